@@ -1,0 +1,17 @@
+# Shipped platforms, scenarios and their programs, under share/doppel in the build tree as when installed.
+set(share "${PROJECT_BINARY_DIR}/share/doppel")
+
+file(GLOB inputs CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" "*.xml" "${PROJECT_SOURCE_DIR}/platforms/*.xml")
+foreach(input IN LISTS inputs)
+  configure_file("${PROJECT_SOURCE_DIR}/${input}" "${share}/${input}" COPYONLY)
+  get_filename_component(folder "${input}" DIRECTORY)
+  install(FILES "${PROJECT_SOURCE_DIR}/${input}" DESTINATION "share/doppel/${folder}")
+endforeach()
+
+doppel_sources(programs scenarios/programs)
+foreach(source IN LISTS programs)
+  get_filename_component(name "${source}" NAME_WE)
+  doppel_add_program(${name} "${source}" "${share}/scenarios/programs")
+  set_target_properties(${name} PROPERTIES INSTALL_RPATH "$ORIGIN/../../../../lib")
+  install(TARGETS ${name} RUNTIME DESTINATION share/doppel/scenarios/programs)
+endforeach()

@@ -1,0 +1,47 @@
+pkg_check_modules(SIMGRID REQUIRED IMPORTED_TARGET simgrid>=3.32)
+pkg_check_modules(LIBXML2 REQUIRED IMPORTED_TARGET libxml-2.0)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+
+function(doppel_add_library name)
+  set(exports "${CMAKE_CURRENT_SOURCE_DIR}/cmake/exports.map")
+  add_library(${name} SHARED ${ARGN})
+  target_link_libraries(${name} PRIVATE doppel_strict)
+  target_link_options(${name} PRIVATE "LINKER:--version-script=${exports}" LINKER:--as-needed)
+  set_target_properties(${name} PROPERTIES SOVERSION 1 INSTALL_RPATH "$ORIGIN" LINK_DEPENDS "${exports}")
+  install(TARGETS ${name} LIBRARY DESTINATION lib)
+endfunction()
+
+# Every library that a program may link carries the entry stub: one in an indirect dependency would never run.
+add_library(doppel_stub OBJECT entry/stub.c)
+target_link_libraries(doppel_stub PRIVATE doppel_strict)
+
+# libdoppel.so: all that a rank needs in either realm, and the supervisor.
+doppel_sources(sources sim/base sim/realm sim/message sim/checkpoint sim/runtime sim/entry sim/api/native transports)
+list(FILTER sources EXCLUDE REGEX "/(realm|transports)/sg/|/entry/stub\\.c$")
+doppel_add_library(doppel ${sources} $<TARGET_OBJECTS:doppel_stub>)
+target_link_libraries(doppel PRIVATE PkgConfig::JANSSON Threads::Threads ${CMAKE_DL_LIBS} m)
+
+# libdoppel-sg.so: loaded only to simulate.
+doppel_sources(sources sim/realm/sg transports/sg)
+doppel_add_library(doppel-sg ${sources} base/random.c)
+target_link_libraries(doppel-sg PRIVATE doppel PkgConfig::SIMGRID)
+
+# libmpi_abi.so.1: the MPI front.
+doppel_sources(sources sim/api/mpi)
+doppel_add_library(mpi_abi ${sources} $<TARGET_OBJECTS:doppel_stub>)
+target_link_libraries(mpi_abi PRIVATE doppel)
+
+# libveloc-client.so: the VeloC front.
+doppel_sources(sources sim/api/veloc)
+doppel_add_library(veloc-client ${sources} $<TARGET_OBJECTS:doppel_stub>)
+target_link_libraries(veloc-client PRIVATE mpi_abi doppel)
+
+# The doppel command.
+doppel_sources(sources sim/cli sim/study)
+add_executable(doppel_command ${sources})
+set_target_properties(doppel_command PROPERTIES OUTPUT_NAME doppel INSTALL_RPATH "$ORIGIN/../lib")
+target_link_libraries(doppel_command PRIVATE doppel_strict doppel PkgConfig::LIBXML2 PkgConfig::JANSSON m)
+add_dependencies(doppel_command doppel-sg mpi_abi)
+
+install(TARGETS doppel_command RUNTIME DESTINATION bin)
+install(DIRECTORY include/ DESTINATION include)

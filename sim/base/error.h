@@ -1,0 +1,38 @@
+/* How failures are told. A user's mistake travels up in a dp_error and is printed once, by whoever ends the
+ * operation. A mistake of ours trips DP_ASSERT, in release builds too. */
+#pragma once
+
+#include <stdbool.h>
+
+#define DP_PRINTF(format_index) __attribute__((format(printf, format_index, format_index + 1)))
+
+/* What `doppel run` exits with when the status is not the program's own. */
+enum dp_exit_status {
+    DP_EXIT_USAGE = 2,
+    DP_EXIT_TIMEOUT = 110,
+    DP_EXIT_DEADLOCK = 111,
+    DP_EXIT_UNRECOVERED = 112,
+    DP_EXIT_SIGNAL_BASE = 128,
+};
+
+/* One line that names the cause: no prefix, no full stop, no newline. */
+struct dp_error {
+    char text[1024];
+};
+
+void dp_error_set(struct dp_error *error, const char *format, ...) DP_PRINTF(2);
+
+/* Puts "CONTEXT: " before the cause that `error` already holds. */
+void dp_error_prefix(struct dp_error *error, const char *format, ...) DP_PRINTF(2);
+
+/* Both are false, so that a failing function can `return DP_FAIL(error, ...)`. */
+#define DP_FAIL(error, ...) (dp_error_set(error, __VA_ARGS__), false)
+#define DP_FAIL_WITHIN(error, ...) (dp_error_prefix(error, __VA_ARGS__), false)
+
+/* Writes "doppel: TEXT\n" to standard error in one piece. */
+void dp_say(const char *format, ...) DP_PRINTF(1);
+
+_Noreturn void dp_assertion_failed(const char *condition, const char *file, int line);
+
+#define DP_ASSERT(condition) \
+    (__builtin_expect(!!(condition), 1) ? (void)0 : dp_assertion_failed(#condition, __FILE__, __LINE__))

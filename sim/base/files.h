@@ -1,0 +1,32 @@
+/* Whole files and paths, for inputs and reports. Checkpoints go through realm/store.h instead. */
+#pragma once
+
+#include "base/text.h"
+
+/* Appends the file to `contents`, whose `bytes` are then never null. Refuses one above `limit` bytes. */
+bool dp_read_file(const char *path, size_t limit, struct dp_text *contents, struct dp_error *error);
+
+/* Replaces the file's contents. */
+bool dp_write_file(const char *path, const char *bytes, size_t length, struct dp_error *error);
+
+/* Writes every byte, waiting where the descriptor would block. On failure errno says why. */
+bool dp_write_all(int descriptor, const void *bytes, size_t length);
+
+/* As mkdir -p. */
+bool dp_make_directories(const char *path, struct dp_error *error);
+
+/* As rm -r: symbolic links are removed, not followed. */
+void dp_remove_tree(const char *path);
+
+/* Creates an empty private directory under $TMPDIR. Null on failure. */
+char *dp_make_temporary_directory(struct dp_heap *heap, struct dp_error *error);
+
+/* All of `path` before its last slash, or ".". */
+char *dp_directory_of(struct dp_heap *heap, const char *path);
+
+/* `path` made absolute, a relative one starting from `directory` (null for the working directory). It need
+ * not exist. */
+char *dp_absolute_path(struct dp_heap *heap, const char *directory, const char *path);
+
+/* The absolute path of one of the libraries installed beside libdoppel.so, or of their directory for "". */
+char *dp_library_path(struct dp_heap *heap, const char *name);

@@ -1,0 +1,125 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static void reserve(struct dp_text *text, size_t more)
+{
+    if (text->length + more < text->capacity)
+        return;
+    text->capacity = text->length + more + 1 + text->capacity;
+    text->bytes = dp_resize(text->heap, text->bytes, text->capacity);
+}
+
+void dp_text_append(struct dp_text *text, const char *bytes, size_t length)
+{
+    reserve(text, length);
+    if (length > 0)
+        memcpy(text->bytes + text->length, bytes, length);
+    text->length += length;
+    text->bytes[text->length] = '\0';
+}
+
+__attribute__((format(printf, 2, 0))) static void print(struct dp_text *text, const char *format,
+                                                        va_list arguments)
+{
+    va_list again;
+    va_copy(again, arguments);
+    const int length = vsnprintf(NULL, 0, format, again);
+    va_end(again);
+    DP_ASSERT(length >= 0);
+    reserve(text, (size_t)length);
+    vsnprintf(text->bytes + text->length, (size_t)length + 1, format, arguments);
+    text->length += (size_t)length;
+}
+
+void dp_text_print(struct dp_text *text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print(text, format, arguments);
+    va_end(arguments);
+}
+
+void dp_text_drop(struct dp_text *text, size_t length)
+{
+    if (length == 0)
+        return;
+    text->length -= length;
+    memmove(text->bytes, text->bytes + length, text->length + 1);
+}
+
+char *dp_format(struct dp_heap *heap, const char *format, ...)
+{
+    struct dp_text text = {.heap = heap};
+    va_list arguments;
+    va_start(arguments, format);
+    print(&text, format, arguments);
+    va_end(arguments);
+    return text.bytes;
+}
+
+static char *copy_bytes(struct dp_heap *heap, const char *bytes, size_t length)
+{
+    return memcpy(dp_alloc(heap, length + 1), bytes, length);
+}
+
+char *dp_copy_text(struct dp_heap *heap, const char *text)
+{
+    return copy_bytes(heap, text, strlen(text));
+}
+
+void dp_words_add(struct dp_heap *heap, struct dp_words *words, const char *word, size_t length)
+{
+    words->items = dp_resize(heap, words->items, (words->count + 2) * sizeof *words->items);
+    words->items[words->count++] = copy_bytes(heap, word, length);
+    words->items[words->count] = NULL;
+}
+
+struct dp_words dp_split(struct dp_heap *heap, const char *text, const char *separators)
+{
+    struct dp_words words = {0};
+    while (*(text += strspn(text, separators))) {
+        const size_t length = strcspn(text, separators);
+        dp_words_add(heap, &words, text, length);
+        text += length;
+    }
+    return words;
+}
+
+enum { LONGEST_NAME = 127 };
+
+/* Levenshtein's distance, ignoring case. */
+static size_t edit_distance(const char *from, const char *to)
+{
+    const size_t length = strlen(to);
+    size_t row[LONGEST_NAME + 1];
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (; *from; from++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            const bool differ = tolower((unsigned char)*from) != tolower((unsigned char)to[j - 1]);
+            const size_t by_gap = (row[j] < row[j - 1] ? row[j] : row[j - 1]) + 1;
+            const size_t by_change = diagonal + differ;
+            diagonal = row[j];
+            row[j] = by_gap < by_change ? by_gap : by_change;
+        }
+    }
+    return row[length];
+}
+
+void dp_suggest(struct dp_suggestion *suggestion, const char *name)
+{
+    const size_t length = strlen(name);
+    if (length > LONGEST_NAME)
+        return;
+    const size_t distance = edit_distance(suggestion->typed, name);
+    const bool is_near = distance <= (length + 2) / 3 && distance < length;
+    if (is_near && (!suggestion->hint[0] || distance < suggestion->distance)) {
+        suggestion->distance = distance;
+        snprintf(suggestion->hint, sizeof suggestion->hint, " (did you mean '%s'?)", name);
+    }
+}

@@ -1,0 +1,43 @@
+/* Strings: building, splitting, and finding the name that a user meant. */
+#pragma once
+
+#include "base/error.h"
+#include "base/heap.h"
+
+/* A string that grows. `(struct dp_text){.heap = heap}` is an empty one; `bytes` is null until the first
+ * append, and ends in a NUL after it. */
+struct dp_text {
+    struct dp_heap *heap;
+    char *bytes;
+    size_t length, capacity;
+};
+
+void dp_text_append(struct dp_text *text, const char *bytes, size_t length);
+void dp_text_print(struct dp_text *text, const char *format, ...) DP_PRINTF(2);
+
+/* Removes the first `length` bytes. */
+void dp_text_drop(struct dp_text *text, size_t length);
+
+char *dp_format(struct dp_heap *heap, const char *format, ...) DP_PRINTF(2) __attribute__((returns_nonnull));
+char *dp_copy_text(struct dp_heap *heap, const char *text) __attribute__((returns_nonnull));
+
+/* Strings in order. A null follows the last, as execv wants, once there is one. */
+struct dp_words {
+    char **items;
+    size_t count;
+};
+
+/* Adds a copy of the first `length` bytes of `word`. */
+void dp_words_add(struct dp_heap *heap, struct dp_words *words, const char *word, size_t length);
+
+/* The non-empty pieces of `text` between any of `separators`. */
+struct dp_words dp_split(struct dp_heap *heap, const char *text, const char *separators);
+
+/* Offer it every valid name, and it keeps the nearest to `typed`. Start with `{.typed = name}`. */
+struct dp_suggestion {
+    const char *typed;
+    size_t distance;
+    char hint[160]; /* " (did you mean 'NAME'?)", or empty if no name was near */
+};
+
+void dp_suggest(struct dp_suggestion *suggestion, const char *name);

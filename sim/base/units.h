@@ -1,0 +1,24 @@
+/* Numbers as users type and read them. No parser accepts trailing text or writes its result on failure, and
+ * none depends on the locale. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+bool dp_parse_integer(const char *text, int64_t least, int64_t most, int64_t *value, struct dp_error *error);
+
+/* These three take finite values of zero or more. */
+bool dp_parse_number(const char *text, double *value, struct dp_error *error);
+bool dp_parse_time(const char *text, double *seconds, struct dp_error *error); /* ns us ms s min h d y */
+bool dp_parse_rate(const char *text, double *bytes_per_second, struct dp_error *error); /* 10GBps, 1Gbps */
+
+bool dp_parse_size(const char *text, int64_t *bytes, struct dp_error *error); /* 512, 4kB, 16MiB */
+
+struct dp_label {
+    char text[32];
+};
+
+/* For people: "1.5 ms", "2.25 h"; "4 KiB". */
+struct dp_label dp_time_label(double seconds);
+struct dp_label dp_size_label(double bytes);

@@ -1,0 +1,11 @@
+# Builds SOURCE as doppelcc would, into DIRECTORY, under the file's own name.
+function(doppel_add_program target source directory)
+  get_filename_component(name "${source}" NAME_WE)
+  add_executable(${target} "${source}")
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME "${name}" RUNTIME_OUTPUT_DIRECTORY "${directory}")
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/sim/include")
+  target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -fstack-clash-protection)
+  target_link_options(${target} PRIVATE LINKER:--no-as-needed)
+  target_link_libraries(${target} PRIVATE mpi_abi veloc-client doppel m)
+endfunction()

@@ -1,0 +1,49 @@
+# Languages, warnings, sanitizers, and a build tree that is laid out like an installed one.
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/sim/include" "${PROJECT_BINARY_DIR}/include" SYMBOLIC)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+if(DOPPEL_SANITIZE)
+  set(DOPPEL_SANITIZER_FLAGS -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_options(${DOPPEL_SANITIZER_FLAGS})
+  add_link_options(${DOPPEL_SANITIZER_FLAGS})
+endif()
+
+add_link_options(LINKER:--allow-shlib-undefined)
+
+# What code that includes Doppel's private headers needs.
+add_library(doppel_headers INTERFACE)
+target_include_directories(doppel_headers INTERFACE
+  "${PROJECT_SOURCE_DIR}/sim" "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/sim/include")
+target_compile_definitions(doppel_headers INTERFACE _GNU_SOURCE DOPPEL_VERSION="${PROJECT_VERSION}")
+
+# How the product itself is compiled.
+add_library(doppel_strict INTERFACE)
+target_link_libraries(doppel_strict INTERFACE doppel_headers)
+target_compile_options(doppel_strict INTERFACE
+  -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla -Wcast-qual -Wwrite-strings
+  "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
+  $<$<BOOL:${DOPPEL_WERROR}>:-Werror>
+  -fno-semantic-interposition "-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
+
+# Sets VARIABLE to every C and C++ source under the folders that follow, which are relative to the project.
+function(doppel_sources variable)
+  set(patterns)
+  foreach(folder IN LISTS ARGN)
+    list(APPEND patterns "${PROJECT_SOURCE_DIR}/${folder}/*.c" "${PROJECT_SOURCE_DIR}/${folder}/*.cpp")
+  endforeach()
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,10 @@
+/* Takes over a program's start, so that the realm is chosen when the job starts and not when it is built. */
+#pragma once
+
+typedef int dp_main(int argc, char **argv, char **environment);
+
+/* The signature of glibc's __libc_start_main. */
+typedef int dp_start_main(dp_main *main, int argc, char **argv, dp_main *init, void (*fini)(void),
+                          void (*loader_fini)(void), void *stack_end);
+
+dp_start_main dp_enter_program;

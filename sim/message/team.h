@@ -1,0 +1,46 @@
+/* Groups of a job's ranks, and teams: a group with a private space of messages. A communicator is a team. */
+#pragma once
+
+#include "realm/realm.h"
+
+/* An ordered set of the job's ranks. Immutable, and counts its users. */
+struct dp_group {
+    int size;
+    int first, stride;  /* member i is first + i * stride ... */
+    const int *members; /* ... unless no such range describes them, and they are listed here */
+    int users;
+};
+
+static inline int dp_group_member(const struct dp_group *group, int index)
+{
+    return group->members ? group->members[index] : group->first + index * group->stride;
+}
+
+/* Messages on one lane never match receives on another. */
+enum dp_lane { DP_LANE_DIRECT, DP_LANE_COLLECTIVE, DP_LANE_COUNT };
+
+enum { DP_TEAM_NAME_SIZE = 128 };
+
+struct dp_team {
+    struct dp_process *process;
+    struct dp_group *group;
+    int rank, size;
+    uint32_t context;     /* of its first lane; the others follow. No two teams of one process share any */
+    uint32_t collectives; /* started so far, which gives each its tag */
+    int users;
+    char name[DP_TEAM_NAME_SIZE]; /* for reports; may be empty */
+};
+
+/* Every rank of the job, or this one alone. Each is made at most once per process, with no communication. */
+struct dp_team *dp_team_world(struct dp_process *self);
+struct dp_team *dp_team_alone(struct dp_process *self);
+
+/* Collective over `parent`. */
+struct dp_team *dp_team_duplicate(struct dp_team *parent);
+
+/* Collective over `parent`: a team for each colour, ordered by key and then by rank. Null for a negative
+ * colour. */
+struct dp_team *dp_team_split(struct dp_team *parent, int colour, int key);
+
+void dp_team_retain(struct dp_team *team);
+void dp_team_release(struct dp_team *team);

@@ -1,0 +1,93 @@
+/* What the supervisor and a job's ranks know of each other: the job's description, and the control messages.
+ */
+#pragma once
+
+#include "base/params.h"
+
+enum { DP_HOST_NAME_SIZE = 256, DP_SECRET_SIZE = 16, DP_CONTROL_TEXT_SIZE = 4096 };
+
+/* Where a rank is. A flush goes on beside the other three. */
+enum dp_phase { DP_PHASE_RUN, DP_PHASE_CHECKPOINT, DP_PHASE_FLUSH, DP_PHASE_RESTART };
+
+/* Where a checkpoint is kept, cheapest first. */
+enum dp_level { DP_LEVEL_SCRATCH, DP_LEVEL_PARTNER, DP_LEVEL_XOR, DP_LEVEL_RS, DP_LEVEL_PERSISTENT };
+#define DP_LEVEL_NAMES "scratch|partner|xor|rs|persistent"
+
+/* What carried a message. */
+enum dp_path { DP_PATH_SELF, DP_PATH_SHM, DP_PATH_TCP, DP_PATH_NETWORK, DP_PATH_COUNT };
+
+enum { DP_ANY_VERSION = -1 };
+
+/* A fault that waits for a moment which only its victim can recognise. */
+struct dp_trigger {
+    int fault; /* the supervisor's number for it */
+    int rank;
+    int version;         /* or DP_ANY_VERSION */
+    enum dp_phase phase; /* DP_PHASE_RUN: once the version is stored at `level` */
+    double progress;     /* through the phase, 0 to 1 */
+    bool corrupts; /* the victim damages its copy at `level` and goes on; otherwise it halts to be killed */
+    enum dp_level level;
+};
+
+/* The part of a job's description that holds no pointer. A negative time or size was not given. */
+struct dp_job_facts {
+    uint64_t id; /* live: unique on this machine */
+    unsigned char secret[DP_SECRET_SIZE];
+    int incarnation; /* 0, and one more at each restart */
+    uint64_t seed;
+    int rank_count, node_count, trigger_count;
+    bool has_virtual_nodes; /* live: each node keeps its scratch in a directory of its own */
+    bool is_oversubscribed; /* live: more ranks than processors */
+    char transports[32];    /* live: names between commas, best first */
+    double mtbf;            /* of one host */
+    double checkpoint_every, checkpoint_time, restart_time;
+    int64_t checkpoint_size;
+    struct dp_params params;
+};
+
+/* One incarnation of a job. All its ranks share it and none writes to it. A node is the job's place for a
+ * host: when a spare takes over from a crashed host, the node keeps its number and changes its name. */
+struct dp_job {
+    struct dp_job_facts facts;
+    const int *node_of_rank;
+    const char *const *node_names;
+    const struct dp_trigger *triggers; /* those that have not fired */
+};
+
+/* A rank's running totals, kept where the supervisor can read them after the rank's death. */
+struct dp_ledger {
+    uint64_t messages[DP_PATH_COUNT]; /* sent, those of collectives included */
+    uint64_t bytes;                   /* of their payloads */
+    double waited;                    /* seconds spent waiting or polling, which the realm counts */
+};
+
+enum dp_control_kind {
+    /* Told, with no answer. */
+    DP_CONTROL_JOINED,    /* from now on an exit without DP_CONTROL_LEFT is a failure */
+    DP_CONTROL_LEFT,      /* no peer depends on this rank any more */
+    DP_CONTROL_ABORT,     /* end the job with status `number`; `text` says why */
+    DP_CONTROL_PHASE,     /* the rank enters phase `number`, for `version` */
+    DP_CONTROL_COMMITTED, /* from one rank: `version` is whole on all */
+    DP_CONTROL_RESTORED,  /* from one rank: all resumed from `version`, the dearest level used being `number`
+                           */
+    DP_CONTROL_TRIGGERED, /* fault `number` has met its moment */
+    DP_CONTROL_WROTE,     /* live: `text` is a file that a crash of this node takes with it */
+    DP_CONTROL_WITHDRAW,  /* take `key` out of the directory */
+    /* Asked: the answer has the same kind, and `number` is 1 for yes. */
+    DP_CONTROL_PUBLISH, /* put `key` and `text` in the job's directory, unless the key is taken */
+    DP_CONTROL_LOOKUP,  /* the `text` of `key`, if it is there now */
+    DP_CONTROL_FENCE,   /* answered once every rank has asked */
+};
+
+struct dp_control {
+    enum dp_control_kind kind;
+    int number, version;
+    double time, waited;    /* the sender's clock and ledger, which dp_tell fills in */
+    const char *key, *text; /* null or, together, shorter than DP_CONTROL_TEXT_SIZE */
+};
+
+/* How a rank ended. */
+struct dp_ending {
+    bool by_signal;
+    int code; /* the exit status or the signal */
+};

@@ -1,0 +1,84 @@
+/* The realm seam, as the supervisor sees it: hosts on which it starts and kills ranks, one alarm, and an
+ * event loop. Live, the machine is the launcher's process; simulated, it is the SimGrid engine. */
+#pragma once
+
+#include "base/text.h"
+#include "realm/realm.h"
+
+/* A rank that the machine has started. It is valid until `on_exit` for it returns. */
+struct dp_task;
+
+/* Called from inside `run`, one at a time, and never from inside another call on the machine. `owner` is what
+ * `start` was given. A task's control messages all come before its exit, and its exit after its last output.
+ */
+struct dp_machine_events {
+    void (*on_control)(void *supervisor, void *owner, const struct dp_control *message);
+    void (*on_exit)(void *supervisor, void *owner, struct dp_ending ending, const struct dp_ledger *ledger);
+    void (*on_alarm)(void *supervisor);
+
+    /* Simulated: every living rank is blocked, with no transfer, sleep or work pending. The alarm does not
+     * count. */
+    void (*on_deadlock)(void *supervisor);
+
+    /* Simulated: the platform's own profile turned a host off or on. Comes before the exits of its ranks. */
+    void (*on_host_change)(void *supervisor, int host, bool is_on);
+
+    /* Live: the launcher was asked to end. */
+    void (*on_interrupt)(void *supervisor, int signal);
+};
+
+struct dp_host {
+    const char *name;
+    int cores;
+};
+
+struct dp_machine {
+    const struct dp_machine_ops *ops;
+    const struct dp_host *hosts; /* simulated: in the platform file's order */
+    int host_count;
+
+    /* Set by the supervisor before `run`. */
+    const struct dp_machine_events *events;
+    void *supervisor;
+};
+
+struct dp_machine_ops {
+    double (*now)(struct dp_machine *machine);
+
+    /* Announces an incarnation, before its ranks start and after those of the last have all exited. Both
+     * arguments outlive its ranks. Fails if the hosts cannot carry the job. */
+    bool (*prepare)(struct dp_machine *machine, const struct dp_job *job, const int *host_of_node,
+                    struct dp_error *error);
+
+    /* Starts a rank of the prepared job, on a host that is on. Null on failure. */
+    struct dp_task *(*start)(struct dp_machine *machine, int rank, void *owner, struct dp_error *error);
+
+    /* As SIGKILL: the exit follows as an event. Harmless on a task that is already dying. */
+    void (*kill)(struct dp_machine *machine, struct dp_task *task);
+
+    void (*answer)(struct dp_machine *machine, struct dp_task *task, const struct dp_control *answer);
+
+    /* The host loses power: its local files go, with what its ranks had not made durable. The supervisor has
+     * just killed those ranks, and may start others there once all have exited. */
+    void (*crash)(struct dp_machine *machine, int host);
+
+    /* Replaces the alarm. DP_FOREVER clears it; a time already past rings at once. */
+    void (*set_alarm)(struct dp_machine *machine, double time);
+
+    /* Delivers events until `stop`, which comes only when no task is left. */
+    void (*run)(struct dp_machine *machine);
+    void (*stop)(struct dp_machine *machine);
+
+    void (*close)(struct dp_machine *machine);
+
+    /* The rest is null live. */
+
+    /* A fingerprint of every delivery so far, with its time. */
+    uint64_t (*event_hash)(struct dp_machine *machine);
+
+    /* A blocked rank's state, for a deadlock report. The program's globals are not addressable. */
+    const struct dp_process *(*inspect)(struct dp_machine *machine, struct dp_task *task);
+
+    /* Appends "FILE:LINE" for a call site, if the program has debug information. */
+    bool (*locate)(struct dp_machine *machine, const void *call_site, struct dp_text *place);
+};

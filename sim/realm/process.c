@@ -1,0 +1,72 @@
+/* The part of the realm seam that is the same in both realms. */
+#include "realm/realm.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+struct dp_process *dp_self;
+
+void dp_tell(struct dp_process *self, struct dp_control message)
+{
+    message.time = self->realm->now(self);
+    message.waited = self->ledger->waited;
+    self->realm->tell(self, &message);
+}
+
+struct dp_control dp_ask(struct dp_process *self, struct dp_control question)
+{
+    dp_tell(self, question);
+    struct dp_control answer;
+    while (!self->realm->take_answer(self, &answer))
+        self->realm->wait(self, DP_FOREVER);
+    return answer;
+}
+
+void dp_abort(struct dp_process *self, int status, const char *format, ...)
+{
+    struct dp_error reason;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(reason.text, sizeof reason.text, format, arguments);
+    va_end(arguments);
+    fflush(stdout);
+    fflush(stderr);
+    dp_tell(self, (struct dp_control){.kind = DP_CONTROL_ABORT, .number = status, .text = reason.text});
+    self->realm->halt(self);
+    __builtin_unreachable();
+}
+
+void dp_mark(struct dp_process *self, enum dp_phase phase, int version)
+{
+    dp_tell(self, (struct dp_control){.kind = DP_CONTROL_PHASE, .number = (int)phase, .version = version});
+}
+
+static bool waits_in(const struct dp_trigger *trigger, const struct dp_process *self, enum dp_phase phase,
+                     int version)
+{
+    return trigger->rank == self->rank && trigger->phase == phase &&
+           (trigger->version == DP_ANY_VERSION || trigger->version == version);
+}
+
+void dp_progress_mark(struct dp_process *self, enum dp_phase phase, int version, double progress)
+{
+    for (int i = 0; i < self->job->facts.trigger_count; i++) {
+        const struct dp_trigger *trigger = &self->job->triggers[i];
+        if (!trigger->corrupts && waits_in(trigger, self, phase, version) && progress >= trigger->progress) {
+            dp_tell(self, (struct dp_control){.kind = DP_CONTROL_TRIGGERED, .number = trigger->fault});
+            self->realm->halt(self);
+        }
+    }
+}
+
+double dp_next_progress_mark(const struct dp_process *self, enum dp_phase phase, int version, double progress)
+{
+    double next = 1;
+    for (int i = 0; i < self->job->facts.trigger_count; i++) {
+        const struct dp_trigger *trigger = &self->job->triggers[i];
+        if (waits_in(trigger, self, phase, version) && trigger->progress > progress &&
+            trigger->progress < next)
+            next = trigger->progress;
+    }
+    return next;
+}

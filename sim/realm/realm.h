@@ -1,0 +1,111 @@
+/* The realm seam, as a rank sees it. Code above it never asks which realm it is in, and never calls the
+ * operating system for time, waiting, threads or storage. machine.h is the supervisor's side. */
+#pragma once
+
+#include "base/heap.h"
+#include "realm/job.h"
+
+#include <math.h>
+
+#define DP_FOREVER ((double)INFINITY)
+
+struct dp_process;
+struct dp_offload;
+struct dp_store;
+
+/* Background work. It may use the store, the clock, dp_progress_mark and `heap`, which is released when it
+ * returns. It sends no message, and touches neither the rank's heap nor the program's own memory. */
+typedef void dp_work(void *argument, struct dp_heap *heap);
+
+/* In simulation, any call that takes time may be the rank's last: a killed rank does not return from it. */
+struct dp_realm {
+    const struct dp_store *store;
+
+    /* Seconds since the job first started. All ranks share the clock, and a restart does not reset it. */
+    double (*now)(struct dp_process *self);
+
+    /* Takes the full time, whatever arrives meanwhile. */
+    void (*sleep)(struct dp_process *self, double seconds);
+
+    /* Stands for work that the program leaves out: it takes as long as this host needs for `flops`. */
+    void (*compute)(struct dp_process *self, double flops);
+
+    /* Accounts for work that was really done, on `bytes` at `bytes_per_second`. Live, it took its own time.
+     */
+    void (*charge)(struct dp_process *self, double bytes, double bytes_per_second);
+
+    /* A pause after the `attempt`th fruitless poll of one wait, from 0. False when it is time to block. */
+    bool (*spin)(struct dp_process *self, unsigned attempt);
+
+    /* Blocks until a transport has news, an answer comes, background work ends or the clock reaches
+     * `deadline`. News since the last wait counts. It may return early, so callers look again. */
+    void (*wait)(struct dp_process *self, double deadline);
+
+    /* The program polled and found nothing: lets the others, and simulated time, move on a little. */
+    void (*idle)(struct dp_process *self);
+
+    /* Simulated: from now on, this rank's frames cost as if they were `weight` times their size, and for a
+     * weight of 0 take no time at all. */
+    void (*weigh_frames)(struct dp_process *self, double weight);
+
+    /* Sends to the supervisor, in order. Background work may call it too. */
+    void (*tell)(struct dp_process *self, const struct dp_control *message);
+
+    /* Takes the supervisor's answer, if it has come. Its text lasts until the next question. */
+    bool (*take_answer)(struct dp_process *self, struct dp_control *answer);
+
+    /* Stops the whole rank where it is, until the supervisor kills it. Does not return. */
+    void (*halt)(struct dp_process *self);
+
+    /* Starts `work` beside the rank. Every offload is joined once, which waits for it and frees it. */
+    struct dp_offload *(*offload)(struct dp_process *self, dp_work *work, void *argument);
+    bool (*offload_is_done)(const struct dp_offload *offload);
+    void (*offload_join)(struct dp_offload *offload);
+};
+
+/* All that Doppel keeps for one rank. */
+struct dp_process {
+    const struct dp_realm *realm;
+    const struct dp_job *job;
+    int rank, node;
+    struct dp_ledger *ledger;
+    struct dp_heap heap;
+
+    /* Those it may use, best first, ending in null. */
+    const struct dp_transport *const *transports;
+
+    /* The public call that it is in or last made, and where the program made it. */
+    const char *call;
+    const void *call_site;
+
+    /* Each layer above hangs its state here on first use, allocated from `heap`. */
+    struct dp_network *network;
+    struct dp_endpoint *endpoint;
+    struct dp_mpi *mpi;
+    struct dp_checkpointer *checkpointer;
+};
+
+/* The running rank: the one mutable global. Only public calls read it; all others are handed `self`. */
+extern struct dp_process *dp_self;
+
+/* Opens a public call, so that a deadlock report can name it and its source line. */
+#define DP_ENTER(self, name) ((self)->call = (name), (self)->call_site = __builtin_return_address(0))
+
+void dp_tell(struct dp_process *self, struct dp_control message);
+
+/* Tells, and blocks for the answer. No message makes progress meanwhile. */
+struct dp_control dp_ask(struct dp_process *self, struct dp_control question);
+
+/* Ends the job with `status`. The reason is told in one line, after the rank and its host. */
+_Noreturn void dp_abort(struct dp_process *self, int status, const char *format, ...) DP_PRINTF(3);
+
+/* The rank enters `phase`; DP_PHASE_RUN is its return to the program. This is how time is accounted. */
+void dp_mark(struct dp_process *self, enum dp_phase phase, int version);
+
+/* The rank has come `progress` (0 to 1) of the way through `phase`. If a fault that kills it waits for that
+ * moment, it does not return. */
+void dp_progress_mark(struct dp_process *self, enum dp_phase phase, int version, double progress);
+
+/* The least progress above `progress` at which a fault waits for this rank, or 1: where to pause and mark. */
+double dp_next_progress_mark(const struct dp_process *self, enum dp_phase phase, int version,
+                             double progress);

@@ -1,0 +1,35 @@
+/* Makes one program behave like many processes. A guest is one run of `main`, with globals, an exit, a clock
+ * and output of its own. This folder knows nothing of SimGrid: time passes through the rank's dp_realm. */
+#pragma once
+
+#include "realm/sg/simulator.h"
+
+struct dp_guests;
+struct dp_guest;
+
+/* Takes a pristine copy of the program's data and redirects its imports. Once per process, before any guest
+ * runs. Null if the program cannot be simulated. */
+struct dp_guests *dp_guests_open(const struct dp_simulation *simulation, struct dp_error *error);
+
+/* After the last guest is destroyed. Says what the user should know about the run as a whole. */
+void dp_guests_close(struct dp_guests *guests);
+
+/* `flops_per_second` is the speed of the rank's host. */
+struct dp_guest *dp_guest_create(struct dp_guests *guests, struct dp_process *process,
+                                 double flops_per_second);
+
+/* Runs constructors, main and exit handlers on the caller's stack, until the guest ends in any way. The guest
+ * is resumed on entry and suspended on return. */
+struct dp_ending dp_guest_run(struct dp_guest *guest);
+
+/* The realm brackets each switch away from a rank's stack with these. Resuming sets dp_self, and swaps the
+ * guest's data in if another's is there. */
+void dp_guest_suspend(struct dp_guest *guest);
+void dp_guest_resume(struct dp_guest *guest);
+
+/* On the guest's own stack, resumed or not: returns from dp_guest_run at once, running none of the program's
+ * code on the way. */
+_Noreturn void dp_guest_abandon(struct dp_guest *guest, struct dp_ending ending);
+
+/* Gives back the guest's memory and descriptors, and ends its last line of output. It need never have run. */
+void dp_guest_destroy(struct dp_guest *guest);

@@ -1,0 +1,27 @@
+/* What libdoppel-sg.so offers. It is loaded only to simulate, so these are looked up by name. */
+#pragma once
+
+#include "realm/machine.h"
+
+/* The program whose entry was taken over. Its constructors have not run. */
+struct dp_program {
+    int (*main)(int argc, char **argv, char **environment);
+    int argc;
+    char **argv;
+};
+
+struct dp_simulation {
+    struct dp_program program;
+    const char *platform;
+    struct dp_words settings; /* SimGrid's, as KEY:VALUE */
+    const struct dp_params *params;
+    const struct dp_transport *const *transports; /* for every rank */
+    bool starts_empty;          /* the store does not show the real file system's checkpoints */
+    bool measures_compute;      /* CPU time between calls counts as simulated time */
+    const char *compute_record; /* where to record those times, or null */
+    const char *compute_replay; /* a record to take them from instead, or null */
+};
+
+/* Loads the platform. Once per process. Null on failure. */
+typedef struct dp_machine *dp_simulator_open(const struct dp_simulation *simulation, struct dp_error *error);
+dp_simulator_open dp_sg_open;

@@ -1,0 +1,27 @@
+# FOLDER/test_NAME.c is the cmocka suite FOLDER.NAME. Each file in programs/ is a Doppel program for them to run.
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+
+doppel_sources(sources tests/support)
+add_library(test_support STATIC ${sources})
+target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
+target_compile_options(test_support PUBLIC -Wall -Wextra)
+target_link_libraries(test_support PUBLIC doppel_headers doppel PkgConfig::CMOCKA PkgConfig::JANSSON m)
+
+file(GLOB programs CONFIGURE_DEPENDS programs/*.c programs/*.cpp)
+foreach(source IN LISTS programs)
+  get_filename_component(name "${source}" NAME_WE)
+  doppel_add_program(program_${name} "${source}" "${CMAKE_CURRENT_BINARY_DIR}/programs")
+  target_link_libraries(program_${name} PRIVATE doppel_headers)
+endforeach()
+
+file(GLOB suites CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */test_*.c)
+foreach(source IN LISTS suites)
+  string(REGEX REPLACE "^(.*)/test_(.*)\\.c$" "\\1.\\2" name "${source}")
+  add_executable(${name} "${source}")
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+  target_link_libraries(${name} PRIVATE test_support)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+endforeach()

@@ -1,0 +1,39 @@
+/* The transport seam. A transport serves one port of one process, and makes the sockets of socket.h. Its
+ * memory comes from the process's heap. tests/contract holds the suite that each must pass. */
+#pragma once
+
+#include "transports/socket.h"
+
+/* A transport's state for one port, which it embeds. */
+struct dp_listener {
+    const struct dp_transport *transport;
+    struct dp_port *port;
+};
+
+struct dp_transport {
+    const char *name;
+
+    /* Starts to take frames for `port`. Null on failure, as when the port is taken on its node. */
+    struct dp_listener *(*listen)(struct dp_port *port, struct dp_error *error);
+
+    /* Closes its sockets too. */
+    void (*close)(struct dp_listener *listener);
+
+    /* Null if this transport does not reach `peer`. */
+    struct dp_socket *(*connect)(struct dp_listener *listener, struct dp_address peer,
+                                 struct dp_error *error);
+
+    /* Calls the port's handlers for what has arrived. True if it did, or if a busy socket may have room
+     * again. */
+    bool (*poll)(struct dp_listener *listener);
+
+    /* Optional, for a transport whose news does not end the realm's wait by itself: `arm` makes the next news
+     * do so, or returns false if there is some already. `disarm` follows either way. */
+    bool (*arm)(struct dp_listener *listener);
+    void (*disarm)(struct dp_listener *listener);
+};
+
+extern const struct dp_transport dp_shm_transport, dp_tcp_transport;
+
+/* In libdoppel-sg.so. */
+extern const struct dp_transport dp_sg_transport;
