@@ -24,6 +24,10 @@ struct dp_realm {
     /* Seconds since the job first started. All ranks share the clock, and a restart does not reset it. */
     double (*now)(struct dp_process *self);
 
+    /* The clock as the program reads it. Live it is `now`; simulated, a program that spins on it moves it on.
+     */
+    double (*read_clock)(struct dp_process *self);
+
     /* Takes the full time, whatever arrives meanwhile. */
     void (*sleep)(struct dp_process *self, double seconds);
 
@@ -78,6 +82,9 @@ struct dp_process {
     const char *call;
     const void *call_site;
 
+    /* Null, or told when the program stops computing to make a public call. Time may pass in it. */
+    void (*on_call)(struct dp_process *self);
+
     /* Each layer above hangs its state here on first use, allocated from `heap`. */
     struct dp_network *network;
     struct dp_endpoint *endpoint;
@@ -89,7 +96,15 @@ struct dp_process {
 extern struct dp_process *dp_self;
 
 /* Opens a public call, so that a deadlock report can name it and its source line. */
-#define DP_ENTER(self, name) ((self)->call = (name), (self)->call_site = __builtin_return_address(0))
+#define DP_ENTER(self, name) dp_enter_call(self, name, __builtin_return_address(0))
+
+static inline void dp_enter_call(struct dp_process *self, const char *name, const void *call_site)
+{
+    self->call = name;
+    self->call_site = call_site;
+    if (self->on_call)
+        self->on_call(self);
+}
 
 void dp_tell(struct dp_process *self, struct dp_control message);
 

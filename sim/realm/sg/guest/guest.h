@@ -27,6 +27,9 @@ struct dp_ending dp_guest_run(struct dp_guest *guest);
 void dp_guest_suspend(struct dp_guest *guest);
 void dp_guest_resume(struct dp_guest *guest);
 
+/* The realm's `read_clock`, for the running guest. */
+double dp_guest_read_clock(struct dp_process *self);
+
 /* On the guest's own stack, resumed or not: returns from dp_guest_run at once, running none of the program's
  * code on the way. */
 _Noreturn void dp_guest_abandon(struct dp_guest *guest, struct dp_ending ending);
