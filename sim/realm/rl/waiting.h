@@ -9,9 +9,17 @@ struct dp_watcher {
     void (*on_ready)(struct dp_watcher *watcher, uint32_t epoll_events);
 };
 
+/* Its times are readings of the machine's monotonic clock. */
 struct dp_waiting {
     int epoll;
+    bool has_news; /* a watcher has run since the last wait */
+
     double spin_started, last_reading;
+    double seconds_per_pause; /* the least seen, which prices the pauses that no reading covers */
+    double crowded_until;     /* until then, a yield would lose the processor for too long */
+
+    unsigned polls_until_glance;
+    double last_glance, last_dispatch, last_idle;
 };
 
 bool dp_waiting_open(struct dp_waiting *waiting, struct dp_error *error);
@@ -22,6 +30,10 @@ void dp_rl_unwatch(struct dp_process *self, int descriptor);
 
 /* Runs the watchers that are ready now, without blocking. */
 void dp_rl_dispatch(struct dp_process *self);
+
+/* For every poll that makes no system call of its own. It dispatches about once a millisecond, so that a rank
+ * that never waits still hears from its descriptors, and nearly always only counts. */
+void dp_rl_glance(struct dp_process *self);
 
 /* The members of dp_realm with the same names. */
 bool dp_rl_spin(struct dp_process *self, unsigned attempt);
