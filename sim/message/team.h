@@ -1,25 +1,15 @@
-/* Groups of a job's ranks, and teams: a group with a private space of messages. A communicator is a team. */
+/* Teams: a group with a private space of messages. A communicator is a team. */
 #pragma once
 
+#include "message/group.h"
 #include "realm/realm.h"
-
-/* An ordered set of the job's ranks. Immutable, and counts its users. */
-struct dp_group {
-    int size;
-    int first, stride;  /* member i is first + i * stride ... */
-    const int *members; /* ... unless no such range describes them, and they are listed here */
-    int users;
-};
-
-static inline int dp_group_member(const struct dp_group *group, int index)
-{
-    return group->members ? group->members[index] : group->first + index * group->stride;
-}
 
 /* Messages on one lane never match receives on another. */
 enum dp_lane { DP_LANE_DIRECT, DP_LANE_COLLECTIVE, DP_LANE_COUNT };
 
 enum { DP_TEAM_NAME_SIZE = 128 };
+
+struct dp_collective;
 
 struct dp_team {
     struct dp_process *process;
@@ -37,6 +27,13 @@ struct dp_team *dp_team_alone(struct dp_process *self);
 
 /* Collective over `parent`. */
 struct dp_team *dp_team_duplicate(struct dp_team *parent);
+
+/* As dp_team_duplicate, without waiting: the team is ready once `*agreement` is done. */
+struct dp_team *dp_team_duplicate_start(struct dp_team *parent, struct dp_collective **agreement);
+bool dp_team_is_ready(const struct dp_team *team);
+
+/* Collective over `group` alone, whose members are all in `parent`. Null, at once, for any other rank. */
+struct dp_team *dp_team_create(struct dp_team *parent, struct dp_group *group);
 
 /* Collective over `parent`: a team for each colour, ordered by key and then by rank. Null for a negative
  * colour. */

@@ -88,6 +88,7 @@ struct dp_process {
     /* Each layer above hangs its state here on first use, allocated from `heap`. */
     struct dp_network *network;
     struct dp_endpoint *endpoint;
+    struct dp_contexts *contexts;
     struct dp_mpi *mpi;
     struct dp_checkpointer *checkpointer;
 };

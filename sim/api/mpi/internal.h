@@ -15,6 +15,8 @@
 #include "message/collective.h"
 
 #include <mpi.h>
+#include <pthread.h>
+#include <string.h>
 
 /* MPI_X as a weak alias of PMPI_X, so that a profiling library can stand in for it. */
 #define DP_MPI_ALIAS(name) \
@@ -32,13 +34,25 @@ enum dp_mpi_kind {
     DP_MPI_KEYVAL,
 };
 
-/* Handles are small integers that fit an int, never addresses, so that a stale or stray one is caught. */
-uintptr_t dp_mpi_handle_new(struct dp_mpi *mpi, enum dp_mpi_kind kind, void *object);
+/* Every handle of the ABI's own is below this, and every one that the library makes is above it. */
+enum { DP_MPI_PREDEFINED_LIMIT = 0x400 };
 
-/* Null unless `handle` is a living one of that kind from dp_mpi_handle_new. */
-void *dp_mpi_handle_object(const struct dp_mpi *mpi, enum dp_mpi_kind kind, uintptr_t handle);
+/* A handle is the index of a slot, and above it a count of the slot's uses. */
+enum { DP_MPI_SLOT_BITS = 23, DP_MPI_SLOT_LIMIT = 1 << DP_MPI_SLOT_BITS };
 
-void dp_mpi_handle_free(struct dp_mpi *mpi, uintptr_t handle);
+struct dp_mpi_slot {
+    void *object; /* null while the slot is free */
+    uint32_t handle;
+    union {
+        enum dp_mpi_kind kind;
+        uint32_t next_free;
+    };
+};
+
+struct dp_mpi_handles {
+    struct dp_mpi_slot *slots;
+    uint32_t count, first_free; /* no slot is free if they are equal */
+};
 
 /* The attributes cached on a communicator or a datatype. All zero is none. */
 struct dp_mpi_attributes {
@@ -49,42 +63,132 @@ struct dp_mpi_comm {
     MPI_Comm handle;
     struct dp_team *team;
     struct dp_mpi_attributes attributes;
+    MPI_Errhandler errhandler;
+    struct dp_mpi_grid *grid; /* its Cartesian topology, or null */
+    int users;
 };
+
+enum dp_mpi_stage { DP_MPI_UNSTARTED, DP_MPI_RUNNING, DP_MPI_FINALIZED };
 
 /* A rank's MPI state. */
 struct dp_mpi {
-    struct dp_mpi_comm *world, *alone;
+    enum dp_mpi_stage stage;
+    struct dp_process *self;
+    struct dp_mpi_handles handles;
+    struct dp_mpi_comm *world, *alone;  /* null unless MPI is running */
     struct dp_mpi_messaging *messaging; /* requests and the attached buffer; made on first use */
     struct dp_mpi_datatypes *datatypes; /* names and attributes of predefined types; made on first use */
+
+    int thread_level;
+    pthread_t main_thread;
+
+    bool has_alone_errhandler;             /* the program has chosen MPI_COMM_SELF's */
+    int last_error_code;                   /* the value of MPI_LASTUSEDCODE */
+    struct dp_mpi_added_code *added_codes; /* those above MPI_ERR_LASTCODE */
+    char cause[256];                       /* of the latest failure */
 };
+
+/* Handles are small integers that fit an int, never addresses, so that a stale or stray one is caught. */
+uintptr_t dp_mpi_handle_new(struct dp_mpi *mpi, enum dp_mpi_kind kind, void *object);
+
+/* Null unless `handle` is a living one of that kind from dp_mpi_handle_new. */
+static inline void *dp_mpi_handle_object(const struct dp_mpi *mpi, enum dp_mpi_kind kind, uintptr_t handle)
+{
+    const uintptr_t index = handle % DP_MPI_SLOT_LIMIT;
+    if (index >= mpi->handles.count)
+        return NULL;
+    const struct dp_mpi_slot *slot = &mpi->handles.slots[index];
+    return slot->handle == handle && slot->kind == kind ? slot->object : NULL;
+}
+
+void dp_mpi_handle_free(struct dp_mpi *mpi, uintptr_t handle);
 
 /* One public call in progress. */
 struct dp_mpi_call {
     struct dp_process *self;
     struct dp_mpi *mpi;
     struct dp_mpi_comm *comm; /* whose error handler hears of a failure; null for MPI_COMM_SELF's */
-    int error;                /* the class of the first failure */
+    const char *name;
+    int error; /* the class of the first failure */
 };
 
 /* Ends the job, naming the call, unless MPI is initialised and not finalised. */
 #define DP_MPI_CALL(name) dp_mpi_enter("MPI_" #name, __builtin_return_address(0))
-struct dp_mpi_call dp_mpi_enter(const char *name, const void *call_site);
 
-/* Records a failure of class `error_class`, unless the call has one already. Always false. */
-bool dp_mpi_fail(struct dp_mpi_call *call, int error_class, const char *format, ...) DP_PRINTF(3);
+/* For the calls that are legal before MPI_Init and after MPI_Finalize too. Handles work at any time. */
+#define DP_MPI_ANYTIME_CALL(name) dp_mpi_enter_anytime("MPI_" #name, __builtin_return_address(0))
+
+struct dp_mpi_call dp_mpi_enter_anytime(const char *name, const void *call_site);
+_Noreturn void dp_mpi_refuse_entry(const char *name);
+
+static inline struct dp_mpi_call dp_mpi_enter(const char *name, const void *call_site)
+{
+    struct dp_process *self = dp_self;
+    if (!self || !self->mpi || self->mpi->stage != DP_MPI_RUNNING)
+        dp_mpi_refuse_entry(name);
+    dp_enter_call(self, name, call_site);
+    return (struct dp_mpi_call){.self = self, .mpi = self->mpi, .name = name};
+}
+
+/* Records a failure of class `error_class`, unless the call has one already. Always false, and a macro so
+ * that the compiler knows it. */
+#define dp_mpi_fail(...) (dp_mpi_record_failure(__VA_ARGS__), dp_mpi_false())
+__attribute__((cold)) void dp_mpi_record_failure(struct dp_mpi_call *call, int error_class,
+                                                 const char *format, ...) DP_PRINTF(3);
+
+/* Unlike a plain false, it draws no warning where the value goes unused. */
+static inline bool dp_mpi_false(void)
+{
+    return false;
+}
+
+/* Runs the error handler of a call that has failed, and returns its error. */
+__attribute__((cold)) int dp_mpi_raise(const struct dp_mpi_call *call);
 
 /* What the call returns, after running the error handler if it failed. */
-int dp_mpi_return(struct dp_mpi_call *call);
+static inline int dp_mpi_return(const struct dp_mpi_call *call)
+{
+    return call->error == MPI_SUCCESS ? MPI_SUCCESS : dp_mpi_raise(call);
+}
+
+/* Null unless the handle names a communicator. */
+static inline struct dp_mpi_comm *dp_mpi_find_comm(const struct dp_mpi *mpi, MPI_Comm handle)
+{
+    if (handle == MPI_COMM_WORLD)
+        return mpi->world;
+    return handle == MPI_COMM_SELF ? mpi->alone : dp_mpi_handle_object(mpi, DP_MPI_COMM, (uintptr_t)handle);
+}
 
 /* Sets call->comm. */
-bool dp_mpi_comm(struct dp_mpi_call *call, MPI_Comm handle);
+static inline bool dp_mpi_comm(struct dp_mpi_call *call, MPI_Comm handle)
+{
+    call->comm = dp_mpi_find_comm(call->mpi, handle);
+    return call->comm || dp_mpi_fail(call, MPI_ERR_COMM, "the communicator is %s",
+                                     handle == MPI_COMM_NULL ? "MPI_COMM_NULL" : "invalid or was freed");
+}
 
 /* Keeps a communicator, and its team, usable past MPI_Comm_free. */
-void dp_mpi_comm_retain(struct dp_mpi_comm *comm);
+static inline void dp_mpi_comm_retain(struct dp_mpi_comm *comm)
+{
+    comm->users++;
+}
+
 void dp_mpi_comm_release(struct dp_mpi_comm *comm);
 
 /* MPI_ERR_ARG if it is null. */
-bool dp_mpi_pointer(struct dp_mpi_call *call, const void *pointer, const char *name);
+static inline bool dp_mpi_pointer(struct dp_mpi_call *call, const void *pointer, const char *name)
+{
+    return pointer || dp_mpi_fail(call, MPI_ERR_ARG, "%s is a null pointer", name);
+}
+
+/* Copies as much of `text` as fits in `room` bytes, a NUL included, and returns the length copied. */
+static inline int dp_mpi_copy_string(char *to, size_t room, const char *text)
+{
+    const size_t length = strnlen(text, room - 1);
+    memcpy(to, text, length);
+    to[length] = '\0';
+    return (int)length;
+}
 
 /* A committed type. */
 bool dp_mpi_type(struct dp_mpi_call *call, MPI_Datatype handle, const struct dp_type **type);

@@ -1,0 +1,53 @@
+/* What start-up, errors, groups, communicators and topologies need of each other. */
+#pragma once
+
+#include "api/mpi/internal.h"
+
+/* A communicator that has a handle and one user, and takes over the caller's use of `team`. */
+struct dp_mpi_comm *dp_mpi_comm_predefined(struct dp_team *team, MPI_Comm handle, const char *name);
+
+/* The same for one made from call->comm, whose error handler it inherits. Null for a null team. Sets
+ * `*handle` either way. */
+struct dp_mpi_comm *dp_mpi_comm_derive(struct dp_mpi_call *call, struct dp_team *team, MPI_Comm *handle);
+
+/* One block of memory, or null for null. */
+struct dp_mpi_grid *dp_mpi_grid_copy(struct dp_heap *heap, const struct dp_mpi_grid *grid);
+
+bool dp_mpi_group(struct dp_mpi_call *call, MPI_Group handle, struct dp_group **group);
+
+/* Takes over the caller's use of `group`. */
+MPI_Group dp_mpi_group_handle(struct dp_mpi *mpi, struct dp_group *group);
+
+/* MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL. */
+int dp_mpi_group_likeness(struct dp_heap *heap, const struct dp_group *one, const struct dp_group *other);
+
+/* Neither does anything to a predefined handler. */
+void dp_mpi_errhandler_retain(struct dp_mpi *mpi, MPI_Errhandler handle);
+void dp_mpi_errhandler_release(struct dp_mpi *mpi, MPI_Errhandler handle);
+
+/* "MPI_ERR_RANK" and the like, or null for a code that is none of the standard's classes. */
+const char *dp_mpi_class_name(int code);
+
+/* An array of `count` items, where a count of zero needs no array. */
+static inline bool dp_mpi_list(struct dp_mpi_call *call, int count, const void *items, const char *name)
+{
+    if (count < 0)
+        return dp_mpi_fail(call, MPI_ERR_ARG, "the length of %s is %d", name, count);
+    return count == 0 || dp_mpi_pointer(call, items, name);
+}
+
+/* Hints, which may be MPI_INFO_NULL. */
+static inline bool dp_mpi_hints(struct dp_mpi_call *call, MPI_Info info)
+{
+    return info == MPI_INFO_NULL || info == MPI_INFO_ENV ||
+           dp_mpi_handle_object(call->mpi, DP_MPI_INFO, (uintptr_t)info) ||
+           dp_mpi_fail(call, MPI_ERR_INFO, "the info object is invalid or was freed");
+}
+
+/* Ends a call whose one result is `value`. */
+static inline int dp_mpi_answer(struct dp_mpi_call *call, int *result, const char *name, int value)
+{
+    if (dp_mpi_pointer(call, result, name))
+        *result = value;
+    return dp_mpi_return(call);
+}

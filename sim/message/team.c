@@ -1,0 +1,248 @@
+/* A context is never used twice, so a message that outlives its team cannot reach a later one.
+ *
+ * Members that wait for each other take the lowest context that none has used. Several agreements that do not
+ * wait can be under way at once, and might all pick that one. So for those the first member draws from a
+ * share of the upper half of the contexts that is its own. */
+#include "message/team.h"
+
+#include "message/collective.h"
+
+#include <stdlib.h>
+
+enum {
+    UNAGREED_CONTEXT = 0 * DP_LANE_COUNT,
+    WORLD_CONTEXT = 1 * DP_LANE_COUNT,
+    ALONE_CONTEXT = 2 * DP_LANE_COUNT,
+    FIRST_FREE_CONTEXT = 3 * DP_LANE_COUNT,
+};
+
+#define UPPER_HALF (UINT32_C(1) << 31)
+
+/* Making a team blocks, and messages keep their order, so one tag serves every step. */
+enum { MAKING_TAG = DP_ANY_TAG - 1 };
+
+struct dp_contexts {
+    uint32_t lowest_unused;
+    uint64_t next_own;
+};
+
+static struct dp_contexts *contexts_of(struct dp_process *self)
+{
+    if (!self->contexts) {
+        self->contexts = DP_NEW(&self->heap, struct dp_contexts);
+        self->contexts->lowest_unused = FIRST_FREE_CONTEXT;
+        self->contexts->next_own = UPPER_HALF + (uint64_t)self->rank * DP_LANE_COUNT;
+    }
+    return self->contexts;
+}
+
+static uint32_t checked_context(struct dp_process *self, uint64_t context, uint64_t limit)
+{
+    if (context + DP_LANE_COUNT > limit)
+        dp_abort(self, EXIT_FAILURE, "the job has made more communicators than can be told apart");
+    return (uint32_t)context;
+}
+
+static uint32_t draw_own_context(struct dp_process *self)
+{
+    struct dp_contexts *contexts = contexts_of(self);
+    const uint32_t context = checked_context(self, contexts->next_own, UINT32_MAX);
+    contexts->next_own += (uint64_t)self->job->facts.rank_count * DP_LANE_COUNT;
+    return context;
+}
+
+/* Takes over one use of `group`. */
+static struct dp_team *new_team(struct dp_process *self, struct dp_group *group, int rank, uint32_t context)
+{
+    struct dp_team *team = DP_NEW(&self->heap, struct dp_team);
+    *team = (struct dp_team){
+        .process = self, .group = group, .rank = rank, .size = group->size, .context = context, .users = 1};
+    return team;
+}
+
+struct dp_team *dp_team_world(struct dp_process *self)
+{
+    return new_team(self, dp_group_of_range(&self->heap, self->job->facts.rank_count, 0, 1), self->rank,
+                    WORLD_CONTEXT);
+}
+
+struct dp_team *dp_team_alone(struct dp_process *self)
+{
+    return new_team(self, dp_group_of_range(&self->heap, 1, self->rank, 1), 0, ALONE_CONTEXT);
+}
+
+static struct dp_envelope envelope_for(struct dp_team *parent, int peer)
+{
+    return (struct dp_envelope){.team = parent, .lane = DP_LANE_COLLECTIVE, .peer = peer, .tag = MAKING_TAG};
+}
+
+static struct dp_envelope envelope_for_member(struct dp_team *parent, const struct dp_group *group, int index)
+{
+    return envelope_for(parent, dp_group_index(parent->group, dp_group_member(group, index)));
+}
+
+/* The greatest of the members' values, passed up a binomial tree and down again. A collective would need the
+ * very team that is being made. */
+static uint32_t greatest(struct dp_team *parent, const struct dp_group *group, int rank, uint32_t value)
+{
+    int step = 1;
+    for (; step < group->size && !(rank & step); step *= 2) {
+        uint32_t theirs = 0;
+        if (rank + step < group->size)
+            dp_receive(envelope_for_member(parent, group, rank + step), dp_bytes(&theirs, sizeof theirs));
+        value = theirs > value ? theirs : value;
+    }
+    if (rank > 0) {
+        const struct dp_envelope above = envelope_for_member(parent, group, rank - step);
+        dp_send(above, dp_bytes(&value, sizeof value));
+        dp_receive(above, dp_bytes(&value, sizeof value));
+    }
+    for (step /= 2; step > 0; step /= 2)
+        if (rank + step < group->size)
+            dp_send(envelope_for_member(parent, group, rank + step), dp_bytes(&value, sizeof value));
+    return value;
+}
+
+struct dp_team *dp_team_create(struct dp_team *parent, struct dp_group *group)
+{
+    struct dp_process *self = parent->process;
+    const int rank = dp_group_index(group, self->rank);
+    if (rank == DP_NOT_A_MEMBER)
+        return NULL;
+
+    struct dp_contexts *contexts = contexts_of(self);
+    const uint32_t context =
+        checked_context(self, greatest(parent, group, rank, contexts->lowest_unused), UPPER_HALF);
+    contexts->lowest_unused = context + DP_LANE_COUNT;
+    dp_group_retain(group);
+    return new_team(self, group, rank, context);
+}
+
+struct dp_team *dp_team_duplicate(struct dp_team *parent)
+{
+    return dp_team_create(parent, parent->group);
+}
+
+struct dp_team *dp_team_duplicate_start(struct dp_team *parent, struct dp_collective **agreement)
+{
+    struct dp_process *self = parent->process;
+    dp_group_retain(parent->group);
+    struct dp_team *team = new_team(self, parent->group, parent->rank,
+                                    parent->rank == 0 ? draw_own_context(self) : UNAGREED_CONTEXT);
+    *agreement = dp_broadcast(parent, dp_bytes(&team->context, sizeof team->context), 0);
+    return team;
+}
+
+bool dp_team_is_ready(const struct dp_team *team)
+{
+    return team->context != UNAGREED_CONTEXT;
+}
+
+/* In a split, only the parent's first member sees everyone's wish. It sorts them and tells each rank its own
+ * group, which is three numbers where a range describes it: so no other rank does work for the whole parent.
+ */
+struct wish {
+    int colour, key, rank;
+};
+
+struct verdict {
+    int size, first;
+    int stride; /* 0 if no range describes the group, and a list follows */
+};
+
+static int compare_wishes(const void *left, const void *right)
+{
+    const struct wish *one = left, *other = right;
+    if (one->colour != other->colour)
+        return one->colour < other->colour ? -1 : 1;
+    if (one->key != other->key)
+        return one->key < other->key ? -1 : 1;
+    return one->rank - other->rank;
+}
+
+static struct dp_buffer list_of(const int *members, int size)
+{
+    return dp_bytes(members, (size_t)size * sizeof *members);
+}
+
+static void send_group(struct dp_envelope to, const struct dp_group *group)
+{
+    const struct verdict verdict = {group->size, group->first, group->members ? 0 : group->stride};
+    dp_send(to, dp_bytes(&verdict, sizeof verdict));
+    if (group->members)
+        dp_send(to, list_of(group->members, group->size));
+}
+
+static struct dp_group *receive_group(struct dp_envelope from)
+{
+    struct dp_heap *heap = &from.team->process->heap;
+    struct verdict verdict = {0};
+    dp_receive(from, dp_bytes(&verdict, sizeof verdict));
+    if (verdict.stride)
+        return dp_group_of_range(heap, verdict.size, verdict.first, verdict.stride);
+
+    int *members = DP_NEW_ARRAY(heap, int, verdict.size);
+    dp_receive(from, list_of(members, verdict.size));
+    struct dp_group *group = dp_group_of_list(heap, verdict.size, members);
+    dp_free(members);
+    return group;
+}
+
+/* Tells every other rank that has a colour its group, and returns this rank's, or null. */
+static struct dp_group *grant_wishes(struct dp_team *parent, struct wish *wishes)
+{
+    struct dp_heap *heap = &parent->process->heap;
+    qsort(wishes, (size_t)parent->size, sizeof *wishes, compare_wishes);
+    int *ranks = DP_NEW_ARRAY(heap, int, parent->size);
+    struct dp_group *own = NULL;
+    for (int start = 0, size; start < parent->size; start += size) {
+        for (size = 0; start + size < parent->size && wishes[start + size].colour == wishes[start].colour;
+             size++)
+            ranks[size] = wishes[start + size].rank;
+        if (wishes[start].colour < 0)
+            continue;
+        struct dp_group *group = dp_group_select(heap, parent->group, size, ranks);
+        for (int i = 0; i < size; i++)
+            if (ranks[i] == parent->rank)
+                own = group;
+            else
+                send_group(envelope_for(parent, ranks[i]), group);
+        if (group != own)
+            dp_group_release(group);
+    }
+    dp_free(ranks);
+    return own;
+}
+
+struct dp_team *dp_team_split(struct dp_team *parent, int colour, int key)
+{
+    const bool is_judge = parent->rank == 0;
+    const struct wish mine = {colour, key, parent->rank};
+    struct wish *wishes = is_judge ? DP_NEW_ARRAY(&parent->process->heap, struct wish, parent->size) : NULL;
+    dp_collective_finish(dp_gather(parent, dp_bytes(&mine, sizeof mine), dp_bytes(wishes, sizeof mine), 0));
+    struct dp_group *group = NULL;
+    if (is_judge)
+        group = grant_wishes(parent, wishes);
+    else if (colour >= 0)
+        group = receive_group(envelope_for(parent, 0));
+    dp_free(wishes);
+    if (!group)
+        return NULL;
+
+    struct dp_team *team = dp_team_create(parent, group);
+    dp_group_release(group);
+    return team;
+}
+
+void dp_team_retain(struct dp_team *team)
+{
+    team->users++;
+}
+
+void dp_team_release(struct dp_team *team)
+{
+    if (--team->users > 0)
+        return;
+    dp_group_release(team->group);
+    dp_free(team);
+}
