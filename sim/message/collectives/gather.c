@@ -1,0 +1,135 @@
+/* Gathers to a root, and scatters from one. */
+#include "message/collectives/patterns.h"
+
+/* In the order of coll.gather's words. */
+enum algorithm { AUTO, BINOMIAL, LINEAR };
+
+enum direction { TO_ROOT, FROM_ROOT };
+
+static struct dp_buffer subtree_parts(const struct dp_parts *parts, int first, struct dp_span members)
+{
+    return dp_parts_span(parts, (struct dp_span){members.first - first, members.end - first});
+}
+
+void dp_plan_tree_scatter(struct dp_collective *plan, const struct dp_tree *tree,
+                          const struct dp_parts *parts, int first)
+{
+    if (tree->parent != DP_NOBODY)
+        dp_plan_receive(plan, tree->parent, subtree_parts(parts, first, tree->span));
+    dp_plan_wait(plan);
+    for (int i = 0; i < tree->child_count; i++) {
+        dp_plan_send(plan, tree->children[i].first, subtree_parts(parts, first, tree->children[i]));
+        dp_plan_wait(plan);
+    }
+}
+
+static void tree_gather(struct dp_collective *plan, const struct dp_tree *tree, const struct dp_parts *parts)
+{
+    for (int i = tree->child_count - 1; i >= 0; i--)
+        dp_plan_receive(plan, tree->children[i].first,
+                        subtree_parts(parts, tree->span.first, tree->children[i]));
+    dp_plan_wait(plan);
+    if (tree->parent != DP_NOBODY)
+        dp_plan_send(plan, tree->parent, parts->whole);
+}
+
+/* Where a member holds the parts of its subtree. Only those between the root and the leaves need scratch. */
+static struct dp_parts holding_place(struct dp_collective *plan, const struct dp_tree *tree,
+                                     struct dp_buffer mine, struct dp_buffer each)
+{
+    if (tree->parent == DP_NOBODY)
+        return dp_equal_parts(dp_plan_team(plan), each);
+    const int count = tree->span.end - tree->span.first;
+    return (struct dp_parts){.whole = count == 1 ? mine : dp_plan_packed(plan, count, dp_buffer_size(mine)),
+                             .count = count};
+}
+
+static void binomial(struct dp_collective *plan, enum direction direction, struct dp_buffer mine,
+                     struct dp_buffer each, int root)
+{
+    const struct dp_team *team = dp_plan_team(plan);
+    struct dp_tree tree;
+    dp_tree_init(&tree, team, root);
+    const struct dp_parts parts = holding_place(plan, &tree, mine, each);
+    const struct dp_buffer my_part = dp_parts_at(&parts, team->rank - tree.span.first);
+    if (direction == TO_ROOT) {
+        dp_plan_copy(plan, my_part, mine);
+        tree_gather(plan, &tree, &parts);
+    } else {
+        dp_plan_tree_scatter(plan, &tree, &parts, tree.span.first);
+        if (!dp_is_in_place(mine))
+            dp_plan_copy(plan, mine, my_part);
+    }
+}
+
+static void linear(struct dp_collective *plan, enum direction direction, struct dp_buffer mine,
+                   const struct dp_parts *parts, int root)
+{
+    const struct dp_team *team = dp_plan_team(plan);
+    dp_plan_relays_nothing(plan);
+    if (team->rank != root) {
+        (direction == TO_ROOT ? dp_plan_send : dp_plan_receive)(plan, root, mine);
+        return;
+    }
+    if (direction == TO_ROOT)
+        dp_plan_copy(plan, dp_parts_at(parts, root), mine);
+    for (int distance = 1; distance < team->size; distance++) {
+        const int peer = dp_neighbour(team, distance);
+        (direction == TO_ROOT ? dp_plan_receive : dp_plan_send)(plan, peer, dp_parts_at(parts, peer));
+    }
+    if (direction == FROM_ROOT && !dp_is_in_place(mine))
+        dp_plan_copy(plan, mine, dp_parts_at(parts, root));
+}
+
+/* Large parts fill the root's link whichever way they go, so a tree would only add copies. */
+static enum algorithm choose(const struct dp_params *params, int members, size_t part_size)
+{
+    if (params->coll_gather != AUTO)
+        return (enum algorithm)params->coll_gather;
+    return members < DP_SMALL_TEAM || part_size > (size_t)params->coll_part_limit ? LINEAR : BINOMIAL;
+}
+
+static struct dp_collective *move_equal_parts(struct dp_team *team, enum direction direction,
+                                              struct dp_buffer mine, struct dp_buffer each, int root)
+{
+    struct dp_collective *plan = dp_plan_new(team);
+    const struct dp_buffer model = team->rank == root ? each : mine;
+    if (choose(dp_plan_params(plan), team->size, dp_buffer_size(model)) == BINOMIAL) {
+        binomial(plan, direction, mine, each, root);
+    } else {
+        const struct dp_parts parts = dp_equal_parts(team, model);
+        linear(plan, direction, mine, &parts, root);
+    }
+    return dp_plan_start(plan);
+}
+
+/* Only the root knows the sizes, so no other member could relay them. */
+static struct dp_collective *move_listed_parts(struct dp_team *team, enum direction direction,
+                                               struct dp_buffer mine, const struct dp_buffer *parts, int root)
+{
+    struct dp_collective *plan = dp_plan_new(team);
+    linear(plan, direction, mine, &(struct dp_parts){.listed = parts, .count = team->size}, root);
+    return dp_plan_start(plan);
+}
+
+struct dp_collective *dp_gather(struct dp_team *team, struct dp_buffer mine, struct dp_buffer each, int root)
+{
+    return move_equal_parts(team, TO_ROOT, mine, each, root);
+}
+
+struct dp_collective *dp_scatter(struct dp_team *team, struct dp_buffer mine, struct dp_buffer each, int root)
+{
+    return move_equal_parts(team, FROM_ROOT, mine, each, root);
+}
+
+struct dp_collective *dp_gather_parts(struct dp_team *team, struct dp_buffer mine,
+                                      const struct dp_buffer *parts, int root)
+{
+    return move_listed_parts(team, TO_ROOT, mine, parts, root);
+}
+
+struct dp_collective *dp_scatter_parts(struct dp_team *team, struct dp_buffer mine,
+                                       const struct dp_buffer *parts, int root)
+{
+    return move_listed_parts(team, FROM_ROOT, mine, parts, root);
+}

@@ -1,0 +1,97 @@
+/* Reductions of which each member gets its own piece: a share of the vector, or a prefix of the team. */
+#include "message/collectives/reduction.h"
+
+static int reversed_bits(int corner, int cube_size)
+{
+    int reversed = 0;
+    for (int bit = 1; bit < cube_size; bit *= 2)
+        reversed = 2 * reversed + (corner & bit ? 1 : 0);
+    return reversed;
+}
+
+static size_t share_of(const int *counts, int member, struct dp_buffer result)
+{
+    return counts ? (size_t)counts[member] : result.count;
+}
+
+/* Where the shares of each corner's members start. Null if that is evenly spaced. */
+static const size_t *corner_starts(struct dp_collective *plan, const struct dp_cube *cube, const int *counts,
+                                   struct dp_buffer result)
+{
+    if (!counts && cube->paired == 0)
+        return NULL;
+    size_t *starts = dp_plan_memory(plan, (size_t)cube->size + 1, sizeof *starts);
+    size_t end = starts[0] = 0;
+    for (int member = 0; member < dp_plan_team(plan)->size; member++) {
+        end += share_of(counts, member, result);
+        starts[dp_cube_corner(cube, member) + 1] = end;
+    }
+    return starts;
+}
+
+/* Halving in rank order leaves each corner's shares at another corner, so one more round takes them home. */
+struct dp_collective *dp_reduce_scatter(struct dp_team *team, struct dp_buffer all, const int *counts,
+                                        struct dp_buffer result, const struct dp_operator *op)
+{
+    struct dp_collective *plan = dp_plan_new(team);
+    const struct dp_cube cube = dp_cube_of(team, DP_NOBODY);
+    const int mirror = reversed_bits(cube.corner, cube.size);
+    struct dp_reduction reduction = dp_reduction_begin(plan, op, all, NULL);
+    dp_reduction_halve(&reduction, &cube, corner_starts(plan, &cube, counts, result));
+
+    if (dp_cube_actor(&cube, mirror) != team->rank)
+        dp_plan_receive(plan, dp_cube_actor(&cube, mirror), result);
+    if (!cube.acts)
+        return dp_plan_start(plan);
+
+    struct dp_buffer share = dp_buffer_slice(dp_reduction_value(&reduction, reduction.span), 0, 0);
+    const int end = dp_cube_first_member(&cube, mirror + 1);
+    for (int member = dp_cube_first_member(&cube, mirror); member < end; member++) {
+        share = dp_buffer_slice(share, (ptrdiff_t)share.count, share_of(counts, member, result));
+        if (member == team->rank)
+            dp_plan_copy(plan, result, share);
+        else
+            dp_plan_send(plan, member, share);
+    }
+    return dp_plan_start(plan);
+}
+
+/* Before each round, `running` covers the `distance` members that end with this one. */
+static void scan(struct dp_collective *plan, const struct dp_operator *op, struct dp_buffer running,
+                 const struct dp_buffer *exclusive)
+{
+    const struct dp_team *team = dp_plan_team(plan);
+    const struct dp_buffer scratch = team->rank > 0 ? dp_plan_buffer_like(plan, running) : running;
+    for (int distance = 1; distance < team->size; distance *= 2) {
+        const bool receives = distance <= team->rank;
+        const struct dp_buffer incoming = exclusive && distance == 1 ? *exclusive : scratch;
+        if (receives)
+            dp_plan_receive(plan, team->rank - distance, incoming);
+        if (distance < team->size - team->rank)
+            dp_plan_send(plan, team->rank + distance, running);
+        if (receives && exclusive && distance > 1)
+            dp_plan_combine(plan, op, incoming, *exclusive);
+        if (receives)
+            dp_plan_combine(plan, op, incoming, running);
+    }
+}
+
+struct dp_collective *dp_scan(struct dp_team *team, struct dp_buffer mine, struct dp_buffer result,
+                              const struct dp_operator *op)
+{
+    struct dp_collective *plan = dp_plan_new(team);
+    dp_plan_copy(plan, result, mine);
+    scan(plan, op, result, NULL);
+    return dp_plan_start(plan);
+}
+
+struct dp_collective *dp_exclusive_scan(struct dp_team *team, struct dp_buffer mine, struct dp_buffer result,
+                                        const struct dp_operator *op)
+{
+    struct dp_collective *plan = dp_plan_new(team);
+    const struct dp_buffer operand = dp_is_in_place(mine) ? result : mine;
+    const struct dp_buffer running = team->rank > 0 ? dp_plan_buffer_like(plan, operand) : operand;
+    dp_plan_copy(plan, running, operand);
+    scan(plan, op, running, &result);
+    return dp_plan_start(plan);
+}

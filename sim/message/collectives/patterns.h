@@ -1,0 +1,68 @@
+/* The shapes that several collectives are made of. */
+#pragma once
+
+#include "message/collectives/plan.h"
+
+enum { DP_NOBODY = -1 };
+
+/* Below this many members, relaying saves too few rounds to pay for its copies. */
+enum { DP_SMALL_TEAM = 8 };
+
+static inline bool dp_is_power_of_two(int number)
+{
+    return (number & (number - 1)) == 0;
+}
+
+/* The member `distance` places after this one, round the ring. `distance` is at least -team->size. */
+static inline int dp_neighbour(const struct dp_team *team, int distance)
+{
+    return (int)(((int64_t)team->rank + team->size + distance) % team->size);
+}
+
+/* From `first` up to, but without, `end`. */
+struct dp_span {
+    int first, end;
+};
+
+/* Numbered parts: either `whole`, cut up, or `listed` one by one. */
+struct dp_parts {
+    struct dp_buffer whole;
+    int count;
+    const size_t *starts; /* the first item of each and the end of the last, or null for even cuts */
+    const struct dp_buffer *listed;
+};
+
+/* `each` and those that follow it, one for each member. */
+struct dp_parts dp_equal_parts(const struct dp_team *team, struct dp_buffer each);
+
+struct dp_buffer dp_parts_at(const struct dp_parts *parts, int index);
+
+/* Several parts in one piece, from `whole` or from another buffer that is cut alike. Not for listed parts. */
+struct dp_buffer dp_parts_cut(const struct dp_parts *parts, struct dp_buffer whole, struct dp_span span);
+
+static inline struct dp_buffer dp_parts_span(const struct dp_parts *parts, struct dp_span span)
+{
+    return dp_parts_cut(parts, parts->whole, span);
+}
+
+/* This member's place in a binomial tree that is made by halving the team again and again. Whatever the root,
+ * every subtree is a span of members. So its parts travel in one piece, and operands stay in order. */
+struct dp_tree {
+    int parent; /* DP_NOBODY at the root */
+    struct dp_span span;
+    int child_count;
+    struct dp_span children[31]; /* largest first; a child is the first member of its span */
+};
+
+void dp_tree_init(struct dp_tree *tree, const struct dp_team *team, int root);
+
+void dp_plan_tree_broadcast(struct dp_collective *plan, struct dp_buffer buffer, int root);
+
+/* Hands every member the parts of its subtree. `parts` starts with the part of member `first`. */
+void dp_plan_tree_scatter(struct dp_collective *plan, const struct dp_tree *tree,
+                          const struct dp_parts *parts, int first);
+
+/* Every member holds its own part in place, and gets the others. Member `source`, unless it is DP_NOBODY, has
+ * them all already and is sent nothing. Only the ring takes listed parts. */
+void dp_plan_ring_allgather(struct dp_collective *plan, const struct dp_parts *parts, int source);
+void dp_plan_logarithmic_allgather(struct dp_collective *plan, const struct dp_parts *parts, int source);

@@ -1,0 +1,183 @@
+/* Reductions of a whole vector, to a root or to every member. */
+#include "message/collectives/reduction.h"
+
+/* In the order of coll.reduce's words, and of coll.allreduce's. */
+enum reduce_algorithm { REDUCE_AUTO, REDUCE_BINOMIAL, REDUCE_RABENSEIFNER };
+enum allreduce_algorithm { AUTO, RECURSIVE_DOUBLING, RABENSEIFNER, RING, REDUCE_BROADCAST };
+
+static void binomial(struct dp_reduction *reduction, int root)
+{
+    struct dp_tree tree;
+    dp_tree_init(&tree, dp_plan_team(reduction->plan), root);
+    for (int i = tree.child_count - 1; i >= 0; i--) {
+        dp_reduction_receive(reduction, tree.children[i].first);
+        dp_reduction_absorb(reduction, tree.children[i].first);
+    }
+    if (tree.parent == DP_NOBODY)
+        dp_reduction_settle(reduction);
+    else
+        dp_plan_send(reduction->plan, tree.parent, dp_reduction_value(reduction, reduction->span));
+    dp_plan_wait(reduction->plan);
+}
+
+/* Doubles the span, undoing a round of halving, and returns the half that it gains. */
+static struct dp_span widen(struct dp_span *span)
+{
+    const int width = span->end - span->first;
+    const struct dp_span gained = {span->first ^ width, (span->first ^ width) + width};
+    span->first &= ~width;
+    span->end = span->first + 2 * width;
+    return gained;
+}
+
+/* Rabenseifner's algorithm: recursive halving, and then the same way back to collect the parts. */
+static void halve_and_gather(struct dp_reduction *reduction, int root)
+{
+    struct dp_collective *plan = reduction->plan;
+    const struct dp_cube cube = dp_cube_of(dp_plan_team(plan), root);
+    const int differing_bits = cube.corner ^ dp_cube_corner(&cube, root);
+    dp_reduction_halve(reduction, &cube, NULL);
+    if (dp_plan_team(plan)->rank == root)
+        dp_reduction_settle(reduction);
+    for (int bit = cube.size / 2; cube.acts && bit > 0; bit /= 2) {
+        const int peer = dp_cube_actor(&cube, cube.corner ^ bit);
+        if (differing_bits & bit) {
+            dp_plan_wait(plan);
+            dp_plan_send(plan, peer, dp_reduction_value(reduction, reduction->span));
+            return;
+        }
+        dp_plan_receive(plan, peer, dp_reduction_value(reduction, widen(&reduction->span)));
+    }
+}
+
+static enum reduce_algorithm choose_reduce(const struct dp_params *params, int members,
+                                           struct dp_buffer vector)
+{
+    if (vector.count < (size_t)members)
+        return REDUCE_BINOMIAL;
+    if (params->coll_reduce != REDUCE_AUTO)
+        return (enum reduce_algorithm)params->coll_reduce;
+    const bool is_large = dp_buffer_size(vector) > (size_t)params->coll_reduce_limit;
+    return is_large && members >= 4 ? REDUCE_RABENSEIFNER : REDUCE_BINOMIAL;
+}
+
+struct dp_collective *dp_reduce(struct dp_team *team, struct dp_buffer mine, struct dp_buffer result,
+                                const struct dp_operator *op, int root)
+{
+    struct dp_collective *plan = dp_plan_new(team);
+    const bool is_root = team->rank == root;
+    struct dp_reduction reduction = dp_reduction_begin(
+        plan, op, !is_root && dp_is_in_place(mine) ? result : mine, is_root ? &result : NULL);
+    if (choose_reduce(dp_plan_params(plan), team->size, result) == REDUCE_BINOMIAL)
+        binomial(&reduction, root);
+    else
+        halve_and_gather(&reduction, root);
+    return dp_plan_start(plan);
+}
+
+static void unfold(struct dp_collective *plan, const struct dp_cube *cube, struct dp_buffer result)
+{
+    if (cube->twin != DP_NOBODY)
+        (cube->acts ? dp_plan_send : dp_plan_receive)(plan, cube->twin, result);
+}
+
+static void recursive_doubling(struct dp_reduction *reduction, struct dp_buffer result)
+{
+    const struct dp_cube cube = dp_cube_of(dp_plan_team(reduction->plan), DP_NOBODY);
+    dp_reduction_fold(reduction, &cube);
+
+    /* Both peers work out each value, and must get the same bits: the maximum of 0 and -0 depends on order.
+     */
+    reduction->may_swap_operands = false;
+    for (int bit = 1; cube.acts && bit < cube.size; bit *= 2) {
+        const int peer = dp_cube_actor(&cube, cube.corner ^ bit);
+        dp_reduction_receive(reduction, peer);
+        dp_plan_send(reduction->plan, peer, dp_reduction_value(reduction, reduction->span));
+        dp_reduction_absorb(reduction, peer);
+    }
+    if (cube.acts)
+        dp_reduction_settle(reduction);
+    unfold(reduction->plan, &cube, result);
+}
+
+static void halve_and_allgather(struct dp_reduction *reduction, struct dp_buffer result)
+{
+    const struct dp_cube cube = dp_cube_of(dp_plan_team(reduction->plan), DP_NOBODY);
+    dp_reduction_halve(reduction, &cube, NULL);
+    if (cube.acts)
+        dp_reduction_settle(reduction);
+    for (int bit = cube.size / 2; cube.acts && bit > 0; bit /= 2) {
+        const int peer = dp_cube_actor(&cube, cube.corner ^ bit);
+        const struct dp_buffer held = dp_reduction_value(reduction, reduction->span);
+        dp_plan_exchange(reduction->plan, peer, held, peer,
+                         dp_reduction_value(reduction, widen(&reduction->span)));
+    }
+    unfold(reduction->plan, &cube, result);
+}
+
+/* Each part goes round once to be reduced, and once more to be shared. All but one start in mid-team, so the
+ * operator must commute. */
+static void ring(struct dp_collective *plan, const struct dp_operator *op, struct dp_buffer mine,
+                 struct dp_buffer result)
+{
+    const struct dp_team *team = dp_plan_team(plan);
+    const bool is_in_place = dp_is_in_place(mine);
+    const struct dp_parts totals = {.whole = result, .count = team->size};
+    const struct dp_parts operands = {.whole = is_in_place ? result : mine, .count = team->size};
+    const struct dp_buffer scratch =
+        is_in_place ? dp_plan_buffer_like(plan, dp_parts_at(&totals, 0)) : result;
+
+    struct dp_buffer outgoing = dp_parts_at(&operands, dp_neighbour(team, -1));
+    for (int round = 2; round <= team->size; round++) {
+        const int index = dp_neighbour(team, -round);
+        const struct dp_buffer total = dp_parts_at(&totals, index);
+        const struct dp_buffer incoming = is_in_place ? dp_buffer_slice(scratch, 0, total.count) : total;
+        dp_plan_exchange(plan, dp_neighbour(team, 1), outgoing, dp_neighbour(team, -1), incoming);
+        dp_plan_combine(plan, op, is_in_place ? incoming : dp_parts_at(&operands, index), total);
+        outgoing = total;
+    }
+    dp_plan_ring_allgather(plan, &totals, DP_NOBODY);
+}
+
+static enum allreduce_algorithm preferred(const struct dp_params *params, int members, size_t size)
+{
+    if (params->coll_allreduce != AUTO)
+        return (enum allreduce_algorithm)params->coll_allreduce;
+    if (size <= (size_t)params->coll_allreduce_limit)
+        return RECURSIVE_DOUBLING;
+
+    /* Folding a team into a cube moves whole vectors, which a ring never does. */
+    const bool has_large_parts = size / (size_t)members > (size_t)params->coll_part_limit;
+    return has_large_parts && !dp_is_power_of_two(members) ? RING : RABENSEIFNER;
+}
+
+static enum allreduce_algorithm choose_allreduce(const struct dp_params *params, int members,
+                                                 struct dp_buffer vector, const struct dp_operator *op)
+{
+    const enum allreduce_algorithm algorithm = preferred(params, members, dp_buffer_size(vector));
+    if ((algorithm == RING || algorithm == RABENSEIFNER) && (members == 1 || vector.count < (size_t)members))
+        return RECURSIVE_DOUBLING;
+    return algorithm == RING && !op->commutes ? RABENSEIFNER : algorithm;
+}
+
+struct dp_collective *dp_allreduce(struct dp_team *team, struct dp_buffer mine, struct dp_buffer result,
+                                   const struct dp_operator *op)
+{
+    struct dp_collective *plan = dp_plan_new(team);
+    struct dp_reduction reduction = dp_reduction_begin(plan, op, mine, &result);
+    switch (choose_allreduce(dp_plan_params(plan), team->size, result, op)) {
+    case RABENSEIFNER:
+        halve_and_allgather(&reduction, result);
+        break;
+    case RING:
+        ring(plan, op, mine, result);
+        break;
+    case REDUCE_BROADCAST:
+        binomial(&reduction, 0);
+        dp_plan_tree_broadcast(plan, result, 0);
+        break;
+    default:
+        recursive_doubling(&reduction, result);
+    }
+    return dp_plan_start(plan);
+}
