@@ -45,6 +45,12 @@ struct dp_job_facts {
     struct dp_params params;
 };
 
+/* One rank on one node, with nothing given. */
+struct dp_job_facts dp_job_facts_default(void);
+
+/* Draws a live job's id and secret. */
+void dp_job_facts_identify(struct dp_job_facts *facts);
+
 /* One incarnation of a job. All its ranks share it and none writes to it. A node is the job's place for a
  * host: when a spare takes over from a crashed host, the node keeps its number and changes its name. */
 struct dp_job {
@@ -71,8 +77,8 @@ enum dp_control_kind {
     DP_CONTROL_RESTORED,  /* from one rank: all resumed from `version`, the dearest level used being `number`
                            */
     DP_CONTROL_TRIGGERED, /* fault `number` has met its moment */
-    DP_CONTROL_WROTE,     /* live: `text` is a file that a crash of this node takes with it */
-    DP_CONTROL_WITHDRAW,  /* take `key` out of the directory */
+    DP_CONTROL_WROTE, /* live: a crash of this node removes the file `text`, or no longer if `number` is 0 */
+    DP_CONTROL_WITHDRAW, /* take `key` out of the directory */
     /* Asked: the answer has the same kind, and `number` is 1 for yes. */
     DP_CONTROL_PUBLISH, /* put `key` and `text` in the job's directory, unless the key is taken */
     DP_CONTROL_LOOKUP,  /* the `text` of `key`, if it is there now */
@@ -85,6 +91,9 @@ struct dp_control {
     double time, waited;    /* the sender's clock and ledger, which dp_tell fills in */
     const char *key, *text; /* null or, together, shorter than DP_CONTROL_TEXT_SIZE */
 };
+
+/* The exit status for an abort code: its low byte, but never 0 for a code that is not. */
+int dp_abort_status(int code);
 
 /* How a rank ended. */
 struct dp_ending {

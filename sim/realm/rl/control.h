@@ -1,0 +1,47 @@
+/* What passes between the launcher and a live rank: a shared segment that describes the job and holds the
+ * ledgers, and a socket for control messages. The rank inherits both. */
+#pragma once
+
+#include "base/heap.h"
+#include "realm/job.h"
+
+#include <stdalign.h>
+
+/* Holds the rank, the socket's descriptor and the segment's descriptor, between commas. */
+#define DP_LAUNCH_VARIABLE "DOPPEL_LAUNCH"
+
+double dp_monotonic_seconds(void);
+
+/* Ranks update their ledgers on every send, so no two share a cache line. */
+struct dp_padded_ledger {
+    alignas(128) struct dp_ledger ledger;
+};
+
+/* The job's arrays follow the ledgers. */
+struct dp_job_segment {
+    uint64_t layout; /* tells a rank that was built against another release */
+    size_t size;
+    double epoch;
+    struct dp_job_facts facts;
+    struct dp_padded_ledger ledgers[];
+};
+
+/* Both return null on failure. */
+struct dp_job_segment *dp_job_segment_create(const struct dp_job *job, double epoch, int *descriptor,
+                                             struct dp_error *error);
+struct dp_job_segment *dp_job_segment_attach(int descriptor, struct dp_heap *heap, struct dp_job *job,
+                                             struct dp_error *error);
+
+/* A control message with room for its strings. */
+struct dp_control_packet {
+    struct dp_control message;
+    char strings[DP_CONTROL_TEXT_SIZE + 1];
+};
+
+/* Atomic, so threads may share the socket. A peer that has gone is no error: its exit tells the rest. */
+void dp_control_send(int socket, const struct dp_control *message);
+
+enum dp_control_arrival { DP_CONTROL_ARRIVED, DP_CONTROL_NOT_YET, DP_CONTROL_CLOSED };
+
+/* Never blocks. */
+enum dp_control_arrival dp_control_receive(int socket, struct dp_control_packet *packet);

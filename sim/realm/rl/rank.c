@@ -1,0 +1,256 @@
+#include "realm/rl/rank.h"
+
+#include "realm/rl/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Time */
+
+static double now(struct dp_process *self)
+{
+    return dp_monotonic_seconds() - dp_rl_rank_of(self)->epoch;
+}
+
+static void sleep_for(struct dp_process *self, double seconds)
+{
+    (void)self;
+    double whole;
+    const double fraction = modf(fmin(seconds, INT32_MAX), &whole);
+    struct timespec left = {(time_t)whole, (long)(fraction * 1e9)};
+    while (nanosleep(&left, &left) != 0 && errno == EINTR)
+        continue;
+}
+
+static void compute(struct dp_process *self, double flops)
+{
+    sleep_for(self, flops / self->job->facts.params.live_speed);
+}
+
+static void charge(struct dp_process *self, double bytes, double bytes_per_second)
+{
+    (void)self, (void)bytes, (void)bytes_per_second;
+}
+
+static void weigh_frames(struct dp_process *self, double weight)
+{
+    (void)self, (void)weight;
+}
+
+/* The supervisor */
+
+/* With no launcher, the rank is its own supervisor: the only peer, so every key is free and no fence waits.
+ */
+static void supervise_alone(struct dp_rl_rank *rank, const struct dp_control *message)
+{
+    if (message->kind == DP_CONTROL_ABORT) {
+        dp_say("rank 0 on %s: %s", rank->job.node_names[0], message->text);
+        _exit(dp_abort_status(message->number));
+    }
+    if (message->kind >= DP_CONTROL_PUBLISH) {
+        rank->answer.message = (struct dp_control){
+            .kind = message->kind, .number = message->kind != DP_CONTROL_LOOKUP, .key = "", .text = ""};
+        rank->has_answer = true;
+    }
+}
+
+static void tell(struct dp_process *self, const struct dp_control *message)
+{
+    struct dp_rl_rank *rank = dp_rl_rank_of(self);
+    if (rank->control >= 0)
+        dp_control_send(rank->control, message);
+    else
+        supervise_alone(rank, message);
+}
+
+static void read_answer(struct dp_rl_rank *rank)
+{
+    if (rank->has_answer || rank->control < 0)
+        return;
+    const enum dp_control_arrival arrival = dp_control_receive(rank->control, &rank->answer);
+    if (arrival == DP_CONTROL_CLOSED)
+        raise(SIGKILL); /* no rank outlives its launcher */
+    rank->has_answer = arrival == DP_CONTROL_ARRIVED;
+}
+
+static void on_control_ready(struct dp_watcher *watcher, uint32_t epoll_events)
+{
+    (void)epoll_events;
+    read_answer(DP_CONTAINER_OF(watcher, struct dp_rl_rank, control_watcher));
+}
+
+static bool take_answer(struct dp_process *self, struct dp_control *answer)
+{
+    struct dp_rl_rank *rank = dp_rl_rank_of(self);
+    read_answer(rank);
+    if (!rank->has_answer)
+        return false;
+    *answer = rank->answer.message;
+    rank->has_answer = false;
+    return true;
+}
+
+static void halt(struct dp_process *self)
+{
+    (void)self;
+    /* A stop holds the other threads too; the pause is for a debugger that ignores it. */
+    raise(SIGSTOP);
+    for (;;)
+        pause();
+}
+
+/* Background work */
+
+struct dp_offload {
+    struct dp_rl_rank *rank;
+    dp_work *work;
+    void *argument;
+    pthread_t thread;
+    bool has_thread;
+    atomic_bool is_done;
+};
+
+static void *run_offload(void *argument)
+{
+    struct dp_offload *offload = argument;
+    struct dp_heap heap;
+    dp_heap_init(&heap);
+    offload->work(offload->argument, &heap);
+    dp_heap_release(&heap);
+    atomic_store(&offload->is_done, true);
+    eventfd_write(offload->rank->offload_bell, 1);
+    return NULL;
+}
+
+static void on_offload_bell(struct dp_watcher *watcher, uint32_t epoll_events)
+{
+    (void)epoll_events;
+    eventfd_t rings;
+    eventfd_read(DP_CONTAINER_OF(watcher, struct dp_rl_rank, offload_watcher)->offload_bell, &rings);
+}
+
+static struct dp_offload *offload_start(struct dp_process *self, dp_work *work, void *argument)
+{
+    struct dp_offload *offload = DP_NEW(&self->heap, struct dp_offload);
+    *offload = (struct dp_offload){.rank = dp_rl_rank_of(self), .work = work, .argument = argument};
+
+    /* The program's signals are for the program's threads. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    offload->has_thread = pthread_create(&offload->thread, NULL, run_offload, offload) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (!offload->has_thread)
+        run_offload(offload);
+    return offload;
+}
+
+static bool offload_is_done(const struct dp_offload *offload)
+{
+    return atomic_load(&offload->is_done);
+}
+
+static void offload_join(struct dp_offload *offload)
+{
+    if (offload->has_thread)
+        pthread_join(offload->thread, NULL);
+    dp_free(offload);
+}
+
+static const struct dp_realm live_realm = {
+    .store = &dp_rl_store,
+    .now = now,
+    .read_clock = now,
+    .sleep = sleep_for,
+    .compute = compute,
+    .charge = charge,
+    .spin = dp_rl_spin,
+    .wait = dp_rl_wait,
+    .idle = dp_rl_idle,
+    .weigh_frames = weigh_frames,
+    .tell = tell,
+    .take_answer = take_answer,
+    .halt = halt,
+    .offload = offload_start,
+    .offload_is_done = offload_is_done,
+    .offload_join = offload_join,
+};
+
+/* Start */
+
+static bool join_launcher(struct dp_rl_rank *rank, const char *launch, struct dp_error *error)
+{
+    struct dp_process *self = &rank->process;
+    int descriptor;
+    if (sscanf(launch, "%d,%d,%d", &self->rank, &rank->control, &descriptor) != 3)
+        return DP_FAIL(error, "%s is for `doppel run` to set", DP_LAUNCH_VARIABLE);
+    struct dp_job_segment *segment = dp_job_segment_attach(descriptor, &self->heap, &rank->job, error);
+    if (!segment)
+        return false;
+    self->ledger = &segment->ledgers[self->rank].ledger;
+    self->node = rank->job.node_of_rank[self->rank];
+    rank->epoch = segment->epoch;
+
+    /* A program that this one starts is not the same rank again. */
+    close(descriptor);
+    fcntl(rank->control, F_SETFD, FD_CLOEXEC);
+    unsetenv(DP_LAUNCH_VARIABLE);
+
+    /* Lines reach the launcher as they are printed, so that a kill loses none. */
+    setvbuf(stdout, NULL, _IOLBF, 0);
+
+    rank->control_watcher.on_ready = on_control_ready;
+    dp_rl_watch(self, rank->control, EPOLLIN, &rank->control_watcher);
+    return true;
+}
+
+static void stand_alone(struct dp_rl_rank *rank)
+{
+    struct dp_heap *heap = &rank->process.heap;
+    char *host_name = dp_alloc(heap, DP_HOST_NAME_SIZE);
+    gethostname(host_name, DP_HOST_NAME_SIZE - 1);
+    const char **names = DP_NEW(heap, const char *);
+    names[0] = host_name;
+    rank->job = (struct dp_job){
+        .facts = dp_job_facts_default(), .node_of_rank = &rank->process.node, .node_names = names};
+    dp_job_facts_identify(&rank->job.facts);
+    rank->process.ledger = DP_NEW(heap, struct dp_ledger);
+    rank->epoch = dp_monotonic_seconds();
+    rank->control = -1;
+}
+
+struct dp_process *dp_rl_rank_open(struct dp_error *error)
+{
+    struct dp_rl_rank *rank = DP_NEW(NULL, struct dp_rl_rank);
+    struct dp_process *self = &rank->process;
+    self->realm = &live_realm;
+    self->job = &rank->job;
+    dp_heap_init(&self->heap);
+    if (!dp_waiting_open(&rank->waiting, error))
+        return NULL;
+
+    const char *launch = getenv(DP_LAUNCH_VARIABLE);
+    if (!launch)
+        stand_alone(rank);
+    else if (!join_launcher(rank, launch, error))
+        return NULL;
+
+    rank->offload_bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (rank->offload_bell < 0) {
+        dp_error_set(error, "cannot create an eventfd: %s", strerror(errno));
+        return NULL;
+    }
+    rank->offload_watcher.on_ready = on_offload_bell;
+    dp_rl_watch(self, rank->offload_bell, EPOLLIN, &rank->offload_watcher);
+    return self;
+}

@@ -1,0 +1,28 @@
+/* The live realm, inside a rank's own process. */
+#pragma once
+
+#include "realm/rl/control.h"
+#include "realm/rl/waiting.h"
+
+struct dp_rl_rank {
+    struct dp_process process;
+    struct dp_waiting waiting;
+    struct dp_job job;
+    double epoch; /* the monotonic clock when the job first started */
+
+    int control; /* a socket to the launcher, or -1 in a program that was started bare */
+    struct dp_watcher control_watcher;
+    bool has_answer;
+    struct dp_control_packet answer;
+
+    int offload_bell; /* an eventfd that background threads ring as they end */
+    struct dp_watcher offload_watcher;
+};
+
+static inline struct dp_rl_rank *dp_rl_rank_of(struct dp_process *self)
+{
+    return DP_CONTAINER_OF(self, struct dp_rl_rank, process);
+}
+
+/* The rank that the launcher started this process as, or else a job of one rank. Null on failure. */
+struct dp_process *dp_rl_rank_open(struct dp_error *error);
