@@ -3,9 +3,8 @@
 #pragma once
 
 #include "message/datatype.h"
+#include "message/endpoint/matching.h"
 #include "message/team.h"
-
-enum { DP_ANY_SOURCE = -1, DP_ANY_TAG = -2 };
 
 /* Collective over the job. They nest: the first join opens the rank's port, and the last leave closes it once
  * every rank has left. A failure ends the job. */
@@ -28,15 +27,46 @@ struct dp_receipt {
     bool is_cancelled;
 };
 
+/* What a request does next. */
+enum dp_stage {
+    DP_STAGE_NONE, /* done, or not the endpoint's, like a collective's */
+
+    /* A send */
+    DP_STAGE_EAGER,   /* sends the whole message */
+    DP_STAGE_OFFER,   /* sends an offer */
+    DP_STAGE_OFFERED, /* waits to be fetched */
+    DP_STAGE_SUPPLY,  /* sends what was fetched */
+    DP_STAGE_RECALL,  /* asks for its offer back */
+
+    /* A receive */
+    DP_STAGE_POSTED,  /* waits for a match; so does a probe */
+    DP_STAGE_FETCH,   /* answers the offer that it matched */
+    DP_STAGE_COLLECT, /* waits for what it fetched */
+    DP_STAGE_RETURN,  /* gives a recalled offer back */
+};
+
 /* An operation under way. The caller owns its memory and keeps it, the buffer and the buffer's type in place
  * until it is done. */
 struct dp_request {
-    /* Set by the caller before the start, or null. Runs once, when the request is done, possibly inside the
-     * start. It may start requests and free this one, but not wait. */
+    /* Set by the caller, before the start or while the request is not done, or null. Runs once, when the
+     * request is done, possibly inside the start but never inside another `on_done`. It may start requests
+     * and free this one, but not wait. */
     void (*on_done)(struct dp_request *request);
 
     bool is_done;
     struct dp_receipt receipt;
+
+    /* The rest is the endpoint's, and set by the start. */
+    enum dp_stage stage;
+    bool is_final;  /* `end` will not rise */
+    bool is_waited; /* the sender does nothing else until it is done */
+    struct dp_envelope envelope;
+    struct dp_buffer buffer;
+    struct dp_match match; /* its link also queues the request on a channel, and for `on_done` */
+    struct dp_channel *channel;
+    uint64_t ticket, peer_ticket; /* what each end calls a rendezvous */
+    size_t cursor, end;           /* the sender has delivered the first `cursor` of `end` bytes */
+    size_t placed;                /* it has copied this many itself, straight into the receiver's buffer */
 };
 
 enum dp_send_mode {
@@ -47,6 +77,10 @@ enum dp_send_mode {
 void dp_send_start(struct dp_request *request, struct dp_envelope to, struct dp_buffer buffer,
                    enum dp_send_mode mode);
 void dp_receive_start(struct dp_request *request, struct dp_envelope from, struct dp_buffer buffer);
+
+/* Asks for a request to end early. It is still waited for, and its receipt says whether it did: a receive
+ * does unless it has matched, and a send unless it has matched or left eagerly. */
+void dp_cancel(struct dp_request *request);
 
 /* Moves messages on until the request is done. */
 void dp_wait(struct dp_process *self, struct dp_request *request);
@@ -60,3 +94,34 @@ void dp_progress_wait(struct dp_process *self, double deadline);
 /* Start and wait, in one call. */
 void dp_send(struct dp_envelope to, struct dp_buffer buffer);
 struct dp_receipt dp_receive(struct dp_envelope from, struct dp_buffer buffer);
+
+/* A message that has arrived before its receive. */
+struct dp_message;
+
+/* The message that a receive would take now, valid until the next call on the endpoint. If there is none, the
+ * first gives null and the second waits. */
+struct dp_message *dp_probe(struct dp_envelope from);
+struct dp_message *dp_probe_wait(struct dp_envelope from);
+
+struct dp_receipt dp_message_receipt(const struct dp_message *message);
+
+/* Hides a probed message from probes and receives, and keeps it for dp_receive_claimed. */
+void dp_message_claim(struct dp_process *self, struct dp_message *message);
+void dp_receive_claimed(struct dp_request *request, struct dp_team *team, struct dp_message *message,
+                        struct dp_buffer buffer);
+
+enum { DP_BLOCKAGE_CAPACITY = 4 };
+
+/* What a blocked rank waits for. */
+struct dp_blockage {
+    bool is_at_fence; /* for every rank to join, or to leave */
+    size_t count;     /* of requests; the oldest few follow */
+    const struct dp_request *requests[DP_BLOCKAGE_CAPACITY];
+};
+
+struct dp_blockage dp_endpoint_blockage(const struct dp_process *process);
+
+static inline bool dp_request_is_send(const struct dp_request *request)
+{
+    return request->stage >= DP_STAGE_EAGER && request->stage <= DP_STAGE_RECALL;
+}

@@ -1,0 +1,177 @@
+#include "message/endpoint/channel.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+
+/* The counts start just short of wrapping around, so that every job shows that they can. */
+static const struct dp_tally first_tally = {.frames = UINT32_MAX - 100, .credit = UINT32_MAX - 1000};
+
+static bool precedes(uint32_t earlier, uint32_t later)
+{
+    return earlier - later > UINT32_MAX / 2;
+}
+
+/* The same at both ends of every channel, and enough for two of the largest eager messages while the receiver
+ * still owes half of it. */
+static uint32_t allowance_of(const struct dp_params *params)
+{
+    const int64_t limit =
+        params->shm_eager_limit > params->net_eager_limit ? params->shm_eager_limit : params->net_eager_limit;
+    const uint32_t least = 4 * dp_credit_for((size_t)limit);
+    const uint32_t asked = (uint32_t)(params->message_credit / DP_CREDIT_UNIT);
+    return asked > least ? asked : least;
+}
+
+void dp_channels_open(struct dp_channels *all, struct dp_process *self,
+                      const struct dp_port_handlers *handlers, void *user)
+{
+    const struct dp_job_facts *facts = &self->job->facts;
+    *all = (struct dp_channels){
+        .process = self,
+        .by_rank = {.heap = &self->heap},
+        .incarnation = (uint16_t)facts->incarnation,
+        .allowance = allowance_of(&facts->params),
+    };
+    dp_list_init(&all->stalled);
+    if (facts->rank_count == 1)
+        return;
+    struct dp_error error;
+    all->port = dp_port_open(self, DP_RANK_PORTS + self->rank, handlers, user, &error);
+    if (!all->port)
+        dp_abort(self, EXIT_FAILURE, "cannot open its port: %s", error.text);
+}
+
+void dp_channels_close(struct dp_channels *all)
+{
+    if (all->port)
+        dp_port_close(all->port);
+    for (size_t i = 0; i < all->by_rank.capacity; i++)
+        dp_free(all->by_rank.slots[i].value);
+    dp_map_clear(&all->by_rank);
+    dp_free(all->loss);
+}
+
+static struct dp_channel *add_channel(struct dp_channels *all, int rank)
+{
+    struct dp_channel *channel = DP_NEW(&all->process->heap, struct dp_channel);
+    channel->all = all;
+    channel->rank = rank;
+    channel->path = DP_PATH_SELF;
+    channel->eager_limit = (size_t)all->process->job->facts.params.shm_eager_limit;
+    channel->sent = channel->confirmed = channel->taken = channel->reported = first_tally;
+    dp_list_init(&channel->stalled);
+    dp_list_init(&channel->backlog);
+    dp_list_init(&channel->bulk);
+    dp_map_put(&all->by_rank, (uint64_t)rank, channel);
+    return channel;
+}
+
+static void send_through(struct dp_channel *channel, struct dp_socket *socket)
+{
+    socket->owner = channel;
+    channel->socket = socket;
+    channel->path = socket->path;
+    channel->copies_directly = socket->ops->get && socket->ops->put;
+    if (socket->path != DP_PATH_SHM)
+        channel->eager_limit = (size_t)channel->all->process->job->facts.params.net_eager_limit;
+}
+
+static void connect_channel(struct dp_channel *channel)
+{
+    const struct dp_channels *all = channel->all;
+    const struct dp_address peer = {all->process->job->node_of_rank[channel->rank],
+                                    DP_RANK_PORTS + channel->rank};
+    struct dp_error error;
+    struct dp_socket *socket = dp_port_connect(all->port, peer, &error);
+    if (socket)
+        send_through(channel, socket);
+    else
+        dp_channel_lose(channel, error.text);
+}
+
+struct dp_channel *dp_channel_find(struct dp_channels *all, int rank)
+{
+    struct dp_channel *channel = dp_map_get(&all->by_rank, (uint64_t)rank);
+    if (!channel) {
+        channel = add_channel(all, rank);
+        if (rank != all->process->rank)
+            connect_channel(channel);
+    }
+    return all->latest = channel;
+}
+
+/* If both ends connected at once there are two sockets, and each end keeps sending on its own. */
+struct dp_channel *dp_channel_of(struct dp_channels *all, struct dp_socket *socket)
+{
+    if (socket->owner)
+        return socket->owner;
+    const int rank = socket->peer.port < DP_RANK_PORTS ? -1 : socket->peer.port - DP_RANK_PORTS;
+    if (rank < 0 || rank >= all->process->job->facts.rank_count || rank == all->process->rank)
+        return NULL;
+    socket->owner = dp_map_get(&all->by_rank, (uint64_t)rank);
+    if (!socket->owner)
+        send_through(add_channel(all, rank), socket);
+    return socket->owner;
+}
+
+bool dp_channel_admit(struct dp_channel *channel, const struct dp_frame_header *header)
+{
+    if (channel->is_lost)
+        return false;
+    if (precedes(channel->taken.frames, header->sequence)) {
+        dp_channel_lose(channel, "a frame from it went missing");
+        return false;
+    }
+    if (precedes(channel->sent.frames, header->acknowledged) ||
+        precedes(channel->sent.credit, header->credit)) {
+        dp_channel_lose(channel, "it acknowledged more than was sent");
+        return false;
+    }
+    if (precedes(channel->confirmed.frames, header->acknowledged))
+        channel->confirmed.frames = header->acknowledged;
+    if (precedes(channel->confirmed.credit, header->credit))
+        channel->confirmed.credit = header->credit;
+    if (header->kind == DP_FRAME_ACKNOWLEDGE || header->sequence != channel->taken.frames)
+        return false;
+    channel->taken.frames++;
+    return true;
+}
+
+/* It needs no room in the window, or two full windows would wait for each other. */
+bool dp_channel_acknowledge(struct dp_channel *channel)
+{
+    if (channel->is_lost)
+        return true;
+    struct dp_frame_header header = {.kind = DP_FRAME_ACKNOWLEDGE};
+    dp_channel_stamp(channel, &header);
+    const struct dp_frame frame = {.head = &header, .head_size = sizeof header};
+    if (channel->socket->ops->send(channel->socket, &frame) != DP_IO_DONE) {
+        dp_channel_stall(channel);
+        return false;
+    }
+    channel->reported = channel->taken;
+    return true;
+}
+
+void dp_channel_lose(struct dp_channel *channel, const char *cause)
+{
+    struct dp_channels *all = channel->all;
+    struct dp_process *self = all->process;
+    channel->is_lost = true;
+    channel->socket = NULL;
+    channel->copies_directly = false;
+    if (all->loss)
+        return;
+    const char *host = self->job->node_names[self->job->node_of_rank[channel->rank]];
+    all->loss =
+        dp_format(&self->heap, "lost its connection to rank %d on %s: %s", channel->rank, host, cause);
+    all->loss_deadline = self->realm->now(self) + self->job->facts.params.failover_timeout;
+}
+
+void dp_channels_bear_loss(const struct dp_channels *all)
+{
+    struct dp_process *self = all->process;
+    if (self->realm->now(self) >= all->loss_deadline)
+        dp_abort(self, EXIT_FAILURE, "%s", all->loss);
+}

@@ -1,0 +1,141 @@
+/* Channels: one for each peer that a rank has talked to. They own order and reliability, whatever socket a
+ * frame takes, and keep the accounts of flow control. What frames mean is the protocols' business. */
+#pragma once
+
+#include "message/endpoint/frame.h"
+#include "transports/socket.h"
+
+/* Frames that may be on their way unacknowledged. */
+enum { DP_CHANNEL_WINDOW = 1024 };
+
+/* Credit is counted in units of this many bytes, so that 32 bits span any allowance. */
+enum { DP_CREDIT_UNIT = 64 };
+
+/* How far one direction of a channel has come. */
+struct dp_tally {
+    uint32_t frames, credit;
+};
+
+struct dp_channel {
+    struct dp_channels *all;
+    struct dp_socket *socket; /* the one that we send on; null to ourselves, and once it is lost */
+    int rank;
+    enum dp_path path;
+    bool is_lost;
+    bool copies_directly; /* the socket has get and put, and has not denied them */
+    size_t eager_limit;
+
+    struct dp_tally sent, confirmed; /* frames sent and credit spent; those acknowledged and given back */
+    struct dp_tally taken, reported; /* frames admitted and credit freed; those that the peer was told of */
+    struct dp_link stalled;          /* among those with something left to send */
+
+    /* The protocols'. Bulk data queues apart, so that it holds no other message up. */
+    struct dp_link backlog, bulk;
+    struct dp_message *unfinished; /* an eager message that is still coming */
+    size_t unfinished_size;        /* how much of it has */
+};
+
+struct dp_channels {
+    struct dp_process *process;
+    struct dp_port *port; /* null in a job of one rank */
+    struct dp_map by_rank;
+    struct dp_channel *latest; /* spares a look in the map */
+    struct dp_link stalled;
+    uint16_t incarnation;
+    uint32_t allowance; /* the credit that each sender starts with */
+
+    char *loss; /* what befell the first channel to be lost, or null */
+    double loss_deadline;
+};
+
+/* Opens the rank's port. A failure ends the job. */
+void dp_channels_open(struct dp_channels *all, struct dp_process *self,
+                      const struct dp_port_handlers *handlers, void *user);
+void dp_channels_close(struct dp_channels *all);
+
+/* Makes and connects the channel if need be. */
+struct dp_channel *dp_channel_find(struct dp_channels *all, int rank);
+
+static inline struct dp_channel *dp_channel_to(struct dp_channels *all, int rank)
+{
+    return all->latest && all->latest->rank == rank ? all->latest : dp_channel_find(all, rank);
+}
+
+/* The channel of whoever is at the other end of a socket; null if that is no other rank of the job. */
+struct dp_channel *dp_channel_of(struct dp_channels *all, struct dp_socket *socket);
+
+/* Takes in a frame's header. False if there is no more to do with the frame: it is a duplicate or a bare
+ * acknowledgement, or it breaks the protocol, which loses the channel. */
+bool dp_channel_admit(struct dp_channel *channel, const struct dp_frame_header *header);
+
+static inline bool dp_channel_is_ready(const struct dp_channel *channel)
+{
+    return channel->socket && channel->sent.frames - channel->confirmed.frames < DP_CHANNEL_WINDOW;
+}
+
+static inline void dp_channel_stamp(const struct dp_channel *channel, struct dp_frame_header *header)
+{
+    header->incarnation = channel->all->incarnation;
+    header->sequence = channel->sent.frames;
+    header->acknowledged = channel->taken.frames;
+    header->credit = channel->taken.credit;
+}
+
+/* Completes the header that starts `head`, and sends the frame. False if it has to be tried again later. */
+static inline bool dp_channel_send(struct dp_channel *channel, void *head, size_t head_size, const void *body,
+                                   size_t body_size)
+{
+    if (!dp_channel_is_ready(channel))
+        return false;
+    dp_channel_stamp(channel, head);
+    const struct dp_frame frame = {head, head_size, body, body_size};
+    if (channel->socket->ops->send(channel->socket, &frame) != DP_IO_DONE)
+        return false;
+    channel->sent.frames++;
+    channel->reported = channel->taken;
+    return true;
+}
+
+/* Has progress come back to this channel. */
+static inline void dp_channel_stall(struct dp_channel *channel)
+{
+    if (dp_list_is_empty(&channel->stalled))
+        dp_list_append(&channel->all->stalled, &channel->stalled);
+}
+
+/* Sends a bare acknowledgement. If it cannot, it stalls the channel and is false. */
+bool dp_channel_acknowledge(struct dp_channel *channel);
+
+/* Acknowledgements and credit ride on other frames, until half a window or half the allowance is owed. False
+ * if it still is. */
+static inline bool dp_channel_settle(struct dp_channel *channel)
+{
+    const bool is_due = channel->taken.frames - channel->reported.frames >= DP_CHANNEL_WINDOW / 2 ||
+                        channel->taken.credit - channel->reported.credit >= channel->all->allowance / 2;
+    return !is_due || dp_channel_acknowledge(channel);
+}
+
+/* What an eager message costs: its bytes, and the receiver's record of it. */
+static inline uint32_t dp_credit_for(size_t size)
+{
+    return (uint32_t)(size / DP_CREDIT_UNIT) + 3;
+}
+
+static inline bool dp_channel_affords(const struct dp_channel *channel, size_t size)
+{
+    return channel->sent.credit - channel->confirmed.credit + dp_credit_for(size) <= channel->all->allowance;
+}
+
+/* An eager message has left the receiver's memory. */
+static inline void dp_channel_refund(struct dp_channel *channel, size_t size)
+{
+    channel->taken.credit += dp_credit_for(size);
+    dp_channel_settle(channel);
+}
+
+/* Nothing more goes through the channel. A peer's death is the usual cause, and the supervisor then ends this
+ * rank too, so the loss is borne in silence until failover.timeout has passed. */
+void dp_channel_lose(struct dp_channel *channel, const char *cause);
+
+/* Ends the job if that time is up. Only for when `all->loss` is set. */
+void dp_channels_bear_loss(const struct dp_channels *all);

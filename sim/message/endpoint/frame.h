@@ -1,0 +1,64 @@
+/* What endpoints say to each other; docs/messages.md draws the exchanges. Both ends run on one machine, so
+ * numbers are in its byte order. */
+#pragma once
+
+#include "message/endpoint/matching.h"
+
+enum dp_frame_kind {
+    DP_FRAME_ACKNOWLEDGE, /* a bare header, and the only frame that takes no sequence number */
+    DP_FRAME_EAGER,       /* dp_eager_frame, then the message or its first part */
+    DP_FRAME_MORE,        /* a header, then the next part of that message */
+    DP_FRAME_OFFER,       /* dp_offer_frame */
+    DP_FRAME_FETCH,       /* dp_fetch_frame */
+    DP_FRAME_DATA,        /* dp_ticket_frame, then the next bytes */
+    DP_FRAME_PLACED,      /* dp_ticket_frame: the next `size` bytes are in the receiver's buffer already */
+    DP_FRAME_RECALL,      /* dp_ticket_frame: the sender wants its offer back */
+    DP_FRAME_RETURN,      /* dp_ticket_frame: no receive had matched it, and none will */
+    DP_FRAME_KIND_COUNT
+};
+
+/* Starts every frame. All but `kind` is the channel's. The counts are cumulative, and wrap around. */
+struct dp_frame_header {
+    uint16_t kind;
+    uint16_t incarnation;
+    uint32_t sequence;
+    uint32_t acknowledged; /* the sequence number that this frame's sender expects next */
+    uint32_t credit;       /* how much it has given back */
+};
+
+struct dp_eager_frame {
+    struct dp_frame_header header;
+    struct dp_match_key key;
+    uint32_t size; /* of the whole message */
+};
+
+_Static_assert(sizeof(struct dp_eager_frame) == 32, "a small message shares a cache line with its header");
+
+/* A message that stays with its sender until a receive has matched it. */
+struct dp_offer {
+    uint64_t size;
+    uint64_t ticket;  /* the sender's */
+    uint64_t address; /* from which the receiver may copy it, or 0 */
+};
+
+struct dp_offer_frame {
+    struct dp_frame_header header;
+    struct dp_match_key key;
+    uint32_t is_waited; /* the sender is idle meanwhile, and can share the copying */
+    struct dp_offer offer;
+};
+
+/* Asks for an offered message up to byte `end`. The receiver copies the rest itself, or has no room for it.
+ */
+struct dp_fetch_frame {
+    struct dp_frame_header header;
+    uint64_t ticket, reply_ticket; /* the sender's and the receiver's */
+    uint64_t end;
+    uint64_t address; /* to which the sender may copy, if so another fetch follows; or 0 in the final fetch */
+};
+
+struct dp_ticket_frame {
+    struct dp_frame_header header;
+    uint64_t ticket; /* the receiver's with data, and the sender's in a recall or a return */
+    uint64_t size;
+};

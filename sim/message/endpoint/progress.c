@@ -1,0 +1,171 @@
+/* Progress: frames in, queued frames out, and the callbacks of what that finished. */
+#include "message/endpoint/protocol.h"
+
+/* Data with gaps is packed in pieces that stay in the cache until they are sent. */
+enum { LARGEST_PACKED_PART = 128 * 1024 };
+
+/* ---- In ---- */
+
+static const struct {
+    size_t least_size;
+    bool (*take)(struct dp_channel *channel, const void *frame, size_t size);
+} frame_kinds[DP_FRAME_KIND_COUNT] = {
+    [DP_FRAME_EAGER] = {sizeof(struct dp_eager_frame), dp_on_eager},
+    [DP_FRAME_MORE] = {sizeof(struct dp_frame_header), dp_on_more},
+    [DP_FRAME_OFFER] = {sizeof(struct dp_offer_frame), dp_on_offer},
+    [DP_FRAME_FETCH] = {sizeof(struct dp_fetch_frame), dp_on_fetch},
+    [DP_FRAME_DATA] = {sizeof(struct dp_ticket_frame), dp_on_data},
+    [DP_FRAME_PLACED] = {sizeof(struct dp_ticket_frame), dp_on_data},
+    [DP_FRAME_RECALL] = {sizeof(struct dp_ticket_frame), dp_on_recall},
+    [DP_FRAME_RETURN] = {sizeof(struct dp_ticket_frame), dp_on_return},
+};
+
+static void on_frame(void *user, struct dp_socket *socket, const void *frame, size_t size)
+{
+    struct dp_endpoint *endpoint = user;
+    const struct dp_frame_header *header = frame;
+
+    /* A socket left over from another incarnation must not become a channel's. */
+    if (size < sizeof *header || header->incarnation != endpoint->channels.incarnation)
+        return;
+    struct dp_channel *channel = socket->owner ? socket->owner : dp_channel_of(&endpoint->channels, socket);
+    if (!channel || !dp_channel_admit(channel, header))
+        return;
+    if (header->kind >= DP_FRAME_KIND_COUNT || size < frame_kinds[header->kind].least_size ||
+        !frame_kinds[header->kind].take(channel, frame, size))
+        dp_channel_lose(channel, "it sent a frame that makes no sense");
+    dp_channel_settle(channel);
+}
+
+static void on_error(void *user, struct dp_socket *socket, const struct dp_error *error)
+{
+    (void)user;
+    if (socket->owner)
+        dp_channel_lose(socket->owner, error->text);
+    socket->ops->close(socket);
+}
+
+const struct dp_port_handlers dp_endpoint_handlers = {.on_frame = on_frame, .on_error = on_error};
+
+/* ---- Out ---- */
+
+static void *staging_for(struct dp_endpoint *endpoint, size_t size)
+{
+    if (size > endpoint->staging_size) {
+        endpoint->staging = dp_resize(&endpoint->channels.process->heap, endpoint->staging, size);
+        endpoint->staging_size = size;
+    }
+    return endpoint->staging;
+}
+
+bool dp_send_part(struct dp_request *send, void *head, size_t head_size)
+{
+    struct dp_channel *channel = send->channel;
+    if (!dp_channel_is_ready(channel))
+        return false;
+    size_t size = dp_smaller(send->end - send->cursor, channel->socket->max_frame - head_size);
+    void *body = NULL;
+    if (size && send->buffer.type->is_dense) {
+        body = (char *)dp_buffer_start(send->buffer) + send->cursor;
+    } else if (size) {
+        size = dp_smaller(size, LARGEST_PACKED_PART);
+        body = staging_for(dp_endpoint_of(channel), size);
+        dp_pack(send->buffer, send->cursor, body, size);
+    }
+    if (!dp_channel_send(channel, head, head_size, body, size))
+        return false;
+    send->cursor += size;
+    return true;
+}
+
+static bool emit(struct dp_request *request)
+{
+    return request->stage == DP_STAGE_EAGER ? dp_emit_eager(request) : dp_emit_rendezvous(request);
+}
+
+void dp_submit(struct dp_request *request)
+{
+    struct dp_channel *channel = request->channel;
+    struct dp_link *queue = request->stage == DP_STAGE_SUPPLY ? &channel->bulk : &channel->backlog;
+    if (dp_list_is_empty(queue) && emit(request))
+        return;
+    dp_list_append(queue, &request->match.link);
+    dp_channel_stall(channel);
+}
+
+/* True if the queue is empty afterwards. */
+static bool flush_queue(struct dp_link *queue)
+{
+    while (!dp_list_is_empty(queue)) {
+        struct dp_link *first = queue->next;
+        dp_list_remove(first);
+        if (!emit(dp_request_at(first))) {
+            dp_list_append(queue->next, first);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* True if any frame left. */
+static bool flush(struct dp_channels *all)
+{
+    bool has_sent = false;
+    DP_LIST_EACH (link, &all->stalled) {
+        struct dp_channel *channel = DP_CONTAINER_OF(link, struct dp_channel, stalled);
+        const uint32_t before = channel->sent.frames;
+        const bool is_flushed = flush_queue(&channel->backlog) && flush_queue(&channel->bulk);
+        has_sent |= channel->sent.frames != before;
+        if (dp_channel_settle(channel) && is_flushed)
+            dp_list_remove(link);
+    }
+    return has_sent;
+}
+
+/* ---- Both ---- */
+
+void dp_endpoint_run_callbacks(struct dp_endpoint *endpoint)
+{
+    endpoint->is_notifying = true;
+    while (!dp_list_is_empty(&endpoint->finished)) {
+        struct dp_request *request = dp_request_at(endpoint->finished.next);
+        dp_list_remove(&request->match.link);
+        request->is_done = true;
+        request->on_done(request);
+    }
+    endpoint->is_notifying = false;
+}
+
+bool dp_progress(struct dp_process *self)
+{
+    struct dp_endpoint *endpoint = self->endpoint;
+    if (endpoint->channels.loss)
+        dp_channels_bear_loss(&endpoint->channels);
+    const bool has_news = endpoint->channels.port && dp_network_poll(self);
+    const bool has_sent = flush(&endpoint->channels);
+    dp_endpoint_notify(endpoint);
+    return has_news || has_sent;
+}
+
+void dp_progress_wait(struct dp_process *self, double deadline)
+{
+    struct dp_endpoint *endpoint = self->endpoint;
+    if (endpoint->channels.loss) {
+        dp_channels_bear_loss(&endpoint->channels);
+        deadline = fmin(deadline, endpoint->channels.loss_deadline);
+    }
+    if (endpoint->channels.port)
+        dp_network_wait(self, deadline);
+    else
+        self->realm->wait(self, deadline);
+    flush(&endpoint->channels);
+    dp_endpoint_notify(endpoint);
+}
+
+void dp_wait(struct dp_process *self, struct dp_request *request)
+{
+    self->endpoint->awaited = request;
+    while (!request->is_done)
+        dp_progress_wait(self, DP_FOREVER);
+    self->endpoint->awaited = NULL;
+}

@@ -1,0 +1,140 @@
+/* What the endpoint's files share. requests.c starts operations, eager.c and rendezvous.c carry them out, and
+ * progress.c feeds those two with frames and with chances to send.
+ *
+ * Nothing here calls `on_done`: finished requests queue until dp_endpoint_notify, so no protocol is
+ * re-entered. */
+#pragma once
+
+#include "message/endpoint.h"
+#include "message/endpoint/channel.h"
+
+#include <string.h>
+
+struct dp_message {
+    struct dp_match match;
+    struct dp_channel *channel;
+    struct dp_offer offer; /* of an eager message only the size, with a ticket of 0 */
+    bool is_waited;
+    _Alignas(8) unsigned char payload[]; /* of an eager message */
+};
+
+struct dp_endpoint {
+    struct dp_channels channels;
+    struct dp_match_queue posted, unexpected;
+    struct dp_map rendezvous; /* requests by ticket */
+    uint64_t last_ticket;
+
+    struct dp_link finished; /* requests whose `on_done` is due */
+    bool is_notifying;
+
+    struct dp_link spare_messages;
+    size_t spare_count;
+    void *staging; /* where data with gaps is packed, a frame at a time */
+    size_t staging_size;
+
+    int joins;
+    bool is_at_fence;
+    const struct dp_request *awaited;
+};
+
+static inline struct dp_endpoint *dp_endpoint_of(const struct dp_channel *channel)
+{
+    return DP_CONTAINER_OF(channel->all, struct dp_endpoint, channels);
+}
+
+static inline struct dp_request *dp_request_at(struct dp_link *link)
+{
+    return DP_CONTAINER_OF(link, struct dp_request, match.link);
+}
+
+static inline size_t dp_smaller(size_t one, size_t other)
+{
+    return one < other ? one : other;
+}
+
+/* The request must be in no queue. */
+static inline void dp_request_finish(struct dp_endpoint *endpoint, struct dp_request *request)
+{
+    request->stage = DP_STAGE_NONE;
+    if (request->on_done)
+        dp_list_append(&endpoint->finished, &request->match.link);
+    else
+        request->is_done = true;
+}
+
+/* The oldest receive that wants a message with `key`, taken out of the queue; or null. */
+static inline struct dp_request *dp_take_posted(struct dp_endpoint *endpoint, struct dp_match_key key)
+{
+    struct dp_match *match = dp_match_search(&endpoint->posted, key);
+    if (!match)
+        return NULL;
+    dp_match_remove(&endpoint->posted, match);
+    return dp_request_at(&match->link);
+}
+
+/* Writes the receipt of a receive that has matched, and returns how many bytes it takes. */
+static inline size_t dp_note_match(struct dp_request *receive, struct dp_match_key key, size_t size)
+{
+    const size_t room = dp_buffer_size(receive->buffer);
+    receive->receipt = (struct dp_receipt){
+        .source = key.source, .tag = key.tag, .size = dp_smaller(size, room), .is_truncated = size > room};
+    return receive->receipt.size;
+}
+
+static inline void dp_store_bytes(struct dp_buffer to, size_t offset, const void *from, size_t size)
+{
+    if (size && to.type->is_dense)
+        memcpy((char *)dp_buffer_start(to) + offset, from, size);
+    else if (size)
+        dp_unpack(to, offset, from, size);
+}
+
+/* ---- progress.c ---- */
+
+extern const struct dp_port_handlers dp_endpoint_handlers;
+
+/* Sends what the request's stage calls for, now or as soon as its channel can. */
+void dp_submit(struct dp_request *request);
+
+/* Sends `head` with as much of a send's buffer as fits, from its cursor up to its end, and moves the cursor
+ * on. False if the channel cannot now. */
+bool dp_send_part(struct dp_request *send, void *head, size_t head_size);
+
+void dp_endpoint_run_callbacks(struct dp_endpoint *endpoint);
+
+static inline void dp_endpoint_notify(struct dp_endpoint *endpoint)
+{
+    if (!dp_list_is_empty(&endpoint->finished) && !endpoint->is_notifying)
+        dp_endpoint_run_callbacks(endpoint);
+}
+
+/* ---- eager.c and rendezvous.c ----
+ * A dp_on_ function takes a frame, and is false if the frame makes no sense. A dp_emit_ function sends for a
+ * request that is in no queue, and is false if it has to be called again. */
+
+/* Not yet queued, and with room for `payload_size` bytes. */
+struct dp_message *dp_message_new(struct dp_channel *channel, struct dp_match_key key, size_t payload_size);
+void dp_message_free(struct dp_message *message);
+
+/* Gives an eager message, which is in no queue, to its receive. */
+void dp_deliver_eager(struct dp_request *receive, struct dp_message *message);
+
+bool dp_on_eager(struct dp_channel *channel, const void *frame, size_t size);
+bool dp_on_more(struct dp_channel *channel, const void *frame, size_t size);
+bool dp_emit_eager(struct dp_request *send);
+
+/* Makes a send the sender's side of a rendezvous. */
+void dp_offer(struct dp_request *send);
+
+/* Gives an offered message, which is in no queue, to its receive. */
+void dp_deliver_offered(struct dp_request *receive, struct dp_message *message);
+
+/* Cancels a send that is the sender's side of a rendezvous, if it still can be. */
+void dp_recall(struct dp_request *send);
+
+bool dp_on_offer(struct dp_channel *channel, const void *frame, size_t size);
+bool dp_on_fetch(struct dp_channel *channel, const void *frame, size_t size);
+bool dp_on_data(struct dp_channel *channel, const void *frame, size_t size);
+bool dp_on_recall(struct dp_channel *channel, const void *frame, size_t size);
+bool dp_on_return(struct dp_channel *channel, const void *frame, size_t size);
+bool dp_emit_rendezvous(struct dp_request *request);

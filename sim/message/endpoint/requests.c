@@ -1,0 +1,224 @@
+/* Starting sends, receives and probes: which protocol, and which message. */
+#include "message/endpoint/protocol.h"
+
+static struct dp_match_key key_of(struct dp_envelope envelope, int source)
+{
+    return (struct dp_match_key){envelope.team->context + envelope.lane, source, envelope.tag};
+}
+
+static void prepare(struct dp_request *request, struct dp_envelope envelope, int source,
+                    struct dp_buffer buffer)
+{
+    request->is_done = false;
+    request->receipt = (struct dp_receipt){0};
+    request->envelope = envelope;
+    request->buffer = buffer;
+    request->match.key = key_of(envelope, source);
+    dp_list_init(&request->match.link);
+}
+
+/* ---- Sends ---- */
+
+/* The channel for a message, which is counted here. */
+static inline struct dp_channel *route(struct dp_envelope to, size_t size)
+{
+    struct dp_process *self = to.team->process;
+    struct dp_channel *channel =
+        dp_channel_to(&self->endpoint->channels, dp_group_member(to.team->group, to.peer));
+    self->ledger->messages[channel->path]++;
+    self->ledger->bytes += size;
+    return channel;
+}
+
+static inline bool goes_eagerly(const struct dp_channel *channel, size_t size)
+{
+    return size <= channel->eager_limit && dp_channel_affords(channel, size);
+}
+
+/* The fast path: an eager message with no gaps that leaves now, in one frame. */
+static inline bool send_at_once(struct dp_channel *channel, struct dp_envelope to, struct dp_buffer buffer)
+{
+    const size_t size = dp_buffer_size(buffer);
+    struct dp_eager_frame head = {{.kind = DP_FRAME_EAGER}, key_of(to, to.team->rank), (uint32_t)size};
+    if (!channel->socket || !buffer.type->is_dense || !goes_eagerly(channel, size) ||
+        size > channel->socket->max_frame - sizeof head || !dp_list_is_empty(&channel->backlog) ||
+        !dp_channel_send(channel, &head, sizeof head, dp_buffer_start(buffer), size))
+        return false;
+    channel->sent.credit += dp_credit_for(size);
+    return true;
+}
+
+static void send_to_self(struct dp_request *send, bool is_eager)
+{
+    struct dp_endpoint *endpoint = dp_endpoint_of(send->channel);
+    const size_t size = dp_buffer_size(send->buffer);
+    struct dp_request *receive = dp_take_posted(endpoint, send->match.key);
+    if (receive) {
+        dp_note_match(receive, send->match.key, size);
+        dp_buffer_copy(receive->buffer, send->buffer);
+        dp_request_finish(endpoint, receive);
+        dp_request_finish(endpoint, send);
+    } else if (is_eager) {
+        struct dp_message *message = dp_message_new(send->channel, send->match.key, size);
+        dp_buffer_copy(dp_bytes(message->payload, size), send->buffer);
+        dp_match_add(&endpoint->unexpected, &message->match);
+        send->channel->sent.credit += dp_credit_for(size);
+        dp_request_finish(endpoint, send);
+    } else {
+        dp_offer(send);
+    }
+}
+
+/* A program that only sends has had no reason to read its acknowledgements. Collectives wait between rounds,
+ * and do not expect other requests to finish inside a start. */
+static void look_for_credit(struct dp_channel *channel, enum dp_lane lane, size_t size)
+{
+    const bool is_short =
+        !dp_channel_is_ready(channel) || (size <= channel->eager_limit && !dp_channel_affords(channel, size));
+    if (is_short && channel->socket && lane == DP_LANE_DIRECT && !dp_endpoint_of(channel)->is_notifying)
+        dp_progress(channel->all->process);
+}
+
+/* Out of credit, a message is offered rather than held back: a receive may be waiting for this very one. */
+static void start_protocol(struct dp_request *send, struct dp_channel *channel, enum dp_send_mode mode)
+{
+    const size_t size = dp_buffer_size(send->buffer);
+    look_for_credit(channel, send->envelope.lane, size);
+    const bool is_eager = mode == DP_SEND_STANDARD && goes_eagerly(channel, size);
+    send->channel = channel;
+    send->cursor = send->end = send->placed = 0;
+    if (channel->rank == channel->all->process->rank) {
+        send_to_self(send, is_eager);
+    } else if (is_eager) {
+        channel->sent.credit += dp_credit_for(size);
+        send->stage = DP_STAGE_EAGER;
+        send->end = size;
+        dp_submit(send);
+    } else {
+        dp_offer(send);
+    }
+}
+
+void dp_send_start(struct dp_request *request, struct dp_envelope to, struct dp_buffer buffer,
+                   enum dp_send_mode mode)
+{
+    struct dp_channel *channel = route(to, dp_buffer_size(buffer));
+    const bool has_left = mode == DP_SEND_STANDARD && send_at_once(channel, to, buffer);
+    prepare(request, to, to.team->rank, buffer);
+    request->is_waited = false;
+    if (has_left)
+        dp_request_finish(dp_endpoint_of(channel), request);
+    else
+        start_protocol(request, channel, mode);
+    dp_endpoint_notify(dp_endpoint_of(channel));
+}
+
+void dp_send(struct dp_envelope to, struct dp_buffer buffer)
+{
+    struct dp_channel *channel = route(to, dp_buffer_size(buffer));
+    if (send_at_once(channel, to, buffer))
+        return;
+    struct dp_request request = {.is_waited = true};
+    prepare(&request, to, to.team->rank, buffer);
+    start_protocol(&request, channel, DP_SEND_STANDARD);
+    dp_endpoint_notify(dp_endpoint_of(channel));
+    dp_wait(to.team->process, &request);
+}
+
+/* ---- Receives ---- */
+
+static void deliver(struct dp_request *receive, struct dp_message *message)
+{
+    if (message->offer.ticket)
+        dp_deliver_offered(receive, message);
+    else
+        dp_deliver_eager(receive, message);
+}
+
+void dp_receive_start(struct dp_request *request, struct dp_envelope from, struct dp_buffer buffer)
+{
+    struct dp_endpoint *endpoint = from.team->process->endpoint;
+    prepare(request, from, from.peer, buffer);
+    struct dp_message *message = dp_probe(from);
+    if (message) {
+        dp_match_remove(&endpoint->unexpected, &message->match);
+        deliver(request, message);
+        dp_endpoint_notify(endpoint);
+    } else {
+        request->stage = DP_STAGE_POSTED;
+        dp_match_add(&endpoint->posted, &request->match);
+    }
+}
+
+struct dp_receipt dp_receive(struct dp_envelope from, struct dp_buffer buffer)
+{
+    struct dp_request request;
+    request.on_done = NULL;
+    dp_receive_start(&request, from, buffer);
+    dp_wait(from.team->process, &request);
+    return request.receipt;
+}
+
+/* ---- Probes ---- */
+
+struct dp_message *dp_probe(struct dp_envelope from)
+{
+    struct dp_match *match =
+        dp_match_search(&from.team->process->endpoint->unexpected, key_of(from, from.peer));
+    return match ? DP_CONTAINER_OF(match, struct dp_message, match) : NULL;
+}
+
+struct dp_message *dp_probe_wait(struct dp_envelope from)
+{
+    struct dp_process *self = from.team->process;
+    const struct dp_request probe = {.stage = DP_STAGE_POSTED, .envelope = from};
+    struct dp_message *message;
+    self->endpoint->awaited = &probe;
+    while (!(message = dp_probe(from)))
+        dp_progress_wait(self, DP_FOREVER);
+    self->endpoint->awaited = NULL;
+    return message;
+}
+
+struct dp_receipt dp_message_receipt(const struct dp_message *message)
+{
+    const struct dp_match_key key = message->match.key;
+    return (struct dp_receipt){.source = key.source, .tag = key.tag, .size = message->offer.size};
+}
+
+void dp_message_claim(struct dp_process *self, struct dp_message *message)
+{
+    dp_match_remove(&self->endpoint->unexpected, &message->match);
+}
+
+void dp_receive_claimed(struct dp_request *request, struct dp_team *team, struct dp_message *message,
+                        struct dp_buffer buffer)
+{
+    const struct dp_match_key key = message->match.key;
+    const struct dp_envelope from = {team, (enum dp_lane)(key.context - team->context), key.source, key.tag};
+    prepare(request, from, from.peer, buffer);
+    deliver(request, message);
+    dp_endpoint_notify(team->process->endpoint);
+}
+
+/* ---- Cancelling ---- */
+
+void dp_cancel(struct dp_request *request)
+{
+    if (request->stage == DP_STAGE_NONE)
+        return;
+    struct dp_endpoint *endpoint = request->envelope.team->process->endpoint;
+    if (request->stage == DP_STAGE_POSTED) {
+        dp_match_remove(&endpoint->posted, &request->match);
+        request->receipt.is_cancelled = true;
+        dp_request_finish(endpoint, request);
+    } else if (request->stage == DP_STAGE_EAGER && request->cursor == 0) {
+        dp_list_remove(&request->match.link);
+        request->channel->sent.credit -= dp_credit_for(request->end);
+        request->receipt.is_cancelled = true;
+        dp_request_finish(endpoint, request);
+    } else if (request->stage == DP_STAGE_OFFER || request->stage == DP_STAGE_OFFERED) {
+        dp_recall(request);
+    }
+    dp_endpoint_notify(endpoint);
+}
