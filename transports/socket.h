@@ -51,7 +51,8 @@ struct dp_socket {
     void *owner;      /* the user's; null on a socket that it has not seen before */
 };
 
-/* Called only from dp_network_poll. They may send and connect, but not poll or wait. */
+/* Called only from dp_network_poll. They may send, connect and close sockets, but not poll, wait or close a
+ * port. */
 struct dp_port_handlers {
     /* `frame` is aligned to 8 bytes and lasts until the return. */
     void (*on_frame)(void *user, struct dp_socket *socket, const void *frame, size_t size);

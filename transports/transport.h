@@ -4,6 +4,11 @@
 
 #include "transports/socket.h"
 
+/* The causes that every transport meets, in the same words. */
+#define DP_PORT_TAKEN "it is taken on this node"
+#define DP_PORT_NOT_OPEN "the port is not open"
+#define DP_PEER_LEFT "the peer has closed the socket or ended"
+
 /* A transport's state for one port, which it embeds. */
 struct dp_listener {
     const struct dp_transport *transport;
