@@ -1,0 +1,207 @@
+/* A wait has three stages. It pauses, which answers fastest. Then it yields, in case the awaited rank needs
+ * this processor. Then it sleeps. A job with more ranks than processors skips the first stage, and a rank
+ * whose yields have been slow skips the second: a sleeper gets the processor back at once, a yielder only
+ * after its rival's whole time slice. */
+#include "realm/rl/waiting.h"
+
+#include "realm/rl/rank.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <time.h>
+
+enum { PAUSES_PER_READING = 64, POLLS_PER_GLANCE = 64, EVENTS_PER_DISPATCH = 64 };
+
+static const double PAUSE_SECONDS = 50e-6; /* from a wait's start to its first yield */
+static const double SPIN_SECONDS = 1e-3;   /* and to its sleep */
+static const double DISPATCH_SECONDS = 1e-3;
+static const double SLOW_YIELD_SECONDS = 500e-6;
+static const double CROWDED_PER_SLOW_SECOND = 32, LONGEST_CROWDED_SECONDS = 0.25;
+static const double POLLING_GAP_SECONDS = 2e-6; /* a longer gap between two polls is computation */
+static const double LONGEST_SLEEP_SECONDS = 86400;
+
+static struct dp_waiting *waiting_of(struct dp_process *self)
+{
+    return &dp_rl_rank_of(self)->waiting;
+}
+
+static double read_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+bool dp_waiting_open(struct dp_waiting *waiting, struct dp_error *error)
+{
+    *waiting = (struct dp_waiting){.epoll = epoll_create1(EPOLL_CLOEXEC)};
+    return waiting->epoll >= 0 || DP_FAIL(error, "cannot create an epoll instance: %s", strerror(errno));
+}
+
+void dp_rl_watch(struct dp_process *self, int descriptor, uint32_t epoll_events, struct dp_watcher *watcher)
+{
+    const int epoll = waiting_of(self)->epoll;
+    struct epoll_event event = {.events = epoll_events, .data.ptr = watcher};
+    if (epoll_ctl(epoll, EPOLL_CTL_ADD, descriptor, &event) == 0)
+        return;
+    if (errno != EEXIST || epoll_ctl(epoll, EPOLL_CTL_MOD, descriptor, &event) != 0)
+        dp_abort(self, 1, "cannot watch a descriptor: %s", strerror(errno));
+}
+
+void dp_rl_unwatch(struct dp_process *self, int descriptor)
+{
+    epoll_ctl(waiting_of(self)->epoll, EPOLL_CTL_DEL, descriptor, NULL);
+}
+
+static void run_watchers(struct dp_process *self, int timeout_milliseconds)
+{
+    struct dp_waiting *waiting = waiting_of(self);
+    struct epoll_event events[EVENTS_PER_DISPATCH];
+    const int count = epoll_wait(waiting->epoll, events, EVENTS_PER_DISPATCH, timeout_milliseconds);
+    if (count < 0 && errno != EINTR)
+        dp_abort(self, 1, "cannot wait for messages: %s", strerror(errno));
+    for (int i = 0; i < count; i++) {
+        struct dp_watcher *watcher = events[i].data.ptr;
+        waiting->has_news = true;
+        watcher->on_ready(watcher, events[i].events);
+    }
+}
+
+void dp_rl_dispatch(struct dp_process *self)
+{
+    run_watchers(self, 0);
+}
+
+static bool dispatch_if_due(struct dp_process *self, double now)
+{
+    struct dp_waiting *waiting = waiting_of(self);
+    if (now - waiting->last_dispatch < DISPATCH_SECONDS)
+        return false;
+    dp_rl_dispatch(self);
+    waiting->last_dispatch = read_clock();
+    return true;
+}
+
+void dp_rl_glance(struct dp_process *self)
+{
+    struct dp_waiting *waiting = waiting_of(self);
+    if (waiting->polls_until_glance-- > 0)
+        return;
+    const double now = read_clock();
+    const bool polls_often = now - waiting->last_glance < DISPATCH_SECONDS / POLLS_PER_GLANCE * 4;
+    waiting->polls_until_glance = polls_often ? POLLS_PER_GLANCE : 0;
+    waiting->last_glance = now;
+    dispatch_if_due(self, now);
+}
+
+/* Counts the time since the last reading as waited, and returns it. */
+static double count_waiting(struct dp_process *self)
+{
+    struct dp_waiting *waiting = waiting_of(self);
+    const double now = read_clock(), seconds = now - waiting->last_reading;
+    self->ledger->waited += seconds;
+    waiting->last_reading = now;
+    return seconds;
+}
+
+static void pause_processor(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+/* False, having done nothing, if the processor is crowded. */
+static bool yield_processor(struct dp_process *self)
+{
+    struct dp_waiting *waiting = waiting_of(self);
+    if (waiting->last_reading < waiting->crowded_until)
+        return false;
+    sched_yield();
+    const double seconds = count_waiting(self);
+    if (seconds > SLOW_YIELD_SECONDS)
+        waiting->crowded_until =
+            waiting->last_reading + fmin(seconds * CROWDED_PER_SLOW_SECOND, LONGEST_CROWDED_SECONDS);
+    return true;
+}
+
+static void time_pauses(struct dp_process *self)
+{
+    struct dp_waiting *waiting = waiting_of(self);
+    const double seconds = count_waiting(self) / PAUSES_PER_READING;
+    if (waiting->seconds_per_pause == 0 || seconds < waiting->seconds_per_pause)
+        waiting->seconds_per_pause = seconds;
+}
+
+bool dp_rl_spin(struct dp_process *self, unsigned attempt)
+{
+    struct dp_waiting *waiting = waiting_of(self);
+    if (waiting->has_news)
+        return false;
+
+    const unsigned first_timed = self->job->facts.is_oversubscribed ? 0 : PAUSES_PER_READING;
+    if (attempt < first_timed) {
+        self->ledger->waited += waiting->seconds_per_pause;
+        pause_processor();
+        return true;
+    }
+    if (attempt == first_timed)
+        waiting->spin_started = waiting->last_reading = read_clock();
+
+    const double spun = waiting->last_reading - waiting->spin_started;
+    if (first_timed > 0 && spun < PAUSE_SECONDS) {
+        if (attempt % PAUSES_PER_READING == PAUSES_PER_READING - 1)
+            time_pauses(self);
+        pause_processor();
+        return true;
+    }
+    return spun < SPIN_SECONDS && yield_processor(self);
+}
+
+static void sleep_until_ready(struct dp_process *self, double deadline)
+{
+    if (deadline == DP_FOREVER) {
+        run_watchers(self, -1);
+        return;
+    }
+    /* epoll_wait counts in milliseconds, which is too coarse for a deadline. */
+    const double seconds = fmin(fmax(deadline - self->realm->now(self), 0), LONGEST_SLEEP_SECONDS);
+    const double whole = floor(seconds);
+    const struct timespec timeout = {.tv_sec = (time_t)whole, .tv_nsec = (long)((seconds - whole) * 1e9)};
+    struct pollfd epoll = {.fd = waiting_of(self)->epoll, .events = POLLIN};
+    if (ppoll(&epoll, 1, &timeout, NULL) > 0)
+        dp_rl_dispatch(self);
+}
+
+void dp_rl_wait(struct dp_process *self, double deadline)
+{
+    struct dp_waiting *waiting = waiting_of(self);
+    if (!waiting->has_news) {
+        waiting->last_reading = read_clock();
+        sleep_until_ready(self, deadline);
+        count_waiting(self);
+        waiting->last_dispatch = waiting->last_reading;
+    }
+    waiting->has_news = false;
+}
+
+void dp_rl_idle(struct dp_process *self)
+{
+    struct dp_waiting *waiting = waiting_of(self);
+    const double now = read_clock();
+    if (now - waiting->last_idle < POLLING_GAP_SECONDS)
+        self->ledger->waited += now - waiting->last_idle;
+    waiting->last_reading = now;
+    if (dispatch_if_due(self, now))
+        count_waiting(self);
+    if (self->job->facts.is_oversubscribed) {
+        sched_yield();
+        count_waiting(self);
+    }
+    waiting->last_idle = waiting->last_reading;
+}
