@@ -40,5 +40,9 @@ struct dp_transport {
 
 extern const struct dp_transport dp_shm_transport, dp_tcp_transport;
 
+/* Those that `names` lists between commas, ending in null. Null if the list is not valid. */
+const struct dp_transport *const *dp_live_transports(struct dp_heap *heap, const char *names,
+                                                     struct dp_error *error);
+
 /* In libdoppel-sg.so. */
 extern const struct dp_transport dp_sg_transport;

@@ -1,11 +1,110 @@
 #include "entry/entry.h"
 
+#include "base/files.h"
+#include "realm/rl/rank.h"
+#include "realm/sg/simulator.h"
+#include "runtime/launch.h"
+#include "runtime/supervisor.h"
+#include "transports/transport.h"
+
 #include <dlfcn.h>
+#include <gnu/lib-names.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static _Noreturn void refuse(const struct dp_error *error)
+{
+    dp_say("%s", error->text);
+    _exit(DP_EXIT_USAGE);
+}
+
+/* ISO C has no conversion from dlsym's result to a function pointer, so it is stored through `address`. */
+static bool find_symbol(void *library, const char *name, void *address, struct dp_error *error)
+{
+    *(void **)address = library ? dlsym(library, name) : NULL;
+    return *(void **)address || DP_FAIL(error, "cannot load %s: %s", name, dlerror());
+}
+
+static void announce_takeover(void)
+{
+    const char *descriptor = getenv(DP_TAKEOVER_VARIABLE);
+    if (descriptor) {
+        const int takeover = (int)strtol(descriptor, NULL, 10);
+        dp_write_all(takeover, "", 1);
+        close(takeover);
+    }
+    unsetenv(DP_TAKEOVER_VARIABLE);
+}
+
+static struct dp_machine *open_simulator(const struct dp_options *options, struct dp_program program,
+                                         struct dp_error *error)
+{
+    /* Local, because SimGrid exports an MPI of its own. */
+    void *library = dlopen(dp_library_path(options->heap, "libdoppel-sg.so.1"), RTLD_LAZY | RTLD_LOCAL);
+    const struct dp_transport **transports = DP_NEW_ARRAY(options->heap, const struct dp_transport *, 2);
+    dp_simulator_open *open;
+    if (!find_symbol(library, "dp_sg_open", &open, error) ||
+        !find_symbol(library, "dp_sg_transport", &transports[0], error))
+        return NULL;
+    struct dp_simulation *simulation = DP_NEW(options->heap, struct dp_simulation);
+    *simulation = (struct dp_simulation){.program = program,
+                                         .platform = options->platform,
+                                         .settings = options->simgrid_settings,
+                                         .params = &options->facts.params,
+                                         .transports = transports,
+                                         .starts_empty = options->starts_empty,
+                                         .measures_compute = options->measures_compute,
+                                         .compute_record = options->compute_record,
+                                         .compute_replay = options->compute_replay};
+    return open(simulation, error);
+}
+
+/* The program's constructors and destructors belong to the ranks, so this never returns to libc. */
+static _Noreturn void simulate(const char *description, struct dp_program program)
+{
+    struct dp_heap heap;
+    dp_heap_init(&heap);
+    struct dp_options options = dp_options_default(&heap);
+    struct dp_error error;
+    announce_takeover();
+    if (!dp_options_decode(&options, description, &error))
+        refuse(&error);
+    unsetenv(DP_SIMULATE_VARIABLE);
+    if (options.report) /* the program may change directory */
+        options.report = dp_absolute_path(&heap, NULL, options.report);
+
+    struct dp_machine *machine = open_simulator(&options, program, &error);
+    if (!machine)
+        refuse(&error);
+    const int status = dp_supervise(machine, &options);
+    machine->ops->close(machine);
+    fflush(NULL);
+    _exit(status);
+}
+
+static void become_live_rank(void)
+{
+    struct dp_error error;
+    dp_self = dp_rl_rank_open(&error);
+    if (!dp_self)
+        refuse(&error);
+    dp_self->transports = dp_live_transports(&dp_self->heap, dp_self->job->facts.transports, &error);
+    if (!dp_self->transports)
+        refuse(&error);
+}
 
 int dp_enter_program(dp_main *main, int argc, char **argv, dp_main *init, void (*fini)(void),
                      void (*loader_fini)(void), void *stack_end)
 {
+    const char *description = getenv(DP_SIMULATE_VARIABLE);
+    if (description)
+        simulate(description, (struct dp_program){main, argc, argv});
+
+    become_live_rank();
     dp_start_main *start_main;
-    *(void **)&start_main = dlsym(dlopen("libc.so.6", RTLD_LAZY | RTLD_NOLOAD), "__libc_start_main");
+    struct dp_error error;
+    if (!find_symbol(dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD), "__libc_start_main", &start_main, &error))
+        refuse(&error);
     return start_main(main, argc, argv, init, fini, loader_fini, stack_end);
 }

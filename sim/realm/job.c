@@ -31,3 +31,9 @@ int dp_abort_status(int code)
     const int status = code & 0xff;
     return status == 0 && code != 0 ? 1 : status;
 }
+
+const char *dp_level_name(enum dp_level level)
+{
+    static const char *const names[] = {"scratch", "partner", "xor", "rs", "persistent"};
+    return names[level];
+}

@@ -12,6 +12,7 @@ enum dp_phase { DP_PHASE_RUN, DP_PHASE_CHECKPOINT, DP_PHASE_FLUSH, DP_PHASE_REST
 /* Where a checkpoint is kept, cheapest first. */
 enum dp_level { DP_LEVEL_SCRATCH, DP_LEVEL_PARTNER, DP_LEVEL_XOR, DP_LEVEL_RS, DP_LEVEL_PERSISTENT };
 #define DP_LEVEL_NAMES "scratch|partner|xor|rs|persistent"
+const char *dp_level_name(enum dp_level level);
 
 /* What carried a message. */
 enum dp_path { DP_PATH_SELF, DP_PATH_SHM, DP_PATH_TCP, DP_PATH_NETWORK, DP_PATH_COUNT };
@@ -64,6 +65,7 @@ struct dp_job {
 struct dp_ledger {
     uint64_t messages[DP_PATH_COUNT]; /* sent, those of collectives included */
     uint64_t bytes;                   /* of their payloads */
+    uint64_t failovers;               /* paths that it gave up for another */
     double waited;                    /* seconds spent waiting or polling, which the realm counts */
 };
 

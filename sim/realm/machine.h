@@ -30,12 +30,15 @@ struct dp_machine_events {
 struct dp_host {
     const char *name;
     int cores;
+    const char *alias; /* another name that faults may use, or null */
 };
 
 struct dp_machine {
     const struct dp_machine_ops *ops;
     const struct dp_host *hosts; /* simulated: in the platform file's order */
     int host_count;
+    int shared_cores; /* live: the processors that all the hosts share */
+    double grace;     /* after one rank's failure, how long the others get to say their last words */
 
     /* Set by the supervisor before `run`. */
     const struct dp_machine_events *events;

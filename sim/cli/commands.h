@@ -1,0 +1,37 @@
+/* The subcommands of `doppel`, a file each. */
+#pragma once
+
+#include "base/error.h"
+
+struct dp_command {
+    const char *name;
+    const char *summary;
+
+    /* Prints the text for --help, with an example. */
+    void (*help)(void);
+
+    /* `argv` holds what follows the subcommand's name. Returns the exit status. */
+    int (*run)(int argc, char **argv);
+};
+
+extern const struct dp_command dp_run_command, dp_whatif_command, dp_params_command;
+
+/* Says what is wrong, and returns the status for bad usage or input. */
+int dp_refuse(const struct dp_error *error);
+
+/* Reads options written as "--name VALUE", "--name=VALUE" or with one dash. Start with `{argc, argv}`. */
+struct dp_arguments {
+    int count;
+    char **next;
+    const char *attached; /* what followed the last option's '=', if anything */
+};
+
+/* Takes the next argument if it is an option, and returns its name. Null at an operand, the end, or after
+ * "--". */
+const char *dp_take_option(struct dp_arguments *arguments);
+
+/* The value of the option just taken. Null on failure. */
+const char *dp_take_value(struct dp_arguments *arguments, const char *name, struct dp_error *error);
+
+/* Takes the next argument, whatever it is. Null at the end. */
+const char *dp_take_operand(struct dp_arguments *arguments);

@@ -1,0 +1,58 @@
+#include "cli/commands.h"
+#include "runtime/launch.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static void help(void)
+{
+    static const char *const realm_notes[] = {
+        [DP_REALMS_LIVE] = " (live)", [DP_REALMS_SIMULATED] = " (simulated)", [DP_REALMS_BOTH] = ""};
+    puts("Usage: doppel run [OPTIONS] PROGRAM [ARGUMENTS]\n\n"
+         "Runs one job: simulated with --platform, and otherwise live on this machine.\n");
+    for (size_t i = 0; i < dp_option_count; i++) {
+        const struct dp_option *option = &dp_option_table[i];
+        if (option->help)
+            printf("  %s%s%s%s%s\n        %s\n", option->name[1] ? "--" : "-", option->name,
+                   option->value ? " " : "", option->value ? option->value : "", realm_notes[option->realms],
+                   option->help);
+    }
+    puts("\nTimes take ns, us, ms, s, min, h, d or y.\n"
+         "Exit status: the program's own, 128 + a signal, 2 for bad input, 110 for a timeout, 111 for a\n"
+         "deadlock, or 112 for a failure with no restart left.\n\n"
+         "Example:\n"
+         "  doppel run -n 64 --platform fat-tree.xml --mtbf 30d --restarts 100 ./app");
+}
+
+static bool parse(struct dp_arguments *arguments, struct dp_options *options, struct dp_error *error)
+{
+    for (const char *name; (name = dp_take_option(arguments));) {
+        const struct dp_option *option = dp_option_find(name, error);
+        if (!option)
+            return false;
+        const char *value =
+            option->value || arguments->attached ? dp_take_value(arguments, name, error) : "true";
+        if (!value || !dp_options_set(options, option, value, error))
+            return false;
+    }
+    for (const char *word; (word = dp_take_operand(arguments));) {
+        if (strcmp(word, ":") == 0)
+            return DP_FAIL(error, "a job runs one program: ':' is not supported");
+        dp_words_add(options->heap, &options->command, word, strlen(word));
+    }
+    return true;
+}
+
+static int run(int argc, char **argv)
+{
+    struct dp_heap heap;
+    dp_heap_init(&heap);
+    struct dp_options options = dp_options_default(&heap);
+    struct dp_arguments arguments = {.count = argc, .next = argv};
+    struct dp_error error;
+    const int status = parse(&arguments, &options, &error) ? dp_launch(&options) : dp_refuse(&error);
+    dp_heap_release(&heap);
+    return status;
+}
+
+const struct dp_command dp_run_command = {"run", "Run one job, simulated or live", help, run};

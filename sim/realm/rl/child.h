@@ -1,0 +1,41 @@
+/* A live rank's process, from the launcher's side. */
+#pragma once
+
+#include "base/text.h"
+
+#include <signal.h>
+#include <sys/types.h>
+
+/* One of a child's output streams, passed on in whole lines. */
+struct dp_relay {
+    int source; /* -1 once it has closed */
+    int sink;
+    struct dp_text partial_line;
+};
+
+struct dp_child {
+    pid_t pid;
+    int control;
+    int lifeline; /* when this closes, as on the launcher's death, the kernel kills the child and its own */
+    struct dp_relay relays[2];
+};
+
+struct dp_child_config {
+    const char *path;
+    char *const *argv;
+    int rank;
+    int segment;
+    const sigset_t *signal_mask;
+};
+
+/* Returns once the program is loaded, or has failed to load. */
+bool dp_child_start(struct dp_child *child, const struct dp_child_config *config, struct dp_error *error);
+
+/* To the child and whatever it has started. */
+void dp_child_signal(const struct dp_child *child, int signal);
+
+/* Closes the descriptors of a child that has ended, after passing on the rest of its output. */
+void dp_child_close(struct dp_child *child);
+
+/* Passes on some of what is ready. False if nothing was; at the end of the stream, `source` is closed. */
+bool dp_relay_pump(struct dp_relay *relay);

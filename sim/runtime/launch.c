@@ -1,0 +1,192 @@
+#include "runtime/launch.h"
+
+#include "base/files.h"
+#include "realm/rl/launcher.h"
+#include "runtime/program.h"
+#include "runtime/supervisor.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* A debugger or another wrapper names the real program among its arguments. */
+static bool wraps_a_doppel_program(const struct dp_options *options)
+{
+    for (size_t i = 1; i < options->command.count; i++) {
+        struct dp_executable wrapped;
+        struct dp_error not_a_program;
+        if (dp_executable_find(options->heap, options->command.items[i], &wrapped, &not_a_program) &&
+            wrapped.links_doppel)
+            return true;
+    }
+    return false;
+}
+
+static bool check_writable(struct dp_heap *heap, const char *path, struct dp_error *error)
+{
+    struct stat status;
+    const bool exists = stat(path, &status) == 0;
+    if (exists && S_ISDIR(status.st_mode))
+        return DP_FAIL(error, "cannot write %s: it is a directory", path);
+    return access(exists ? path : dp_format(heap, "%s/", dp_directory_of(heap, path)), W_OK) == 0 ||
+           DP_FAIL(error, "cannot write %s: %s", path, strerror(errno));
+}
+
+static bool check(const struct dp_options *options, struct dp_executable *executable, struct dp_error *error)
+{
+    if (options->command.count == 0)
+        return DP_FAIL(error, "no program was given");
+    const char *name = options->command.items[0];
+    if (!dp_executable_find(options->heap, name, executable, error))
+        return false;
+    if (executable->other_mpi)
+        return DP_FAIL(error, "cannot run '%s': it was built for another MPI (%s); build it with doppelcc",
+                       name, executable->other_mpi);
+    if (options->platform && !executable->links_doppel && !executable->is_script &&
+        !wraps_a_doppel_program(options))
+        return DP_FAIL(error, "cannot simulate '%s': it is not linked with Doppel; build it with doppelcc",
+                       name);
+    if (options->platform && access(options->platform, R_OK) != 0)
+        return DP_FAIL(error, "cannot read the platform %s: %s", options->platform, strerror(errno));
+    return (!options->report || check_writable(options->heap, options->report, error)) &&
+           dp_options_check(options, error);
+}
+
+bool dp_launch_check(const struct dp_options *options, struct dp_error *error)
+{
+    struct dp_executable executable;
+    return check(options, &executable, error);
+}
+
+static void prepend(struct dp_heap *heap, const char *variable, const char *item)
+{
+    const char *others = getenv(variable);
+    setenv(variable, others && *others ? dp_format(heap, "%s:%s", item, others) : item, true);
+}
+
+/* A program on the standard ABI may have been linked against any MPI, and must find ours. */
+static void set_environment(const struct dp_options *options, const struct dp_executable *executable)
+{
+    struct dp_heap *heap = options->heap;
+    for (size_t i = 0; i < options->environment.count; i++) {
+        char *name = dp_copy_text(heap, options->environment.items[i]), *value = strchr(name, '=');
+        *value++ = '\0';
+        setenv(name, value, true);
+    }
+    const char *libraries = dp_library_path(heap, "");
+    prepend(heap, "LD_LIBRARY_PATH", libraries);
+    if (!executable->links_doppel || !executable->has_rpath)
+        return;
+    /* LD_PRELOAD cannot hold a blank, but can go through a descriptor that the program inherits. */
+    if (strpbrk(libraries, " :"))
+        libraries = dp_format(heap, "/proc/self/fd/%d/", open(libraries, O_PATH | O_DIRECTORY));
+    prepend(heap, "LD_PRELOAD", dp_format(heap, "%slibmpi_abi.so.1", libraries));
+}
+
+static int run_live(const struct dp_options *options, const struct dp_executable *executable,
+                    struct dp_error *error)
+{
+    const struct dp_launcher_config config = {executable->path, options->command.items, options->nodes,
+                                              options->spares};
+    struct dp_machine *machine = dp_rl_launcher_open(&config, error);
+    if (!machine)
+        return -1;
+    struct dp_options live = *options;
+    dp_job_facts_identify(&live.facts);
+    live.facts.has_virtual_nodes = options->nodes > 0;
+    live.facts.checkpoint_time = live.facts.restart_time = -1;
+    live.facts.checkpoint_size = -1;
+    const int status = dp_supervise(machine, &live);
+    machine->ops->close(machine);
+    return status;
+}
+
+static _Noreturn void become_simulation(const struct dp_options *options, const char *path, int takeover,
+                                        pid_t parent)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent)
+        raise(SIGKILL);
+    fcntl(takeover, F_SETFD, 0);
+    setenv(DP_TAKEOVER_VARIABLE, dp_format(options->heap, "%d", takeover), true);
+    setenv(DP_SIMULATE_VARIABLE, dp_options_encode(options), true);
+    execv(path, options->command.items);
+    dp_say("cannot run '%s': %s", options->command.items[0], strerror(errno));
+    dp_write_all(takeover, "", 1);
+    _exit(DP_EXIT_USAGE);
+}
+
+/* Passes on the signals that a process sends us. Those from the terminal reach the child by themselves, and
+ * must not end us while it is a debugger. */
+static int wait_for(pid_t child, const sigset_t *blocked)
+{
+    int status;
+    while (waitpid(child, &status, WNOHANG) != child) {
+        siginfo_t received;
+        if (sigwaitinfo(blocked, &received) > 0 && received.si_signo != SIGCHLD &&
+            received.si_code != SI_KERNEL)
+            kill(child, received.si_signo);
+    }
+    return status;
+}
+
+/* The program itself becomes the simulator, so that a debugger sees one ordinary process. */
+static int run_simulated(const struct dp_options *options, const struct dp_executable *executable,
+                         struct dp_error *error)
+{
+    static const int awaited[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    sigset_t blocked, inherited;
+    sigemptyset(&blocked);
+    for (size_t i = 0; i < DP_COUNT_OF(awaited); i++)
+        sigaddset(&blocked, awaited[i]);
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &blocked, &inherited);
+
+    int takeover[2];
+    const pid_t parent = getpid(), child = pipe2(takeover, O_CLOEXEC | O_NONBLOCK) == 0 ? fork() : -1;
+    if (child < 0) {
+        dp_error_set(error, "cannot start the simulation: %s", strerror(errno));
+        return -1;
+    }
+    if (child == 0) {
+        sigprocmask(SIG_SETMASK, &inherited, NULL);
+        become_simulation(options, executable->path, takeover[1], parent);
+    }
+    const int status = wait_for(child, &blocked);
+    char byte;
+    const bool was_taken_over = read(takeover[0], &byte, 1) == 1;
+    close(takeover[0]);
+    close(takeover[1]);
+
+    if (WIFSIGNALED(status)) {
+        if (WTERMSIG(status) != SIGPIPE)
+            dp_say("the simulation was ended by signal %d (%s)", WTERMSIG(status),
+                   strsignal(WTERMSIG(status)));
+        return DP_EXIT_SIGNAL_BASE + WTERMSIG(status);
+    }
+    if (was_taken_over)
+        return WEXITSTATUS(status);
+    dp_error_set(error, "nothing was simulated: '%s' started no program that is linked with Doppel",
+                 options->command.items[0]);
+    return -1;
+}
+
+int dp_launch(const struct dp_options *options)
+{
+    struct dp_executable executable;
+    struct dp_error error;
+    if (check(options, &executable, &error)) {
+        set_environment(options, &executable);
+        const int status = (options->platform ? run_simulated : run_live)(options, &executable, &error);
+        if (status >= 0)
+            return status;
+    }
+    dp_say("%s", error.text);
+    return DP_EXIT_USAGE;
+}

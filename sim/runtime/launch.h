@@ -1,0 +1,16 @@
+/* Starts a job in the realm that its options choose. */
+#pragma once
+
+#include "runtime/options.h"
+
+/* Tells a program's entry to simulate: it holds the encoded options. */
+#define DP_SIMULATE_VARIABLE "DOPPEL_SIMULATE"
+
+/* The descriptor to which that entry writes a byte, to show that it took the program over. */
+#define DP_TAKEOVER_VARIABLE "DOPPEL_TAKEOVER"
+
+/* Finds what can be found wrong with a job without starting it. */
+bool dp_launch_check(const struct dp_options *options, struct dp_error *error);
+
+/* Runs the job to its end, and returns the status for `doppel run` to exit with. Changes the environment. */
+int dp_launch(const struct dp_options *options);

@@ -1,0 +1,296 @@
+#include "runtime/options.h"
+
+#include "base/units.h"
+#include "transports/transport.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool parse_int(const char *value, int least, int most, int *field, struct dp_error *error)
+{
+    int64_t parsed;
+    if (!dp_parse_integer(value, least, most, &parsed, error))
+        return false;
+    *field = (int)parsed;
+    return true;
+}
+
+static bool parse_size_of_job(struct dp_options *options, void *field, const char *value,
+                              struct dp_error *error)
+{
+    (void)options;
+    return parse_int(value, 1, DP_MOST_RANKS, field, error);
+}
+
+static bool parse_spares(struct dp_options *options, void *field, const char *value, struct dp_error *error)
+{
+    (void)options;
+    return parse_int(value, 0, DP_MOST_RANKS, field, error);
+}
+
+static bool parse_count(struct dp_options *options, void *field, const char *value, struct dp_error *error)
+{
+    (void)options;
+    return parse_int(value, 0, INT_MAX, field, error);
+}
+
+static bool parse_seed(struct dp_options *options, void *field, const char *value, struct dp_error *error)
+{
+    (void)options;
+    return dp_parse_integer(value, 0, INT64_MAX, field, error);
+}
+
+static bool parse_time(struct dp_options *options, void *field, const char *value, struct dp_error *error)
+{
+    (void)options;
+    return dp_parse_time(value, field, error);
+}
+
+static bool parse_period(struct dp_options *options, void *field, const char *value, struct dp_error *error)
+{
+    return parse_time(options, field, value, error) &&
+           (*(double *)field > 0 || DP_FAIL(error, "it must be above 0"));
+}
+
+static bool parse_size(struct dp_options *options, void *field, const char *value, struct dp_error *error)
+{
+    (void)options;
+    return dp_parse_size(value, field, error);
+}
+
+static bool parse_path(struct dp_options *options, void *field, const char *value, struct dp_error *error)
+{
+    *(const char **)field = dp_copy_text(options->heap, value);
+    return *value || DP_FAIL(error, "the file's name is empty");
+}
+
+static bool parse_either(const char *value, const char *no_or_yes, bool *field, struct dp_error *error)
+{
+    int choice;
+    if (!dp_parse_choice(value, no_or_yes, &choice, error))
+        return false;
+    *field = choice == 1;
+    return true;
+}
+
+static bool parse_flag(struct dp_options *options, void *field, const char *value, struct dp_error *error)
+{
+    (void)options;
+    return parse_either(value, "false|true", field, error);
+}
+
+/* For mpirun's flags that ask for what Doppel does anyway. */
+static bool parse_given(struct dp_options *options, void *field, const char *value, struct dp_error *error)
+{
+    (void)field;
+    bool ignored;
+    return parse_flag(options, &ignored, value, error);
+}
+
+static bool parse_compute(struct dp_options *options, void *field, const char *value, struct dp_error *error)
+{
+    (void)options;
+    return parse_either(value, "declared|measured", field, error);
+}
+
+static bool parse_simgrid_setting(struct dp_options *options, void *field, const char *value,
+                                  struct dp_error *error)
+{
+    if (value[0] == ':' || !strchr(value, ':'))
+        return DP_FAIL(error, "'%s' is not KEY:VALUE", value);
+    dp_words_add(options->heap, field, value, strlen(value));
+    return true;
+}
+
+static bool parse_param(struct dp_options *options, void *field, const char *value, struct dp_error *error)
+{
+    const char *equals = strchr(value, '=');
+    if (!equals)
+        return DP_FAIL(error, "'%s' is not NAME=VALUE", value);
+    return dp_params_set(field, dp_format(options->heap, "%.*s", (int)(equals - value), value), equals + 1,
+                         error);
+}
+
+static bool parse_variable(struct dp_options *options, void *field, const char *value, struct dp_error *error)
+{
+    if (strcspn(value, "=") == 0)
+        return DP_FAIL(error, "'%s' names no variable", value);
+    if (strchr(value, '=')) /* one that is only named is inherited anyway */
+        dp_words_add(options->heap, field, value, strlen(value));
+    return true;
+}
+
+static bool parse_transports(struct dp_options *options, void *field, const char *value,
+                             struct dp_error *error)
+{
+    (void)field;
+    if (!dp_live_transports(options->heap, value, error))
+        return false;
+    const size_t room = sizeof options->facts.transports;
+    return (size_t)snprintf(options->facts.transports, room, "%s", value) < room ||
+           DP_FAIL(error, "it is too long");
+}
+
+static bool parse_fault(struct dp_options *options, void *field, const char *value, struct dp_error *error)
+{
+    (void)field;
+    struct dp_fault fault;
+    if (!dp_fault_parse(options->heap, value, &fault, error))
+        return false;
+    DP_APPEND(options->heap, options->faults, options->fault_count, fault);
+    return true;
+}
+
+#define OPTION(name, value, realms, parser, field, help)                     \
+    {                                                                        \
+        name, value, help, DP_REALMS_##realms, parser == parse_path, parser, \
+            offsetof(struct dp_options, field)                               \
+    }
+
+/* clang-format off */
+const struct dp_option dp_option_table[] = {
+    OPTION("n", "N", BOTH, parse_size_of_job, ranks,
+           "Ranks (also -np). Default: one for each core"),
+    OPTION("np", "N", BOTH, parse_size_of_job, ranks, NULL),
+    OPTION("platform", "FILE", BOTH, parse_path, platform,
+           "Simulate on this SimGrid platform. Without it the job runs live"),
+    OPTION("cfg", "KEY:VALUE", SIMULATED, parse_simgrid_setting, simgrid_settings,
+           "A SimGrid setting. Repeatable"),
+    OPTION("param", "NAME=VALUE", BOTH, parse_param, facts.params,
+           "Tune the stack or its model; see `doppel params`. Repeatable"),
+    OPTION("nodes", "K", BOTH, parse_size_of_job, nodes,
+           "Spread the ranks over the first K hosts, or live over K virtual nodes"),
+    OPTION("transport", "LIST", LIVE, parse_transports, facts.transports,
+           "The transports allowed, best first. Default: shm,tcp"),
+    OPTION("x", "NAME=VALUE", BOTH, parse_variable, environment,
+           "Set a variable in the ranks' environment. Repeatable"),
+    OPTION("oversubscribe", NULL, BOTH, parse_given, heap, NULL),
+    OPTION("allow-run-as-root", NULL, BOTH, parse_given, heap, NULL),
+    OPTION("seed", "N", BOTH, parse_seed, facts.seed,
+           "Seeds every source of chance. Default: 1"),
+    OPTION("compute", "MODE", SIMULATED, parse_compute, measures_compute,
+           "declared (default): only sleeps and doppel_compute() take time; measured: CPU time too"),
+    OPTION("compute-record", "FILE", SIMULATED, parse_path, compute_record,
+           "Save the CPU times that --compute measured saw"),
+    OPTION("compute-replay", "FILE", SIMULATED, parse_path, compute_replay,
+           "Repeat a measured run exactly, from its record"),
+    OPTION("fault", "'KIND KEY=VALUE...'", BOTH, parse_fault, faults,
+           "As 'kill rank=1 at=2s' or 'crash host=node-2 during=checkpoint'. Repeatable"),
+    OPTION("mtbf", "TIME", BOTH, parse_period, facts.mtbf,
+           "Crash hosts at random, with this mean time between failures of one"),
+    OPTION("restarts", "N", BOTH, parse_count, restarts,
+           "Start all ranks again after a failure, at most N times. Default: 0"),
+    OPTION("downtime", "TIME", BOTH, parse_time, downtime,
+           "The wait before each restart. Default: 0"),
+    OPTION("spares", "K", BOTH, parse_spares, spares,
+           "Hosts that stand by to replace crashed ones. Default: 0"),
+    OPTION("checkpoint-every", "TIME", BOTH, parse_time, facts.checkpoint_every,
+           "Skip checkpoints that are asked for sooner than this after the last"),
+    OPTION("checkpoint-time", "TIME", SIMULATED, parse_time, facts.checkpoint_time,
+           "A fixed cost for each checkpoint, in place of its traffic"),
+    OPTION("restart-time", "TIME", SIMULATED, parse_time, facts.restart_time,
+           "A fixed cost for each restore, in place of its traffic"),
+    OPTION("checkpoint-size", "SIZE", SIMULATED, parse_size, facts.checkpoint_size,
+           "Price checkpoints as if each rank held SIZE"),
+    OPTION("ignore-stored", NULL, SIMULATED, parse_flag, starts_empty,
+           "Do not restart from checkpoints that real runs left on disk"),
+    OPTION("timeout", "TIME", BOTH, parse_period, timeout,
+           "End the job after this long, on the realm's own clock"),
+    OPTION("report", "FILE", BOTH, parse_path, report,
+           "Write the outcome and where the time went, as JSON"),
+};
+/* clang-format on */
+
+const size_t dp_option_count = DP_COUNT_OF(dp_option_table);
+
+const struct dp_option *dp_option_find(const char *name, struct dp_error *error)
+{
+    struct dp_suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i < dp_option_count; i++) {
+        if (strcmp(name, dp_option_table[i].name) == 0)
+            return &dp_option_table[i];
+        dp_suggest(&suggestion, dp_option_table[i].name);
+    }
+    dp_error_set(error, "unknown option '%s'%s", name, suggestion.hint);
+    return NULL;
+}
+
+struct dp_options dp_options_default(struct dp_heap *heap)
+{
+    return (struct dp_options){.heap = heap, .facts = dp_job_facts_default(), .timeout = DP_FOREVER};
+}
+
+bool dp_options_set(struct dp_options *options, const struct dp_option *option, const char *value,
+                    struct dp_error *error)
+{
+    if (!option->parse(options, (char *)options + option->offset, value, error))
+        return DP_FAIL_WITHIN(error, "%s%s", strlen(option->name) > 2 ? "--" : "-", option->name);
+    const char *setting = dp_format(options->heap, "%s=%s", option->name, value);
+    dp_words_add(options->heap, &options->settings, setting, strlen(setting));
+    return true;
+}
+
+static bool was_given(const struct dp_options *options, const struct dp_option *option)
+{
+    const size_t length = strlen(option->name);
+    for (size_t i = 0; i < options->settings.count; i++)
+        if (strncmp(options->settings.items[i], option->name, length) == 0 &&
+            options->settings.items[i][length] == '=')
+            return true;
+    return false;
+}
+
+static void warn_of_idle_settings(const struct dp_options *options)
+{
+    const enum dp_realms realm = options->platform ? DP_REALMS_SIMULATED : DP_REALMS_LIVE;
+    const char *where = options->platform ? "in a simulation" : "in a live run";
+    for (size_t i = 0; i < dp_option_count; i++)
+        if (!(dp_option_table[i].realms & realm) && was_given(options, &dp_option_table[i]))
+            dp_say("warning: --%s has no effect %s", dp_option_table[i].name, where);
+    for (size_t i = 0; i < dp_param_count; i++)
+        if (!(dp_param_table[i].realms & realm) &&
+            dp_params_was_given(&options->facts.params, &dp_param_table[i]))
+            dp_say("warning: the parameter %s has no effect %s", dp_param_table[i].name, where);
+}
+
+bool dp_options_check(const struct dp_options *options, struct dp_error *error)
+{
+    if (options->compute_record && options->compute_replay)
+        return DP_FAIL(error, "--compute-record and --compute-replay do not go together");
+    if (options->compute_record && !options->measures_compute)
+        return DP_FAIL(error, "--compute-record needs --compute measured");
+    if (!options->platform && options->nodes > 1 && !strstr(options->facts.transports, "tcp"))
+        return DP_FAIL(error, "--nodes %d needs tcp in --transport: shared memory stays within a node",
+                       options->nodes);
+    warn_of_idle_settings(options);
+    return true;
+}
+
+/* Each setting is its length, a colon and its bytes. */
+char *dp_options_encode(const struct dp_options *options)
+{
+    struct dp_text encoded = {.heap = options->heap};
+    dp_text_append(&encoded, "", 0);
+    for (size_t i = 0; i < options->settings.count; i++)
+        dp_text_print(&encoded, "%zu:%s", strlen(options->settings.items[i]), options->settings.items[i]);
+    return encoded.bytes;
+}
+
+bool dp_options_decode(struct dp_options *options, const char *encoded, struct dp_error *error)
+{
+    while (*encoded) {
+        char *colon;
+        const size_t length = strtoul(encoded, &colon, 10);
+        if (*colon != ':' || strnlen(colon + 1, length) < length || !memchr(colon + 1, '=', length))
+            return DP_FAIL(error, "the job's description is damaged");
+        char *name = dp_format(options->heap, "%.*s", (int)length, colon + 1), *value = strchr(name, '=');
+        *value++ = '\0';
+        const struct dp_option *option = dp_option_find(name, error);
+        if (!option || !dp_options_set(options, option, value, error))
+            return false;
+        encoded = colon + 1 + length;
+    }
+    return true;
+}

@@ -1,0 +1,57 @@
+/* A job as the user describes it. The command line and scenario files both fill it in by name, from one
+ * table. */
+#pragma once
+
+#include "runtime/fault.h"
+
+enum { DP_MOST_RANKS = 1 << 22 };
+
+struct dp_options {
+    struct dp_heap *heap;
+    struct dp_words command; /* the program and its arguments */
+    struct dp_words
+        settings; /* every NAME=VALUE so far, in order: with the command, all there is to pass on */
+
+    struct dp_job_facts facts; /* less what the placement decides */
+    int ranks, nodes;          /* 0 if not given */
+    int spares, restarts;
+    double downtime, timeout;
+    struct dp_fault *faults;
+    size_t fault_count;
+    struct dp_words environment; /* NAME=VALUE */
+    const char *report;
+
+    const char *platform; /* null for a live job */
+    struct dp_words simgrid_settings;
+    bool starts_empty, measures_compute;
+    const char *compute_record, *compute_replay;
+};
+
+struct dp_option {
+    const char *name;
+    const char *value; /* what to call it in help; null for a flag, which is set to "true" or "false" */
+    const char *help;  /* null for a spelling that is only accepted */
+    enum dp_realms realms;
+    bool is_path; /* a scenario gives it relative to itself */
+    bool (*parse)(struct dp_options *options, void *field, const char *value, struct dp_error *error);
+    size_t offset;
+};
+
+extern const struct dp_option dp_option_table[];
+extern const size_t dp_option_count;
+
+/* Null, with a suggestion in the error, if there is none of that name. */
+const struct dp_option *dp_option_find(const char *name, struct dp_error *error);
+
+struct dp_options dp_options_default(struct dp_heap *heap);
+
+/* A later value replaces an earlier one, or adds to it where the option can be repeated. */
+bool dp_options_set(struct dp_options *options, const struct dp_option *option, const char *value,
+                    struct dp_error *error);
+
+/* Refuses options that contradict each other, and warns of those with no effect in the chosen realm. */
+bool dp_options_check(const struct dp_options *options, struct dp_error *error);
+
+/* The settings as one string that fits an environment variable, and back. */
+char *dp_options_encode(const struct dp_options *options);
+bool dp_options_decode(struct dp_options *options, const char *encoded, struct dp_error *error);

@@ -1,0 +1,141 @@
+#include "runtime/report.h"
+
+#include "base/files.h"
+#include "base/units.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { REPORT_FORMAT = 1 };
+
+static const char *const outcome_names[] = {"completed", "failed", "deadlock", "timeout"};
+static const char *const path_names[DP_PATH_COUNT] = {"self", "shm", "tcp", "network"};
+
+static uint64_t message_count(const struct dp_report *report)
+{
+    uint64_t total = 0;
+    for (int path = 0; path < DP_PATH_COUNT; path++)
+        total += report->traffic.messages[path];
+    return total;
+}
+
+/* JSON holds only UTF-8, and a platform may name its hosts in another encoding. */
+static json_t *name_json(const char *name)
+{
+    json_t *json = json_string(name);
+    if (json)
+        return json;
+    char *ascii = dp_copy_text(NULL, name);
+    for (char *byte = ascii; *byte; byte++)
+        if (*byte & 0x80)
+            *byte = '?';
+    json = json_string(ascii);
+    dp_free(ascii);
+    return json;
+}
+
+static json_t *faults_json(const struct dp_report *report)
+{
+    json_t *faults = json_array();
+    for (size_t i = 0; i < report->fault_count; i++) {
+        const struct dp_fired_fault *fault = &report->faults[i];
+        json_array_append_new(faults, json_pack("{ss sf so* so}", "kind", dp_fault_kind_name(fault->kind),
+                                                "time", fault->time, "rank",
+                                                fault->rank >= 0 ? json_integer(fault->rank) : NULL, "host",
+                                                name_json(fault->host)));
+    }
+    return faults;
+}
+
+static json_t *restores_json(const struct dp_report *report)
+{
+    json_t *restores = json_array();
+    for (size_t i = 0; i < report->restore_count; i++) {
+        const struct dp_restore *restore = &report->restores[i];
+        json_array_append_new(restores, json_pack("{sf si ss}", "time", restore->time, "version",
+                                                  restore->version, "level", dp_level_name(restore->level)));
+    }
+    return restores;
+}
+
+static json_t *paths_json(const struct dp_report *report)
+{
+    json_t *paths = json_object();
+    for (int path = 0; path < DP_PATH_COUNT; path++)
+        json_object_set_new(paths, path_names[path],
+                            json_integer((json_int_t)report->traffic.messages[path]));
+    return paths;
+}
+
+static json_t *time_json(const struct dp_time_parts *time)
+{
+    return json_pack("{sf sf sf sf sf sf}", "compute", time->compute, "communication", time->communication,
+                     "checkpoint", time->checkpoint, "rework", time->rework, "restart", time->restart,
+                     "downtime", time->downtime);
+}
+
+static json_t *report_json(const struct dp_report *report)
+{
+    const struct {
+        const char *name;
+        json_t *value;
+    } fields[] = {
+        {"format", json_integer(REPORT_FORMAT)},
+        {"realm", json_string(report->is_simulated ? "sg" : "rl")},
+        {"seed", json_integer((json_int_t)report->seed)},
+        {"ranks", json_integer(report->ranks)},
+        {"outcome", json_string(outcome_names[report->outcome])},
+        {"exit_status", json_integer(report->exit_status)},
+        {"makespan", json_real(report->makespan)},
+        {"messages", json_integer((json_int_t)message_count(report))},
+        {"bytes", json_integer((json_int_t)report->traffic.bytes)},
+        {"failures", json_integer(report->failures)},
+        {"restarts", json_integer(report->restarts)},
+        {"failovers", json_integer((json_int_t)report->traffic.failovers)},
+        {"checkpoints", json_integer(report->checkpoints)},
+        {"event_hash", report->is_simulated ? json_sprintf("%016" PRIx64, report->event_hash) : json_null()},
+        {"time", time_json(&report->time)},
+        {"paths", paths_json(report)},
+        {"faults", faults_json(report)},
+        {"restores", restores_json(report)},
+    };
+    json_t *json = json_object();
+    for (size_t i = 0; i < DP_COUNT_OF(fields); i++)
+        json_object_set_new(json, fields[i].name, fields[i].value);
+    return json;
+}
+
+bool dp_report_write(const struct dp_report *report, const char *path, struct dp_error *error)
+{
+    json_t *json = report_json(report);
+    char *dumped = json_dumps(json, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    DP_ASSERT(dumped);
+    char *contents = dp_format(NULL, "%s\n", dumped);
+    const bool written = dp_write_file(path, contents, strlen(contents), error);
+    dp_free(contents);
+    free(dumped);
+    json_decref(json);
+    return written;
+}
+
+static void list_count(struct dp_text *text, uint64_t count, const char *noun)
+{
+    if (count > 0)
+        dp_text_print(text, ", %" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+void dp_report_summarise(const struct dp_report *report)
+{
+    struct dp_text text = {0};
+    dp_text_print(&text, "%s in %s%s", outcome_names[report->outcome], dp_time_label(report->makespan).text,
+                  report->is_simulated ? " of simulated time" : "");
+    list_count(&text, (uint64_t)report->ranks, "rank");
+    list_count(&text, message_count(report), "message");
+    list_count(&text, (uint64_t)report->checkpoints, "checkpoint");
+    list_count(&text, (uint64_t)report->failures, "failure");
+    list_count(&text, (uint64_t)report->restarts, "restart");
+    dp_say("%s", text.bytes);
+    dp_free(text.bytes);
+}

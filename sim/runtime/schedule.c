@@ -1,0 +1,114 @@
+#include "runtime/schedule.h"
+
+#include <string.h>
+
+static bool find_host(const struct dp_machine *machine, const char *name, int *host, struct dp_error *error)
+{
+    for (*host = 0; *host < machine->host_count; ++*host) {
+        const struct dp_host *candidate = &machine->hosts[*host];
+        if (strcmp(name, candidate->name) == 0 || (candidate->alias && strcmp(name, candidate->alias) == 0))
+            return true;
+    }
+    return DP_FAIL(error, "there is no host '%s'; the hosts go from %s to %s", name, machine->hosts[0].name,
+                   machine->hosts[machine->host_count - 1].name);
+}
+
+static bool plan(struct dp_planned_fault *planned, const struct dp_machine *machine, int rank_count,
+                 struct dp_error *error)
+{
+    const struct dp_fault *fault = planned->fault;
+    if (fault->rank >= rank_count)
+        return DP_FAIL(error, "the job's ranks go from 0 to %d", rank_count - 1);
+    for (size_t i = 0; i < fault->hosts.count; i++)
+        if (!find_host(machine, fault->hosts.items[i], &planned->hosts[i], error))
+            return false;
+    return true;
+}
+
+bool dp_fault_schedule_init(struct dp_fault_schedule *schedule, const struct dp_machine *machine,
+                            const struct dp_options *options, const struct dp_placement *placement,
+                            struct dp_error *error)
+{
+    *schedule = (struct dp_fault_schedule){
+        .heap = options->heap,
+        .faults = DP_NEW_ARRAY(options->heap, struct dp_planned_fault, options->fault_count),
+        .count = options->fault_count,
+        .job_mtbf = options->facts.mtbf / placement->node_count,
+        .gaps = dp_random_stream(options->facts.seed, "time between crashes"),
+        .victims = dp_random_stream(options->facts.seed, "crashed node"),
+        .random_crash_at = DP_FOREVER,
+    };
+    for (size_t i = 0; i < schedule->count; i++) {
+        const struct dp_fault *fault = &options->faults[i];
+        schedule->faults[i].fault = fault;
+        schedule->faults[i].hosts = DP_NEW_ARRAY(options->heap, int, fault->hosts.count);
+        if (!plan(&schedule->faults[i], machine, placement->rank_count, error))
+            return DP_FAIL_WITHIN(error, "--fault '%s'", fault->text);
+    }
+    return true;
+}
+
+static bool strikes(const struct dp_planned_fault *planned, const struct dp_placement *placement, int rank)
+{
+    if (planned->fault->kind != DP_FAULT_CRASH)
+        return planned->fault->rank == rank;
+    for (size_t i = 0; i < planned->fault->hosts.count; i++)
+        if (planned->hosts[i] == placement->host_of_node[placement->node_of_rank[rank]])
+            return true;
+    return false;
+}
+
+void dp_fault_schedule_arm(struct dp_fault_schedule *schedule, const struct dp_placement *placement,
+                           double now, struct dp_job *job)
+{
+    dp_free(schedule->triggers);
+    schedule->triggers = NULL;
+    job->facts.trigger_count = 0;
+    for (size_t i = 0; i < schedule->count; i++) {
+        const struct dp_fault *fault = schedule->faults[i].fault;
+        if (schedule->faults[i].state != DP_FAULT_PENDING || fault->at >= 0)
+            continue;
+        for (int rank = 0; rank < placement->rank_count; rank++)
+            if (strikes(&schedule->faults[i], placement, rank))
+                DP_APPEND(schedule->heap, schedule->triggers, job->facts.trigger_count,
+                          (struct dp_trigger){.fault = (int)i,
+                                              .rank = rank,
+                                              .version = fault->version,
+                                              .phase = fault->phase,
+                                              .progress = fault->progress,
+                                              .corrupts = fault->kind == DP_FAULT_CORRUPT,
+                                              .level = fault->level});
+    }
+    job->triggers = schedule->triggers;
+
+    /* The gaps have no memory, so one that another failure cut short can be drawn afresh. */
+    if (schedule->job_mtbf > 0)
+        schedule->random_crash_at = now + dp_random_exponential(&schedule->gaps, schedule->job_mtbf);
+}
+
+struct dp_planned_fault *dp_fault_schedule_next(const struct dp_fault_schedule *schedule)
+{
+    struct dp_planned_fault *next = NULL;
+    for (size_t i = 0; i < schedule->count; i++) {
+        struct dp_planned_fault *planned = &schedule->faults[i];
+        if (planned->state == DP_FAULT_PENDING && planned->fault->at >= 0 &&
+            (!next || planned->fault->at < next->fault->at))
+            next = planned;
+    }
+    return next;
+}
+
+int dp_fault_schedule_take_random(struct dp_fault_schedule *schedule, int node_count)
+{
+    schedule->random_crash_at = DP_FOREVER;
+    return (int)dp_random_below(&schedule->victims, (uint64_t)node_count);
+}
+
+void dp_fault_schedule_warn_of_unfired(const struct dp_fault_schedule *schedule)
+{
+    for (size_t i = 0; i < schedule->count; i++)
+        if (schedule->faults[i].state != DP_FAULT_FIRED)
+            dp_say("warning: the fault '%s' never fired: %s", schedule->faults[i].fault->text,
+                   schedule->faults[i].state == DP_FAULT_MISSED ? "its victim was not running then"
+                                                                : "the job ended before its moment came");
+}

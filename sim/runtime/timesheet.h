@@ -1,0 +1,41 @@
+/* Where a job's time goes. Every second of every rank, from the first start to the end, falls in exactly one
+ * part, so the means add up to the makespan. */
+#pragma once
+
+#include "base/map.h"
+#include "realm/job.h"
+
+struct dp_time_parts {
+    double compute, communication; /* of the work that counted */
+    double checkpoint;
+    double rework; /* work that a failure threw away */
+    double restart, downtime;
+};
+
+/* Time in the program itself, summed over ranks. */
+struct dp_work_time {
+    double computing, waiting;
+};
+
+struct dp_timesheet {
+    int rank_count, incarnation;
+    struct dp_rank_sheet *ranks;
+    struct dp_work_time restored, done; /* what this incarnation's checkpoint held, and what it has added */
+    struct dp_map saved;                /* what each version holds */
+    double all_work, checkpoint, restart, downtime;
+};
+
+void dp_timesheet_init(struct dp_timesheet *sheet, struct dp_heap *heap, int rank_count);
+
+/* All ranks start, or start again. The time since each last ended was downtime. */
+void dp_timesheet_start(struct dp_timesheet *sheet, double now);
+
+/* `waited` is the total in the rank's ledger. A rank that ends enters DP_PHASE_RUN. */
+void dp_timesheet_enter(struct dp_timesheet *sheet, int rank, enum dp_phase phase, int version, double now,
+                        double waited);
+
+void dp_timesheet_restore(struct dp_timesheet *sheet, int version);
+
+/* Means over ranks, once all have ended. A rank that ended early was down if the job `was_down` at its end,
+ * and otherwise waited for the others. */
+struct dp_time_parts dp_timesheet_close(const struct dp_timesheet *sheet, double now, bool was_down);
