@@ -3,7 +3,7 @@
 
 #include "api/mpi/internal.h"
 
-/* A communicator that has a handle and one user, and takes over the caller's use of `team`. */
+/* A communicator with one user. It takes over the caller's use of `team`. */
 struct dp_mpi_comm *dp_mpi_comm_predefined(struct dp_team *team, MPI_Comm handle, const char *name);
 
 /* The same for one made from call->comm, whose error handler it inherits. Null for a null team. Sets
@@ -44,10 +44,31 @@ static inline bool dp_mpi_hints(struct dp_mpi_call *call, MPI_Info info)
            dp_mpi_fail(call, MPI_ERR_INFO, "the info object is invalid or was freed");
 }
 
+/* The value of a hint in an `info` that has been checked, or "". */
+static inline const char *dp_mpi_hint(struct dp_mpi_call *call, MPI_Info info, const char *key,
+                                      char value[MPI_MAX_INFO_VAL + 1])
+{
+    const void *call_site = call->self->call_site;
+    int is_given = false;
+    if (info != MPI_INFO_NULL)
+        PMPI_Info_get(info, key, MPI_MAX_INFO_VAL, value, &is_given);
+    dp_enter_call(call->self, call->name, call_site);
+    return is_given ? value : "";
+}
+
 /* Ends a call whose one result is `value`. */
 static inline int dp_mpi_answer(struct dp_mpi_call *call, int *result, const char *name, int value)
 {
     if (dp_mpi_pointer(call, result, name))
         *result = value;
+    return dp_mpi_return(call);
+}
+
+/* The same for a string, which is cut to fit in `room` bytes, and its length. */
+static inline int dp_mpi_answer_string(struct dp_mpi_call *call, char *result, size_t room, int *length,
+                                       const char *value)
+{
+    if (dp_mpi_pointer(call, result, "the string") && dp_mpi_pointer(call, length, "resultlen"))
+        *length = dp_mpi_copy_string(result, room, value);
     return dp_mpi_return(call);
 }

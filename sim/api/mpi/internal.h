@@ -12,6 +12,7 @@
  * Each check is true if the argument is good, and otherwise records the failure in `call`. */
 #pragma once
 
+#include "base/map.h"
 #include "message/collective.h"
 
 #include <mpi.h>
@@ -79,6 +80,8 @@ struct dp_mpi {
     struct dp_mpi_messaging *messaging; /* requests and the attached buffer; made on first use */
     struct dp_mpi_datatypes *datatypes; /* names and attributes of predefined types; made on first use */
 
+    struct dp_group *empty_group;
+    struct dp_map allocations; /* from each address that MPI_Alloc_mem gave to its block */
     int thread_level;
     pthread_t main_thread;
 
