@@ -1,0 +1,203 @@
+#include "realm/loader/objects.h"
+
+#include "base/heap.h"
+
+#include <fnmatch.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+/* The loader's state is the process's, so this list is too. It is written once. */
+static struct dp_objects program_objects;
+
+static const char *const doppel_libraries[] = {"libdoppel.so*", "libmpi_abi.so*", "libveloc-client.so*",
+                                               NULL};
+
+static const char *const runtime_libraries[] = {"ld-linux*",
+                                                "libc.so*",
+                                                "libm.so*",
+                                                "libmvec.so*",
+                                                "libdl.so*",
+                                                "libpthread.so*",
+                                                "librt.so*",
+                                                "libutil.so*",
+                                                "libresolv.so*",
+                                                "libgcc_s.so*",
+                                                "libstdc++.so*",
+                                                "libc++*",
+                                                "libunwind*",
+                                                "libatomic.so*",
+                                                "libomp.so*",
+                                                "libiomp5.so*",
+                                                "lib[atl]san.so*",
+                                                "libubsan.so*",
+                                                "libclang_rt.*",
+                                                "libjemalloc*",
+                                                "libtcmalloc*",
+                                                "libmimalloc*",
+                                                NULL};
+
+static bool is_among(const char *name, const char *const *patterns)
+{
+    for (; *patterns; patterns++)
+        if (fnmatch(*patterns, name, 0) == 0)
+            return true;
+    return false;
+}
+
+static const char *file_name_of(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static ElfW(Dyn) * find_tag(const struct dp_object *object, int tag)
+{
+    for (ElfW(Dyn) *entry = object->dynamic; entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry;
+    return NULL;
+}
+
+size_t dp_object_value(const struct dp_object *object, int tag)
+{
+    const ElfW(Dyn) *entry = find_tag(object, tag);
+    return entry ? entry->d_un.d_val : 0;
+}
+
+uintptr_t dp_object_address(const struct dp_object *object, int tag)
+{
+    /* The loader has added the base to some entries and not to others. */
+    const uintptr_t address = dp_object_value(object, tag);
+    return !address || dp_object_contains(object, address) ? address : object->base + address;
+}
+
+static bool header_covers(const struct dp_object *object, const ElfW(Phdr) * header, uintptr_t address)
+{
+    return address - (object->base + header->p_vaddr) < header->p_memsz;
+}
+
+bool dp_object_contains(const struct dp_object *object, uintptr_t address)
+{
+    for (size_t i = 0; i < object->header_count; i++)
+        if (object->headers[i].p_type == PT_LOAD && header_covers(object, &object->headers[i], address))
+            return true;
+    return false;
+}
+
+const ElfW(Phdr) * dp_object_header(const struct dp_object *object, unsigned type)
+{
+    for (size_t i = 0; i < object->header_count; i++)
+        if (object->headers[i].p_type == type)
+            return &object->headers[i];
+    return NULL;
+}
+
+bool dp_object_write(const struct dp_object *object, uintptr_t address, uintptr_t value)
+{
+    const size_t page_size = getauxval(AT_PAGESZ);
+    const uintptr_t page = address & ~(page_size - 1);
+    const ElfW(Phdr) *sealed = dp_object_header(object, PT_GNU_RELRO);
+
+    /* The loader leaves a last, partial page writable. */
+    const bool is_sealed = sealed && header_covers(object, sealed, page + page_size - 1);
+    if (is_sealed && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0)
+        return false;
+    memcpy((void *)address, &value, sizeof value);
+    return !is_sealed || mprotect((void *)page, page_size, PROT_READ) == 0;
+}
+
+static int note_loaded(struct dl_phdr_info *info, size_t size, void *list)
+{
+    (void)size;
+    struct dp_objects *loaded = list;
+    struct dp_object object = {.name = loaded->count ? file_name_of(info->dlpi_name) : "",
+                               .base = info->dlpi_addr,
+                               .headers = info->dlpi_phdr,
+                               .header_count = info->dlpi_phnum,
+                               .thread_data = info->dlpi_tls_data};
+    const ElfW(Phdr) *dynamic = dp_object_header(&object, PT_DYNAMIC);
+    if (!dynamic)
+        return 0;
+    object.dynamic = (ElfW(Dyn) *)(object.base + dynamic->p_vaddr);
+    object.constructor_count = dp_object_value(&object, DT_INIT_ARRAYSZ) / sizeof(uintptr_t);
+    if (is_among(object.name, doppel_libraries))
+        object.kind = DP_OBJECT_DOPPEL;
+    else if (is_among(object.name, runtime_libraries))
+        object.kind = DP_OBJECT_RUNTIME;
+    DP_APPEND(NULL, loaded->items, loaded->count, object);
+    return 0;
+}
+
+static const char *string_at(const struct dp_object *object, size_t offset)
+{
+    return (const char *)dp_object_address(object, DT_STRTAB) + offset;
+}
+
+static bool answers_to(const struct dp_object *object, const char *needed)
+{
+    const size_t soname = dp_object_value(object, DT_SONAME);
+    return strcmp(object->name, file_name_of(needed)) == 0 ||
+           (soname && strcmp(string_at(object, soname), needed) == 0);
+}
+
+struct walk {
+    struct dp_objects loaded;
+    bool *is_seen;
+};
+
+/* Lists an object after all that it needs. What a shared object needs is shared too. */
+static void visit(struct walk *walk, size_t index, bool is_shared)
+{
+    struct dp_object *object = &walk->loaded.items[index];
+    const bool was_seen = walk->is_seen[index];
+    if (is_shared && object->kind == DP_OBJECT_OWN)
+        object->kind = DP_OBJECT_RUNTIME;
+    else if (was_seen)
+        return;
+    walk->is_seen[index] = true;
+
+    for (const ElfW(Dyn) *entry = object->dynamic; entry->d_tag != DT_NULL; entry++)
+        for (size_t i = 0; entry->d_tag == DT_NEEDED && i < walk->loaded.count; i++)
+            if (answers_to(&walk->loaded.items[i], string_at(object, entry->d_un.d_val)))
+                visit(walk, i, object->kind != DP_OBJECT_OWN);
+
+    size_t place = 0;
+    while (place < program_objects.count && program_objects.items[place].dynamic != object->dynamic)
+        place++;
+    program_objects.items[place] = *object;
+    program_objects.count += place == program_objects.count;
+}
+
+static void list_objects(void)
+{
+    struct walk walk = {0};
+    dl_iterate_phdr(note_loaded, &walk.loaded);
+    walk.is_seen = DP_NEW_ARRAY(NULL, bool, walk.loaded.count);
+    program_objects.items = DP_NEW_ARRAY(NULL, struct dp_object, walk.loaded.count);
+    visit(&walk, 0, false);
+    dp_free(walk.is_seen);
+    dp_free(walk.loaded.items);
+}
+
+void dp_objects_hold_constructors(void)
+{
+    list_objects();
+    for (size_t i = 0; i + 1 < program_objects.count; i++) {
+        struct dp_object *library = &program_objects.items[i];
+        const ElfW(Dyn) *size = find_tag(library, DT_INIT_ARRAYSZ);
+        if (library->kind == DP_OBJECT_OWN && size && !dp_object_write(library, (uintptr_t)&size->d_un, 0))
+            library->kind = DP_OBJECT_RUNTIME;
+    }
+}
+
+const struct dp_objects *dp_program_objects(void)
+{
+    if (program_objects.count == 0) {
+        list_objects();
+        for (size_t i = 0; i + 1 < program_objects.count; i++)
+            if (program_objects.items[i].kind == DP_OBJECT_OWN)
+                program_objects.items[i].kind = DP_OBJECT_RUNTIME;
+    }
+    return &program_objects;
+}

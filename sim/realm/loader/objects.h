@@ -1,0 +1,48 @@
+/* The ELF objects that a program was linked with, and which of them are its own. In simulation each rank has
+ * a copy of the data of those, and runs their constructors for itself. */
+#pragma once
+
+#include "base/error.h"
+
+#include <link.h>
+
+enum dp_object_kind {
+    DP_OBJECT_OWN,     /* the executable and the libraries that it brings */
+    DP_OBJECT_RUNTIME, /* libc and its like, which the simulator needs too */
+    DP_OBJECT_DOPPEL,
+};
+
+struct dp_object {
+    const char *name; /* the file's, without its directory; empty for the executable */
+    enum dp_object_kind kind;
+    uintptr_t base;
+    const ElfW(Phdr) * headers;
+    size_t header_count;
+    void *thread_data;
+    ElfW(Dyn) * dynamic;
+    size_t constructor_count;
+};
+
+/* Each object comes after those that it needs, so the executable is last. */
+struct dp_objects {
+    struct dp_object *items;
+    size_t count;
+};
+
+/* Keeps the loader from running the constructors of the program's own libraries, which it is about to do. */
+void dp_objects_hold_constructors(void);
+
+/* Libraries count as the program's own only if their constructors were held. */
+const struct dp_objects *dp_program_objects(void);
+
+/* A value or an address from the object's dynamic section, or 0 if it has no such tag. */
+size_t dp_object_value(const struct dp_object *object, int tag);
+uintptr_t dp_object_address(const struct dp_object *object, int tag);
+
+bool dp_object_contains(const struct dp_object *object, uintptr_t address);
+
+/* Null if the object has no program header of that type. */
+const ElfW(Phdr) * dp_object_header(const struct dp_object *object, unsigned type);
+
+/* Writes a word of the object's data, even where the loader has since made it read-only. */
+bool dp_object_write(const struct dp_object *object, uintptr_t address, uintptr_t value);

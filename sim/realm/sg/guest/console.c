@@ -1,0 +1,123 @@
+/* Standard input, output and error. All ranks share one unbuffered `stdout` and one `stderr`, which hand
+ * every byte to the running guest's own line. Input is rank 0's. */
+#include "realm/sg/guest/internal.h"
+
+#include "base/files.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+struct dp_console {
+    FILE *real[DP_STANDARD_STREAMS];
+    FILE *shared[DP_STANDARD_STREAMS]; /* the input is empty */
+};
+
+static bool end_line(struct dp_standard_stream *stream, const char *rest, size_t length)
+{
+    if (stream->line.length == 0)
+        return dp_write_all(stream->descriptor, rest, length);
+    dp_text_append(&stream->line, rest, length);
+    const bool is_written = dp_write_all(stream->descriptor, stream->line.bytes, stream->line.length);
+    dp_text_drop(&stream->line, stream->line.length);
+    return is_written;
+}
+
+static bool write_lines(struct dp_standard_stream *stream, const char *bytes, size_t length)
+{
+    const char *last_newline = memrchr(bytes, '\n', length);
+    const size_t whole = last_newline ? (size_t)(last_newline + 1 - bytes) : 0;
+    if (whole > 0 && !end_line(stream, bytes, whole))
+        return false;
+    if (whole < length)
+        dp_text_append(&stream->line, bytes + whole, length - whole);
+    return true;
+}
+
+static ssize_t guest_write(int descriptor, const void *bytes, size_t length)
+{
+    if (!dp_running_guest || (descriptor != STDOUT_FILENO && descriptor != STDERR_FILENO))
+        return write(descriptor, bytes, length);
+    return write_lines(&dp_running_guest->streams[descriptor], bytes, length) ? (ssize_t)length : -1;
+}
+
+static ssize_t write_for_stdio(void *descriptor, const char *bytes, size_t length)
+{
+    return guest_write((int)(intptr_t)descriptor, bytes, length) < 0 ? 0 : (ssize_t)length;
+}
+
+static FILE *open_output(int descriptor)
+{
+    FILE *file =
+        fopencookie((void *)(intptr_t)descriptor, "w", (cookie_io_functions_t){.write = write_for_stdio});
+    if (file) {
+        setvbuf(file, NULL, _IONBF, 0);
+        file->_fileno = descriptor; /* for fileno alone */
+    }
+    return file;
+}
+
+static void use_streams(FILE *const *streams)
+{
+    stdin = streams[STDIN_FILENO];
+    stdout = streams[STDOUT_FILENO];
+    stderr = streams[STDERR_FILENO];
+    dp_cxx_follow_stdio();
+}
+
+static bool uses_iostreams(const struct dp_imports *imports)
+{
+    return dp_program_imports(imports, "_ZSt3cin") || dp_program_imports(imports, "_ZSt4c???");
+}
+
+bool dp_console_open(struct dp_guests *guests, struct dp_error *error)
+{
+    struct dp_console *console = guests->console = DP_NEW(&guests->heap, struct dp_console);
+    *console = (struct dp_console){
+        .real = {stdin, stdout, stderr},
+        .shared = {fopen("/dev/null", "re"), open_output(STDOUT_FILENO), open_output(STDERR_FILENO)}};
+    for (int i = 0; i < DP_STANDARD_STREAMS; i++)
+        if (!console->shared[i])
+            return DP_FAIL(error, "cannot open the ranks' standard streams: %s", strerror(errno));
+
+    use_streams(console->shared);
+    dp_image_add(guests->image, &stdin, sizeof(FILE *));
+    if (uses_iostreams(&guests->imports))
+        for (const struct dp_cxx_variable *variable = dp_cxx_stream_variables(); variable->address;
+             variable++)
+            dp_image_add(guests->image, variable->address, variable->size);
+    return true;
+}
+
+void dp_console_close(struct dp_guests *guests)
+{
+    use_streams(guests->console->real);
+}
+
+void dp_console_attach(struct dp_guest *guest)
+{
+    for (int i = 0; i < DP_STANDARD_STREAMS; i++)
+        guest->streams[i] = (struct dp_standard_stream){.descriptor = i, .line.heap = &guest->heap};
+    if (guest->process->rank == 0) {
+        stdin = guest->guests->console->real[STDIN_FILENO];
+        dp_cxx_follow_stdio();
+    }
+}
+
+void dp_console_detach(struct dp_guest *guest)
+{
+    for (int i = 0; i < DP_STANDARD_STREAMS; i++)
+        if (guest->streams[i].line.length > 0)
+            end_line(&guest->streams[i], "\n", 1);
+}
+
+static bool stay_in_step_with_stdio(void)
+{
+    return true;
+}
+
+const struct dp_redirect dp_console_redirects[] = {
+    DP_REDIRECT("write", guest_write),
+    DP_REDIRECT("_ZNSt8ios_base15sync_with_stdioEb", stay_in_step_with_stdio),
+    {0},
+};

@@ -1,0 +1,31 @@
+/* The memory of which each rank has its own copy, all at the same addresses. One copy is resident at a time.
+ */
+#pragma once
+
+#include "realm/sg/guest/imports.h"
+
+#pragma GCC visibility push(hidden)
+
+struct dp_image;
+
+/* Where a rank's memory waits while another's is resident. All zero is one that has never been resident. */
+struct dp_copy {
+    char *bytes; /* of the small spans, end to end */
+    char *pages; /* of the large ones */
+};
+
+/* Starts with the data and thread-local variables of the program's own objects. */
+struct dp_image *dp_image_create(const struct dp_imports *imports, struct dp_heap *heap);
+
+/* Adds a variable of a shared library's. */
+void dp_image_add(struct dp_image *image, void *variable, size_t size);
+
+/* Ends the additions. Every copy starts from what the memory holds now. */
+void dp_image_seal(struct dp_image *image);
+
+/* Makes `copy` resident, unless it is. */
+void dp_image_load(struct dp_image *image, struct dp_copy *copy);
+
+void dp_image_discard(struct dp_image *image, struct dp_copy *copy);
+
+#pragma GCC visibility pop
