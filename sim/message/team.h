@@ -11,12 +11,26 @@ enum { DP_TEAM_NAME_SIZE = 128 };
 
 struct dp_collective;
 
+enum dp_collective_kind {
+    DP_BARRIER,
+    DP_BROADCAST,
+    DP_GATHER,
+    DP_SCATTER,
+    DP_ALLGATHER,
+    DP_ALLTOALL,
+    DP_REDUCE,
+    DP_ALLREDUCE,
+    DP_REDUCE_SCATTER,
+    DP_SCAN,
+    DP_COLLECTIVE_KINDS
+};
+
 struct dp_team {
     struct dp_process *process;
     struct dp_group *group;
     int rank, size;
-    uint32_t context;     /* of its first lane; the others follow. No two teams of one process share any */
-    uint32_t collectives; /* started so far, which gives each its tag */
+    uint32_t context; /* of its first lane; the others follow. No two teams of one process share any */
+    uint32_t collectives[DP_COLLECTIVE_KINDS]; /* started so far, which gives each its tag */
     int users;
     char name[DP_TEAM_NAME_SIZE]; /* for reports; may be empty */
 };

@@ -84,7 +84,7 @@ static void allgather(struct dp_collective *plan, enum algorithm algorithm, stru
 
 struct dp_collective *dp_allgather(struct dp_team *team, struct dp_buffer mine, struct dp_buffer each)
 {
-    struct dp_collective *plan = dp_plan_new(team);
+    struct dp_collective *plan = dp_plan_new(team, DP_ALLGATHER);
     const struct dp_parts parts = dp_equal_parts(team, each);
     allgather(plan, choose(dp_plan_params(plan), dp_buffer_size(each)), mine, &parts);
     return dp_plan_start(plan);
@@ -126,7 +126,7 @@ static void allgather_bundled(struct dp_collective *plan, enum algorithm algorit
 struct dp_collective *dp_allgather_parts(struct dp_team *team, struct dp_buffer mine,
                                          const struct dp_buffer *parts)
 {
-    struct dp_collective *plan = dp_plan_new(team);
+    struct dp_collective *plan = dp_plan_new(team, DP_ALLGATHER);
     size_t total_size = 0;
     for (int i = 0; i < team->size; i++)
         total_size += dp_buffer_size(parts[i]);

@@ -131,7 +131,7 @@ static enum algorithm choose(const struct dp_params *params, int members, size_t
 struct dp_collective *dp_alltoall(struct dp_team *team, struct dp_buffer each_outgoing,
                                   struct dp_buffer each_incoming)
 {
-    struct dp_collective *plan = dp_plan_new(team);
+    struct dp_collective *plan = dp_plan_new(team, DP_ALLTOALL);
     const bool is_in_place = dp_is_in_place(each_outgoing);
     const struct dp_buffer each = is_in_place ? each_incoming : each_outgoing;
     const struct dp_parts outgoing = dp_equal_parts(team, each),
@@ -149,7 +149,7 @@ struct dp_collective *dp_alltoall(struct dp_team *team, struct dp_buffer each_ou
 struct dp_collective *dp_alltoall_parts(struct dp_team *team, const struct dp_buffer *outgoing,
                                         const struct dp_buffer *incoming)
 {
-    struct dp_collective *plan = dp_plan_new(team);
+    struct dp_collective *plan = dp_plan_new(team, DP_ALLTOALL);
     const struct dp_parts incoming_parts = {.listed = incoming, .count = team->size};
     if (outgoing)
         direct(plan, &(struct dp_parts){.listed = outgoing, .count = team->size}, &incoming_parts,

@@ -7,7 +7,7 @@ enum algorithm { AUTO, BINOMIAL, SCATTER_ALLGATHER, SCATTER_RING };
 /* By dissemination: after each round, a member has heard from twice as many. */
 struct dp_collective *dp_barrier(struct dp_team *team)
 {
-    struct dp_collective *plan = dp_plan_new(team);
+    struct dp_collective *plan = dp_plan_new(team, DP_BARRIER);
     const struct dp_buffer nothing = dp_bytes(NULL, 0);
     for (int distance = 1; distance < team->size; distance *= 2)
         dp_plan_exchange(plan, dp_neighbour(team, distance), nothing, dp_neighbour(team, -distance), nothing);
@@ -65,7 +65,7 @@ static enum algorithm choose(const struct dp_params *params, int members, size_t
 
 struct dp_collective *dp_broadcast(struct dp_team *team, struct dp_buffer buffer, int root)
 {
-    struct dp_collective *plan = dp_plan_new(team);
+    struct dp_collective *plan = dp_plan_new(team, DP_BROADCAST);
     const enum algorithm algorithm = choose(dp_plan_params(plan), team->size, dp_buffer_size(buffer));
     if (algorithm == BINOMIAL)
         dp_plan_tree_broadcast(plan, buffer, root);

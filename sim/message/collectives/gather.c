@@ -92,7 +92,7 @@ static enum algorithm choose(const struct dp_params *params, int members, size_t
 static struct dp_collective *move_equal_parts(struct dp_team *team, enum direction direction,
                                               struct dp_buffer mine, struct dp_buffer each, int root)
 {
-    struct dp_collective *plan = dp_plan_new(team);
+    struct dp_collective *plan = dp_plan_new(team, direction == TO_ROOT ? DP_GATHER : DP_SCATTER);
     const struct dp_buffer model = team->rank == root ? each : mine;
     if (choose(dp_plan_params(plan), team->size, dp_buffer_size(model)) == BINOMIAL) {
         binomial(plan, direction, mine, each, root);
@@ -107,7 +107,7 @@ static struct dp_collective *move_equal_parts(struct dp_team *team, enum directi
 static struct dp_collective *move_listed_parts(struct dp_team *team, enum direction direction,
                                                struct dp_buffer mine, const struct dp_buffer *parts, int root)
 {
-    struct dp_collective *plan = dp_plan_new(team);
+    struct dp_collective *plan = dp_plan_new(team, direction == TO_ROOT ? DP_GATHER : DP_SCATTER);
     linear(plan, direction, mine, &(struct dp_parts){.listed = parts, .count = team->size}, root);
     return dp_plan_start(plan);
 }

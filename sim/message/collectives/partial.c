@@ -33,7 +33,7 @@ static const size_t *corner_starts(struct dp_collective *plan, const struct dp_c
 struct dp_collective *dp_reduce_scatter(struct dp_team *team, struct dp_buffer all, const int *counts,
                                         struct dp_buffer result, const struct dp_operator *op)
 {
-    struct dp_collective *plan = dp_plan_new(team);
+    struct dp_collective *plan = dp_plan_new(team, DP_REDUCE_SCATTER);
     const struct dp_cube cube = dp_cube_of(team, DP_NOBODY);
     const int mirror = reversed_bits(cube.corner, cube.size);
     struct dp_reduction reduction = dp_reduction_begin(plan, op, all, NULL);
@@ -79,7 +79,7 @@ static void scan(struct dp_collective *plan, const struct dp_operator *op, struc
 struct dp_collective *dp_scan(struct dp_team *team, struct dp_buffer mine, struct dp_buffer result,
                               const struct dp_operator *op)
 {
-    struct dp_collective *plan = dp_plan_new(team);
+    struct dp_collective *plan = dp_plan_new(team, DP_SCAN);
     dp_plan_copy(plan, result, mine);
     scan(plan, op, result, NULL);
     return dp_plan_start(plan);
@@ -88,7 +88,7 @@ struct dp_collective *dp_scan(struct dp_team *team, struct dp_buffer mine, struc
 struct dp_collective *dp_exclusive_scan(struct dp_team *team, struct dp_buffer mine, struct dp_buffer result,
                                         const struct dp_operator *op)
 {
-    struct dp_collective *plan = dp_plan_new(team);
+    struct dp_collective *plan = dp_plan_new(team, DP_SCAN);
     const struct dp_buffer operand = dp_is_in_place(mine) ? result : mine;
     const struct dp_buffer running = team->rank > 0 ? dp_plan_buffer_like(plan, operand) : operand;
     dp_plan_copy(plan, running, operand);

@@ -4,7 +4,7 @@
 #include <stdalign.h>
 #include <stdlib.h>
 
-enum { ALIGNMENT = alignof(max_align_t), CHUNK_SIZE = 4096 };
+enum { ALIGNMENT = alignof(max_align_t), CHUNK_SIZE = 4096, PADDING_LIMIT = 1 << 20 };
 
 enum step_kind { STEP_SEND, STEP_RECEIVE, STEP_LOCAL };
 
@@ -111,12 +111,14 @@ struct dp_buffer dp_plan_buffer_like(struct dp_collective *plan, struct dp_buffe
     if (dp_buffer_size(model) == 0)
         return model;
 
-    /* An operator may assign whole structures, so the padding that the extent adds must be there too. */
+    /* An operator may assign whole structures, so the padding after the last one must be there too. */
     const size_t stride = (size_t)labs(type->extent);
-    const size_t strides = saturating_product(model.count, stride);
-    const size_t span = strides > PTRDIFF_MAX ? strides : strides + (size_t)type->true_extent + ALIGNMENT;
-    const uintptr_t memory = (uintptr_t)dp_plan_memory(plan, 1, span);
-    const uintptr_t first_item = type->extent < 0 ? memory + strides - stride : memory;
+    const size_t padding = stride < PADDING_LIMIT ? stride : PADDING_LIMIT;
+    const size_t strides = saturating_product(model.count - 1, stride);
+    size_t size;
+    if (__builtin_add_overflow(strides, (size_t)type->true_extent + padding + ALIGNMENT, &size))
+        size = SIZE_MAX;
+    const uintptr_t first_item = (uintptr_t)dp_plan_memory(plan, 1, size) + (type->extent < 0 ? strides : 0);
     return dp_items((void *)aligned(first_item - (uintptr_t)type->true_lower_bound), model.count, type);
 }
 
@@ -130,13 +132,21 @@ static size_t room_for(const struct dp_team *team)
     return room;
 }
 
-struct dp_collective *dp_plan_new(struct dp_team *team)
+/* Each kind is counted apart. So members that call different collectives never take each other's data, and a
+ * call that only the root refused does not put the team out of step for the other kinds. */
+static int next_tag(struct dp_team *team, enum dp_collective_kind kind)
+{
+    const uint32_t turn = team->collectives[kind]++ % (INT_MAX / DP_COLLECTIVE_KINDS);
+    return (int)(turn * DP_COLLECTIVE_KINDS + kind);
+}
+
+struct dp_collective *dp_plan_new(struct dp_team *team, enum dp_collective_kind kind)
 {
     const size_t room = room_for(team);
     struct dp_collective *plan = allocate(team, sizeof *plan, room);
     *plan = (struct dp_collective){
         .team = team,
-        .tag = (int)(team->collectives++ & INT_MAX),
+        .tag = next_tag(team, kind),
         .end = &plan->first,
         .relays = true,
         .spare = plan->room,

@@ -7,7 +7,7 @@
 
 #include "message/collective.h"
 
-struct dp_collective *dp_plan_new(struct dp_team *team);
+struct dp_collective *dp_plan_new(struct dp_team *team, enum dp_collective_kind kind);
 
 /* Starts running the steps, and returns the plan. */
 struct dp_collective *dp_plan_start(struct dp_collective *plan);

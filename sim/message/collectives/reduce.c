@@ -64,7 +64,7 @@ static enum reduce_algorithm choose_reduce(const struct dp_params *params, int m
 struct dp_collective *dp_reduce(struct dp_team *team, struct dp_buffer mine, struct dp_buffer result,
                                 const struct dp_operator *op, int root)
 {
-    struct dp_collective *plan = dp_plan_new(team);
+    struct dp_collective *plan = dp_plan_new(team, DP_REDUCE);
     const bool is_root = team->rank == root;
     struct dp_reduction reduction = dp_reduction_begin(
         plan, op, !is_root && dp_is_in_place(mine) ? result : mine, is_root ? &result : NULL);
@@ -163,7 +163,7 @@ static enum allreduce_algorithm choose_allreduce(const struct dp_params *params,
 struct dp_collective *dp_allreduce(struct dp_team *team, struct dp_buffer mine, struct dp_buffer result,
                                    const struct dp_operator *op)
 {
-    struct dp_collective *plan = dp_plan_new(team);
+    struct dp_collective *plan = dp_plan_new(team, DP_ALLREDUCE);
     struct dp_reduction reduction = dp_reduction_begin(plan, op, mine, &result);
     switch (choose_allreduce(dp_plan_params(plan), team->size, result, op)) {
     case RABENSEIFNER:
