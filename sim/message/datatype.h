@@ -6,13 +6,27 @@
 #include <stdint.h>
 
 /* The numbers that the engine knows: name, C type. A quad is IEEE's 128-bit format, Fortran's REAL*16. */
-#define DP_SCALARS(X)                                                                                       \
-    X(byte, uint8_t)                                                                                        \
-    X(int8, int8_t) X(int16, int16_t) X(int32, int32_t) X(int64, int64_t) X(int128, dp_int128)              \
-        X(uint8, uint8_t) X(uint16, uint16_t) X(uint32, uint32_t) X(uint64, uint64_t) X(float, float)       \
-            X(double, double) X(long_double, long double) X(quad, dp_quad) X(float_complex, float _Complex) \
-                X(double_complex, double _Complex) X(long_double_complex, long double _Complex)             \
-                    X(quad_complex, struct dp_quad_complex)
+/* clang-format off */
+#define DP_SCALARS(X) \
+    X(byte, uint8_t) \
+    X(int8, int8_t) \
+    X(int16, int16_t) \
+    X(int32, int32_t) \
+    X(int64, int64_t) \
+    X(int128, dp_int128) \
+    X(uint8, uint8_t) \
+    X(uint16, uint16_t) \
+    X(uint32, uint32_t) \
+    X(uint64, uint64_t) \
+    X(float, float) \
+    X(double, double) \
+    X(long_double, long double) \
+    X(quad, dp_quad) \
+    X(float_complex, float _Complex) \
+    X(double_complex, double _Complex) \
+    X(long_double_complex, long double _Complex) \
+    X(quad_complex, struct dp_quad_complex)
+/* clang-format on */
 
 /* Structs of a value and where it was found: name, then the scalar and C type of each. */
 #define DP_PAIRS(X)                                                   \

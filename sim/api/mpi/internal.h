@@ -66,6 +66,7 @@ struct dp_mpi_comm {
     struct dp_mpi_attributes attributes;
     MPI_Errhandler errhandler;
     struct dp_mpi_grid *grid; /* its Cartesian topology, or null */
+    unsigned assertions;      /* a bit for each of the standard's hints that is true */
     int users;
 };
 
@@ -79,6 +80,7 @@ struct dp_mpi {
     struct dp_mpi_comm *world, *alone;  /* null unless MPI is running */
     struct dp_mpi_messaging *messaging; /* requests and the attached buffer; made on first use */
     struct dp_mpi_datatypes *datatypes; /* names and attributes of predefined types; made on first use */
+    struct dp_mpi_info *environment;    /* MPI_INFO_ENV; made on first use */
 
     struct dp_group *empty_group;
     struct dp_map allocations; /* from each address that MPI_Alloc_mem gave to its block */
@@ -202,6 +204,12 @@ bool dp_mpi_buffer(struct dp_mpi_call *call, const void *base, MPI_Count count, 
 
 /* An operator that is defined on `type`. */
 bool dp_mpi_operator(struct dp_mpi_call *call, MPI_Op handle, MPI_Datatype type, struct dp_operator *op);
+
+/* Hints, which may be MPI_INFO_NULL. */
+bool dp_mpi_info(struct dp_mpi_call *call, MPI_Info handle);
+
+/* Takes the hints that a communicator keeps from a checked handle, and ignores the others. */
+void dp_mpi_comm_take_hints(struct dp_mpi_call *call, struct dp_mpi_comm *comm, MPI_Info handle);
 
 /* Hands a started collective on call->comm over to a new request. */
 MPI_Request dp_mpi_collective_request(struct dp_mpi_call *call, struct dp_collective *collective);
