@@ -39,10 +39,13 @@ target_link_libraries(veloc-client PRIVATE mpi_abi doppel)
 
 # The doppel command.
 doppel_sources(sources sim/cli sim/study)
+list(FILTER sources EXCLUDE REGEX "/sim/cli/wrappers/")
 add_executable(doppel_command ${sources})
 set_target_properties(doppel_command PROPERTIES OUTPUT_NAME doppel INSTALL_RPATH "$ORIGIN/../lib")
 target_link_libraries(doppel_command PRIVATE doppel_strict doppel PkgConfig::LIBXML2 PkgConfig::JANSSON m)
 add_dependencies(doppel_command doppel-sg mpi_abi)
+
+add_subdirectory(cli/wrappers)
 
 install(TARGETS doppel_command RUNTIME DESTINATION bin)
 install(DIRECTORY include/ DESTINATION include)

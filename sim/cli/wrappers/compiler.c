@@ -1,0 +1,188 @@
+/* doppelcc and doppelcxx: a compiler with Doppel's headers and libraries. The build gives each its
+ * DEFAULT_COMPILER and the COMPILER_VARIABLE that overrides it. */
+#include "cli/wrappers/wrapper.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The parts of a command line, in their order. */
+enum part {
+    COMPILER = 1 << 0,
+    COMPILE_FLAGS = 1 << 1,
+    SEARCH_FLAGS = 1 << 2,
+    SANITIZER_FLAGS = 1 << 3,
+    ARGUMENTS = 1 << 4,
+    LINK_FLAGS = 1 << 5,
+
+    TO_COMPILE = COMPILE_FLAGS | SANITIZER_FLAGS,
+    TO_LINK = SEARCH_FLAGS | SANITIZER_FLAGS | LINK_FLAGS,
+    EVERYTHING = COMPILER | TO_COMPILE | ARGUMENTS | TO_LINK,
+};
+
+/* What build systems ask of Open MPI's wrappers and of MPICH's, with one dash or two. */
+static const struct query {
+    const char *option;
+    unsigned parts;
+    const char *answer; /* in place of parts */
+} queries[] = {
+    {"-show", EVERYTHING, NULL},
+    {"-showme", EVERYTHING, NULL},
+    {"-showme:command", COMPILER, NULL},
+    {"-showme:compile", TO_COMPILE, NULL},
+    {"-showme:link", TO_LINK, NULL},
+    {"-showme:version", 0, "Doppel " DOPPEL_VERSION},
+    {"-compile-info", COMPILER | TO_COMPILE | ARGUMENTS, NULL},
+    {"-compile_info", COMPILER | TO_COMPILE | ARGUMENTS, NULL},
+    {"-link-info", EVERYTHING, NULL},
+    {"-link_info", EVERYTHING, NULL},
+};
+
+struct request {
+    const struct query *query; /* null to run the compiler */
+    struct dp_words arguments; /* for the compiler */
+    bool has_input, stops_before_linking, is_static;
+};
+
+static bool is_among(const char *word, const char *const *list)
+{
+    while (*list && strcmp(*list, word) != 0)
+        list++;
+    return *list != NULL;
+}
+
+#define IS_ONE_OF(word, ...) is_among(word, (const char *const[]){__VA_ARGS__, NULL})
+
+static const struct query *find_query(const char *argument)
+{
+    const char *option = argument + (strncmp(argument, "--", 2) == 0);
+    for (size_t i = 0; i < DP_COUNT_OF(queries); i++)
+        if (strcmp(option, queries[i].option) == 0)
+            return &queries[i];
+    return NULL;
+}
+
+static struct request read_request(struct dp_heap *heap, char **arguments)
+{
+    struct request request = {0};
+    for (const char *word; (word = *arguments++);) {
+        const struct query *query = find_query(word);
+        if (query) {
+            request.query = query;
+            continue;
+        }
+        request.has_input |= word[0] != '-' || word[1] == '\0' || word[1] == 'l';
+        request.stops_before_linking |= IS_ONE_OF(word, "-c", "-S", "-E", "-M", "-MM", "-r", "-fsyntax-only");
+        request.is_static |= IS_ONE_OF(word, "-static", "-static-pie");
+
+        /* A makefile's -lmpi means ours, and would find another MPI's. */
+        if (!IS_ONE_OF(word, "-lmpi", "-lmpich"))
+            dp_add_word(heap, &request.arguments, word);
+        if (*arguments && IS_ONE_OF(word, "-o", "-x", "-I", "-L", "-D", "-isystem", "-Xlinker", "-Xassembler",
+                                    "-Xpreprocessor"))
+            dp_add_word(heap, &request.arguments, *arguments++);
+    }
+    return request;
+}
+
+/* With no input, as for a lone -v, our libraries would become the input, and the compiler would link them. */
+static unsigned parts_for(const struct request *request)
+{
+    const unsigned parts = request->query ? request->query->parts : EVERYTHING;
+    const bool links = !request->stops_before_linking && (request->has_input || request->query);
+    return links ? parts : parts & ~(unsigned)(SEARCH_FLAGS | LINK_FLAGS);
+}
+
+static void add_all(struct dp_heap *heap, struct dp_words *command, struct dp_words words)
+{
+    for (size_t i = 0; i < words.count; i++)
+        dp_add_word(heap, command, words.items[i]);
+}
+
+/* $CC is never read, since it often names this wrapper. */
+static void add_compiler(struct dp_heap *heap, struct dp_words *command)
+{
+    const char *chosen = getenv(COMPILER_VARIABLE);
+    add_all(heap, command, dp_split(heap, chosen ? chosen : "", " \t"));
+    if (command->count == 0)
+        dp_add_word(heap, command, DEFAULT_COMPILER);
+}
+
+/* libmpi_abi is always a direct dependency, for its entry stub. The others are only if they are used, so that
+ * a plain MPI program runs on any library of the standard ABI. RUNPATH lets LD_LIBRARY_PATH choose one. */
+static void add_link_flags(struct dp_heap *heap, struct dp_words *command, const char *prefix)
+{
+    add_all(heap, command, dp_split(heap, "-Wl,--enable-new-dtags -Xlinker -rpath -Xlinker", " "));
+    dp_add_word(heap, command, dp_format(heap, "%s/lib", prefix));
+    add_all(heap, command,
+            dp_split(heap,
+                     "-Wl,--push-state,--no-as-needed -lmpi_abi -Wl,--as-needed "
+                     "-lveloc-client -ldoppel -lm -Wl,--pop-state",
+                     " "));
+}
+
+static struct dp_words compose(struct dp_heap *heap, const struct request *request, const char *prefix)
+{
+    const unsigned parts = parts_for(request);
+    struct dp_words command = {0};
+    if (parts & COMPILER)
+        add_compiler(heap, &command);
+    if (parts & COMPILE_FLAGS) {
+        dp_add_word(heap, &command, dp_format(heap, "-I%s/include", prefix));
+        /* Without it, a large frame can step over the guard page of a simulated rank's stack. */
+        dp_add_word(heap, &command, "-fstack-clash-protection");
+    }
+    if (parts & SEARCH_FLAGS)
+        dp_add_word(heap, &command, dp_format(heap, "-L%s/lib", prefix));
+    if (parts & SANITIZER_FLAGS)
+        add_all(heap, &command, dp_split(heap, DOPPEL_SANITIZER_FLAGS, " "));
+    if (parts & ARGUMENTS)
+        add_all(heap, &command, request->arguments);
+    if (parts & LINK_FLAGS)
+        add_link_flags(heap, &command, prefix);
+    return command;
+}
+
+/* Quotes as both the shell and CMake can read: -I"a b", not "-Ia b". */
+static void print_quoted(const char *word)
+{
+    if (*word && !strpbrk(word, " \t\n\"'`$\\&|;<>()*?[]{}#~!")) {
+        fputs(word, stdout);
+        return;
+    }
+    const int bare = word[0] == '-' && word[1] && strchr("ILD", word[1]) ? 2 : 0;
+    printf("%.*s\"", bare, word);
+    for (word += bare; *word; word++)
+        printf("%s%c", strchr("\"`$\\", *word) ? "\\" : "", *word);
+    putchar('"');
+}
+
+static void answer(const struct query *query, struct dp_words command)
+{
+    for (size_t i = 0; i < command.count; i++) {
+        if (i > 0)
+            putchar(' ');
+        print_quoted(command.items[i]);
+    }
+    puts(query->answer ? query->answer : "");
+}
+
+bool dp_wrap(struct dp_heap *heap, char **arguments, struct dp_error *error)
+{
+    const char *prefix = dp_find_prefix(heap, 1 /* bin */, error);
+    if (!prefix)
+        return false;
+    const struct request request = read_request(heap, arguments);
+    if (request.is_static && (parts_for(&request) & LINK_FLAGS))
+        return DP_FAIL(error, "a program cannot be linked with -static: its realm is loaded when it starts");
+
+    const struct dp_words command = compose(heap, &request, prefix);
+    if (request.query) {
+        answer(request.query, command);
+        return true;
+    }
+    /* Should the variable lead back to this wrapper, the second round takes the default. */
+    unsetenv(COMPILER_VARIABLE);
+    return dp_become(&command, error) ||
+           DP_FAIL_WITHIN(error, "no compiler (%s chooses one)", COMPILER_VARIABLE);
+}
