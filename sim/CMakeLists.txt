@@ -1,4 +1,5 @@
 pkg_check_modules(SIMGRID REQUIRED IMPORTED_TARGET simgrid>=3.32)
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
 pkg_check_modules(LIBXML2 REQUIRED IMPORTED_TARGET libxml-2.0)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
@@ -24,8 +25,8 @@ set_source_files_properties(message/operator.c PROPERTIES COMPILE_OPTIONS -ftree
 
 # libdoppel-sg.so: loaded only to simulate.
 doppel_sources(sources sim/realm/sg transports/sg)
-doppel_add_library(doppel-sg ${sources} base/random.c)
-target_link_libraries(doppel-sg PRIVATE doppel PkgConfig::SIMGRID)
+doppel_add_library(doppel-sg ${sources})
+target_link_libraries(doppel-sg PRIVATE doppel PkgConfig::SIMGRID PkgConfig::LIBDW m)
 
 # libmpi_abi.so.1: the MPI front.
 doppel_sources(sources sim/api/mpi)

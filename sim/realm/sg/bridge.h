@@ -1,0 +1,113 @@
+/* All that Doppel asks of SimGrid, for C. No exception comes out of it. SimGrid runs one actor at a time, and
+ * between them its own loop, "the engine"; each call says in which of the two it belongs, if that matters. */
+#pragma once
+
+#include "base/text.h"
+
+struct dp_bridge;
+struct dp_actor;
+struct dp_transfer;
+struct dp_disk;
+
+/* Called in the engine. */
+struct dp_bridge_hooks {
+    void *user;
+    void (*on_timer)(void *user);
+    void (*on_host_change)(void *user, int host, bool is_on);
+    void (*on_landed)(void *tag);
+    void (*on_stalled)(void *tag); /* a link on its route is down: see dp_transfer_retry */
+};
+
+/* The platform. Hosts are numbered in file order. */
+
+/* Null on failure. For some faults SimGrid ends the process instead: see shield.h. */
+struct dp_bridge *dp_bridge_open(const char *platform, struct dp_words settings,
+                                 const struct dp_bridge_hooks *hooks, struct dp_error *error);
+
+struct dp_host_facts {
+    const char *name;
+    int cores;
+    double speed; /* of one core, in flops per second */
+    int cluster;  /* the first of the hosts that have routes to the same places as this one */
+};
+
+int dp_bridge_host_count(const struct dp_bridge *bridge);
+struct dp_host_facts dp_bridge_host(const struct dp_bridge *bridge, int host);
+bool dp_bridge_host_is_on(const struct dp_bridge *bridge, int host);
+
+/* The host's own, or else that of the nearest zone around it; null if none has it. */
+const char *dp_bridge_property(const struct dp_bridge *bridge, int host, const char *key);
+
+/* Fails if nothing could ever travel from one to the other. SimGrid may end the process instead. */
+bool dp_bridge_check_route(const struct dp_bridge *bridge, int from, int to, struct dp_error *error);
+
+/* The engine. */
+
+double dp_bridge_now(void);
+
+/* Replaces the one timer. A negative time clears it. */
+void dp_bridge_set_timer(struct dp_bridge *bridge, double time);
+
+/* Before the first actor starts. */
+void dp_bridge_drop_stack_guards(void);
+
+/* SimGrid lets time jump past the profile of an idle host. This keeps every host in use, or lets them go. */
+void dp_bridge_watch_hosts(struct dp_bridge *bridge, bool watches);
+
+/* Until nothing is left to happen. */
+void dp_bridge_run(struct dp_bridge *bridge);
+
+/* Actors. One is freed when its `body` returns. */
+
+/* In the engine, all three. The host must be on. */
+struct dp_actor *dp_actor_start(struct dp_bridge *bridge, int host, void (*body)(void *), void *argument);
+void dp_actor_wake(struct dp_actor *actor); /* once for each dp_actor_block */
+void dp_actor_kill(struct dp_actor *actor);
+
+/* After DP_OUTCOME_KILLED the actor's body must return, and take no more time. */
+enum dp_outcome { DP_OUTCOME_DONE, DP_OUTCOME_LINK_DOWN, DP_OUTCOME_KILLED };
+
+/* In the actor itself. */
+enum dp_outcome dp_actor_block(struct dp_actor *actor);
+enum dp_outcome dp_actor_execute(struct dp_actor *actor, double flops);
+
+/* Transfers, which go on while their sender does other things. One lasts until it lands, it is dropped or its
+ * sender ends. */
+
+/* In the sender. It leaves when the sender next takes time. */
+struct dp_transfer *dp_transfer_start(struct dp_actor *sender, int to, double bytes, void *tag);
+
+/* False if it has left already. */
+bool dp_transfer_extend(struct dp_transfer *transfer, double bytes);
+
+/* In the engine: starts a stalled one afresh. */
+void dp_transfer_retry(struct dp_transfer *transfer);
+
+/* No hook will be called for it. */
+void dp_transfer_drop(struct dp_transfer *transfer);
+
+/* Disks. */
+
+struct dp_disk_facts {
+    struct dp_disk *disk; /* null past the host's last */
+    const char *name;
+    const char *role, *size; /* its properties "doppel.role" and "size", or null */
+    double read_bandwidth, write_bandwidth;
+};
+
+/* The host's disks, in order of their names. */
+struct dp_disk_facts dp_bridge_disk(const struct dp_bridge *bridge, int host, int index);
+
+/* A place that is not in the platform. */
+enum { DP_NO_HOST = -1 };
+
+/* In the engine. A disk on DP_NO_HOST is reached through dp_bridge_connect_outside. */
+struct dp_disk *dp_bridge_add_disk(struct dp_bridge *bridge, int host, double read_bandwidth,
+                                   double write_bandwidth);
+
+/* In the engine: joins `host` to the outside by the first link of its route to `neighbour`, or by no link if
+ * that is DP_NO_HOST. */
+void dp_bridge_connect_outside(struct dp_bridge *bridge, int host, int neighbour);
+
+/* In the actor itself. If the disk is on another host, the bytes cross the network meanwhile. */
+enum dp_outcome dp_actor_use_disk(struct dp_actor *actor, struct dp_disk *disk, double bytes, bool writes);

@@ -1,0 +1,62 @@
+#include "realm/sg/locator.h"
+
+#include <elfutils/libdwfl.h>
+#include <unistd.h>
+
+struct dp_locator {
+    Dwfl *session;
+};
+
+/* Only what the program's own file holds counts: the standard search would go on to the network. */
+static int find_no_other_file(Dwfl_Module *module, void **user, const char *name, Dwarf_Addr base,
+                              const char *file, const char *link, GElf_Word checksum, char **found)
+{
+    (void)module, (void)user, (void)name, (void)base, (void)file, (void)link, (void)checksum, (void)found;
+    return -1;
+}
+
+struct dp_locator *dp_locator_open(void)
+{
+    static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_linux_proc_find_elf,
+                                             .find_debuginfo = find_no_other_file};
+    Dwfl *session = dwfl_begin(&callbacks);
+    if (!session)
+        return NULL;
+    if (dwfl_linux_proc_report(session, getpid()) != 0 || dwfl_report_end(session, NULL, NULL) != 0) {
+        dwfl_end(session);
+        return NULL;
+    }
+    struct dp_locator *locator = DP_NEW(NULL, struct dp_locator);
+    locator->session = session;
+    return locator;
+}
+
+/* Asks each unit, since not every compiler writes the table of addresses that libdw would look in. */
+static Dwarf_Line *line_at(Dwfl_Module *module, Dwarf_Addr address)
+{
+    Dwarf_Addr bias = 0;
+    for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(module, unit, &bias));)
+        if (dwarf_haspc(unit, address - bias) > 0)
+            return dwarf_getsrc_die(unit, address - bias);
+    return NULL;
+}
+
+bool dp_locator_find(struct dp_locator *locator, const void *return_address, struct dp_text *place)
+{
+    const Dwarf_Addr call = (uintptr_t)return_address - 1;
+    Dwfl_Module *module = locator ? dwfl_addrmodule(locator->session, call) : NULL;
+    Dwarf_Line *line = module ? line_at(module, call) : NULL;
+    const char *file = line ? dwarf_linesrc(line, NULL, NULL) : NULL;
+    int number = 0;
+    if (!file || dwarf_lineno(line, &number) != 0)
+        return false;
+    dp_text_print(place, "%s:%d", file, number);
+    return true;
+}
+
+void dp_locator_close(struct dp_locator *locator)
+{
+    if (locator)
+        dwfl_end(locator->session);
+    dp_free(locator);
+}

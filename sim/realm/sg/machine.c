@@ -1,0 +1,354 @@
+/* The simulation, as the supervisor sees it. */
+#include "base/files.h"
+#include "base/hash.h"
+#include "realm/sg/guest/guest.h"
+#include "realm/sg/locator.h"
+#include "realm/sg/network.h"
+#include "realm/sg/shield.h"
+#include "realm/sg/storage/storage.h"
+
+#include <limits.h>
+#include <malloc.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MIB = 1 << 20,
+    LARGEST_PLATFORM = 1024 * MIB,
+    MAPPINGS_PER_RANK = 5, /* a guarded stack takes two, as does an offload's; and the rank's globals */
+    MAPPINGS_TO_SPARE = 4096,
+    USUAL_MAPPING_LIMIT = 65530,
+};
+
+/* An event that waits for the supervisor. */
+struct notice {
+    struct dp_link link;
+    enum { NOTICE_CONTROL, NOTICE_EXIT, NOTICE_HOST_OFF, NOTICE_HOST_ON } kind;
+    struct dp_task *task;
+    int host;
+    struct dp_control message;
+};
+
+static struct dp_world *world_of(struct dp_machine *machine)
+{
+    return DP_CONTAINER_OF(machine, struct dp_world, machine);
+}
+
+static struct dp_control copy_control(struct dp_heap *heap, struct dp_control message)
+{
+    message.key = message.key ? dp_copy_text(heap, message.key) : NULL;
+    message.text = message.text ? dp_copy_text(heap, message.text) : NULL;
+    return message;
+}
+
+static void free_control(struct dp_control message)
+{
+    dp_free((void *)(uintptr_t)message.key);
+    dp_free((void *)(uintptr_t)message.text);
+}
+
+static void post(struct dp_world *world, struct notice contents)
+{
+    struct notice *notice = DP_NEW(&world->heap, struct notice);
+    *notice = contents;
+    if (dp_list_is_empty(&world->notices))
+        dp_timer_set(&world->scheduler, &world->notice_timer, 0);
+    dp_list_append(&world->notices, &notice->link);
+}
+
+void dp_world_tell(struct dp_task *task, const struct dp_control *message)
+{
+    struct notice notice = {.kind = NOTICE_CONTROL, .task = task};
+    notice.message = copy_control(&task->world->heap, *message);
+    dp_task_account(task); /* an offload may speak while its rank waits */
+    notice.message.waited = task->ledger.waited;
+    post(task->world, notice);
+}
+
+void dp_world_tell_exit(struct dp_task *task)
+{
+    post(task->world, (struct notice){.kind = NOTICE_EXIT, .task = task});
+}
+
+void dp_world_log(const char *format, ...)
+{
+    struct dp_error event;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(event.text, sizeof event.text, format, arguments);
+    va_end(arguments);
+    dp_say("event %.17g %s", dp_bridge_now(), event.text);
+}
+
+static void on_host_change(void *user, int host, bool is_on)
+{
+    struct dp_world *world = user;
+    if (!world->is_stopped)
+        post(world, (struct notice){.kind = is_on ? NOTICE_HOST_ON : NOTICE_HOST_OFF, .host = host});
+}
+
+static void on_timer(void *user)
+{
+    dp_scheduler_fire_timers(&((struct dp_world *)user)->scheduler);
+}
+
+static void deliver_exit(struct dp_world *world, struct dp_task *task)
+{
+    dp_guest_destroy(task->guest);
+    world->task_count--;
+    world->tasks_on_host[task->host]--;
+    world->machine.events->on_exit(world->machine.supervisor, task->owner, task->ending, &task->ledger);
+    dp_task_destroy(task);
+}
+
+static void deliver_notices(struct dp_timer *timer)
+{
+    struct dp_world *world = DP_CONTAINER_OF(timer, struct dp_world, notice_timer);
+    const struct dp_machine *machine = &world->machine;
+    while (!world->is_stopped && !dp_list_is_empty(&world->notices)) {
+        struct notice *notice = DP_CONTAINER_OF(world->notices.next, struct notice, link);
+        dp_list_remove(&notice->link);
+        if (notice->kind == NOTICE_CONTROL)
+            machine->events->on_control(machine->supervisor, notice->task->owner, &notice->message);
+        else if (notice->kind == NOTICE_EXIT)
+            deliver_exit(world, notice->task);
+        else
+            machine->events->on_host_change(machine->supervisor, notice->host, notice->kind == NOTICE_HOST_ON);
+        free_control(notice->message);
+        dp_free(notice);
+    }
+}
+
+static void deliver_alarm(struct dp_timer *timer)
+{
+    const struct dp_machine *machine = &DP_CONTAINER_OF(timer, struct dp_world, alarm)->machine;
+    machine->events->on_alarm(machine->supervisor);
+}
+
+static void on_stall(struct dp_timer *timer)
+{
+    struct dp_world *world = DP_CONTAINER_OF(timer, struct dp_world, scheduler.stall);
+    if (world->scheduler.holds == 0 && world->task_count > 0)
+        world->machine.events->on_deadlock(world->machine.supervisor);
+}
+
+static double machine_now(struct dp_machine *machine)
+{
+    (void)machine;
+    return dp_bridge_now();
+}
+
+static long mapping_limit(void)
+{
+    struct dp_text text = {0};
+    struct dp_error ignored;
+    const bool is_known = dp_read_file("/proc/sys/vm/max_map_count", MIB, &text, &ignored);
+    const long limit = is_known ? strtol(text.bytes, NULL, 10) : USUAL_MAPPING_LIMIT;
+    dp_free(text.bytes);
+    return limit;
+}
+
+/* SimGrid takes stacks from malloc. Only as mappings of their own do they cost no more than is touched. */
+static void make_room_for_stacks(int ranks)
+{
+    mallopt(M_MMAP_MAX, INT_MAX);
+    mallopt(M_MMAP_THRESHOLD, 6 * MIB);
+    mallopt(M_TRIM_THRESHOLD, 64 * MIB);
+    if ((long)ranks * MAPPINGS_PER_RANK + MAPPINGS_TO_SPARE > mapping_limit())
+        dp_bridge_drop_stack_guards();
+}
+
+static bool machine_prepare(struct dp_machine *machine, const struct dp_job *job, const int *host_of_node,
+                            struct dp_error *error)
+{
+    struct dp_world *world = world_of(machine);
+    if (!world->job)
+        make_room_for_stacks(job->facts.rank_count);
+    world->job = job;
+    world->host_of_node = host_of_node;
+    for (int node = 0; node < job->facts.node_count; node++) {
+        const struct dp_host_facts host = dp_bridge_host(world->scheduler.bridge, host_of_node[node]);
+        if (!(host.speed > 0))
+            return DP_FAIL(error, "host '%s' has no speed", host.name);
+        if (!dp_network_check_route(world, host_of_node[0], host_of_node[node], error))
+            return false;
+    }
+    return dp_storage_prepare(world->storage, error);
+}
+
+static struct dp_task *machine_start(struct dp_machine *machine, int rank, void *owner, struct dp_error *error)
+{
+    (void)error;
+    struct dp_world *world = world_of(machine);
+    struct dp_task *task = dp_task_start(world, rank, owner);
+    world->task_count++;
+    world->tasks_on_host[task->host]++;
+    return task;
+}
+
+static void machine_kill(struct dp_machine *machine, struct dp_task *task)
+{
+    (void)machine;
+    dp_task_kill(task);
+}
+
+static void machine_answer(struct dp_machine *machine, struct dp_task *task, const struct dp_control *answer)
+{
+    (void)machine;
+    free_control(task->answer);
+    task->answer = copy_control(&task->process.heap, *answer);
+    task->has_answer = true;
+    dp_task_notify(task);
+}
+
+static void machine_crash(struct dp_machine *machine, int host)
+{
+    dp_storage_crash(world_of(machine)->storage, host);
+}
+
+static void machine_set_alarm(struct dp_machine *machine, double time)
+{
+    struct dp_world *world = world_of(machine);
+    if (!world->is_stopped)
+        dp_timer_set(&world->scheduler, &world->alarm, time);
+}
+
+static void machine_run(struct dp_machine *machine)
+{
+    struct dp_world *world = world_of(machine);
+    if (world->is_stopped)
+        return;
+    if (world->watches_hosts)
+        dp_bridge_watch_hosts(world->scheduler.bridge, true);
+    dp_bridge_run(world->scheduler.bridge);
+}
+
+static void machine_stop(struct dp_machine *machine)
+{
+    struct dp_world *world = world_of(machine);
+    world->is_stopped = true;
+    dp_scheduler_clear(&world->scheduler);
+    if (world->watches_hosts)
+        dp_bridge_watch_hosts(world->scheduler.bridge, false);
+}
+
+static void machine_close(struct dp_machine *machine)
+{
+    struct dp_world *world = world_of(machine);
+    if (world->guests)
+        dp_guests_close(world->guests);
+    if (world->storage)
+        dp_storage_close(world->storage);
+    dp_locator_close(world->locator);
+    dp_free(world->scheduler.queue);
+    dp_heap_release(&world->heap);
+    dp_free(world);
+}
+
+static uint64_t machine_event_hash(struct dp_machine *machine)
+{
+    return dp_hash_mix(world_of(machine)->event_hash);
+}
+
+static const struct dp_process *machine_inspect(struct dp_machine *machine, struct dp_task *task)
+{
+    (void)machine;
+    dp_task_account(task);
+    return &task->process;
+}
+
+static bool machine_locate(struct dp_machine *machine, const void *call_site, struct dp_text *place)
+{
+    struct dp_world *world = world_of(machine);
+    if (!world->locator)
+        world->locator = dp_locator_open();
+    return dp_locator_find(world->locator, call_site, place);
+}
+
+static const struct dp_machine_ops machine_ops = {
+    .now = machine_now,
+    .prepare = machine_prepare,
+    .start = machine_start,
+    .kill = machine_kill,
+    .answer = machine_answer,
+    .crash = machine_crash,
+    .set_alarm = machine_set_alarm,
+    .run = machine_run,
+    .stop = machine_stop,
+    .close = machine_close,
+    .event_hash = machine_event_hash,
+    .inspect = machine_inspect,
+    .locate = machine_locate,
+};
+
+/* SimGrid does not say which hosts have a profile, so we look for the words that can give them one. */
+static bool read_platform(struct dp_world *world, struct dp_error *error)
+{
+    struct dp_text text = {0};
+    const bool is_read = dp_read_file(world->simulation.platform, LARGEST_PLATFORM, &text, error);
+    world->watches_hosts = is_read && (strstr(text.bytes, "state_file") || strstr(text.bytes, "HOST_AVAIL"));
+    dp_free(text.bytes);
+    return is_read;
+}
+
+static bool load_platform(struct dp_world *world, struct dp_error *error)
+{
+    const struct dp_simulation *simulation = &world->simulation;
+    const struct dp_bridge_hooks hooks = {.user = world,
+                                          .on_timer = on_timer,
+                                          .on_host_change = on_host_change,
+                                          .on_landed = dp_flow_on_landed,
+                                          .on_stalled = dp_flow_on_stalled};
+    struct dp_text context = {.heap = &world->heap};
+    dp_text_print(&context, "cannot load platform %s", simulation->platform);
+    for (size_t i = 0; i < simulation->settings.count; i++)
+        dp_text_print(&context, "%s --cfg %s", i == 0 ? " with" : "", simulation->settings.items[i]);
+
+    dp_shield_raise(context.bytes, "SimGrid stopped without giving a reason");
+    world->scheduler.bridge = dp_bridge_open(simulation->platform, simulation->settings, &hooks, error);
+    dp_shield_lower();
+    if (world->scheduler.bridge)
+        return true;
+    dp_shield_tidy(error);
+    return DP_FAIL_WITHIN(error, "%s", context.bytes);
+}
+
+static void list_hosts(struct dp_world *world)
+{
+    const int count = dp_bridge_host_count(world->scheduler.bridge);
+    struct dp_host *hosts = DP_NEW_ARRAY(&world->heap, struct dp_host, count);
+    for (int i = 0; i < count; i++) {
+        const struct dp_host_facts host = dp_bridge_host(world->scheduler.bridge, i);
+        hosts[i] = (struct dp_host){.name = host.name, .cores = host.cores};
+    }
+    world->machine = (struct dp_machine){.ops = &machine_ops, .hosts = hosts, .host_count = count};
+    world->tasks_on_host = DP_NEW_ARRAY(&world->heap, int, count);
+}
+
+static bool furnish(struct dp_world *world, struct dp_error *error)
+{
+    if (!read_platform(world, error) || !load_platform(world, error))
+        return false;
+    list_hosts(world);
+    world->storage = dp_storage_open(world);
+    world->guests = dp_guests_open(&world->simulation, error);
+    return world->guests != NULL;
+}
+
+struct dp_machine *dp_sg_open(const struct dp_simulation *simulation, struct dp_error *error)
+{
+    struct dp_world *world = DP_NEW(NULL, struct dp_world);
+    world->simulation = *simulation;
+    dp_heap_init(&world->heap);
+    dp_scheduler_init(&world->scheduler, on_stall);
+    dp_list_init(&world->notices);
+    world->notice_timer.fire = deliver_notices;
+    world->alarm = (struct dp_timer){.fire = deliver_alarm, .is_background = true};
+    world->sound_routes.heap = world->ports.heap = &world->heap;
+    if (furnish(world, error))
+        return &world->machine;
+    machine_close(&world->machine);
+    return NULL;
+}

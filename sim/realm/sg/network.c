@@ -1,0 +1,120 @@
+#include "realm/sg/network.h"
+
+#include "realm/sg/shield.h"
+
+#define FIRST_RETRY 1e-3
+#define RETRY_GROWTH 0.125 /* of the time that the route has been cut */
+
+static bool check_one_way(struct dp_world *world, int from, int to, struct dp_error *error)
+{
+    struct dp_error context;
+    dp_error_set(&context, "no route from host '%s' to host '%s'", world->machine.hosts[from].name,
+                 world->machine.hosts[to].name);
+    dp_shield_raise(context.text, "the platform gives none");
+    const bool is_sound = dp_bridge_check_route(world->scheduler.bridge, from, to, error);
+    dp_shield_lower();
+    return is_sound || DP_FAIL_WITHIN(error, "%s", context.text);
+}
+
+bool dp_network_check_route(struct dp_world *world, int one, int other, struct dp_error *error)
+{
+    const struct dp_bridge *bridge = world->scheduler.bridge;
+    const uint64_t pair =
+        (uint64_t)dp_bridge_host(bridge, one).cluster << 32 | (uint64_t)dp_bridge_host(bridge, other).cluster;
+    if (one == other || dp_map_get(&world->sound_routes, pair))
+        return true;
+    if (!check_one_way(world, one, other, error) || !check_one_way(world, other, one, error))
+        return false;
+    dp_map_put(&world->sound_routes, pair, world);
+    return true;
+}
+
+double dp_network_retry_time(const struct dp_world *world, double since)
+{
+    const double now = dp_bridge_now(), limit = since + world->simulation.params->sim_link_timeout;
+    return now < limit ? fmin(limit, now + fmax(FIRST_RETRY, (now - since) * RETRY_GROWTH)) : DP_FOREVER;
+}
+
+void dp_flow_cancel(struct dp_flow *flow)
+{
+    struct dp_task *sender = flow->sender;
+    if (!sender)
+        return;
+    flow->sender = NULL;
+    dp_list_remove(&flow->link);
+    if (flow->transfer)
+        dp_transfer_drop(flow->transfer);
+    flow->transfer = NULL;
+    if (sender->is_lingering && dp_list_is_empty(&sender->flows))
+        dp_thread_wake(&sender->thread); /* it has only stayed for this */
+    dp_timer_cancel(&sender->world->scheduler, &flow->timer);
+    dp_scheduler_release(&sender->world->scheduler);
+}
+
+void dp_flow_lose(struct dp_flow *flow)
+{
+    dp_flow_cancel(flow);
+    flow->on_end(flow, false);
+}
+
+void dp_flow_on_landed(void *tag)
+{
+    struct dp_flow *flow = tag;
+    struct dp_scheduler *scheduler = &flow->sender->world->scheduler;
+    dp_scheduler_hold(scheduler); /* until the receiver is awake */
+    dp_flow_cancel(flow);
+    flow->on_end(flow, true);
+    dp_scheduler_release(scheduler);
+}
+
+static void retry(struct dp_timer *timer)
+{
+    struct dp_flow *flow = DP_CONTAINER_OF(timer, struct dp_flow, timer);
+    dp_transfer_retry(flow->transfer);
+}
+
+static void give_up(struct dp_timer *timer)
+{
+    dp_flow_lose(DP_CONTAINER_OF(timer, struct dp_flow, timer));
+}
+
+void dp_flow_on_stalled(void *tag)
+{
+    struct dp_flow *flow = tag;
+    struct dp_world *world = flow->sender->world;
+    /* The limit runs from the first cut, or a link that is never up for long enough would hold us for ever. */
+    flow->cut_since = fmin(flow->cut_since, dp_bridge_now());
+    const double time = dp_network_retry_time(world, flow->cut_since);
+    flow->timer.fire = time == DP_FOREVER ? give_up : retry;
+    dp_timer_set(&world->scheduler, &flow->timer, time == DP_FOREVER ? 0 : time);
+}
+
+static void begin(struct dp_flow *flow, struct dp_task *sender)
+{
+    *flow = (struct dp_flow){.on_end = flow->on_end, .sender = sender, .cut_since = DP_FOREVER};
+    dp_list_append(&sender->flows, &flow->link);
+    dp_scheduler_hold(&sender->world->scheduler);
+}
+
+void dp_flow_send(struct dp_flow *flow, struct dp_task *sender, int host, double bytes)
+{
+    begin(flow, sender);
+    flow->transfer = dp_transfer_start(sender->thread.actor, host, bytes, flow);
+}
+
+static void arrive(struct dp_timer *timer)
+{
+    dp_flow_on_landed(DP_CONTAINER_OF(timer, struct dp_flow, timer));
+}
+
+void dp_flow_schedule(struct dp_flow *flow, struct dp_task *sender, double arrival)
+{
+    begin(flow, sender);
+    flow->timer.fire = arrive;
+    dp_timer_set(&sender->world->scheduler, &flow->timer, arrival);
+}
+
+bool dp_flow_extend(struct dp_flow *flow, double bytes)
+{
+    return flow->transfer && dp_transfer_extend(flow->transfer, bytes);
+}

@@ -1,0 +1,39 @@
+/* Bytes on their way from a rank to a host. A flow whose route is cut is tried again, ever less often, until
+ * sim.link_timeout has passed. */
+#pragma once
+
+#include "realm/sg/world.h"
+
+struct dp_flow {
+    /* Set by the owner. Called once, unless the flow is cancelled; it may free the flow. A flow is lost if its
+     * route stays cut or its sender is killed. */
+    void (*on_end)(struct dp_flow *flow, bool has_arrived);
+
+    struct dp_task *sender; /* null unless it is under way */
+    struct dp_link link;
+    struct dp_transfer *transfer;
+    struct dp_timer timer;
+    double cut_since;
+};
+
+/* Fails unless bytes can travel both ways between two hosts. */
+bool dp_network_check_route(struct dp_world *world, int one, int other, struct dp_error *error);
+
+/* When to try again a route that has been cut since `since`, or DP_FOREVER to give up. */
+double dp_network_retry_time(const struct dp_world *world, double since);
+
+/* In the sender: over the platform's links, or on a timer. */
+void dp_flow_send(struct dp_flow *flow, struct dp_task *sender, int host, double bytes);
+void dp_flow_schedule(struct dp_flow *flow, struct dp_task *sender, double arrival);
+
+/* Adds to a flow over links. False if it has left already. */
+bool dp_flow_extend(struct dp_flow *flow, double bytes);
+
+/* Harmless on one that is not under way. */
+void dp_flow_cancel(struct dp_flow *flow);
+
+void dp_flow_lose(struct dp_flow *flow);
+
+/* For the bridge. */
+void dp_flow_on_landed(void *tag);
+void dp_flow_on_stalled(void *tag);

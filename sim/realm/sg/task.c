@@ -1,0 +1,369 @@
+/* A simulated rank: its life, and the realm as it sees it. */
+#include "realm/sg/guest/guest.h"
+#include "realm/sg/network.h"
+#include "realm/sg/storage/storage.h"
+
+#include <setjmp.h>
+#include <signal.h>
+
+/* A fruitless poll takes this share of the time already spent polling, within these bounds. */
+#define POLL_GROWTH (1.0 / 4096)
+#define SHORTEST_POLL 100e-9
+#define LONGEST_POLL 1.0
+
+static const struct dp_ending killed = {.by_signal = true, .code = SIGKILL};
+
+struct dp_offload {
+    struct dp_link link;
+    struct dp_task *task;
+    struct dp_thread thread;
+    dp_work *work;
+    void *argument;
+    struct dp_heap heap;
+    jmp_buf way_out;
+};
+
+/* Every switch away from the running thread stands between these two. */
+static struct dp_thread *leave(struct dp_task *task)
+{
+    struct dp_thread *thread = task->world->scheduler.current;
+    if (thread == &task->thread)
+        dp_guest_suspend(task->guest);
+    return thread;
+}
+
+static void reenter(struct dp_task *task, struct dp_thread *thread)
+{
+    if (thread != &task->thread) {
+        if (thread->is_killed)
+            longjmp(DP_CONTAINER_OF(thread, struct dp_offload, thread)->way_out, 1);
+    } else if (thread->is_killed) {
+        dp_guest_abandon(task->guest, killed);
+    } else {
+        dp_guest_resume(task->guest);
+    }
+}
+
+static void block(struct dp_task *task, double deadline)
+{
+    struct dp_thread *thread = leave(task);
+    dp_thread_block(thread, deadline);
+    reenter(task, thread);
+}
+
+static void stop_polling(struct dp_task *task)
+{
+    task->world->polling.ranks -= task->is_polling;
+    task->is_polling = false;
+}
+
+void dp_task_stir(struct dp_task *task)
+{
+    stop_polling(task);
+    task->world->polling.polls = 0;
+}
+
+void dp_task_notify(struct dp_task *task)
+{
+    dp_task_stir(task);
+    task->has_news = true;
+    if (task->is_waiting)
+        dp_thread_wake(&task->thread);
+}
+
+void dp_task_account(struct dp_task *task)
+{
+    if (task->is_waiting) {
+        const double now = dp_bridge_now();
+        task->ledger.waited += now - task->waiting_since;
+        task->waiting_since = now;
+    }
+}
+
+void dp_task_sleep(struct dp_task *task, double seconds)
+{
+    if (seconds > 0) {
+        dp_task_stir(task);
+        block(task, dp_bridge_now() + seconds);
+    }
+}
+
+bool dp_task_use_disk(struct dp_task *task, struct dp_disk *disk, double bytes, bool writes)
+{
+    dp_task_stir(task);
+    struct dp_thread *thread = leave(task);
+    const bool is_done = dp_thread_use_disk(thread, disk, bytes, writes);
+    reenter(task, thread);
+    return is_done;
+}
+
+static void await_news(struct dp_task *task, double deadline)
+{
+    if (!task->has_news) {
+        task->is_waiting = true;
+        task->waiting_since = dp_bridge_now();
+        struct dp_thread *thread = leave(task);
+        dp_thread_block(thread, deadline);
+        dp_task_account(task);
+        task->is_waiting = false;
+        reenter(task, thread);
+    }
+    task->has_news = false;
+}
+
+static double realm_now(struct dp_process *self)
+{
+    (void)self;
+    return dp_bridge_now();
+}
+
+static void realm_sleep(struct dp_process *self, double seconds)
+{
+    dp_task_sleep(dp_task_of(self), seconds);
+}
+
+static void realm_compute(struct dp_process *self, double flops)
+{
+    struct dp_task *task = dp_task_of(self);
+    if (flops == DP_FOREVER) {
+        dp_task_sleep(task, DP_FOREVER);
+    } else if (flops > 0) {
+        dp_task_stir(task);
+        struct dp_thread *thread = leave(task);
+        dp_thread_execute(thread, flops);
+        reenter(task, thread);
+    }
+}
+
+static void realm_charge(struct dp_process *self, double bytes, double bytes_per_second)
+{
+    struct dp_task *task = dp_task_of(self);
+    const struct dp_world *world = task->world;
+    const double seconds = bytes / bytes_per_second;
+    if (world->tasks_on_host[task->host] <= world->machine.hosts[task->host].cores)
+        dp_task_sleep(task, seconds);
+    else
+        realm_compute(self, seconds * dp_bridge_host(world->scheduler.bridge, task->host).speed);
+}
+
+static bool realm_spin(struct dp_process *self, unsigned attempt)
+{
+    (void)self;
+    (void)attempt;
+    return false;
+}
+
+static void realm_wait(struct dp_process *self, double deadline)
+{
+    dp_task_stir(dp_task_of(self));
+    await_news(dp_task_of(self), deadline);
+}
+
+/* Counts a poll. True once the job has done nothing else for so long that it never will. */
+static bool is_polling_in_vain(struct dp_world *world, double now)
+{
+    if (world->polling.polls == 0 || world->scheduler.holds > world->polling.ranks) {
+        world->polling.polls = 0;
+        world->polling.since = now;
+    }
+    const struct dp_params *params = world->simulation.params;
+    return ++world->polling.polls > params->sim_poll_count && now - world->polling.since > params->sim_poll_time;
+}
+
+static void realm_idle(struct dp_process *self)
+{
+    struct dp_task *task = dp_task_of(self);
+    const double now = dp_bridge_now();
+    if (!task->is_polling) {
+        task->is_polling = true;
+        task->polling_since = now;
+        task->world->polling.ranks++;
+    }
+    if (is_polling_in_vain(task->world, now)) {
+        stop_polling(task);
+        await_news(task, DP_FOREVER);
+        return;
+    }
+    const double pause = fmin(fmax((now - task->polling_since) * POLL_GROWTH, SHORTEST_POLL), LONGEST_POLL);
+    await_news(task, fmax(now + pause, nextafter(now, DP_FOREVER)));
+}
+
+static void realm_weigh_frames(struct dp_process *self, double weight)
+{
+    dp_task_of(self)->frame_weight = weight;
+}
+
+static void realm_tell(struct dp_process *self, const struct dp_control *message)
+{
+    dp_world_tell(dp_task_of(self), message);
+}
+
+static bool realm_take_answer(struct dp_process *self, struct dp_control *answer)
+{
+    struct dp_task *task = dp_task_of(self);
+    if (!task->has_answer)
+        return false;
+    task->has_answer = false;
+    *answer = task->answer;
+    return true;
+}
+
+/* The supervisor hears why, and kills the rank, before time moves on. */
+static void realm_halt(struct dp_process *self)
+{
+    for (;;)
+        block(dp_task_of(self), DP_FOREVER);
+}
+
+static void count_thread_out(struct dp_task *task)
+{
+    if (--task->thread_count == 0)
+        dp_world_tell_exit(task);
+}
+
+static void run_offload(struct dp_thread *thread)
+{
+    struct dp_offload *offload = DP_CONTAINER_OF(thread, struct dp_offload, thread);
+    if (setjmp(offload->way_out) == 0)
+        offload->work(offload->argument, &offload->heap);
+}
+
+static void end_offload(struct dp_thread *thread)
+{
+    struct dp_offload *offload = DP_CONTAINER_OF(thread, struct dp_offload, thread);
+    dp_heap_release(&offload->heap);
+    dp_list_remove(&offload->link);
+    if (thread->is_killed)
+        dp_task_kill(offload->task);
+    dp_task_notify(offload->task);
+    count_thread_out(offload->task);
+}
+
+static struct dp_offload *realm_offload(struct dp_process *self, dp_work *work, void *argument)
+{
+    struct dp_task *task = dp_task_of(self);
+    struct dp_offload *offload = DP_NEW(&self->heap, struct dp_offload);
+    offload->task = task;
+    offload->thread = (struct dp_thread){.body = run_offload, .on_end = end_offload};
+    offload->work = work;
+    offload->argument = argument;
+    dp_heap_init(&offload->heap);
+    dp_list_append(&task->offloads, &offload->link);
+    task->thread_count++;
+    dp_thread_start(&task->world->scheduler, &offload->thread, task->host);
+    return offload;
+}
+
+static bool realm_offload_is_done(const struct dp_offload *offload)
+{
+    return offload->thread.state == DP_THREAD_ENDED;
+}
+
+static void realm_offload_join(struct dp_offload *offload)
+{
+    struct dp_task *task = offload->task;
+    while (!realm_offload_is_done(offload))
+        realm_wait(&task->process, DP_FOREVER);
+    task->has_news = true; /* these waits may have taken news that was meant for the next */
+    dp_free(offload);
+}
+
+static const struct dp_realm realm = {
+    .store = &dp_simulated_store,
+    .now = realm_now,
+    .sleep = realm_sleep,
+    .compute = realm_compute,
+    .charge = realm_charge,
+    .spin = realm_spin,
+    .wait = realm_wait,
+    .idle = realm_idle,
+    .weigh_frames = realm_weigh_frames,
+    .tell = realm_tell,
+    .take_answer = realm_take_answer,
+    .halt = realm_halt,
+    .offload = realm_offload,
+    .offload_is_done = realm_offload_is_done,
+    .offload_join = realm_offload_join,
+};
+
+static void kill_offloads(struct dp_task *task)
+{
+    DP_LIST_EACH (link, &task->offloads)
+        dp_thread_kill(&DP_CONTAINER_OF(link, struct dp_offload, link)->thread);
+}
+
+static void release_belongings(struct dp_task *task)
+{
+    while (!dp_list_is_empty(&task->belongings)) {
+        struct dp_belonging *belonging = DP_CONTAINER_OF(task->belongings.next, struct dp_belonging, link);
+        belonging->release(belonging);
+    }
+}
+
+/* What a program has sent still arrives after it ends well. */
+static void linger(struct dp_task *task)
+{
+    task->is_lingering = true;
+    while (!dp_list_is_empty(&task->flows) && !task->thread.is_killed)
+        dp_thread_block(&task->thread, DP_FOREVER);
+}
+
+static void run_rank(struct dp_thread *thread)
+{
+    struct dp_task *task = DP_CONTAINER_OF(thread, struct dp_task, thread);
+    task->ending = dp_guest_run(task->guest);
+    dp_task_stir(task);
+    kill_offloads(task);
+    release_belongings(task);
+    if (!task->ending.by_signal && task->ending.code == 0)
+        linger(task);
+}
+
+static void end_rank(struct dp_thread *thread)
+{
+    struct dp_task *task = DP_CONTAINER_OF(thread, struct dp_task, thread);
+    while (!dp_list_is_empty(&task->flows))
+        dp_flow_lose(DP_CONTAINER_OF(task->flows.next, struct dp_flow, link));
+    count_thread_out(task);
+}
+
+struct dp_task *dp_task_start(struct dp_world *world, int rank, void *owner)
+{
+    const int node = world->job->node_of_rank[rank];
+    struct dp_task *task = DP_NEW(NULL, struct dp_task);
+    *task = (struct dp_task){
+        .process = {.realm = &realm,
+                    .job = world->job,
+                    .rank = rank,
+                    .node = node,
+                    .ledger = &task->ledger,
+                    .transports = world->simulation.transports},
+        .world = world,
+        .owner = owner,
+        .host = world->host_of_node[node],
+        .thread = {.body = run_rank, .on_end = end_rank},
+        .ending = killed,
+        .thread_count = 1,
+        .frame_weight = 1,
+    };
+    dp_heap_init(&task->process.heap);
+    dp_list_init(&task->offloads);
+    dp_list_init(&task->belongings);
+    dp_list_init(&task->flows);
+    const double speed = dp_bridge_host(world->scheduler.bridge, task->host).speed;
+    task->guest = dp_guest_create(world->guests, &task->process, speed);
+    dp_thread_start(&world->scheduler, &task->thread, task->host);
+    return task;
+}
+
+void dp_task_kill(struct dp_task *task)
+{
+    dp_thread_kill(&task->thread);
+    kill_offloads(task);
+}
+
+void dp_task_destroy(struct dp_task *task)
+{
+    dp_heap_release(&task->process.heap);
+    dp_free(task);
+}

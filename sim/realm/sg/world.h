@@ -1,0 +1,97 @@
+/* The state of one simulation, which the machine, its ranks, their transport and their store all share. */
+#pragma once
+
+#include "base/map.h"
+#include "realm/sg/scheduler.h"
+#include "realm/sg/simulator.h"
+
+struct dp_world {
+    struct dp_machine machine;
+    struct dp_simulation simulation;
+    struct dp_heap heap;
+    struct dp_scheduler scheduler;
+    struct dp_guests *guests;
+    struct dp_storage *storage;
+    struct dp_locator *locator;
+
+    const struct dp_job *job;
+    const int *host_of_node;
+    int *tasks_on_host;
+    size_t task_count;
+
+    struct dp_link notices; /* for the supervisor, oldest first */
+    struct dp_timer notice_timer, alarm;
+    bool watches_hosts, is_stopped;
+
+    struct dp_map sound_routes; /* by pair of clusters */
+    struct dp_map ports;        /* the transport's listeners, by address */
+
+    /* The ranks that do nothing but poll, and how long it is since anything else was going on. */
+    struct {
+        size_t ranks;
+        int64_t polls;
+        double since;
+    } polling;
+
+    uint64_t event_hash;
+};
+
+/* Something outside a rank's heap that must be given back when the rank ends. `release` unlinks it. */
+struct dp_belonging {
+    struct dp_link link;
+    void (*release)(struct dp_belonging *belonging);
+};
+
+struct dp_task {
+    struct dp_process process;
+    struct dp_ledger ledger;
+    struct dp_world *world;
+    void *owner;
+    int host;
+    struct dp_thread thread;
+    struct dp_guest *guest;
+    struct dp_ending ending;
+    int thread_count; /* its own and its offloads', until they end */
+    struct dp_link offloads, belongings, flows;
+
+    bool has_news, is_waiting, is_polling, has_answer;
+    bool is_lingering; /* the program has ended, and its last frames are still on their way */
+    double waiting_since, polling_since;
+    double frame_weight;
+    struct dp_control answer;
+};
+
+static inline struct dp_task *dp_task_of(struct dp_process *process)
+{
+    return DP_CONTAINER_OF(process, struct dp_task, process);
+}
+
+/* machine.c */
+
+/* Both queue an event for the supervisor. */
+void dp_world_tell(struct dp_task *task, const struct dp_control *message);
+void dp_world_tell_exit(struct dp_task *task);
+
+/* Prints an event with its time. Callers first see whether sim.log_events is on. */
+void dp_world_log(const char *format, ...) DP_PRINTF(1);
+
+/* task.c */
+
+struct dp_task *dp_task_start(struct dp_world *world, int rank, void *owner);
+void dp_task_kill(struct dp_task *task);
+
+/* After its exit. */
+void dp_task_destroy(struct dp_task *task);
+
+/* Ends its wait, or its next one. */
+void dp_task_notify(struct dp_task *task);
+
+/* It has done something other than poll. */
+void dp_task_stir(struct dp_task *task);
+
+/* Brings its ledger up to the present. */
+void dp_task_account(struct dp_task *task);
+
+/* In the rank or in one of its offloads. They do not return if it is killed meanwhile. */
+void dp_task_sleep(struct dp_task *task, double seconds);
+bool dp_task_use_disk(struct dp_task *task, struct dp_disk *disk, double bytes, bool writes);

@@ -1,0 +1,363 @@
+/* The simulated transport. A frame is copied when it is sent, and crosses the platform as a flow of its own, or
+ * the host's memory on a timer. It waits in its socket's outbox until those before it have landed too, and then
+ * in the receiver's inbox until that polls. */
+#include "transports/transport.h"
+
+#include "base/hash.h"
+#include "base/units.h"
+#include "realm/sg/network.h"
+
+#include <stdalign.h>
+#include <string.h>
+
+enum {
+    FRAME_OVERHEAD = 64, /* what a frame takes from the window beyond its bytes */
+    MOST_FLOWS = 256,    /* of one socket: SimGrid's cost per flow grows with their number */
+};
+
+struct listener {
+    struct dp_listener base;
+    struct dp_belonging belonging;
+    struct dp_task *task;
+    struct dp_link ends, inbox;
+    bool has_room_again;
+};
+
+/* One side of a connection. */
+struct end {
+    struct dp_socket socket;
+    struct connection *connection;
+    struct end *peer;
+    struct listener *listener; /* null once it is closed */
+    struct dp_link link;
+    int rank, host;
+
+    struct dp_link outbox;
+    struct frame *last_flow; /* the newest in the outbox that is a flow over links, or null */
+    int flow_count;
+    size_t unread;     /* what the peer has yet to poll */
+    double busy_until; /* of the memory link */
+
+    bool is_known;   /* to its user */
+    bool was_full;   /* a send was turned away */
+    bool has_ending; /* in its inbox, or told */
+};
+
+/* It belongs to neither rank, since either may die first. */
+struct connection {
+    struct end ends[2];
+    size_t references; /* open ends and frames */
+    bool is_cut;
+};
+
+/* One without bytes is an ending: no frame follows it. */
+struct frame {
+    struct dp_link link;
+    struct end *from;
+    struct dp_flow flow;
+    size_t size;
+    alignas(8) unsigned char bytes[];
+};
+
+static struct listener *listener_of(struct dp_listener *base)
+{
+    return DP_CONTAINER_OF(base, struct listener, base);
+}
+
+static struct frame *first_of(struct dp_link *frames)
+{
+    return dp_list_is_empty(frames) ? NULL : DP_CONTAINER_OF(frames->next, struct frame, link);
+}
+
+static uint64_t key_of(struct dp_address address)
+{
+    return (uint64_t)address.node << 32 | (uint32_t)address.port;
+}
+
+static void let_go(struct connection *connection)
+{
+    if (--connection->references == 0)
+        dp_free(connection);
+}
+
+static struct frame *new_frame(struct end *from, size_t size)
+{
+    struct frame *frame = dp_resize(NULL, NULL, sizeof *frame + size);
+    *frame = (struct frame){.from = from, .size = size};
+    from->connection->references++;
+    from->unread += size + FRAME_OVERHEAD;
+    dp_list_append(&from->outbox, &frame->link);
+    return frame;
+}
+
+static bool is_full(const struct end *end)
+{
+    const int64_t window = end->listener->task->world->simulation.params->sim_window;
+    return end->unread >= (size_t)window || end->flow_count >= MOST_FLOWS;
+}
+
+static void offer_room(struct end *end)
+{
+    if (end->was_full && end->listener && !is_full(end)) {
+        end->was_full = false;
+        end->listener->has_room_again = true;
+        dp_task_notify(end->listener->task);
+    }
+}
+
+static void free_frame(struct frame *frame)
+{
+    struct end *from = frame->from;
+    from->unread -= frame->size + FRAME_OVERHEAD;
+    offer_room(from);
+    dp_list_remove(&frame->link);
+    dp_free(frame);
+    let_go(from->connection);
+}
+
+static void record_delivery(struct dp_world *world, const struct frame *frame)
+{
+    const int from = frame->from->rank, to = frame->from->peer->rank;
+    uint64_t hash = dp_hash_add_time(world->event_hash, dp_bridge_now());
+    hash = dp_hash_add(hash, (uint64_t)from << 32 | (uint64_t)to);
+    world->event_hash = dp_hash_add(hash, frame->size);
+    if (world->simulation.params->sim_log_events)
+        dp_world_log("deliver from=%d to=%d bytes=%zu", from, to, frame->size);
+}
+
+/* Moves what has landed from the front of the outbox to the peer, which is open if there is any. */
+static void deliver(struct end *from)
+{
+    struct end *to = from->peer;
+    for (struct frame *frame; (frame = first_of(&from->outbox)) && !frame->flow.sender;) {
+        dp_list_remove(&frame->link);
+        dp_list_append(&to->listener->inbox, &frame->link);
+        if (frame->size > 0)
+            record_delivery(to->listener->task->world, frame);
+        else
+            to->has_ending = true;
+        dp_task_notify(to->listener->task);
+    }
+}
+
+static void empty_outbox(struct end *end)
+{
+    end->last_flow = NULL;
+    end->flow_count = 0;
+    DP_LIST_EACH (link, &end->outbox) {
+        struct frame *frame = DP_CONTAINER_OF(link, struct frame, link);
+        dp_flow_cancel(&frame->flow);
+        free_frame(frame);
+    }
+}
+
+static void send_ending(struct end *from)
+{
+    if (from->peer->listener && !from->peer->has_ending) {
+        new_frame(from, 0);
+        deliver(from);
+    }
+}
+
+/* Nothing may follow a frame that was lost. */
+static void break_connection(struct connection *connection)
+{
+    connection->references++;
+    connection->is_cut = connection->ends[0].listener && connection->ends[1].listener;
+    for (size_t i = 0; i < DP_COUNT_OF(connection->ends); i++) {
+        empty_outbox(&connection->ends[i]);
+        send_ending(&connection->ends[i]);
+    }
+    let_go(connection);
+}
+
+static void on_flow_end(struct dp_flow *flow, bool has_arrived)
+{
+    struct frame *frame = DP_CONTAINER_OF(flow, struct frame, flow);
+    struct end *from = frame->from;
+    if (!has_arrived) {
+        break_connection(from->connection);
+        return;
+    }
+    if (from->last_flow == frame)
+        from->last_flow = NULL;
+    from->flow_count -= from->socket.path == DP_PATH_NETWORK;
+    offer_room(from);
+    deliver(from);
+}
+
+static void launch(struct end *end, struct frame *frame)
+{
+    struct dp_task *task = end->listener->task;
+    const struct dp_params *params = task->world->simulation.params;
+    const double bytes = (double)frame->size * task->frame_weight;
+    frame->flow.on_end = on_flow_end;
+    if (bytes == 0) {
+        deliver(end);
+    } else if (end->socket.path == DP_PATH_SHM) {
+        end->busy_until = fmax(end->busy_until, dp_bridge_now()) + bytes / params->sim_memory_bandwidth;
+        dp_flow_schedule(&frame->flow, task, end->busy_until + params->sim_memory_latency);
+    } else if (!end->last_flow || frame->size > end->last_flow->size ||
+               !dp_flow_extend(&end->last_flow->flow, bytes)) {
+        /* A frame that leaves with a larger one joins its flow: sharing the route, it would delay it as much.
+         */
+        dp_flow_send(&frame->flow, task, end->peer->host, bytes);
+        end->last_flow = frame;
+        end->flow_count++;
+    }
+}
+
+static enum dp_io socket_send(struct dp_socket *socket, const struct dp_frame *parts)
+{
+    struct end *end = DP_CONTAINER_OF(socket, struct end, socket);
+    if (end->has_ending)
+        return DP_IO_BROKEN;
+    if (!end->peer->listener)
+        return DP_IO_DONE; /* news of the peer's going is still on its way */
+    if (is_full(end)) {
+        end->was_full = true;
+        return DP_IO_BUSY;
+    }
+    struct frame *frame = new_frame(end, parts->head_size + parts->body_size);
+    memcpy(frame->bytes, parts->head, parts->head_size);
+    if (parts->body_size > 0)
+        memcpy(frame->bytes + parts->head_size, parts->body, parts->body_size);
+    dp_task_stir(end->listener->task);
+    launch(end, frame);
+    return DP_IO_DONE;
+}
+
+static void socket_close(struct dp_socket *socket)
+{
+    struct end *end = DP_CONTAINER_OF(socket, struct end, socket);
+    end->listener = NULL;
+    dp_list_remove(&end->link);
+    empty_outbox(end->peer);
+    send_ending(end);
+    let_go(end->connection);
+}
+
+static const struct dp_socket_ops socket_ops = {.send = socket_send, .close = socket_close};
+
+static void open_end(struct connection *connection, int side, struct listener *listener,
+                     const struct listener *peer)
+{
+    const struct dp_task *task = listener->task;
+    struct end *end = &connection->ends[side];
+    *end = (struct end){
+        .socket = {.ops = &socket_ops,
+                   .port = listener->base.port,
+                   .peer = peer->base.port->address,
+                   .path = task->host == peer->task->host ? DP_PATH_SHM : DP_PATH_NETWORK,
+                   .max_frame = (size_t)task->world->simulation.params->sim_max_frame},
+        .connection = connection,
+        .peer = &connection->ends[!side],
+        .listener = listener,
+        .rank = task->process.rank,
+        .host = task->host,
+    };
+    dp_list_init(&end->outbox);
+    dp_list_append(&listener->ends, &end->link);
+    connection->references++;
+}
+
+static struct dp_socket *transport_connect(struct dp_listener *base, struct dp_address address,
+                                           struct dp_error *error)
+{
+    struct listener *listener = listener_of(base);
+    struct dp_task *task = listener->task;
+    struct listener *peer = dp_map_get(&task->world->ports, key_of(address));
+    if (!peer) {
+        dp_error_set(error, "port %d of node %d is not open", address.port, address.node);
+        return NULL;
+    }
+    if (!dp_network_check_route(task->world, task->host, peer->task->host, error))
+        dp_abort(&task->process, DP_EXIT_USAGE, "%s", error->text);
+    struct connection *connection = DP_NEW(NULL, struct connection);
+    open_end(connection, 0, listener, peer);
+    open_end(connection, 1, peer, listener);
+    connection->ends[0].is_known = true;
+    return &connection->ends[0].socket;
+}
+
+static void tell_ending(const struct dp_port *port, struct end *end)
+{
+    const struct dp_world *world = end->listener->task->world;
+    struct dp_error error;
+    if (end->connection->is_cut)
+        dp_error_set(&error, "the route to host '%s' was down for %s (sim.link_timeout)",
+                     world->machine.hosts[end->peer->host].name,
+                     dp_time_label(world->simulation.params->sim_link_timeout).text);
+    else
+        dp_error_set(&error, "the peer closed the connection");
+    port->handlers->on_error(port->user, &end->socket, &error);
+}
+
+static void hand_up(const struct dp_port *port, const struct frame *frame)
+{
+    struct end *to = frame->from->peer;
+    if (!to->listener)
+        return;
+    if (frame->size > 0) {
+        to->is_known = true;
+        port->handlers->on_frame(port->user, &to->socket, frame->bytes, frame->size);
+    } else if (to->is_known) {
+        tell_ending(port, to);
+    } else {
+        socket_close(&to->socket);
+    }
+}
+
+static bool transport_poll(struct dp_listener *base)
+{
+    struct listener *listener = listener_of(base);
+    const bool has_news = listener->has_room_again || !dp_list_is_empty(&listener->inbox);
+    listener->has_room_again = false;
+    /* A frame stays in the inbox while its handler runs, since a rank can be killed there. */
+    for (struct frame *frame; (frame = first_of(&listener->inbox)); free_frame(frame))
+        hand_up(base->port, frame);
+    return has_news;
+}
+
+static void transport_close(struct dp_listener *base)
+{
+    struct listener *listener = listener_of(base);
+    while (!dp_list_is_empty(&listener->ends))
+        socket_close(&DP_CONTAINER_OF(listener->ends.next, struct end, link)->socket);
+    DP_LIST_EACH (link, &listener->inbox)
+        free_frame(DP_CONTAINER_OF(link, struct frame, link));
+    dp_map_remove(&listener->task->world->ports, key_of(base->port->address));
+    dp_list_remove(&listener->belonging.link);
+    dp_free(listener);
+}
+
+static void release(struct dp_belonging *belonging)
+{
+    transport_close(&DP_CONTAINER_OF(belonging, struct listener, belonging)->base);
+}
+
+static struct dp_listener *transport_listen(struct dp_port *port, struct dp_error *error)
+{
+    struct dp_task *task = dp_task_of(port->process);
+    if (dp_map_get(&task->world->ports, key_of(port->address))) {
+        dp_error_set(error, "port %d is taken", port->address.port);
+        return NULL;
+    }
+    struct listener *listener = DP_NEW(&port->process->heap, struct listener);
+    listener->base = (struct dp_listener){.transport = &dp_sg_transport, .port = port};
+    listener->belonging.release = release;
+    listener->task = task;
+    dp_list_init(&listener->ends);
+    dp_list_init(&listener->inbox);
+    dp_list_append(&task->belongings, &listener->belonging.link);
+    dp_map_put(&task->world->ports, key_of(port->address), listener);
+    return &listener->base;
+}
+
+const struct dp_transport dp_sg_transport = {
+    .name = "sg",
+    .listen = transport_listen,
+    .close = transport_close,
+    .connect = transport_connect,
+    .poll = transport_poll,
+};
