@@ -268,7 +268,7 @@ static struct dp_socket *transport_connect(struct dp_listener *base, struct dp_a
     struct dp_task *task = listener->task;
     struct listener *peer = dp_map_get(&task->world->ports, key_of(address));
     if (!peer) {
-        dp_error_set(error, "port %d of node %d is not open", address.port, address.node);
+        dp_error_set(error, DP_PORT_NOT_OPEN);
         return NULL;
     }
     if (!dp_network_check_route(task->world, task->host, peer->task->host, error))
@@ -289,7 +289,7 @@ static void tell_ending(const struct dp_port *port, struct end *end)
                      world->machine.hosts[end->peer->host].name,
                      dp_time_label(world->simulation.params->sim_link_timeout).text);
     else
-        dp_error_set(&error, "the peer closed the connection");
+        dp_error_set(&error, DP_PEER_LEFT);
     port->handlers->on_error(port->user, &end->socket, &error);
 }
 
@@ -340,7 +340,7 @@ static struct dp_listener *transport_listen(struct dp_port *port, struct dp_erro
 {
     struct dp_task *task = dp_task_of(port->process);
     if (dp_map_get(&task->world->ports, key_of(port->address))) {
-        dp_error_set(error, "port %d is taken", port->address.port);
+        dp_error_set(error, DP_PORT_TAKEN);
         return NULL;
     }
     struct listener *listener = DP_NEW(&port->process->heap, struct listener);

@@ -271,6 +271,7 @@ static void realm_offload_join(struct dp_offload *offload)
 static const struct dp_realm realm = {
     .store = &dp_simulated_store,
     .now = realm_now,
+    .read_clock = dp_guest_read_clock,
     .sleep = realm_sleep,
     .compute = realm_compute,
     .charge = realm_charge,
