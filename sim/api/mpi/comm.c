@@ -119,11 +119,12 @@ DP_MPI_ALIAS(Comm_get_parent);
 
 /* Makes `team` a copy of call->comm. If an attribute refuses to be copied, it ends `agreement`, which may be
  * null, and undoes the rest. */
-static bool copy_comm(struct dp_mpi_call *call, struct dp_team *team, struct dp_collective *agreement,
-                      MPI_Comm *handle)
+static bool copy_comm(struct dp_mpi_call *call, struct dp_team *team, MPI_Info info,
+                      struct dp_collective *agreement, MPI_Comm *handle)
 {
     struct dp_mpi_comm *original = call->comm, *copy = dp_mpi_comm_derive(call, team, handle);
     copy->grid = dp_mpi_grid_copy(&call->self->heap, original->grid);
+    dp_mpi_comm_take_hints(call, copy, info);
     if (dp_mpi_attributes_copy(call, DP_MPI_COMM, original->handle, &original->attributes, &copy->attributes))
         return true;
 
@@ -136,20 +137,21 @@ static bool copy_comm(struct dp_mpi_call *call, struct dp_team *team, struct dp_
 
 static int duplicate(struct dp_mpi_call call, MPI_Comm comm, MPI_Info info, MPI_Comm *newcomm)
 {
-    if (dp_mpi_comm(&call, comm) && dp_mpi_hints(&call, info) && dp_mpi_pointer(&call, newcomm, "newcomm"))
-        copy_comm(&call, dp_team_duplicate(call.comm->team), NULL, newcomm);
+    if (dp_mpi_comm(&call, comm) && dp_mpi_info(&call, info) && dp_mpi_pointer(&call, newcomm, "newcomm"))
+        copy_comm(&call, dp_team_duplicate(call.comm->team), info, NULL, newcomm);
     return dp_mpi_return(&call);
 }
 
 static int start_duplicate(struct dp_mpi_call call, MPI_Comm comm, MPI_Info info, MPI_Comm *newcomm,
                            MPI_Request *request)
 {
-    if (dp_mpi_comm(&call, comm) && dp_mpi_hints(&call, info) && dp_mpi_pointer(&call, newcomm, "newcomm") &&
+    if (dp_mpi_comm(&call, comm) && dp_mpi_info(&call, info) && dp_mpi_pointer(&call, newcomm, "newcomm") &&
         dp_mpi_pointer(&call, request, "request")) {
         struct dp_collective *agreement;
         struct dp_team *team = dp_team_duplicate_start(call.comm->team, &agreement);
-        *request = copy_comm(&call, team, agreement, newcomm) ? dp_mpi_collective_request(&call, agreement)
-                                                              : MPI_REQUEST_NULL;
+        *request = copy_comm(&call, team, info, agreement, newcomm)
+                       ? dp_mpi_collective_request(&call, agreement)
+                       : MPI_REQUEST_NULL;
     }
     return dp_mpi_return(&call);
 }
@@ -222,7 +224,6 @@ DP_MPI_ALIAS(Comm_split);
 /* The node is the only resource that ranks are known to share. */
 static bool colour_for(struct dp_mpi_call *call, int split_type, MPI_Info info, int *colour)
 {
-    char resource[MPI_MAX_INFO_VAL + 1];
     *colour = MPI_UNDEFINED;
     switch (split_type) {
     case MPI_COMM_TYPE_SHARED:
@@ -230,7 +231,7 @@ static bool colour_for(struct dp_mpi_call *call, int split_type, MPI_Info info, 
         return true;
     case MPI_COMM_TYPE_HW_GUIDED:
     case MPI_COMM_TYPE_RESOURCE_GUIDED:
-        if (strcmp(dp_mpi_hint(call, info, "mpi_hw_resource_type", resource), "mpi_shared_memory") == 0)
+        if (strcmp(dp_mpi_hint(call, info, "mpi_hw_resource_type"), "mpi_shared_memory") == 0)
             *colour = call->self->node;
         return true;
     case MPI_COMM_TYPE_HW_UNGUIDED:
@@ -245,9 +246,13 @@ int PMPI_Comm_split_type(MPI_Comm comm, int split_type, int key, MPI_Info info, 
 {
     struct dp_mpi_call call = DP_MPI_CALL(Comm_split_type);
     int colour;
-    if (dp_mpi_comm(&call, comm) && dp_mpi_hints(&call, info) && dp_mpi_pointer(&call, newcomm, "newcomm") &&
-        colour_for(&call, split_type, info, &colour))
-        dp_mpi_comm_derive(&call, dp_team_split(call.comm->team, colour, key), newcomm);
+    if (dp_mpi_comm(&call, comm) && dp_mpi_info(&call, info) && dp_mpi_pointer(&call, newcomm, "newcomm") &&
+        colour_for(&call, split_type, info, &colour)) {
+        struct dp_mpi_comm *part =
+            dp_mpi_comm_derive(&call, dp_team_split(call.comm->team, colour, key), newcomm);
+        if (part)
+            dp_mpi_comm_take_hints(&call, part, info);
+    }
     return dp_mpi_return(&call);
 }
 DP_MPI_ALIAS(Comm_split_type);

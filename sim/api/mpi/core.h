@@ -36,26 +36,6 @@ static inline bool dp_mpi_list(struct dp_mpi_call *call, int count, const void *
     return count == 0 || dp_mpi_pointer(call, items, name);
 }
 
-/* Hints, which may be MPI_INFO_NULL. */
-static inline bool dp_mpi_hints(struct dp_mpi_call *call, MPI_Info info)
-{
-    return info == MPI_INFO_NULL || info == MPI_INFO_ENV ||
-           dp_mpi_handle_object(call->mpi, DP_MPI_INFO, (uintptr_t)info) ||
-           dp_mpi_fail(call, MPI_ERR_INFO, "the info object is invalid or was freed");
-}
-
-/* The value of a hint in an `info` that has been checked, or "". */
-static inline const char *dp_mpi_hint(struct dp_mpi_call *call, MPI_Info info, const char *key,
-                                      char value[MPI_MAX_INFO_VAL + 1])
-{
-    const void *call_site = call->self->call_site;
-    int is_given = false;
-    if (info != MPI_INFO_NULL)
-        PMPI_Info_get(info, key, MPI_MAX_INFO_VAL, value, &is_given);
-    dp_enter_call(call->self, call->name, call_site);
-    return is_given ? value : "";
-}
-
 /* Ends a call whose one result is `value`. */
 static inline int dp_mpi_answer(struct dp_mpi_call *call, int *result, const char *name, int value)
 {

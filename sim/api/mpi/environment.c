@@ -71,8 +71,7 @@ DP_MPI_ALIAS(Pcontrol);
 static size_t alignment_for(struct dp_mpi_call *call, MPI_Info info)
 {
     enum { CACHE_LINE = 64 };
-    char value[MPI_MAX_INFO_VAL + 1];
-    const long wanted = strtol(dp_mpi_hint(call, info, "mpi_minimum_memory_alignment", value), NULL, 10);
+    const long wanted = strtol(dp_mpi_hint(call, info, "mpi_minimum_memory_alignment"), NULL, 10);
     return wanted > CACHE_LINE && (wanted & (wanted - 1)) == 0 ? (size_t)wanted : CACHE_LINE;
 }
 
@@ -92,7 +91,7 @@ static bool allocate(struct dp_mpi_call *call, MPI_Aint size, size_t alignment, 
 int PMPI_Alloc_mem(MPI_Aint size, MPI_Info info, void *baseptr)
 {
     struct dp_mpi_call call = DP_MPI_CALL(Alloc_mem);
-    if (dp_mpi_hints(&call, info) && dp_mpi_pointer(&call, baseptr, "baseptr"))
+    if (dp_mpi_info(&call, info) && dp_mpi_pointer(&call, baseptr, "baseptr"))
         allocate(&call, size, alignment_for(&call, info), baseptr);
     return dp_mpi_return(&call);
 }

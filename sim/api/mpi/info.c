@@ -100,6 +100,12 @@ bool dp_mpi_info(struct dp_mpi_call *call, MPI_Info handle)
     return handle == MPI_INFO_NULL || find_info(call, handle);
 }
 
+const char *dp_mpi_hint(struct dp_mpi_call *call, MPI_Info handle, const char *key)
+{
+    const struct entry *entry = handle == MPI_INFO_NULL ? NULL : find_entry(find_info(call, handle), key);
+    return entry ? entry->value : "";
+}
+
 /* A key and its NUL must fit the MPI_MAX_INFO_KEY bytes that a program gives MPI_Info_get_nthkey. */
 static bool check_key(struct dp_mpi_call *call, const char *key)
 {

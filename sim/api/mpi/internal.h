@@ -208,6 +208,9 @@ bool dp_mpi_operator(struct dp_mpi_call *call, MPI_Op handle, MPI_Datatype type,
 /* Hints, which may be MPI_INFO_NULL. */
 bool dp_mpi_info(struct dp_mpi_call *call, MPI_Info handle);
 
+/* The value of `key` in a checked handle, or "". */
+const char *dp_mpi_hint(struct dp_mpi_call *call, MPI_Info handle, const char *key);
+
 /* Takes the hints that a communicator keeps from a checked handle, and ignores the others. */
 void dp_mpi_comm_take_hints(struct dp_mpi_call *call, struct dp_mpi_comm *comm, MPI_Info handle);
 
