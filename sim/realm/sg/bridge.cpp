@@ -35,19 +35,19 @@ struct Stack {
 struct Host {
     s4u::Host *host;
     int cluster;
-    s4u::Mailbox *mailbox; /* made at the first transfer to it */
+    s4u::Mailbox *mailbox; /* made for its first actor */
     s4u::Host *stand_in;   /* its double in the outside zone */
 };
 
 } // namespace
 
 struct dp_transfer {
-    enum { WAITING, FLYING, STALLED } state;
+    enum { WAITING, FLYING, STALLED, RESENT } state;
     dp_actor *sender;
     int to;
     double bytes;
     void *tag; /* null once dropped */
-    s4u::CommPtr put;
+    s4u::CommPtr put, get;
     std::list<dp_transfer>::iterator place;
 };
 
@@ -74,8 +74,6 @@ struct dp_bridge {
 
     std::vector<dp_transfer *> departures;
     bool is_departure_booked;
-    s4u::CommPtr get; /* serves every transfer in turn */
-    void *received;
 
     s4u::NetZone *outside;
     s4u::Host *outside_server;
@@ -147,13 +145,25 @@ uint64_t whole_bytes(double bytes)
 }
 
 /* A permanent receiver lets a transfer start at once. Ours never runs: it only says where the mailbox is. */
-s4u::Mailbox *mailbox_of(Host &host)
+void give_mailbox(Host &host)
 {
     if (!host.mailbox) {
         host.mailbox = s4u::Mailbox::by_name(host.host->get_name());
         host.mailbox->set_receiver(s4u::Actor::init("receiver", host.host));
     }
-    return host.mailbox;
+}
+
+bool is_moving(const dp_transfer &transfer)
+{
+    return transfer.state == dp_transfer::FLYING || transfer.state == dp_transfer::RESENT;
+}
+
+void cancel(dp_transfer &transfer)
+{
+    transfer.put->set_data(nullptr);
+    transfer.put->cancel();
+    if (transfer.get)
+        transfer.get->set_state(State::CANCELED);
 }
 
 void stall(dp_transfer &transfer)
@@ -168,13 +178,10 @@ void depart(dp_transfer &transfer)
 {
     if (!is_passable(transfer))
         return stall(transfer);
-    dp_bridge *bridge = transfer.sender->bridge;
-    s4u::Mailbox *mailbox = mailbox_of(host_at(bridge, transfer.to));
+    s4u::Mailbox *mailbox = host_at(transfer.sender->bridge, transfer.to).mailbox;
     transfer.state = dp_transfer::FLYING;
-    transfer.put->set_state(State::INITED);
-    transfer.put->set_mailbox(mailbox)->set_payload_size(whole_bytes(transfer.bytes))->start();
-    bridge->get->set_state(State::INITED);
-    bridge->get->set_mailbox(mailbox)->start();
+    transfer.put->set_payload_size(whole_bytes(transfer.bytes))->start();
+    transfer.get = mailbox->get_async(&transfer.tag);
 }
 
 void land(kernel::activity::CommImpl *, void *payload, size_t)
@@ -193,8 +200,8 @@ void stall_cut_transfers(dp_bridge *bridge)
     bridge->has_lost_a_link = true;
     for (dp_actor &actor : bridge->actors)
         for (dp_transfer &transfer : actor.under_way)
-            if (transfer.state == dp_transfer::FLYING && !is_passable(transfer)) {
-                transfer.put->cancel();
+            if (is_moving(transfer) && !is_passable(transfer)) {
+                cancel(transfer);
                 stall(transfer);
             }
 }
@@ -233,6 +240,19 @@ template <class Wait> dp_outcome take_time(dp_actor *actor, Wait wait)
     return outcome;
 }
 
+/* SimGrid cancels the puts of an actor that ends, but complains if their handles go first. */
+void disown(dp_transfer &transfer)
+{
+    if (transfer.state == dp_transfer::RESENT) {
+        transfer.put->set_data(nullptr);
+        kernel::timer::Timer::set(dp_bridge_now(), [resent = transfer.put] { resent->cancel(); });
+        return;
+    }
+    transfer.put->set_state(State::CANCELED);
+    if (transfer.get)
+        transfer.get->set_state(State::CANCELED);
+}
+
 void live(dp_actor *actor, void (*body)(void *), void *argument)
 {
     actor->stack = stack_of_new_actor(__builtin_frame_address(0));
@@ -248,7 +268,7 @@ void live(dp_actor *actor, void (*body)(void *), void *argument)
                                         [actor](const dp_transfer *one) { return one->sender == actor; }),
                          departures.end());
     for (dp_transfer &transfer : actor->under_way)
-        transfer.put->set_state(State::CANCELED); /* as SimGrid is about to do */
+        disown(transfer);
     const bool is_killed = actor->is_killed;
     bridge->actors.erase(actor->place);
     if (is_killed)
@@ -300,7 +320,10 @@ void load(dp_bridge *bridge, const char *platform)
 void listen(dp_bridge *bridge)
 {
     bridge->engine->set_default_comm_data_copy_callback(land);
-    bridge->get = mailbox_of(bridge->hosts[0])->get_init()->set_dst_data(&bridge->received, sizeof(void *));
+    s4u::Activity::on_completion_cb([](const s4u::Activity &activity) {
+        if (void *resent = activity.get_data<void>(); resent && activity.get_state() == State::FINISHED)
+            land(nullptr, resent, 0);
+    });
     s4u::Host::on_state_change_cb([bridge](const s4u::Host &host) {
         arrive_on(bridge->stack);
         bridge->hooks.on_host_change(bridge->hooks.user, bridge->host_numbers.at(&host), host.is_on());
@@ -450,6 +473,7 @@ dp_actor *dp_actor_start(dp_bridge *bridge, int host, void (*body)(void *), void
     actor->place = place;
     actor->bridge = bridge;
     actor->host = host;
+    give_mailbox(host_at(bridge, host));
     actor->bell = s4u::Semaphore::create(0);
     actor->actor = s4u::Actor::create("rank", host_at(bridge, host).host, [=] { live(actor, body, argument); });
     return actor;
@@ -485,8 +509,8 @@ dp_outcome dp_actor_execute(dp_actor *actor, double flops)
 dp_transfer *dp_transfer_start(dp_actor *sender, int to, double bytes, void *tag)
 {
     const auto place = sender->under_way.emplace(sender->under_way.end());
-    *place = {dp_transfer::WAITING, sender, to, bytes, tag, sender->bridge->hosts[0].mailbox->put_init(), place};
-    place->put->set_src_data(&*place);
+    *place = {dp_transfer::WAITING, sender, to, bytes, tag, nullptr, nullptr, place};
+    place->put = host_at(sender->bridge, to).mailbox->put_init(&*place, 1);
     sender->bridge->departures.push_back(&*place);
     return &*place;
 }
@@ -499,9 +523,16 @@ bool dp_transfer_extend(dp_transfer *transfer, double bytes)
     return true;
 }
 
+/* Only its sender could make another put, and that may be busy: this goes from host to host instead. */
 void dp_transfer_retry(dp_transfer *transfer)
 {
-    depart(*transfer);
+    if (!is_passable(*transfer))
+        return stall(*transfer);
+    const dp_bridge *bridge = transfer->sender->bridge;
+    transfer->state = dp_transfer::RESENT;
+    transfer->put = s4u::Comm::sendto_async(host_at(bridge, transfer->sender->host).host,
+                                            host_at(bridge, transfer->to).host, whole_bytes(transfer->bytes));
+    transfer->put->set_data(transfer);
 }
 
 void dp_transfer_drop(dp_transfer *transfer)

@@ -74,7 +74,7 @@ enum dp_outcome dp_actor_execute(struct dp_actor *actor, double flops);
 /* Transfers, which go on while their sender does other things. One lasts until it lands, it is dropped or its
  * sender ends. */
 
-/* In the sender. It leaves when the sender next takes time. */
+/* In the sender, to a host that has had an actor. It leaves when the sender next takes time. */
 struct dp_transfer *dp_transfer_start(struct dp_actor *sender, int to, double bytes, void *tag);
 
 /* False if it has left already. */
