@@ -46,6 +46,10 @@ void dp_tcp_stream_open(struct dp_tcp_stream *stream, struct dp_heap *heap, int 
     reserve(heap, &stream->input, READ_AHEAD);
     set_option(stream, TCP_NODELAY, 1);
     set_option(stream, TCP_NOTSENT_LOWAT, MOST_UNSENT);
+
+    /* Loopback has no congestion, and the default algorithm may pace what is sent. */
+    static const char plainest[] = "reno";
+    setsockopt(connection, IPPROTO_TCP, TCP_CONGESTION, plainest, sizeof plainest - 1);
 }
 
 void dp_tcp_stream_close(struct dp_tcp_stream *stream, struct dp_process *self)

@@ -166,13 +166,24 @@ static void admit(struct tcp_listener *listener)
         mark_ready(make_socket(listener, arrival.connection, arrival.peer));
 }
 
+/* Asking the kernel what is ready costs as much as trying to read, so a lone socket is simply tried. */
+static void find_ready(struct tcp_listener *listener)
+{
+    struct dp_process *self = listener->listener.port->process;
+    struct dp_link *first = listener->sockets.next;
+    if (first->next != &listener->sockets) {
+        dp_rl_dispatch(self);
+        return;
+    }
+    dp_rl_glance(self);
+    if (first != &listener->sockets)
+        mark_ready(DP_CONTAINER_OF(first, struct tcp_socket, link));
+}
+
 static bool poll_listener(struct dp_listener *base)
 {
     struct tcp_listener *listener = listener_of(base);
-    if (dp_list_is_empty(&listener->sockets))
-        dp_rl_glance(base->port->process);
-    else
-        dp_rl_dispatch(base->port->process);
+    find_ready(listener);
     if (listener->lobby.has_news)
         admit(listener);
     return !dp_list_is_empty(&listener->ready) && serve_ready(listener);

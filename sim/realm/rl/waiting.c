@@ -28,13 +28,6 @@ static struct dp_waiting *waiting_of(struct dp_process *self)
     return &dp_rl_rank_of(self)->waiting;
 }
 
-static double read_clock(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
 bool dp_waiting_open(struct dp_waiting *waiting, struct dp_error *error)
 {
     *waiting = (struct dp_waiting){.epoll = epoll_create1(EPOLL_CLOEXEC)};
@@ -81,7 +74,7 @@ static bool dispatch_if_due(struct dp_process *self, double now)
     if (now - waiting->last_dispatch < DISPATCH_SECONDS)
         return false;
     dp_rl_dispatch(self);
-    waiting->last_dispatch = read_clock();
+    waiting->last_dispatch = dp_monotonic_seconds();
     return true;
 }
 
@@ -90,7 +83,7 @@ void dp_rl_glance(struct dp_process *self)
     struct dp_waiting *waiting = waiting_of(self);
     if (waiting->polls_until_glance-- > 0)
         return;
-    const double now = read_clock();
+    const double now = dp_monotonic_seconds();
     const bool polls_often = now - waiting->last_glance < DISPATCH_SECONDS / POLLS_PER_GLANCE * 4;
     waiting->polls_until_glance = polls_often ? POLLS_PER_GLANCE : 0;
     waiting->last_glance = now;
@@ -101,7 +94,7 @@ void dp_rl_glance(struct dp_process *self)
 static double count_waiting(struct dp_process *self)
 {
     struct dp_waiting *waiting = waiting_of(self);
-    const double now = read_clock(), seconds = now - waiting->last_reading;
+    const double now = dp_monotonic_seconds(), seconds = now - waiting->last_reading;
     self->ledger->waited += seconds;
     waiting->last_reading = now;
     return seconds;
@@ -151,7 +144,7 @@ bool dp_rl_spin(struct dp_process *self, unsigned attempt)
         return true;
     }
     if (attempt == first_timed)
-        waiting->spin_started = waiting->last_reading = read_clock();
+        waiting->spin_started = waiting->last_reading = dp_monotonic_seconds();
 
     const double spun = waiting->last_reading - waiting->spin_started;
     if (first_timed > 0 && spun < PAUSE_SECONDS) {
@@ -182,7 +175,7 @@ void dp_rl_wait(struct dp_process *self, double deadline)
 {
     struct dp_waiting *waiting = waiting_of(self);
     if (!waiting->has_news) {
-        waiting->last_reading = read_clock();
+        waiting->last_reading = dp_monotonic_seconds();
         sleep_until_ready(self, deadline);
         count_waiting(self);
         waiting->last_dispatch = waiting->last_reading;
@@ -193,7 +186,7 @@ void dp_rl_wait(struct dp_process *self, double deadline)
 void dp_rl_idle(struct dp_process *self)
 {
     struct dp_waiting *waiting = waiting_of(self);
-    const double now = read_clock();
+    const double now = dp_monotonic_seconds();
     if (now - waiting->last_idle < POLLING_GAP_SECONDS)
         self->ledger->waited += now - waiting->last_idle;
     waiting->last_reading = now;
