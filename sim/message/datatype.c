@@ -186,6 +186,8 @@ static bool is_run(const struct dp_type *type)
 static void set_bounds(struct builder *builder, ptrdiff_t alignment)
 {
     struct dp_type *type = &builder->made->type;
+    if (!builder->data.exists)
+        builder->bounds = (struct range){0}; /* as in MPICH, a lone mark does not set the other bound */
     type->has_lower_mark = builder->lower_marks.exists;
     type->has_upper_mark = builder->upper_marks.exists;
     type->lower_bound = type->has_lower_mark ? builder->lower_marks.low : builder->bounds.low;

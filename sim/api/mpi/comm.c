@@ -278,12 +278,8 @@ DP_MPI_ALIAS(Comm_free);
 int PMPI_Comm_set_name(MPI_Comm comm, const char *comm_name)
 {
     struct dp_mpi_call call = DP_MPI_CALL(Comm_set_name);
-    if (dp_mpi_comm(&call, comm) && dp_mpi_pointer(&call, comm_name, "comm_name")) {
-        char *name = call.comm->team->name;
-        int length = dp_mpi_copy_string(name, DP_TEAM_NAME_SIZE, comm_name);
-        while (length > 0 && name[length - 1] == ' ')
-            name[--length] = '\0';
-    }
+    if (dp_mpi_comm(&call, comm) && dp_mpi_pointer(&call, comm_name, "comm_name"))
+        dp_mpi_store_name(call.comm->team->name, DP_TEAM_NAME_SIZE, comm_name);
     return dp_mpi_return(&call);
 }
 DP_MPI_ALIAS(Comm_set_name);

@@ -52,3 +52,11 @@ static inline int dp_mpi_answer_string(struct dp_mpi_call *call, char *result, s
         *length = dp_mpi_copy_string(result, room, value);
     return dp_mpi_return(call);
 }
+
+/* Stores the name of an object, cut to fit and without its trailing spaces. */
+static inline void dp_mpi_store_name(char *to, size_t room, const char *name)
+{
+    int length = dp_mpi_copy_string(to, room, name);
+    while (length > 0 && to[length - 1] == ' ')
+        to[--length] = '\0';
+}

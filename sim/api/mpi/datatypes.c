@@ -1,6 +1,7 @@
 /* The life of a datatype's handle. */
 #include "api/mpi/datatypes.h"
 
+#include "api/mpi/core.h"
 #include "base/map.h"
 
 /* No object lies in the first page, so a lower address cannot be an absolute one. */
@@ -283,11 +284,8 @@ int PMPI_Type_set_name(MPI_Datatype datatype, const char *type_name)
 {
     struct dp_mpi_call call = DP_MPI_CALL(Type_set_name);
     struct dp_mpi_datatype *object = dp_mpi_datatype(&call, datatype);
-    if (object && dp_mpi_pointer(&call, type_name, "type_name")) {
-        int length = dp_mpi_copy_string(object->name, sizeof object->name, type_name);
-        while (length && object->name[length - 1] == ' ')
-            object->name[--length] = '\0';
-    }
+    if (object && dp_mpi_pointer(&call, type_name, "type_name"))
+        dp_mpi_store_name(object->name, sizeof object->name, type_name);
     return dp_mpi_return(&call);
 }
 DP_MPI_ALIAS(Type_set_name);
@@ -295,10 +293,11 @@ DP_MPI_ALIAS(Type_set_name);
 int PMPI_Type_get_name(MPI_Datatype datatype, char *type_name, int *resultlen)
 {
     struct dp_mpi_call call = DP_MPI_CALL(Type_get_name);
-    const struct dp_mpi_datatype *object = dp_mpi_datatype(&call, datatype);
-    if (object && dp_mpi_pointer(&call, type_name, "type_name") &&
-        dp_mpi_pointer(&call, resultlen, "resultlen"))
-        *resultlen = dp_mpi_copy_string(type_name, MPI_MAX_OBJECT_NAME, object->name);
-    return dp_mpi_return(&call);
+    const struct dp_mpi_datatype *object =
+        datatype == MPI_DATATYPE_NULL ? NULL : dp_mpi_datatype(&call, datatype);
+    if (call.error)
+        return dp_mpi_return(&call);
+    return dp_mpi_answer_string(&call, type_name, MPI_MAX_OBJECT_NAME, resultlen,
+                                object ? object->name : "MPI_DATATYPE_NULL");
 }
 DP_MPI_ALIAS(Type_get_name);
