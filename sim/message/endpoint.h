@@ -117,6 +117,10 @@ struct dp_blockage {
     bool is_at_fence; /* for every rank to join, or to leave */
     size_t count;     /* of requests; the oldest few follow */
     const struct dp_request *requests[DP_BLOCKAGE_CAPACITY];
+
+    /* The program's messages that have arrived and match no receive, and the oldest of them. */
+    size_t stray_count;
+    int stray_sender, stray_tag; /* its rank is the job's */
 };
 
 struct dp_blockage dp_endpoint_blockage(const struct dp_process *process);

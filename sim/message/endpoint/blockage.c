@@ -48,6 +48,16 @@ static void add_pending(struct dp_blockage *blockage, const struct dp_endpoint *
     blockage->count = total;
 }
 
+static void add_strays(struct dp_blockage *blockage, const struct dp_match_queue *queue)
+{
+    for (struct dp_match *match = dp_match_next(queue, NULL); match; match = dp_match_next(queue, match)) {
+        if (match->key.context % DP_LANE_COUNT == DP_LANE_DIRECT && blockage->stray_count++ == 0) {
+            blockage->stray_sender = DP_CONTAINER_OF(match, struct dp_message, match)->channel->rank;
+            blockage->stray_tag = match->key.tag;
+        }
+    }
+}
+
 struct dp_blockage dp_endpoint_blockage(const struct dp_process *process)
 {
     const struct dp_endpoint *endpoint = process->endpoint;
@@ -58,5 +68,6 @@ struct dp_blockage dp_endpoint_blockage(const struct dp_process *process)
         add(&blockage, endpoint->awaited);
     else
         add_pending(&blockage, endpoint);
+    add_strays(&blockage, &endpoint->unexpected);
     return blockage;
 }
