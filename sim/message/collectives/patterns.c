@@ -17,6 +17,8 @@ static size_t start_of(const struct dp_parts *parts, size_t index)
 
 struct dp_buffer dp_parts_cut(const struct dp_parts *parts, struct dp_buffer whole, struct dp_span span)
 {
+    if (span.end - span.first == parts->count)
+        return whole;
     const size_t start = start_of(parts, (size_t)span.first);
     return dp_buffer_slice(whole, (ptrdiff_t)start, start_of(parts, (size_t)span.end) - start);
 }

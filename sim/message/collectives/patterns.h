@@ -13,10 +13,11 @@ static inline bool dp_is_power_of_two(int number)
     return (number & (number - 1)) == 0;
 }
 
-/* The member `distance` places after this one, round the ring. `distance` is at least -team->size. */
+/* The member `distance` places after this one, round the ring. `distance` is at most one lap, either way. */
 static inline int dp_neighbour(const struct dp_team *team, int distance)
 {
-    return (int)(((int64_t)team->rank + team->size + distance) % team->size);
+    const int place = team->rank + distance;
+    return place < 0 ? place + team->size : place >= team->size ? place - team->size : place;
 }
 
 /* From `first` up to, but without, `end`. */
