@@ -1,6 +1,6 @@
-/* The simulated transport. A frame is copied when it is sent, and crosses the platform as a flow of its own, or
- * the host's memory on a timer. It waits in its socket's outbox until those before it have landed too, and then
- * in the receiver's inbox until that polls. */
+/* The simulated transport. A frame is copied when it is sent, and crosses the platform as a flow of its own,
+ * or the host's memory on a timer. It waits in its socket's outbox until those before it have landed too, and
+ * then in the receiver's inbox until that polls. */
 #include "transports/transport.h"
 
 #include "base/hash.h"

@@ -25,7 +25,8 @@ namespace kernel = simgrid::kernel;
 namespace config = simgrid::config;
 using State = s4u::Activity::State;
 
-namespace {
+namespace
+{
 
 struct Stack {
     const void *bottom;
@@ -79,7 +80,8 @@ struct dp_bridge {
     s4u::Host *outside_server;
 };
 
-namespace {
+namespace
+{
 
 /* SimGrid switches stacks without telling the sanitizer, so we tell it on arrival. */
 void arrive_on(Stack stack)
@@ -136,7 +138,8 @@ bool is_passable(const dp_bridge *bridge, const s4u::Host *from, const s4u::Host
 bool is_passable(const dp_transfer &transfer)
 {
     const dp_bridge *bridge = transfer.sender->bridge;
-    return is_passable(bridge, host_at(bridge, transfer.sender->host).host, host_at(bridge, transfer.to).host);
+    return is_passable(bridge, host_at(bridge, transfer.sender->host).host,
+                       host_at(bridge, transfer.to).host);
 }
 
 uint64_t whole_bytes(double bytes)
@@ -189,6 +192,7 @@ void land(kernel::activity::CommImpl *, void *payload, size_t)
     auto *transfer = static_cast<dp_transfer *>(payload);
     dp_actor *sender = transfer->sender;
     arrive_on(sender->bridge->stack);
+    transfer->put->set_data(nullptr);
     sender->landed.splice(sender->landed.end(), sender->under_way, transfer->place);
     if (transfer->tag)
         sender->bridge->hooks.on_landed(transfer->tag);
@@ -451,8 +455,9 @@ void dp_bridge_watch_hosts(dp_bridge *bridge, bool watches)
     if (!watches)
         return s4u::Actor::kill_all();
     for (const Host &host : bridge->hosts)
-        s4u::Actor::create("watcher", host.host, [] { s4u::this_actor::sleep_for(for_ever); })
-            ->set_auto_restart();
+        s4u::Actor::create("watcher", host.host, [] {
+            s4u::this_actor::sleep_for(for_ever);
+        })->set_auto_restart();
 }
 
 void dp_bridge_run(dp_bridge *bridge)
@@ -475,7 +480,8 @@ dp_actor *dp_actor_start(dp_bridge *bridge, int host, void (*body)(void *), void
     actor->host = host;
     give_mailbox(host_at(bridge, host));
     actor->bell = s4u::Semaphore::create(0);
-    actor->actor = s4u::Actor::create("rank", host_at(bridge, host).host, [=] { live(actor, body, argument); });
+    actor->actor =
+        s4u::Actor::create("rank", host_at(bridge, host).host, [=] { live(actor, body, argument); });
     return actor;
 }
 
@@ -568,7 +574,8 @@ void dp_bridge_connect_outside(dp_bridge *bridge, int host, int neighbour)
     if (out.empty() || back.empty())
         return;
     s4u::NetZone *zone = outside_of(bridge);
-    inside.stand_in = zone->create_host(std::string("doppel outside ") + inside.host->get_cname(), 1.0)->seal();
+    inside.stand_in =
+        zone->create_host(std::string("doppel outside ") + inside.host->get_cname(), 1.0)->seal();
     kernel::routing::NetPoint *point = inside.stand_in->get_netpoint();
     zone->add_route(point, nullptr, nullptr, nullptr, {s4u::LinkInRoute(out.front())}, false);
     zone->add_route(nullptr, point, nullptr, nullptr, {s4u::LinkInRoute(back.back())}, false);
@@ -584,9 +591,9 @@ dp_outcome dp_actor_use_disk(dp_actor *actor, dp_disk *handle, double bytes, boo
     const uint64_t size = whole_bytes(bytes);
     return take_time(actor, [=] {
         const s4u::IoPtr io = writes ? disk->write_async(size) : disk->read_async(size);
-        const dp_outcome outcome = !near || near == far
-                                       ? DP_OUTCOME_DONE
-                                       : cross_network(bridge, writes ? near : far, writes ? far : near, size);
+        const dp_outcome outcome =
+            !near || near == far ? DP_OUTCOME_DONE
+                                 : cross_network(bridge, writes ? near : far, writes ? far : near, size);
         if (outcome == DP_OUTCOME_DONE)
             io->wait();
         else

@@ -115,7 +115,8 @@ static void deliver_notices(struct dp_timer *timer)
         else if (notice->kind == NOTICE_EXIT)
             deliver_exit(world, notice->task);
         else
-            machine->events->on_host_change(machine->supervisor, notice->host, notice->kind == NOTICE_HOST_ON);
+            machine->events->on_host_change(machine->supervisor, notice->host,
+                                            notice->kind == NOTICE_HOST_ON);
         free_control(notice->message);
         dp_free(notice);
     }
@@ -178,7 +179,8 @@ static bool machine_prepare(struct dp_machine *machine, const struct dp_job *job
     return dp_storage_prepare(world->storage, error);
 }
 
-static struct dp_task *machine_start(struct dp_machine *machine, int rank, void *owner, struct dp_error *error)
+static struct dp_task *machine_start(struct dp_machine *machine, int rank, void *owner,
+                                     struct dp_error *error)
 {
     (void)error;
     struct dp_world *world = world_of(machine);

@@ -5,8 +5,8 @@
 #include "realm/sg/world.h"
 
 struct dp_flow {
-    /* Set by the owner. Called once, unless the flow is cancelled; it may free the flow. A flow is lost if its
-     * route stays cut or its sender is killed. */
+    /* Set by the owner. Called once, unless the flow is cancelled; it may free the flow. A flow is lost if
+     * its route stays cut or its sender is killed. */
     void (*on_end)(struct dp_flow *flow, bool has_arrived);
 
     struct dp_task *sender; /* null unless it is under way */

@@ -1,4 +1,5 @@
-/* Timers and threads in simulated time. Timers that are due together fire in the order in which they were set.
+/* Timers and threads in simulated time. Timers that are due together fire in the order in which they were
+ * set.
  *
  * Whatever will surely lead to something holds the scheduler: a thread that is not blocked, a timer, a flow.
  * When the last hold goes, the simulation has stalled. */

@@ -48,8 +48,8 @@ static void give_up(void)
     struct dp_error words = {0};
     if (pread(shield.capture, words.text, sizeof words.text - 1, 0) > 0)
         dp_shield_tidy(&words);
-    const bool are_helpful = words.text[0] && !strstr(words.text, "Segmentation fault") &&
-                             !strstr(words.text, "Access violation");
+    const bool are_helpful =
+        words.text[0] && !strstr(words.text, "Segmentation fault") && !strstr(words.text, "Access violation");
     restore_outputs();
     dp_say("%s: %s", shield.context, are_helpful ? words.text : shield.fallback);
     _exit(DP_EXIT_USAGE);

@@ -1,5 +1,5 @@
-/* SimGrid meets some bad input by aborting, crashing or exiting. While the shield is up, its chatter is hidden,
- * and any of those ends the process with one line and DP_EXIT_USAGE. */
+/* SimGrid meets some bad input by aborting, crashing or exiting. While the shield is up, its chatter is
+ * hidden, and any of those ends the process with one line and DP_EXIT_USAGE. */
 #pragma once
 
 #include "base/error.h"

@@ -167,7 +167,8 @@ static bool is_polling_in_vain(struct dp_world *world, double now)
         world->polling.since = now;
     }
     const struct dp_params *params = world->simulation.params;
-    return ++world->polling.polls > params->sim_poll_count && now - world->polling.since > params->sim_poll_time;
+    return ++world->polling.polls > params->sim_poll_count &&
+           now - world->polling.since > params->sim_poll_time;
 }
 
 static void realm_idle(struct dp_process *self)

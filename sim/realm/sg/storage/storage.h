@@ -1,15 +1,40 @@
-/* The simulated store, as the machine sees it. */
+/* The simulated store: a volume for each host, one that all share, and the disks that they are on. */
 #pragma once
 
+#include "realm/sg/storage/volume.h"
 #include "realm/sg/world.h"
 #include "realm/store.h"
+
+/* A volume and what it costs to use. */
+struct dp_device {
+    struct dp_volume volume;
+    struct dp_disk *disk; /* the platform's; else null until it is first used */
+    int host;             /* that the disk is on, or DP_NO_HOST */
+    double read_bandwidth, write_bandwidth, latency;
+};
+
+struct dp_storage {
+    struct dp_world *world;
+    struct dp_chunk_pool pool;
+    struct dp_device shared;
+    struct dp_site **sites; /* by host; null for one that no job has used */
+    char *working_directory;
+    char *loan_directory; /* null until the first loan */
+    uint64_t loan_count;
+};
 
 extern const struct dp_store dp_simulated_store;
 
 struct dp_storage *dp_storage_open(struct dp_world *world);
 
-/* Gives disks to the hosts of the world's job. */
+/* Finds the devices of the hosts of the world's job. Fails if the platform describes one wrongly. */
 bool dp_storage_prepare(struct dp_storage *storage, struct dp_error *error);
 
 void dp_storage_crash(struct dp_storage *storage, int host);
 void dp_storage_close(struct dp_storage *storage);
+
+struct dp_device *dp_storage_device(const struct dp_task *task, enum dp_tier tier);
+
+/* Takes the time of one operation that moves `bytes`. Fails, setting errno, if the disk stays out of reach.
+ */
+bool dp_storage_spend(struct dp_task *task, enum dp_tier tier, double bytes, bool writes);

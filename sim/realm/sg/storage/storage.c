@@ -1,0 +1,220 @@
+#include "realm/sg/storage/storage.h"
+
+#include "base/files.h"
+#include "base/units.h"
+#include "realm/sg/network.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Every operation takes at least this, so that no two of one rank's fall on the same instant. */
+#define LEAST_LATENCY 1e-9
+
+/* A host's own part of the store. SimGrid's objects for it are made only once it is used, since most jobs
+ * store nothing. */
+struct dp_site {
+    struct dp_storage *storage;
+    struct dp_device local;
+    int neighbour; /* a host to which it has a route, or DP_NO_HOST */
+    struct dp_timer equip;
+    bool is_equipped;
+};
+
+struct dp_storage *dp_storage_open(struct dp_world *world)
+{
+    struct dp_storage *storage = DP_NEW(&world->heap, struct dp_storage);
+    storage->world = world;
+    storage->pool = (struct dp_chunk_pool){
+        .memory_limit = (uint64_t)world->simulation.params->sim_store_memory, .spill = -1};
+    dp_volume_init(&storage->shared.volume, &storage->pool);
+    storage->sites = DP_NEW_ARRAY(&world->heap, struct dp_site *, world->machine.host_count);
+    storage->working_directory = dp_absolute_path(&world->heap, NULL, ".");
+    return storage;
+}
+
+/* The property "doppel.storage.X" stands for the parameter "storage.X", unless the user gave that. */
+static bool read_properties(const struct dp_world *world, int host, struct dp_params *params,
+                            struct dp_error *error)
+{
+    *params = *world->simulation.params;
+    for (const struct dp_param *param = dp_param_table; param < dp_param_table + dp_param_count; param++) {
+        if (strncmp(param->name, "storage.", strlen("storage.")) != 0 || dp_params_was_given(params, param))
+            continue;
+        char key[64];
+        snprintf(key, sizeof key, "doppel.%s", param->name);
+        const char *value = dp_bridge_property(world->scheduler.bridge, host, key);
+        if (value && !dp_params_set(params, param->name, value, error))
+            return DP_FAIL_WITHIN(error, "property %s of host '%s'", key, world->machine.hosts[host].name);
+    }
+    return true;
+}
+
+/* The host's first disk that is, or is not, marked as the shared one. */
+static struct dp_disk_facts find_disk(const struct dp_world *world, int host, bool is_shared)
+{
+    for (int index = 0;; index++) {
+        const struct dp_disk_facts facts = dp_bridge_disk(world->scheduler.bridge, host, index);
+        if (!facts.disk || is_shared == (facts.role && strcmp(facts.role, "shared") == 0))
+            return facts;
+    }
+}
+
+/* Which of a device's figures came from the user, and so win over a disk's. */
+struct given {
+    bool read_bandwidth, write_bandwidth, capacity;
+};
+
+static bool adopt_disk(struct dp_device *device, struct dp_disk_facts facts, struct given given,
+                       struct dp_error *error)
+{
+    if (!facts.disk)
+        return true;
+    if (!(facts.read_bandwidth > 0 && facts.write_bandwidth > 0))
+        return DP_FAIL(error, "disk '%s' has no bandwidth", facts.name);
+    int64_t capacity = (int64_t)device->volume.capacity;
+    if (facts.size && !given.capacity && !dp_parse_size(facts.size, &capacity, error))
+        return DP_FAIL_WITHIN(error, "size of disk '%s'", facts.name);
+    device->volume.capacity = (uint64_t)capacity;
+    if (!given.read_bandwidth)
+        device->read_bandwidth = facts.read_bandwidth;
+    if (!given.write_bandwidth)
+        device->write_bandwidth = facts.write_bandwidth;
+    if (!given.read_bandwidth && !given.write_bandwidth)
+        device->disk = facts.disk;
+    return true;
+}
+
+static bool describe_shared(struct dp_storage *storage, struct dp_error *error)
+{
+    const struct dp_world *world = storage->world;
+    struct dp_params params;
+    if (!read_properties(world, world->host_of_node[0], &params, error))
+        return false;
+    struct dp_device *shared = &storage->shared;
+    shared->read_bandwidth = params.storage_shared_read;
+    shared->write_bandwidth = params.storage_shared_write;
+    shared->latency = params.storage_shared_latency;
+    shared->volume.capacity = (uint64_t)params.storage_shared_capacity;
+    shared->volume.shows_real_files = !world->simulation.starts_empty;
+    shared->host = DP_NO_HOST;
+
+    struct dp_disk_facts facts = {0};
+    for (int host = 0; host < world->machine.host_count && !facts.disk; host++)
+        if ((facts = find_disk(world, host, true)).disk)
+            shared->host = host;
+    const struct given given = {params.given.storage_shared_read, params.given.storage_shared_write,
+                                params.given.storage_shared_capacity};
+    return adopt_disk(shared, facts, given, error);
+}
+
+static void equip(struct dp_timer *timer)
+{
+    struct dp_site *site = DP_CONTAINER_OF(timer, struct dp_site, equip);
+    struct dp_bridge *bridge = site->storage->world->scheduler.bridge;
+    struct dp_device *devices[] = {&site->local, &site->storage->shared};
+    for (size_t i = 0; i < DP_COUNT_OF(devices); i++)
+        if (!devices[i]->disk)
+            devices[i]->disk = dp_bridge_add_disk(bridge, devices[i]->host, devices[i]->read_bandwidth,
+                                                  devices[i]->write_bandwidth);
+    if (site->storage->shared.host == DP_NO_HOST)
+        dp_bridge_connect_outside(bridge, site->local.host, site->neighbour);
+}
+
+/* Routes are known to be sound within a cluster, and to and from the job's first node. */
+static int neighbour_of(const struct dp_world *world, int node)
+{
+    const struct dp_bridge *bridge = world->scheduler.bridge;
+    const int host = world->host_of_node[node], cluster = dp_bridge_host(bridge, host).cluster;
+    if (cluster != host)
+        return host - 1;
+    if (host + 1 < world->machine.host_count && dp_bridge_host(bridge, host + 1).cluster == cluster)
+        return host + 1;
+    return world->job->facts.node_count > 1 ? world->host_of_node[node == 0] : DP_NO_HOST;
+}
+
+static bool add_site(struct dp_storage *storage, int node, struct dp_error *error)
+{
+    struct dp_world *world = storage->world;
+    const int host = world->host_of_node[node], server = storage->shared.host;
+    struct dp_params params;
+    if (!read_properties(world, host, &params, error) ||
+        (server != DP_NO_HOST && !dp_network_check_route(world, host, server, error)))
+        return false;
+
+    struct dp_site *site = storage->sites[host] = DP_NEW(&world->heap, struct dp_site);
+    *site = (struct dp_site){.storage = storage,
+                             .local = {.host = host,
+                                       .read_bandwidth = params.storage_local_read,
+                                       .write_bandwidth = params.storage_local_write,
+                                       .latency = params.storage_local_latency},
+                             .neighbour = neighbour_of(world, node),
+                             .equip.fire = equip};
+    struct dp_volume *volume = &site->local.volume;
+    dp_volume_init(volume, &storage->pool);
+    volume->capacity = (uint64_t)params.storage_local_capacity;
+    /* What a live run left on a node is not on the spare that takes over from it. */
+    volume->shows_real_files = !world->simulation.starts_empty && world->job->facts.incarnation == 0;
+    volume->node_directory = dp_format(&world->heap, "/node-%d", node);
+
+    const struct given given = {params.given.storage_local_read, params.given.storage_local_write,
+                                params.given.storage_local_capacity};
+    return adopt_disk(&site->local, find_disk(world, host, false), given, error) ||
+           DP_FAIL_WITHIN(error, "host '%s'", world->machine.hosts[host].name);
+}
+
+bool dp_storage_prepare(struct dp_storage *storage, struct dp_error *error)
+{
+    const struct dp_world *world = storage->world;
+    if (world->job->facts.incarnation == 0 && !describe_shared(storage, error))
+        return false;
+    for (int node = 0; node < world->job->facts.node_count; node++)
+        if (!storage->sites[world->host_of_node[node]] && !add_site(storage, node, error))
+            return false;
+    return true;
+}
+
+void dp_storage_crash(struct dp_storage *storage, int host)
+{
+    if (storage->sites[host])
+        dp_volume_wipe(&storage->sites[host]->local.volume);
+    dp_volume_crash(&storage->shared.volume, host);
+}
+
+void dp_storage_close(struct dp_storage *storage)
+{
+    for (int host = 0; host < storage->world->machine.host_count; host++)
+        if (storage->sites[host])
+            dp_volume_wipe(&storage->sites[host]->local.volume);
+    dp_volume_wipe(&storage->shared.volume);
+    dp_chunk_pool_close(&storage->pool);
+    if (storage->loan_directory)
+        dp_remove_tree(storage->loan_directory);
+}
+
+struct dp_device *dp_storage_device(const struct dp_task *task, enum dp_tier tier)
+{
+    struct dp_storage *storage = task->world->storage;
+    return tier == DP_TIER_SHARED ? &storage->shared : &storage->sites[task->host]->local;
+}
+
+bool dp_storage_spend(struct dp_task *task, enum dp_tier tier, double bytes, bool writes)
+{
+    struct dp_site *site = task->world->storage->sites[task->host];
+    if (!site->is_equipped)
+        dp_timer_set(&task->world->scheduler, &site->equip, 0); /* it fires during the sleep below */
+    site->is_equipped = true;
+
+    const struct dp_device *device = dp_storage_device(task, tier);
+    dp_task_sleep(task, fmax(device->latency, LEAST_LATENCY));
+    for (double cut_since = DP_FOREVER; bytes > 0 && !dp_task_use_disk(task, device->disk, bytes, writes);) {
+        cut_since = fmin(cut_since, dp_bridge_now());
+        const double retry_time = dp_network_retry_time(task->world, cut_since);
+        if (retry_time == DP_FOREVER) {
+            errno = ENETUNREACH;
+            return false;
+        }
+        dp_task_sleep(task, retry_time - dp_bridge_now());
+    }
+    return true;
+}

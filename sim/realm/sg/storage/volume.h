@@ -1,0 +1,67 @@
+/* One simulated file system, with no notion of time. Beside each name and each file it keeps the last durable
+ * state, to which a crash of the host that changed it goes back. Paths are absolute and plain: no ".", ".."
+ * or doubled slash. Calls that fail leave the reason in errno. */
+#pragma once
+
+#include "base/text.h"
+#include "realm/sg/storage/contents.h"
+#include "realm/sg/storage/index.h"
+
+struct dp_volume {
+    struct dp_chunk_pool *pool;
+    uint64_t capacity, used;
+
+    /* Real files show underneath. In a path, `node_directory` ("/node-3", or null) may also be left out. */
+    bool shows_real_files;
+    const char *node_directory;
+
+    struct dp_named *directories;
+    struct dp_link unsynced_entries, unsynced_inodes;
+};
+
+/* A file, whatever its name. */
+struct dp_inode {
+    struct dp_volume *volume;
+    size_t references;
+    int names;
+    uint64_t charge; /* its part of the volume's `used` */
+    struct dp_contents contents, durable;
+    char *real_path; /* where its bytes are until it is loaded; `contents.size` is right meanwhile */
+    struct dp_link unsynced;
+    int writer; /* the host of the last change */
+};
+
+/* The caller then sets the capacity and what shows underneath. */
+void dp_volume_init(struct dp_volume *volume, struct dp_chunk_pool *pool);
+
+/* Leaves it empty, with nothing underneath. */
+void dp_volume_wipe(struct dp_volume *volume);
+
+/* Undoes what `host` has not made durable. */
+void dp_volume_crash(struct dp_volume *volume, int host);
+
+bool dp_volume_make_directory(struct dp_volume *volume, const char *path);
+struct dp_words dp_volume_list(struct dp_volume *volume, const char *path, const char *prefix,
+                               struct dp_heap *heap);
+void dp_volume_sync_directory(struct dp_volume *volume, const char *path);
+
+/* Null if there is no such file. */
+struct dp_inode *dp_volume_find(struct dp_volume *volume, const char *path);
+
+/* The file at `path`, made empty if there was none. Null on failure. */
+struct dp_inode *dp_volume_create(struct dp_volume *volume, const char *path, int host);
+
+bool dp_volume_rename(struct dp_volume *volume, const char *from, const char *to, int host);
+bool dp_volume_remove(struct dp_volume *volume, const char *path, int host);
+
+/* A reference keeps a file after its last name has gone. */
+struct dp_inode *dp_inode_hold(struct dp_inode *inode);
+void dp_inode_release(struct dp_inode *inode);
+
+/* Brings in a real file's bytes. Needed before `contents` is read, and before the calls below. */
+bool dp_inode_load(struct dp_inode *inode);
+
+bool dp_inode_write(struct dp_inode *inode, uint64_t offset, const void *bytes, size_t size, int host);
+bool dp_inode_resize(struct dp_inode *inode, uint64_t size, int host);
+bool dp_inode_replace(struct dp_inode *inode, const struct dp_contents *contents, int host);
+void dp_inode_sync(struct dp_inode *inode);
