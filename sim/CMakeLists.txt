@@ -21,6 +21,7 @@ doppel_sources(sources sim/base sim/realm sim/message sim/checkpoint sim/runtime
 list(FILTER sources EXCLUDE REGEX "/(realm|transports)/sg/|/entry/stub\\.c$")
 doppel_add_library(doppel ${sources} $<TARGET_OBJECTS:doppel_stub>)
 target_link_libraries(doppel PRIVATE PkgConfig::JANSSON Threads::Threads ${CMAKE_DL_LIBS} m)
+target_link_options(doppel PRIVATE LINKER:-z,initfirst) # see entry/early.c
 set_source_files_properties(message/operator.c PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
 # libdoppel-sg.so: loaded only to simulate.

@@ -82,8 +82,10 @@ struct dp_process {
     const char *call;
     const void *call_site;
 
-    /* Null, or told when the program stops computing to make a public call. Time may pass in it. */
+    /* Null, or told when the program stops computing to make a public call (time may pass), and when it goes
+     * on. */
     void (*on_call)(struct dp_process *self);
+    void (*on_return)(struct dp_process *self);
 
     /* Each layer above hangs its state here on first use, allocated from `heap`. */
     struct dp_network *network;
@@ -105,6 +107,13 @@ static inline void dp_enter_call(struct dp_process *self, const char *name, cons
     self->call_site = call_site;
     if (self->on_call)
         self->on_call(self);
+}
+
+/* Closes a public call that may have done much work, which is then not measured as the program's. */
+static inline void dp_leave_call(struct dp_process *self)
+{
+    if (self->on_return)
+        self->on_return(self);
 }
 
 void dp_tell(struct dp_process *self, struct dp_control message);

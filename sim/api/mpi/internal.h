@@ -153,6 +153,7 @@ __attribute__((cold)) int dp_mpi_raise(const struct dp_mpi_call *call);
 /* What the call returns, after running the error handler if it failed. */
 static inline int dp_mpi_return(const struct dp_mpi_call *call)
 {
+    dp_leave_call(call->self);
     return call->error == MPI_SUCCESS ? MPI_SUCCESS : dp_mpi_raise(call);
 }
 

@@ -10,32 +10,23 @@
 /* The loader's state is the process's, so this list is too. It is written once. */
 static struct dp_objects program_objects;
 
-static const char *const doppel_libraries[] = {"libdoppel.so*", "libmpi_abi.so*", "libveloc-client.so*",
-                                               NULL};
+static const char *const tools[] = {"libdoppel.so*",
+                                    "libmpi_abi.so*",
+                                    "libveloc-client.so*",
+                                    "ld-linux*",
+                                    "lib[atl]san.so*",
+                                    "libubsan.so*",
+                                    "libclang_rt.*",
+                                    "libjemalloc*",
+                                    "libtcmalloc*",
+                                    "libmimalloc*",
+                                    NULL};
 
-static const char *const runtime_libraries[] = {"ld-linux*",
-                                                "libc.so*",
-                                                "libm.so*",
-                                                "libmvec.so*",
-                                                "libdl.so*",
-                                                "libpthread.so*",
-                                                "librt.so*",
-                                                "libutil.so*",
-                                                "libresolv.so*",
-                                                "libgcc_s.so*",
-                                                "libstdc++.so*",
-                                                "libc++*",
-                                                "libunwind*",
-                                                "libatomic.so*",
-                                                "libomp.so*",
-                                                "libiomp5.so*",
-                                                "lib[atl]san.so*",
-                                                "libubsan.so*",
-                                                "libclang_rt.*",
-                                                "libjemalloc*",
-                                                "libtcmalloc*",
-                                                "libmimalloc*",
-                                                NULL};
+/* GCC's OpenMP and Fortran runtimes are not here: each rank is better off with its own. */
+static const char *const runtimes[] = {"libc.so*",       "libm.so*",      "libmvec.so*",  "libdl.so*",
+                                       "libpthread.so*", "librt.so*",     "libutil.so*",  "libresolv.so*",
+                                       "libgcc_s.so*",   "libstdc++.so*", "libc++*",      "libunwind*",
+                                       "libatomic.so*",  "libomp.so*",    "libiomp5.so*", NULL};
 
 static bool is_among(const char *name, const char *const *patterns)
 {
@@ -121,12 +112,26 @@ static int note_loaded(struct dl_phdr_info *info, size_t size, void *list)
         return 0;
     object.dynamic = (ElfW(Dyn) *)(object.base + dynamic->p_vaddr);
     object.constructor_count = dp_object_value(&object, DT_INIT_ARRAYSZ) / sizeof(uintptr_t);
-    if (is_among(object.name, doppel_libraries))
-        object.kind = DP_OBJECT_DOPPEL;
-    else if (is_among(object.name, runtime_libraries))
+    if (is_among(object.name, tools))
+        object.kind = DP_OBJECT_TOOL;
+    else if (is_among(object.name, runtimes))
         object.kind = DP_OBJECT_RUNTIME;
     DP_APPEND(NULL, loaded->items, loaded->count, object);
     return 0;
+}
+
+static int count_loaded(struct dl_phdr_info *info, size_t size, void *count)
+{
+    (void)size;
+    *(size_t *)count = info->dlpi_adds;
+    return 1;
+}
+
+size_t dp_loaded_object_count(void)
+{
+    size_t count = 0;
+    dl_iterate_phdr(count_loaded, &count);
+    return count;
 }
 
 static const char *string_at(const struct dp_object *object, size_t offset)

@@ -9,7 +9,7 @@
 enum dp_object_kind {
     DP_OBJECT_OWN,     /* the executable and the libraries that it brings */
     DP_OBJECT_RUNTIME, /* libc and its like, which the simulator needs too */
-    DP_OBJECT_DOPPEL,
+    DP_OBJECT_TOOL,    /* Doppel, a sanitizer or an allocator: nothing of it is touched */
 };
 
 struct dp_object {
@@ -34,6 +34,9 @@ void dp_objects_hold_constructors(void);
 
 /* Libraries count as the program's own only if their constructors were held. */
 const struct dp_objects *dp_program_objects(void);
+
+/* Of all that the process has loaded so far. */
+size_t dp_loaded_object_count(void);
 
 /* A value or an address from the object's dynamic section, or 0 if it has no such tag. */
 size_t dp_object_value(const struct dp_object *object, int tag);

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/resource.h>
 #include <sys/select.h>
 #include <sys/time.h>
@@ -31,11 +32,22 @@ void dp_clock_start(struct dp_guest *guest)
 {
     guest->clock.started = now(guest);
     guest->clock.last_reading = -1;
+    guest->clock.alarm = DP_FOREVER;
+}
+
+/* True if it was due and a handler ran. */
+static bool ring_alarm(struct dp_guest *guest, double time)
+{
+    if (time < guest->clock.alarm)
+        return false;
+    guest->clock.alarm = DP_FOREVER;
+    return dp_signals_deliver(guest, SIGALRM);
 }
 
 double dp_guest_read_clock(struct dp_process *self)
 {
     struct dp_guest *guest = dp_running_guest;
+    dp_meter_charge(guest);
     if (now(guest) == guest->clock.last_reading) {
         const double step =
             fmin(fmax(guest->clock.spun * SPIN_STEP_GROWTH, LEAST_SPIN_STEP), GREATEST_SPIN_STEP);
@@ -44,6 +56,7 @@ double dp_guest_read_clock(struct dp_process *self)
     } else {
         guest->clock.spun = 0;
     }
+    ring_alarm(guest, now(guest));
     return guest->clock.last_reading = now(guest);
 }
 
@@ -148,55 +161,70 @@ static double guest_omp_get_wtime(void)
     return dp_guest_read_clock(dp_running_guest->process);
 }
 
-/* Even a sleep of no length lets time pass, since a loop may be waiting on it. */
-static void sleep_for(double seconds)
+/* Returns the time that was left when an alarm's handler cut it short, or 0. Even a sleep of no length lets
+ * time pass, since a loop may be waiting on it. */
+static double sleep_for(double seconds)
 {
     struct dp_guest *guest = dp_running_guest;
     struct dp_process *self = guest->process;
-    if (seconds > 0) {
-        guest->clock.slept += seconds;
-        self->realm->sleep(self, seconds);
-    } else {
+    dp_meter_charge(guest);
+    if (seconds <= 0)
         self->realm->idle(self);
+    while (seconds > 0) {
+        const double until_alarm = fmax(0, guest->clock.alarm - now(guest));
+        const double nap = fmin(seconds, until_alarm);
+        self->realm->sleep(self, nap);
+        guest->clock.slept += nap;
+        seconds -= nap;
+        if (nap == until_alarm && ring_alarm(guest, guest->clock.alarm))
+            return seconds;
     }
+    return 0;
 }
 
-static int guest_clock_nanosleep(clockid_t clock, int flags, const struct timespec *request)
+static int guest_clock_nanosleep(clockid_t clock, int flags, const struct timespec *request,
+                                 struct timespec *left)
 {
     if (request->tv_sec < 0 || request->tv_nsec < 0 || request->tv_nsec >= NANOSECONDS)
         return EINVAL;
+    const bool is_absolute = flags & TIMER_ABSTIME;
     struct timespec time = *request;
-    if ((flags & TIMER_ABSTIME) && is_calendar(clock))
+    if (is_absolute && is_calendar(clock))
         time.tv_sec -= FIRST_CALENDAR_SECOND;
-    sleep_for(seconds_of(time) - (flags & TIMER_ABSTIME ? now(dp_running_guest) : 0));
-    return 0;
+    const double unslept = sleep_for(seconds_of(time) - (is_absolute ? now(dp_running_guest) : 0));
+    if (unslept > 0 && left && !is_absolute)
+        *left = timespec_of(unslept);
+    return unslept > 0 ? EINTR : 0;
+}
+
+static int result_of(int failure)
+{
+    if (failure)
+        errno = failure;
+    return failure ? -1 : 0;
 }
 
 static int guest_nanosleep(const struct timespec *request, struct timespec *left)
 {
     if (!dp_running_guest)
         return nanosleep(request, left);
-    const int failure = guest_clock_nanosleep(CLOCK_MONOTONIC, 0, request);
-    if (failure)
-        errno = failure;
-    return failure ? -1 : 0;
+    return result_of(guest_clock_nanosleep(CLOCK_MONOTONIC, 0, request, left));
 }
 
-static int guest_thrd_sleep(const struct timespec *request)
+static int guest_thrd_sleep(const struct timespec *request, struct timespec *left)
 {
-    return guest_clock_nanosleep(CLOCK_MONOTONIC, 0, request) ? -2 : 0;
+    const int failure = guest_clock_nanosleep(CLOCK_MONOTONIC, 0, request, left);
+    return failure == EINVAL ? -2 : result_of(failure);
 }
 
 static unsigned guest_sleep(unsigned seconds)
 {
-    sleep_for(seconds);
-    return 0;
+    return (unsigned)sleep_for(seconds);
 }
 
 static int guest_usleep(useconds_t microseconds)
 {
-    sleep_for((double)microseconds / MICROSECONDS);
-    return 0;
+    return result_of(sleep_for((double)microseconds / MICROSECONDS) > 0 ? EINTR : 0);
 }
 
 static int guest_yield(void)
@@ -205,20 +233,30 @@ static int guest_yield(void)
     return 0;
 }
 
-/* Nothing comes to end it, so the rank counts as blocked. */
-static _Noreturn void guest_pause(void)
+static unsigned guest_alarm(unsigned seconds)
 {
-    struct dp_process *self = dp_running_guest->process;
+    struct dp_guest *guest = dp_running_guest;
+    const double left = guest->clock.alarm - now(guest);
+    guest->clock.alarm = seconds ? now(guest) + seconds : DP_FOREVER;
+    return isinf(left) ? 0 : (unsigned)fmax(1, round(left));
+}
+
+/* With no alarm to end it, the rank counts as blocked. */
+static int guest_pause(void)
+{
+    struct dp_guest *guest = dp_running_guest;
+    struct dp_process *self = guest->process;
     DP_ENTER(self, "pause");
-    for (;;)
-        self->realm->wait(self, DP_FOREVER);
+    while (!ring_alarm(guest, now(guest)))
+        self->realm->wait(self, guest->clock.alarm);
+    return result_of(EINTR);
 }
 
 /* Descriptors are outside the simulation: if none is ready at once, the whole timeout is slept. */
 static int guest_ppoll(struct pollfd *descriptors, nfds_t count, const struct timespec *timeout)
 {
     if (count == 0 && !timeout)
-        guest_pause();
+        return guest_pause();
     const int ready = poll(descriptors, count, timeout ? 0 : -1);
     return ready == 0 && timeout ? guest_nanosleep(timeout, NULL) : ready;
 }
@@ -233,7 +271,7 @@ static int guest_pselect(int count, fd_set *readable, fd_set *writable, fd_set *
                          const struct timespec *timeout)
 {
     if (count == 0 && !timeout)
-        guest_pause();
+        return guest_pause();
     const int ready = select(count, readable, writable, troubled, timeout ? &(struct timeval){0} : NULL);
     return ready == 0 && timeout ? guest_nanosleep(timeout, NULL) : ready;
 }
@@ -268,6 +306,7 @@ const struct dp_redirect dp_clock_redirects[] = {
     DP_REDIRECT("usleep", guest_usleep),
     DP_REDIRECT("sched_yield", guest_yield),
     DP_REDIRECT("thrd_yield", guest_yield),
+    DP_REDIRECT("alarm", guest_alarm),
     DP_REDIRECT("pause", guest_pause),
     DP_REDIRECT("poll", guest_poll),
     DP_REDIRECT("__poll_chk", guest_poll),

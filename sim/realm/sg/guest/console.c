@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 struct dp_console {
@@ -34,9 +35,14 @@ static bool write_lines(struct dp_standard_stream *stream, const char *bytes, si
     return true;
 }
 
+static bool is_output(int descriptor)
+{
+    return dp_running_guest && (descriptor == STDOUT_FILENO || descriptor == STDERR_FILENO);
+}
+
 static ssize_t guest_write(int descriptor, const void *bytes, size_t length)
 {
-    if (!dp_running_guest || (descriptor != STDOUT_FILENO && descriptor != STDERR_FILENO))
+    if (!is_output(descriptor))
         return write(descriptor, bytes, length);
     return write_lines(&dp_running_guest->streams[descriptor], bytes, length) ? (ssize_t)length : -1;
 }
@@ -62,7 +68,8 @@ static void use_streams(FILE *const *streams)
     stdin = streams[STDIN_FILENO];
     stdout = streams[STDOUT_FILENO];
     stderr = streams[STDERR_FILENO];
-    dp_cxx_follow_stdio();
+    dp_cxx_follow_stdin();
+    dp_cxx_follow_output();
 }
 
 static bool uses_iostreams(const struct dp_imports *imports)
@@ -82,6 +89,8 @@ bool dp_console_open(struct dp_guests *guests, struct dp_error *error)
 
     use_streams(console->shared);
     dp_image_add(guests->image, &stdin, sizeof(FILE *));
+    dp_image_add(guests->image, &stdout, sizeof(FILE *));
+    dp_image_add(guests->image, &stderr, sizeof(FILE *));
     if (uses_iostreams(&guests->imports))
         for (const struct dp_cxx_variable *variable = dp_cxx_stream_variables(); variable->address;
              variable++)
@@ -96,28 +105,105 @@ void dp_console_close(struct dp_guests *guests)
 
 void dp_console_attach(struct dp_guest *guest)
 {
-    for (int i = 0; i < DP_STANDARD_STREAMS; i++)
-        guest->streams[i] = (struct dp_standard_stream){.descriptor = i, .line.heap = &guest->heap};
-    if (guest->process->rank == 0) {
-        stdin = guest->guests->console->real[STDIN_FILENO];
-        dp_cxx_follow_stdio();
-    }
+    const struct dp_console *console = guest->guests->console;
+    dp_console_read_from((guest->process->rank == 0 ? console->real : console->shared)[STDIN_FILENO]);
+}
+
+/* A line is ended for the guest only where other ranks' lines may follow it. */
+static void restore_stream(struct dp_standard_stream *stream, int standard_descriptor)
+{
+    const bool is_redirected = stream->descriptor != standard_descriptor;
+    if (stream->line.length > 0)
+        end_line(stream, "\n", is_redirected ? 0 : 1);
+    if (is_redirected)
+        close(stream->descriptor);
+    stream->descriptor = standard_descriptor;
 }
 
 void dp_console_detach(struct dp_guest *guest)
 {
-    for (int i = 0; i < DP_STANDARD_STREAMS; i++)
-        if (guest->streams[i].line.length > 0)
-            end_line(&guest->streams[i], "\n", 1);
+    for (int i = STDOUT_FILENO; i <= STDERR_FILENO; i++)
+        restore_stream(&guest->streams[i], i);
 }
 
+bool dp_console_owns(const FILE *file)
+{
+    const struct dp_console *console = dp_running_guest->guests->console;
+    for (int i = 0; i < DP_STANDARD_STREAMS; i++)
+        if (file == console->shared[i])
+            return true;
+    return file == console->real[STDIN_FILENO];
+}
+
+FILE *dp_console_stream(int standard_descriptor)
+{
+    return standard_descriptor == STDIN_FILENO
+               ? stdin
+               : dp_running_guest->guests->console->shared[standard_descriptor];
+}
+
+int dp_console_descriptor(int descriptor)
+{
+    return dp_running_guest && dp_is_standard(descriptor) ? dp_running_guest->streams[descriptor].descriptor
+                                                          : descriptor;
+}
+
+int dp_console_redirect(int standard_descriptor, int destination)
+{
+    const int copy = dup(dp_console_descriptor(destination));
+    if (copy < 0)
+        return -1;
+    struct dp_standard_stream *stream = &dp_running_guest->streams[standard_descriptor];
+    restore_stream(stream, standard_descriptor);
+    stream->descriptor = copy;
+    return standard_descriptor;
+}
+
+void dp_console_read_from(FILE *file)
+{
+    if (!file)
+        return;
+    stdin = file;
+    dp_running_guest->streams[STDIN_FILENO].descriptor = fileno(file);
+    dp_cxx_follow_stdin();
+}
+
+static ssize_t guest_read(int descriptor, void *bytes, size_t length)
+{
+    return read(dp_console_descriptor(descriptor), bytes, length);
+}
+
+static ssize_t guest_writev(int descriptor, const struct iovec *pieces, int count)
+{
+    if (!is_output(descriptor))
+        return writev(descriptor, pieces, count);
+    ssize_t total = 0;
+    for (int i = 0; i < count; total += (ssize_t)pieces[i++].iov_len)
+        if (guest_write(descriptor, pieces[i].iov_base, pieces[i].iov_len) < 0)
+            return -1;
+    return total;
+}
+
+DP_VPRINTF(2) static int guest_vdprintf(int descriptor, const char *format, va_list arguments)
+{
+    return is_output(descriptor) ? vfprintf(dp_console_stream(descriptor), format, arguments)
+                                 : vdprintf(descriptor, format, arguments);
+}
+
+DP_PRINTF_FAMILY(dprintf, int)
+
+/* Streams that kept buffers of their own would mix the ranks' text. */
 static bool stay_in_step_with_stdio(void)
 {
     return true;
 }
 
 const struct dp_redirect dp_console_redirects[] = {
+    DP_REDIRECT("read", guest_read),
+    DP_REDIRECT("__read_chk", guest_read),
     DP_REDIRECT("write", guest_write),
+    DP_REDIRECT("writev", guest_writev),
+    DP_REDIRECT_PRINTF_FAMILY(dprintf),
     DP_REDIRECT("_ZNSt8ios_base15sync_with_stdioEb", stay_in_step_with_stdio),
     {0},
 };

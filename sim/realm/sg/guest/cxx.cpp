@@ -39,9 +39,13 @@ dp_cxx_exceptions *dp_cxx_thread_exceptions()
     return reinterpret_cast<dp_cxx_exceptions *>(abi::__cxa_get_globals());
 }
 
-void dp_cxx_follow_stdio()
+void dp_cxx_follow_stdin()
 {
     standard_buffers().in = Buffer(stdin);
+}
+
+void dp_cxx_follow_output()
+{
     standard_buffers().out = Buffer(stdout);
     standard_buffers().err = Buffer(stderr);
 }

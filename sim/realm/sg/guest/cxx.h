@@ -16,8 +16,9 @@ struct dp_cxx_exceptions {
 
 struct dp_cxx_exceptions *dp_cxx_thread_exceptions(void);
 
-/* Points cin, cout, cerr and clog at what `stdin`, `stdout` and `stderr` are now. */
-void dp_cxx_follow_stdio(void);
+/* Point cin at what `stdin` is now; and cout, cerr and clog at `stdout` and `stderr`. */
+void dp_cxx_follow_stdin(void);
+void dp_cxx_follow_output(void);
 
 struct dp_cxx_variable {
     void *address;

@@ -2,14 +2,15 @@
 #include "realm/sg/guest/internal.h"
 
 #include <errno.h>
+#include <string.h>
+#include <unistd.h>
 
 struct dp_guest *dp_running_guest;
 
 static const struct dp_redirect *const redirect_tables[] = {
-    dp_lifetime_redirects,
-    dp_clock_redirects,
-    dp_console_redirects,
-};
+    dp_clock_redirects,   dp_console_redirects,   dp_getopt_redirects,   dp_hidden_redirects,
+    dp_holding_redirects, dp_identity_redirects,  dp_lifetime_redirects, dp_limit_redirects,
+    dp_memory_redirects,  dp_sanitizer_redirects, dp_signal_redirects};
 
 static bool redirect_imports(const struct dp_guests *guests, struct dp_error *error)
 {
@@ -28,20 +29,30 @@ static void free_guests(struct dp_guests *guests)
 struct dp_guests *dp_guests_open(const struct dp_simulation *simulation, struct dp_error *error)
 {
     struct dp_guests *guests = DP_NEW(NULL, struct dp_guests);
-    dp_heap_init(&guests->heap);
-    guests->program = simulation->program;
-    guests->imports = dp_imports_list(dp_program_objects(), &guests->heap);
-    guests->image = dp_image_create(&guests->imports, &guests->heap);
-    if (!redirect_imports(guests, error) || !dp_console_open(guests, error)) {
+    struct dp_heap *heap = &guests->heap;
+    *guests =
+        (struct dp_guests){.program = simulation->program, .directory = -1, .sanitized_globals.heap = heap};
+    dp_heap_init(heap);
+    guests->imports = dp_imports_list(dp_program_objects(), heap);
+    guests->image = dp_image_create(&guests->imports, heap);
+    if (!dp_limits_open(guests, error) || !dp_meter_open(guests, simulation, error) ||
+        !redirect_imports(guests, error) || !dp_console_open(guests, error)) {
         free_guests(guests);
         return NULL;
     }
+    dp_getopt_open(guests);
+    dp_image_add(guests->image, &environ, sizeof environ);
     dp_image_seal(guests->image);
+
+    guests->switches_rounding =
+        dp_program_imports(&guests->imports, "feset*") || dp_program_imports(&guests->imports, "fe*except");
+    fegetenv(&guests->rounding);
     return guests;
 }
 
 void dp_guests_close(struct dp_guests *guests)
 {
+    dp_meter_close(guests);
     dp_console_close(guests);
     free_guests(guests);
 }
@@ -51,9 +62,17 @@ struct dp_guest *dp_guest_create(struct dp_guests *guests, struct dp_process *pr
 {
     (void)flops_per_second;
     struct dp_guest *guest = DP_NEW(NULL, struct dp_guest);
-    dp_heap_init(&guest->heap);
-    guest->guests = guests;
-    guest->process = process;
+    struct dp_heap *heap = &guest->heap;
+    *guest = (struct dp_guest){.guests = guests,
+                               .process = process,
+                               .rounding = guests->rounding,
+                               .directory = -1,
+                               .real_path.heap = heap,
+                               .blocks.heap = heap,
+                               .signal_actions.heap = heap};
+    dp_heap_init(heap);
+    for (int i = 0; i < DP_STANDARD_STREAMS; i++)
+        guest->streams[i] = (struct dp_standard_stream){.descriptor = i, .line.heap = heap};
     return guest;
 }
 
@@ -62,7 +81,7 @@ struct dp_ending dp_guest_run(struct dp_guest *guest)
     /* Not sooner, since SimGrid installs handlers of its own as it starts. */
     if (!guest->guests->has_started) {
         guest->guests->has_started = true;
-        dp_signals_catch(guest->guests);
+        dp_signals_catch();
         dp_lifetime_catch_escapes();
     }
 
@@ -71,11 +90,19 @@ struct dp_ending dp_guest_run(struct dp_guest *guest)
         dp_guest_resume(guest);
         dp_clock_start(guest);
         dp_console_attach(guest);
+        dp_meter_attach(guest);
         dp_guest_start(guest);
     }
     dp_guest_suspend(guest);
+    dp_meter_detach(guest);
     dp_console_detach(guest);
     return guest->ending;
+}
+
+static void enter_directory(int directory)
+{
+    if (fchdir(directory) != 0)
+        dp_say("warning: cannot return to a working directory: %s", strerror(errno));
 }
 
 void dp_guest_suspend(struct dp_guest *guest)
@@ -86,6 +113,12 @@ void dp_guest_suspend(struct dp_guest *guest)
     guest->saved_errno = errno;
     guest->saved_exceptions = *guest->thread_exceptions;
     *guest->thread_exceptions = (struct dp_cxx_exceptions){0};
+    if (guest->guests->switches_rounding) {
+        fegetenv(&guest->rounding);
+        fesetenv(&guest->guests->rounding);
+    }
+    if (guest->directory >= 0)
+        enter_directory(guest->guests->directory);
 }
 
 void dp_guest_resume(struct dp_guest *guest)
@@ -93,10 +126,16 @@ void dp_guest_resume(struct dp_guest *guest)
     if (dp_running_guest == guest)
         return;
     dp_image_load(guest->guests->image, &guest->copy);
-    dp_self = guest->process;
-    dp_running_guest = guest;
+    if (guest->directory >= 0)
+        enter_directory(guest->directory);
+    if (guest->guests->switches_rounding)
+        fesetenv(&guest->rounding);
+    if (guest->guests->measures_compute)
+        dp_meter_restart(guest);
     *guest->thread_exceptions = guest->saved_exceptions;
     errno = guest->saved_errno;
+    dp_self = guest->process;
+    dp_running_guest = guest;
 }
 
 void dp_guest_abandon(struct dp_guest *guest, struct dp_ending ending)
@@ -109,6 +148,12 @@ void dp_guest_destroy(struct dp_guest *guest)
 {
     dp_console_detach(guest);
     dp_image_discard(guest->guests->image, &guest->copy);
+    dp_holdings_release(guest);
+    dp_limits_note_plugins(guest->guests);
+    dp_memory_release(guest);
+    dp_getopt_release(guest);
+    if (guest->directory >= 0)
+        close(guest->directory);
     dp_heap_release(&guest->heap);
     dp_free(guest);
 }

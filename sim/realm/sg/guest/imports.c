@@ -44,7 +44,7 @@ struct dp_imports dp_imports_list(const struct dp_objects *objects, struct dp_he
 {
     struct dp_imports imports = {.objects = objects};
     for (size_t i = 0; i < objects->count; i++) {
-        if (objects->items[i].kind != DP_OBJECT_DOPPEL) {
+        if (objects->items[i].kind != DP_OBJECT_TOOL) {
             list_table(&imports, heap, &objects->items[i], DT_RELA, DT_RELASZ);
             list_table(&imports, heap, &objects->items[i], DT_JMPREL, DT_PLTRELSZ);
         }

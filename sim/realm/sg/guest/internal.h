@@ -1,5 +1,5 @@
-/* What the files of this folder share. Each file looks after one thing that a process has to itself: it has a
- * part of struct dp_guest, and a table of the functions that it stands in for. */
+/* What the files of this folder share. Each looks after one thing that a process has to itself: it has a part
+ * of struct dp_guest, and a table of the functions that it stands in for. */
 #pragma once
 
 #include "base/map.h"
@@ -7,7 +7,9 @@
 #include "realm/sg/guest/guest.h"
 #include "realm/sg/guest/image.h"
 
+#include <fenv.h>
 #include <setjmp.h>
+#include <stdarg.h>
 #include <stdio.h>
 
 #pragma GCC visibility push(hidden)
@@ -20,7 +22,21 @@ struct dp_guests {
     struct dp_imports imports;
     struct dp_image *image;
     struct dp_console *console;
-    bool has_started;
+    struct dp_meter *meter;
+    bool has_started, measures_compute;
+
+    /* False once it is in doubt which blocks are a guest's: a leak is better than a wrong free. */
+    bool reclaims_memory;
+    bool may_load_plugins;
+    size_t loaded_object_count;
+
+    /* What the simulator has, where guests may have their own. */
+    bool switches_rounding;
+    fenv_t rounding;
+    int directory; /* negative until a guest changes its own */
+
+    const struct dp_guest *last_to_scan_options;
+    struct dp_map sanitized_globals;
 };
 
 struct dp_guest {
@@ -32,6 +48,7 @@ struct dp_guest {
     struct dp_copy copy;
     int saved_errno;
     struct dp_cxx_exceptions saved_exceptions, *thread_exceptions;
+    fenv_t rounding;
     sigjmp_buf base;
     struct dp_ending ending;
 
@@ -43,38 +60,137 @@ struct dp_guest {
 
     /* clocks.c */
     struct {
-        double started, slept;
-        double last_reading, spun; /* how far the clock has moved only because it was read */
+        double started, slept, alarm;
+        double last_reading, spun; /* `spun` is how far the clock has moved only because it was read */
     } clock;
 
     /* console.c */
     struct dp_standard_stream {
-        int descriptor; /* the real one behind it */
-        bool is_redirected;
+        int descriptor;      /* the real one behind it; the guest's to close if it is not the standard one */
         struct dp_text line; /* begun and not ended */
     } streams[DP_STANDARD_STREAMS];
+
+    /* identity.c */
+    char **environment; /* null until it is changed */
+    int directory;      /* negative until it is changed */
+    struct dp_text real_path;
+
+    struct dp_map blocks; /* memory.c: how each address was allocated */
+
+    struct dp_holding *holdings; /* holdings.c: oldest first */
+    size_t holding_count;
+
+    struct dp_map signal_actions;
+    struct dp_hidden_state *hidden;
+    struct dp_option_scan *option_scan;
 };
 
 /* Null while the simulator itself runs. Stand-ins have libc's signatures, so they cannot be handed it. */
 extern struct dp_guest *dp_running_guest;
 
+extern const struct dp_redirect dp_clock_redirects[], dp_console_redirects[], dp_getopt_redirects[],
+    dp_hidden_redirects[], dp_holding_redirects[], dp_identity_redirects[], dp_lifetime_redirects[],
+    dp_limit_redirects[], dp_memory_redirects[], dp_sanitizer_redirects[], dp_signal_redirects[];
+
 /* lifetime.c */
-extern const struct dp_redirect dp_lifetime_redirects[];
 _Noreturn void dp_guest_start(struct dp_guest *guest);
 void dp_lifetime_catch_escapes(void);
 
+/* limits.c */
+bool dp_limits_open(struct dp_guests *guests, struct dp_error *error);
+void dp_limits_note_plugins(struct dp_guests *guests);
+
 /* signals.c */
-void dp_signals_catch(struct dp_guests *guests);
+void dp_signals_catch(void);
+
+/* True if a handler ran, false if the signal was ignored. Does not return if it ends the guest. */
+bool dp_signals_deliver(struct dp_guest *guest, int number);
 
 /* clocks.c */
-extern const struct dp_redirect dp_clock_redirects[];
 void dp_clock_start(struct dp_guest *guest);
 
+/* meter.c */
+bool dp_meter_open(struct dp_guests *guests, const struct dp_simulation *simulation, struct dp_error *error);
+void dp_meter_close(struct dp_guests *guests);
+void dp_meter_attach(struct dp_guest *guest);
+void dp_meter_detach(struct dp_guest *guest);
+
+/* A stretch of the program's computing starts now; or ends now, and its simulated time passes. */
+void dp_meter_restart(struct dp_guest *guest);
+void dp_meter_charge(struct dp_guest *guest);
+
 /* console.c */
-extern const struct dp_redirect dp_console_redirects[];
 bool dp_console_open(struct dp_guests *guests, struct dp_error *error);
 void dp_console_close(struct dp_guests *guests);
 void dp_console_attach(struct dp_guest *guest);
 void dp_console_detach(struct dp_guest *guest);
+
+static inline bool dp_is_standard(int descriptor)
+{
+    return descriptor >= 0 && descriptor < DP_STANDARD_STREAMS;
+}
+
+/* Whether `file` is a standard stream that outlives the running guest. */
+bool dp_console_owns(const FILE *file);
+
+FILE *dp_console_stream(int standard_descriptor);
+
+/* The real descriptor behind one of the running guest's. */
+int dp_console_descriptor(int descriptor);
+
+/* As dup2 onto standard output or error. */
+int dp_console_redirect(int standard_descriptor, int destination);
+
+/* Makes `file` the running guest's standard input, unless it is null. */
+void dp_console_read_from(FILE *file);
+
+/* identity.c */
+int dp_identity_process_id(void);
+
+/* `path`, unless it is under the running guest's folder in /proc. It lasts until the next call. */
+const char *dp_identity_real_path(const char *path);
+
+/* holdings.c */
+int dp_holdings_flush(struct dp_guest *guest);
+void dp_holdings_release(struct dp_guest *guest);
+
+/* memory.c */
+void dp_memory_release(struct dp_guest *guest);
+
+/* getopt.c */
+void dp_getopt_open(struct dp_guests *guests);
+void dp_getopt_release(struct dp_guest *guest);
+
+/* Given guest_vNAME(target, format, arguments), these define and redirect NAME, vNAME and their fortified
+ * forms. */
+#define DP_VPRINTF(format_index) __attribute__((format(printf, format_index, 0)))
+
+#define DP_PRINTF_FAMILY(name, target_type)                                                          \
+    DP_PRINTF(2) static int guest_##name(target_type target, const char *format, ...)                \
+    {                                                                                                \
+        va_list arguments;                                                                           \
+        va_start(arguments, format);                                                                 \
+        const int length = guest_v##name(target, format, arguments);                                 \
+        va_end(arguments);                                                                           \
+        return length;                                                                               \
+    }                                                                                                \
+    DP_VPRINTF(3)                                                                                    \
+    static int checked_v##name(target_type target, int level, const char *format, va_list arguments) \
+    {                                                                                                \
+        (void)level;                                                                                 \
+        return guest_v##name(target, format, arguments);                                             \
+    }                                                                                                \
+    DP_PRINTF(3) static int checked_##name(target_type target, int level, const char *format, ...)   \
+    {                                                                                                \
+        va_list arguments;                                                                           \
+        va_start(arguments, format);                                                                 \
+        const int length = checked_v##name(target, level, format, arguments);                        \
+        va_end(arguments);                                                                           \
+        return length;                                                                               \
+    }
+
+#define DP_REDIRECT_PRINTF_FAMILY(name)                                      \
+    DP_REDIRECT(#name, guest_##name), DP_REDIRECT("v" #name, guest_v##name), \
+        DP_REDIRECT("__" #name "_chk", checked_##name), DP_REDIRECT("__v" #name "_chk", checked_v##name)
 
 #pragma GCC visibility pop

@@ -1,9 +1,6 @@
 /* A guest's start and end: what libc does around main, done once per rank. */
 #include "realm/sg/guest/internal.h"
 
-#include <err.h>
-#include <errno.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -65,6 +62,7 @@ static void run_destructors(struct dp_guest *guest)
 
 static _Noreturn void guest_exit_now(int status)
 {
+    dp_meter_charge(dp_running_guest);
     dp_guest_abandon(dp_running_guest, (struct dp_ending){.code = status & 0xff});
 }
 
@@ -74,6 +72,8 @@ static _Noreturn void guest_exit(int status)
     run_handlers(guest, AT_THREAD_EXIT, status);
     run_handlers(guest, AT_EXIT, status);
     run_destructors(guest);
+    dp_meter_charge(guest);
+    dp_holdings_flush(guest);
     guest_exit_now(status);
 }
 

@@ -1,0 +1,116 @@
+/* What a simulated rank cannot do, and how the user hears of it. */
+#include "realm/sg/guest/internal.h"
+
+#include <fnmatch.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+static bool check_libraries(const struct dp_objects *objects, struct dp_error *error)
+{
+    static const char *const other_mpis[] = {"libmpi.so*", "libmpich.so*", "libmpi_ibm.so*", "liblam.so*"};
+    for (size_t i = 0; i < objects->count; i++)
+        for (size_t j = 0; j < DP_COUNT_OF(other_mpis); j++)
+            if (fnmatch(other_mpis[j], objects->items[i].name, 0) == 0)
+                return DP_FAIL(
+                    error,
+                    "the program loads %s, which is another MPI: build it, and every library of its "
+                    "that uses MPI, with doppelcc",
+                    objects->items[i].name);
+    if (dp_program_defines(objects, "malloc"))
+        return DP_FAIL(error, "cannot simulate a program that has a malloc of its own (for a sanitizer, link "
+                              "its runtime as a shared library: with clang, -shared-libasan)");
+    return true;
+}
+
+bool dp_limits_open(struct dp_guests *guests, struct dp_error *error)
+{
+    if (!check_libraries(guests->imports.objects, error))
+        return false;
+
+    /* The simulator's allocations would go through the program's operator too, and pass for its own. */
+    guests->reclaims_memory = !dp_program_defines(guests->imports.objects, "_Znwm");
+
+    guests->may_load_plugins = dp_program_imports(&guests->imports, "dlopen");
+    guests->loaded_object_count = dp_loaded_object_count();
+
+    /* The runtimes that read these have not started yet. */
+    setenv("OMP_THREAD_LIMIT", "1", true);
+    setenv("OMP_NUM_THREADS", "1", true);
+    setenv("OPENBLAS_NUM_THREADS", "1", true);
+    setenv("GFORTRAN_UNBUFFERED_PRECONNECTED", "y", true);
+
+    /* All ranks draw on one process's descriptors. */
+    struct rlimit descriptors;
+    if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){descriptors.rlim_max, descriptors.rlim_max});
+    return true;
+}
+
+static _Noreturn void refuse(const char *deed)
+{
+    dp_abort(dp_running_guest->process, DP_EXIT_USAGE, "a simulated rank cannot %s; run this program live",
+             deed);
+}
+
+static _Noreturn void refuse_thread(void)
+{
+    refuse("start a thread");
+}
+
+static int guest_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *),
+                                void *argument)
+{
+    if (dp_running_guest)
+        refuse_thread();
+    return pthread_create(thread, attributes, start, argument);
+}
+
+static _Noreturn void refuse_fork(void)
+{
+    refuse("fork");
+}
+
+static _Noreturn void refuse_exec(void)
+{
+    refuse("exec another program");
+}
+
+static _Noreturn void refuse_timer(void)
+{
+    refuse("set an interval timer");
+}
+
+static int ignore_fork_handlers(void)
+{
+    return 0;
+}
+
+/* The program's own imports are the only ones redirected, so a plugin could free a block unnoticed. */
+void dp_limits_note_plugins(struct dp_guests *guests)
+{
+    if (guests->may_load_plugins && dp_loaded_object_count() != guests->loaded_object_count)
+        guests->reclaims_memory = false;
+}
+
+const struct dp_redirect dp_limit_redirects[] = {
+    DP_REDIRECT_BOTH("pthread_create", guest_pthread_create),
+    DP_REDIRECT("thrd_create", refuse_thread),
+    DP_REDIRECT("fork", refuse_fork),
+    DP_REDIRECT("_Fork", refuse_fork),
+    DP_REDIRECT("vfork", refuse_fork),
+    DP_REDIRECT("clone", refuse_fork),
+    DP_REDIRECT("daemon", refuse_fork),
+    DP_REDIRECT("execl", refuse_exec),
+    DP_REDIRECT("execle", refuse_exec),
+    DP_REDIRECT("execlp", refuse_exec),
+    DP_REDIRECT("execv", refuse_exec),
+    DP_REDIRECT("execve", refuse_exec),
+    DP_REDIRECT("execvp", refuse_exec),
+    DP_REDIRECT("execvpe", refuse_exec),
+    DP_REDIRECT("fexecve", refuse_exec),
+    DP_REDIRECT("setitimer", refuse_timer),
+    DP_REDIRECT("timer_create", refuse_timer),
+    DP_REDIRECT("__register_atfork", ignore_fork_handlers),
+    {0},
+};
