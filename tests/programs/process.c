@@ -1,5 +1,6 @@
 /* Does what any process may, as its first argument says. Ranks meet between steps, so that in simulation each
  * step follows another rank's. What it prints does not depend on the realm, except where a mode says so. */
+#undef NDEBUG
 #include <assert.h>
 #include <doppel/doppel.h>
 #include <err.h>
@@ -52,8 +53,8 @@ static void globals(int argc, char **argv)
     per_thread += rank;
     outgoing = 100 + rank;
     argv[argc - 1][0] = (char)('A' + rank);
-    MPI_Sendrecv(&outgoing, 1, MPI_INT, (rank + 1) % size, 0, &incoming, 1, MPI_INT, (rank + size - 1) % size, 0,
-                 MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(&outgoing, 1, MPI_INT, (rank + 1) % size, 0, &incoming, 1, MPI_INT, (rank + size - 1) % size,
+                 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     meet();
     SAY("%d %d %d %d %s", small, per_thread, constructed, incoming, argv[argc - 1]);
 }
@@ -101,7 +102,8 @@ static void options(int argc, char **argv)
         {"size", required_argument, NULL, 's'}, {"verbose", no_argument, &verbose, 1}, {0}};
     for (int pass = 0; pass < 2; pass++) {
         int option;
-        while ((option = pass ? getopt(argc, argv, ":abcs:") : getopt_long(argc, argv, "abcs:", long_options, NULL)) != -1) {
+        while ((option = pass ? getopt(argc, argv, ":abcs:")
+                              : getopt_long(argc, argv, "abcs:", long_options, NULL)) != -1) {
             meet();
             SAY("%d %s %d", option, optarg ? optarg : "-", verbose);
             verbose = 0;
@@ -124,7 +126,8 @@ static void identity(int argc, char **argv)
     getentropy(&chance, sizeof chance);
     snprintf(path, sizeof path, "/proc/%d/status", (int)getpid());
     FILE *status = fopen(path, "r");
-    SAY("%s %s %d %s chance %u", host, system.nodename, (int)getpid(), status ? "listed" : "unlisted", chance);
+    SAY("%s %s %d %s chance %u", host, system.nodename, (int)getpid(), status ? "listed" : "unlisted",
+        chance);
 }
 
 static void farewell(void)
@@ -205,7 +208,7 @@ __attribute__((no_sanitize("undefined"))) static void fails(int argc, char **arg
     else if (IS("abort"))
         abort();
     else if (IS("assert"))
-        __assert_fail("rank == 0", __FILE__, __LINE__, __func__);
+        assert(rank == 0);
     else if (IS("term"))
         kill(getpid(), SIGTERM);
     else if (IS("exit"))
@@ -273,7 +276,7 @@ static void clocks(int argc, char **argv)
     struct rusage usage;
     struct tms ticks;
     sleep(1000);
-    doppel_compute(2e9);
+    doppel_compute(2e10);
     gettimeofday(&day, NULL);
     timespec_get(&stamp, TIME_UTC);
     getrusage(RUSAGE_SELF, &usage);
@@ -347,7 +350,10 @@ static void declares(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-#define MODE(name) {#name, name}
+#define MODE(name)  \
+    {               \
+#name, name \
+    }
     static const struct {
         const char *name;
         void (*run)(int argc, char **argv);

@@ -352,8 +352,7 @@ struct dp_task *dp_task_start(struct dp_world *world, int rank, void *owner)
     dp_list_init(&task->offloads);
     dp_list_init(&task->belongings);
     dp_list_init(&task->flows);
-    const double speed = dp_bridge_host(world->scheduler.bridge, task->host).speed;
-    task->guest = dp_guest_create(world->guests, &task->process, speed);
+    task->guest = dp_guest_create(world->guests, &task->process);
     dp_thread_start(&world->scheduler, &task->thread, task->host);
     return task;
 }

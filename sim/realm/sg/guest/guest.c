@@ -57,10 +57,8 @@ void dp_guests_close(struct dp_guests *guests)
     free_guests(guests);
 }
 
-struct dp_guest *dp_guest_create(struct dp_guests *guests, struct dp_process *process,
-                                 double flops_per_second)
+struct dp_guest *dp_guest_create(struct dp_guests *guests, struct dp_process *process)
 {
-    (void)flops_per_second;
     struct dp_guest *guest = DP_NEW(NULL, struct dp_guest);
     struct dp_heap *heap = &guest->heap;
     *guest = (struct dp_guest){.guests = guests,
