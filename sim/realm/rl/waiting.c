@@ -1,7 +1,7 @@
 /* A wait has three stages. It pauses, which answers fastest. Then it yields, in case the awaited rank needs
- * this processor. Then it sleeps. A job with more ranks than processors skips the first stage, and a rank
- * whose yields have been slow skips the second: a sleeper gets the processor back at once, a yielder only
- * after its rival's whole time slice. */
+ * this processor. Then it sleeps. How long its yields take tells a rank who else wants the processor:
+ * - Someone who soon gives it back, as a waiting rank does. Pausing only keeps that rank out.
+ * - Someone who keeps it for a whole time slice. A sleeper gets it back at once, and a yielder does not. */
 #include "realm/rl/waiting.h"
 
 #include "realm/rl/rank.h"
@@ -13,13 +13,13 @@
 #include <sys/epoll.h>
 #include <time.h>
 
-enum { PAUSES_PER_READING = 64, POLLS_PER_GLANCE = 64, EVENTS_PER_DISPATCH = 64 };
+enum { PAUSES_PER_READING = 16, POLLS_PER_GLANCE = 64, EVENTS_PER_DISPATCH = 64 };
 
 static const double PAUSE_SECONDS = 50e-6; /* from a wait's start to its first yield */
 static const double SPIN_SECONDS = 1e-3;   /* and to its sleep */
 static const double DISPATCH_SECONDS = 1e-3;
-static const double SLOW_YIELD_SECONDS = 500e-6;
-static const double CROWDED_PER_SLOW_SECOND = 32, LONGEST_CROWDED_SECONDS = 0.25;
+static const double SHARED_YIELD_SECONDS = 40e-6, CROWDED_YIELD_SECONDS = 500e-6;
+static const double MEMORY_PER_YIELD_SECOND = 32, LONGEST_MEMORY_SECONDS = 0.25;
 static const double POLLING_GAP_SECONDS = 2e-6; /* a longer gap between two polls is computation */
 static const double LONGEST_SLEEP_SECONDS = 86400;
 
@@ -117,9 +117,12 @@ static bool yield_processor(struct dp_process *self)
         return false;
     sched_yield();
     const double seconds = count_waiting(self);
-    if (seconds > SLOW_YIELD_SECONDS)
-        waiting->crowded_until =
-            waiting->last_reading + fmin(seconds * CROWDED_PER_SLOW_SECOND, LONGEST_CROWDED_SECONDS);
+    const double until =
+        waiting->last_reading + fmin(seconds * MEMORY_PER_YIELD_SECOND, LONGEST_MEMORY_SECONDS);
+    if (seconds > CROWDED_YIELD_SECONDS)
+        waiting->crowded_until = until;
+    else if (seconds > SHARED_YIELD_SECONDS)
+        waiting->shared_until = until;
     return true;
 }
 
@@ -147,7 +150,7 @@ bool dp_rl_spin(struct dp_process *self, unsigned attempt)
         waiting->spin_started = waiting->last_reading = dp_monotonic_seconds();
 
     const double spun = waiting->last_reading - waiting->spin_started;
-    if (first_timed > 0 && spun < PAUSE_SECONDS) {
+    if (first_timed > 0 && spun < PAUSE_SECONDS && waiting->last_reading > waiting->shared_until) {
         if (attempt % PAUSES_PER_READING == PAUSES_PER_READING - 1)
             time_pauses(self);
         pause_processor();

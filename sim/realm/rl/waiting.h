@@ -16,7 +16,8 @@ struct dp_waiting {
 
     double spin_started, last_reading;
     double seconds_per_pause; /* the least seen, which prices the pauses that no reading covers */
-    double crowded_until;     /* until then, a yield would lose the processor for too long */
+    double shared_until;      /* until then, it is better to yield than to pause */
+    double crowded_until;     /* and to sleep than to yield */
 
     unsigned polls_until_glance;
     double last_glance, last_dispatch, last_idle;
