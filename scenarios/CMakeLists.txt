@@ -8,10 +8,14 @@ foreach(input IN LISTS inputs)
   install(FILES "${PROJECT_SOURCE_DIR}/${input}" DESTINATION "share/doppel/${folder}")
 endforeach()
 
+# All but the tests.
+add_custom_target(product DEPENDS doppel_command)
+
 doppel_sources(programs scenarios/programs)
 foreach(source IN LISTS programs)
   get_filename_component(name "${source}" NAME_WE)
   doppel_add_program(${name} "${source}" "${share}/scenarios/programs")
   set_target_properties(${name} PROPERTIES INSTALL_RPATH "$ORIGIN/../../../../lib")
+  add_dependencies(product ${name})
   install(TARGETS ${name} RUNTIME DESTINATION share/doppel/scenarios/programs)
 endforeach()

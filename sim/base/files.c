@@ -57,6 +57,20 @@ bool dp_write_file(const char *path, const char *bytes, size_t length, struct dp
     return !cause || DP_FAIL(error, "cannot write %s: %s", path, strerror(cause));
 }
 
+bool dp_check_writable(const char *path, struct dp_error *error)
+{
+    struct stat status;
+    int cause;
+    if (stat(path, &status) == 0) {
+        cause = S_ISDIR(status.st_mode) ? EISDIR : access(path, W_OK) == 0 ? 0 : errno;
+    } else if ((cause = errno) == ENOENT) {
+        char *directory = dp_directory_of(NULL, path);
+        cause = access(directory, W_OK) == 0 ? 0 : errno;
+        dp_free(directory);
+    }
+    return !cause || DP_FAIL(error, "cannot write %s: %s", path, strerror(cause));
+}
+
 bool dp_make_directories(const char *path, struct dp_error *error)
 {
     char *prefix = dp_format(NULL, "%s/", path);

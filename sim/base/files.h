@@ -9,6 +9,9 @@ bool dp_read_file(const char *path, size_t limit, struct dp_text *contents, stru
 /* Replaces the file's contents. */
 bool dp_write_file(const char *path, const char *bytes, size_t length, struct dp_error *error);
 
+/* Whether dp_write_file could, so that a long job does not find out at its end. Changes nothing. */
+bool dp_check_writable(const char *path, struct dp_error *error);
+
 /* Writes every byte, waiting where the descriptor would block. On failure errno says why. */
 bool dp_write_all(int descriptor, const void *bytes, size_t length);
 

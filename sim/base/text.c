@@ -78,6 +78,14 @@ void dp_words_add(struct dp_heap *heap, struct dp_words *words, const char *word
     words->items[words->count] = NULL;
 }
 
+bool dp_words_hold(struct dp_words words, const char *word)
+{
+    for (size_t i = 0; i < words.count; i++)
+        if (strcmp(words.items[i], word) == 0)
+            return true;
+    return false;
+}
+
 struct dp_words dp_split(struct dp_heap *heap, const char *text, const char *separators)
 {
     struct dp_words words = {0};

@@ -30,6 +30,8 @@ struct dp_words {
 /* Adds a copy of the first `length` bytes of `word`. */
 void dp_words_add(struct dp_heap *heap, struct dp_words *words, const char *word, size_t length);
 
+bool dp_words_hold(struct dp_words words, const char *word);
+
 /* The non-empty pieces of `text` between any of `separators`. */
 struct dp_words dp_split(struct dp_heap *heap, const char *text, const char *separators);
 

@@ -1,6 +1,7 @@
 #include "runtime/launch.h"
 
 #include "base/files.h"
+#include "base/system.h"
 #include "realm/rl/launcher.h"
 #include "runtime/program.h"
 #include "runtime/supervisor.h"
@@ -11,7 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -26,16 +26,6 @@ static bool wraps_a_doppel_program(const struct dp_options *options)
             return true;
     }
     return false;
-}
-
-static bool check_writable(struct dp_heap *heap, const char *path, struct dp_error *error)
-{
-    struct stat status;
-    const bool exists = stat(path, &status) == 0;
-    if (exists && S_ISDIR(status.st_mode))
-        return DP_FAIL(error, "cannot write %s: it is a directory", path);
-    return access(exists ? path : dp_format(heap, "%s/", dp_directory_of(heap, path)), W_OK) == 0 ||
-           DP_FAIL(error, "cannot write %s: %s", path, strerror(errno));
 }
 
 static bool check(const struct dp_options *options, struct dp_executable *executable, struct dp_error *error)
@@ -54,7 +44,7 @@ static bool check(const struct dp_options *options, struct dp_executable *execut
                        name);
     if (options->platform && access(options->platform, R_OK) != 0)
         return DP_FAIL(error, "cannot read the platform %s: %s", options->platform, strerror(errno));
-    return (!options->report || check_writable(options->heap, options->report, error)) &&
+    return (!options->report || dp_check_writable(options->report, error)) &&
            dp_options_check(options, error);
 }
 
@@ -140,13 +130,8 @@ static int wait_for(pid_t child, const sigset_t *blocked)
 static int run_simulated(const struct dp_options *options, const struct dp_executable *executable,
                          struct dp_error *error)
 {
-    static const int awaited[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT};
     sigset_t blocked, inherited;
-    sigemptyset(&blocked);
-    for (size_t i = 0; i < DP_COUNT_OF(awaited); i++)
-        sigaddset(&blocked, awaited[i]);
-    signal(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_BLOCK, &blocked, &inherited);
+    dp_signals_block(&blocked, &inherited);
 
     int takeover[2];
     const pid_t parent = getpid(), child = pipe2(takeover, O_CLOEXEC | O_NONBLOCK) == 0 ? fork() : -1;
@@ -182,6 +167,7 @@ int dp_launch(const struct dp_options *options)
     struct dp_executable executable;
     struct dp_error error;
     if (check(options, &executable, &error)) {
+        dp_options_warn(options);
         set_environment(options, &executable);
         const int status = (options->platform ? run_simulated : run_live)(options, &executable, &error);
         if (status >= 0)

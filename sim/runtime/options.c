@@ -242,7 +242,7 @@ static bool was_given(const struct dp_options *options, const struct dp_option *
     return false;
 }
 
-static void warn_of_idle_settings(const struct dp_options *options)
+void dp_options_warn(const struct dp_options *options)
 {
     const enum dp_realms realm = options->platform ? DP_REALMS_SIMULATED : DP_REALMS_LIVE;
     const char *where = options->platform ? "in a simulation" : "in a live run";
@@ -264,7 +264,6 @@ bool dp_options_check(const struct dp_options *options, struct dp_error *error)
     if (!options->platform && options->nodes > 1 && !strstr(options->facts.transports, "tcp"))
         return DP_FAIL(error, "--nodes %d needs tcp in --transport: shared memory stays within a node",
                        options->nodes);
-    warn_of_idle_settings(options);
     return true;
 }
 

@@ -49,7 +49,10 @@ struct dp_options dp_options_default(struct dp_heap *heap);
 bool dp_options_set(struct dp_options *options, const struct dp_option *option, const char *value,
                     struct dp_error *error);
 
-/* Refuses options that contradict each other, and warns of those with no effect in the chosen realm. */
+/* Of options and parameters that have no effect in the chosen realm. */
+void dp_options_warn(const struct dp_options *options);
+
+/* Refuses options that contradict each other. */
 bool dp_options_check(const struct dp_options *options, struct dp_error *error);
 
 /* The settings as one string that fits an environment variable, and back. */

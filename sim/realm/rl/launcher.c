@@ -2,12 +2,12 @@
 
 #include "base/hash.h"
 #include "base/map.h"
+#include "base/system.h"
 #include "realm/rl/child.h"
 #include "realm/rl/control.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
@@ -262,13 +262,6 @@ static const struct dp_machine_ops launcher_ops = {
     .close = close_launcher,
 };
 
-static int processor_count(void)
-{
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
-                                                               : (int)sysconf(_SC_NPROCESSORS_ONLN);
-}
-
 static void make_hosts(struct launcher *launcher)
 {
     const int nodes = launcher->config.virtual_nodes ? launcher->config.virtual_nodes : 1;
@@ -290,19 +283,14 @@ static void make_hosts(struct launcher *launcher)
     launcher->machine.host_count = count;
 }
 
-/* One that the caller ignores, as under nohup, stays ignored. */
 static int catch_signals(sigset_t *inherited_mask)
 {
-    static const int wanted[] = {SIGCHLD, SIGPIPE, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
-    signal(SIGCHLD, SIG_DFL);
     sigset_t caught;
-    sigemptyset(&caught);
-    for (size_t i = 0; i < DP_COUNT_OF(wanted); i++) {
-        struct sigaction action;
-        if (sigaction(wanted[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaddset(&caught, wanted[i]);
-    }
-    sigprocmask(SIG_BLOCK, &caught, inherited_mask);
+    dp_signals_block(&caught, inherited_mask);
+    sigaddset(&caught, SIGPIPE);
+    sigaddset(&caught, SIGUSR1);
+    sigaddset(&caught, SIGUSR2);
+    sigprocmask(SIG_BLOCK, &caught, NULL);
     return signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
@@ -325,7 +313,7 @@ struct dp_machine *dp_rl_launcher_open(const struct dp_launcher_config *config, 
     make_room_for_descriptors();
     struct launcher *launcher = DP_NEW(NULL, struct launcher);
     *launcher = (struct launcher){
-        .machine = {.ops = &launcher_ops, .shared_cores = processor_count(), .grace = GRACE_SECONDS},
+        .machine = {.ops = &launcher_ops, .shared_cores = dp_processor_count(), .grace = GRACE_SECONDS},
         .config = *config,
         .epoch = dp_monotonic_seconds(),
         .alarm = DP_FOREVER,

@@ -1,0 +1,159 @@
+#include "study/runner.h"
+
+#include "base/files.h"
+#include "base/system.h"
+#include "runtime/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { LARGEST_OUTPUT = 1 << 28 };
+
+/* A place for one trial at a time. Its directory holds the output, the report and the working directory. */
+struct worker {
+    pid_t pid; /* 0 when it is free */
+    size_t index;
+    const char *directory;
+    struct dp_heap heap;
+};
+
+struct runner {
+    const struct dp_batch *batch;
+    struct worker *workers;
+    size_t started;
+    int busy;
+    sigset_t awaited, inherited_mask;
+    int fatal_signal;
+};
+
+static const char *path_in(struct worker *worker, const char *name)
+{
+    return dp_absolute_path(&worker->heap, worker->directory, name);
+}
+
+static bool redirect(int stream, const char *path, int flags, struct dp_error *error)
+{
+    const int file = open(path, flags | O_CLOEXEC, 0600);
+    return (file >= 0 && dup2(file, stream) >= 0) ||
+           DP_FAIL(error, "cannot open %s: %s", path, strerror(errno));
+}
+
+static _Noreturn void become_trial(const struct runner *runner, struct worker *worker, struct dp_trial *trial)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sigprocmask(SIG_SETMASK, &runner->inherited_mask, NULL);
+    const int creating = O_WRONLY | O_CREAT | O_APPEND;
+    struct dp_error error;
+    const bool is_ready =
+        redirect(STDIN_FILENO, "/dev/null", O_RDONLY, &error) &&
+        redirect(STDOUT_FILENO, path_in(worker, "output"), creating, &error) &&
+        redirect(STDERR_FILENO, path_in(worker, "errors"), creating, &error) &&
+        (chdir(path_in(worker, "work")) == 0 || DP_FAIL(&error, "cannot enter the working directory")) &&
+        dp_trial_stage(trial, &error) &&
+        dp_options_set(&trial->options, dp_option_find("report", &error), path_in(worker, "report.json"),
+                       &error);
+    if (!is_ready)
+        dp_say("%s", error.text);
+    _exit(is_ready ? dp_launch(&trial->options) : DP_EXIT_USAGE);
+}
+
+static bool start(struct runner *runner, struct worker *worker, struct dp_error *error)
+{
+    struct dp_trial trial;
+    worker->index = runner->started++;
+    if (!runner->batch->make(runner->batch->context, worker->index, &worker->heap, &trial, error) ||
+        !dp_make_directories(path_in(worker, "work"), error))
+        return false;
+    fflush(NULL);
+    const pid_t pid = fork();
+    if (pid < 0)
+        return DP_FAIL(error, "cannot start a run: %s", strerror(errno));
+    if (pid == 0)
+        become_trial(runner, worker, &trial);
+    worker->pid = pid;
+    runner->busy++;
+    return true;
+}
+
+static const char *read_capture(struct worker *worker, const char *name, struct dp_error *error)
+{
+    struct dp_text contents = {.heap = &worker->heap};
+    return dp_read_file(path_in(worker, name), LARGEST_OUTPUT, &contents, error) ? contents.bytes : NULL;
+}
+
+static bool finish(struct runner *runner, struct worker *worker, int status, struct dp_error *error)
+{
+    const struct dp_trial_end end = {
+        .exit_status = WIFSIGNALED(status) ? DP_EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status),
+        .report = json_load_file(path_in(worker, "report.json"), 0, NULL),
+        .output = read_capture(worker, "output", error),
+        .errors = read_capture(worker, "errors", error),
+    };
+    const bool goes_on =
+        end.output && end.errors && runner->batch->finish(runner->batch->context, worker->index, &end, error);
+    json_decref(end.report);
+    dp_remove_tree(worker->directory);
+    dp_heap_release(&worker->heap);
+    worker->pid = 0;
+    runner->busy--;
+    return goes_on;
+}
+
+static bool run_all(struct runner *runner, struct dp_error *error)
+{
+    const struct dp_batch *batch = runner->batch;
+    for (;;) {
+        for (struct worker *worker = runner->workers; worker < runner->workers + batch->workers; worker++) {
+            int status;
+            if (worker->pid && waitpid(worker->pid, &status, WNOHANG) > 0 &&
+                !finish(runner, worker, status, error))
+                return false;
+            if (!worker->pid && runner->started < batch->trial_count && !start(runner, worker, error))
+                return false;
+        }
+        if (runner->busy == 0)
+            return true;
+        const int signal = sigwaitinfo(&runner->awaited, NULL);
+        if (signal > 0 && signal != SIGCHLD) {
+            runner->fatal_signal = signal;
+            return DP_FAIL(error, "interrupted");
+        }
+    }
+}
+
+bool dp_batch_run(const struct dp_batch *batch, struct dp_error *error)
+{
+    struct dp_heap heap;
+    dp_heap_init(&heap);
+    const char *root = dp_make_temporary_directory(&heap, error);
+    if (!root)
+        return false;
+    struct runner runner = {.batch = batch, .workers = DP_NEW_ARRAY(&heap, struct worker, batch->workers)};
+    for (int i = 0; i < batch->workers; i++) {
+        runner.workers[i].directory = dp_format(&heap, "%s/%d", root, i);
+        dp_heap_init(&runner.workers[i].heap);
+    }
+    dp_signals_block(&runner.awaited, &runner.inherited_mask);
+
+    const bool ran_all = run_all(&runner, error);
+
+    for (struct worker *worker = runner.workers; worker < runner.workers + batch->workers; worker++) {
+        if (worker->pid) {
+            kill(worker->pid, SIGTERM);
+            waitpid(worker->pid, NULL, 0);
+        }
+        dp_heap_release(&worker->heap);
+    }
+    dp_remove_tree(root);
+    dp_heap_release(&heap);
+    if (runner.fatal_signal)
+        raise(runner.fatal_signal);
+    sigprocmask(SIG_SETMASK, &runner.inherited_mask, NULL);
+    return ran_all;
+}

@@ -1,0 +1,203 @@
+#include "study/scenario.h"
+
+#include "base/units.h"
+
+#include <string.h>
+
+enum { MOST_RUNS = 1000000 };
+
+struct element_rule {
+    const char *name;
+    const char *required,
+        *optional; /* attributes between blanks; a null `optional` leaves them to the trial */
+    bool may_repeat;
+};
+
+static const struct element_rule root_rule = {"scenario", "", "name version", false};
+
+static const struct element_rule rules[] = {
+    {"sweep", "name values", "", true},   {"job", "program", NULL, false},
+    {"checkpoint", "", NULL, false},      {"fault", "kind", NULL, true},
+    {"param", "name value", "", true},    {"input", "path", "as", true},
+    {"metric", "name pattern", "", true}, {"repeat", "seeds", "", false},
+    {"minimize", "metric", "", false},    {"expect", "", NULL, true},
+};
+
+bool dp_scenario_blame(const struct dp_scenario *scenario, const struct dp_element *element,
+                       struct dp_error *error)
+{
+    return DP_FAIL_WITHIN(error, "%s:%ld", scenario->path, element->line);
+}
+
+struct dp_element *dp_scenario_find(const struct dp_scenario *scenario, const char *name)
+{
+    for (size_t i = 0; i < scenario->root.child_count; i++)
+        if (strcmp(scenario->root.children[i].name, name) == 0)
+            return &scenario->root.children[i];
+    return NULL;
+}
+
+static bool check_attributes(struct dp_heap *heap, const struct dp_element *element,
+                             const struct element_rule *rule, struct dp_error *error)
+{
+    for (size_t i = 0; rule->optional && i < element->attribute_count; i++) {
+        const struct dp_words known =
+            dp_split(heap, dp_format(heap, "%s %s", rule->required, rule->optional), " ");
+        struct dp_suggestion suggestion = {.typed = element->attributes[i].name};
+        for (size_t k = 0; k < known.count; k++)
+            dp_suggest(&suggestion, known.items[k]);
+        if (!dp_words_hold(known, suggestion.typed))
+            return DP_FAIL(error, "<%s> has no attribute '%s'%s", element->name, suggestion.typed,
+                           suggestion.hint);
+    }
+    const struct dp_words required = dp_split(heap, rule->required, " ");
+    for (size_t i = 0; i < required.count; i++)
+        if (!dp_attribute_of(element, required.items[i]))
+            return DP_FAIL(error, "<%s> needs the attribute '%s'", element->name, required.items[i]);
+    return true;
+}
+
+static bool check_element(const struct dp_scenario *scenario, const struct dp_element *element,
+                          struct dp_error *error)
+{
+    struct dp_suggestion suggestion = {.typed = element->name};
+    for (size_t i = 0; i < DP_COUNT_OF(rules); i++) {
+        dp_suggest(&suggestion, rules[i].name);
+        if (strcmp(element->name, rules[i].name) != 0)
+            continue;
+        if (!rules[i].may_repeat && dp_scenario_find(scenario, element->name) != element)
+            return DP_FAIL(error, "a scenario holds only one <%s>", element->name);
+        if (element->child_count > 0)
+            return DP_FAIL(error, "<%s> goes beside <%s>, not inside it", element->children[0].name,
+                           element->name);
+        return check_attributes(scenario->heap, element, &rules[i], error);
+    }
+    return DP_FAIL(error, "unknown element <%s>%s", element->name, suggestion.hint);
+}
+
+static struct dp_sweep *find_sweep(const struct dp_scenario *scenario, const char *name)
+{
+    for (size_t i = 0; i < scenario->sweep_count; i++)
+        if (strcmp(scenario->sweeps[i].name, name) == 0)
+            return &scenario->sweeps[i];
+    return NULL;
+}
+
+static bool count_points(struct dp_scenario *scenario, struct dp_error *error)
+{
+    scenario->point_count = 1;
+    for (size_t i = 0; i < scenario->sweep_count && scenario->point_count <= MOST_RUNS; i++)
+        scenario->point_count *= scenario->sweeps[i].values.count;
+    return (double)scenario->point_count * scenario->seed_count <= MOST_RUNS ||
+           DP_FAIL(error, "the sweeps and seeds make more runs than the limit of %d", MOST_RUNS);
+}
+
+static bool set_values(struct dp_scenario *scenario, struct dp_sweep *sweep, const char *values,
+                       struct dp_error *error)
+{
+    sweep->values = dp_split(scenario->heap, values, " \t\r\n");
+    if (sweep->values.count == 0)
+        return DP_FAIL(error, "the sweep '%s' has no values", sweep->name);
+    return count_points(scenario, error);
+}
+
+static bool add_sweep(struct dp_scenario *scenario, const struct dp_element *element, struct dp_error *error)
+{
+    const char *name = dp_attribute_of(element, "name");
+    if (!*name || strpbrk(name, "${}= ") || strcmp(name, "checkpoint") == 0)
+        return DP_FAIL(error, "a sweep cannot be called '%s'", name);
+    if (find_sweep(scenario, name))
+        return DP_FAIL(error, "there are two sweeps called '%s'", name);
+    DP_APPEND(scenario->heap, scenario->sweeps, scenario->sweep_count, (struct dp_sweep){.name = name});
+    return set_values(scenario, find_sweep(scenario, name), dp_attribute_of(element, "values"), error);
+}
+
+static bool set_seeds(struct dp_scenario *scenario, const char *text, struct dp_error *error)
+{
+    int64_t count;
+    if (!dp_parse_integer(text, 1, MOST_RUNS, &count, error))
+        return DP_FAIL_WITHIN(error, "seeds");
+    scenario->seed_count = (int)count;
+    return count_points(scenario, error);
+}
+
+static bool take_element(struct dp_scenario *scenario, const struct dp_element *element,
+                         struct dp_error *error)
+{
+    if (!check_element(scenario, element, error))
+        return false;
+    if (strcmp(element->name, "sweep") == 0)
+        return add_sweep(scenario, element, error);
+    if (strcmp(element->name, "repeat") == 0)
+        return set_seeds(scenario, dp_attribute_of(element, "seeds"), error);
+    if (strcmp(element->name, "minimize") == 0)
+        scenario->minimized = dp_attribute_of(element, "metric");
+    return true;
+}
+
+static bool take_root(struct dp_scenario *scenario, struct dp_error *error)
+{
+    const struct dp_element *root = &scenario->root;
+    if (strcmp(root->name, root_rule.name) != 0)
+        return DP_FAIL(error, "this is not a scenario: it starts with <%s>", root->name);
+    const char *version = dp_attribute_of(root, "version"), *name = dp_attribute_of(root, "name");
+    if (version && strcmp(version, "1") != 0)
+        return DP_FAIL(error, "the scenario has version '%s', and this Doppel reads version 1", version);
+    scenario->name = name ? name : basename(scenario->path);
+    return check_attributes(scenario->heap, root, &root_rule, error);
+}
+
+bool dp_scenario_load(struct dp_heap *heap, const char *path, struct dp_scenario *scenario,
+                      struct dp_error *error)
+{
+    *scenario = (struct dp_scenario){
+        .heap = heap, .path = path, .point_count = 1, .seed_count = 1, .minimized = "makespan"};
+    if (!dp_document_read(heap, path, &scenario->root, error))
+        return false;
+    if (!take_root(scenario, error))
+        return dp_scenario_blame(scenario, &scenario->root, error);
+    for (size_t i = 0; i < scenario->root.child_count; i++)
+        if (!take_element(scenario, &scenario->root.children[i], error))
+            return dp_scenario_blame(scenario, &scenario->root.children[i], error);
+    return dp_scenario_find(scenario, "job") || DP_FAIL(error, "%s has no <job>", path);
+}
+
+bool dp_scenario_override(struct dp_scenario *scenario, const char *assignment, struct dp_error *error)
+{
+    char *name = dp_copy_text(scenario->heap, assignment), *value = strchr(name, '=');
+    if (!value)
+        return DP_FAIL(error, "'%s' is not NAME=VALUE", assignment);
+    *value++ = '\0';
+    struct dp_sweep *sweep = find_sweep(scenario, name);
+    if (sweep)
+        return set_values(scenario, sweep, value, error);
+    if (strcmp(name, "seeds") == 0)
+        return set_seeds(scenario, value, error);
+
+    struct dp_element *job = dp_scenario_find(scenario, "job");
+    for (size_t i = 0; i < job->attribute_count; i++) {
+        if (strcmp(job->attributes[i].name, name) == 0) {
+            job->attributes[i].value = value;
+            return true;
+        }
+    }
+    DP_APPEND(scenario->heap, job->attributes, job->attribute_count, (struct dp_attribute){name, value});
+    return true;
+}
+
+const char *dp_scenario_value(const struct dp_scenario *scenario, size_t point, size_t sweep)
+{
+    for (size_t later = scenario->sweep_count - 1; later > sweep; later--)
+        point /= scenario->sweeps[later].values.count;
+    const struct dp_words *values = &scenario->sweeps[sweep].values;
+    return values->items[point % values->count];
+}
+
+char *dp_scenario_point_name(const struct dp_scenario *scenario, size_t point)
+{
+    struct dp_text name = {.heap = scenario->heap};
+    for (size_t i = 0; i < scenario->sweep_count; i++)
+        dp_text_print(&name, "%s%s=%s", i ? " " : "", scenario->sweeps[i].name,
+                      dp_scenario_value(scenario, point, i));
+    return name.bytes ? name.bytes : dp_copy_text(scenario->heap, "the job");
+}

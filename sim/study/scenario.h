@@ -1,0 +1,39 @@
+/* A scenario file: a job, and the sweeps and seeds that make many runs of it. */
+#pragma once
+
+#include "study/document.h"
+
+struct dp_sweep {
+    const char *name;
+    struct dp_words values;
+};
+
+struct dp_scenario {
+    struct dp_heap *heap;
+    const char *path, *name;
+    struct dp_element root; /* its attributes still hold their ${names} */
+    struct dp_sweep *sweeps;
+    size_t sweep_count;
+    size_t point_count; /* the first sweep varies slowest */
+    int seed_count;
+    const char *minimized; /* a column of the results */
+};
+
+/* Checks the file's shape. What depends on a point is checked when a trial is made of it. */
+bool dp_scenario_load(struct dp_heap *heap, const char *path, struct dp_scenario *scenario,
+                      struct dp_error *error);
+
+/* NAME=VALUE replaces a sweep's values, the number of `seeds`, or an attribute of the job. */
+bool dp_scenario_override(struct dp_scenario *scenario, const char *assignment, struct dp_error *error);
+
+const char *dp_scenario_value(const struct dp_scenario *scenario, size_t point, size_t sweep);
+
+/* "every=5 mode=sync", or "the job" if nothing is swept. */
+char *dp_scenario_point_name(const struct dp_scenario *scenario, size_t point);
+
+/* The first element of that name, or null. */
+struct dp_element *dp_scenario_find(const struct dp_scenario *scenario, const char *name);
+
+/* Puts the file and the element's line before the error. Always false. */
+bool dp_scenario_blame(const struct dp_scenario *scenario, const struct dp_element *element,
+                       struct dp_error *error);

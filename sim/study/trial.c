@@ -1,0 +1,307 @@
+#include "study/trial.h"
+
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Relative, so that a run's output does not depend on where it took place. */
+#define CHECKPOINT_CONFIG "checkpoint.cfg"
+
+enum { LARGEST_CONFIG = 1 << 20 };
+
+struct maker {
+    struct dp_heap *heap;
+    const struct dp_scenario *scenario;
+    struct dp_trial_key key;
+    struct dp_trial *trial;
+    struct dp_error *error;
+};
+
+/* Names and paths */
+
+static const char *value_of(const struct maker *maker, const char *name)
+{
+    struct dp_suggestion suggestion = {.typed = name};
+    if (strcmp(name, "checkpoint") == 0)
+        return CHECKPOINT_CONFIG;
+    dp_suggest(&suggestion, "checkpoint");
+    for (size_t i = 0; i < maker->scenario->sweep_count; i++) {
+        if (strcmp(name, maker->scenario->sweeps[i].name) == 0)
+            return dp_scenario_value(maker->scenario, maker->key.point, i);
+        dp_suggest(&suggestion, maker->scenario->sweeps[i].name);
+    }
+    dp_error_set(maker->error, "no sweep is called '%s'%s", name, suggestion.hint);
+    return NULL;
+}
+
+static const char *expand(const struct maker *maker, const char *text)
+{
+    struct dp_text expanded = {.heap = maker->heap};
+    for (const char *start; (start = strstr(text, "${"));) {
+        const char *end = strchr(start, '}');
+        if (!end) {
+            dp_error_set(maker->error, "'%s' lacks its closing brace", start);
+            return NULL;
+        }
+        const char *value =
+            value_of(maker, dp_format(maker->heap, "%.*s", (int)(end - start - 2), start + 2));
+        if (!value)
+            return NULL;
+        dp_text_print(&expanded, "%.*s%s", (int)(start - text), text, value);
+        text = end + 1;
+    }
+    dp_text_print(&expanded, "%s", text);
+    return expanded.bytes;
+}
+
+static bool expand_element(const struct maker *maker, const struct dp_element *element,
+                           struct dp_element *expanded)
+{
+    *expanded = *element;
+    expanded->attributes = DP_NEW_ARRAY(maker->heap, struct dp_attribute, element->attribute_count);
+    for (size_t i = 0; i < element->attribute_count; i++) {
+        expanded->attributes[i].name = element->attributes[i].name;
+        expanded->attributes[i].value = expand(maker, element->attributes[i].value);
+        if (!expanded->attributes[i].value)
+            return false;
+    }
+    return true;
+}
+
+/* Beside the scenario, or failing that beside the shipped ones, so that a copy of one of those works
+ * anywhere. */
+static const char *resolve(const struct maker *maker, const char *path)
+{
+    const char *own =
+        dp_absolute_path(maker->heap, dp_directory_of(maker->heap, maker->scenario->path), path);
+    const char *shipped =
+        dp_absolute_path(maker->heap, dp_library_path(maker->heap, "../share/doppel/scenarios"), path);
+    return access(own, F_OK) != 0 && access(shipped, F_OK) == 0 ? shipped : own;
+}
+
+/* The job */
+
+static bool set_option(const struct maker *maker, const char *name, const char *value)
+{
+    const struct dp_option *option = dp_option_find(name, maker->error);
+    if (!option)
+        return false;
+    if (maker->key.is_live && (!(option->realms & DP_REALMS_LIVE) || strcmp(name, "platform") == 0)) {
+        dp_words_add(maker->heap, &maker->trial->left_out, name, strlen(name));
+        return true;
+    }
+    return dp_options_set(&maker->trial->options, option, option->is_path ? resolve(maker, value) : value,
+                          maker->error);
+}
+
+/* Blanks part the arguments, except within single or double quotes. */
+static bool add_arguments(const struct maker *maker, const char *text)
+{
+    static const char blanks[] = " \t\r\n";
+    while (*(text += strspn(text, blanks))) {
+        struct dp_text word = {.heap = maker->heap};
+        for (; *text && !strchr(blanks, *text); text++) {
+            const bool is_quote = *text == '"' || *text == '\'';
+            const char *end = is_quote ? strchr(text + 1, *text) : text;
+            if (!end)
+                return DP_FAIL(maker->error, "args: the quote in %s is not closed", text);
+            dp_text_append(&word, text + is_quote, is_quote ? (size_t)(end - text - 1) : 1);
+            text = end;
+        }
+        dp_words_add(maker->heap, &maker->trial->options.command, word.bytes, word.length);
+    }
+    return true;
+}
+
+static bool take_job(const struct maker *maker, const struct dp_element *job)
+{
+    const char *program = dp_attribute_of(job, "program"), *beside = resolve(maker, program);
+    if (strchr(program, '/') || access(beside, F_OK) == 0)
+        program = beside;
+    dp_words_add(maker->heap, &maker->trial->options.command, program, strlen(program));
+    for (size_t i = 0; i < job->attribute_count; i++) {
+        const struct dp_attribute *attribute = &job->attributes[i];
+        if (strcmp(attribute->name, "program") == 0)
+            continue;
+        if (strcmp(attribute->name, "args") == 0 ? !add_arguments(maker, attribute->value)
+                                                 : !set_option(maker, attribute->name, attribute->value))
+            return false;
+    }
+    return true;
+}
+
+static bool take_fault(const struct maker *maker, const struct dp_element *fault)
+{
+    struct dp_text text = {.heap = maker->heap};
+    dp_text_print(&text, "%s", dp_attribute_of(fault, "kind"));
+    for (size_t i = 0; i < fault->attribute_count; i++) {
+        const struct dp_attribute *attribute = &fault->attributes[i];
+        if (strcmp(attribute->name, "kind") == 0)
+            continue;
+        /* Blanks part a fault's keys, so one inside a value goes: "10 min" closes up, and hosts take commas.
+         */
+        const struct dp_words words = dp_split(maker->heap, attribute->value, " \t\r\n");
+        dp_text_print(&text, " %s=", attribute->name);
+        for (size_t w = 0; w < words.count; w++)
+            dp_text_print(&text, "%s%s", w > 0 && strcmp(attribute->name, "at") != 0 ? "," : "",
+                          words.items[w]);
+    }
+    return set_option(maker, "fault", text.bytes);
+}
+
+static bool take_param(const struct maker *maker, const struct dp_element *param)
+{
+    return set_option(
+        maker, "param",
+        dp_format(maker->heap, "%s=%s", dp_attribute_of(param, "name"), dp_attribute_of(param, "value")));
+}
+
+static bool take_input(const struct maker *maker, const struct dp_element *input)
+{
+    const char *source = resolve(maker, dp_attribute_of(input, "path")), *name = dp_attribute_of(input, "as");
+    struct stat status;
+    if (access(source, R_OK) != 0 || stat(source, &status) != 0)
+        return DP_FAIL(maker->error, "cannot read %s: %s", source, strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        return DP_FAIL(maker->error, "the input %s is not a file", source);
+    name = name ? name : basename(source);
+    if (!*name || *name == '/' || strstr(dp_format(maker->heap, "/%s/", name), "/../"))
+        return DP_FAIL(maker->error, "as='%s' is not inside the run's working directory", name);
+    DP_APPEND(maker->heap, maker->trial->inputs, maker->trial->input_count,
+              (struct dp_input){name, source, NULL});
+    return true;
+}
+
+/* The checkpoint config */
+
+static bool names_a_directory(const char *key)
+{
+    return strcasecmp(key, "scratch") == 0 || strcasecmp(key, "persistent") == 0 ||
+           strcasecmp(key, "meta") == 0;
+}
+
+/* The first value of a key stands, and an empty one leaves the key out. */
+static void add_setting(struct dp_element *settings, struct dp_heap *heap, const char *key, const char *value)
+{
+    for (size_t i = 0; i < settings->attribute_count; i++)
+        if (strcasecmp(settings->attributes[i].name, key) == 0)
+            return;
+    DP_APPEND(heap, settings->attributes, settings->attribute_count, (struct dp_attribute){key, value});
+}
+
+static bool add_settings_from(const struct maker *maker, const char *path, struct dp_element *settings)
+{
+    struct dp_text contents = {.heap = maker->heap};
+    if (!dp_read_file(path, LARGEST_CONFIG, &contents, maker->error))
+        return false;
+    const bool has_mark = strncmp(contents.bytes, "\xef\xbb\xbf", 3) == 0;
+    const struct dp_words lines = dp_split(maker->heap, contents.bytes + (has_mark ? 3 : 0), "\r\n");
+    for (size_t i = 0; i < lines.count; i++) {
+        char *key = lines.items[i] + strspn(lines.items[i], " \t"), *separator = strpbrk(key, "=:");
+        if (!*key || strchr("#;[", *key))
+            continue;
+        if (!separator)
+            return DP_FAIL(maker->error, "%s: '%s' is not KEY = VALUE", path, key);
+        key[strcspn(key, " \t=:")] = '\0';
+        add_setting(settings, maker->heap, key, separator + 1 + strspn(separator + 1, " \t"));
+    }
+    return true;
+}
+
+static bool take_checkpoint(const struct maker *maker, const struct dp_element *checkpoint)
+{
+    struct dp_element settings = {0};
+    const char *file = dp_attribute_of(checkpoint, "file");
+    for (size_t i = 0; i < checkpoint->attribute_count; i++)
+        if (checkpoint->attributes[i].value != file)
+            add_setting(&settings, maker->heap, checkpoint->attributes[i].name,
+                        checkpoint->attributes[i].value);
+    if (file && !add_settings_from(maker, resolve(maker, file), &settings))
+        return false;
+    add_setting(&settings, maker->heap, "mode", "sync");
+    add_setting(&settings, maker->heap, "scratch", "scratch");
+    add_setting(&settings, maker->heap, "persistent", file ? "" : "persistent");
+
+    /* Every run starts empty, and none may touch real checkpoints: its directories are its own. */
+    struct dp_text config = {.heap = maker->heap};
+    for (size_t i = 0; i < settings.attribute_count; i++) {
+        const struct dp_attribute *setting = &settings.attributes[i];
+        if (*setting->value)
+            dp_text_print(&config, "%s = %s\n", setting->name,
+                          names_a_directory(setting->name) ? setting->name : setting->value);
+    }
+    DP_APPEND(maker->heap, maker->trial->inputs, maker->trial->input_count,
+              (struct dp_input){CHECKPOINT_CONFIG, NULL, config.bytes ? config.bytes : ""});
+    return true;
+}
+
+static const struct {
+    const char *element;
+    bool (*take)(const struct maker *maker, const struct dp_element *element);
+} takers[] = {
+    {"job", take_job},     {"fault", take_fault},           {"param", take_param},
+    {"input", take_input}, {"checkpoint", take_checkpoint},
+};
+
+static bool take_element(const struct maker *maker, const struct dp_element *element)
+{
+    struct dp_element expanded;
+    for (size_t i = 0; i < DP_COUNT_OF(takers); i++)
+        if (strcmp(element->name, takers[i].element) == 0)
+            return expand_element(maker, element, &expanded) && takers[i].take(maker, &expanded);
+    return true;
+}
+
+bool dp_trial_make(struct dp_heap *heap, const struct dp_scenario *scenario, struct dp_trial_key key,
+                   struct dp_trial *trial, struct dp_error *error)
+{
+    *trial = (struct dp_trial){.options = dp_options_default(heap)};
+    const struct maker maker = {heap, scenario, key, trial, error};
+    if (!dp_scenario_find(scenario, "checkpoint") && !take_checkpoint(&maker, &(struct dp_element){0}))
+        return false;
+    for (size_t i = 0; i < scenario->root.child_count; i++)
+        if (!take_element(&maker, &scenario->root.children[i]))
+            return dp_scenario_blame(scenario, &scenario->root.children[i], error);
+
+    const uint64_t seed = trial->options.facts.seed + (uint64_t)key.repetition;
+    return set_option(&maker, "seed", dp_format(heap, "%" PRIu64, seed)) &&
+           (!trial->options.platform || set_option(&maker, "ignore-stored", "true"));
+}
+
+static bool copy_file(const char *source, const char *name, struct dp_error *error)
+{
+    struct stat status;
+    const int from = open(source, O_RDONLY | O_CLOEXEC);
+    const int to = from >= 0 && fstat(from, &status) == 0
+                       ? open(name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, status.st_mode | S_IWUSR)
+                       : -1;
+    ssize_t copied = to < 0 ? -1 : 1;
+    while (copied > 0)
+        copied = sendfile(to, from, NULL, INT_MAX);
+    const bool is_whole =
+        copied == 0 || DP_FAIL(error, "cannot copy %s to %s: %s", source, name, strerror(errno));
+    close(from);
+    close(to);
+    return is_whole;
+}
+
+bool dp_trial_stage(const struct dp_trial *trial, struct dp_error *error)
+{
+    for (size_t i = 0; i < trial->input_count; i++) {
+        const struct dp_input *input = &trial->inputs[i];
+        if (!dp_make_directories(dp_directory_of(trial->options.heap, input->name), error))
+            return false;
+        if (input->source ? !copy_file(input->source, input->name, error)
+                          : !dp_write_file(input->name, input->contents, strlen(input->contents), error))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,30 @@
+/* One run of a scenario: a point and a seed, made into a job and the files that it needs. */
+#pragma once
+
+#include "runtime/options.h"
+#include "study/scenario.h"
+
+/* A file for the run's working directory: a copy of `source`, or else `contents`. */
+struct dp_input {
+    const char *name, *source, *contents;
+};
+
+struct dp_trial {
+    struct dp_options options;
+    struct dp_input *inputs;
+    size_t input_count;
+    struct dp_words left_out; /* the job's attributes that mean nothing live */
+};
+
+struct dp_trial_key {
+    size_t point;
+    int repetition; /* from 0; it is added to the job's seed */
+    bool is_live;
+};
+
+/* Everything in the trial comes from `heap`, and its paths are absolute. */
+bool dp_trial_make(struct dp_heap *heap, const struct dp_scenario *scenario, struct dp_trial_key key,
+                   struct dp_trial *trial, struct dp_error *error);
+
+/* Puts the inputs in the working directory. */
+bool dp_trial_stage(const struct dp_trial *trial, struct dp_error *error);

@@ -1,0 +1,14 @@
+/* A what-if study: every point of a scenario, with every seed. */
+#pragma once
+
+#include "study/scenario.h"
+
+struct dp_whatif {
+    const struct dp_scenario *scenario;
+    const char *directory; /* for the results; it is created if need be */
+    int workers;           /* 0 for one per processor, or live for one run at a time */
+    bool is_live;
+};
+
+/* Prints the summary and writes results.csv. Returns 0, 1 if no point completed, or DP_EXIT_USAGE. */
+int dp_whatif_run(const struct dp_whatif *whatif);
