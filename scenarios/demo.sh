@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Finds the best checkpoint interval by simulation, then runs the same executable live and kills a rank.
-# Usage: demo.sh PREFIX     PREFIX is a build directory or an installation.
+# Usage: demo.sh PREFIX [OPTIONS OF WHATIF]     PREFIX is a build directory or an installation.
 set -euo pipefail
 
 PREFIX=$(realpath "${1:?usage: demo.sh PREFIX}")
@@ -25,7 +25,7 @@ run_heat() {
 }
 
 heading "Simulated: how often should the heat solver checkpoint?"
-doppel whatif "$SCENARIOS/how-often-to-checkpoint.xml" --out "$PREFIX/demo-results"
+doppel whatif "$SCENARIOS/how-often-to-checkpoint.xml" --out "$PREFIX/demo-results" "${@:2}"
 
 printf 'mode = sync\nscratch = scratch\npersistent = persistent\n' >heat.cfg
 

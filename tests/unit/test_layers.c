@@ -1,0 +1,39 @@
+/* Includes point one way, and SimGrid stays inside the simulated realm. */
+#include "support/harness.h"
+
+static void includes_point_down(void **state)
+{
+    (void)state;
+    /* Each layer, and those above or beside it. */
+    const char *layers[][2] = {
+        {"sim/base", "realm|transports|message|checkpoint|runtime|api|study|cli|entry"},
+        {"sim/realm", "transports|message|checkpoint|runtime|api|study|cli|entry"},
+        {"transports", "message|checkpoint|runtime|api|study|cli|entry"},
+        {"sim/message", "checkpoint|runtime|api|study|cli|entry|realm/(sg|rl)"},
+        {"sim/checkpoint", "runtime|api|study|cli|entry|realm/(sg|rl)"},
+        {"sim/runtime", "checkpoint|api|study|cli|entry"},
+        {"sim/api", "study|cli|entry|realm/(sg|rl)"},
+        {"sim/study", "api|cli|entry"},
+    };
+    for (size_t i = 0; i < sizeof layers / sizeof *layers; i++) {
+        const struct result found =
+            run("cd \"$SOURCE\" && grep -rnE '#include *[<\"](\\.\\.|%s)/' %s", layers[i][1], layers[i][0]);
+        assert_status(found, 1);
+    }
+}
+
+static void simgrid_stays_in_its_realm(void **state)
+{
+    (void)state;
+    const struct result found =
+        run("cd \"$SOURCE\" && grep -rlE '#include *[<\"](simgrid|xbt|smpi)' sim transports");
+    assert_status(found, 0);
+    assert_int_equal(count_of(found.out, "sim/realm/sg/") + count_of(found.out, "transports/sg/"),
+                     count_of(found.out, "\n"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {TEST(includes_point_down), TEST(simgrid_stays_in_its_realm)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
