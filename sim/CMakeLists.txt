@@ -1,6 +1,8 @@
 pkg_check_modules(SIMGRID REQUIRED IMPORTED_TARGET simgrid>=3.32)
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
 pkg_check_modules(LIBXML2 REQUIRED IMPORTED_TARGET libxml-2.0)
+pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
+pkg_check_modules(LIBCRYPTO REQUIRED libcrypto) # only its headers: it is loaded on demand
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 function(doppel_add_library name)
@@ -20,7 +22,7 @@ target_link_libraries(doppel_stub PRIVATE doppel_strict)
 doppel_sources(sources sim/base sim/realm sim/message sim/checkpoint sim/runtime sim/entry sim/api/native transports)
 list(FILTER sources EXCLUDE REGEX "/(realm|transports)/sg/|/entry/stub\\.c$")
 doppel_add_library(doppel ${sources} $<TARGET_OBJECTS:doppel_stub>)
-target_link_libraries(doppel PRIVATE PkgConfig::JANSSON Threads::Threads ${CMAKE_DL_LIBS} m)
+target_link_libraries(doppel PRIVATE PkgConfig::ISAL PkgConfig::JANSSON Threads::Threads ${CMAKE_DL_LIBS} m)
 target_link_options(doppel PRIVATE LINKER:-z,initfirst) # see entry/early.c
 set_source_files_properties(message/operator.c PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 

@@ -1,7 +1,7 @@
 /* VeloC's C interface, on Doppel's checkpoints. Link with -lveloc-client.
  *
- * Every call returns VELOC_SUCCESS or VELOC_FAILURE unless it says otherwise, and gives the cause of a failure
- * on standard error. "Collective" means over the communicator given to VELOC_Init. */
+ * Every call returns VELOC_SUCCESS or VELOC_FAILURE unless it says otherwise, and gives the cause of a
+ * failure on standard error. "Collective" means over the communicator given to VELOC_Init. */
 #ifndef DOPPEL_VELOC_H
 #define DOPPEL_VELOC_H
 

@@ -1,0 +1,29 @@
+/* VeloC's config file, with its overrides from the environment and Doppel's own keys. */
+#pragma once
+
+#include "base/text.h"
+
+enum dp_mode { DP_MODE_SYNC, DP_MODE_ASYNC };
+enum dp_redundancy { DP_REDUNDANCY_NONE, DP_REDUNDANCY_PARTNER, DP_REDUNDANCY_XOR, DP_REDUNDANCY_RS };
+
+/* Leaves room for a file's name in the longest path. */
+enum { DP_LONGEST_DIRECTORY = 3500 };
+
+struct dp_config {
+    enum dp_mode mode;
+    const char *scratch;
+    const char *persistent;                  /* null if there is none, or it is turned off */
+    const char *meta;                        /* or null */
+    bool chksum;                             /* implies `meta` */
+    int max_versions, scratch_versions;      /* 0 keeps all */
+    double persistent_interval, ec_interval; /* 0 or more */
+    enum dp_redundancy redundancy;
+    bool is_redundancy_given;
+    int group_size, parity;
+    double mtbf; /* of one node, or 0 */
+
+    struct dp_words notices; /* a line for each setting that will not do what its author may expect */
+};
+
+/* `path` may be "", for the environment alone. Directories come back absolute. */
+bool dp_config_read(struct dp_config *config, const char *path, struct dp_heap *heap, struct dp_error *error);

@@ -1,0 +1,42 @@
+/* The ranks that checkpoint together, and how they come to one mind. Every exchange goes up a binomial tree
+ * and down again, so it takes 2(n-1) messages whichever collective algorithms the user has chosen. */
+#pragma once
+
+#include "message/endpoint.h"
+
+struct dp_crew {
+    struct dp_process *self;
+    struct dp_team *team; /* null for a process that checkpoints alone, which need not have an endpoint */
+    int rank, size;
+};
+
+/* Tags from this one up are free for messages among a few members. */
+enum { DP_CREW_FIRST_FREE_TAG = 1 };
+
+struct dp_envelope dp_crew_envelope(const struct dp_crew *crew, int peer, int tag);
+
+/* The tree: the parent of any rank but 0, and the `index`th child if there is one. */
+struct dp_envelope dp_crew_parent(const struct dp_crew *crew);
+bool dp_crew_child(const struct dp_crew *crew, int index, struct dp_envelope *child);
+
+/* Collective: all get rank 0's bytes. */
+void dp_crew_broadcast(const struct dp_crew *crew, void *bytes, size_t size);
+
+enum dp_verdict { DP_CONTENT, DP_REMARK, DP_OBJECTION };
+
+/* What one rank brings to a vote, and what all take from it. */
+struct dp_ballot {
+    uint64_t subject;        /* a hash of what is voted on: a rank with another one objects */
+    uint64_t sum;            /* over the ranks */
+    unsigned flags;          /* those that any rank set */
+    enum dp_verdict verdict; /* the gravest */
+    int voices, first_voice; /* how many gave that verdict, and the lowest of them: filled in by the vote */
+    struct dp_error reason;  /* for a remark or an objection; after the vote, at rank 0, the first voice's */
+};
+
+/* Collective. False if any rank objected, and then rank 0 has said "WHAT: the reason" before any other rank
+ * returns. With a null `what`, nothing is said. */
+bool dp_crew_vote(const struct dp_crew *crew, struct dp_ballot *ballot, const char *what);
+
+/* At rank 0, after a vote: the reason, after the ranks that it holds for. */
+struct dp_error dp_ballot_explain(const struct dp_crew *crew, const struct dp_ballot *ballot);

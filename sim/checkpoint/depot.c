@@ -1,0 +1,142 @@
+#include "checkpoint/depot.h"
+
+#include <string.h>
+
+bool dp_depot_init(struct dp_depot *depot, struct dp_process *self, const struct dp_config *config,
+                   const char *scratch, struct dp_error *error)
+{
+    *depot = (struct dp_depot){
+        .self = self,
+        .heap = &self->heap,
+        .directories = {[DP_TIER_LOCAL] = scratch, [DP_TIER_SHARED] = config->persistent},
+        .meta = config->meta,
+        .has_checksums = config->chksum,
+    };
+    return !config->chksum || dp_sha256_load(&depot->sha256, error);
+}
+
+static struct dp_place directory_place(const struct dp_depot *depot, enum dp_tier tier, const char *path)
+{
+    return (struct dp_place){.tier = tier, .path = path, .weight = dp_plain_weight(depot)};
+}
+
+static bool make_directory(const struct dp_depot *depot, enum dp_tier tier, const char *path,
+                           struct dp_error *error)
+{
+    return !path ||
+           dp_store_of(depot)->make_directory(depot->self, directory_place(depot, tier, path), error);
+}
+
+bool dp_depot_make_directories(const struct dp_depot *depot, struct dp_error *error)
+{
+    return make_directory(depot, DP_TIER_LOCAL, depot->directories[DP_TIER_LOCAL], error) &&
+           make_directory(depot, DP_TIER_SHARED, depot->directories[DP_TIER_SHARED], error) &&
+           make_directory(depot, DP_TIER_SHARED, depot->meta, error);
+}
+
+const char *dp_tier_name(enum dp_tier tier)
+{
+    return tier == DP_TIER_LOCAL ? "scratch" : "persistent";
+}
+
+struct dp_location dp_locate(const struct dp_depot *depot, enum dp_tier tier, const struct dp_rank_part *part,
+                             enum dp_file_kind kind)
+{
+    const bool is_checksum = kind == DP_FILE_SHA || kind == DP_FILE_STAGED_SHA;
+    struct dp_location file;
+    file.tier = is_checksum ? DP_TIER_SHARED : tier;
+    char *name = stpcpy(stpcpy(file.path, is_checksum ? depot->meta : depot->directories[tier]), "/");
+    dp_format_file_name(name, sizeof file.path - (size_t)(name - file.path), part, kind);
+    return file;
+}
+
+double dp_plain_weight(const struct dp_depot *depot)
+{
+    return depot->is_free ? 0 : 1;
+}
+
+double dp_part_weight(const struct dp_depot *depot, uint64_t size)
+{
+    const int64_t priced_size = depot->self->job->facts.checkpoint_size;
+    return depot->is_free || priced_size < 0 || size == 0 ? dp_plain_weight(depot)
+                                                          : (double)priced_size / (double)size;
+}
+
+void dp_depot_charge(const struct dp_depot *depot, uint64_t size, double weight, double bytes_per_second)
+{
+    if (size > 0 && weight > 0)
+        depot->self->realm->charge(depot->self, (double)size * weight, bytes_per_second);
+}
+
+int64_t dp_depot_size(const struct dp_depot *depot, const struct dp_location *file)
+{
+    return dp_store_of(depot)->size(depot->self, dp_place_of(file, dp_plain_weight(depot)));
+}
+
+void dp_depot_remove(const struct dp_depot *depot, const struct dp_location *file)
+{
+    struct dp_error ignored;
+    dp_store_of(depot)->remove(depot->self, dp_place_of(file, dp_plain_weight(depot)), &ignored);
+}
+
+bool dp_depot_rename(const struct dp_depot *depot, const struct dp_location *from,
+                     const struct dp_location *to, struct dp_error *error)
+{
+    return dp_store_of(depot)->rename(depot->self, dp_place_of(from, dp_plain_weight(depot)), to->path,
+                                      error);
+}
+
+bool dp_depot_sync(const struct dp_depot *depot, const char *shared_directory, struct dp_error *error)
+{
+    const struct dp_place directory = directory_place(depot, DP_TIER_SHARED, shared_directory);
+    return dp_store_of(depot)->sync_directory(depot->self, directory, error);
+}
+
+bool dp_depot_list(const struct dp_depot *depot, enum dp_tier tier, const char *prefix,
+                   struct dp_words *names, struct dp_error *error)
+{
+    const struct dp_place directory = directory_place(depot, tier, depot->directories[tier]);
+    *names = (struct dp_words){0};
+    return dp_store_of(depot)->list(depot->self, directory, prefix, depot->heap, names, error);
+}
+
+void dp_free_names(struct dp_words names)
+{
+    for (size_t i = 0; i < names.count; i++)
+        dp_free(names.items[i]);
+    dp_free(names.items);
+}
+
+bool dp_depot_read(const struct dp_depot *depot, const struct dp_location *file, uint64_t offset, void *bytes,
+                   size_t size, struct dp_error *error)
+{
+    const struct dp_store *store = dp_store_of(depot);
+    struct dp_file *input =
+        store->open(depot->self, dp_place_of(file, dp_plain_weight(depot)), DP_ACCESS_READ, error);
+    if (!input)
+        return false;
+    const bool is_read = store->read(input, offset, bytes, size, error);
+    store->close(input);
+    return is_read;
+}
+
+bool dp_depot_finish(const struct dp_depot *depot, struct dp_file *file, enum dp_tier tier, uint64_t size,
+                     struct dp_error *error)
+{
+    const struct dp_store *store = dp_store_of(depot);
+    return store->resize(file, size, error) && (tier == DP_TIER_LOCAL || store->sync(file, error));
+}
+
+bool dp_depot_write(const struct dp_depot *depot, const struct dp_location *file, const void *bytes,
+                    size_t size, struct dp_error *error)
+{
+    const struct dp_store *store = dp_store_of(depot);
+    struct dp_file *output =
+        store->open(depot->self, dp_place_of(file, dp_plain_weight(depot)), DP_ACCESS_WRITE, error);
+    if (!output)
+        return false;
+    const bool is_written = store->write(output, 0, bytes, size, error) &&
+                            dp_depot_finish(depot, output, file->tier, size, error);
+    store->close(output);
+    return is_written;
+}

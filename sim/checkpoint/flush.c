@@ -1,0 +1,80 @@
+#include "checkpoint/flush.h"
+
+#include "checkpoint/corrupt.h"
+#include "checkpoint/part.h"
+
+#include <stdio.h>
+
+/* As VeloC does. The checkpoint is safe without this copy, so a failure is only told. */
+static void copy_to_original(const struct dp_flush *flush, const struct dp_location *source)
+{
+    const struct dp_depot *depot = &flush->depot;
+    struct dp_location original = {.tier = DP_TIER_SHARED}, partial = {.tier = DP_TIER_SHARED};
+    snprintf(original.path, sizeof original.path, "%s", flush->original);
+    snprintf(partial.path, sizeof partial.path, "%s.doppel-%u", flush->original, flush->part.owner);
+    struct dp_error error;
+    if (!dp_part_check(depot, &flush->part, (struct dp_pass){.from = source, .to = &partial}, &error) ||
+        !dp_depot_rename(depot, &partial, &original, &error)) {
+        dp_depot_remove(depot, &partial);
+        dp_say("version %d of '%s' is stored, but not under its original name: %s", flush->part.version,
+               flush->part.name, error.text);
+    }
+}
+
+static bool publish(const struct dp_flush *flush, enum dp_file_kind kind, struct dp_error *error)
+{
+    return flush->stays_staged || dp_part_publish(&flush->depot, DP_TIER_SHARED, &flush->part, kind, error);
+}
+
+static bool store_checksum(const struct dp_flush *flush, const struct dp_digest *digest,
+                           struct dp_error *error)
+{
+    const struct dp_location file =
+        dp_locate(&flush->depot, DP_TIER_SHARED, &flush->part, DP_FILE_STAGED_SHA);
+    return dp_depot_write(&flush->depot, &file, digest, sizeof *digest, error) &&
+           publish(flush, DP_FILE_STAGED_SHA, error);
+}
+
+static bool copy(const struct dp_flush *flush, struct dp_pass pass, struct dp_error *error)
+{
+    const struct dp_depot *depot = &flush->depot;
+    const struct dp_rank_part *part = &flush->part;
+    const struct dp_location staged = dp_locate(depot, DP_TIER_SHARED, part, DP_FILE_STAGED_DATA);
+    struct dp_pace pace = dp_pace_start(depot->self, DP_PHASE_FLUSH, part->version, part->size);
+    pass.to = &staged;
+    pass.pace = &pace;
+    if (!dp_part_check(depot, part, pass, error) || !dp_part_seal(depot, DP_TIER_SHARED, part, error) ||
+        (pass.digest && !store_checksum(flush, pass.digest, error)) ||
+        !publish(flush, DP_FILE_STAGED_DATA, error) ||
+        (flush->stays_staged && !dp_depot_sync(depot, depot->directories[DP_TIER_SHARED], error)))
+        return false;
+    if (flush->original)
+        copy_to_original(flush, pass.from);
+    return true;
+}
+
+static bool store(const struct dp_flush *flush, struct dp_error *error)
+{
+    const struct dp_depot *depot = &flush->depot;
+    const struct dp_location source = dp_locate(depot, DP_TIER_LOCAL, &flush->part, DP_FILE_DATA);
+    struct dp_digest digest;
+    const struct dp_pass pass = {.from = &source, .digest = depot->has_checksums ? &digest : NULL};
+    if (flush->copies)
+        return copy(flush, pass, error);
+    /* With a rival in the persistent directory, the checksum file is the rival's. */
+    return !pass.digest || flush->stays_staged ||
+           (dp_part_check(depot, &flush->part, pass, error) && store_checksum(flush, &digest, error));
+}
+
+void dp_run_flush(void *argument, struct dp_heap *heap)
+{
+    struct dp_flush *flush = argument;
+    flush->depot.heap = heap;
+    dp_do_chores(&flush->depot, &flush->chores);
+    flush->has_failed = !store(flush, &flush->error);
+    if (flush->has_failed)
+        dp_error_prefix(&flush->error, "the flush of version %d failed", flush->part.version);
+    dp_corrupt_if_due(&flush->depot, &flush->part, DP_MOMENT_STORED, flush->fired);
+    if (flush->copies && !flush->has_failed)
+        dp_progress_mark(flush->depot.self, DP_PHASE_FLUSH, flush->part.version, 1);
+}

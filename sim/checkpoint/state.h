@@ -1,0 +1,140 @@
+/* The inside of a checkpointer, shared by the files that implement checkpointer.h. */
+#pragma once
+
+#include "checkpoint/checkpointer.h"
+#include "checkpoint/flush.h"
+#include "checkpoint/redundancy.h"
+
+/* The checkpoints of one name. */
+struct dp_series {
+    struct dp_series *next;
+    char name[DP_NAME_SIZE];
+    struct dp_regions regions;
+    struct dp_catalog catalog;
+    bool is_surveyed;
+};
+
+enum dp_activity { DP_IDLE, DP_WRITING, DP_SKIPPING, DP_RESTORING };
+
+/* The flags of ballots. */
+enum {
+    DP_FLAG_FLUSH_FAILED = 1 << 0,
+    DP_FLAG_FLUSH_DUE = 1 << 1,
+    DP_FLAG_ENCODING_DUE = 1 << 2,
+    DP_FLAG_SEARCH_NEEDED = 1 << 3,
+    DP_FLAG_DAMAGE = 1 << 4,
+    DP_FLAG_FIRST_LEVEL = 1 << 8, /* and one more for each further dp_level that a restart used */
+};
+
+/* The checkpoint being written. */
+struct dp_draft {
+    bool is_written;
+    char *original;        /* null, or the name that the program gave for a file of its own */
+    struct dp_error error; /* why it is not written */
+};
+
+/* A version that all ranks have verified. */
+struct dp_choice {
+    bool is_valid;
+    bool has_parity;
+    enum dp_level dearest_level;
+    struct dp_error account; /* at rank 0: where it comes from, and why */
+};
+
+struct dp_checkpointer {
+    struct dp_process *self;
+    struct dp_config config;
+    struct dp_crew crew;
+    bool owns_endpoint;
+    unsigned owner;
+    struct dp_depot depot;
+    struct dp_guard guard;
+    bool has_redundancy; /* on any rank */
+    bool *fired;         /* see dp_corrupt_if_due */
+
+    struct dp_regions regions;
+    struct dp_series *all_series;
+
+    /* The part being written or restored, or else the last one. */
+    enum dp_activity activity;
+    struct dp_series *series;
+    struct dp_rank_part part;
+    struct dp_location data;
+    char *lent_path; /* null, or where the program was told to find `data` */
+    struct dp_draft draft;
+    struct dp_choice choice;
+    bool has_met_damage; /* in the last search, on any rank */
+
+    /* At most one flush is under way. The next vote tells whether it ended well on all ranks. */
+    struct dp_flush flush;
+    struct dp_offload *offload;
+    struct dp_series *unconfirmed; /* the series of a flush that awaits that vote */
+    struct dp_chores chores;       /* in the persistent directory, which the next flush does */
+    bool has_untold_failure;
+    struct dp_error untold_failure;
+
+    /* Rank 0's clock decides for all. */
+    double began_at, safe_at, flushed_at, encoded_at;
+    double total_cost;
+    int costs_measured;
+    bool has_missed_mtbf;
+};
+
+/* checkpointer.c */
+
+struct dp_series *dp_series_of(struct dp_checkpointer *checkpointer, const char *name);
+const struct dp_regions *dp_regions_in_use(const struct dp_checkpointer *checkpointer);
+
+/* Makes `version` of `name` the part in hand, of no attempt yet. */
+void dp_take_up(struct dp_checkpointer *checkpointer, const char *name, int version);
+
+/* Takes back the part in hand if the program was given its path. */
+bool dp_reclaim(struct dp_checkpointer *checkpointer, double weight, struct dp_error *error);
+
+/* Ends a restart that the program left open, and fails inside a checkpoint. */
+bool dp_become_idle(struct dp_checkpointer *checkpointer, const char *deed);
+
+/* Brackets the work of a phase. If a fixed time stands for that phase, the work takes none. */
+void dp_enter_phase(struct dp_checkpointer *checkpointer, enum dp_phase phase, int version);
+void dp_leave_phase(struct dp_checkpointer *checkpointer, int version);
+
+/* Tells the supervisor, from one rank of the job's crews. */
+void dp_announce(const struct dp_checkpointer *checkpointer, enum dp_control_kind kind, int number);
+
+struct dp_ballot dp_ballot_on(const char *deed, const char *name, int version);
+
+static inline struct dp_squad dp_squad_of(const struct dp_checkpointer *checkpointer)
+{
+    return (struct dp_squad){&checkpointer->crew, &checkpointer->depot, &checkpointer->guard};
+}
+
+static inline bool dp_is_guarded(const struct dp_checkpointer *checkpointer)
+{
+    return checkpointer->guard.code.members > 1;
+}
+
+/* persist.c */
+
+/* Collective. Flushes the part in hand, which is committed in scratch; `copies` is the same on all ranks. */
+bool dp_start_flush(struct dp_checkpointer *checkpointer, bool copies);
+
+/* Both wait for this rank's flush. Collecting fails if one has failed since it was last called. */
+void dp_join_flush(struct dp_checkpointer *checkpointer);
+bool dp_collect_flush(struct dp_checkpointer *checkpointer, struct dp_error *error);
+
+/* As dp_crew_vote, after waiting for this rank's flush: so all learn too whether the flush counts. */
+bool dp_vote_after_flush(struct dp_checkpointer *checkpointer, struct dp_ballot *ballot, const char *what);
+
+/* Does now the chores that no flush has taken. */
+void dp_finish_chores(struct dp_checkpointer *checkpointer);
+
+/* search.c */
+
+/* Collective, with no flush under way. Looks in the series in hand for the highest restorable version within
+ * the bounds, and makes it the choice. Fails only if it could not look. */
+bool dp_search(struct dp_checkpointer *checkpointer, int least, int most);
+
+/* restart.c */
+
+/* Whether this rank is to describe the restart. */
+bool dp_narrates(const struct dp_checkpointer *checkpointer);
