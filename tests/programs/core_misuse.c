@@ -75,8 +75,17 @@ static void bad_grids(void)
     REQUIRE_CLASS(MPI_Cart_shift(line, 1, 1, &number, &number), MPI_ERR_ARG);
     MPI_Cart_sub(line, open, &point);
     REQUIRE_EQUAL(point != MPI_COMM_NULL, rank_in(line) == 0);
+    MPI_Cart_map(line, 1, (int[]){1}, open, &number);
+    REQUIRE_EQUAL(number, rank_in(line) == 0 ? 0 : MPI_UNDEFINED);
+}
 
-    int many[40] = {0};
+static void awkward_dimensions(void)
+{
+    int prime[2] = {0}, tied[3] = {0}, many[40] = {0};
+    MPI_Dims_create(INT_MAX, 2, prime);
+    REQUIRE(prime[0] == INT_MAX && prime[1] == 1);
+    MPI_Dims_create(360, 3, tied);
+    REQUIRE(tied[0] == 10 && tied[1] == 6 && tied[2] == 6);
     MPI_Dims_create(2095133040 /* the int with the most divisors */, 40, many);
     REQUIRE(many[0] == 19 && many[13] == 2 && many[14] == 1 && many[39] == 1);
 }
@@ -158,6 +167,7 @@ int main(int argc, char **argv)
     MPI_Errhandler_set(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     bad_grids();
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+    awkward_dimensions();
     bad_handles();
     bad_groups();
     bad_memory_and_codes();

@@ -16,7 +16,7 @@ static void dimensions_are_balanced(void)
     check_dims(6, 2, (int[]){2, 3}, (int[]){2, 3});
     check_dims(1, 3, (int[]){0, 0, 0}, (int[]){1, 1, 1});
     check_dims(16384, 3, (int[]){0, 0, 0}, (int[]){32, 32, 16});
-    check_dims(2147483647, 2, (int[]){0, 0}, (int[]){2147483647, 1});
+    check_dims(1000003, 2, (int[]){0, 0}, (int[]){1000003, 1});
 }
 
 static int topology_of(MPI_Comm comm)
@@ -77,11 +77,10 @@ static void try_grid(int rows, int columns)
     MPI_Comm grid, copy;
     MPI_Cart_map(MPI_COMM_WORLD, 2, dims, periods, &mapped);
     MPI_Cart_create(MPI_COMM_WORLD, 2, dims, periods, 0, &grid);
-    REQUIRE_EQUAL(mapped == MPI_UNDEFINED, rank >= rows * columns);
     REQUIRE_EQUAL(grid == MPI_COMM_NULL, rank >= rows * columns);
     if (grid == MPI_COMM_NULL)
         return;
-    REQUIRE_EQUAL(rank_in(grid), rank);
+    REQUIRE(rank_in(grid) == rank && mapped == rank);
     check_line(grid, 0, rows, columns);
     check_line(grid, 1, columns, 1);
 

@@ -86,12 +86,14 @@ static void a_freed_one_finishes_its_work(void)
     MPI_Comm reversed;
     MPI_Comm_split(MPI_COMM_WORLD, 0, -rank, &reversed);
     REQUIRE_EQUAL(comparison(reversed, MPI_COMM_WORLD), size > 1 ? MPI_SIMILAR : MPI_CONGRUENT);
-    int sum = 0;
-    MPI_Request request;
-    MPI_Iallreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, reversed, &request);
+    int received = -1;
+    MPI_Request requests[2];
+    MPI_Status statuses[2];
+    MPI_Irecv(&received, 1, MPI_INT, MPI_ANY_SOURCE, 0, reversed, &requests[0]);
+    MPI_Issend(&rank, 1, MPI_INT, rank, 0, reversed, &requests[1]);
     MPI_Comm_free(&reversed);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-    REQUIRE_EQUAL(sum, size * (size - 1) / 2);
+    MPI_Waitall(2, requests, statuses);
+    REQUIRE(received == size - 1 - rank && statuses[0].MPI_SOURCE == rank);
 }
 
 static void shared_memory_means_one_host(void)

@@ -33,6 +33,13 @@ static bool power_reaches(int base, int exponent, int target)
     return power >= target;
 }
 
+/* Of two equal spreads, that between larger factors is the smaller ratio. */
+static bool could_be_best(const struct search *search, int least_factor)
+{
+    const int spread = search->trial[0] - least_factor;
+    return spread < search->best_spread || (spread == search->best_spread && search->trial[0] > search->best[0]);
+}
+
 /* Tries each way of making `rest` from the factors at `position` and after, none being above `limit`. */
 static void try_factors(struct search *search, int position, int rest, int limit)
 {
@@ -43,7 +50,7 @@ static void try_factors(struct search *search, int position, int rest, int limit
     }
     for (int i = 0; i < search->divisor_count && search->divisors[i] <= limit; i++) {
         const int factor = search->trial[position] = search->divisors[i];
-        if (rest % factor == 0 && search->trial[0] - factor < search->best_spread &&
+        if (rest % factor == 0 && could_be_best(search, factor) &&
             power_reaches(factor, search->factor_count - position, rest))
             try_factors(search, position + 1, rest / factor, factor);
     }
