@@ -3,7 +3,8 @@
 
 static void passes(const char *options, int ranks, const char *program)
 {
-    const struct result result = run("doppel run %s -n %d --nodes %d \"$PROGRAMS\"/%s", options, ranks, ranks > 4 ? 3 : 1, program);
+    const struct result result =
+        run("doppel run %s -n %d --nodes %d \"$PROGRAMS\"/%s", options, ranks, ranks > 4 ? 3 : 1, program);
     assert_status(result, 0);
     assert_string_equal(result.out, "ok\n");
 }
@@ -55,13 +56,17 @@ static void a_split_costs_little_for_each_rank(void **state)
 {
     (void)state;
     const int ranks = soak(512, 16384);
-    assert_status(run("doppel run --platform \"$PLATFORMS/cluster.xml\" -n %d --report report.json \"$PROGRAMS/comm_churn\" 0", ranks), 0);
+    assert_status(run("doppel run --platform \"$PLATFORMS/cluster.xml\" -n %d --report report.json "
+                      "\"$PROGRAMS/comm_churn\" 0",
+                      ranks),
+                  0);
     assert_true(json_number_at("report.json", "bytes") < 200.0 * ranks);
 }
 
 static struct result err(void **state, const char *mistake, int status, const char *message)
 {
-    const struct result result = run("doppel run %s -n 3 \"$PROGRAMS/core_misuse\" %s", realm(state), mistake);
+    const struct result result =
+        run("doppel run %s -n 3 \"$PROGRAMS/core_misuse\" %s", realm(state), mistake);
     assert_status(result, status);
     assert_contains(result.err, message);
     return result;

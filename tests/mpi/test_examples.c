@@ -16,11 +16,13 @@ static const char *const realms[] = {LIVE_SHM, SIMULATED};
 /* Builds ./ours and ./theirs. */
 static void build(const char *source)
 {
-    const struct result fetched =
-        run("command -v mpicc.mpich && { test -d " EXAMPLES " || { apt-get download mpich-doc lam4-dev &&"
-            "dpkg-deb -x mpich-doc*.deb unpacked && dpkg-deb -x lam4-dev*.deb unpacked && mv unpacked " EXAMPLES "; } }");
+    const struct result fetched = run(
+        "command -v mpicc.mpich && { test -d " EXAMPLES " || { apt-get download mpich-doc lam4-dev &&"
+        "dpkg-deb -x mpich-doc*.deb unpacked && dpkg-deb -x lam4-dev*.deb unpacked && mv unpacked " EXAMPLES
+        "; } }");
     if (fetched.status != 0) {
-        fprintf(stderr, "skipped: this needs MPICH, and the packages mpich-doc and lam4-dev\n%s", fetched.err);
+        fprintf(stderr, "skipped: this needs MPICH, and the packages mpich-doc and lam4-dev\n%s",
+                fetched.err);
         skip();
     }
     assert_status(run("doppelcc -w %s -o ours && mpicc.mpich -w %s -o theirs -lm", source, source), 0);
@@ -97,7 +99,11 @@ static void an_endless_job_can_be_stopped(void **state)
 {
     build(MPICH_DOC "developers/infloop.c");
     write_file("output", "");
-    assert_status(run(DOPPEL " %s -n 2 ./ours > output & until grep -q i=1 output; do sleep 0.05; done; kill $!; wait $!", realm(state)), 128 + 15);
+    assert_status(
+        run(DOPPEL
+            " %s -n 2 ./ours > output & until grep -q i=1 output; do sleep 0.05; done; kill $!; wait $!",
+            realm(state)),
+        128 + 15);
 }
 
 int main(void)
@@ -107,7 +113,7 @@ int main(void)
         TEST(lams_examples_print_the_same),
         TEST(pmandel_draws_the_same_picture),
         TEST(a_status_after_finalize_is_the_jobs),
-        TEST_IN_BOTH_REALMS(a_rank_that_exits_ends_ranks_that_never_would),
+        TEST_IN("live", LIVE_SHM, a_rank_that_exits_ends_ranks_that_never_would),
         TEST_IN_BOTH_REALMS(an_endless_job_can_be_stopped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

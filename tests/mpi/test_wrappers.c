@@ -33,7 +33,8 @@ static void they_compile_and_link_in_steps(void **state)
 {
     (void)state;
     write_file("hello.c", hello);
-    const struct result result = run("doppelcc -Werror -c hello.c && doppelcxx -Wl,--as-needed hello.o -lmpi -o hello");
+    const struct result result =
+        run("doppelcc -Werror -c hello.c && doppelcxx -Wl,--as-needed hello.o -lmpi -o hello");
     assert_status(result, 0);
     assert_string_equal(result.err, "");
     assert_runs_in_both_realms("./hello");
@@ -95,7 +96,9 @@ static void a_job_script_runs_unchanged_in_both_realms(void **state)
 static void an_installation_can_move_and_cmake_finds_it(void **state)
 {
     (void)state;
-    assert_status(run("cmake -DCMAKE_INSTALL_PREFIX=\"$PWD/first\" -P \"$BUILD/sim/cmake_install.cmake\" && mv first 'new place'"), 0);
+    assert_status(run("cmake -DCMAKE_INSTALL_PREFIX=\"$PWD/first\" -P \"$BUILD/sim/cmake_install.cmake\" && "
+                      "mv first 'new place'"),
+                  0);
     write_file("hello.c", hello);
     write_file("hello.cpp", hello);
     assert_status(run("'new place/libexec/doppel/bin/mpic++' hello.cpp -o direct"), 0);
@@ -110,7 +113,9 @@ static void an_installation_can_move_and_cmake_finds_it(void **state)
                                  "target_link_libraries(in_c MPI::MPI_C)\n"
                                  "add_executable(in_cxx hello.cpp)\n"
                                  "target_link_libraries(in_cxx MPI::MPI_CXX)\n");
-    assert_status(run("PATH=\"$PWD/new place/libexec/doppel/bin:$PATH\" LDFLAGS=" SANITIZERS " cmake -S . -B build && cmake --build build"), 0);
+    assert_status(run("PATH=\"$PWD/new place/libexec/doppel/bin:$PATH\" LDFLAGS=" SANITIZERS
+                      " cmake -S . -B build && cmake --build build"),
+                  0);
     assert_contains(run("ldd build/in_cxx").out, "/new place/lib/libmpi_abi.so.1");
     assert_greets(run("'new place/bin/doppel' run -n 2 build/in_c"));
     assert_greets(run("'new place/bin/doppel' run -n 2 " SIMULATED " build/in_cxx"));
@@ -135,7 +140,10 @@ static void the_mpi_library_alone_is_enough(void **state)
 {
     (void)state;
     static const char *const realms[] = {LIVE_SHM, LIVE_TCP, SIMULATED};
-    assert_status(run("cc " SANITIZERS " -I\"$BUILD/include\" \"$SOURCE/scenarios/programs/halo.c\" -L\"$BUILD/lib\" -lmpi_abi -o halo"), 0);
+    assert_status(
+        run("cc " SANITIZERS
+            " -I\"$BUILD/include\" \"$SOURCE/scenarios/programs/halo.c\" -L\"$BUILD/lib\" -lmpi_abi -o halo"),
+        0);
     for (size_t i = 0; i < sizeof realms / sizeof *realms; i++) {
         const struct result result = run("doppel run %s -n 4 ./halo 20 1024", realms[i]);
         assert_status(result, 0);

@@ -65,7 +65,8 @@ static void bad_grids(void)
     REQUIRE_CLASS(MPI_Dims_create(7, 2, ((int[]){2, 0})), MPI_ERR_DIMS);
     REQUIRE_CLASS(MPI_Dims_create(8, 2, ((int[]){2, 2})), MPI_ERR_DIMS);
     REQUIRE_CLASS(MPI_Dims_create(8, 2, ((int[]){-2, 0})), MPI_ERR_DIMS);
-    REQUIRE_CLASS(MPI_Cart_create(MPI_COMM_WORLD, 2, ((int[]){INT_MAX, INT_MAX}), open, 0, &line), MPI_ERR_ARG);
+    REQUIRE_CLASS(MPI_Cart_create(MPI_COMM_WORLD, 2, ((int[]){INT_MAX, INT_MAX}), open, 0, &line),
+                  MPI_ERR_ARG);
     REQUIRE_CLASS(MPI_Cart_create(MPI_COMM_WORLD, -1, &size, open, 0, &line), MPI_ERR_DIMS);
     REQUIRE_CLASS(MPI_Cartdim_get(MPI_COMM_WORLD, &number), MPI_ERR_TOPOLOGY);
     MPI_Cart_create(MPI_COMM_WORLD, 1, &size, open, 0, &line);

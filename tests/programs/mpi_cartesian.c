@@ -51,7 +51,8 @@ static void check_grid(MPI_Comm grid, int rows, int columns)
         REQUIRE_EQUAL(destination, (row + step + 5 * rows) % rows * columns + column);
         MPI_Cart_shift(grid, 1, step, &source, &destination);
         REQUIRE_EQUAL(source, column - step >= 0 && column - step < columns ? rank - step : MPI_PROC_NULL);
-        REQUIRE_EQUAL(destination, column + step >= 0 && column + step < columns ? rank + step : MPI_PROC_NULL);
+        REQUIRE_EQUAL(destination,
+                      column + step >= 0 && column + step < columns ? rank + step : MPI_PROC_NULL);
     }
 }
 

@@ -98,7 +98,7 @@ static void a_freed_one_finishes_its_work(void)
 
 static void shared_memory_means_one_host(void)
 {
-    char (*names)[MPI_MAX_PROCESSOR_NAME] = calloc(size, sizeof *names);
+    char(*names)[MPI_MAX_PROCESSOR_NAME] = calloc(size, sizeof *names);
     int length, neighbours = 0, later_neighbours = 0;
     MPI_Get_processor_name(names[rank], &length);
     MPI_Allgather(MPI_IN_PLACE, 0, MPI_CHAR, names, sizeof *names, MPI_CHAR, MPI_COMM_WORLD);

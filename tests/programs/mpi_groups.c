@@ -28,7 +28,8 @@ static int index_in(const struct model *model, int member)
 }
 
 /* Appends the members of `from` that are in `filter`, or those that are not. */
-static struct model sifted(struct model result, const struct model *from, const struct model *filter, bool wanted)
+static struct model sifted(struct model result, const struct model *from, const struct model *filter,
+                           bool wanted)
 {
     for (int i = 0; i < from->size; i++)
         if ((index_in(filter, from->members[i]) != MPI_UNDEFINED) == wanted)

@@ -37,7 +37,8 @@ static bool power_reaches(int base, int exponent, int target)
 static bool could_be_best(const struct search *search, int least_factor)
 {
     const int spread = search->trial[0] - least_factor;
-    return spread < search->best_spread || (spread == search->best_spread && search->trial[0] > search->best[0]);
+    return spread < search->best_spread ||
+           (spread == search->best_spread && search->trial[0] > search->best[0]);
 }
 
 /* Tries each way of making `rest` from the factors at `position` and after, none being above `limit`. */
