@@ -42,6 +42,7 @@ struct dp_attempt *dp_catalog_entry(struct dp_catalog *catalog, struct dp_heap *
     attempt->id = part->attempt;
     attempt->version = part->version;
     attempt->ranks = part->ranks;
+    attempt->some_owner = part->owner;
     return attempt;
 }
 

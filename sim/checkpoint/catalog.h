@@ -10,6 +10,7 @@ struct dp_attempt {
     uint64_t id; /* or DP_FOREIGN */
     int version;
     int ranks;                     /* that wrote it; for VeloC's files, the highest rank seen plus one */
+    unsigned some_owner;           /* of a file that this process scanned */
     int parts[DP_TIER_COUNT];      /* sealed, with their data */
     int parities;                  /* files of redundancy */
     bool has_files[DP_TIER_COUNT]; /* of any kind, whole or not */

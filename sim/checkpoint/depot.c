@@ -34,11 +34,6 @@ bool dp_depot_make_directories(const struct dp_depot *depot, struct dp_error *er
            make_directory(depot, DP_TIER_SHARED, depot->meta, error);
 }
 
-const char *dp_tier_name(enum dp_tier tier)
-{
-    return tier == DP_TIER_LOCAL ? "scratch" : "persistent";
-}
-
 struct dp_location dp_locate(const struct dp_depot *depot, enum dp_tier tier, const struct dp_rank_part *part,
                              enum dp_file_kind kind)
 {

@@ -34,8 +34,10 @@ static inline const struct dp_store *dp_store_of(const struct dp_depot *depot)
     return depot->self->realm->store;
 }
 
-/* "scratch" or "persistent". */
-const char *dp_tier_name(enum dp_tier tier);
+static inline enum dp_level dp_level_of(enum dp_tier tier)
+{
+    return tier == DP_TIER_LOCAL ? DP_LEVEL_SCRATCH : DP_LEVEL_PERSISTENT;
+}
 
 /* Checksum files lie in `meta`, whatever the tier. */
 struct dp_location dp_locate(const struct dp_depot *depot, enum dp_tier tier, const struct dp_rank_part *part,

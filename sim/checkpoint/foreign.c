@@ -44,7 +44,7 @@ enum dp_finding dp_foreign_verify(const struct dp_depot *depot, enum dp_tier tie
     *data = dp_locate(depot, tier, part, DP_FILE_DATA);
     const int64_t size = dp_depot_size(depot, data);
     if (size < 0) {
-        dp_error_set(error, "no %s copy", dp_tier_name(tier));
+        dp_error_set(error, "no %s copy", dp_level_name(dp_level_of(tier)));
         return DP_MISSING;
     }
     const struct dp_pass pass = {.from = data, .size = (uint64_t)size};

@@ -97,7 +97,7 @@ enum dp_finding dp_part_find(const struct dp_depot *depot, enum dp_tier tier, st
     }
     const struct dp_location seal = dp_locate(depot, tier, part, DP_FILE_SEAL);
     if (size < 0 || dp_depot_size(depot, &seal) < 0) {
-        dp_error_set(error, "no %s copy", dp_tier_name(tier));
+        dp_error_set(error, "no %s copy", dp_level_name(dp_level_of(tier)));
         return DP_MISSING;
     }
     if (!read_seal(depot, &seal, part, error))

@@ -32,11 +32,6 @@ static void note(struct quest *quest, enum dp_finding finding, enum dp_level lev
     }
 }
 
-static enum dp_level level_of(enum dp_tier tier)
-{
-    return tier == DP_TIER_LOCAL ? DP_LEVEL_SCRATCH : DP_LEVEL_PERSISTENT;
-}
-
 /* Verifies the persistent copy while bringing it back to scratch. */
 static bool fetch(struct dp_checkpointer *checkpointer)
 {
@@ -65,7 +60,7 @@ static void try_tier(struct quest *quest, enum dp_tier tier)
     if (finding == DP_FOUND && !(tier == DP_TIER_SHARED && fetch(checkpointer)) &&
         !dp_part_check(depot, &checkpointer->part, (struct dp_pass){.from = &checkpointer->data}, &error))
         finding = DP_DAMAGED;
-    note(quest, finding, level_of(tier), &error);
+    note(quest, finding, dp_level_of(tier), &error);
 }
 
 /* Collective over the group. True if any member lacked its part. */
@@ -118,7 +113,7 @@ static void secure_foreign_part(struct quest *quest)
     for (enum dp_tier tier = DP_TIER_LOCAL; tier <= DP_TIER_SHARED && !quest->has_data; tier++)
         if (dp_catalog_is_foreign_in(&checkpointer->series->catalog, quest->attempt, tier))
             note(quest, dp_foreign_verify(depot, tier, part, expects_regions, &checkpointer->data, &error),
-                 level_of(tier), &error);
+                 dp_level_of(tier), &error);
     if (!quest->has_data && quest->attempt->is_aggregated) {
         checkpointer->data = dp_locate(depot, DP_TIER_LOCAL, part, DP_FILE_DRAFT);
         note(quest, dp_aggregate_verify(depot, part, expects_regions, &checkpointer->data, &error),

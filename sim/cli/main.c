@@ -7,6 +7,7 @@
 static const struct dp_command *const commands[] = {
     &dp_run_command,
     &dp_whatif_command,
+    &dp_checkpoints_command,
     &dp_params_command,
 };
 

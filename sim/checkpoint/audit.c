@@ -1,0 +1,257 @@
+#include "checkpoint/audit.h"
+
+#include "checkpoint/foreign.h"
+#include "checkpoint/parity.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct auditor {
+    struct dp_heap *heap;
+    struct dp_depot *depots; /* one for each scratch directory; any will do for the persistent one */
+    size_t depot_count;
+};
+
+/* What one rank has of the attempt under inspection. */
+struct holdings {
+    bool has_copy[DP_TIER_COUNT];
+    bool has_data;            /* so far, in the restart being played through */
+    struct dp_roster *roster; /* from its parity file, if that is intact */
+};
+
+struct inspection {
+    const struct auditor *auditor;
+    const struct dp_catalog *catalog;
+    const struct dp_attempt *attempt;
+    struct dp_audit_entry *entry;
+    struct holdings *ranks;
+};
+
+static bool is_intact(struct inspection *inspection, enum dp_finding finding, const struct dp_error *error)
+{
+    if (finding == DP_DAMAGED)
+        dp_words_add(inspection->auditor->heap, &inspection->entry->damage, error->text, strlen(error->text));
+    return finding == DP_FOUND;
+}
+
+static bool has_copy(struct inspection *inspection, const struct dp_depot *depot, enum dp_tier tier,
+                     struct dp_rank_part *part)
+{
+    struct dp_location data;
+    struct dp_error error;
+    enum dp_finding finding = DP_MISSING;
+    if (part->attempt != DP_FOREIGN) {
+        finding = dp_part_find(depot, tier, part, &data, &error);
+        if (finding == DP_FOUND && !dp_part_check(depot, part, (struct dp_pass){.from = &data}, &error))
+            finding = DP_DAMAGED;
+    } else if (dp_catalog_is_foreign_in(inspection->catalog, inspection->attempt, tier)) {
+        finding = dp_foreign_verify(depot, tier, part, false, &data, &error);
+    }
+    if (finding == DP_MISSING && tier == DP_TIER_SHARED && inspection->attempt->is_aggregated)
+        finding = dp_aggregate_verify(depot, part, false, NULL, &error);
+    return is_intact(inspection, finding, &error);
+}
+
+static void inspect_rank(struct inspection *inspection, int rank)
+{
+    const struct auditor *auditor = inspection->auditor;
+    struct dp_audit_entry *entry = inspection->entry;
+    struct holdings *own = &inspection->ranks[rank];
+    struct dp_rank_part part = {.name = entry->name,
+                                .owner = entry->first_owner + (unsigned)rank,
+                                .version = entry->version,
+                                .ranks = entry->ranks,
+                                .attempt = inspection->attempt->id};
+    for (const struct dp_depot *depot = auditor->depots; depot < auditor->depots + auditor->depot_count;
+         depot++) {
+        struct dp_roster roster;
+        struct dp_error error;
+        if (!own->has_copy[DP_TIER_LOCAL])
+            own->has_copy[DP_TIER_LOCAL] = has_copy(inspection, depot, DP_TIER_LOCAL, &part);
+        if (!own->roster && inspection->attempt->parities > 0 &&
+            is_intact(inspection, dp_parity_read(depot, &part, true, &roster, &error), &error)) {
+            own->roster = memcpy(DP_NEW(auditor->heap, struct dp_roster), &roster, sizeof roster);
+            entry->redundancy = (enum dp_level)roster.code.level;
+            entry->intact_parities++;
+        }
+    }
+    if (auditor->depots->directories[DP_TIER_SHARED])
+        own->has_copy[DP_TIER_SHARED] = has_copy(inspection, auditor->depots, DP_TIER_SHARED, &part);
+    for (int tier = 0; tier < DP_TIER_COUNT; tier++)
+        entry->intact_parts[tier] += own->has_copy[tier];
+    entry->bytes += part.size;
+}
+
+static void gain(struct inspection *inspection, struct holdings *rank, enum dp_level level)
+{
+    if (!rank->has_data && level > inspection->entry->dearest_level)
+        inspection->entry->dearest_level = level;
+    rank->has_data = true;
+}
+
+static void take_copies(struct inspection *inspection, enum dp_tier tier)
+{
+    for (int rank = 0; rank < inspection->entry->ranks; rank++)
+        if (inspection->ranks[rank].has_copy[tier])
+            gain(inspection, &inspection->ranks[rank], dp_level_of(tier));
+}
+
+static void rebuild_group(struct inspection *inspection, const struct dp_roster *roster)
+{
+    unsigned char holdings[DP_MOST_MEMBERS];
+    for (int member = 0; member < roster->code.members; member++) {
+        if (roster->members[member].rank >= (uint64_t)inspection->entry->ranks)
+            return;
+        const struct holdings *rank = &inspection->ranks[roster->members[member].rank];
+        holdings[member] = (rank->has_data ? DP_HOLDS_DATA : 0) | (rank->roster ? DP_HOLDS_PARITY : 0);
+    }
+    for (int member = 0; member < roster->code.members; member++)
+        if (dp_code_can_rebuild(roster->code, holdings, member))
+            gain(inspection, &inspection->ranks[roster->members[member].rank], inspection->entry->redundancy);
+}
+
+static void rebuild(struct inspection *inspection)
+{
+    for (int rank = 0; rank < inspection->entry->ranks; rank++)
+        if (inspection->ranks[rank].roster)
+            rebuild_group(inspection, inspection->ranks[rank].roster);
+}
+
+/* Takes the levels in the order that a restart does. */
+static void inspect(struct inspection *inspection)
+{
+    struct dp_audit_entry *entry = inspection->entry;
+    inspection->ranks = DP_NEW_ARRAY(inspection->auditor->heap, struct holdings, entry->ranks);
+    for (int rank = 0; rank < entry->ranks; rank++)
+        inspect_rank(inspection, rank);
+    for (enum dp_tier tier = DP_TIER_LOCAL; tier <= DP_TIER_SHARED; tier++) {
+        take_copies(inspection, tier);
+        rebuild(inspection);
+    }
+    entry->is_restorable = true;
+    for (int rank = entry->ranks - 1; rank >= 0; rank--) {
+        if (!inspection->ranks[rank].has_data) {
+            entry->is_restorable = false;
+            entry->first_lost_rank = rank;
+        }
+        dp_free(inspection->ranks[rank].roster);
+    }
+    dp_free(inspection->ranks);
+}
+
+/* VeloC does not store the rank count, and a version that lacks its last ranks would understate it. */
+static int count_foreign_ranks(const struct dp_catalog *catalog)
+{
+    int ranks = 1;
+    for (size_t i = 0; i < catalog->count; i++)
+        if (catalog->attempts[i].id == DP_FOREIGN && catalog->attempts[i].ranks > ranks)
+            ranks = catalog->attempts[i].ranks;
+    return ranks;
+}
+
+static void audit_attempt(struct dp_audit *audit, const struct auditor *auditor, const char *name,
+                          const struct dp_catalog *catalog, const struct dp_attempt *attempt)
+{
+    enum { MOST_RANKS = 1 << 20 }; /* a larger number in a file's name is an id or an accident */
+    struct dp_audit_entry entry = {.name = name,
+                                   .version = attempt->version,
+                                   .ranks = attempt->ranks,
+                                   .is_foreign = attempt->id == DP_FOREIGN};
+    const struct dp_rank_part part = {.name = name, .version = attempt->version};
+    struct dp_error told_later;
+    if (entry.is_foreign &&
+        !(attempt->is_aggregated && dp_aggregate_ranks(auditor->depots, &part, &entry.ranks, &told_later)))
+        entry.ranks = count_foreign_ranks(catalog);
+    if (entry.ranks > MOST_RANKS)
+        entry.ranks = 1;
+    if (entry.ranks == 1)
+        entry.first_owner = attempt->some_owner;
+    inspect(
+        &(struct inspection){.auditor = auditor, .catalog = catalog, .attempt = attempt, .entry = &entry});
+    DP_APPEND(auditor->heap, audit->entries, audit->count, entry);
+}
+
+static bool audit_name(struct dp_audit *audit, const struct auditor *auditor, const char *name,
+                       struct dp_error *error)
+{
+    struct dp_catalog catalog = {0};
+    const struct dp_scope all = {0};
+    for (size_t i = 0; i < auditor->depot_count; i++)
+        if (!dp_catalog_scan(&catalog, &auditor->depots[i], DP_TIER_LOCAL, name, all, error))
+            return false;
+    if (auditor->depots->directories[DP_TIER_SHARED] &&
+        !dp_catalog_scan(&catalog, auditor->depots, DP_TIER_SHARED, name, all, error))
+        return false;
+    for (size_t i = catalog.count; i > 0; i--)
+        audit_attempt(audit, auditor, name, &catalog, &catalog.attempts[i - 1]);
+    return true;
+}
+
+static bool add_names(const struct dp_depot *depot, enum dp_tier tier, struct dp_words *names,
+                      struct dp_error *error)
+{
+    struct dp_words files = {0};
+    if (depot->directories[tier] && !dp_depot_list(depot, tier, "", &files, error))
+        return false;
+    for (size_t i = 0; i < files.count; i++) {
+        char name[DP_NAME_SIZE];
+        struct dp_listed_file file;
+        if (dp_parse_file_name(files.items[i], name, &file) &&
+            (names->count == 0 || strcmp(names->items[names->count - 1], name) != 0))
+            dp_words_add(depot->heap, names, name, strlen(name));
+    }
+    return true;
+}
+
+static bool add_node_directories(struct auditor *auditor, struct dp_error *error)
+{
+    static const char prefix[] = "node-";
+    struct dp_depot depot = auditor->depots[0];
+    const char *scratch = depot.directories[DP_TIER_LOCAL];
+    struct dp_words nodes;
+    if (!dp_depot_list(&depot, DP_TIER_LOCAL, prefix, &nodes, error))
+        return false;
+    for (size_t i = 0; i < nodes.count; i++) {
+        const char *number = nodes.items[i] + strlen(prefix);
+        depot.directories[DP_TIER_LOCAL] = dp_format(auditor->heap, "%s/%s", scratch, nodes.items[i]);
+        if (*number && !number[strspn(number, "0123456789")])
+            DP_APPEND(auditor->heap, auditor->depots, auditor->depot_count, depot);
+    }
+    return true;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+bool dp_audit_run(struct dp_audit *audit, const struct dp_config *config, const struct dp_store *store,
+                  struct dp_heap *heap, struct dp_error *error)
+{
+    /* A reader that takes no time needs nothing of a realm but its store. */
+    const struct dp_realm realm = {.store = store};
+    const struct dp_job job = {0};
+    struct dp_process self = {.realm = &realm, .job = &job};
+    struct dp_depot depot;
+    if (!dp_depot_init(&depot, &self, config, config->scratch, error))
+        return false;
+    depot.heap = heap;
+    depot.is_free = true;
+
+    struct auditor auditor = {.heap = heap};
+    DP_APPEND(heap, auditor.depots, auditor.depot_count, depot);
+    struct dp_words names = {0};
+    if (!add_node_directories(&auditor, error) || !add_names(&depot, DP_TIER_SHARED, &names, error))
+        return false;
+    for (size_t i = 0; i < auditor.depot_count; i++)
+        if (!add_names(&auditor.depots[i], DP_TIER_LOCAL, &names, error))
+            return false;
+    if (names.count > 0)
+        qsort(names.items, names.count, sizeof *names.items, compare_names);
+    *audit = (struct dp_audit){0};
+    for (size_t i = 0; i < names.count; i++)
+        if ((i == 0 || strcmp(names.items[i - 1], names.items[i]) != 0) &&
+            !audit_name(audit, &auditor, names.items[i], error))
+            return false;
+    return true;
+}
