@@ -26,7 +26,7 @@ void dp_error_prefix(struct dp_error *error, const char *format, ...)
     dp_error_set(error, "%s: %s", context.text, cause.text);
 }
 
-void dp_say(const char *format, ...)
+void dp_say_to(int descriptor, const char *format, ...)
 {
     /* Not through stdio: in a simulation `stderr` may belong to a rank. */
     char line[4096] = "doppel: ";
@@ -37,7 +37,7 @@ void dp_say(const char *format, ...)
     va_end(arguments);
     length = strlen(line);
     line[length++] = '\n';
-    while (write(STDERR_FILENO, line, length) < 0 && errno == EINTR)
+    while (write(descriptor, line, length) < 0 && errno == EINTR)
         continue;
 }
 

@@ -30,7 +30,8 @@ void dp_error_prefix(struct dp_error *error, const char *format, ...) DP_PRINTF(
 #define DP_FAIL_WITHIN(error, ...) (dp_error_prefix(error, __VA_ARGS__), false)
 
 /* Writes "doppel: TEXT\n" to standard error in one piece. */
-void dp_say(const char *format, ...) DP_PRINTF(1);
+#define dp_say(...) dp_say_to(2, __VA_ARGS__)
+void dp_say_to(int descriptor, const char *format, ...) DP_PRINTF(2);
 
 _Noreturn void dp_assertion_failed(const char *condition, const char *file, int line);
 

@@ -77,7 +77,7 @@ static _Noreturn void simulate(const char *description, struct dp_program progra
     struct dp_machine *machine = open_simulator(&options, program, &error);
     if (!machine)
         refuse(&error);
-    const int status = dp_supervise(machine, &options);
+    const int status = dp_supervise(machine, &options, 1);
     machine->ops->close(machine);
     fflush(NULL);
     _exit(status);

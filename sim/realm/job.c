@@ -19,8 +19,11 @@ struct dp_job_facts dp_job_facts_default(void)
     };
 }
 
-void dp_job_facts_identify(struct dp_job_facts *facts)
+void dp_job_facts_make_live(struct dp_job_facts *facts, bool has_virtual_nodes)
 {
+    facts->has_virtual_nodes = has_virtual_nodes;
+    facts->checkpoint_time = facts->restart_time = -1;
+    facts->checkpoint_size = -1;
     const bool drawn =
         getentropy(&facts->id, sizeof facts->id) == 0 && getentropy(facts->secret, sizeof facts->secret) == 0;
     DP_ASSERT(drawn);
@@ -36,4 +39,13 @@ const char *dp_level_name(enum dp_level level)
 {
     static const char *const names[] = {"scratch", "partner", "xor", "rs", "persistent"};
     return names[level];
+}
+
+void dp_ledger_add(struct dp_ledger *sum, const struct dp_ledger *more)
+{
+    for (int path = 0; path < DP_PATH_COUNT; path++)
+        sum->messages[path] += more->messages[path];
+    sum->bytes += more->bytes;
+    sum->failovers += more->failovers;
+    sum->waited += more->waited;
 }

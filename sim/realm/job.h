@@ -4,7 +4,7 @@
 
 #include "base/params.h"
 
-enum { DP_HOST_NAME_SIZE = 256, DP_SECRET_SIZE = 16, DP_CONTROL_TEXT_SIZE = 4096 };
+enum { DP_HOST_NAME_SIZE = 256, DP_SECRET_SIZE = 16, DP_CONTROL_TEXT_SIZE = 1 << 16 };
 
 /* Where a rank is. A flush goes on beside the other three. */
 enum dp_phase { DP_PHASE_RUN, DP_PHASE_CHECKPOINT, DP_PHASE_FLUSH, DP_PHASE_RESTART };
@@ -32,11 +32,12 @@ struct dp_trigger {
 
 /* The part of a job's description that holds no pointer. A negative time or size was not given. */
 struct dp_job_facts {
-    uint64_t id; /* live: unique on this machine */
+    uint64_t id; /* unique in the simulation, or live on this machine */
     unsigned char secret[DP_SECRET_SIZE];
     int incarnation; /* 0, and one more at each restart */
     uint64_t seed;
     int rank_count, node_count, trigger_count;
+    int first_task;         /* the id of rank 0 among the job's tasks: above 0 for tasks that were spawned */
     bool has_virtual_nodes; /* live: each node keeps its scratch in a directory of its own */
     bool is_oversubscribed; /* live: more ranks than processors */
     char transports[32];    /* live: names between commas, best first */
@@ -49,8 +50,8 @@ struct dp_job_facts {
 /* One rank on one node, with nothing given. */
 struct dp_job_facts dp_job_facts_default(void);
 
-/* Draws a live job's id and secret. */
-void dp_job_facts_identify(struct dp_job_facts *facts);
+/* Draws an id and a secret, and drops what only a simulation can honour. */
+void dp_job_facts_make_live(struct dp_job_facts *facts, bool has_virtual_nodes);
 
 /* One incarnation of a job. All its ranks share it and none writes to it. A node is the job's place for a
  * host: when a spare takes over from a crashed host, the node keeps its number and changes its name. */
@@ -69,6 +70,8 @@ struct dp_ledger {
     double waited;                    /* seconds spent waiting or polling, which the realm counts */
 };
 
+void dp_ledger_add(struct dp_ledger *sum, const struct dp_ledger *more);
+
 enum dp_control_kind {
     /* Told, with no answer. */
     DP_CONTROL_JOINED,    /* from now on an exit without DP_CONTROL_LEFT is a failure */
@@ -79,17 +82,29 @@ enum dp_control_kind {
     DP_CONTROL_RESTORED,  /* from one rank: all resumed from `version`, the dearest level used being `number`
                            */
     DP_CONTROL_TRIGGERED, /* fault `number` has met its moment */
-    DP_CONTROL_WROTE, /* live: a crash of this node removes the file `text`, or no longer if `number` is 0 */
+    DP_CONTROL_WROTE,  /* live: a crash of this node removes the file `text`, or no longer if `number` is 0 */
+    DP_CONTROL_LISTEN, /* send the notices in the mask `number`, those of the past too */
     DP_CONTROL_WITHDRAW, /* take `key` out of the directory */
     /* Asked: the answer has the same kind, and `number` is 1 for yes. */
     DP_CONTROL_PUBLISH, /* put `key` and `text` in the job's directory, unless the key is taken */
     DP_CONTROL_LOOKUP,  /* the `text` of `key`, if it is there now */
     DP_CONTROL_FENCE,   /* answered once every rank has asked */
+    /* Notices: sent by the supervisor unasked. */
+    DP_NOTICE_TASK_LOST,  /* `task`, on `node`, fell to a failure */
+    DP_NOTICE_TASK_ENDED, /* `task`, on `node`, ended in any other way, with the status `number` */
+    DP_NOTICE_HOST_LOST,  /* the host of `node` crashed */
 };
+
+#define DP_NOTICE_BIT(kind) (1u << ((kind)-DP_NOTICE_TASK_LOST))
+
+static inline bool dp_is_notice(enum dp_control_kind kind)
+{
+    return kind >= DP_NOTICE_TASK_LOST;
+}
 
 struct dp_control {
     enum dp_control_kind kind;
-    int number, version;
+    int number, version, task, node;
     double time, waited;    /* the sender's clock and ledger, which dp_tell fills in */
     const char *key, *text; /* null or, together, shorter than DP_CONTROL_TEXT_SIZE */
 };

@@ -23,7 +23,7 @@ struct dp_machine_events {
     /* Simulated: the platform's own profile turned a host off or on. Comes before the exits of its ranks. */
     void (*on_host_change)(void *supervisor, int host, bool is_on);
 
-    /* Live: the launcher was asked to end. */
+    /* Live: the launcher received a signal that is meant for its jobs. A suspension comes as SIGSTOP. */
     void (*on_interrupt)(void *supervisor, int signal);
 };
 
@@ -37,6 +37,7 @@ struct dp_machine {
     const struct dp_machine_ops *ops;
     const struct dp_host *hosts; /* simulated: in the platform file's order */
     int host_count;
+    bool has_virtual_nodes;
     int shared_cores; /* live: the processors that all the hosts share */
     double grace;     /* after one rank's failure, how long the others get to say their last words */
 
@@ -45,20 +46,39 @@ struct dp_machine {
     void *supervisor;
 };
 
+/* Where a job's tasks run. A simulation has only its own. */
+struct dp_surroundings {
+    int streams[3];           /* standard input, for the job's rank 0, may be -1 */
+    const char *directory;    /* null for the machine's own */
+    char *const *environment; /* likewise */
+};
+
+/* All of it outlives the task. */
+struct dp_start {
+    int rank; /* in the prepared job */
+    void *owner;
+    const char *path;  /* of the executable; simulated, null for the program that is the simulator */
+    char *const *argv; /* simulated, null for that program's own */
+    const struct dp_surroundings *surroundings;
+};
+
 struct dp_machine_ops {
     double (*now)(struct dp_machine *machine);
 
-    /* Announces an incarnation, before its ranks start and after those of the last have all exited. Both
-     * arguments outlive its ranks. Fails if the hosts cannot carry the job. */
+    /* Announces ranks that are about to start, one after the other. Both arguments outlive them. Fails if the
+     * hosts cannot carry them. */
     bool (*prepare)(struct dp_machine *machine, const struct dp_job *job, const int *host_of_node,
                     struct dp_error *error);
 
     /* Starts a rank of the prepared job, on a host that is on. Null on failure. */
-    struct dp_task *(*start)(struct dp_machine *machine, int rank, void *owner, struct dp_error *error);
+    struct dp_task *(*start)(struct dp_machine *machine, const struct dp_start *start,
+                             struct dp_error *error);
 
-    /* As SIGKILL: the exit follows as an event. Harmless on a task that is already dying. */
-    void (*kill)(struct dp_machine *machine, struct dp_task *task);
+    /* An exit follows as an event. Harmless on a task that is already dying. Simulated, every signal is
+     * SIGKILL. */
+    void (*signal)(struct dp_machine *machine, struct dp_task *task, int signal);
 
+    /* An answer or a notice. It never blocks. */
     void (*answer)(struct dp_machine *machine, struct dp_task *task, const struct dp_control *answer);
 
     /* The host loses power: its local files go, with what its ranks had not made durable. The supervisor has
@@ -73,6 +93,9 @@ struct dp_machine_ops {
     void (*stop)(struct dp_machine *machine);
 
     void (*close)(struct dp_machine *machine);
+
+    /* Null in simulation: the job with this id is over. */
+    void (*forget)(struct dp_machine *machine, uint64_t job);
 
     /* The rest is null live. */
 

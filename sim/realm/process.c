@@ -1,10 +1,19 @@
 /* The part of the realm seam that is the same in both realms. */
 #include "realm/realm.h"
 
+#include "base/text.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
 struct dp_process *dp_self;
+
+struct dp_control dp_control_copy(struct dp_heap *heap, struct dp_control message)
+{
+    message.key = message.key ? dp_copy_text(heap, message.key) : NULL;
+    message.text = message.text ? dp_copy_text(heap, message.text) : NULL;
+    return message;
+}
 
 void dp_tell(struct dp_process *self, struct dp_control message)
 {
@@ -20,6 +29,31 @@ struct dp_control dp_ask(struct dp_process *self, struct dp_control question)
     while (!self->realm->take_answer(self, &answer))
         self->realm->wait(self, DP_FOREVER);
     return answer;
+}
+
+struct dp_notice {
+    struct dp_notice *next;
+    struct dp_control message;
+};
+
+void dp_queue_notice(struct dp_process *self, const struct dp_control *notice)
+{
+    struct dp_notice *queued = DP_NEW(&self->heap, struct dp_notice);
+    queued->message = *notice;
+    queued->message.key = queued->message.text = NULL;
+    *(self->first_notice ? &self->last_notice->next : &self->first_notice) = queued;
+    self->last_notice = queued;
+}
+
+bool dp_take_notice(struct dp_process *self, struct dp_control *notice)
+{
+    struct dp_notice *oldest = self->first_notice;
+    if (!oldest)
+        return false;
+    *notice = oldest->message;
+    self->first_notice = oldest->next;
+    dp_free(oldest);
+    return true;
 }
 
 void dp_abort(struct dp_process *self, int status, const char *format, ...)

@@ -55,7 +55,8 @@ struct dp_realm {
     /* Sends to the supervisor, in order. Background work may call it too. */
     void (*tell)(struct dp_process *self, const struct dp_control *message);
 
-    /* Takes the supervisor's answer, if it has come. Its text lasts until the next question. */
+    /* Takes the supervisor's answer, if it has come. Its text lasts until the next question. Notices that
+     * have come are queued on the way. */
     bool (*take_answer)(struct dp_process *self, struct dp_control *answer);
 
     /* Stops the whole rank where it is, until the supervisor kills it. Does not return. */
@@ -87,6 +88,8 @@ struct dp_process {
     void (*on_call)(struct dp_process *self);
     void (*on_return)(struct dp_process *self);
 
+    struct dp_notice *first_notice, *last_notice;
+
     /* Each layer above hangs its state here on first use, allocated from `heap`. */
     struct dp_network *network;
     struct dp_endpoint *endpoint;
@@ -116,10 +119,20 @@ static inline void dp_leave_call(struct dp_process *self)
         self->on_return(self);
 }
 
+/* With strings of its own. */
+struct dp_control dp_control_copy(struct dp_heap *heap, struct dp_control message);
+
 void dp_tell(struct dp_process *self, struct dp_control message);
 
 /* Tells, and blocks for the answer. No message makes progress meanwhile. */
 struct dp_control dp_ask(struct dp_process *self, struct dp_control question);
+
+/* Takes the oldest notice that has come, after DP_CONTROL_LISTEN. A notice has no strings, and its coming
+ * ends a wait. */
+bool dp_take_notice(struct dp_process *self, struct dp_control *notice);
+
+/* For the realms. */
+void dp_queue_notice(struct dp_process *self, const struct dp_control *notice);
 
 /* Ends the job with `status`. The reason is told in one line, after the rank and its host. */
 _Noreturn void dp_abort(struct dp_process *self, int status, const char *format, ...) DP_PRINTF(3);

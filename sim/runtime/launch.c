@@ -82,17 +82,13 @@ static void set_environment(const struct dp_options *options, const struct dp_ex
 static int run_live(const struct dp_options *options, const struct dp_executable *executable,
                     struct dp_error *error)
 {
-    const struct dp_launcher_config config = {executable->path, options->command.items, options->nodes,
-                                              options->spares};
+    const struct dp_launcher_config config = {.virtual_nodes = options->nodes, .spares = options->spares};
     struct dp_machine *machine = dp_rl_launcher_open(&config, error);
     if (!machine)
         return -1;
     struct dp_options live = *options;
-    dp_job_facts_identify(&live.facts);
-    live.facts.has_virtual_nodes = options->nodes > 0;
-    live.facts.checkpoint_time = live.facts.restart_time = -1;
-    live.facts.checkpoint_size = -1;
-    const int status = dp_supervise(machine, &live);
+    live.executable = executable->path;
+    const int status = dp_supervise(machine, &live, 1);
     machine->ops->close(machine);
     return status;
 }

@@ -60,10 +60,10 @@ static bool parse_size(struct dp_options *options, void *field, const char *valu
     return dp_parse_size(value, field, error);
 }
 
-static bool parse_path(struct dp_options *options, void *field, const char *value, struct dp_error *error)
+static bool parse_text(struct dp_options *options, void *field, const char *value, struct dp_error *error)
 {
     *(const char **)field = dp_copy_text(options->heap, value);
-    return *value || DP_FAIL(error, "the file's name is empty");
+    return *value || DP_FAIL(error, "it is empty");
 }
 
 static bool parse_either(const char *value, const char *no_or_yes, bool *field, struct dp_error *error)
@@ -93,6 +93,13 @@ static bool parse_compute(struct dp_options *options, void *field, const char *v
 {
     (void)options;
     return parse_either(value, "declared|measured", field, error);
+}
+
+static bool parse_on_failure(struct dp_options *options, void *field, const char *value,
+                             struct dp_error *error)
+{
+    (void)options;
+    return parse_either(value, "restart|continue", field, error);
 }
 
 static bool parse_simgrid_setting(struct dp_options *options, void *field, const char *value,
@@ -143,10 +150,9 @@ static bool parse_fault(struct dp_options *options, void *field, const char *val
     return true;
 }
 
-#define OPTION(name, value, realms, parser, field, help)                     \
-    {                                                                        \
-        name, value, help, DP_REALMS_##realms, parser == parse_path, parser, \
-            offsetof(struct dp_options, field)                               \
+#define OPTION(name, value, realms, parser, field, help)                                  \
+    {                                                                                     \
+        name, value, help, DP_REALMS_##realms, parser, offsetof(struct dp_options, field) \
     }
 
 /* clang-format off */
@@ -154,7 +160,7 @@ const struct dp_option dp_option_table[] = {
     OPTION("n", "N", BOTH, parse_size_of_job, ranks,
            "Ranks (also -np). Default: one for each core"),
     OPTION("np", "N", BOTH, parse_size_of_job, ranks, NULL),
-    OPTION("platform", "FILE", BOTH, parse_path, platform,
+    OPTION("platform", "FILE", BOTH, parse_text, platform,
            "Simulate on this SimGrid platform. Without it the job runs live"),
     OPTION("cfg", "KEY:VALUE", SIMULATED, parse_simgrid_setting, simgrid_settings,
            "A SimGrid setting. Repeatable"),
@@ -166,15 +172,16 @@ const struct dp_option dp_option_table[] = {
            "The transports allowed, best first. Default: shm,tcp"),
     OPTION("x", "NAME=VALUE", BOTH, parse_variable, environment,
            "Set a variable in the ranks' environment. Repeatable"),
-    OPTION("oversubscribe", NULL, BOTH, parse_given, heap, NULL),
+    OPTION("oversubscribe", NULL, BOTH, parse_flag, oversubscribes,
+           "Allow more ranks than slots, and do not wait for other jobs to free theirs"),
     OPTION("allow-run-as-root", NULL, BOTH, parse_given, heap, NULL),
     OPTION("seed", "N", BOTH, parse_seed, facts.seed,
            "Seeds every source of chance. Default: 1"),
     OPTION("compute", "MODE", SIMULATED, parse_compute, measures_compute,
            "declared (default): only sleeps and doppel_compute() take time; measured: CPU time too"),
-    OPTION("compute-record", "FILE", SIMULATED, parse_path, compute_record,
+    OPTION("compute-record", "FILE", SIMULATED, parse_text, compute_record,
            "Save the CPU times that --compute measured saw"),
-    OPTION("compute-replay", "FILE", SIMULATED, parse_path, compute_replay,
+    OPTION("compute-replay", "FILE", SIMULATED, parse_text, compute_replay,
            "Repeat a measured run exactly, from its record"),
     OPTION("fault", "'KIND KEY=VALUE...'", BOTH, parse_fault, faults,
            "As 'kill rank=1 at=2s' or 'crash host=node-2 during=checkpoint'. Repeatable"),
@@ -182,6 +189,8 @@ const struct dp_option dp_option_table[] = {
            "Crash hosts at random, with this mean time between failures of one"),
     OPTION("restarts", "N", BOTH, parse_count, restarts,
            "Start all ranks again after a failure, at most N times. Default: 0"),
+    OPTION("on-failure", "POLICY", BOTH, parse_on_failure, continues,
+           "restart (default), or continue: tell the survivors instead of ending them"),
     OPTION("downtime", "TIME", BOTH, parse_time, downtime,
            "The wait before each restart. Default: 0"),
     OPTION("spares", "K", BOTH, parse_spares, spares,
@@ -196,9 +205,13 @@ const struct dp_option dp_option_table[] = {
            "Price checkpoints as if each rank held SIZE"),
     OPTION("ignore-stored", NULL, SIMULATED, parse_flag, starts_empty,
            "Do not restart from checkpoints that real runs left on disk"),
+    OPTION("name", "NAME", BOTH, parse_text, name,
+           "What messages and reports call this job, among others"),
+    OPTION("arrival", "TIME", BOTH, parse_time, arrival,
+           "Submit the job only after this long"),
     OPTION("timeout", "TIME", BOTH, parse_period, timeout,
            "End the job after this long, on the realm's own clock"),
-    OPTION("report", "FILE", BOTH, parse_path, report,
+    OPTION("report", "FILE", BOTH, parse_text, report,
            "Write the outcome and where the time went, as JSON"),
 };
 /* clang-format on */
@@ -257,6 +270,8 @@ void dp_options_warn(const struct dp_options *options)
 
 bool dp_options_check(const struct dp_options *options, struct dp_error *error)
 {
+    if (options->continues && options->restarts > 0)
+        return DP_FAIL(error, "--on-failure continue and --restarts do not go together");
     if (options->compute_record && options->compute_replay)
         return DP_FAIL(error, "--compute-record and --compute-replay do not go together");
     if (options->compute_record && !options->measures_compute)

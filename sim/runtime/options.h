@@ -12,9 +12,15 @@ struct dp_options {
     struct dp_words
         settings; /* every NAME=VALUE so far, in order: with the command, all there is to pass on */
 
+    const char *executable; /* where the program was found, once it has been looked for */
+    const char *name;       /* among other jobs, or null */
+    double arrival;
+
     struct dp_job_facts facts; /* less what the placement decides */
     int ranks, nodes;          /* 0 if not given */
+    bool oversubscribes;       /* rather than wait for slots */
     int spares, restarts;
+    bool continues; /* after a failure, rather than restart */
     double downtime, timeout;
     struct dp_fault *faults;
     size_t fault_count;
@@ -29,10 +35,10 @@ struct dp_options {
 
 struct dp_option {
     const char *name;
-    const char *value; /* what to call it in help; null for a flag, which is set to "true" or "false" */
+    const char *value; /* what to call it in help, "FILE" for a path; null for a flag, which is set to "true"
+                          or "false" */
     const char *help;  /* null for a spelling that is only accepted */
     enum dp_realms realms;
-    bool is_path; /* a scenario gives it relative to itself */
     bool (*parse)(struct dp_options *options, void *field, const char *value, struct dp_error *error);
     size_t offset;
 };

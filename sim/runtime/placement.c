@@ -25,43 +25,88 @@ static bool count_usable_hosts(const struct dp_machine *machine, const struct dp
     return true;
 }
 
-bool dp_place_ranks(struct dp_placement *placement, const struct dp_machine *machine,
-                    const struct dp_options *options, struct dp_error *error)
+static void move(struct dp_placement *placement, const struct dp_machine *machine, int node, int host)
+{
+    placement->host_of_node[node] = host;
+    placement->node_names[node] = machine->hosts[host].name;
+}
+
+/* Returns how many ranks found no free slot. */
+static int fill(int *ranks_on_host, const struct dp_machine *machine, int usable, const int *busy_slots,
+                int ranks)
+{
+    for (int host = 0; host < usable; host++) {
+        const int free = machine->hosts[host].cores - busy_slots[host];
+        ranks_on_host[host] = free > 0 ? smaller(ranks, free) : 0;
+        ranks -= ranks_on_host[host];
+    }
+    return ranks;
+}
+
+static bool collides(const int *ranks_on_host, const struct dp_machine *machine, int usable,
+                     const int *busy_slots)
+{
+    for (int host = 0; host < usable; host++)
+        if (ranks_on_host[host] && busy_slots[host] &&
+            ranks_on_host[host] + busy_slots[host] > machine->hosts[host].cores)
+            return true;
+    return false;
+}
+
+static void lay_out(struct dp_placement *placement, const struct dp_machine *machine,
+                    const struct dp_options *options, const int *ranks_on_host, int rank_count)
+{
+    *placement = (struct dp_placement){
+        .node_of_rank = DP_NEW_ARRAY(options->heap, int, rank_count),
+        .host_of_node = DP_NEW_ARRAY(options->heap, int, machine->host_count),
+        .node_names = DP_NEW_ARRAY(options->heap, const char *, machine->host_count),
+    };
+    int host = 0;
+    for (; placement->rank_count < rank_count; host++) {
+        if (ranks_on_host[host] == 0)
+            continue;
+        const int node = placement->node_count++;
+        move(placement, machine, node, host);
+        placement->core_count += smaller(machine->hosts[host].cores, ranks_on_host[host]);
+        for (int i = 0; i < ranks_on_host[host]; i++)
+            placement->node_of_rank[placement->rank_count++] = node;
+    }
+    placement->next_spare = options->nodes ? options->nodes : host;
+    placement->spare_end = placement->next_spare + options->spares;
+}
+
+enum dp_fit dp_place_ranks(struct dp_placement *placement, const struct dp_machine *machine,
+                           const struct dp_options *options, const int *busy_slots, struct dp_error *error)
 {
     int usable;
     if (!count_usable_hosts(machine, options, &usable, error))
-        return false;
+        return DP_FIT_NEVER;
     int64_t cores = 0;
     for (int host = 0; host < usable; host++)
         cores += machine->hosts[host].cores;
-    if (!options->ranks && cores > DP_MOST_RANKS)
-        return DP_FAIL(error, "the platform has more cores than a job may have ranks (%d): give -n",
-                       DP_MOST_RANKS);
+    if (!options->ranks && cores > DP_MOST_RANKS) {
+        dp_error_set(error, "the platform has more cores than a job may have ranks (%d): give -n",
+                     DP_MOST_RANKS);
+        return DP_FIT_NEVER;
+    }
 
     const int rank_count = options->ranks ? options->ranks : (int)cores;
-    int *ranks_on_node = DP_NEW_ARRAY(options->heap, int, usable), left = rank_count;
-    for (int node = 0; node < usable && !(options->nodes && options->ranks); node++) {
-        ranks_on_node[node] = smaller(left, machine->hosts[node].cores);
-        left -= ranks_on_node[node];
-    }
-    deal(ranks_on_node, usable, left);
+    int *ranks_on_host = DP_NEW_ARRAY(NULL, int, usable);
+    const bool spreads = options->nodes && options->ranks;
+    deal(ranks_on_host, usable,
+         spreads ? rank_count : fill(ranks_on_host, machine, usable, busy_slots, rank_count));
+    const bool waits = !options->oversubscribes && !machine->shared_cores &&
+                       collides(ranks_on_host, machine, usable, busy_slots);
+    if (!waits)
+        lay_out(placement, machine, options, ranks_on_host, rank_count);
+    dp_free(ranks_on_host);
+    return waits ? DP_FIT_LATER : DP_FIT_NOW;
+}
 
-    *placement = (struct dp_placement){
-        .node_of_rank = DP_NEW_ARRAY(options->heap, int, rank_count),
-        .host_of_node = DP_NEW_ARRAY(options->heap, int, smaller(usable, rank_count)),
-        .node_names = DP_NEW_ARRAY(options->heap, const char *, smaller(usable, rank_count)),
-    };
-    for (int node = 0; placement->rank_count < rank_count; node++) {
-        dp_placement_move(placement, machine, node, node);
-        placement->node_count++;
-        placement->core_count += smaller(machine->hosts[node].cores, ranks_on_node[node]);
-        for (int i = 0; i < ranks_on_node[node]; i++)
-            placement->node_of_rank[placement->rank_count++] = node;
-    }
-    placement->next_spare = options->nodes ? options->nodes : placement->node_count;
-    placement->spare_end = placement->next_spare + options->spares;
-    dp_free(ranks_on_node);
-    return true;
+void dp_placement_book(const struct dp_placement *placement, int *busy_slots, int change)
+{
+    for (int rank = 0; rank < placement->rank_count; rank++)
+        busy_slots[placement->host_of_node[placement->node_of_rank[rank]]] += change;
 }
 
 int dp_placement_node_on(const struct dp_placement *placement, int host)
@@ -72,8 +117,10 @@ int dp_placement_node_on(const struct dp_placement *placement, int host)
     return -1;
 }
 
-void dp_placement_move(struct dp_placement *placement, const struct dp_machine *machine, int node, int host)
+bool dp_placement_use_spare(struct dp_placement *placement, const struct dp_machine *machine, int node)
 {
-    placement->host_of_node[node] = host;
-    placement->node_names[node] = machine->hosts[host].name;
+    if (placement->next_spare == placement->spare_end)
+        return false;
+    move(placement, machine, node, placement->next_spare++);
+    return true;
 }

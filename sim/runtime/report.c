@@ -1,10 +1,12 @@
 #include "runtime/report.h"
 
 #include "base/files.h"
+#include "base/hash.h"
 #include "base/units.h"
 
 #include <inttypes.h>
 #include <jansson.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -89,6 +91,8 @@ static json_t *report_json(const struct dp_report *report)
         {"outcome", json_string(outcome_names[report->outcome])},
         {"exit_status", json_integer(report->exit_status)},
         {"makespan", json_real(report->makespan)},
+        {"arrival", json_real(report->arrival)},
+        {"queued", json_real(report->queued)},
         {"messages", json_integer((json_int_t)message_count(report))},
         {"bytes", json_integer((json_int_t)report->traffic.bytes)},
         {"failures", json_integer(report->failures)},
@@ -104,6 +108,12 @@ static json_t *report_json(const struct dp_report *report)
     json_t *json = json_object();
     for (size_t i = 0; i < DP_COUNT_OF(fields); i++)
         json_object_set_new(json, fields[i].name, fields[i].value);
+    if (report->name)
+        json_object_set_new(json, "name", name_json(report->name));
+    if (report->jobs)
+        json_object_set_new(json, "jobs", json_array());
+    for (size_t i = 0; i < report->job_count; i++)
+        json_array_append_new(json_object_get(json, "jobs"), report_json(&report->jobs[i]));
     return json;
 }
 
@@ -120,15 +130,62 @@ bool dp_report_write(const struct dp_report *report, const char *path, struct dp
     return written;
 }
 
+static void add_time(struct dp_time_parts *sum, const struct dp_time_parts *more, double share)
+{
+    sum->compute += more->compute * share;
+    sum->communication += more->communication * share;
+    sum->checkpoint += more->checkpoint * share;
+    sum->rework += more->rework * share;
+    sum->restart += more->restart * share;
+    sum->downtime += more->downtime * share;
+}
+
+static void add_events(struct dp_report *whole, const struct dp_report *job, struct dp_heap *heap)
+{
+    const double start = job->arrival + job->queued;
+    whole->makespan = fmax(whole->makespan, start + job->makespan);
+    for (size_t i = 0; i < job->fault_count; i++) {
+        DP_APPEND(heap, whole->faults, whole->fault_count, job->faults[i]);
+        whole->faults[whole->fault_count - 1].time += start;
+    }
+    for (size_t i = 0; i < job->restore_count; i++) {
+        DP_APPEND(heap, whole->restores, whole->restore_count, job->restores[i]);
+        whole->restores[whole->restore_count - 1].time += start;
+    }
+}
+
+struct dp_report dp_report_merge(const struct dp_report *jobs, size_t count, struct dp_heap *heap)
+{
+    struct dp_report whole = {
+        .is_simulated = jobs[0].is_simulated, .seed = jobs[0].seed, .jobs = jobs, .job_count = count};
+    for (const struct dp_report *job = jobs; job < jobs + count; job++)
+        whole.ranks += job->ranks;
+    for (const struct dp_report *job = jobs; job < jobs + count; job++) {
+        if (whole.outcome == DP_OUTCOME_COMPLETED) {
+            whole.outcome = job->outcome;
+            whole.exit_status = job->exit_status;
+        }
+        whole.event_hash = dp_hash_add(whole.event_hash, job->event_hash);
+        whole.queued += job->queued / (double)count;
+        whole.failures += job->failures;
+        whole.restarts += job->restarts;
+        whole.checkpoints += job->checkpoints;
+        dp_ledger_add(&whole.traffic, &job->traffic);
+        add_time(&whole.time, &job->time, whole.ranks ? (double)job->ranks / whole.ranks : 0);
+        add_events(&whole, job, heap);
+    }
+    return whole;
+}
+
 static void list_count(struct dp_text *text, uint64_t count, const char *noun)
 {
     if (count > 0)
         dp_text_print(text, ", %" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
 }
 
-void dp_report_summarise(const struct dp_report *report)
+char *dp_report_summary(const struct dp_report *report, struct dp_heap *heap)
 {
-    struct dp_text text = {0};
+    struct dp_text text = {.heap = heap};
     dp_text_print(&text, "%s in %s%s", outcome_names[report->outcome], dp_time_label(report->makespan).text,
                   report->is_simulated ? " of simulated time" : "");
     list_count(&text, (uint64_t)report->ranks, "rank");
@@ -136,6 +193,5 @@ void dp_report_summarise(const struct dp_report *report)
     list_count(&text, (uint64_t)report->checkpoints, "checkpoint");
     list_count(&text, (uint64_t)report->failures, "failure");
     list_count(&text, (uint64_t)report->restarts, "restart");
-    dp_say("%s", text.bytes);
-    dp_free(text.bytes);
+    return text.bytes;
 }

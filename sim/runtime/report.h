@@ -4,7 +4,13 @@
 #include "runtime/fault.h"
 #include "runtime/timesheet.h"
 
-enum dp_outcome { DP_OUTCOME_COMPLETED, DP_OUTCOME_FAILED, DP_OUTCOME_DEADLOCK, DP_OUTCOME_TIMEOUT };
+enum dp_outcome {
+    DP_OUTCOME_COMPLETED,
+    DP_OUTCOME_FAILED,
+    DP_OUTCOME_DEADLOCK,
+    DP_OUTCOME_TIMEOUT,
+    DP_OUTCOME_REFUSED, /* it could not be started, and has no report */
+};
 
 struct dp_fired_fault {
     enum dp_fault_kind kind;
@@ -20,11 +26,13 @@ struct dp_restore {
 };
 
 struct dp_report {
+    const char *name; /* or null */
     bool is_simulated;
     uint64_t seed, event_hash;
     int ranks;
     enum dp_outcome outcome;
     int exit_status;
+    double arrival, queued; /* the job started at their sum, and its other times count from there */
     double makespan;
     struct dp_ledger traffic; /* of all ranks and incarnations */
     int failures, restarts, checkpoints;
@@ -33,9 +41,15 @@ struct dp_report {
     size_t fault_count;
     struct dp_restore *restores;
     size_t restore_count;
+    const struct dp_report *jobs; /* of a merged report */
+    size_t job_count;
 };
+
+/* Of jobs that shared a machine: counts add up, the makespan runs to the last job's end, the outcome is that
+ * of the first that did not complete, and the parts of the time are means over all ranks. */
+struct dp_report dp_report_merge(const struct dp_report *jobs, size_t count, struct dp_heap *heap);
 
 bool dp_report_write(const struct dp_report *report, const char *path, struct dp_error *error);
 
-/* One line on standard error. */
-void dp_report_summarise(const struct dp_report *report);
+/* One line, for people. */
+char *dp_report_summary(const struct dp_report *report, struct dp_heap *heap);

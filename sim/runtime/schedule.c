@@ -80,8 +80,11 @@ void dp_fault_schedule_arm(struct dp_fault_schedule *schedule, const struct dp_p
                                               .level = fault->level});
     }
     job->triggers = schedule->triggers;
+    dp_fault_schedule_draw(schedule, now);
+}
 
-    /* The gaps have no memory, so one that another failure cut short can be drawn afresh. */
+void dp_fault_schedule_draw(struct dp_fault_schedule *schedule, double now)
+{
     if (schedule->job_mtbf > 0)
         schedule->random_crash_at = now + dp_random_exponential(&schedule->gaps, schedule->job_mtbf);
 }
@@ -102,13 +105,4 @@ int dp_fault_schedule_take_random(struct dp_fault_schedule *schedule, int node_c
 {
     schedule->random_crash_at = DP_FOREVER;
     return (int)dp_random_below(&schedule->victims, (uint64_t)node_count);
-}
-
-void dp_fault_schedule_warn_of_unfired(const struct dp_fault_schedule *schedule)
-{
-    for (size_t i = 0; i < schedule->count; i++)
-        if (schedule->faults[i].state != DP_FAULT_FIRED)
-            dp_say("warning: the fault '%s' never fired: %s", schedule->faults[i].fault->text,
-                   schedule->faults[i].state == DP_FAULT_MISSED ? "its victim was not running then"
-                                                                : "the job ended before its moment came");
 }

@@ -38,4 +38,6 @@ struct dp_planned_fault *dp_fault_schedule_next(const struct dp_fault_schedule *
 /* Takes the random crash that is due, and returns the node that it strikes. */
 int dp_fault_schedule_take_random(struct dp_fault_schedule *schedule, int node_count);
 
-void dp_fault_schedule_warn_of_unfired(const struct dp_fault_schedule *schedule);
+/* Draws the next random crash. The gaps have no memory, so one that a failure cut short can be drawn afresh.
+ */
+void dp_fault_schedule_draw(struct dp_fault_schedule *schedule, double now);

@@ -10,7 +10,7 @@
 #define REPORT_COLUMNS                                                                                 \
     "seed format realm ranks outcome exit_status makespan messages bytes failures restarts failovers " \
     "checkpoints event_hash time.compute time.communication time.checkpoint time.rework time.restart " \
-    "time.downtime paths.self paths.shm paths.tcp paths.network"
+    "time.downtime queued paths.self paths.shm paths.tcp paths.network"
 
 static bool add_metric(struct dp_results *results, const struct dp_element *element, struct dp_error *error)
 {

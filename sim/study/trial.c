@@ -98,7 +98,8 @@ static bool set_option(const struct maker *maker, const char *name, const char *
         dp_words_add(maker->heap, &maker->trial->left_out, name, strlen(name));
         return true;
     }
-    return dp_options_set(&maker->trial->options, option, option->is_path ? resolve(maker, value) : value,
+    const bool is_path = option->value && strcmp(option->value, "FILE") == 0;
+    return dp_options_set(&maker->trial->options, option, is_path ? resolve(maker, value) : value,
                           maker->error);
 }
 

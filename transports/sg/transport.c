@@ -69,9 +69,10 @@ static struct frame *first_of(struct dp_link *frames)
     return dp_list_is_empty(frames) ? NULL : DP_CONTAINER_OF(frames->next, struct frame, link);
 }
 
-static uint64_t key_of(struct dp_address address)
+/* Each job has ports of its own. A port takes 24 bits and a node 22. */
+static uint64_t key_of(const struct dp_task *task, struct dp_address address)
 {
-    return (uint64_t)address.node << 32 | (uint32_t)address.port;
+    return task->process.job->facts.id << 46 | (uint64_t)address.node << 24 | (uint32_t)address.port;
 }
 
 static void let_go(struct connection *connection)
@@ -266,7 +267,7 @@ static struct dp_socket *transport_connect(struct dp_listener *base, struct dp_a
 {
     struct listener *listener = listener_of(base);
     struct dp_task *task = listener->task;
-    struct listener *peer = dp_map_get(&task->world->ports, key_of(address));
+    struct listener *peer = dp_map_get(&task->world->ports, key_of(task, address));
     if (!peer) {
         dp_error_set(error, DP_PORT_NOT_OPEN);
         return NULL;
@@ -326,7 +327,7 @@ static void transport_close(struct dp_listener *base)
         socket_close(&DP_CONTAINER_OF(listener->ends.next, struct end, link)->socket);
     DP_LIST_EACH (link, &listener->inbox)
         free_frame(DP_CONTAINER_OF(link, struct frame, link));
-    dp_map_remove(&listener->task->world->ports, key_of(base->port->address));
+    dp_map_remove(&listener->task->world->ports, key_of(listener->task, base->port->address));
     dp_list_remove(&listener->belonging.link);
     dp_free(listener);
 }
@@ -339,7 +340,7 @@ static void release(struct dp_belonging *belonging)
 static struct dp_listener *transport_listen(struct dp_port *port, struct dp_error *error)
 {
     struct dp_task *task = dp_task_of(port->process);
-    if (dp_map_get(&task->world->ports, key_of(port->address))) {
+    if (dp_map_get(&task->world->ports, key_of(task, port->address))) {
         dp_error_set(error, DP_PORT_TAKEN);
         return NULL;
     }
@@ -350,7 +351,7 @@ static struct dp_listener *transport_listen(struct dp_port *port, struct dp_erro
     dp_list_init(&listener->ends);
     dp_list_init(&listener->inbox);
     dp_list_append(&task->belongings, &listener->belonging.link);
-    dp_map_put(&task->world->ports, key_of(port->address), listener);
+    dp_map_put(&task->world->ports, key_of(task, port->address), listener);
     return &listener->base;
 }
 

@@ -40,21 +40,28 @@ static void hold_lifeline(int lifeline, pid_t launcher)
 static _Noreturn void become_rank(const struct dp_child_config *config, int pairs[PAIR_COUNT][2],
                                   pid_t launcher)
 {
-    /* Only the terminal's own process group may read it. */
-    if (config->rank != 0 || !isatty(STDIN_FILENO))
-        setpgid(0, 0);
-    hold_lifeline(pairs[LIFELINE][0], launcher);
-    if (config->rank != 0)
-        dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    const struct dp_start *start = config->start;
+    const struct dp_surroundings *surroundings = start->surroundings;
+    const int input = config->reads_input ? surroundings->streams[STDIN_FILENO] : -1;
+    if (input != STDIN_FILENO)
+        dup2(input >= 0 ? input : open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(pairs[OUTPUT][1], STDOUT_FILENO);
     dup2(pairs[ERRORS][1], STDERR_FILENO);
+
+    /* Only the terminal's own process group may read it. */
+    if (tcgetpgrp(STDIN_FILENO) != getpgrp())
+        setpgid(0, 0);
+    hold_lifeline(pairs[LIFELINE][0], launcher);
     keep_across_exec(pairs[CONTROL][1]);
     keep_across_exec(config->segment);
-    setenv(DP_LAUNCH_VARIABLE, dp_format(NULL, "%d,%d,%d", config->rank, pairs[CONTROL][1], config->segment),
+    if (surroundings->environment)
+        environ = (char **)(uintptr_t)surroundings->environment;
+    setenv(DP_LAUNCH_VARIABLE, dp_format(NULL, "%d,%d,%d", start->rank, pairs[CONTROL][1], config->segment),
            true);
     sigprocmask(SIG_SETMASK, config->signal_mask, NULL);
 
-    execv(config->path, config->argv);
+    if (!surroundings->directory || chdir(surroundings->directory) == 0)
+        execv(start->path, start->argv);
     const int cause = errno;
     dp_write_all(pairs[EXEC_FAILURE][1], &cause, sizeof cause);
     _exit(DP_EXIT_USAGE);
@@ -93,11 +100,12 @@ static int spawn(struct dp_child *child, const struct dp_child_config *config, i
         waitpid(pid, NULL, 0);
         return cause;
     }
+    const int *streams = config->start->surroundings->streams;
     *child = (struct dp_child){.pid = pid,
                                .control = take(&pairs[CONTROL][0]),
                                .lifeline = take(&pairs[LIFELINE][1]),
-                               .relays = {relay_from(take(&pairs[OUTPUT][0]), STDOUT_FILENO),
-                                          relay_from(take(&pairs[ERRORS][0]), STDERR_FILENO)}};
+                               .relays = {relay_from(take(&pairs[OUTPUT][0]), streams[STDOUT_FILENO]),
+                                          relay_from(take(&pairs[ERRORS][0]), streams[STDERR_FILENO])}};
     return 0;
 }
 
@@ -110,8 +118,8 @@ bool dp_child_start(struct dp_child *child, const struct dp_child_config *config
         for (int end = 0; end < 2; end++)
             if (pairs[pair][end] >= 0)
                 close(pairs[pair][end]);
-    return !cause ||
-           DP_FAIL(error, "cannot start %s as rank %d: %s", config->path, config->rank, strerror(cause));
+    return !cause || DP_FAIL(error, "cannot start %s as rank %d: %s", config->start->path,
+                             config->start->rank, strerror(cause));
 }
 
 void dp_child_signal(const struct dp_child *child, int signal)

@@ -1,7 +1,7 @@
 /* A live rank's process, from the launcher's side. */
 #pragma once
 
-#include "base/text.h"
+#include "realm/machine.h"
 
 #include <signal.h>
 #include <sys/types.h>
@@ -21,9 +21,8 @@ struct dp_child {
 };
 
 struct dp_child_config {
-    const char *path;
-    char *const *argv;
-    int rank;
+    const struct dp_start *start;
+    bool reads_input;
     int segment;
     const sigset_t *signal_mask;
 };

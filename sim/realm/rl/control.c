@@ -106,7 +106,7 @@ struct dp_job_segment *dp_job_segment_attach(int descriptor, struct dp_heap *hea
     return segment;
 }
 
-void dp_control_send(int socket, const struct dp_control *message)
+bool dp_control_send(int socket, const struct dp_control *message, bool may_block)
 {
     struct dp_control_packet packet;
     memset(&packet.message, 0, sizeof packet.message);
@@ -114,8 +114,9 @@ void dp_control_send(int socket, const struct dp_control *message)
     const int length = snprintf(packet.strings, sizeof packet.strings, "%s%c%s",
                                 message->key ? message->key : "", '\0', message->text ? message->text : "");
     const size_t used = (size_t)length < sizeof packet.strings ? (size_t)length + 1 : sizeof packet.strings;
-    TEMP_FAILURE_RETRY(
-        send(socket, &packet, offsetof(struct dp_control_packet, strings) + used, MSG_NOSIGNAL));
+    const size_t size = offsetof(struct dp_control_packet, strings) + used;
+    const int flags = MSG_NOSIGNAL | (may_block ? 0 : MSG_DONTWAIT);
+    return TEMP_FAILURE_RETRY(send(socket, &packet, size, flags)) >= 0 || errno != EAGAIN;
 }
 
 enum dp_control_arrival dp_control_receive(int socket, struct dp_control_packet *packet)

@@ -38,8 +38,9 @@ struct dp_control_packet {
     char strings[DP_CONTROL_TEXT_SIZE + 1];
 };
 
-/* Atomic, so threads may share the socket. A peer that has gone is no error: its exit tells the rest. */
-void dp_control_send(int socket, const struct dp_control *message);
+/* Atomic, so threads may share the socket. A peer that has gone is no error: its exit tells the rest. False
+ * if there was no room. */
+bool dp_control_send(int socket, const struct dp_control *message, bool may_block);
 
 enum dp_control_arrival { DP_CONTROL_ARRIVED, DP_CONTROL_NOT_YET, DP_CONTROL_CLOSED };
 

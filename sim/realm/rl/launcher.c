@@ -19,10 +19,34 @@
 /* Long enough for a rank that is still starting to print why the job cannot run. */
 static const double GRACE_SECONDS = 0.1;
 
+/* Ranks that were prepared together. It goes with the last of them. */
+struct stage {
+    const struct dp_job *job;
+    const int *host_of_node;
+    struct dp_job_segment *segment;
+    int descriptor;
+    int users;
+};
+
+/* A message for which the task's socket had no room. */
+struct unsent {
+    struct dp_link link;
+    struct dp_control message;
+};
+
 struct dp_task {
     struct dp_child child;
-    int rank;
+    struct stage *stage;
+    int rank, host;
     void *owner;
+    struct dp_heap heap;
+    struct dp_link backlog;
+};
+
+/* One that a crash of its host removes. */
+struct written_file {
+    uint64_t job;
+    char path[];
 };
 
 struct launcher {
@@ -34,28 +58,41 @@ struct launcher {
     int epoll, signals;
     sigset_t inherited_mask;
     struct dp_map tasks;          /* by process id */
-    struct dp_map *written_files; /* for each host, the paths that its crash removes, by their hash */
-
-    /* The prepared incarnation. */
-    const struct dp_job *job;
-    const int *host_of_node;
-    struct dp_job_segment *segment;
-    int segment_descriptor;
+    struct dp_map clients;        /* by descriptor */
+    struct dp_map *written_files; /* for each host, by the hash of the path */
+    struct stage *prepared;
 };
 
-/* An epoll event names its source by process id and one of these, so that none can point at a freed task. */
-enum source { OUTPUT, ERRORS, CONTROL, SIGNALS, SOURCE_COUNT };
+/* An epoll event names its source by process id or descriptor and one of these, so that none can point at a
+ * freed task. */
+enum source { OUTPUT, ERRORS, CONTROL, SIGNALS, CLIENT, SOURCE_COUNT };
 
 static struct launcher *launcher_of(struct dp_machine *machine)
 {
     return DP_CONTAINER_OF(machine, struct launcher, machine);
 }
 
-static void watch(struct launcher *launcher, int descriptor, pid_t pid, enum source source)
+static void watch_for(struct launcher *launcher, int operation, uint32_t events, int descriptor, int key,
+                      enum source source)
 {
-    struct epoll_event event = {.events = EPOLLIN, .data.u64 = (uint64_t)pid * SOURCE_COUNT + source};
-    const bool watched = epoll_ctl(launcher->epoll, EPOLL_CTL_ADD, descriptor, &event) == 0;
-    DP_ASSERT(watched);
+    struct epoll_event event = {.events = events, .data.u64 = (uint64_t)key * SOURCE_COUNT + source};
+    const bool is_watched = epoll_ctl(launcher->epoll, operation, descriptor, &event) == 0;
+    DP_ASSERT(is_watched);
+}
+
+static void watch(struct launcher *launcher, int descriptor, int key, enum source source)
+{
+    watch_for(launcher, EPOLL_CTL_ADD, EPOLLIN, descriptor, key, source);
+}
+
+void dp_rl_launcher_serve(struct dp_machine *machine, int descriptor, struct dp_launcher_client *client)
+{
+    struct launcher *launcher = launcher_of(machine);
+    watch_for(launcher, client ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, EPOLLIN, descriptor, descriptor, CLIENT);
+    if (client)
+        dp_map_put(&launcher->clients, (uint64_t)descriptor, client);
+    else
+        dp_map_remove(&launcher->clients, (uint64_t)descriptor);
 }
 
 static double now(struct dp_machine *machine)
@@ -63,38 +100,57 @@ static double now(struct dp_machine *machine)
     return dp_monotonic_seconds() - launcher_of(machine)->epoch;
 }
 
-static void drop_segment(struct launcher *launcher)
+static void leave_stage(struct stage *stage)
 {
-    if (!launcher->segment)
+    if (!stage || --stage->users > 0)
         return;
-    munmap(launcher->segment, launcher->segment->size);
-    close(launcher->segment_descriptor);
+    munmap(stage->segment, stage->segment->size);
+    dp_free(stage);
+}
+
+static void end_preparation(struct launcher *launcher)
+{
+    if (launcher->prepared)
+        close(launcher->prepared->descriptor);
+    leave_stage(launcher->prepared);
+    launcher->prepared = NULL;
 }
 
 static bool prepare(struct dp_machine *machine, const struct dp_job *job, const int *host_of_node,
                     struct dp_error *error)
 {
     struct launcher *launcher = launcher_of(machine);
-    drop_segment(launcher);
-    launcher->job = job;
-    launcher->host_of_node = host_of_node;
-    launcher->segment = dp_job_segment_create(job, launcher->epoch, &launcher->segment_descriptor, error);
-    return launcher->segment != NULL;
+    end_preparation(launcher);
+    struct stage stage = {.job = job, .host_of_node = host_of_node, .users = 1};
+    stage.segment = dp_job_segment_create(job, launcher->epoch, &stage.descriptor, error);
+    if (!stage.segment)
+        return false;
+    launcher->prepared = DP_NEW(&launcher->heap, struct stage);
+    *launcher->prepared = stage;
+    return true;
 }
 
-static struct dp_task *start(struct dp_machine *machine, int rank, void *owner, struct dp_error *error)
+static struct dp_task *start_task(struct dp_machine *machine, const struct dp_start *start,
+                                  struct dp_error *error)
 {
     struct launcher *launcher = launcher_of(machine);
-    const struct dp_child_config config = {.path = launcher->config.path,
-                                           .argv = launcher->config.argv,
-                                           .rank = rank,
-                                           .segment = launcher->segment_descriptor,
+    struct stage *stage = launcher->prepared;
+    const struct dp_child_config config = {.start = start,
+                                           .reads_input = stage->job->facts.first_task + start->rank == 0,
+                                           .segment = stage->descriptor,
                                            .signal_mask = &launcher->inherited_mask};
     struct dp_child child;
     if (!dp_child_start(&child, &config, error))
         return NULL;
     struct dp_task *task = DP_NEW(&launcher->heap, struct dp_task);
-    *task = (struct dp_task){child, rank, owner};
+    *task = (struct dp_task){.child = child,
+                             .stage = stage,
+                             .rank = start->rank,
+                             .host = stage->host_of_node[stage->job->node_of_rank[start->rank]],
+                             .owner = start->owner};
+    stage->users++;
+    dp_heap_init(&task->heap);
+    dp_list_init(&task->backlog);
     dp_map_put(&launcher->tasks, (uint64_t)child.pid, task);
     watch(launcher, child.relays[OUTPUT].source, child.pid, OUTPUT);
     watch(launcher, child.relays[ERRORS].source, child.pid, ERRORS);
@@ -102,38 +158,79 @@ static struct dp_task *start(struct dp_machine *machine, int rank, void *owner, 
     return task;
 }
 
-static void kill_task(struct dp_machine *machine, struct dp_task *task)
+static void signal_task(struct dp_machine *machine, struct dp_task *task, int signal)
 {
     (void)machine;
-    dp_child_signal(&task->child, SIGKILL);
+    dp_child_signal(&task->child, signal);
 }
 
 static void answer(struct dp_machine *machine, struct dp_task *task, const struct dp_control *message)
 {
-    (void)machine;
-    if (task->child.control >= 0)
-        dp_control_send(task->child.control, message);
+    const int socket = task->child.control;
+    if (socket < 0 || (dp_list_is_empty(&task->backlog) && dp_control_send(socket, message, false)))
+        return;
+    struct unsent *unsent = DP_NEW(&task->heap, struct unsent);
+    unsent->message = dp_control_copy(&task->heap, *message);
+    dp_list_append(&task->backlog, &unsent->link);
+    watch_for(launcher_of(machine), EPOLL_CTL_MOD, EPOLLIN | EPOLLOUT, socket, task->child.pid, CONTROL);
+}
+
+static void send_backlog(struct launcher *launcher, struct dp_task *task)
+{
+    if (dp_list_is_empty(&task->backlog) || task->child.control < 0)
+        return;
+    DP_LIST_EACH (link, &task->backlog) {
+        if (!dp_control_send(task->child.control, &DP_CONTAINER_OF(link, struct unsent, link)->message,
+                             false))
+            return;
+        dp_list_remove(link);
+    }
+    dp_heap_release(&task->heap);
+    watch_for(launcher, EPOLL_CTL_MOD, EPOLLIN, task->child.control, task->child.pid, CONTROL);
 }
 
 static void note_file(struct launcher *launcher, const struct dp_task *task, const char *path, bool exists)
 {
-    struct dp_map *files =
-        &launcher->written_files[launcher->host_of_node[launcher->job->node_of_rank[task->rank]]];
+    struct dp_map *files = &launcher->written_files[task->host];
     const uint64_t key = dp_hash_add_text(0, path);
     dp_free(dp_map_remove(files, key));
-    if (exists)
-        dp_map_put(files, key, dp_copy_text(&launcher->heap, path));
+    if (!exists)
+        return;
+    const size_t size = strlen(path) + 1;
+    struct written_file *file = dp_alloc(&launcher->heap, sizeof *file + size);
+    file->job = task->stage->job->facts.id;
+    memcpy(file->path, path, size);
+    dp_map_put(files, key, file);
 }
 
 static void crash(struct dp_machine *machine, int host)
 {
     struct dp_map *files = &launcher_of(machine)->written_files[host];
     for (size_t i = 0; i < files->capacity; i++) {
-        if (files->slots[i].value)
-            unlink(files->slots[i].value);
-        dp_free(files->slots[i].value);
+        struct written_file *file = files->slots[i].value;
+        if (file)
+            unlink(file->path);
+        dp_free(file);
     }
     dp_map_clear(files);
+}
+
+static void forget(struct dp_machine *machine, uint64_t job)
+{
+    struct launcher *launcher = launcher_of(machine);
+    end_preparation(launcher);
+    for (int host = 0; host < machine->host_count; host++) {
+        struct dp_map all = launcher->written_files[host];
+        launcher->written_files[host] = (struct dp_map){.heap = all.heap};
+        for (size_t i = 0; i < all.capacity; i++) {
+            struct written_file *file = all.slots[i].value;
+            if (file && file->job != job)
+                dp_map_put(&launcher->written_files[host], all.slots[i].key, file);
+            else
+                dp_free(file);
+        }
+        dp_map_clear(&all);
+    }
 }
 
 static void read_control(struct launcher *launcher, struct dp_task *task)
@@ -167,34 +264,30 @@ static void reap(struct launcher *launcher)
             read_control(launcher, task);
             dp_child_close(&task->child);
             const struct dp_ending ending = {.by_signal = exit.si_code != CLD_EXITED, .code = exit.si_status};
-            const struct dp_ledger ledger = launcher->segment->ledgers[task->rank].ledger;
+            const struct dp_ledger ledger = task->stage->segment->ledgers[task->rank].ledger;
             launcher->machine.events->on_exit(launcher->machine.supervisor, task->owner, ending, &ledger);
+            leave_stage(task->stage);
+            dp_heap_release(&task->heap);
             dp_free(task);
         }
         waitpid(exit.si_pid, NULL, 0);
     }
 }
 
-static void forward(const struct launcher *launcher, int signal)
-{
-    for (size_t i = 0; i < launcher->tasks.capacity; i++) {
-        const struct dp_task *task = launcher->tasks.slots[i].value;
-        if (task)
-            dp_child_signal(&task->child, signal);
-    }
-}
-
 static void read_signals(struct launcher *launcher)
 {
+    const struct dp_machine *machine = &launcher->machine;
     struct signalfd_siginfo info;
     while (read(launcher->signals, &info, sizeof info) == sizeof info) {
         const int signal = (int)info.ssi_signo;
         if (signal == SIGCHLD) {
             reap(launcher);
+        } else if (signal == SIGTSTP) {
+            machine->events->on_interrupt(machine->supervisor, SIGSTOP);
+            raise(SIGSTOP);
+            machine->events->on_interrupt(machine->supervisor, SIGCONT);
         } else if (signal != SIGPIPE) {
-            forward(launcher, signal);
-            if (signal != SIGUSR1 && signal != SIGUSR2)
-                launcher->machine.events->on_interrupt(launcher->machine.supervisor, signal);
+            machine->events->on_interrupt(machine->supervisor, signal);
         }
     }
 }
@@ -203,12 +296,17 @@ static void dispatch(struct launcher *launcher, uint64_t event)
 {
     const enum source source = (enum source)(event % SOURCE_COUNT);
     struct dp_task *task = dp_map_get(&launcher->tasks, event / SOURCE_COUNT);
-    if (source == SIGNALS)
+    struct dp_launcher_client *client = dp_map_get(&launcher->clients, event / SOURCE_COUNT);
+    if (source == SIGNALS) {
         read_signals(launcher);
-    else if (task && source == CONTROL)
+    } else if (source == CLIENT && client) {
+        client->on_readable(client);
+    } else if (source == CONTROL && task) {
+        send_backlog(launcher, task);
         read_control(launcher, task);
-    else if (task)
+    } else if (source <= ERRORS && task) {
         dp_relay_pump(&task->child.relays[source]);
+    }
 }
 
 static void set_alarm(struct dp_machine *machine, double time)
@@ -241,7 +339,7 @@ static void stop(struct dp_machine *machine)
 static void close_launcher(struct dp_machine *machine)
 {
     struct launcher *launcher = launcher_of(machine);
-    drop_segment(launcher);
+    end_preparation(launcher);
     close(launcher->epoll);
     close(launcher->signals);
     sigprocmask(SIG_SETMASK, &launcher->inherited_mask, NULL);
@@ -252,14 +350,15 @@ static void close_launcher(struct dp_machine *machine)
 static const struct dp_machine_ops launcher_ops = {
     .now = now,
     .prepare = prepare,
-    .start = start,
-    .kill = kill_task,
+    .start = start_task,
+    .signal = signal_task,
     .answer = answer,
     .crash = crash,
     .set_alarm = set_alarm,
     .run = run,
     .stop = stop,
     .close = close_launcher,
+    .forget = forget,
 };
 
 static void make_hosts(struct launcher *launcher)
@@ -279,6 +378,7 @@ static void make_hosts(struct launcher *launcher)
         hosts[0].alias = hosts[0].name;
         hosts[0].name = own_name;
     }
+    launcher->machine.has_virtual_nodes = launcher->config.virtual_nodes > 0;
     launcher->machine.hosts = hosts;
     launcher->machine.host_count = count;
 }
@@ -288,6 +388,7 @@ static int catch_signals(sigset_t *inherited_mask)
     sigset_t caught;
     dp_signals_block(&caught, inherited_mask);
     sigaddset(&caught, SIGPIPE);
+    sigaddset(&caught, SIGTSTP);
     sigaddset(&caught, SIGUSR1);
     sigaddset(&caught, SIGUSR2);
     sigprocmask(SIG_BLOCK, &caught, NULL);
@@ -318,7 +419,8 @@ struct dp_machine *dp_rl_launcher_open(const struct dp_launcher_config *config, 
         .epoch = dp_monotonic_seconds(),
         .alarm = DP_FOREVER,
         .epoll = epoll_create1(EPOLL_CLOEXEC),
-        .tasks = {.heap = &launcher->heap}};
+        .tasks = {.heap = &launcher->heap},
+        .clients = {.heap = &launcher->heap}};
     dp_heap_init(&launcher->heap);
     launcher->signals = catch_signals(&launcher->inherited_mask);
     if (launcher->epoll < 0 || launcher->signals < 0) {

@@ -4,11 +4,17 @@
 #include "realm/machine.h"
 
 struct dp_launcher_config {
-    const char *path; /* of the executable */
-    char *const *argv;
     int virtual_nodes; /* 0 for the machine as one node, under its own name */
     int spares;        /* further virtual nodes */
 };
 
-/* The ranks inherit the caller's environment. Null on failure. */
+/* Null on failure. */
 struct dp_machine *dp_rl_launcher_open(const struct dp_launcher_config *config, struct dp_error *error);
+
+/* Embedded in whatever owns a descriptor that the machine's loop should serve as well. */
+struct dp_launcher_client {
+    void (*on_readable)(struct dp_launcher_client *client);
+};
+
+/* Until `client` is null, which must come before the descriptor is closed. */
+void dp_rl_launcher_serve(struct dp_machine *machine, int descriptor, struct dp_launcher_client *client);

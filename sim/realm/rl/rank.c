@@ -58,7 +58,7 @@ static void supervise_alone(struct dp_rl_rank *rank, const struct dp_control *me
         _exit(dp_abort_status(message->number));
     }
     if (message->kind >= DP_CONTROL_PUBLISH) {
-        rank->answer.message = (struct dp_control){
+        rank->answer = (struct dp_control){
             .kind = message->kind, .number = message->kind != DP_CONTROL_LOOKUP, .key = "", .text = ""};
         rank->has_answer = true;
     }
@@ -68,34 +68,50 @@ static void tell(struct dp_process *self, const struct dp_control *message)
 {
     struct dp_rl_rank *rank = dp_rl_rank_of(self);
     if (rank->control >= 0)
-        dp_control_send(rank->control, message);
+        dp_control_send(rank->control, message, true);
     else
         supervise_alone(rank, message);
 }
 
-static void read_answer(struct dp_rl_rank *rank)
+static void keep_answer(struct dp_rl_rank *rank, const struct dp_control *answer)
 {
-    if (rank->has_answer || rank->control < 0)
-        return;
-    const enum dp_control_arrival arrival = dp_control_receive(rank->control, &rank->answer);
+    struct dp_text *strings = &rank->answer_strings;
+    strings->length = 0;
+    dp_text_print(strings, "%s%c%s", answer->key, '\0', answer->text);
+    rank->answer = *answer;
+    rank->answer.key = strings->bytes;
+    rank->answer.text = strings->bytes + strlen(strings->bytes) + 1;
+    rank->has_answer = true;
+}
+
+static void read_control(struct dp_rl_rank *rank)
+{
+    struct dp_control_packet packet;
+    enum dp_control_arrival arrival = DP_CONTROL_NOT_YET;
+    while (rank->control >= 0 &&
+           (arrival = dp_control_receive(rank->control, &packet)) == DP_CONTROL_ARRIVED) {
+        if (dp_is_notice(packet.message.kind))
+            dp_queue_notice(&rank->process, &packet.message);
+        else
+            keep_answer(rank, &packet.message);
+    }
     if (arrival == DP_CONTROL_CLOSED)
         raise(SIGKILL); /* no rank outlives its launcher */
-    rank->has_answer = arrival == DP_CONTROL_ARRIVED;
 }
 
 static void on_control_ready(struct dp_watcher *watcher, uint32_t epoll_events)
 {
     (void)epoll_events;
-    read_answer(DP_CONTAINER_OF(watcher, struct dp_rl_rank, control_watcher));
+    read_control(DP_CONTAINER_OF(watcher, struct dp_rl_rank, control_watcher));
 }
 
 static bool take_answer(struct dp_process *self, struct dp_control *answer)
 {
     struct dp_rl_rank *rank = dp_rl_rank_of(self);
-    read_answer(rank);
+    read_control(rank);
     if (!rank->has_answer)
         return false;
-    *answer = rank->answer.message;
+    *answer = rank->answer;
     rank->has_answer = false;
     return true;
 }
@@ -223,7 +239,7 @@ static void stand_alone(struct dp_rl_rank *rank)
     names[0] = host_name;
     rank->job = (struct dp_job){
         .facts = dp_job_facts_default(), .node_of_rank = &rank->process.node, .node_names = names};
-    dp_job_facts_identify(&rank->job.facts);
+    dp_job_facts_make_live(&rank->job.facts, false);
     rank->process.ledger = DP_NEW(heap, struct dp_ledger);
     rank->epoch = dp_monotonic_seconds();
     rank->control = -1;
@@ -236,6 +252,7 @@ struct dp_process *dp_rl_rank_open(struct dp_error *error)
     self->realm = &live_realm;
     self->job = &rank->job;
     dp_heap_init(&self->heap);
+    rank->answer_strings.heap = &self->heap;
     if (!dp_waiting_open(&rank->waiting, error))
         return NULL;
 

@@ -1,6 +1,7 @@
 /* The live realm, inside a rank's own process. */
 #pragma once
 
+#include "base/text.h"
 #include "realm/rl/control.h"
 #include "realm/rl/waiting.h"
 
@@ -13,7 +14,8 @@ struct dp_rl_rank {
     int control; /* a socket to the launcher, or -1 in a program that was started bare */
     struct dp_watcher control_watcher;
     bool has_answer;
-    struct dp_control_packet answer;
+    struct dp_control answer;
+    struct dp_text answer_strings;
 
     int offload_bell; /* an eventfd that background threads ring as they end */
     struct dp_watcher offload_watcher;

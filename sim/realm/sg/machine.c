@@ -36,13 +36,6 @@ static struct dp_world *world_of(struct dp_machine *machine)
     return DP_CONTAINER_OF(machine, struct dp_world, machine);
 }
 
-static struct dp_control copy_control(struct dp_heap *heap, struct dp_control message)
-{
-    message.key = message.key ? dp_copy_text(heap, message.key) : NULL;
-    message.text = message.text ? dp_copy_text(heap, message.text) : NULL;
-    return message;
-}
-
 static void free_control(struct dp_control message)
 {
     dp_free((void *)(uintptr_t)message.key);
@@ -61,7 +54,7 @@ static void post(struct dp_world *world, struct notice contents)
 void dp_world_tell(struct dp_task *task, const struct dp_control *message)
 {
     struct notice notice = {.kind = NOTICE_CONTROL, .task = task};
-    notice.message = copy_control(&task->world->heap, *message);
+    notice.message = dp_control_copy(&task->world->heap, *message);
     dp_task_account(task); /* an offload may speak while its rank waits */
     notice.message.waited = task->ledger.waited;
     post(task->world, notice);
@@ -179,29 +172,33 @@ static bool machine_prepare(struct dp_machine *machine, const struct dp_job *job
     return dp_storage_prepare(world->storage, error);
 }
 
-static struct dp_task *machine_start(struct dp_machine *machine, int rank, void *owner,
+static struct dp_task *machine_start(struct dp_machine *machine, const struct dp_start *start,
                                      struct dp_error *error)
 {
     (void)error;
     struct dp_world *world = world_of(machine);
-    struct dp_task *task = dp_task_start(world, rank, owner);
+    struct dp_task *task = dp_task_start(world, start);
     world->task_count++;
     world->tasks_on_host[task->host]++;
     return task;
 }
 
-static void machine_kill(struct dp_machine *machine, struct dp_task *task)
+static void machine_signal(struct dp_machine *machine, struct dp_task *task, int signal)
 {
-    (void)machine;
+    (void)machine, (void)signal;
     dp_task_kill(task);
 }
 
 static void machine_answer(struct dp_machine *machine, struct dp_task *task, const struct dp_control *answer)
 {
     (void)machine;
-    free_control(task->answer);
-    task->answer = copy_control(&task->process.heap, *answer);
-    task->has_answer = true;
+    if (dp_is_notice(answer->kind)) {
+        dp_queue_notice(&task->process, answer);
+    } else {
+        free_control(task->answer);
+        task->answer = dp_control_copy(&task->process.heap, *answer);
+        task->has_answer = true;
+    }
     dp_task_notify(task);
 }
 
@@ -273,7 +270,7 @@ static const struct dp_machine_ops machine_ops = {
     .now = machine_now,
     .prepare = machine_prepare,
     .start = machine_start,
-    .kill = machine_kill,
+    .signal = machine_signal,
     .answer = machine_answer,
     .crash = machine_crash,
     .set_alarm = machine_set_alarm,

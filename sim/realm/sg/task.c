@@ -329,8 +329,9 @@ static void end_rank(struct dp_thread *thread)
     count_thread_out(task);
 }
 
-struct dp_task *dp_task_start(struct dp_world *world, int rank, void *owner)
+struct dp_task *dp_task_start(struct dp_world *world, const struct dp_start *start)
 {
+    const int rank = start->rank;
     const int node = world->job->node_of_rank[rank];
     struct dp_task *task = DP_NEW(NULL, struct dp_task);
     *task = (struct dp_task){
@@ -341,7 +342,7 @@ struct dp_task *dp_task_start(struct dp_world *world, int rank, void *owner)
                     .ledger = &task->ledger,
                     .transports = world->simulation.transports},
         .world = world,
-        .owner = owner,
+        .owner = start->owner,
         .host = world->host_of_node[node],
         .thread = {.body = run_rank, .on_end = end_rank},
         .ending = killed,
@@ -352,7 +353,7 @@ struct dp_task *dp_task_start(struct dp_world *world, int rank, void *owner)
     dp_list_init(&task->offloads);
     dp_list_init(&task->belongings);
     dp_list_init(&task->flows);
-    task->guest = dp_guest_create(world->guests, &task->process);
+    task->guest = dp_guest_create(world->guests, &task->process, start);
     dp_thread_start(&world->scheduler, &task->thread, task->host);
     return task;
 }

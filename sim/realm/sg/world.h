@@ -14,6 +14,7 @@ struct dp_world {
     struct dp_storage *storage;
     struct dp_locator *locator;
 
+    /* The job that was prepared last. */
     const struct dp_job *job;
     const int *host_of_node;
     int *tasks_on_host;
@@ -77,7 +78,7 @@ void dp_world_log(const char *format, ...) DP_PRINTF(1);
 
 /* task.c */
 
-struct dp_task *dp_task_start(struct dp_world *world, int rank, void *owner);
+struct dp_task *dp_task_start(struct dp_world *world, const struct dp_start *start);
 void dp_task_kill(struct dp_task *task);
 
 /* After its exit. */

@@ -57,12 +57,14 @@ void dp_guests_close(struct dp_guests *guests)
     free_guests(guests);
 }
 
-struct dp_guest *dp_guest_create(struct dp_guests *guests, struct dp_process *process)
+struct dp_guest *dp_guest_create(struct dp_guests *guests, struct dp_process *process,
+                                 const struct dp_start *start)
 {
     struct dp_guest *guest = DP_NEW(NULL, struct dp_guest);
     struct dp_heap *heap = &guest->heap;
     *guest = (struct dp_guest){.guests = guests,
                                .process = process,
+                               .command = start->argv ? start->argv : guests->program.argv,
                                .rounding = guests->rounding,
                                .directory = -1,
                                .real_path.heap = heap,

@@ -14,7 +14,8 @@ struct dp_guests *dp_guests_open(const struct dp_simulation *simulation, struct 
 /* After the last guest is destroyed. Says what the user should know about the run as a whole. */
 void dp_guests_close(struct dp_guests *guests);
 
-struct dp_guest *dp_guest_create(struct dp_guests *guests, struct dp_process *process);
+struct dp_guest *dp_guest_create(struct dp_guests *guests, struct dp_process *process,
+                                 const struct dp_start *start);
 
 /* Runs constructors, main and exit handlers on the caller's stack, until the guest ends in any way. The guest
  * is resumed on entry and suspended on return. */

@@ -53,6 +53,8 @@ struct dp_guest {
     struct dp_ending ending;
 
     /* lifetime.c */
+    char *const *command; /* of which `argv` is the guest's own copy */
+    int argc;
     char **argv;
     struct dp_exit_handler *exit_handlers[3]; /* a list of each kind, newest first */
     size_t constructed_objects;

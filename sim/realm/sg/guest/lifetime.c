@@ -45,7 +45,7 @@ static void run_constructors(struct dp_guest *guest)
         const struct dp_object *object = &objects->items[guest->constructed_objects++];
         constructor *const *table = (constructor *const *)dp_object_address(object, DT_INIT_ARRAY);
         for (size_t i = 0; object->kind == DP_OBJECT_OWN && i < object->constructor_count; i++)
-            table[i](guest->guests->program.argc, guest->argv, environ);
+            table[i](guest->argc, guest->argv, environ);
     }
 }
 
@@ -89,18 +89,17 @@ static _Noreturn void guest_thread_exit(void)
 }
 
 /* The strings lie end to end, as the kernel leaves them. */
-static char **copy_arguments(struct dp_heap *heap, const struct dp_program *program)
+static void copy_arguments(struct dp_guest *guest)
 {
     size_t size = 0;
-    for (int i = 0; i < program->argc; i++)
-        size += strlen(program->argv[i]) + 1;
-    char **argv = DP_NEW_ARRAY(heap, char *, program->argc + 1);
-    char *next = dp_alloc(heap, size);
-    for (int i = 0; i < program->argc; i++) {
-        argv[i] = next;
-        next = stpcpy(next, program->argv[i]) + 1;
+    while (guest->command[guest->argc])
+        size += strlen(guest->command[guest->argc++]) + 1;
+    guest->argv = DP_NEW_ARRAY(&guest->heap, char *, guest->argc + 1);
+    char *next = dp_alloc(&guest->heap, size);
+    for (int i = 0; i < guest->argc; i++) {
+        guest->argv[i] = next;
+        next = stpcpy(next, guest->command[i]) + 1;
     }
-    return argv;
 }
 
 __attribute__((noinline)) void dp_guest_start(struct dp_guest *guest)
@@ -112,10 +111,9 @@ __attribute__((noinline)) void dp_guest_start(struct dp_guest *guest)
 #else
     __asm__ volatile(".cfi_undefined x30");
 #endif
-    const struct dp_program *program = &guest->guests->program;
-    guest->argv = copy_arguments(&guest->heap, program);
+    copy_arguments(guest);
     run_constructors(guest);
-    guest_exit(program->main(program->argc, guest->argv, environ));
+    guest_exit(guest->guests->program.main(guest->argc, guest->argv, environ));
 }
 
 static int guest_at_exit(void (*function)(void *), void *argument)

@@ -166,7 +166,7 @@ static bool add_site(struct dp_storage *storage, int node, struct dp_error *erro
 bool dp_storage_prepare(struct dp_storage *storage, struct dp_error *error)
 {
     const struct dp_world *world = storage->world;
-    if (world->job->facts.incarnation == 0 && !describe_shared(storage, error))
+    if (storage->shared.write_bandwidth == 0 && !describe_shared(storage, error))
         return false;
     for (int node = 0; node < world->job->facts.node_count; node++)
         if (!storage->sites[world->host_of_node[node]] && !add_site(storage, node, error))

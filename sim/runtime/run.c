@@ -1,0 +1,336 @@
+/* A job's start and end. */
+#include "runtime/run.h"
+
+#include "base/hash.h"
+
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* How long interrupted tasks may take to end by themselves. */
+static const double INTERRUPT_GRACE_SECONDS = 2;
+
+double dp_run_now(const struct dp_run *run)
+{
+    return run->machine->ops->now(run->machine) - run->origin;
+}
+
+void dp_run_say(const struct dp_run *run, const char *format, ...)
+{
+    struct dp_error line;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line.text, sizeof line.text, format, arguments);
+    va_end(arguments);
+    if (run->options->name)
+        dp_error_prefix(&line, "job %s", run->options->name);
+    dp_say_to(run->submission.surroundings.streams[STDERR_FILENO], "%s", line.text);
+}
+
+static bool is_spawned(const struct dp_member *member)
+{
+    return member->crew->view.facts.first_task > 0;
+}
+
+struct dp_error dp_member_name(const struct dp_member *member)
+{
+    struct dp_error name;
+    dp_error_set(&name, "%s %d on %s", is_spawned(member) ? "task" : "rank", member->id,
+                 member->run->machine->hosts[member->host].name);
+    return name;
+}
+
+/* Starting */
+
+static bool take_slots(struct dp_run *run, struct dp_error *error)
+{
+    const struct dp_options *options = run->options;
+    const struct dp_placement *placement = &run->placement;
+    if (!dp_fault_schedule_init(&run->schedule, run->machine, options, placement, error))
+        return false;
+    dp_placement_book(placement, run->supervisor->busy_slots, 1);
+    run->holds_slots = true;
+
+    int cores = placement->core_count, ranks = placement->rank_count;
+    if (run->machine->shared_cores) {
+        cores = run->machine->shared_cores;
+        ranks = 0;
+        for (int host = 0; host < run->machine->host_count; host++)
+            ranks += run->supervisor->busy_slots[host];
+    }
+    if (ranks > cores)
+        dp_run_say(run, "notice: %d ranks share %d core%s", ranks, cores, cores == 1 ? "" : "s");
+    run->facts.is_oversubscribed = ranks > cores;
+    run->report.ranks = placement->rank_count;
+    run->node_has_crashed = DP_NEW_ARRAY(options->heap, bool, run->machine->host_count);
+    dp_timesheet_init(&run->timesheet, options->heap, placement->rank_count);
+    return true;
+}
+
+bool dp_run_admit(struct dp_run *run)
+{
+    struct dp_error error;
+    const enum dp_fit fit =
+        dp_place_ranks(&run->placement, run->machine, run->options, run->supervisor->busy_slots, &error);
+    if (fit == DP_FIT_LATER)
+        return false;
+    run->origin = run->machine->ops->now(run->machine);
+    run->report.queued = fmax(0, run->origin - run->arrives_at);
+    if (fit == DP_FIT_NOW && take_slots(run, &error))
+        dp_run_start(run);
+    else
+        dp_run_judge(run, DP_OUTCOME_REFUSED, DP_EXIT_USAGE, 0, error.text);
+    return true;
+}
+
+struct dp_crew *dp_run_add_crew(struct dp_run *run, int count, const int *node_of_rank,
+                                struct dp_error *error)
+{
+    struct dp_crew *crew = DP_NEW(&run->incarnation, struct dp_crew);
+    crew->view = (struct dp_job){run->facts, node_of_rank, run->placement.node_names, NULL};
+    crew->view.facts.first_task = run->member_count;
+    crew->view.facts.rank_count = count;
+    crew->view.facts.node_count = run->placement.node_count;
+    crew->early_leaver = DP_NO_TASK;
+    if (dp_list_is_empty(&run->crews))
+        dp_fault_schedule_arm(&run->schedule, &run->placement, dp_run_now(run), &crew->view);
+    dp_list_append(&run->crews, &crew->link);
+    return run->machine->ops->prepare(run->machine, &crew->view, run->placement.host_of_node, error) ? crew
+                                                                                                     : NULL;
+}
+
+bool dp_run_start_member(struct dp_run *run, struct dp_crew *crew, struct dp_start start,
+                         struct dp_error *error)
+{
+    struct dp_member *member = DP_NEW(&run->incarnation, struct dp_member);
+    start.rank = run->member_count - crew->view.facts.first_task;
+    start.owner = member;
+    start.surroundings = &run->submission.surroundings;
+    *member = (struct dp_member){.run = run,
+                                 .crew = crew,
+                                 .id = run->member_count,
+                                 .host = run->placement.host_of_node[crew->view.node_of_rank[start.rank]],
+                                 .state = DP_TASK_STARTED,
+                                 .task = run->machine->ops->start(run->machine, &start, error)};
+    if (!member->task)
+        return false;
+    DP_APPEND(&run->incarnation, run->members, run->member_count, member);
+    run->living++;
+    run->supervisor->busy_slots[member->host] += is_spawned(member);
+    return true;
+}
+
+static void forget_incarnation(struct dp_run *run)
+{
+    dp_heap_release(&run->incarnation);
+    dp_directory_clear(&run->directory);
+    dp_list_init(&run->crews);
+    run->members = NULL;
+    run->member_count = 0;
+    run->notices = NULL;
+    run->notice_count = 0;
+    run->listened = 0;
+}
+
+void dp_run_start(struct dp_run *run)
+{
+    forget_incarnation(run);
+    dp_job_advance(&run->state, DP_JOB_STARTS);
+    run->facts.incarnation = run->report.restarts;
+    dp_timesheet_start(&run->timesheet, run->report.restarts ? dp_run_now(run) : 0);
+
+    const struct dp_placement *placement = &run->placement;
+    const struct dp_start start = {.path = run->options->executable, .argv = run->options->command.items};
+    struct dp_error error;
+    struct dp_crew *crew = dp_run_add_crew(run, placement->rank_count, placement->node_of_rank, &error);
+    bool has_started = crew != NULL;
+    for (int rank = 0; has_started && rank < placement->rank_count; rank++)
+        has_started = dp_run_start_member(run, crew, start, &error);
+    if (!has_started)
+        dp_run_judge(run, DP_OUTCOME_REFUSED, DP_EXIT_USAGE, 0, error.text);
+}
+
+/* Ending */
+
+void dp_member_kill(struct dp_member *member)
+{
+    if (dp_task_advance(&member->state, DP_TASK_IS_KILLED))
+        member->run->machine->ops->signal(member->run->machine, member->task, SIGKILL);
+}
+
+void dp_run_kill_all(struct dp_run *run)
+{
+    for (int id = 0; id < run->member_count; id++)
+        dp_member_kill(run->members[id]);
+}
+
+void dp_run_judge(struct dp_run *run, enum dp_outcome outcome, int status, double grace, const char *reason)
+{
+    const bool was_running = dp_job_is_running(run->state);
+    if (!dp_job_advance(&run->state, DP_JOB_IS_JUDGED))
+        return;
+    run->ended_down = !was_running;
+    run->kill_at = fmin(dp_run_now(run) + grace, run->options->timeout);
+    run->report.outcome = outcome;
+    run->report.exit_status = status;
+    dp_error_set(&run->reason, "%s", reason);
+}
+
+void dp_member_blame(struct dp_member *member, bool others_may_finish, int status, const char *format, ...)
+{
+    struct dp_run *run = member->run;
+    if (run->state == DP_JOB_ENDING && run->culprit == DP_NO_TASK)
+        return;
+    const double grace = others_may_finish ? DP_FOREVER : run->machine->grace;
+    dp_run_judge(run, DP_OUTCOME_FAILED, status, grace, "");
+    run->kill_at = fmin(run->kill_at, dp_run_now(run) + grace);
+    if (run->culprit != DP_NO_TASK && run->culprit < member->id)
+        return;
+
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(run->reason.text, sizeof run->reason.text, format, arguments);
+    va_end(arguments);
+    dp_error_prefix(&run->reason, "%s", dp_member_name(member).text);
+    run->culprit = member->id;
+    run->report.exit_status = status;
+}
+
+bool dp_signal_ends_job(int signal)
+{
+    return signal != SIGUSR1 && signal != SIGUSR2 && signal != SIGSTOP && signal != SIGCONT;
+}
+
+void dp_run_signal(struct dp_run *run, int signal)
+{
+    for (int id = 0; id < run->member_count; id++)
+        if (dp_task_is_well(run->members[id]->state))
+            run->machine->ops->signal(run->machine, run->members[id]->task, signal);
+    if (!dp_signal_ends_job(signal))
+        return;
+    if (run->state == DP_JOB_ENDING)
+        dp_run_kill_all(run);
+    struct dp_error reason;
+    dp_error_set(&reason, "interrupted by signal %d (%s)", signal, strsignal(signal));
+    dp_run_judge(run, DP_OUTCOME_FAILED, DP_EXIT_SIGNAL_BASE + signal, INTERRUPT_GRACE_SECONDS, reason.text);
+}
+
+static int status_of(struct dp_ending ending)
+{
+    return ending.by_signal ? DP_EXIT_SIGNAL_BASE + ending.code : ending.code;
+}
+
+/* A spawned task's failure is its parent's business, and a rank's the job's. */
+static void judge_failure(struct dp_member *member, enum dp_task_state before, struct dp_ending ending)
+{
+    struct dp_error cause;
+    if (ending.by_signal)
+        dp_error_set(&cause, "ended by signal %d (%s)", ending.code, strsignal(ending.code));
+    else if (ending.code != 0)
+        dp_error_set(&cause, "exited with status %d", ending.code);
+    else
+        dp_error_set(&cause, "exited without finalising (MPI_Finalize or VELOC_Finalize)");
+
+    if (!is_spawned(member) || before == DP_TASK_JOINED)
+        dp_member_blame(member, before == DP_TASK_LEFT, ending.code ? status_of(ending) : EXIT_FAILURE, "%s",
+                        cause.text);
+    else if (ending.by_signal && dp_job_is_running(member->run->state))
+        dp_run_say(member->run, "%s: %s", dp_member_name(member).text, cause.text);
+}
+
+static void account_for(const struct dp_member *member, const struct dp_ledger *ledger)
+{
+    struct dp_run *run = member->run;
+    if (!is_spawned(member))
+        dp_timesheet_enter(&run->timesheet, member->id, DP_PHASE_RUN, DP_ANY_VERSION, dp_run_now(run),
+                           ledger->waited);
+    dp_ledger_add(&run->report.traffic, ledger);
+    run->supervisor->busy_slots[member->host] -= is_spawned(member);
+}
+
+static bool has_no_survivor(const struct dp_run *run)
+{
+    for (int id = 0; id < run->member_count; id++)
+        if (!run->members[id]->is_lost)
+            return false;
+    return true;
+}
+
+void dp_member_on_exit(struct dp_member *member, struct dp_ending ending, const struct dp_ledger *ledger)
+{
+    struct dp_run *run = member->run;
+    struct dp_crew *crew = member->crew;
+    account_for(member, ledger);
+    const bool is_outside_kill = dp_task_is_well(member->state) && ending.by_signal && ending.code == SIGKILL;
+    if (is_outside_kill && dp_job_is_running(run->state))
+        dp_member_lose(member, DP_EXIT_SIGNAL_BASE + SIGKILL, "killed from outside");
+
+    const enum dp_task_state before = member->state;
+    dp_task_advance(&member->state, status_of(ending) == 0 ? DP_TASK_EXITS_WELL : DP_TASK_EXITS_BADLY);
+    member->task = NULL;
+    run->living--;
+    crew->fencing -= member->is_fencing;
+    member->is_fencing = false;
+
+    if (member->state == DP_TASK_FAILED)
+        judge_failure(member, before, ending);
+    if (member->is_lost)
+        crew->lost++;
+    else if (crew->early_leaver == DP_NO_TASK)
+        crew->early_leaver = member->id;
+    if (run->living == 0 && dp_job_is_running(run->state) && has_no_survivor(run))
+        dp_run_judge(run, DP_OUTCOME_FAILED, DP_EXIT_UNRECOVERED, 0, "no rank survived");
+    dp_run_announce(
+        run, (struct dp_control){.kind = member->is_lost ? DP_NOTICE_TASK_LOST : DP_NOTICE_TASK_ENDED,
+                                 .task = member->id,
+                                 .node = crew->view.node_of_rank[member->id - crew->view.facts.first_task],
+                                 .number = status_of(ending)});
+    dp_crew_check_fence(run, crew);
+}
+
+/* Returns the job's status. */
+static int write_report(struct dp_run *run)
+{
+    struct dp_report *report = &run->report;
+    if (run->holds_slots) {
+        report->makespan = dp_run_now(run);
+        report->time = dp_timesheet_close(&run->timesheet, report->makespan, run->ended_down);
+    }
+    if (report->is_simulated)
+        report->event_hash =
+            dp_hash_mix(dp_hash_add(report->event_hash, run->machine->ops->event_hash(run->machine)));
+    for (size_t i = 0; i < run->schedule.count; i++) {
+        const struct dp_planned_fault *planned = &run->schedule.faults[i];
+        if (planned->state != DP_FAULT_FIRED)
+            dp_run_say(run, "warning: the fault '%s' never fired: %s", planned->fault->text,
+                       planned->state == DP_FAULT_MISSED ? "its victim was not running then"
+                                                         : "the job ended before its moment came");
+    }
+    if (report->outcome == DP_OUTCOME_COMPLETED && (report->is_simulated || report->failures > 0))
+        dp_run_say(run, "%s", dp_report_summary(report, run->options->heap));
+
+    struct dp_error error;
+    if (!run->options->report || dp_report_write(report, run->options->report, &error))
+        return report->exit_status;
+    dp_run_say(run, "%s", error.text);
+    return report->exit_status ? report->exit_status : DP_EXIT_USAGE;
+}
+
+void dp_run_conclude(struct dp_run *run)
+{
+    if (run->holds_slots)
+        dp_placement_book(&run->placement, run->supervisor->busy_slots, -1);
+    if (run->reason.text[0])
+        dp_run_say(run, "%s", run->reason.text);
+    const bool was_refused = run->report.outcome == DP_OUTCOME_REFUSED;
+    const int status = was_refused ? DP_EXIT_USAGE : write_report(run);
+    if (run->machine->ops->forget)
+        run->machine->ops->forget(run->machine, run->facts.id);
+    forget_incarnation(run);
+    dp_list_remove(&run->link);
+    run->submission.on_end(run->submission.client, status, was_refused ? NULL : &run->report);
+    dp_free(run);
+}
