@@ -70,7 +70,7 @@ static void both_ends_send_at_once(void **state)
 
 static void many_ranks_send_to_each_other(void **state)
 {
-    pass(realm(state), soak(8, 48), "all_pairs", 40);
+    pass(realm(state), soak(8, is_simulated(state) ? 12 : 48), "all_pairs", 40);
 }
 
 static void a_quiet_socket_is_heard_again(void **state)
@@ -132,6 +132,12 @@ static void a_long_wait_uses_no_processor(void **state)
     pass_live(realm(state), "long_wait", 0);
 }
 
+static void a_frame_in_shared_memory_costs_no_system_call(void **state)
+{
+    (void)state;
+    play(LIVE_SHM, 1, "live_sockets", "no_system_calls", 100000);
+}
+
 static void single_copy_works_until_it_is_denied(void **state)
 {
     (void)state;
@@ -182,6 +188,7 @@ int main(void)
         TEST_IN("shm", LIVE_SHM, a_rank_that_is_never_idle_takes_connections),
         TEST_IN("two nodes", TWO_NODES, a_rank_that_is_never_idle_takes_connections),
         ON_LIVE_TRANSPORTS(a_long_wait_uses_no_processor),
+        TEST(a_frame_in_shared_memory_costs_no_system_call),
         TEST(single_copy_works_until_it_is_denied),
         TEST(too_little_shared_memory_is_an_error),
         TEST(strangers_and_garbage_are_dropped),

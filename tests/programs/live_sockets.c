@@ -1,4 +1,4 @@
-/* The cases of the contract suite that need real processes. They take two ranks. */
+/* The cases of the contract suite that need real processes. They take two ranks unless they say otherwise. */
 #include "socket_rig.h"
 #include "transports/lobby.h"
 #include "transports/tcp/directory.h"
@@ -8,6 +8,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <signal.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -28,16 +29,18 @@ static struct dp_socket *pair_up(struct rig *rig)
     return rig->latest;
 }
 
-/* From now on the kernel meets this system call, in this process, with `action`. */
-static void forbid(unsigned call, unsigned action)
+/* From now on the kernel meets this process's listed system calls with one action, and the rest with another.
+ */
+static void filter_calls(const unsigned *calls, size_t count, unsigned listed, unsigned others)
 {
-    struct sock_filter steps[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, action),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-    const struct sock_fprog filter = {.len = DP_COUNT_OF(steps), .filter = steps};
+    struct sock_filter steps[16] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr))};
+    unsigned short length = 1;
+    for (size_t i = 0; i < count; i++) {
+        steps[length++] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, calls[i], 0, 1);
+        steps[length++] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, listed);
+    }
+    steps[length++] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, others);
+    const struct sock_fprog filter = {.len = length, .filter = steps};
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL) == 0);
     CHECK(prctl(PR_SET_SECCOMP, (unsigned long)SECCOMP_MODE_FILTER, &filter) == 0);
 }
@@ -66,8 +69,8 @@ static void copies(struct rig *rig, long count)
     int done = 0;
     for (size_t round = 0; round < ROUNDS; round++) {
         if (round == (size_t)count) {
-            forbid(SYS_process_vm_readv, SECCOMP_RET_ERRNO | EPERM);
-            forbid(SYS_process_vm_writev, SECCOMP_RET_ERRNO | EPERM);
+            static const unsigned calls[] = {SYS_process_vm_readv, SYS_process_vm_writev};
+            filter_calls(calls, DP_COUNT_OF(calls), SECCOMP_RET_ERRNO | EPERM, SECCOMP_RET_ALLOW);
         }
         const unsigned char *ours = rig->noise + 2 * round + rig->self->rank;
         const unsigned char *theirs = rig->noise + 2 * round + !rig->self->rank;
@@ -143,6 +146,34 @@ static void never_idle(struct rig *rig, long count)
         send_frame(rig, connect_to_rank(rig, 0), 8);
     }
     fence(rig);
+}
+
+static long epoll_calls;
+
+/* Stands in front of the C library's, to count. */
+int epoll_wait(int epfd, struct epoll_event *events, int maxevents, int timeout)
+{
+    epoll_calls++;
+    return epoll_pwait(epfd, events, maxevents, timeout, NULL);
+}
+
+/* One rank, which sends to itself and is killed for any system call but its look at the descriptors. */
+static void no_system_calls(struct rig *rig, long count)
+{
+    struct dp_socket *loop = connect_to_rank(rig, rig->self->rank);
+    send_frame(rig, loop, 8);
+    await(rig, &rig->frames, 1);
+    dp_rl_dispatch(rig->self);
+    dp_network_poll(rig->self);
+
+    static const unsigned calls[] = {SYS_epoll_pwait, SYS_clock_gettime, SYS_exit_group};
+    filter_calls(calls, DP_COUNT_OF(calls), SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);
+    const double start = rig->self->realm->now(rig->self);
+    epoll_calls = 0;
+    for (long i = 0; i < count; i++)
+        CHECK(try_send(rig, loop, 40) == DP_IO_DONE && dp_network_poll(rig->self));
+    const double milliseconds = (rig->self->realm->now(rig->self) - start) * 1000;
+    syscall(SYS_exit_group, rig->frames == 1 + count && (double)epoll_calls <= milliseconds + 1 ? 0 : 1);
 }
 
 static double processor_seconds(void)
@@ -259,9 +290,14 @@ static void strangers(struct rig *rig, long count)
 int main(int argc, char **argv)
 {
     static const struct rig_case cases[] = {
-        {"copies", copies},         {"huge_copy", huge_copy}, {"peer_vanishes", peer_vanishes},
-        {"never_idle", never_idle}, {"long_wait", long_wait}, {"short_of_memory", short_of_memory},
+        {"copies", copies},
+        {"huge_copy", huge_copy},
+        {"peer_vanishes", peer_vanishes},
+        {"never_idle", never_idle},
+        {"long_wait", long_wait},
+        {"short_of_memory", short_of_memory},
         {"strangers", strangers},
+        {"no_system_calls", no_system_calls},
     };
     return rig_main(argc, argv, cases, DP_COUNT_OF(cases));
 }
