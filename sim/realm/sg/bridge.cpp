@@ -28,6 +28,8 @@ using State = s4u::Activity::State;
 namespace
 {
 
+constexpr int LEAST_STACK_KIB = 64;
+
 struct Stack {
     const void *bottom;
     size_t size;
@@ -71,7 +73,8 @@ struct dp_bridge {
     std::unordered_map<const s4u::Host *, int> host_numbers;
     std::list<dp_actor> actors;
     kernel::timer::Timer *timer;
-    bool has_routes, has_lost_a_link;
+    bool has_routes;
+    bool has_had_failure; /* until then no route needs a look */
 
     std::vector<dp_transfer *> departures;
     bool is_departure_booked;
@@ -105,12 +108,12 @@ Stack stack_of_this_thread()
     return {bottom, size};
 }
 
-Stack stack_of_new_actor(const void *first_frame)
+Stack stack_below(const void *frame)
 {
     if (!__sanitizer_start_switch_fiber || config::get_value<std::string>("contexts/factory") == "thread")
         return {};
     const size_t size = size_t(config::get_value<int>("contexts/stack-size")) * 1024;
-    return {static_cast<const char *>(first_frame) - size, size};
+    return {static_cast<const char *>(frame) - size, size};
 }
 
 template <class Bridge> auto &host_at(Bridge *bridge, int host)
@@ -131,8 +134,8 @@ bool is_passable(const dp_bridge *bridge, const s4u::Host *from, const s4u::Host
     const auto is_up = [](const std::vector<s4u::Link *> &links) {
         return std::all_of(links.begin(), links.end(), [](const s4u::Link *link) { return link->is_on(); });
     };
-    return from->is_on() && to->is_on() &&
-           (!bridge->has_lost_a_link || (is_up(route(from, to)) && is_up(route(to, from))));
+    return !bridge->has_had_failure ||
+           (from->is_on() && to->is_on() && is_up(route(from, to)) && is_up(route(to, from)));
 }
 
 bool is_passable(const dp_transfer &transfer)
@@ -201,7 +204,7 @@ void land(kernel::activity::CommImpl *, void *payload, size_t)
 /* SimGrid tells of a failed transfer only to an actor that waits for it, so we find them ourselves. */
 void stall_cut_transfers(dp_bridge *bridge)
 {
-    bridge->has_lost_a_link = true;
+    bridge->has_had_failure = true;
     for (dp_actor &actor : bridge->actors)
         for (dp_transfer &transfer : actor.under_way)
             if (is_moving(transfer) && !is_passable(transfer)) {
@@ -259,7 +262,7 @@ void disown(dp_transfer &transfer)
 
 void live(dp_actor *actor, void (*body)(void *), void *argument)
 {
-    actor->stack = stack_of_new_actor(__builtin_frame_address(0));
+    actor->stack = stack_below(__builtin_frame_address(0));
     arrive_on(actor->stack);
     if (actor->stack.bottom)
         s4u::this_actor::on_exit([stack = actor->stack](bool) { arrive_on(stack); });
@@ -279,9 +282,19 @@ void live(dp_actor *actor, void (*body)(void *), void *argument)
         simgrid::ForcefulKillException::do_throw(); /* SimGrid expects back what we caught */
 }
 
+/* Keeps its host in use without taking from it. */
+void watch()
+{
+    s4u::this_actor::on_exit([](bool) { arrive_on(stack_below(__builtin_frame_address(0))); });
+    const s4u::ExecPtr work = s4u::this_actor::exec_async(1);
+    work->suspend();
+    work->wait();
+}
+
 void start_engine(dp_bridge *bridge, dp_words settings)
 {
-    std::vector<std::string> words = {"doppel", "--log=root.thres:critical", "--log=root.fmt:%m%n"};
+    std::vector<std::string> words = {"doppel", "--log=root.thres:critical", "--log=root.fmt:%m%n",
+                                      "--log=ker_engine.app:file:/dev/null", "--log=ker_engine.add:no"};
     for (size_t i = 0; i < settings.count; i++)
         words.push_back(std::string("--cfg=") + settings.items[i]);
     std::vector<char *> arguments(words.size() + 1);
@@ -289,6 +302,7 @@ void start_engine(dp_bridge *bridge, dp_words settings)
     int count = int(words.size());
     bridge->engine = new s4u::Engine(&count, arguments.data());
     config::set_default<std::string>("network/model", "CM02");
+    config::set_default<std::string>("host/model", "compound"); /* the usual one brings its own network */
 }
 
 void find_clusters(dp_bridge *bridge)
@@ -318,11 +332,31 @@ void load(dp_bridge *bridge, const char *platform)
     if (config::get_value<int>("contexts/nthreads") != 1)
         throw std::invalid_argument("contexts/nthreads must be 1, since ranks take turns in one program");
     bridge->has_routes = config::get_value<std::string>("network/model") != "Constant";
+    if (config::get_value<int>("contexts/stack-size") < LEAST_STACK_KIB)
+        throw std::invalid_argument("contexts/stack-size must be at least " +
+                                    std::to_string(LEAST_STACK_KIB) + " (KiB)");
     find_clusters(bridge);
+}
+
+[[noreturn]] void give_up(const std::string &reason)
+{
+    dp_say("the simulation cannot go on: %s", reason.c_str());
+    _exit(DP_EXIT_USAGE);
 }
 
 void listen(dp_bridge *bridge)
 {
+    s4u::Link::on_bandwidth_change_cb([](const s4u::Link &link) {
+        if (!(link.get_bandwidth() > 0))
+            give_up("the profile of link '" + link.get_name() +
+                    "' leaves it no bandwidth; cut it with a state profile");
+    });
+    bridge->has_had_failure =
+        !bridge->engine->get_filtered_links([](s4u::Link *link) { return !link->is_on(); }).empty();
+    s4u::Engine::on_deadlock_cb([bridge] {
+        arrive_on(bridge->stack);
+        bridge->hooks.on_standstill(bridge->hooks.user);
+    });
     bridge->engine->set_default_comm_data_copy_callback(land);
     s4u::Activity::on_completion_cb([](const s4u::Activity &activity) {
         if (void *resent = activity.get_data<void>(); resent && activity.get_state() == State::FINISHED)
@@ -330,6 +364,7 @@ void listen(dp_bridge *bridge)
     });
     s4u::Host::on_state_change_cb([bridge](const s4u::Host &host) {
         arrive_on(bridge->stack);
+        bridge->has_had_failure = true;
         bridge->hooks.on_host_change(bridge->hooks.user, bridge->host_numbers.at(&host), host.is_on());
     });
     s4u::Link::on_state_change_cb([bridge](const s4u::Link &link) {
@@ -370,15 +405,17 @@ dp_outcome cross_network(const dp_bridge *bridge, s4u::Host *from, s4u::Host *to
 
 } // namespace
 
-dp_bridge *dp_bridge_open(const char *platform, dp_words settings, const dp_bridge_hooks *hooks,
-                          dp_error *error)
+dp_bridge *dp_bridge_open(const dp_platform *platform, const dp_bridge_hooks *hooks, dp_error *error)
 {
     auto *bridge = new dp_bridge{}; /* lasts as long as SimGrid's callbacks: for ever */
     bridge->hooks = *hooks;
     bridge->stack = stack_of_this_thread();
     try {
-        start_engine(bridge, settings);
-        load(bridge, platform);
+        start_engine(bridge, platform->settings);
+        if (platform
+                ->varies_latency) /* the lazy solver never ends a flow whose latency changes as it starts */
+            config::set_default<std::string>("network/optim", "Full");
+        load(bridge, platform->path);
         listen(bridge);
         return bridge;
     } catch (const std::exception &exception) {
@@ -419,9 +456,13 @@ bool dp_bridge_check_route(const dp_bridge *bridge, int from, int to, dp_error *
     try {
         double latency = 0;
         const auto links = route(host_at(bridge, from).host, host_at(bridge, to).host, &latency);
-        for (const s4u::Link *link : links)
+        for (const s4u::Link *link : links) {
+            if (link->get_sharing_policy() == s4u::Link::SharingPolicy::WIFI)
+                return DP_FAIL(error, "link '%s' is Wi-Fi, which Doppel does not simulate",
+                               link->get_cname());
             if (!(link->get_bandwidth() > 0))
                 return DP_FAIL(error, "link '%s' has no bandwidth", link->get_cname());
+        }
         return !links.empty() || latency > 0 || DP_FAIL(error, "the platform gives none");
     } catch (const std::exception &) {
         return DP_FAIL(error, "the platform gives none");
@@ -451,13 +492,16 @@ void dp_bridge_drop_stack_guards(void)
 
 void dp_bridge_watch_hosts(dp_bridge *bridge, bool watches)
 {
-    constexpr double for_ever = 1e30;
+
     if (!watches)
         return s4u::Actor::kill_all();
-    for (const Host &host : bridge->hosts)
-        s4u::Actor::create("watcher", host.host, [] {
-            s4u::this_actor::sleep_for(for_ever);
-        })->set_auto_restart();
+    for (const Host &host : bridge->hosts) {
+        const bool starts_off = !host.host->is_on();
+        host.host->turn_on();
+        s4u::Actor::create("watcher", host.host, watch)->set_auto_restart();
+        if (starts_off)
+            host.host->turn_off();
+    }
 }
 
 void dp_bridge_run(dp_bridge *bridge)
@@ -465,8 +509,7 @@ void dp_bridge_run(dp_bridge *bridge)
     try {
         bridge->engine->run();
     } catch (const std::exception &exception) {
-        dp_say("SimGrid cannot go on: %s", exception.what());
-        _exit(DP_EXIT_USAGE);
+        give_up(exception.what());
     }
     arrive_on(bridge->stack);
 }

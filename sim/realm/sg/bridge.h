@@ -13,6 +13,7 @@ struct dp_disk;
 struct dp_bridge_hooks {
     void *user;
     void (*on_timer)(void *user);
+    void (*on_standstill)(void *user); /* what is under way can never end: every actor will be killed */
     void (*on_host_change)(void *user, int host, bool is_on);
     void (*on_landed)(void *tag);
     void (*on_stalled)(void *tag); /* a link on its route is down: see dp_transfer_retry */
@@ -20,9 +21,15 @@ struct dp_bridge_hooks {
 
 /* The platform. Hosts are numbered in file order. */
 
+struct dp_platform {
+    const char *path;
+    struct dp_words settings; /* SimGrid's, as KEY:VALUE */
+    bool varies_latency;      /* a link may have a latency profile */
+};
+
 /* Null on failure. For some faults SimGrid ends the process instead: see shield.h. */
-struct dp_bridge *dp_bridge_open(const char *platform, struct dp_words settings,
-                                 const struct dp_bridge_hooks *hooks, struct dp_error *error);
+struct dp_bridge *dp_bridge_open(const struct dp_platform *platform, const struct dp_bridge_hooks *hooks,
+                                 struct dp_error *error);
 
 struct dp_host_facts {
     const char *name;

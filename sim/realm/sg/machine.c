@@ -121,11 +121,18 @@ static void deliver_alarm(struct dp_timer *timer)
     machine->events->on_alarm(machine->supervisor);
 }
 
+static void on_standstill(void *user)
+{
+    const struct dp_world *world = user;
+    if (world->task_count > 0)
+        world->machine.events->on_deadlock(world->machine.supervisor);
+}
+
 static void on_stall(struct dp_timer *timer)
 {
     struct dp_world *world = DP_CONTAINER_OF(timer, struct dp_world, scheduler.stall);
-    if (world->scheduler.holds == 0 && world->task_count > 0)
-        world->machine.events->on_deadlock(world->machine.supervisor);
+    if (world->scheduler.holds == 0)
+        on_standstill(world);
 }
 
 static double machine_now(struct dp_machine *machine)
@@ -145,12 +152,12 @@ static long mapping_limit(void)
 }
 
 /* SimGrid takes stacks from malloc. Only as mappings of their own do they cost no more than is touched. */
-static void make_room_for_stacks(int ranks)
+static void make_room_for_stacks(int actors)
 {
     mallopt(M_MMAP_MAX, INT_MAX);
     mallopt(M_MMAP_THRESHOLD, 6 * MIB);
     mallopt(M_TRIM_THRESHOLD, 64 * MIB);
-    if ((long)ranks * MAPPINGS_PER_RANK + MAPPINGS_TO_SPARE > mapping_limit())
+    if ((long)actors * MAPPINGS_PER_RANK + MAPPINGS_TO_SPARE > mapping_limit())
         dp_bridge_drop_stack_guards();
 }
 
@@ -159,7 +166,7 @@ static bool machine_prepare(struct dp_machine *machine, const struct dp_job *job
 {
     struct dp_world *world = world_of(machine);
     if (!world->job)
-        make_room_for_stacks(job->facts.rank_count);
+        make_room_for_stacks(job->facts.rank_count + (world->watches_hosts ? machine->host_count : 0));
     world->job = job;
     world->host_of_node = host_of_node;
     for (int node = 0; node < job->facts.node_count; node++) {
@@ -282,31 +289,54 @@ static const struct dp_machine_ops machine_ops = {
     .locate = machine_locate,
 };
 
-/* SimGrid does not say which hosts have a profile, so we look for the words that can give them one. */
-static bool read_platform(struct dp_world *world, struct dp_error *error)
+/* SimGrid 3.32 loads such a link, and aborts at the profile's first event. */
+static bool has_duplex_link_with_state_file(const char *text)
+{
+    for (const char *tag = text; (tag = strstr(tag, "<link")); tag++) {
+        const size_t length = strcspn(tag, ">");
+        if (memmem(tag, length, "DUPLEX", strlen("DUPLEX")) &&
+            memmem(tag, length, "state_file", strlen("state_file")))
+            return true;
+    }
+    return false;
+}
+
+/* SimGrid does not say what has a profile, so we look for the words that can give it one. */
+static bool look_for_profiles(struct dp_world *world, struct dp_platform *platform, struct dp_error *error)
 {
     struct dp_text text = {0};
-    const bool is_read = dp_read_file(world->simulation.platform, LARGEST_PLATFORM, &text, error);
+    const bool is_read = dp_read_file(platform->path, LARGEST_PLATFORM, &text, error) &&
+                         (!has_duplex_link_with_state_file(text.bytes) ||
+                          DP_FAIL(error,
+                                  "cannot load platform %s: SimGrid cannot follow a state_file on a "
+                                  "SPLITDUPLEX link; use trace_connect on the link NAME_UP",
+                                  platform->path));
     world->watches_hosts = is_read && (strstr(text.bytes, "state_file") || strstr(text.bytes, "HOST_AVAIL"));
+    platform->varies_latency =
+        is_read && (strstr(text.bytes, "latency_file") || strstr(text.bytes, "LATENCY"));
     dp_free(text.bytes);
     return is_read;
 }
 
 static bool load_platform(struct dp_world *world, struct dp_error *error)
 {
-    const struct dp_simulation *simulation = &world->simulation;
+    struct dp_platform platform = {.path = world->simulation.platform,
+                                   .settings = world->simulation.settings};
+    if (!look_for_profiles(world, &platform, error))
+        return false;
     const struct dp_bridge_hooks hooks = {.user = world,
                                           .on_timer = on_timer,
+                                          .on_standstill = on_standstill,
                                           .on_host_change = on_host_change,
                                           .on_landed = dp_flow_on_landed,
                                           .on_stalled = dp_flow_on_stalled};
     struct dp_text context = {.heap = &world->heap};
-    dp_text_print(&context, "cannot load platform %s", simulation->platform);
-    for (size_t i = 0; i < simulation->settings.count; i++)
-        dp_text_print(&context, "%s --cfg %s", i == 0 ? " with" : "", simulation->settings.items[i]);
+    dp_text_print(&context, "cannot load platform %s", platform.path);
+    for (size_t i = 0; i < platform.settings.count; i++)
+        dp_text_print(&context, "%s --cfg %s", i == 0 ? " with" : "", platform.settings.items[i]);
 
     dp_shield_raise(context.bytes, "SimGrid stopped without giving a reason");
-    world->scheduler.bridge = dp_bridge_open(simulation->platform, simulation->settings, &hooks, error);
+    world->scheduler.bridge = dp_bridge_open(&platform, &hooks, error);
     dp_shield_lower();
     if (world->scheduler.bridge)
         return true;
@@ -328,7 +358,7 @@ static void list_hosts(struct dp_world *world)
 
 static bool furnish(struct dp_world *world, struct dp_error *error)
 {
-    if (!read_platform(world, error) || !load_platform(world, error))
+    if (!load_platform(world, error))
         return false;
     list_hosts(world);
     world->storage = dp_storage_open(world);

@@ -60,7 +60,7 @@ void dp_inode_release(struct dp_inode *inode)
 static void recharge(struct dp_inode *inode)
 {
     inode->volume->used -= inode->charge;
-    inode->charge = inode->names > 0 ? inode->contents.size : 0;
+    inode->charge = inode->names > 0 && inode->is_changed ? inode->contents.size : 0;
     inode->volume->used += inode->charge;
 }
 
@@ -74,7 +74,6 @@ bool dp_inode_load(struct dp_inode *inode)
     inode->contents = contents;
     dp_free(inode->real_path);
     inode->real_path = NULL;
-    recharge(inode);
     return true;
 }
 
@@ -89,6 +88,7 @@ static bool begin_change(struct dp_inode *inode, uint64_t size, int host)
         dp_contents_copy(volume->pool, &inode->durable, &inode->contents);
         dp_list_append(&volume->unsynced_inodes, &inode->unsynced);
     }
+    inode->is_changed = true;
     inode->writer = host;
     return true;
 }

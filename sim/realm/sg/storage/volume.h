@@ -24,6 +24,7 @@ struct dp_inode {
     struct dp_volume *volume;
     size_t references;
     int names;
+    bool is_changed; /* a real file takes no room until it is */
     uint64_t charge; /* its part of the volume's `used` */
     struct dp_contents contents, durable;
     char *real_path; /* where its bytes are until it is loaded; `contents.size` is right meanwhile */

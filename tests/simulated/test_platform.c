@@ -1,0 +1,187 @@
+/* Loading platforms: good ones, bad ones, and those whose hosts and links come and go. */
+#include "simulated/platforms.h"
+
+#define SIMULATION "\"$PROGRAMS/simulation\" "
+
+static struct result try_platform(const char *options)
+{
+    return run(ON_PLATFORM "-n 2 %s " SIMULATION "frame 1", options);
+}
+
+static void hosts_go_in_file_order(void **state)
+{
+    (void)state;
+    write_cluster(11, "");
+    const struct result result = run(ON_PLATFORM "-n 11 " SIMULATION "host");
+    assert_contains(result.out, "2 on n2\n");
+    assert_contains(result.out, "10 on n10\n");
+    assert_int_equal(count_of(result.err, "\n"), 1);
+    assert_contains(result.err, "doppel: completed");
+}
+
+static void a_file_that_is_no_platform_is_refused(void **state)
+{
+    (void)state;
+    assert_refused(try_platform(""), "p.xml");
+    write_file("p.xml", "");
+    assert_refused(try_platform(""), "p.xml");
+    write_file("p.xml", "\x7f not XML <<");
+    assert_refused(try_platform(""), "p.xml");
+    write_platform("<zone id='z' routing='Full'>");
+    assert_refused(try_platform(""), "p.xml");
+    write_zone("");
+    assert_refused(try_platform(""), "no host");
+    assert_refused(run("doppel run --platform . " SIMULATION), "directory");
+}
+
+static void what_would_abort_simgrid_is_refused(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {HOST_A HOST_A, "'a'"},
+        {HOST_A HOST_B LINK("") LINK("") ROUTE, "several times"},
+        {HOST_A HOST_B LINK("state_file='l.txt'") ROUTE, "state_file on a SPLITDUPLEX link"},
+        {PAIR ROUTE, "already exists"},
+        {"<host id='a' speed='1GF'/>", "unknown unit: GF"},
+        {"<host id='a' speed='1Gf' state_file='absent.txt'/>", "absent.txt"},
+        {"<host id='a' speed='0f'/>" HOST_B LINK("") ROUTE, "host 'a' has no speed"},
+        {HOST_A HOST_B "<link id='l' bandwidth='0Bps' latency='1us'/>"
+                       "<route src='a' dst='b'><link_ctn id='l'/></route>",
+         "link 'l' has no bandwidth"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
+        write_zone(cases[i][0]);
+        assert_refused(try_platform(""), cases[i][1]);
+    }
+    write_platform("<zone id='z' routing='Magic'>" HOST_A "</zone>");
+    assert_refused(try_platform(""), "p.xml");
+}
+
+static void hosts_without_a_route_are_refused(void **state)
+{
+    (void)state;
+    static const char *const routings[] = {"Full", "Floyd", "Dijkstra", "None"};
+    for (size_t i = 0; i < sizeof routings / sizeof routings[0]; i++) {
+        write_platform(text("<zone id='z' routing='%s'>" HOST_A HOST_B "</zone>", routings[i]));
+        assert_refused(try_platform(""), "no route from host 'a' to host 'b'");
+    }
+    write_zone("<host id='hub' speed='1Gf'/>" HOST_A HOST_B LINK(
+        "") "<route src='hub' dst='a'><link_ctn id='l' direction='UP'/></route>"
+            "<route src='hub' dst='b'><link_ctn id='l' direction='UP'/></route>");
+    assert_refused(run(ON_PLATFORM "-n 3 " SIMULATION "churn 20"), "no route from host 'a' to host 'b'");
+}
+
+static void a_bad_setting_is_refused(void **state)
+{
+    (void)state;
+    write_zone(PAIR);
+    static const char *const settings[] = {
+        "no/such:1",           "network/model:Magic", "network/model:help", "network/TCP-gamma:x",
+        "contexts/nthreads:2", "plugin:help",         "contexts/factory:x", "contexts/stack-size:0"};
+    for (size_t i = 0; i < sizeof settings / sizeof settings[0]; i++)
+        assert_refused(try_platform(text("--cfg %s", settings[i])), settings[i]);
+}
+
+static void the_platform_and_then_the_user_choose_the_model(void **state)
+{
+    (void)state;
+    write_platform("<config><prop id='network/model' value='LV08'/></config>"
+                   "<zone id='z' routing='Full'>" PAIR "</zone>");
+    assert_near(figure(try_platform(""), "arrived"), 13.01 * LATENCY, 1e-7);
+    assert_near(figure(try_platform("--cfg network/model:CM02"), "arrived"), LATENCY, 1e-7);
+}
+
+static void a_host_goes_off_and_on_with_its_profile(void **state)
+{
+    (void)state;
+    write_zone(HOST_A "<host id='b' speed='1Gf' state_file='b.txt'/>" LINK("") ROUTE);
+    write_file("b.txt", "3 0\n5 1\n");
+    const struct result lost = run(ON_PLATFORM "-n 2 " SIMULATION "linger 100");
+    assert_status(lost, 112);
+    assert_contains(lost.err, "b crashed at 3 s");
+    assert_int_equal(count_of(lost.err, "\n"), 1);
+
+    const struct result mended =
+        run(ON_PLATFORM "-n 2 --restarts 1 --downtime 4 " SIMULATION "compute 10000");
+    assert_near(figure(mended, "computed"), 3 + 4 + 10, 1e-6);
+
+    write_file("b.txt", "0 0\n5 1\n");
+    assert_near(
+        figure(run(ON_PLATFORM "-n 2 --restarts 1 --downtime 6 " SIMULATION "compute 1000"), "computed"),
+        6 + 1, 1e-6);
+}
+
+static void a_link_that_is_down_is_waited_out(void **state)
+{
+    (void)state;
+    write_zone(HOST_A HOST_B LINK("") FAILING_LINK ROUTE);
+    static const char *const profiles[] = {"0 0\n8 1\n", "0.001 0\n8 1\n",
+                                           "0.001 0\n0.0015 1\n0.003 0\n8 1\n"};
+    for (size_t i = 0; i < sizeof profiles / sizeof profiles[0]; i++) {
+        write_file("l.txt", profiles[i]);
+        assert_near(figure(run(ON_PLATFORM "-n 2 " SIMULATION "frame 300000"), "arrived"), 8.5, 0.51);
+    }
+    const struct result lost = run(ON_PLATFORM "-n 2 --param sim.link_timeout=5s " SIMULATION "frame 300000");
+    assert_near(figure(lost, "missed"), 500, 1e-6);
+    assert_contains(lost.out, "the route to host 'b' was down for 5 s");
+
+    const struct result job = run(ON_PLATFORM "-n 2 --param sim.link_timeout=5s \"$SHIPPED/halo\" 100 1024");
+    assert_int_not_equal(job.status, 0);
+    assert_contains(job.err, "was down for 5 s");
+}
+
+static void speed_and_latency_follow_their_profiles(void **state)
+{
+    (void)state;
+    write_zone("<host id='a' speed='1Gf' speed_file='a.txt'/>" HOST_B LINK("latency_file='l.txt'") ROUTE);
+    write_file("a.txt", "1 0.5\n");
+    write_file("l.txt", "0.00005 0.0002\n");
+    assert_near(figure(run(ON_PLATFORM "-n 1 " SIMULATION "compute 2000"), "computed"), 3, 1e-6);
+    assert_near(figure(try_platform(""), "arrived"), 1.5 * LATENCY, LATENCY);
+
+    write_zone(HOST_A HOST_B LINK("bandwidth_file='l.txt'") ROUTE);
+    write_file("l.txt", "0.5 0\n");
+    assert_refused(run(ON_PLATFORM "-n 2 \"$PROGRAMS/one_way\" 1"), "leaves it no bandwidth");
+}
+
+static void digests_hold_on_simgrids_own_platforms(void **state)
+{
+    (void)state;
+    if (!getenv("DOPPEL_SIMGRID_PLATFORMS"))
+        skip();
+    static const char *const platforms[] = {"g5k", "cluster_fat_tree", "small_platform"};
+    static const char *const cases[][3] = {
+        {"-n 4", "halo 20 1024", "68d9e3ee8f008604"},
+        {"-n 6", "halo 20 1024", "9a2bec62686f7c06"},
+        {"-n 4", "halo 10 1048576", "83b2069bb482b304"},
+        {"-n 4", "survivor veloc.cfg 40 5 1 64", "ba3675bd52a69cc8"},
+        {"-n 8 --restarts 1 --fault 'kill rank=1 at=22'", "survivor veloc.cfg 40 5 1 64", "9c5747007c401b42"},
+    };
+    write_file("veloc.cfg", "scratch = scratch\npersistent = persistent\nmode = async\n");
+    for (size_t p = 0; p < sizeof platforms / sizeof platforms[0]; p++) {
+        for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
+            const struct result result =
+                run("doppel run --platform \"$DOPPEL_SIMGRID_PLATFORMS/%s.xml\" %s \"$SHIPPED\"/%s",
+                    platforms[p], cases[i][0], cases[i][1]);
+            assert_status(result, 0);
+            assert_contains(result.out, text("digest %s\n", cases[i][2]));
+        }
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(hosts_go_in_file_order),
+        TEST(a_file_that_is_no_platform_is_refused),
+        TEST(what_would_abort_simgrid_is_refused),
+        TEST(hosts_without_a_route_are_refused),
+        TEST(a_bad_setting_is_refused),
+        TEST(the_platform_and_then_the_user_choose_the_model),
+        TEST(a_host_goes_off_and_on_with_its_profile),
+        TEST(a_link_that_is_down_is_waited_out),
+        TEST(speed_and_latency_follow_their_profiles),
+        TEST(digests_hold_on_simgrids_own_platforms),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
