@@ -13,9 +13,10 @@
 #define HOST_A "<host id='a' speed='1Gf'/>"
 #define HOST_B "<host id='b' speed='1Gf'/>"
 #define LINK(more) "<link id='l' bandwidth='100MBps' latency='100us' sharing_policy='SPLITDUPLEX' " more "/>"
-#define FAILING_LINK                                                                           \
-    "<trace id='t' file='l.txt' periodicity='-1'/><trace_connect kind='LINK_AVAIL' trace='t' " \
-    "element='l_UP'/>"
+/* Its route too. It follows the profile l.txt. */
+#define FAILING_LINK                                                                                        \
+    "<link id='l' bandwidth='100MBps' latency='100us' sharing_policy='FATPIPE' state_file='l.txt'/><route " \
+    "src='a' dst='b'><link_ctn id='l'/></route>"
 #define ROUTE "<route src='a' dst='b'><link_ctn id='l' direction='UP'/></route>"
 #define PAIR HOST_A HOST_B LINK("") ROUTE
 

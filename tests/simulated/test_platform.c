@@ -114,7 +114,7 @@ static void a_host_goes_off_and_on_with_its_profile(void **state)
 static void a_link_that_is_down_is_waited_out(void **state)
 {
     (void)state;
-    write_zone(HOST_A HOST_B LINK("") FAILING_LINK ROUTE);
+    write_zone(HOST_A HOST_B FAILING_LINK);
     static const char *const profiles[] = {"0 0\n8 1\n", "0.001 0\n8 1\n",
                                            "0.001 0\n0.0015 1\n0.003 0\n8 1\n"};
     for (size_t i = 0; i < sizeof profiles / sizeof profiles[0]; i++) {

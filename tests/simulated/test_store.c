@@ -163,7 +163,7 @@ static void a_platform_may_place_the_shared_disk(void **state)
 {
     (void)state;
     write_zone(HOST_A "<host id='b' speed='1Gf'><disk id='d' read_bw='1GBps' write_bw='1GBps'>"
-                      "<prop id='doppel.role' value='shared'/></disk></host>" LINK("") FAILING_LINK ROUTE);
+                      "<prop id='doppel.role' value='shared'/></disk></host>" FAILING_LINK);
     const char *script = "0.0 weight 1e5,0.0 fill f 1000,0.0 time";
     write_file("l.txt", "100 0\n");
     assert_near(figure(play("-n 1" NO_LATENCY, script), "time0"), 1 + LATENCY, CLOSE);

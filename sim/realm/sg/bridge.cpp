@@ -168,8 +168,7 @@ void cancel(dp_transfer &transfer)
 {
     transfer.put->set_data(nullptr);
     transfer.put->cancel();
-    if (transfer.get)
-        transfer.get->set_state(State::CANCELED);
+    transfer.get->set_state(State::CANCELED);
 }
 
 void stall(dp_transfer &transfer)
@@ -179,15 +178,16 @@ void stall(dp_transfer &transfer)
         transfer.sender->bridge->hooks.on_stalled(transfer.tag);
 }
 
-/* The get is posted at once because SimGrid only reports the landing of a matched put. */
+/* SimGrid only reports the landing of a put that has met a get. The sender posts that too, once the put has
+ * taken its route, so that one wait releases both. */
 void depart(dp_transfer &transfer)
 {
     if (!is_passable(transfer))
         return stall(transfer);
-    s4u::Mailbox *mailbox = host_at(transfer.sender->bridge, transfer.to).mailbox;
+
     transfer.state = dp_transfer::FLYING;
     transfer.put->set_payload_size(whole_bytes(transfer.bytes))->start();
-    transfer.get = mailbox->get_async(&transfer.tag);
+    transfer.get->start();
 }
 
 void land(kernel::activity::CommImpl *, void *payload, size_t)
@@ -256,8 +256,7 @@ void disown(dp_transfer &transfer)
         return;
     }
     transfer.put->set_state(State::CANCELED);
-    if (transfer.get)
-        transfer.get->set_state(State::CANCELED);
+    transfer.get->set_state(State::CANCELED);
 }
 
 void live(dp_actor *actor, void (*body)(void *), void *argument)
@@ -558,8 +557,10 @@ dp_outcome dp_actor_execute(dp_actor *actor, double flops)
 dp_transfer *dp_transfer_start(dp_actor *sender, int to, double bytes, void *tag)
 {
     const auto place = sender->under_way.emplace(sender->under_way.end());
-    *place = {dp_transfer::WAITING, sender, to, bytes, tag, nullptr, nullptr, place};
-    place->put = host_at(sender->bridge, to).mailbox->put_init(&*place, 1);
+    s4u::Mailbox *mailbox = host_at(sender->bridge, to).mailbox;
+    *place = {dp_transfer::WAITING, sender, to, bytes, tag, mailbox->put_init(&*place, 1),
+              mailbox->get_init(),  place};
+    place->get->set_dst_data(&place->tag, sizeof tag); /* nothing is copied there */
     sender->bridge->departures.push_back(&*place);
     return &*place;
 }
