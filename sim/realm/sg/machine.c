@@ -309,7 +309,7 @@ static bool look_for_profiles(struct dp_world *world, struct dp_platform *platfo
                          (!has_duplex_link_with_state_file(text.bytes) ||
                           DP_FAIL(error,
                                   "cannot load platform %s: SimGrid cannot follow a state_file on a "
-                                  "SPLITDUPLEX link; use trace_connect on the link NAME_UP",
+                                  "SPLITDUPLEX link",
                                   platform->path));
     world->watches_hosts = is_read && (strstr(text.bytes, "state_file") || strstr(text.bytes, "HOST_AVAIL"));
     platform->varies_latency =
