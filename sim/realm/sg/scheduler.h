@@ -5,7 +5,7 @@
  * When the last hold goes, the simulation has stalled. */
 #pragma once
 
-#include "realm/sg/bridge.h"
+#include "realm/sg/bridge/bridge.h"
 
 #include <stdint.h>
 

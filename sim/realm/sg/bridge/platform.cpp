@@ -1,0 +1,250 @@
+/* The engine, and the hosts, routes and disks that it has loaded. */
+#include "realm/sg/bridge/state.hpp"
+
+#include <simgrid/kernel/routing/ClusterZone.hpp>
+
+namespace
+{
+
+constexpr int LEAST_STACK_KIB = 64;
+
+void start_engine(dp_bridge *bridge, dp_words settings)
+{
+    std::vector<std::string> words = {"doppel", "--log=root.thres:critical", "--log=root.fmt:%m%n",
+                                      "--log=ker_engine.app:file:/dev/null", "--log=ker_engine.add:no"};
+    for (size_t i = 0; i < settings.count; i++)
+        words.push_back(std::string("--cfg=") + settings.items[i]);
+    std::vector<char *> arguments(words.size() + 1);
+    std::transform(words.begin(), words.end(), arguments.begin(), [](auto &word) { return word.data(); });
+    int count = int(words.size());
+    bridge->engine = new s4u::Engine(&count, arguments.data());
+    config::set_default<std::string>("network/model", "CM02");
+    config::set_default<std::string>("host/model", "compound"); /* the usual one brings its own network */
+}
+
+void find_clusters(dp_bridge *bridge)
+{
+    const bool are_links_sound =
+        bridge->engine->get_filtered_links([](s4u::Link *link) { return !(link->get_bandwidth() > 0); })
+            .empty();
+    for (size_t i = 1; are_links_sound && i < bridge->hosts.size(); i++) {
+        const s4u::NetZone *zone = bridge->hosts[i].host->get_englobing_zone();
+        if (zone == bridge->hosts[i - 1].host->get_englobing_zone() &&
+            dynamic_cast<const kernel::routing::ClusterZone *>(zone->get_impl()))
+            bridge->hosts[i].cluster = bridge->hosts[i - 1].cluster;
+    }
+}
+
+void load(dp_bridge *bridge, const char *platform)
+{
+    s4u::Host::on_creation_cb([bridge](s4u::Host &host) {
+        const int number = int(bridge->hosts.size());
+        if (!bridge->outside && bridge->host_numbers.emplace(&host, number).second)
+            bridge->hosts.push_back({&host, number, nullptr, nullptr});
+    });
+    bridge->engine->load_platform(platform);
+    if (bridge->hosts.empty())
+        throw std::invalid_argument("it has no host");
+    bridge->engine->seal_platform();
+    if (config::get_value<int>("contexts/nthreads") != 1)
+        throw std::invalid_argument("contexts/nthreads must be 1, since ranks take turns in one program");
+    bridge->has_routes = config::get_value<std::string>("network/model") != "Constant";
+    if (config::get_value<int>("contexts/stack-size") < LEAST_STACK_KIB)
+        throw std::invalid_argument("contexts/stack-size must be at least " +
+                                    std::to_string(LEAST_STACK_KIB) + " (KiB)");
+    find_clusters(bridge);
+}
+
+[[noreturn]] void give_up(const std::string &reason)
+{
+    dp_say("the simulation cannot go on: %s", reason.c_str());
+    _exit(DP_EXIT_USAGE);
+}
+
+void listen(dp_bridge *bridge)
+{
+    s4u::Link::on_bandwidth_change_cb([](const s4u::Link &link) {
+        if (!(link.get_bandwidth() > 0))
+            give_up("the profile of link '" + link.get_name() +
+                    "' leaves it no bandwidth; cut it with a state profile");
+    });
+    bridge->has_had_failure =
+        !bridge->engine->get_filtered_links([](s4u::Link *link) { return !link->is_on(); }).empty();
+    s4u::Engine::on_deadlock_cb([bridge] {
+        arrive_on(bridge->stack);
+        bridge->hooks.on_standstill(bridge->hooks.user);
+    });
+    s4u::Host::on_state_change_cb([bridge](const s4u::Host &host) {
+        arrive_on(bridge->stack);
+        bridge->has_had_failure = true;
+        bridge->hooks.on_host_change(bridge->hooks.user, bridge->host_numbers.at(&host), host.is_on());
+    });
+}
+
+/* A zone beside the sealed platform, whose routes borrow the platform's links. */
+s4u::NetZone *outside_of(dp_bridge *bridge)
+{
+    if (!bridge->outside) {
+        const kernel::routing::NetZoneImpl *root = bridge->engine->get_netzone_root()->get_impl();
+        bridge->outside = s4u::create_star_zone("doppel outside");
+        kernel::routing::NetZoneImpl *zone = bridge->outside->get_impl();
+        zone->set_network_model(root->get_network_model());
+        zone->set_cpu_pm_model(root->get_cpu_pm_model());
+        zone->set_disk_model(root->get_disk_model());
+        zone->set_host_model(root->get_host_model());
+        bridge->outside_server = bridge->outside->create_host("doppel outside server", 1.0)->seal();
+        bridge->outside->add_route(bridge->outside_server->get_netpoint(), nullptr, nullptr, nullptr, {});
+    }
+    return bridge->outside;
+}
+
+} // namespace
+
+std::vector<s4u::Link *> route(const s4u::Host *from, const s4u::Host *to, double *latency)
+{
+    std::vector<s4u::Link *> links;
+    from->route_to(to, links, latency);
+    return links;
+}
+
+bool is_passable(const dp_bridge *bridge, const s4u::Host *from, const s4u::Host *to)
+{
+    const auto is_up = [](const std::vector<s4u::Link *> &links) {
+        return std::all_of(links.begin(), links.end(), [](const s4u::Link *link) { return link->is_on(); });
+    };
+    if (!bridge->has_had_failure)
+        return true;
+    return from->is_on() && to->is_on() &&
+           (!bridge->has_routes || (is_up(route(from, to)) && is_up(route(to, from))));
+}
+
+dp_bridge *dp_bridge_open(const dp_platform *platform, const dp_bridge_hooks *hooks, dp_error *error)
+{
+    auto *bridge = new dp_bridge{}; /* lasts as long as SimGrid's callbacks: for ever */
+    bridge->hooks = *hooks;
+
+    try {
+        start_engine(bridge, platform->settings);
+        /* The lazy solver never ends a flow whose latency changes as it starts. */
+        if (platform->varies_latency)
+            config::set_default<std::string>("network/optim", "Full");
+        load(bridge, platform->path);
+        listen(bridge);
+        prepare_for_actors(bridge);
+        return bridge;
+    } catch (const std::exception &exception) {
+        dp_error_set(error, "%s", exception.what());
+        return nullptr;
+    }
+}
+
+int dp_bridge_host_count(const dp_bridge *bridge)
+{
+    return int(bridge->hosts.size());
+}
+
+dp_host_facts dp_bridge_host(const dp_bridge *bridge, int host)
+{
+    const Host &one = host_at(bridge, host);
+    return {one.host->get_cname(), one.host->get_core_count(), one.host->get_speed(), one.cluster};
+}
+
+bool dp_bridge_host_is_on(const dp_bridge *bridge, int host)
+{
+    return host_at(bridge, host).host->is_on();
+}
+
+const char *dp_bridge_property(const dp_bridge *bridge, int host, const char *key)
+{
+    const s4u::Host *one = host_at(bridge, host).host;
+    const char *value = one->get_property(key);
+    for (auto *zone = one->get_englobing_zone()->get_impl(); zone && !value; zone = zone->get_parent())
+        value = zone->get_iface()->get_property(key);
+    return value;
+}
+
+bool dp_bridge_check_route(const dp_bridge *bridge, int from, int to, dp_error *error)
+{
+    if (!bridge->has_routes)
+        return true;
+    try {
+        double latency = 0;
+        const auto links = route(host_at(bridge, from).host, host_at(bridge, to).host, &latency);
+        for (const s4u::Link *link : links) {
+            if (link->get_sharing_policy() == s4u::Link::SharingPolicy::WIFI)
+                return DP_FAIL(error, "link '%s' is Wi-Fi, which Doppel does not simulate",
+                               link->get_cname());
+            if (!(link->get_bandwidth() > 0))
+                return DP_FAIL(error, "link '%s' has no bandwidth", link->get_cname());
+        }
+        return !links.empty() || latency > 0 || DP_FAIL(error, "the platform gives none");
+    } catch (const std::exception &) {
+        return DP_FAIL(error, "the platform gives none");
+    }
+}
+
+double dp_bridge_now(void)
+{
+    return s4u::Engine::get_clock();
+}
+
+void dp_bridge_set_timer(dp_bridge *bridge, double time)
+{
+    if (bridge->timer)
+        bridge->timer->remove();
+    bridge->timer = time < 0 ? nullptr : kernel::timer::Timer::set(time, [bridge] {
+        arrive_on(bridge->stack);
+        bridge->timer = nullptr;
+        bridge->hooks.on_timer(bridge->hooks.user);
+    });
+}
+
+void dp_bridge_drop_stack_guards(void)
+{
+    config::set_default<int>("contexts/guard-size", 0);
+}
+
+void dp_bridge_run(dp_bridge *bridge)
+{
+    try {
+        bridge->engine->run();
+    } catch (const std::exception &exception) {
+        give_up(exception.what());
+    }
+    arrive_on(bridge->stack);
+}
+
+dp_disk_facts dp_bridge_disk(const dp_bridge *bridge, int host, int index)
+{
+    std::vector<s4u::Disk *> disks = host_at(bridge, host).host->get_disks();
+    if (size_t(index) >= disks.size())
+        return {};
+    std::sort(disks.begin(), disks.end(), [](auto *a, auto *b) { return a->get_name() < b->get_name(); });
+    s4u::Disk *disk = disks[size_t(index)];
+    return {reinterpret_cast<dp_disk *>(disk), disk->get_cname(),          disk->get_property("doppel.role"),
+            disk->get_property("size"),        disk->get_read_bandwidth(), disk->get_write_bandwidth()};
+}
+
+dp_disk *dp_bridge_add_disk(dp_bridge *bridge, int host, double read_bandwidth, double write_bandwidth)
+{
+    outside_of(bridge);
+    s4u::Host *owner = host == DP_NO_HOST ? bridge->outside_server : host_at(bridge, host).host;
+    return reinterpret_cast<dp_disk *>(owner->create_disk("doppel", read_bandwidth, write_bandwidth)->seal());
+}
+
+void dp_bridge_connect_outside(dp_bridge *bridge, int host, int neighbour)
+{
+    if (neighbour == DP_NO_HOST || !bridge->has_routes)
+        return;
+    Host &inside = host_at(bridge, host);
+    const auto out = route(inside.host, host_at(bridge, neighbour).host);
+    const auto back = route(host_at(bridge, neighbour).host, inside.host);
+    if (out.empty() || back.empty())
+        return;
+    s4u::NetZone *zone = outside_of(bridge);
+    inside.stand_in =
+        zone->create_host(std::string("doppel outside ") + inside.host->get_cname(), 1.0)->seal();
+    kernel::routing::NetPoint *point = inside.stand_in->get_netpoint();
+    zone->add_route(point, nullptr, nullptr, nullptr, {s4u::LinkInRoute(out.front())}, false);
+    zone->add_route(nullptr, point, nullptr, nullptr, {s4u::LinkInRoute(back.back())}, false);
+}
