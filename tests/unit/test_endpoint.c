@@ -1,0 +1,449 @@
+/* Two endpoints in one process, on a wire that the tests can jam, cut and tamper with. */
+#include "support/harness.h"
+
+#include "message/endpoint.h"
+#include "message/endpoint/channel.h"
+#include "transports/transport.h"
+
+#include <string.h>
+
+enum { MAX_FRAME = 1024, WIRE_CAPACITY = 2 * DP_CHANNEL_WINDOW, LARGE = 100000 };
+
+struct parcel {
+    size_t size;
+    union {
+        struct dp_frame_header header;
+        uint64_t words[MAX_FRAME / sizeof(uint64_t)];
+    };
+};
+
+struct side {
+    struct dp_process process;
+    struct dp_ledger ledger;
+    struct dp_listener listener;
+    struct dp_socket socket;
+    struct dp_team *team;
+    struct side *other;
+
+    struct parcel inbox[WIRE_CAPACITY];
+    size_t first, count, room; /* of the inbox */
+    int frames_sent[DP_FRAME_KIND_COUNT];
+    size_t copied;
+    bool denies_copies, is_cut;
+};
+
+static struct {
+    struct dp_job job;
+    struct side sides[2];
+    double now;
+    char abort_reason[256];
+    jmp_buf halted;
+    unsigned char sent[LARGE], got[LARGE];
+} world;
+
+static struct side *const sender = &world.sides[0], *const receiver = &world.sides[1];
+
+/* ---- The wire ---- */
+
+static struct parcel *parcel_at(struct side *side, size_t place)
+{
+    return &side->inbox[(side->first + place) % WIRE_CAPACITY];
+}
+
+static enum dp_io wire_send(struct dp_socket *socket, const struct dp_frame *frame)
+{
+    struct side *side = DP_CONTAINER_OF(socket, struct side, socket);
+    if (side->other->count >= side->other->room)
+        return DP_IO_BUSY;
+    struct parcel *parcel = parcel_at(side->other, side->other->count++);
+    parcel->size = frame->head_size + frame->body_size;
+    assert_true(parcel->size <= MAX_FRAME);
+    memcpy(parcel->words, frame->head, frame->head_size);
+    if (frame->body_size)
+        memcpy((char *)parcel->words + frame->head_size, frame->body, frame->body_size);
+    side->frames_sent[parcel->header.kind]++;
+    return DP_IO_DONE;
+}
+
+static enum dp_io copy(struct dp_socket *socket, void *to, const void *from, size_t size)
+{
+    struct side *side = DP_CONTAINER_OF(socket, struct side, socket);
+    if (side->denies_copies)
+        return DP_IO_DENIED;
+    memcpy(to, from, size);
+    side->copied += size;
+    return DP_IO_DONE;
+}
+
+static enum dp_io wire_get(struct dp_socket *socket, void *local, uint64_t remote, size_t size)
+{
+    return copy(socket, local, (void *)(uintptr_t)remote, size);
+}
+
+static enum dp_io wire_put(struct dp_socket *socket, const void *local, uint64_t remote, size_t size)
+{
+    return copy(socket, (void *)(uintptr_t)remote, local, size);
+}
+
+static void wire_close_socket(struct dp_socket *socket)
+{
+    DP_CONTAINER_OF(socket, struct side, socket)->is_cut = false;
+}
+
+static struct dp_listener *wire_listen(struct dp_port *port, struct dp_error *error)
+{
+    static const struct dp_socket_ops ops = {
+        .send = wire_send, .get = wire_get, .put = wire_put, .close = wire_close_socket};
+    struct side *side = &world.sides[port->process->rank];
+    (void)error;
+    side->listener = (struct dp_listener){port->process->transports[0], port};
+    side->socket = (struct dp_socket){.ops = &ops,
+                                      .port = port,
+                                      .peer = {.port = DP_RANK_PORTS + !port->process->rank},
+                                      .path = DP_PATH_SHM,
+                                      .max_frame = MAX_FRAME};
+    return &side->listener;
+}
+
+static struct dp_socket *wire_connect(struct dp_listener *listener, struct dp_address peer, struct dp_error *error)
+{
+    (void)peer, (void)error;
+    return &DP_CONTAINER_OF(listener, struct side, listener)->socket;
+}
+
+static bool wire_poll(struct dp_listener *listener)
+{
+    struct side *side = DP_CONTAINER_OF(listener, struct side, listener);
+    const struct dp_port *port = listener->port;
+    const bool has_news = side->count > 0;
+    for (; side->count > 0; side->first++, side->count--)
+        port->handlers->on_frame(port->user, &side->socket, parcel_at(side, 0)->words, parcel_at(side, 0)->size);
+    if (side->is_cut)
+        port->handlers->on_error(port->user, &side->socket, &(struct dp_error){"the wire was cut"});
+    return has_news;
+}
+
+/* ---- The realm: while one side waits, the other runs ---- */
+
+static double realm_now(struct dp_process *self)
+{
+    (void)self;
+    return world.now;
+}
+
+static bool realm_spin(struct dp_process *self, unsigned attempt)
+{
+    (void)self, (void)attempt;
+    return false;
+}
+
+static void realm_wait(struct dp_process *self, double deadline)
+{
+    if (!dp_progress(&world.sides[!self->rank].process) && deadline != DP_FOREVER)
+        world.now = deadline;
+}
+
+static void realm_tell(struct dp_process *self, const struct dp_control *message)
+{
+    (void)self;
+    if (message->kind == DP_CONTROL_ABORT)
+        strncpy(world.abort_reason, message->text, sizeof world.abort_reason - 1);
+}
+
+static bool realm_take_answer(struct dp_process *self, struct dp_control *answer)
+{
+    (void)self;
+    *answer = (struct dp_control){.kind = DP_CONTROL_FENCE, .number = 1};
+    return true;
+}
+
+static void realm_halt(struct dp_process *self)
+{
+    (void)self;
+    longjmp(world.halted, 1);
+}
+
+static int set_up(void **state)
+{
+    static const struct dp_realm fake_realm = {.now = realm_now,
+                                          .spin = realm_spin,
+                                          .wait = realm_wait,
+                                          .tell = realm_tell,
+                                          .take_answer = realm_take_answer,
+                                          .halt = realm_halt};
+    static const struct dp_transport wire = {
+        .name = "wire", .listen = wire_listen, .connect = wire_connect, .poll = wire_poll};
+    static const struct dp_transport *const transports[] = {&wire, NULL};
+    static const char *const node_names[] = {"here"};
+    static const int node_of_rank[] = {0, 0};
+    (void)state;
+    memset(&world, 0, sizeof world);
+    world.job = (struct dp_job){
+        .facts = {.incarnation = 3, .rank_count = 2, .node_count = 1, .params = dp_params_default()},
+        .node_of_rank = node_of_rank,
+        .node_names = node_names};
+    for (size_t i = 0; i < LARGE; i++)
+        world.sent[i] = (unsigned char)(i % 251 + 1);
+    for (int rank = 0; rank < 2; rank++) {
+        struct side *side = &world.sides[rank];
+        side->process = (struct dp_process){
+            .realm = &fake_realm, .job = &world.job, .rank = rank, .ledger = &side->ledger, .transports = transports};
+        dp_heap_init(&side->process.heap);
+        side->other = &world.sides[!rank];
+        side->room = WIRE_CAPACITY;
+        side->team = dp_team_world(&side->process);
+        dp_endpoint_join(&side->process);
+    }
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    (void)state;
+    dp_heap_release(&sender->process.heap);
+    dp_heap_release(&receiver->process.heap);
+    return 0;
+}
+
+/* ---- Tests ---- */
+
+static struct dp_envelope at(const struct side *side)
+{
+    return (struct dp_envelope){side->team, DP_LANE_DIRECT, !side->process.rank, 0};
+}
+
+static void send_bytes(size_t size)
+{
+    dp_send(at(sender), dp_bytes(world.sent, size));
+}
+
+static void start_send(struct dp_request *request, size_t size)
+{
+    *request = (struct dp_request){0};
+    dp_send_start(request, at(sender), dp_bytes(world.sent, size), DP_SEND_STANDARD);
+}
+
+static void start_receive(struct dp_request *request)
+{
+    *request = (struct dp_request){0};
+    memset(world.got, 0, LARGE);
+    dp_receive_start(request, at(receiver), dp_bytes(world.got, LARGE));
+}
+
+static void expect_bytes(struct dp_request *receive, size_t size)
+{
+    dp_wait(&receiver->process, receive);
+    assert_int_equal(receive->receipt.size, size);
+    assert_memory_equal(world.got, world.sent, size);
+}
+
+static void receive_bytes(size_t size)
+{
+    struct dp_request receive;
+    start_receive(&receive);
+    expect_bytes(&receive, size);
+}
+
+static void expect_silence(void)
+{
+    dp_progress(&receiver->process);
+    assert_null(dp_probe(at(receiver)));
+}
+
+/* The receiver bears the loss for failover.timeout, and then ends the job. */
+static void expect_loss(const char *cause)
+{
+    dp_progress(&receiver->process);
+    assert_string_equal(world.abort_reason, "");
+    if (!setjmp(world.halted))
+        for (int i = 0; i < 10; i++)
+            dp_progress_wait(&receiver->process, DP_FOREVER);
+    assert_contains(world.abort_reason, "lost its connection to rank 0 on here: ");
+    assert_contains(world.abort_reason, cause);
+    assert_near(world.now, world.job.facts.params.failover_timeout, 0);
+}
+
+static void a_frame_of_another_incarnation_is_dropped(void **state)
+{
+    (void)state;
+    send_bytes(8);
+    *parcel_at(receiver, receiver->count++) = *parcel_at(receiver, 0);
+    parcel_at(receiver, 0)->header.incarnation--;
+    parcel_at(receiver, 0)->words[4] = 0;
+    receive_bytes(8);
+    expect_silence();
+}
+
+static void a_frame_that_comes_twice_counts_once(void **state)
+{
+    (void)state;
+    send_bytes(8);
+    send_bytes(9);
+    *parcel_at(receiver, receiver->count++) = *parcel_at(receiver, 0);
+    send_bytes(10);
+    for (size_t size = 8; size <= 10; size++)
+        receive_bytes(size);
+    expect_silence();
+}
+
+static void a_missing_frame_is_noticed(void **state)
+{
+    (void)state;
+    send_bytes(8);
+    send_bytes(8);
+    receiver->first++, receiver->count--;
+    expect_silence();
+    expect_loss("went missing");
+}
+
+static void a_false_acknowledgement_is_noticed(void **state)
+{
+    (void)state;
+    send_bytes(8);
+    parcel_at(receiver, 0)->header.acknowledged++;
+    expect_loss("more than was sent");
+}
+
+static void a_cut_short_frame_is_noticed(void **state)
+{
+    (void)state;
+    send_bytes(8);
+    parcel_at(receiver, 0)->size = sizeof(struct dp_frame_header) + 1;
+    expect_loss("makes no sense");
+}
+
+static void a_cut_wire_is_named(void **state)
+{
+    (void)state;
+    send_bytes(8);
+    receiver->is_cut = true;
+    receive_bytes(8);
+    expect_loss("the wire was cut");
+}
+
+static void acknowledgements_ride_on_replies(void **state)
+{
+    (void)state;
+    for (int i = 0; i < 3 * DP_CHANNEL_WINDOW; i++) {
+        send_bytes(8);
+        dp_receive(at(receiver), dp_bytes(world.got, 8));
+        dp_send(at(receiver), dp_bytes(NULL, 0));
+        dp_receive(at(sender), dp_bytes(NULL, 0));
+    }
+    assert_int_equal(sender->frames_sent[DP_FRAME_ACKNOWLEDGE] + receiver->frames_sent[DP_FRAME_ACKNOWLEDGE], 0);
+}
+
+static void a_full_window_waits_for_an_acknowledgement(void **state)
+{
+    struct dp_request late;
+    (void)state;
+    for (int i = 0; i < DP_CHANNEL_WINDOW; i++)
+        send_bytes(8);
+    start_send(&late, 8);
+    assert_false(late.is_done);
+
+    sender->room = 0;
+    dp_progress(&receiver->process);
+    dp_progress(&sender->process);
+    assert_false(late.is_done);
+
+    sender->room = WIRE_CAPACITY;
+    dp_wait(&sender->process, &late);
+    assert_int_equal(receiver->frames_sent[DP_FRAME_ACKNOWLEDGE], 1);
+}
+
+static void a_blocked_sender_copies_half(void **state)
+{
+    struct dp_request receive;
+    (void)state;
+    start_receive(&receive);
+    send_bytes(LARGE);
+    expect_bytes(&receive, LARGE);
+    assert_in_range(sender->copied, LARGE / 2 - 64, LARGE / 2);
+    assert_int_equal(sender->copied + receiver->copied, LARGE);
+    assert_int_equal(sender->frames_sent[DP_FRAME_DATA], 0);
+}
+
+static void a_busy_sender_is_not_waited_for(void **state)
+{
+    struct dp_request send, receive;
+    (void)state;
+    start_send(&send, LARGE);
+    dp_progress(&receiver->process);
+    start_receive(&receive);
+    assert_true(receive.is_done);
+    expect_bytes(&receive, LARGE);
+    dp_wait(&sender->process, &send);
+}
+
+/* The state says who is denied: bit 0 the sender, and bit 1 the receiver. */
+static void frames_take_over_from_a_denied_copy(void **state)
+{
+    struct dp_request receive;
+    sender->room = receiver->room = 1;
+    for (int round = 0; round < 3; round++) {
+        start_receive(&receive);
+        send_bytes(LARGE);
+        expect_bytes(&receive, LARGE);
+        assert_int_equal(sender->frames_sent[DP_FRAME_DATA] > 0, round > 0);
+        sender->denies_copies = (uintptr_t)*state & 1;
+        receiver->denies_copies = (uintptr_t)*state & 2;
+    }
+}
+
+static void a_send_that_has_not_left_is_cancelled(void **state)
+{
+    struct dp_request small, large, begun;
+    (void)state;
+    receiver->room = 1;
+    start_send(&begun, 3 * MAX_FRAME);
+    start_send(&small, 8);
+    start_send(&large, LARGE);
+    dp_cancel(&begun);
+    dp_cancel(&small);
+    dp_cancel(&large);
+    assert_true(small.is_done && small.receipt.is_cancelled && large.is_done && large.receipt.is_cancelled);
+    receive_bytes(3 * MAX_FRAME);
+    assert_true(begun.is_done && !begun.receipt.is_cancelled);
+    dp_progress(&sender->process);
+    expect_silence();
+}
+
+static void a_match_overtakes_a_recall(void **state)
+{
+    struct dp_request send;
+    (void)state;
+    start_send(&send, LARGE);
+    receiver->room = 0;
+    dp_cancel(&send);
+    receive_bytes(LARGE);
+    dp_wait(&sender->process, &send);
+    assert_false(send.receipt.is_cancelled);
+    assert_int_equal(sender->frames_sent[DP_FRAME_RECALL], 0);
+}
+
+#define WIRED(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
+#define DENYING(who) \
+    cmocka_unit_test_prestate_setup_teardown(frames_take_over_from_a_denied_copy, set_up, tear_down, (void *)(who))
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        WIRED(a_frame_of_another_incarnation_is_dropped),
+        WIRED(a_frame_that_comes_twice_counts_once),
+        WIRED(a_missing_frame_is_noticed),
+        WIRED(a_false_acknowledgement_is_noticed),
+        WIRED(a_cut_short_frame_is_noticed),
+        WIRED(a_cut_wire_is_named),
+        WIRED(acknowledgements_ride_on_replies),
+        WIRED(a_full_window_waits_for_an_acknowledgement),
+        WIRED(a_blocked_sender_copies_half),
+        WIRED(a_busy_sender_is_not_waited_for),
+        DENYING(1),
+        DENYING(2),
+        DENYING(3),
+        WIRED(a_send_that_has_not_left_is_cancelled),
+        WIRED(a_match_overtakes_a_recall),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
