@@ -25,7 +25,8 @@ static void mistakes_get_their_error_class(void **state)
 
 static void fatal_truncation_names_its_cause(void **state)
 {
-    const struct result result = run("doppel run %s -n 2 \"$PROGRAMS/mpi_message_errors\" fatal", realm(state));
+    const struct result result =
+        run("doppel run %s -n 2 \"$PROGRAMS/mpi_message_errors\" fatal", realm(state));
     assert_int_not_equal(result.status, 0);
     assert_contains(result.err, "MPI_Recv: MPI_ERR_TRUNCATE");
     assert_contains(result.err, "from rank 0 with tag 1 is longer than the buffer's 4 bytes");
@@ -60,7 +61,8 @@ static void traffic_needs_no_single_copy(void **state)
 
 static void a_flood_is_bounded_by_credit(void **state)
 {
-    passes(realm(state), "-n 2 --param message.credit=512KiB", text("mpi_flood %d 524288", soak(3000, 100000)));
+    passes(realm(state), "-n 2 --param message.credit=512KiB",
+           text("mpi_flood %d 524288", soak(3000, 100000)));
     passes(realm(state), "-n 4", "mpi_flood 1200");
 }
 

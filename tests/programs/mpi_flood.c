@@ -1,5 +1,5 @@
-/* Long queues, and a receiver that is flooded. Usage: mpi_flood [MESSAGES [MOST_BYTES]], where the second is how
- * much one sender may get rid of before any of it is received. */
+/* Long queues, and a receiver that is flooded. Usage: mpi_flood [MESSAGES [MOST_BYTES]], where the second is
+ * how much one sender may get rid of before any of it is received. */
 #include "messaging_rig.h"
 
 enum { BYTES = 1000, FLOOD = 1, LAST = 2 };

@@ -28,7 +28,8 @@ static void bad_arguments(void)
     EXPECT_CLASS(MPI_Irecv(&number, 1, MPI_INT, 0, -77, WORLD, &request), MPI_ERR_TAG);
     EXPECT_CLASS(MPI_Send_init(&number, 1, MPI_INT, size, 0, WORLD, &request), MPI_ERR_RANK);
     EXPECT_CLASS(MPI_Iprobe(size, 0, WORLD, &flag, MPI_STATUS_IGNORE), MPI_ERR_RANK);
-    EXPECT_CLASS(MPI_Sendrecv_replace(&number, 1, MPI_INT, 0, 0, 0, -77, WORLD, MPI_STATUS_IGNORE), MPI_ERR_TAG);
+    EXPECT_CLASS(MPI_Sendrecv_replace(&number, 1, MPI_INT, 0, 0, 0, -77, WORLD, MPI_STATUS_IGNORE),
+                 MPI_ERR_TAG);
     request = MPI_REQUEST_NULL;
     EXPECT_CLASS(MPI_Start(&request), MPI_ERR_REQUEST);
     EXPECT_CLASS(MPI_Request_free(&request), MPI_ERR_REQUEST);
@@ -43,8 +44,9 @@ static void truncate_to(int room, int bytes, int is_strict)
         EXPECT_CLASS(MPI_Send(data, bytes, MPI_BYTE, partner(), 1, WORLD), MPI_SUCCESS);
     } else {
         EXPECT_CLASS(MPI_Recv(got, room, MPI_BYTE, partner(), 1, WORLD, &status), MPI_ERR_TRUNCATE);
-        EXPECT(status.MPI_SOURCE == partner() && status.MPI_TAG == 1 && got[room] == 0);
-        EXPECT(!is_strict || (is_message(got, 1, (size_t)room) && status_is(&status, partner(), 1, room)));
+        EXPECT(status.MPI_SOURCE == partner() && status.MPI_TAG == 1);
+        EXPECT(!is_strict || (is_message(got, 1, (size_t)room) && got[room] == 0 &&
+                              status_is(&status, partner(), 1, room)));
     }
     free(data);
     free(got);

@@ -216,8 +216,9 @@ static void a_freed_receive_goes_on(void)
 
 int main(int argc, char **argv)
 {
-    void (*const cases[])(void) = {nothing_is_active, one_at_a_time,            cancelled_receives,
-                                   generalized,       collectives_among_others, a_freed_receive_goes_on};
+    void (*const cases[])(void) = {nothing_is_active,        one_at_a_time,
+                                   cancelled_receives,       generalized,
+                                   collectives_among_others, a_freed_receive_goes_on};
     begin(&argc, &argv);
     run_in_turn(cases, COUNT_OF(cases));
     if (argc > 1 && strcmp(argv[1], "recall") == 0)

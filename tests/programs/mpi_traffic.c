@@ -1,12 +1,13 @@
-/* Random traffic between all ranks, checked against a model of matching: a receive takes the oldest message of its
- * sender that fits it. Every rank draws the same plan. Usage: mpi_traffic [SEED [ROUNDS]] */
+/* Random traffic between all ranks, checked against a model of matching: a receive takes the oldest message
+ * of its sender that fits it. Every rank draws the same plan. Usage: mpi_traffic [SEED [ROUNDS]] */
 #include "messaging_rig.h"
 
 enum { MESSAGES = 48, TAGS = 3, COMMS = 2, BLOCK = 13, STRIDE = 16 };
 
-/* Each is drawn give or take a byte: limits of the protocols, and of frames with and without their headers. */
-static const int thresholds[] = {1,     1,     9,     64,    64,    1000,  4064,  4096,   8192,
-                                 16384, 32736, 32768, 65504, 65536, 131072, 262176};
+/* Each is drawn give or take a byte: limits of the protocols, and of frames with and without their headers.
+ */
+static const int thresholds[] = {1,    1,     9,     64,    64,    1000,  4064,   4096,
+                                 8192, 16384, 32736, 32768, 65504, 65536, 131072, 262176};
 
 struct message {
     int from, to, comm, tag, bytes;
@@ -161,7 +162,8 @@ static void receive_from_anyone(unsigned *choice)
         struct buffer buffer = new_buffer(LARGE, like->receives_gaps);
         MPI_Status status;
         if (*choice >> 29 & 1) {
-            MPI_Recv(buffer.memory, buffer.count, buffer.type, MPI_ANY_SOURCE, tag, comms[like->comm], &status);
+            MPI_Recv(buffer.memory, buffer.count, buffer.type, MPI_ANY_SOURCE, tag, comms[like->comm],
+                     &status);
         } else {
             MPI_Message claimed;
             MPI_Mprobe(MPI_ANY_SOURCE, tag, comms[like->comm], &claimed, MPI_STATUS_IGNORE);

@@ -23,8 +23,9 @@ static void each_rank_of_a_small_job_has_a_line(void **state)
     const char *report = report_of(4, "ring");
     for (int rank = 0; rank < 4; rank++) {
         assert_contains(report, text("rank %d: in MPI_Recv at ", rank));
-        assert_contains(report, text("stuck.c:%ld, waiting for a message from rank %d, tag 7, on MPI_COMM_WORLD\n",
-                                     line_marked("receive"), rank));
+        assert_contains(report,
+                        text("stuck.c:%ld, waiting for a message from rank %d, tag 7, on MPI_COMM_WORLD\n",
+                             line_marked("receive"), rank));
     }
     assert_contains(report, "wait cycle: 0 -> 1 -> 2 -> 3 -> 0\n");
     assert_lacks(report, "post the receives first");
@@ -63,7 +64,8 @@ static void sends_that_need_buffering_are_explained(void **state)
 {
     (void)state;
     const char *report = report_of(2, "sends");
-    assert_contains(report, text("stuck.c:%ld, waiting for a send of 1 MiB to rank 1, tag 3", line_marked("send")));
+    assert_contains(report,
+                    text("stuck.c:%ld, waiting for a send of 1 MiB to rank 1, tag 3", line_marked("send")));
     assert_contains(report, "post the receives first");
 }
 

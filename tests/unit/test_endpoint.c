@@ -105,7 +105,8 @@ static struct dp_listener *wire_listen(struct dp_port *port, struct dp_error *er
     return &side->listener;
 }
 
-static struct dp_socket *wire_connect(struct dp_listener *listener, struct dp_address peer, struct dp_error *error)
+static struct dp_socket *wire_connect(struct dp_listener *listener, struct dp_address peer,
+                                      struct dp_error *error)
 {
     (void)peer, (void)error;
     return &DP_CONTAINER_OF(listener, struct side, listener)->socket;
@@ -117,7 +118,8 @@ static bool wire_poll(struct dp_listener *listener)
     const struct dp_port *port = listener->port;
     const bool has_news = side->count > 0;
     for (; side->count > 0; side->first++, side->count--)
-        port->handlers->on_frame(port->user, &side->socket, parcel_at(side, 0)->words, parcel_at(side, 0)->size);
+        port->handlers->on_frame(port->user, &side->socket, parcel_at(side, 0)->words,
+                                 parcel_at(side, 0)->size);
     if (side->is_cut)
         port->handlers->on_error(port->user, &side->socket, &(struct dp_error){"the wire was cut"});
     return has_news;
@@ -166,11 +168,11 @@ static void realm_halt(struct dp_process *self)
 static int set_up(void **state)
 {
     static const struct dp_realm fake_realm = {.now = realm_now,
-                                          .spin = realm_spin,
-                                          .wait = realm_wait,
-                                          .tell = realm_tell,
-                                          .take_answer = realm_take_answer,
-                                          .halt = realm_halt};
+                                               .spin = realm_spin,
+                                               .wait = realm_wait,
+                                               .tell = realm_tell,
+                                               .take_answer = realm_take_answer,
+                                               .halt = realm_halt};
     static const struct dp_transport wire = {
         .name = "wire", .listen = wire_listen, .connect = wire_connect, .poll = wire_poll};
     static const struct dp_transport *const transports[] = {&wire, NULL};
@@ -186,8 +188,11 @@ static int set_up(void **state)
         world.sent[i] = (unsigned char)(i % 251 + 1);
     for (int rank = 0; rank < 2; rank++) {
         struct side *side = &world.sides[rank];
-        side->process = (struct dp_process){
-            .realm = &fake_realm, .job = &world.job, .rank = rank, .ledger = &side->ledger, .transports = transports};
+        side->process = (struct dp_process){.realm = &fake_realm,
+                                            .job = &world.job,
+                                            .rank = rank,
+                                            .ledger = &side->ledger,
+                                            .transports = transports};
         dp_heap_init(&side->process.heap);
         side->other = &world.sides[!rank];
         side->room = WIRE_CAPACITY;
@@ -330,7 +335,8 @@ static void acknowledgements_ride_on_replies(void **state)
         dp_send(at(receiver), dp_bytes(NULL, 0));
         dp_receive(at(sender), dp_bytes(NULL, 0));
     }
-    assert_int_equal(sender->frames_sent[DP_FRAME_ACKNOWLEDGE] + receiver->frames_sent[DP_FRAME_ACKNOWLEDGE], 0);
+    assert_int_equal(sender->frames_sent[DP_FRAME_ACKNOWLEDGE] + receiver->frames_sent[DP_FRAME_ACKNOWLEDGE],
+                     0);
 }
 
 static void a_full_window_waits_for_an_acknowledgement(void **state)
@@ -423,8 +429,9 @@ static void a_match_overtakes_a_recall(void **state)
 }
 
 #define WIRED(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
-#define DENYING(who) \
-    cmocka_unit_test_prestate_setup_teardown(frames_take_over_from_a_denied_copy, set_up, tear_down, (void *)(who))
+#define DENYING(who)                                                                                 \
+    cmocka_unit_test_prestate_setup_teardown(frames_take_over_from_a_denied_copy, set_up, tear_down, \
+                                             (void *)(who))
 
 int main(void)
 {

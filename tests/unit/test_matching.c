@@ -50,7 +50,8 @@ static void remove_at(struct dp_match_queue *queue, struct model *model, size_t 
 {
     dp_match_remove(queue, model->entries[place]);
     dp_free(model->entries[place]);
-    memmove(&model->entries[place], &model->entries[place + 1], (model->count-- - place) * sizeof *model->entries);
+    memmove(&model->entries[place], &model->entries[place + 1],
+            (model->count-- - place) * sizeof *model->entries);
 }
 
 static void play(bool holds_receives)
