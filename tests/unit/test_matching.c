@@ -71,7 +71,7 @@ static void play(bool holds_receives)
         } else {
             const struct dp_match_key key = draw_key(&random, !holds_receives);
             const size_t place = search_model(&model, key, holds_receives);
-            assert_ptr_equal(dp_match_search(&queue, key), model.entries[place]);
+            assert_ptr_equal(dp_match_search(&queue, &key), model.entries[place]);
             if (place < model.count)
                 remove_at(&queue, &model, place);
         }

@@ -45,6 +45,8 @@ static inline void report(struct dp_mpi_call *call, const struct dp_mpi_request 
     const struct dp_receipt *receipt = &request->operation->receipt;
     if (request->action == DP_MPI_GENERALIZED) {
         query(call, request, status);
+    } else if (status == MPI_STATUS_IGNORE && !receipt->is_truncated) {
+        return;
     } else if (request->action == DP_MPI_RECEIVE && !receipt->is_cancelled) {
         dp_mpi_report(call, receipt, status);
     } else {
@@ -68,10 +70,10 @@ static int return_and_release(struct dp_mpi_call *call)
     return error;
 }
 
-/* Reports on a handle that is null, inactive or done, and leaves it null or inactive. */
-static inline void complete(struct dp_mpi_call *call, MPI_Request *handle, MPI_Status *status)
+/* Reports on a handle whose active request, if any, is done, and leaves it null or inactive. */
+static inline void complete(struct dp_mpi_call *call, MPI_Request *handle, struct dp_mpi_request *request,
+                            MPI_Status *status)
 {
-    struct dp_mpi_request *request = active(call, *handle);
     if (!request) {
         report_empty(call, status);
         return;
@@ -86,12 +88,12 @@ static inline void complete(struct dp_mpi_call *call, MPI_Request *handle, MPI_S
 
 /* For the calls with an array of statuses, of which this request's is number `place`. They set the statuses'
  * errors if and only if some request failed. */
-static inline void complete_among(struct dp_mpi_call *call, MPI_Request *handle, MPI_Status statuses[],
-                                  int place)
+static inline void complete_among(struct dp_mpi_call *call, MPI_Request *handle,
+                                  struct dp_mpi_request *request, MPI_Status statuses[], int place)
 {
     const bool had_failed = call->error != MPI_SUCCESS;
     call->error = MPI_SUCCESS;
-    complete(call, handle, statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : &statuses[place]);
+    complete(call, handle, request, statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : &statuses[place]);
     if (!had_failed && call->error == MPI_SUCCESS)
         return;
     if (statuses != MPI_STATUSES_IGNORE) {
@@ -158,7 +160,7 @@ static void complete_any(struct dp_mpi_call *call, MPI_Request handles[], int fi
     if (first == MPI_UNDEFINED)
         report_empty(call, status);
     else
-        complete(call, &handles[first], status);
+        complete(call, &handles[first], active(call, handles[first]), status);
 }
 
 /* How many were done, or MPI_UNDEFINED. */
@@ -169,10 +171,10 @@ static int complete_some(struct dp_mpi_call *call, int count, MPI_Request handle
         return MPI_UNDEFINED;
     int done = 0;
     for (int i = first; i < count; i++) {
-        const struct dp_mpi_request *request = active(call, handles[i]);
+        struct dp_mpi_request *request = active(call, handles[i]);
         if (request && is_done(request)) {
             indices[done] = i;
-            complete_among(call, &handles[i], statuses, done++);
+            complete_among(call, &handles[i], request, statuses, done++);
         }
     }
     return done;
@@ -192,7 +194,7 @@ int PMPI_Wait(MPI_Request *request, MPI_Status *status)
         struct dp_mpi_request *pending = active(&call, *request);
         if (pending)
             await(&call, pending);
-        complete(&call, request, status);
+        complete(&call, request, pending, status);
     }
     return return_and_release(&call);
 }
@@ -206,7 +208,7 @@ int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
             struct dp_mpi_request *pending = active(&call, requests[i]);
             if (pending)
                 await(&call, pending);
-            complete_among(&call, &requests[i], statuses, i);
+            complete_among(&call, &requests[i], pending, statuses, i);
         }
     }
     return return_and_release(&call);
@@ -242,7 +244,7 @@ int PMPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
     if (dp_mpi_request_array(&call, 1, request) && dp_mpi_pointer(&call, flag, "flag")) {
         *flag = test_all(&call, 1, request);
         if (*flag)
-            complete(&call, request, status);
+            complete(&call, request, active(&call, *request), status);
     }
     return return_and_release(&call);
 }
@@ -254,7 +256,7 @@ int PMPI_Testall(int count, MPI_Request requests[], int *flag, MPI_Status *statu
     if (dp_mpi_request_array(&call, count, requests) && dp_mpi_pointer(&call, flag, "flag")) {
         *flag = test_all(&call, count, requests);
         for (int i = 0; *flag && i < count; i++)
-            complete_among(&call, &requests[i], statuses, i);
+            complete_among(&call, &requests[i], active(&call, requests[i]), statuses, i);
     }
     return return_and_release(&call);
 }

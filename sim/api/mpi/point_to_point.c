@@ -4,6 +4,9 @@
 
 _Static_assert(MPI_ANY_SOURCE == DP_ANY_SOURCE && MPI_ANY_TAG == DP_ANY_TAG, "wildcards pass straight down");
 
+/* For what many calls share on the fast path: each gets a copy for its own action. */
+#define SPECIALISED inline __attribute__((always_inline))
+
 /* A send or a receive as the program gave it. */
 struct arguments {
     const void *base;
@@ -12,8 +15,8 @@ struct arguments {
     int peer, tag;
 };
 
-static inline bool check_envelope(struct dp_mpi_call *call, bool is_receive, int peer, int tag,
-                                  struct dp_envelope *envelope)
+static SPECIALISED bool check_envelope(struct dp_mpi_call *call, bool is_receive, int peer, int tag,
+                                       struct dp_envelope *envelope)
 {
     struct dp_team *team = call->comm->team;
     if ((peer < 0 || peer >= team->size) && peer != MPI_PROC_NULL && !(is_receive && peer == MPI_ANY_SOURCE))
@@ -30,15 +33,15 @@ bool dp_mpi_source(struct dp_mpi_call *call, int source, int tag, struct dp_enve
     return check_envelope(call, true, source, tag, from);
 }
 
-static inline bool check(struct dp_mpi_call *call, enum dp_mpi_action action, struct arguments given,
-                         struct dp_mpi_transfer *transfer)
+static SPECIALISED bool check(struct dp_mpi_call *call, enum dp_mpi_action action, struct arguments given,
+                              struct dp_mpi_transfer *transfer)
 {
     return dp_mpi_buffer(call, given.base, given.count, given.type, &transfer->buffer) &&
            check_envelope(call, action == DP_MPI_RECEIVE, given.peer, given.tag, &transfer->envelope);
 }
 
-static inline bool start(struct dp_mpi_call *call, enum dp_mpi_action action,
-                         const struct dp_mpi_transfer *transfer, struct dp_request *operation)
+static SPECIALISED bool start(struct dp_mpi_call *call, enum dp_mpi_action action,
+                              const struct dp_mpi_transfer *transfer, struct dp_request *operation)
 {
     if (transfer->envelope.peer == MPI_PROC_NULL) {
         *operation = (struct dp_request){.is_done = true, .receipt = DP_MPI_NULL_RECEIPT};
@@ -62,8 +65,8 @@ bool dp_mpi_start(struct dp_mpi_call *call, struct dp_mpi_request *request)
 
 /* ---- Blocking ---- */
 
-static inline int send(struct dp_mpi_call call, enum dp_mpi_action action, struct arguments given,
-                       MPI_Comm comm)
+static SPECIALISED int send(struct dp_mpi_call call, enum dp_mpi_action action, struct arguments given,
+                            MPI_Comm comm)
 {
     struct dp_mpi_transfer transfer;
     if (!dp_mpi_comm(&call, comm) || !check(&call, action, given, &transfer) || given.peer == MPI_PROC_NULL)
@@ -109,14 +112,16 @@ DP_MPI_ALIAS(Recv);
 
 enum lifetime { ONCE, PERSISTENT };
 
-static inline int make_request(struct dp_mpi_call call, enum dp_mpi_action action, enum lifetime lifetime,
-                               struct arguments given, MPI_Comm comm, MPI_Request *handle)
+static SPECIALISED int make_request(struct dp_mpi_call call, enum dp_mpi_action action,
+                                    enum lifetime lifetime, struct arguments given, MPI_Comm comm,
+                                    MPI_Request *handle)
 {
     struct dp_mpi_transfer transfer;
     if (dp_mpi_comm_and_request(&call, comm, handle) && check(&call, action, given, &transfer)) {
         struct dp_mpi_request *request = dp_mpi_transfer_request(&call, action, &transfer);
         request->is_persistent = lifetime == PERSISTENT;
-        if (request->is_persistent || dp_mpi_start(&call, request))
+        request->is_active = lifetime == ONCE && start(&call, action, &transfer, &request->own);
+        if (request->is_persistent || request->is_active)
             *handle = dp_mpi_request_handle(&call, request);
         else
             dp_mpi_request_free(request);

@@ -109,14 +109,14 @@ static struct dp_match *entry_at(struct dp_link *link)
     return DP_CONTAINER_OF(link, struct dp_match, link);
 }
 
-struct dp_match *dp_match_search(struct dp_match_queue *queue, struct dp_match_key key)
+struct dp_match *dp_match_search_all(struct dp_match_queue *queue, const struct dp_match_key *key)
 {
-    struct dp_match *filed = queue->index.count ? search_index(queue, key) : NULL;
+    struct dp_match *filed = queue->index.count ? search_index(queue, *key) : NULL;
     if (filed)
         return filed;
     size_t passed = 0;
     DP_LIST_EACH (link, &queue->recent) {
-        if (matches(queue, entry_at(link), key))
+        if (matches(queue, entry_at(link), *key))
             return entry_at(link);
         if (++passed > SHORT_SCAN)
             file(queue, entry_at(queue->recent.next));

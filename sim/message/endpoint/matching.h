@@ -30,8 +30,21 @@ struct dp_match_queue {
 
 void dp_match_queue_init(struct dp_match_queue *queue, struct dp_heap *heap, bool holds_receives);
 
+struct dp_match *dp_match_search_all(struct dp_match_queue *queue, const struct dp_match_key *key);
+
 /* The oldest entry that matches `key`, which stays queued, or null. */
-struct dp_match *dp_match_search(struct dp_match_queue *queue, struct dp_match_key key);
+static inline struct dp_match *dp_match_search(struct dp_match_queue *queue, const struct dp_match_key *key)
+{
+    if (queue->index.count == 0) {
+        if (dp_list_is_empty(&queue->recent))
+            return NULL;
+        struct dp_match *first = DP_CONTAINER_OF(queue->recent.next, struct dp_match, link);
+        if (first->key.tag == key->tag && first->key.source == key->source &&
+            first->key.context == key->context)
+            return first;
+    }
+    return dp_match_search_all(queue, key);
+}
 
 /* Every entry, oldest first: the one after `entry`, or the first if that is null. */
 struct dp_match *dp_match_next(const struct dp_match_queue *queue, const struct dp_match *entry);

@@ -65,7 +65,7 @@ static inline void dp_request_finish(struct dp_endpoint *endpoint, struct dp_req
 /* The oldest receive that wants a message with `key`, taken out of the queue; or null. */
 static inline struct dp_request *dp_take_posted(struct dp_endpoint *endpoint, struct dp_match_key key)
 {
-    struct dp_match *match = dp_match_search(&endpoint->posted, key);
+    struct dp_match *match = dp_match_search(&endpoint->posted, &key);
     if (!match)
         return NULL;
     dp_match_remove(&endpoint->posted, match);

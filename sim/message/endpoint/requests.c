@@ -6,8 +6,8 @@ static struct dp_match_key key_of(struct dp_envelope envelope, int source)
     return (struct dp_match_key){envelope.team->context + envelope.lane, source, envelope.tag};
 }
 
-static void prepare(struct dp_request *request, struct dp_envelope envelope, int source,
-                    struct dp_buffer buffer)
+static inline void prepare(struct dp_request *request, struct dp_envelope envelope, int source,
+                           struct dp_buffer buffer)
 {
     request->is_done = false;
     request->receipt = (struct dp_receipt){0};
@@ -127,6 +127,12 @@ void dp_send(struct dp_envelope to, struct dp_buffer buffer)
 
 /* ---- Receives ---- */
 
+static inline struct dp_message *find_message(struct dp_endpoint *endpoint, const struct dp_match_key *key)
+{
+    struct dp_match *match = dp_match_search(&endpoint->unexpected, key);
+    return match ? DP_CONTAINER_OF(match, struct dp_message, match) : NULL;
+}
+
 static void deliver(struct dp_request *receive, struct dp_message *message)
 {
     if (message->offer.ticket)
@@ -139,7 +145,7 @@ void dp_receive_start(struct dp_request *request, struct dp_envelope from, struc
 {
     struct dp_endpoint *endpoint = from.team->process->endpoint;
     prepare(request, from, from.peer, buffer);
-    struct dp_message *message = dp_probe(from);
+    struct dp_message *message = find_message(endpoint, &request->match.key);
     if (message) {
         dp_match_remove(&endpoint->unexpected, &message->match);
         deliver(request, message);
@@ -163,9 +169,8 @@ struct dp_receipt dp_receive(struct dp_envelope from, struct dp_buffer buffer)
 
 struct dp_message *dp_probe(struct dp_envelope from)
 {
-    struct dp_match *match =
-        dp_match_search(&from.team->process->endpoint->unexpected, key_of(from, from.peer));
-    return match ? DP_CONTAINER_OF(match, struct dp_message, match) : NULL;
+    const struct dp_match_key key = key_of(from, from.peer);
+    return find_message(from.team->process->endpoint, &key);
 }
 
 struct dp_message *dp_probe_wait(struct dp_envelope from)
