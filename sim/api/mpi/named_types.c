@@ -54,7 +54,7 @@ __extension__ static const struct dp_mpi_recipe *const named_types[] = {
     NAMED(MPI_FLOAT, &dp_type_float, REAL),
     NAMED(MPI_DOUBLE, &dp_type_double, REAL),
     NAMED(MPI_LONG_DOUBLE, &dp_type_long_double, REAL),
-    NAMED(MPI_C_FLOAT_COMPLEX, &dp_type_float_complex, COMPLEX),
+    NAMED(MPI_C_COMPLEX, &dp_type_float_complex, COMPLEX),
     NAMED(MPI_C_DOUBLE_COMPLEX, &dp_type_double_complex, COMPLEX),
     NAMED(MPI_C_LONG_DOUBLE_COMPLEX, &dp_type_long_double_complex, COMPLEX),
     NAMED(MPI_CXX_FLOAT_COMPLEX, &dp_type_float_complex, COMPLEX),
