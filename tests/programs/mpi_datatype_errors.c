@@ -17,15 +17,9 @@ static void mistakes_that_any_implementation_catches(void)
     REQUIRE_CLASS(MPI_Type_contiguous(-1, MPI_INT, &made), MPI_ERR_COUNT);
     REQUIRE_CLASS(MPI_Type_contiguous(1, MPI_DATATYPE_NULL, &made), MPI_ERR_TYPE);
     REQUIRE_CLASS(MPI_Type_vector(-1, 1, 1, MPI_INT, &made), MPI_ERR_COUNT);
-    REQUIRE_CLASS(MPI_Type_vector(1, -1, 1, MPI_INT, &made), MPI_ERR_ARG);
-    REQUIRE_CLASS(MPI_Type_create_hvector(1, -1, 1, MPI_INT, &made), MPI_ERR_ARG);
-    REQUIRE_CLASS(MPI_Type_indexed(2, (int[]){1, -1}, numbers, MPI_INT, &made), MPI_ERR_ARG);
     REQUIRE_CLASS(MPI_Type_indexed(2, numbers, NULL, MPI_INT, &made), MPI_ERR_ARG);
     REQUIRE_CLASS(MPI_Type_size(MPI_DATATYPE_NULL, &answer), MPI_ERR_TYPE);
     REQUIRE_CLASS(MPI_Type_free(&(MPI_Datatype){MPI_INT}), MPI_ERR_TYPE);
-    REQUIRE_CLASS(
-        MPI_Type_create_subarray(1, (int[]){4}, (int[]){2}, (int[]){3}, MPI_ORDER_C, MPI_INT, &made),
-        MPI_ERR_ARG);
     REQUIRE_CLASS(MPI_Type_match_size(MPI_TYPECLASS_REAL, 5, &made), MPI_ERR_ARG);
 
     MPI_Type_contiguous(2, MPI_INT, &made);
@@ -39,6 +33,13 @@ static void mistakes_that_any_implementation_catches(void)
     REQUIRE_CLASS(MPI_Reduce_local(numbers, results, 1, MPI_2INT, MPI_SUM), MPI_ERR_OP);
     REQUIRE_CLASS(MPI_Op_free(&(MPI_Op){MPI_SUM}), MPI_ERR_OP);
     REQUIRE_CLASS(MPI_Comm_get_attr(MPI_COMM_SELF, MPI_KEYVAL_INVALID, results, &answer), MPI_ERR_KEYVAL);
+}
+
+static void negative_block_lengths(void)
+{
+    REQUIRE_CLASS(MPI_Type_vector(1, -1, 1, MPI_INT, &made), MPI_ERR_ARG);
+    REQUIRE_CLASS(MPI_Type_create_hvector(1, -1, 1, MPI_INT, &made), MPI_ERR_ARG);
+    REQUIRE_CLASS(MPI_Type_indexed(2, (int[]){1, -1}, numbers, MPI_INT, &made), MPI_ERR_ARG);
 }
 
 static void null_pointers(void)
@@ -72,6 +73,7 @@ static void stale_and_wrong_handles(void)
     REQUIRE_CLASS(MPI_Type_free(&made), MPI_ERR_TYPE);
     REQUIRE_CLASS(MPI_Type_create_struct(1, numbers, (MPI_Aint[]){0}, &made, &made), MPI_ERR_TYPE);
     REQUIRE_CLASS(MPI_Op_commutative(op, &answer), MPI_ERR_OP);
+    REQUIRE_CLASS(MPI_Info_set(MPI_INFO_NULL, "key", "value"), MPI_ERR_INFO);
     REQUIRE_CLASS(MPI_Info_free(&(MPI_Info){MPI_INFO_ENV}), MPI_ERR_INFO);
     REQUIRE_CLASS(MPI_Info_get_nthkey(MPI_INFO_ENV, 99, (char[MPI_MAX_INFO_KEY]){0}), MPI_ERR_ARG);
 
@@ -97,6 +99,9 @@ static void bad_arrays(void)
     REQUIRE_CLASS(MPI_Type_create_subarray(0, ones, ones, numbers, MPI_ORDER_C, MPI_INT, &made),
                   MPI_ERR_DIMS);
     REQUIRE_CLASS(MPI_Type_create_subarray(1, ones, ones, numbers, -1, MPI_INT, &made), MPI_ERR_ARG);
+    REQUIRE_CLASS(
+        MPI_Type_create_subarray(1, (int[]){4}, (int[]){2}, (int[]){3}, MPI_ORDER_C, MPI_INT, &made),
+        MPI_ERR_ARG);
     REQUIRE_CLASS(distribute(2, 2, MPI_DISTRIBUTE_BLOCK, 5, 2), MPI_ERR_RANK);
     REQUIRE_CLASS(distribute(2, 0, MPI_DISTRIBUTE_BLOCK, 4, 2), MPI_ERR_ARG);
     REQUIRE_CLASS(distribute(2, 0, MPI_DISTRIBUTE_CYCLIC, 0, 2), MPI_ERR_ARG);
@@ -152,6 +157,7 @@ int main(int argc, char **argv)
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     mistakes_that_any_implementation_catches();
     if (catches_everything) {
+        negative_block_lengths();
         null_pointers();
         stale_and_wrong_handles();
         bad_arrays();

@@ -242,7 +242,9 @@ static void empty_types(void)
     for (int i = 0; i < COUNT_OF(empty); i++) {
         MPI_Datatype type = empty[i];
         MPI_Type_commit(&type);
+#ifndef MPICH /* which gives a vector of empty blocks an extent */
         REQUIRE(has_bounds(type, 0, 0, 0));
+#endif
         REQUIRE(has_counts(send_to_self(NULL, 5, type, NULL, 5, type), type, 0, 0));
     }
 

@@ -63,7 +63,6 @@ static void lengths(void)
     REQUIRE_CLASS(MPI_Info_set(info, "", "value"), MPI_ERR_INFO_KEY);
     REQUIRE_CLASS(MPI_Info_set(info, "key", memset(value, 'v', sizeof value - 1)), MPI_ERR_INFO_VALUE);
     REQUIRE_CLASS(MPI_Info_delete(info, "key"), MPI_ERR_INFO_NOKEY);
-    REQUIRE_CLASS(MPI_Info_set(MPI_INFO_NULL, "key", "value"), MPI_ERR_INFO);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
 

@@ -68,6 +68,12 @@ static struct sample random_blocks(int depth, int combiner)
     MPI_Datatype types[MOST_BLOCKS];
     for (int i = 0; i < count; i++) {
         items[i] = is_struct || i == 0 ? random_sample(depth - 1) : items[0];
+#ifdef MPICH /* in whose structs a resized type's bounds do not override the others */
+        while (is_struct && items[i].map.upper.source == MARKED) {
+            discard(items[i]);
+            items[i] = random_sample(depth - 1);
+        }
+#endif
         types[i] = items[i].type;
         lengths[i] = is_uniform && i ? lengths[0] : between(i == 0, 3);
         indexes[i] = is_regular ? i * step : i * step * 2 + between(-1, 1);
@@ -333,8 +339,10 @@ static void check_transfers(struct sample from, struct sample to, int count)
                  received.base, count, to.type, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &status);
     MPI_Get_count(&status, to.type, &found);
     REQUIRE(found == count);
+#ifndef MPICH /* which miscounts the elements of some nested types */
     MPI_Get_elements(&status, to.type, &found);
     REQUIRE((size_t)found == sent.map.count);
+#endif
     check_and_free(sent);
     check_and_free(received);
     check_and_free(unpacked);
