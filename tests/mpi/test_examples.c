@@ -113,7 +113,7 @@ int main(void)
         TEST(lams_examples_print_the_same),
         TEST(pmandel_draws_the_same_picture),
         TEST(a_status_after_finalize_is_the_jobs),
-        TEST_IN("live", LIVE_SHM, a_rank_that_exits_ends_ranks_that_never_would),
+        TEST_IN_BOTH_REALMS(a_rank_that_exits_ends_ranks_that_never_would),
         TEST_IN_BOTH_REALMS(an_endless_job_can_be_stopped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -60,6 +60,19 @@ double dp_guest_read_clock(struct dp_process *self)
     return guest->clock.last_reading = now(guest);
 }
 
+/* A rank that only computes and prints would keep the others from ever running, even one that is about to end
+ * the job. So after a run of flushes with no time gone by, it gives way. */
+void dp_clock_count_flush(struct dp_guest *guest)
+{
+    enum { FLUSHES_IN_A_TURN = 16 };
+    guest->clock.flushes = now(guest) == guest->clock.last_flush ? guest->clock.flushes + 1 : 1;
+    guest->clock.last_flush = now(guest);
+    if (guest->clock.flushes == FLUSHES_IN_A_TURN) {
+        dp_meter_charge(guest);
+        guest->process->realm->sleep(guest->process, LEAST_SPIN_STEP);
+    }
+}
+
 static struct timespec timespec_of(double seconds)
 {
     const double whole = floor(seconds);

@@ -155,6 +155,8 @@ static int guest_fclose(FILE *file)
 
 static int guest_fflush(FILE *file)
 {
+    if (dp_running_guest && dp_console_owns(file))
+        dp_clock_count_flush(dp_running_guest);
     return file ? fflush(file) : dp_holdings_flush(dp_running_guest);
 }
 

@@ -64,6 +64,8 @@ struct dp_guest {
     struct {
         double started, slept, alarm;
         double last_reading, spun; /* `spun` is how far the clock has moved only because it was read */
+        double last_flush;
+        int flushes; /* since the clock came to `last_flush` */
     } clock;
 
     /* console.c */
@@ -110,6 +112,7 @@ bool dp_signals_deliver(struct dp_guest *guest, int number);
 
 /* clocks.c */
 void dp_clock_start(struct dp_guest *guest);
+void dp_clock_count_flush(struct dp_guest *guest);
 
 /* meter.c */
 bool dp_meter_open(struct dp_guests *guests, const struct dp_simulation *simulation, struct dp_error *error);
