@@ -3,9 +3,6 @@
 
 #include <stdlib.h>
 
-/* Live, a rank's state needs no particular thread, but nothing locks it. A simulated rank has one thread. */
-enum { HIGHEST_THREAD_LEVEL = MPI_THREAD_SERIALIZED };
-
 static enum dp_mpi_stage current_stage(void)
 {
     return dp_self && dp_self->mpi ? dp_self->mpi->stage : DP_MPI_UNSTARTED;
@@ -65,12 +62,13 @@ int PMPI_Init(int *argc, char ***argv)
 }
 DP_MPI_ALIAS(Init);
 
-/* The least level that is at least `required`, if there is one. */
+/* A rank's state needs no particular thread, but nothing locks it, so MPI_THREAD_MULTIPLE is never granted.
+ */
 static int level_for(int required)
 {
     if (required <= MPI_THREAD_SINGLE)
         return MPI_THREAD_SINGLE;
-    return required <= MPI_THREAD_FUNNELED ? MPI_THREAD_FUNNELED : HIGHEST_THREAD_LEVEL;
+    return required <= MPI_THREAD_FUNNELED ? MPI_THREAD_FUNNELED : MPI_THREAD_SERIALIZED;
 }
 
 int PMPI_Init_thread(int *argc, char ***argv, int required, int *provided)
@@ -106,11 +104,7 @@ int PMPI_Abort(MPI_Comm comm, int errorcode)
 {
     (void)comm;
     const struct dp_mpi_call call = DP_MPI_ANYTIME_CALL(Abort);
-
-    /* An exit status has eight bits, and a failure must not come out as success. */
-    const int status = errorcode & 0xff;
-    dp_abort(call.self, status || !errorcode ? status : EXIT_FAILURE, "MPI_Abort was called with code %d",
-             errorcode);
+    dp_abort(call.self, errorcode, "MPI_Abort was called with code %d", errorcode);
 }
 DP_MPI_ALIAS(Abort);
 
