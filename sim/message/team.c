@@ -138,16 +138,24 @@ bool dp_team_is_ready(const struct dp_team *team)
     return team->context != UNAGREED_CONTEXT;
 }
 
-/* In a split, only the parent's first member sees everyone's wish. It sorts them and tells each rank its own
- * group, which is three numbers where a range describes it: so no other rank does work for the whole parent.
- */
+/* In a split only the parent's first member, the judge, sees every wish. It sorts them and scatters verdicts
+ * of a fixed size, so no other rank does work in proportion to the parent. */
+enum { JUDGE = 0 };
+
 struct wish {
     int colour, key, rank;
 };
 
+/* A rank's new group: empty if it has no colour. */
 struct verdict {
     int size, first;
-    int stride; /* 0 if no range describes the group, and a list follows */
+    int stride; /* 0 if no range describes the group: it is then sent apart, from `first` in the judge's list
+                 */
+};
+
+struct ruling {
+    struct verdict *verdicts; /* by rank in the parent */
+    int *members;             /* of all the groups, one after another */
 };
 
 static int compare_wishes(const void *left, const void *right)
@@ -160,75 +168,83 @@ static int compare_wishes(const void *left, const void *right)
     return one->rank - other->rank;
 }
 
+static struct ruling rule_on(struct dp_team *parent, struct wish *wishes)
+{
+    struct dp_heap *heap = &parent->process->heap;
+    const struct ruling ruling = {DP_NEW_ARRAY(heap, struct verdict, parent->size),
+                                  DP_NEW_ARRAY(heap, int, parent->size)};
+    qsort(wishes, (size_t)parent->size, sizeof *wishes, compare_wishes);
+    for (int start = 0, end = 0; start < parent->size; start = end) {
+        for (; end < parent->size && wishes[end].colour == wishes[start].colour; end++)
+            ruling.members[end] = dp_group_member(parent->group, wishes[end].rank);
+        if (wishes[start].colour < 0)
+            continue;
+        const int size = end - start;
+        int stride;
+        const bool is_range = dp_is_range(size, &ruling.members[start], &stride);
+        for (int i = start; i < end; i++)
+            ruling.verdicts[wishes[i].rank] = is_range ? (struct verdict){size, ruling.members[start], stride}
+                                                       : (struct verdict){size, start, 0};
+    }
+    return ruling;
+}
+
 static struct dp_buffer list_of(const int *members, int size)
 {
     return dp_bytes(members, (size_t)size * sizeof *members);
 }
 
-static void send_group(struct dp_envelope to, const struct dp_group *group)
+static void send_lists(struct dp_team *parent, struct ruling ruling)
 {
-    const struct verdict verdict = {group->size, group->first, group->members ? 0 : group->stride};
-    dp_send(to, dp_bytes(&verdict, sizeof verdict));
-    if (group->members)
-        dp_send(to, list_of(group->members, group->size));
+    for (int rank = JUDGE + 1; rank < parent->size; rank++) {
+        const struct verdict verdict = ruling.verdicts[rank];
+        if (verdict.size > 0 && verdict.stride == 0)
+            dp_send(envelope_for(parent, rank), list_of(&ruling.members[verdict.first], verdict.size));
+    }
 }
 
-static struct dp_group *receive_group(struct dp_envelope from)
+/* `all_members` is the judge's list, and null on other ranks. */
+static struct dp_group *group_of(struct dp_team *parent, struct verdict verdict, const int *all_members)
 {
-    struct dp_heap *heap = &from.team->process->heap;
-    struct verdict verdict = {0};
-    dp_receive(from, dp_bytes(&verdict, sizeof verdict));
-    if (verdict.stride)
+    struct dp_heap *heap = &parent->process->heap;
+    if (verdict.stride != 0)
         return dp_group_of_range(heap, verdict.size, verdict.first, verdict.stride);
+    if (all_members)
+        return dp_group_of_list(heap, verdict.size, &all_members[verdict.first]);
 
     int *members = DP_NEW_ARRAY(heap, int, verdict.size);
-    dp_receive(from, list_of(members, verdict.size));
+    dp_receive(envelope_for(parent, JUDGE), list_of(members, verdict.size));
     struct dp_group *group = dp_group_of_list(heap, verdict.size, members);
     dp_free(members);
     return group;
 }
 
-/* Tells every other rank that has a colour its group, and returns this rank's, or null. */
-static struct dp_group *grant_wishes(struct dp_team *parent, struct wish *wishes)
+/* Null for a rank with no colour. */
+static struct dp_group *find_group(struct dp_team *parent, struct wish wish)
 {
-    struct dp_heap *heap = &parent->process->heap;
-    qsort(wishes, (size_t)parent->size, sizeof *wishes, compare_wishes);
-    int *ranks = DP_NEW_ARRAY(heap, int, parent->size);
-    struct dp_group *own = NULL;
-    for (int start = 0, size; start < parent->size; start += size) {
-        for (size = 0; start + size < parent->size && wishes[start + size].colour == wishes[start].colour;
-             size++)
-            ranks[size] = wishes[start + size].rank;
-        if (wishes[start].colour < 0)
-            continue;
-        struct dp_group *group = dp_group_select(heap, parent->group, size, ranks);
-        for (int i = 0; i < size; i++)
-            if (ranks[i] == parent->rank)
-                own = group;
-            else
-                send_group(envelope_for(parent, ranks[i]), group);
-        if (group != own)
-            dp_group_release(group);
-    }
-    dp_free(ranks);
-    return own;
+    struct wish *wishes =
+        parent->rank == JUDGE ? DP_NEW_ARRAY(&parent->process->heap, struct wish, parent->size) : NULL;
+    dp_collective_finish(
+        dp_gather(parent, dp_bytes(&wish, sizeof wish), dp_bytes(wishes, sizeof wish), JUDGE));
+    const struct ruling ruling = wishes ? rule_on(parent, wishes) : (struct ruling){0};
+
+    struct verdict verdict = {0};
+    dp_collective_finish(dp_scatter(parent, dp_bytes(&verdict, sizeof verdict),
+                                    dp_bytes(ruling.verdicts, sizeof verdict), JUDGE));
+    if (wishes)
+        send_lists(parent, ruling);
+    struct dp_group *group = verdict.size > 0 ? group_of(parent, verdict, ruling.members) : NULL;
+    dp_free(wishes);
+    dp_free(ruling.verdicts);
+    dp_free(ruling.members);
+    return group;
 }
 
 struct dp_team *dp_team_split(struct dp_team *parent, int colour, int key)
 {
-    const bool is_judge = parent->rank == 0;
-    const struct wish mine = {colour, key, parent->rank};
-    struct wish *wishes = is_judge ? DP_NEW_ARRAY(&parent->process->heap, struct wish, parent->size) : NULL;
-    dp_collective_finish(dp_gather(parent, dp_bytes(&mine, sizeof mine), dp_bytes(wishes, sizeof mine), 0));
-    struct dp_group *group = NULL;
-    if (is_judge)
-        group = grant_wishes(parent, wishes);
-    else if (colour >= 0)
-        group = receive_group(envelope_for(parent, 0));
-    dp_free(wishes);
+    struct dp_group *group = find_group(parent, (struct wish){colour, key, parent->rank});
     if (!group)
         return NULL;
-
     struct dp_team *team = dp_team_create(parent, group);
     dp_group_release(group);
     return team;
