@@ -65,7 +65,8 @@ static void print_bracket(struct dp_text *text, const char *const *names, size_t
     dp_text_print(text, "%.*s[", model.prefix_length, model.prefix);
     for (size_t first = 0, length; first < count; first += length) {
         const struct numbered start = take_apart(names[first]);
-        for (length = 1; first + length < count && continues(start, length, take_apart(names[first + length]));)
+        for (length = 1;
+             first + length < count && continues(start, length, take_apart(names[first + length]));)
             length++;
         print_range(text, first ? "," : "", start.digits, start.number, start.number + (long)length - 1);
     }

@@ -29,6 +29,17 @@ void dp_job_facts_make_live(struct dp_job_facts *facts, bool has_virtual_nodes)
     DP_ASSERT(drawn);
 }
 
+struct dp_seat dp_job_seat(const struct dp_job *job, int rank)
+{
+    if (job->seats)
+        return job->seats[rank];
+    int before = 0;
+    for (int other = 0; other < rank; other++)
+        before += job->node_of_rank[other] == job->node_of_rank[rank];
+    return (struct dp_seat){
+        .app_rank = rank, .local_rank = before, .node_rank = before, .socket = DP_NO_SOCKET};
+}
+
 int dp_abort_status(int code)
 {
     const int status = code & 0xff;

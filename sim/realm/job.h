@@ -53,6 +53,17 @@ struct dp_job_facts dp_job_facts_default(void);
 /* Draws an id and a secret, and drops what only a simulation can honour. */
 void dp_job_facts_make_live(struct dp_job_facts *facts, bool has_virtual_nodes);
 
+/* A rank's place in its job and on its node. */
+struct dp_seat {
+    int app, app_rank;      /* which of the job's programs it runs, and its rank among those that do */
+    int local_rank;         /* among the job's ranks on its node */
+    int node_rank;          /* the same, after the slots that other jobs held there when it was placed */
+    int first_pu, pu_count; /* the hardware threads it is bound to, by logical index; none if it is not */
+    int socket;             /* that holds all of them, or DP_NO_SOCKET */
+};
+
+enum { DP_NO_SOCKET = -1 };
+
 /* One incarnation of a job. All its ranks share it and none writes to it. A node is the job's place for a
  * host: when a spare takes over from a crashed host, the node keeps its number and changes its name. */
 struct dp_job {
@@ -60,7 +71,10 @@ struct dp_job {
     const int *node_of_rank;
     const char *const *node_names;
     const struct dp_trigger *triggers; /* those that have not fired */
+    const struct dp_seat *seats;       /* by rank; null for one program's ranks that are not bound */
 };
+
+struct dp_seat dp_job_seat(const struct dp_job *job, int rank);
 
 /* A rank's running totals, kept where the supervisor can read them after the rank's death. */
 struct dp_ledger {

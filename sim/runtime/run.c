@@ -90,7 +90,8 @@ struct dp_crew *dp_run_add_crew(struct dp_run *run, int count, const int *node_o
                                 struct dp_error *error)
 {
     struct dp_crew *crew = DP_NEW(&run->incarnation, struct dp_crew);
-    crew->view = (struct dp_job){run->facts, node_of_rank, run->placement.node_names, NULL};
+    crew->view = (struct dp_job){
+        .facts = run->facts, .node_of_rank = node_of_rank, .node_names = run->placement.node_names};
     crew->view.facts.first_task = run->member_count;
     crew->view.facts.rank_count = count;
     crew->view.facts.node_count = run->placement.node_count;

@@ -26,7 +26,7 @@ static uint64_t segment_layout(void)
 
 /* Where each array starts in a segment, and where the last ends. */
 struct offsets {
-    size_t triggers, node_of_rank, node_names, end;
+    size_t triggers, node_of_rank, node_names, seats, end;
 };
 
 static struct offsets offsets_of(const struct dp_job_facts *facts)
@@ -35,7 +35,8 @@ static struct offsets offsets_of(const struct dp_job_facts *facts)
     at.triggers = sizeof(struct dp_job_segment) + (size_t)facts->rank_count * sizeof(struct dp_padded_ledger);
     at.node_of_rank = at.triggers + (size_t)facts->trigger_count * sizeof(struct dp_trigger);
     at.node_names = at.node_of_rank + (size_t)facts->rank_count * sizeof(int);
-    at.end = at.node_names + (size_t)facts->node_count * DP_HOST_NAME_SIZE;
+    at.seats = at.node_names + (size_t)facts->node_count * DP_HOST_NAME_SIZE;
+    at.end = at.seats + (size_t)facts->rank_count * sizeof(struct dp_seat);
     return at;
 }
 
@@ -71,6 +72,9 @@ struct dp_job_segment *dp_job_segment_create(const struct dp_job *job, double ep
     for (size_t node = 0; node < (size_t)job->facts.node_count; node++)
         snprintf(bytes + at.node_names + node * DP_HOST_NAME_SIZE, DP_HOST_NAME_SIZE, "%s",
                  job->node_names[node]);
+    struct dp_seat *seats = (void *)(bytes + at.seats);
+    for (int rank = 0; rank < job->facts.rank_count; rank++)
+        seats[rank] = dp_job_seat(job, rank);
     *descriptor = file;
     return segment;
 }
@@ -102,6 +106,7 @@ struct dp_job_segment *dp_job_segment_attach(int descriptor, struct dp_heap *hea
     *job = (struct dp_job){.facts = segment->facts,
                            .node_of_rank = (const void *)(bytes + at.node_of_rank),
                            .node_names = names,
+                           .seats = (const void *)(bytes + at.seats),
                            .triggers = (const void *)(bytes + at.triggers)};
     return segment;
 }
