@@ -42,8 +42,7 @@ static bool is_invited(const struct dp_port *port, const struct dp_greeting *gre
     int difference = 0;
     for (size_t i = 0; i < sizeof expected; i++)
         difference |= ours[i] ^ theirs[i];
-    return difference == 0 && greeting->from.node >= 0 &&
-           greeting->from.node < port->process->job->facts.node_count;
+    return difference == 0 && greeting->from.node >= 0;
 }
 
 void dp_hang_up(struct dp_process *self, int connection)

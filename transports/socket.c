@@ -59,13 +59,12 @@ void dp_port_close(struct dp_port *port)
 struct dp_socket *dp_port_connect(struct dp_port *port, struct dp_address peer, struct dp_error *error)
 {
     const struct dp_job *job = port->process->job;
-    if (peer.node < 0 || peer.node >= job->facts.node_count) {
-        dp_error_set(error, "cannot reach node %d: the job has %d", peer.node, job->facts.node_count);
-        return NULL;
-    }
+    if (peer.node >= 0 && peer.node < job->facts.node_count)
+        dp_error_set(error, "cannot reach port %d of %s", peer.port, job->node_names[peer.node]);
+    else /* it may have been added since this task started */
+        dp_error_set(error, "cannot reach node %d, port %d", peer.node, peer.port);
 
     struct open_port *open = DP_CONTAINER_OF(port, struct open_port, port);
-    dp_error_set(error, "cannot reach port %d of %s", peer.port, job->node_names[peer.node]);
     for (struct dp_listener **listener = open->listeners; *listener; listener++) {
         const struct dp_transport *transport = (*listener)->transport;
         struct dp_error cause;

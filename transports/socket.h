@@ -9,7 +9,7 @@ struct dp_address {
     int node, port;
 };
 
-/* Rank R of a job listens on port DP_RANK_PORTS + R of its node, above any port a user can name. */
+/* Task T of a job listens on port DP_RANK_PORTS + T of its node, above any port a user can name. */
 enum { DP_RANK_PORTS = 1 << 16 };
 
 enum dp_io {

@@ -83,6 +83,15 @@ static _Noreturn void simulate(const char *description, struct dp_program progra
     _exit(status);
 }
 
+/* A child that the program forks inherits the handler, and is no rank. */
+static void leave_live_job(int status, void *process_id)
+{
+    if (getpid() == (intptr_t)process_id) {
+        fflush(NULL);
+        dp_prepare_exit(dp_self, status);
+    }
+}
+
 static void become_live_rank(void)
 {
     struct dp_error error;
@@ -92,6 +101,7 @@ static void become_live_rank(void)
     dp_self->transports = dp_live_transports(&dp_self->heap, dp_self->job->facts.transports, &error);
     if (!dp_self->transports)
         refuse(&error);
+    on_exit(leave_live_job, (void *)(intptr_t)getpid());
 }
 
 int dp_enter_program(dp_main *main, int argc, char **argv, dp_main *init, void (*fini)(void),

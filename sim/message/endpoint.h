@@ -11,6 +11,21 @@
 void dp_endpoint_join(struct dp_process *self);
 void dp_endpoint_leave(struct dp_process *self);
 
+/* Opens the endpoint for good, with no fence, for a layer that talks to any task of the job. `lodger` runs
+ * whenever messages have moved and before each wait, and is true if it did anything. It must not wait. */
+void dp_endpoint_lodge(struct dp_process *self, bool (*lodger)(struct dp_process *self));
+
+/* Connects to a task that has lodged. One of another crew is met, or heard from, before it is sent to. */
+void dp_endpoint_meet(struct dp_process *self, int task, int node);
+
+/* The task is gone, and the rank goes on. Requests that wait for it still have to be cancelled. */
+void dp_endpoint_retire(struct dp_process *self, int task);
+bool dp_endpoint_has_lost(const struct dp_process *self, int task);
+
+/* One copy to or from the task's memory. False if the path to it cannot. */
+bool dp_endpoint_copy(struct dp_process *self, int task, bool puts, void *local, uint64_t remote,
+                      size_t size);
+
 /* Whom a message goes to, or which messages a receive takes. The team outlives the request. */
 struct dp_envelope {
     struct dp_team *team;
@@ -71,6 +86,7 @@ struct dp_request {
 
 enum dp_send_mode {
     DP_SEND_STANDARD,   /* done once the buffer may be used again */
+    DP_SEND_PROMPT,     /* likewise, and eager at any size that the receiver's credit covers */
     DP_SEND_SYNCHRONOUS /* and a receive has matched it */
 };
 
@@ -79,7 +95,8 @@ void dp_send_start(struct dp_request *request, struct dp_envelope to, struct dp_
 void dp_receive_start(struct dp_request *request, struct dp_envelope from, struct dp_buffer buffer);
 
 /* Asks for a request to end early. It is still waited for, and its receipt says whether it did: a receive
- * does unless it has matched, and a send unless it has matched or left eagerly. */
+ * does unless it has matched, and a send unless it has matched or left eagerly. On a lost channel either
+ * does. */
 void dp_cancel(struct dp_request *request);
 
 /* Moves messages on until the request is done. */
@@ -94,6 +111,9 @@ void dp_progress_wait(struct dp_process *self, double deadline);
 /* Start and wait, in one call. */
 void dp_send(struct dp_envelope to, struct dp_buffer buffer);
 struct dp_receipt dp_receive(struct dp_envelope from, struct dp_buffer buffer);
+
+/* Sends to another rank only if the message can leave now, in one frame. */
+bool dp_send_at_once(struct dp_envelope to, struct dp_buffer buffer);
 
 /* A message that has arrived before its receive. */
 struct dp_message;

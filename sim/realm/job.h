@@ -99,13 +99,18 @@ enum dp_control_kind {
     DP_CONTROL_WROTE,  /* live: a crash of this node removes the file `text`, or no longer if `number` is 0 */
     DP_CONTROL_LISTEN, /* send the notices in the mask `number`, those of the past too */
     DP_CONTROL_WITHDRAW, /* take `key` out of the directory */
+    DP_CONTROL_READY,    /* the task takes messages from now on */
+    DP_CONTROL_WATCH,    /* send the notices about `task`, those of the past too */
     /* Asked: the answer has the same kind, and `number` is 1 for yes. */
     DP_CONTROL_PUBLISH, /* put `key` and `text` in the job's directory, unless the key is taken */
+    DP_CONTROL_CLAIM,   /* likewise, and withdraw it when the task ends */
     DP_CONTROL_LOOKUP,  /* the `text` of `key`, if it is there now */
     DP_CONTROL_FENCE,   /* answered once every rank has asked */
     /* Notices: sent by the supervisor unasked. */
     DP_NOTICE_TASK_LOST,  /* `task`, on `node`, fell to a failure */
     DP_NOTICE_TASK_ENDED, /* `task`, on `node`, ended in any other way, with the status `number` */
+    DP_NOTICE_TASK_READY, /* `task`, on `node`, takes messages */
+    DP_NOTICE_NO_TASK,    /* the job has no `task` to watch */
     DP_NOTICE_HOST_LOST,  /* the host of `node` crashed */
 };
 

@@ -56,6 +56,16 @@ bool dp_take_notice(struct dp_process *self, struct dp_control *notice)
     return true;
 }
 
+void dp_prepare_exit(struct dp_process *self, int status)
+{
+    void (*const last_duty)(struct dp_process * self) = self->on_exit;
+    self->on_exit = NULL;
+    if (last_duty && status == 0) {
+        dp_enter_call(self, "exit", NULL);
+        last_duty(self);
+    }
+}
+
 void dp_abort(struct dp_process *self, int status, const char *format, ...)
 {
     struct dp_error reason;

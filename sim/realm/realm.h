@@ -88,12 +88,16 @@ struct dp_process {
     void (*on_call)(struct dp_process *self);
     void (*on_return)(struct dp_process *self);
 
+    /* Null, or run once when the program exits with status 0, after its own handlers. It may wait. */
+    void (*on_exit)(struct dp_process *self);
+
     struct dp_notice *first_notice, *last_notice;
 
     /* Each layer above hangs its state here on first use, allocated from `heap`. */
     struct dp_network *network;
     struct dp_endpoint *endpoint;
     struct dp_contexts *contexts;
+    struct dp_post *post;
     struct dp_mpi *mpi;
     struct dp_checkpointer *checkpointer;
 };
@@ -132,6 +136,7 @@ struct dp_control dp_ask(struct dp_process *self, struct dp_control question);
 bool dp_take_notice(struct dp_process *self, struct dp_control *notice);
 
 /* For the realms. */
+void dp_prepare_exit(struct dp_process *self, int status);
 void dp_queue_notice(struct dp_process *self, const struct dp_control *notice);
 
 /* Ends the job with `status`. The reason is told in one line, after the rank and its host. */

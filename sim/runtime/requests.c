@@ -115,6 +115,15 @@ void dp_member_on_control(struct dp_member *member, const struct dp_control *mes
     case DP_CONTROL_PUBLISH:
         answer(member, message, dp_directory_publish(&run->directory, message->key, message->text), NULL);
         break;
+    case DP_CONTROL_CLAIM:
+        answer(member, message, dp_member_claim(member, message), NULL);
+        break;
+    case DP_CONTROL_READY:
+        dp_member_announce(member, (struct dp_control){.kind = DP_NOTICE_TASK_READY});
+        break;
+    case DP_CONTROL_WATCH:
+        dp_member_watch(member, message->task);
+        break;
     case DP_CONTROL_LOOKUP:
         found = dp_directory_lookup(&run->directory, message->key);
         answer(member, message, found != NULL, found);

@@ -284,11 +284,9 @@ void dp_member_on_exit(struct dp_member *member, struct dp_ending ending, const 
         crew->early_leaver = member->id;
     if (run->living == 0 && dp_job_is_running(run->state) && has_no_survivor(run))
         dp_run_judge(run, DP_OUTCOME_FAILED, DP_EXIT_UNRECOVERED, 0, "no rank survived");
-    dp_run_announce(
-        run, (struct dp_control){.kind = member->is_lost ? DP_NOTICE_TASK_LOST : DP_NOTICE_TASK_ENDED,
-                                 .task = member->id,
-                                 .node = crew->view.node_of_rank[member->id - crew->view.facts.first_task],
-                                 .number = status_of(ending)});
+    dp_member_announce(
+        member, (struct dp_control){.kind = member->is_lost ? DP_NOTICE_TASK_LOST : DP_NOTICE_TASK_ENDED,
+                                    .number = status_of(ending)});
     dp_crew_check_fence(run, crew);
 }
 

@@ -43,6 +43,7 @@ struct dp_member {
     bool has_ever_joined, is_fencing;
     bool is_lost;     /* to a failure, as opposed to its own doing or a clean-up */
     unsigned listens; /* to notices of these kinds, as a mask */
+    struct dp_presence *presence;
 };
 
 struct dp_run {
@@ -158,3 +159,11 @@ void dp_run_announce(struct dp_run *run, struct dp_control notice);
 
 /* Lets the crew through its fence if all are there, or ends the job if one never can be. */
 void dp_crew_check_fence(struct dp_run *run, struct dp_crew *crew);
+
+/* presence.c: tasks that come and go */
+
+/* Tells those who listen for the notice's kind, and those who watch the member. At its end, its claims lapse.
+ */
+void dp_member_announce(struct dp_member *member, struct dp_control notice);
+void dp_member_watch(struct dp_member *watcher, int task);
+bool dp_member_claim(struct dp_member *member, const struct dp_control *claim);

@@ -23,8 +23,7 @@ static uint32_t allowance_of(const struct dp_params *params)
     return asked > least ? asked : least;
 }
 
-void dp_channels_open(struct dp_channels *all, struct dp_process *self,
-                      const struct dp_port_handlers *handlers, void *user)
+void dp_channels_open(struct dp_channels *all, struct dp_process *self)
 {
     const struct dp_job_facts *facts = &self->job->facts;
     *all = (struct dp_channels){
@@ -34,10 +33,25 @@ void dp_channels_open(struct dp_channels *all, struct dp_process *self,
         .allowance = allowance_of(&facts->params),
     };
     dp_list_init(&all->stalled);
-    if (facts->rank_count == 1)
+}
+
+static int port_of(const struct dp_channels *all, int rank)
+{
+    return DP_RANK_PORTS + all->process->job->facts.first_task + rank;
+}
+
+static bool is_in_crew(const struct dp_channels *all, int rank)
+{
+    return rank >= 0 && rank < all->process->job->facts.rank_count;
+}
+
+void dp_channels_listen(struct dp_channels *all, const struct dp_port_handlers *handlers, void *user)
+{
+    struct dp_process *self = all->process;
+    if (all->port)
         return;
     struct dp_error error;
-    all->port = dp_port_open(self, DP_RANK_PORTS + self->rank, handlers, user, &error);
+    all->port = dp_port_open(self, port_of(all, self->rank), handlers, user, &error);
     if (!all->port)
         dp_abort(self, EXIT_FAILURE, "cannot open its port: %s", error.text);
 }
@@ -52,11 +66,12 @@ void dp_channels_close(struct dp_channels *all)
     dp_free(all->loss);
 }
 
-static struct dp_channel *add_channel(struct dp_channels *all, int rank)
+static struct dp_channel *add_channel(struct dp_channels *all, int rank, int node)
 {
     struct dp_channel *channel = DP_NEW(&all->process->heap, struct dp_channel);
     channel->all = all;
     channel->rank = rank;
+    channel->node = node;
     channel->path = DP_PATH_SELF;
     channel->eager_limit = (size_t)all->process->job->facts.params.shm_eager_limit;
     channel->sent = channel->confirmed = channel->taken = channel->reported = first_tally;
@@ -80,8 +95,7 @@ static void send_through(struct dp_channel *channel, struct dp_socket *socket)
 static void connect_channel(struct dp_channel *channel)
 {
     const struct dp_channels *all = channel->all;
-    const struct dp_address peer = {all->process->job->node_of_rank[channel->rank],
-                                    DP_RANK_PORTS + channel->rank};
+    const struct dp_address peer = {channel->node, port_of(all, channel->rank)};
     struct dp_error error;
     struct dp_socket *socket = dp_port_connect(all->port, peer, &error);
     if (socket)
@@ -90,15 +104,22 @@ static void connect_channel(struct dp_channel *channel)
         dp_channel_lose(channel, error.text);
 }
 
-struct dp_channel *dp_channel_find(struct dp_channels *all, int rank)
+struct dp_channel *dp_channel_meet(struct dp_channels *all, int rank, int node)
 {
     struct dp_channel *channel = dp_map_get(&all->by_rank, (uint64_t)rank);
     if (!channel) {
-        channel = add_channel(all, rank);
+        channel = add_channel(all, rank, node);
         if (rank != all->process->rank)
             connect_channel(channel);
     }
     return all->latest = channel;
+}
+
+struct dp_channel *dp_channel_find(struct dp_channels *all, int rank)
+{
+    struct dp_channel *channel = dp_map_get(&all->by_rank, (uint64_t)rank);
+    return all->latest =
+               channel ? channel : dp_channel_meet(all, rank, all->process->job->node_of_rank[rank]);
 }
 
 /* If both ends connected at once there are two sockets, and each end keeps sending on its own. */
@@ -106,12 +127,12 @@ struct dp_channel *dp_channel_of(struct dp_channels *all, struct dp_socket *sock
 {
     if (socket->owner)
         return socket->owner;
-    const int rank = socket->peer.port < DP_RANK_PORTS ? -1 : socket->peer.port - DP_RANK_PORTS;
-    if (rank < 0 || rank >= all->process->job->facts.rank_count || rank == all->process->rank)
+    if (socket->peer.port < DP_RANK_PORTS || socket->peer.port == port_of(all, all->process->rank))
         return NULL;
+    const int rank = socket->peer.port - port_of(all, 0);
     socket->owner = dp_map_get(&all->by_rank, (uint64_t)rank);
     if (!socket->owner)
-        send_through(add_channel(all, rank), socket);
+        send_through(add_channel(all, rank, socket->peer.node), socket);
     return socket->owner;
 }
 
@@ -161,12 +182,23 @@ void dp_channel_lose(struct dp_channel *channel, const char *cause)
     channel->is_lost = true;
     channel->socket = NULL;
     channel->copies_directly = false;
-    if (all->loss)
+    if (all->loss || !all->needs_crew || !is_in_crew(all, channel->rank))
         return;
-    const char *host = self->job->node_names[self->job->node_of_rank[channel->rank]];
+    all->lost_rank = channel->rank;
+    const char *host = self->job->node_names[channel->node];
     all->loss =
         dp_format(&self->heap, "lost its connection to rank %d on %s: %s", channel->rank, host, cause);
     all->loss_deadline = self->realm->now(self) + self->job->facts.params.failover_timeout;
+}
+
+void dp_channel_retire(struct dp_channel *channel)
+{
+    struct dp_channels *all = channel->all;
+    dp_channel_lose(channel, "it is gone");
+    if (all->loss && all->lost_rank == channel->rank) {
+        dp_free(all->loss);
+        all->loss = NULL;
+    }
 }
 
 void dp_channels_bear_loss(const struct dp_channels *all)

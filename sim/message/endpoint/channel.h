@@ -19,7 +19,8 @@ struct dp_tally {
 struct dp_channel {
     struct dp_channels *all;
     struct dp_socket *socket; /* the one that we send on; null to ourselves, and once it is lost */
-    int rank;
+    int rank; /* counted from this rank's crew's first task, so that of another crew's is out of range */
+    int node;
     enum dp_path path;
     bool is_lost;
     bool copies_directly; /* the socket has get and put, and has not denied them */
@@ -37,23 +38,27 @@ struct dp_channel {
 
 struct dp_channels {
     struct dp_process *process;
-    struct dp_port *port; /* null in a job of one rank */
+    struct dp_port *port; /* null while the rank is alone */
     struct dp_map by_rank;
     struct dp_channel *latest; /* spares a look in the map */
     struct dp_link stalled;
     uint16_t incarnation;
     uint32_t allowance; /* the credit that each sender starts with */
 
-    char *loss; /* what befell the first channel to be lost, or null */
+    bool needs_crew; /* so losing one of its ranks ends the job */
+    char *loss;      /* what befell the first channel to be lost then, or null */
+    int lost_rank;
     double loss_deadline;
 };
 
-/* Opens the rank's port. A failure ends the job. */
-void dp_channels_open(struct dp_channels *all, struct dp_process *self,
-                      const struct dp_port_handlers *handlers, void *user);
+void dp_channels_open(struct dp_channels *all, struct dp_process *self);
+
+/* Opens the rank's port, unless it is open. A failure ends the job. */
+void dp_channels_listen(struct dp_channels *all, const struct dp_port_handlers *handlers, void *user);
 void dp_channels_close(struct dp_channels *all);
 
-/* Makes and connects the channel if need be. */
+/* They make and connect the channel if need be. Only the first reaches beyond the crew. */
+struct dp_channel *dp_channel_meet(struct dp_channels *all, int rank, int node);
 struct dp_channel *dp_channel_find(struct dp_channels *all, int rank);
 
 static inline struct dp_channel *dp_channel_to(struct dp_channels *all, int rank)
@@ -61,7 +66,7 @@ static inline struct dp_channel *dp_channel_to(struct dp_channels *all, int rank
     return all->latest && all->latest->rank == rank ? all->latest : dp_channel_find(all, rank);
 }
 
-/* The channel of whoever is at the other end of a socket; null if that is no other rank of the job. */
+/* The channel of whoever is at the other end of a socket; null if that is no other task of the job. */
 struct dp_channel *dp_channel_of(struct dp_channels *all, struct dp_socket *socket);
 
 /* Takes in a frame's header. False if there is no more to do with the frame: it is a duplicate or a bare
@@ -137,5 +142,8 @@ static inline void dp_channel_refund(struct dp_channel *channel, size_t size)
  * rank too, so the loss is borne in silence until failover.timeout has passed. */
 void dp_channel_lose(struct dp_channel *channel, const char *cause);
 
-/* Ends the job if that time is up. Only for when `all->loss` is set. */
+/* The peer is known to be gone, and the rank goes on without it. */
+void dp_channel_retire(struct dp_channel *channel);
+
+/* Ends the job if failover.timeout has passed. Only for when `all->loss` is set. */
 void dp_channels_bear_loss(const struct dp_channels *all);

@@ -12,20 +12,28 @@ static void fence(struct dp_process *self)
     self->endpoint->is_at_fence = false;
 }
 
-void dp_endpoint_join(struct dp_process *self)
+static struct dp_endpoint *open_endpoint(struct dp_process *self)
 {
-    if (self->endpoint) {
-        self->endpoint->joins++;
-        return;
-    }
+    if (self->endpoint)
+        return self->endpoint;
     struct dp_endpoint *endpoint = self->endpoint = DP_NEW(&self->heap, struct dp_endpoint);
-    endpoint->joins = 1;
     endpoint->rendezvous.heap = &self->heap;
     dp_match_queue_init(&endpoint->posted, &self->heap, true);
     dp_match_queue_init(&endpoint->unexpected, &self->heap, false);
     dp_list_init(&endpoint->finished);
     dp_list_init(&endpoint->spare_messages);
-    dp_channels_open(&endpoint->channels, self, &dp_endpoint_handlers, endpoint);
+    dp_channels_open(&endpoint->channels, self);
+    return endpoint;
+}
+
+void dp_endpoint_join(struct dp_process *self)
+{
+    struct dp_endpoint *endpoint = open_endpoint(self);
+    if (endpoint->joins++)
+        return;
+    endpoint->channels.needs_crew = true;
+    if (self->job->facts.rank_count > 1)
+        dp_channels_listen(&endpoint->channels, &dp_endpoint_handlers, endpoint);
     dp_tell(self, (struct dp_control){.kind = DP_CONTROL_JOINED});
     fence(self);
 }
@@ -56,6 +64,53 @@ void dp_endpoint_leave(struct dp_process *self)
         return;
     fence(self);
     dp_tell(self, (struct dp_control){.kind = DP_CONTROL_LEFT});
+    if (self->endpoint->lodger) {
+        struct dp_channels *channels = &self->endpoint->channels;
+        channels->needs_crew = false;
+        dp_free(channels->loss);
+        channels->loss = NULL;
+        return;
+    }
     free_endpoint(self->endpoint);
     self->endpoint = NULL;
+}
+
+void dp_endpoint_lodge(struct dp_process *self, bool (*lodger)(struct dp_process *self))
+{
+    struct dp_endpoint *endpoint = open_endpoint(self);
+    dp_channels_listen(&endpoint->channels, &dp_endpoint_handlers, endpoint);
+    endpoint->lodger = lodger;
+}
+
+static struct dp_channel *channel_of_task(const struct dp_process *self, int task)
+{
+    return dp_map_get(&self->endpoint->channels.by_rank, (uint64_t)(task - self->job->facts.first_task));
+}
+
+void dp_endpoint_meet(struct dp_process *self, int task, int node)
+{
+    dp_channel_meet(&self->endpoint->channels, task - self->job->facts.first_task, node);
+}
+
+void dp_endpoint_retire(struct dp_process *self, int task)
+{
+    struct dp_channel *channel = channel_of_task(self, task);
+    if (channel)
+        dp_channel_retire(channel);
+}
+
+bool dp_endpoint_has_lost(const struct dp_process *self, int task)
+{
+    const struct dp_channel *channel = channel_of_task(self, task);
+    return channel && channel->is_lost;
+}
+
+bool dp_endpoint_copy(struct dp_process *self, int task, bool puts, void *local, uint64_t remote, size_t size)
+{
+    const struct dp_channel *channel = channel_of_task(self, task);
+    if (!channel || !channel->copies_directly)
+        return false;
+    struct dp_socket *socket = channel->socket;
+    return (puts ? socket->ops->put(socket, local, remote, size)
+                 : socket->ops->get(socket, local, remote, size)) == DP_IO_DONE;
 }

@@ -144,12 +144,15 @@ bool dp_progress(struct dp_process *self)
     const bool has_news = endpoint->channels.port && dp_network_poll(self);
     const bool has_sent = flush(&endpoint->channels);
     dp_endpoint_notify(endpoint);
-    return has_news || has_sent;
+    const bool has_served = endpoint->lodger && endpoint->lodger(self);
+    return has_news || has_sent || has_served;
 }
 
 void dp_progress_wait(struct dp_process *self, double deadline)
 {
     struct dp_endpoint *endpoint = self->endpoint;
+    if (endpoint->lodger && endpoint->lodger(self))
+        return;
     if (endpoint->channels.loss) {
         dp_channels_bear_loss(&endpoint->channels);
         deadline = fmin(deadline, endpoint->channels.loss_deadline);
@@ -160,6 +163,8 @@ void dp_progress_wait(struct dp_process *self, double deadline)
         self->realm->wait(self, deadline);
     flush(&endpoint->channels);
     dp_endpoint_notify(endpoint);
+    if (endpoint->lodger)
+        endpoint->lodger(self);
 }
 
 void dp_wait(struct dp_process *self, struct dp_request *request)

@@ -32,6 +32,7 @@ struct dp_endpoint {
     void *staging; /* where data with gaps is packed, a frame at a time */
     size_t staging_size;
 
+    bool (*lodger)(struct dp_process *self); /* see dp_endpoint_lodge */
     int joins;
     bool is_at_fence;
     const struct dp_request *awaited;

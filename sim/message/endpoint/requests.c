@@ -35,6 +35,11 @@ static inline bool goes_eagerly(const struct dp_channel *channel, size_t size)
     return size <= channel->eager_limit && dp_channel_affords(channel, size);
 }
 
+static bool fits_credit(const struct dp_channel *channel, size_t size)
+{
+    return size / DP_CREDIT_UNIT < channel->all->allowance && dp_channel_affords(channel, size);
+}
+
 /* The fast path: an eager message with no gaps that leaves now, in one frame. */
 static inline bool send_at_once(struct dp_channel *channel, struct dp_envelope to, struct dp_buffer buffer)
 {
@@ -84,7 +89,8 @@ static void start_protocol(struct dp_request *send, struct dp_channel *channel, 
 {
     const size_t size = dp_buffer_size(send->buffer);
     look_for_credit(channel, send->envelope.lane, size);
-    const bool is_eager = mode == DP_SEND_STANDARD && goes_eagerly(channel, size);
+    const bool is_eager = mode == DP_SEND_PROMPT ? fits_credit(channel, size)
+                                                 : mode == DP_SEND_STANDARD && goes_eagerly(channel, size);
     send->channel = channel;
     send->cursor = send->end = send->placed = 0;
     if (channel->rank == channel->all->process->rank) {
@@ -103,7 +109,7 @@ void dp_send_start(struct dp_request *request, struct dp_envelope to, struct dp_
                    enum dp_send_mode mode)
 {
     struct dp_channel *channel = route(to, dp_buffer_size(buffer));
-    const bool has_left = mode == DP_SEND_STANDARD && send_at_once(channel, to, buffer);
+    const bool has_left = mode != DP_SEND_SYNCHRONOUS && send_at_once(channel, to, buffer);
     prepare(request, to, to.team->rank, buffer);
     request->is_waited = false;
     if (has_left)
@@ -123,6 +129,14 @@ void dp_send(struct dp_envelope to, struct dp_buffer buffer)
     start_protocol(&request, channel, DP_SEND_STANDARD);
     dp_endpoint_notify(dp_endpoint_of(channel));
     dp_wait(to.team->process, &request);
+}
+
+bool dp_send_at_once(struct dp_envelope to, struct dp_buffer buffer)
+{
+    struct dp_process *self = to.team->process;
+    struct dp_channel *channel =
+        dp_channel_to(&self->endpoint->channels, dp_group_member(to.team->group, to.peer));
+    return send_at_once(channel, to, buffer) && route(to, dp_buffer_size(buffer));
 }
 
 /* ---- Receives ---- */
@@ -215,6 +229,12 @@ void dp_cancel(struct dp_request *request)
     struct dp_endpoint *endpoint = request->envelope.team->process->endpoint;
     if (request->stage == DP_STAGE_POSTED) {
         dp_match_remove(&endpoint->posted, &request->match);
+        request->receipt.is_cancelled = true;
+        dp_request_finish(endpoint, request);
+    } else if (request->channel->is_lost) {
+        dp_list_remove(&request->match.link);
+        if (request->stage != DP_STAGE_EAGER)
+            dp_map_remove(&endpoint->rendezvous, request->ticket);
         request->receipt.is_cancelled = true;
         dp_request_finish(endpoint, request);
     } else if (request->stage == DP_STAGE_EAGER && request->cursor == 0) {

@@ -57,6 +57,9 @@ static void supervise_alone(struct dp_rl_rank *rank, const struct dp_control *me
         dp_say("rank 0 on %s: %s", rank->job.node_names[0], message->text);
         _exit(dp_abort_status(message->number));
     }
+    if (message->kind == DP_CONTROL_WATCH)
+        dp_queue_notice(&rank->process,
+                        &(struct dp_control){.kind = DP_NOTICE_NO_TASK, .task = message->task});
     if (message->kind >= DP_CONTROL_PUBLISH) {
         rank->answer = (struct dp_control){
             .kind = message->kind, .number = message->kind != DP_CONTROL_LOOKUP, .key = "", .text = ""};
