@@ -77,7 +77,8 @@ static void a_bad_setting_is_refused(void **state)
     write_zone(PAIR);
     static const char *const settings[] = {
         "no/such:1",           "network/model:Magic", "network/model:help", "network/TCP-gamma:x",
-        "contexts/nthreads:2", "plugin:help",         "contexts/factory:x", "contexts/stack-size:0"};
+        "contexts/nthreads:2", "plugin:help",         "contexts/factory:x", "contexts/stack-size:0",
+        "network/model:ns-3",  "tracing:yes"};
     for (size_t i = 0; i < sizeof settings / sizeof settings[0]; i++)
         assert_refused(try_platform(text("--cfg %s", settings[i])), settings[i]);
 }
@@ -85,7 +86,7 @@ static void a_bad_setting_is_refused(void **state)
 static void the_platform_and_then_the_user_choose_the_model(void **state)
 {
     (void)state;
-    write_platform("<config><prop id='network/model' value='LV08'/></config>"
+    write_platform("<config><prop id='network/model' value='LV08'/><prop id='tracing' value='yes'/></config>"
                    "<zone id='z' routing='Full'>" PAIR "</zone>");
     assert_near(figure(try_platform(""), "arrived"), 13.01 * LATENCY, 1e-7);
     assert_near(figure(try_platform("--cfg network/model:CM02"), "arrived"), LATENCY, 1e-7);

@@ -10,8 +10,13 @@ constexpr int LEAST_STACK_KIB = 64;
 
 void start_engine(dp_bridge *bridge, dp_words settings)
 {
-    std::vector<std::string> words = {"doppel", "--log=root.thres:critical", "--log=root.fmt:%m%n",
-                                      "--log=ker_engine.app:file:/dev/null", "--log=ker_engine.add:no"};
+    /* Said here, tracing stays off whatever a platform's <config> says. */
+    std::vector<std::string> words = {"doppel",
+                                      "--cfg=tracing:no",
+                                      "--log=root.thres:critical",
+                                      "--log=root.fmt:%m%n",
+                                      "--log=ker_engine.app:file:/dev/null",
+                                      "--log=ker_engine.add:no"};
     for (size_t i = 0; i < settings.count; i++)
         words.push_back(std::string("--cfg=") + settings.items[i]);
     std::vector<char *> arguments(words.size() + 1);
@@ -35,6 +40,19 @@ void find_clusters(dp_bridge *bridge)
     }
 }
 
+void refuse_unworkable_settings()
+{
+    if (config::get_value<int>("contexts/nthreads") != 1)
+        throw std::invalid_argument("contexts/nthreads must be 1, since ranks take turns in one program");
+    if (config::get_value<int>("contexts/stack-size") < LEAST_STACK_KIB)
+        throw std::invalid_argument("contexts/stack-size must be at least " +
+                                    std::to_string(LEAST_STACK_KIB));
+    if (config::get_value<std::string>("network/model") == "ns-3")
+        throw std::invalid_argument("the ns-3 network model is not supported");
+    if (config::get_value<bool>("tracing"))
+        throw std::invalid_argument("SimGrid's own tracing is not supported");
+}
+
 void load(dp_bridge *bridge, const char *platform)
 {
     s4u::Host::on_creation_cb([bridge](s4u::Host &host) {
@@ -46,12 +64,8 @@ void load(dp_bridge *bridge, const char *platform)
     if (bridge->hosts.empty())
         throw std::invalid_argument("it has no host");
     bridge->engine->seal_platform();
-    if (config::get_value<int>("contexts/nthreads") != 1)
-        throw std::invalid_argument("contexts/nthreads must be 1, since ranks take turns in one program");
+    refuse_unworkable_settings();
     bridge->has_routes = config::get_value<std::string>("network/model") != "Constant";
-    if (config::get_value<int>("contexts/stack-size") < LEAST_STACK_KIB)
-        throw std::invalid_argument("contexts/stack-size must be at least " +
-                                    std::to_string(LEAST_STACK_KIB) + " (KiB)");
     find_clusters(bridge);
 }
 
@@ -125,6 +139,7 @@ dp_bridge *dp_bridge_open(const dp_platform *platform, const dp_bridge_hooks *ho
 
     try {
         start_engine(bridge, platform->settings);
+        refuse_unworkable_settings();
         /* The lazy solver never ends a flow whose latency changes as it starts. */
         if (platform->varies_latency)
             config::set_default<std::string>("network/optim", "Full");
