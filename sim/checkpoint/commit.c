@@ -305,7 +305,7 @@ static bool lend(struct dp_checkpointer *checkpointer, const char *original, str
         return DP_FAIL(error, "no checkpoint or restart has begun");
     if (is_draft) {
         dp_free(checkpointer->draft.original);
-        const bool is_named = original && *original && strlen(original) < DP_LONGEST_DIRECTORY / 2;
+        const bool is_named = original && *original;
         checkpointer->draft.original = is_named ? dp_absolute_path(&self->heap, NULL, original) : NULL;
     }
     if (checkpointer->lent_path)

@@ -7,7 +7,7 @@ enum dp_mode { DP_MODE_SYNC, DP_MODE_ASYNC };
 enum dp_redundancy { DP_REDUNDANCY_NONE, DP_REDUNDANCY_PARTNER, DP_REDUNDANCY_XOR, DP_REDUNDANCY_RS };
 
 /* Leaves room for a file's name in the longest path. */
-enum { DP_LONGEST_DIRECTORY = 3500 };
+enum { DP_LONGEST_DIRECTORY = 800 };
 
 struct dp_config {
     enum dp_mode mode;

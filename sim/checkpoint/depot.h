@@ -6,7 +6,10 @@
 #include "checkpoint/sha256.h"
 #include "realm/store.h"
 
-enum { DP_TIER_COUNT = 2, DP_PATH_SIZE = 4096 };
+enum { DP_TIER_COUNT = 2 };
+
+/* As in VeloC. */
+enum { DP_PATH_SIZE = 1024 };
 
 /* A plain value: background work uses a copy that has its own heap. */
 struct dp_depot {

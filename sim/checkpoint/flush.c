@@ -5,20 +5,20 @@
 
 #include <stdio.h>
 
-/* As VeloC does. The checkpoint is safe without this copy, so a failure is only told. */
-static void copy_to_original(const struct dp_flush *flush, const struct dp_location *source)
+static bool copy_to_original(const struct dp_flush *flush, const struct dp_location *source,
+                             struct dp_error *error)
 {
     const struct dp_depot *depot = &flush->depot;
     struct dp_location original = {.tier = DP_TIER_SHARED}, partial = {.tier = DP_TIER_SHARED};
     snprintf(original.path, sizeof original.path, "%s", flush->original);
-    snprintf(partial.path, sizeof partial.path, "%s.doppel-%u", flush->original, flush->part.owner);
-    struct dp_error error;
-    if (!dp_part_check(depot, &flush->part, (struct dp_pass){.from = source, .to = &partial}, &error) ||
-        !dp_depot_rename(depot, &partial, &original, &error)) {
-        dp_depot_remove(depot, &partial);
-        dp_say("version %d of '%s' is stored, but not under its original name: %s", flush->part.version,
-               flush->part.name, error.text);
-    }
+    if (snprintf(partial.path, sizeof partial.path, "%s.doppel-%u", flush->original, flush->part.owner) >=
+        DP_PATH_SIZE)
+        return DP_FAIL(error, "that is too long");
+    if (dp_part_check(depot, &flush->part, (struct dp_pass){.from = source, .to = &partial}, error) &&
+        dp_depot_rename(depot, &partial, &original, error))
+        return true;
+    dp_depot_remove(depot, &partial);
+    return false;
 }
 
 static bool publish(const struct dp_flush *flush, enum dp_file_kind kind, struct dp_error *error)
@@ -48,8 +48,10 @@ static bool copy(const struct dp_flush *flush, struct dp_pass pass, struct dp_er
         !publish(flush, DP_FILE_STAGED_DATA, error) ||
         (flush->stays_staged && !dp_depot_sync(depot, depot->directories[DP_TIER_SHARED], error)))
         return false;
-    if (flush->original)
-        copy_to_original(flush, pass.from);
+    /* VeloC makes this copy too. The checkpoint is safe without it. */
+    if (flush->original && !copy_to_original(flush, pass.from, error))
+        dp_say("version %d of '%s' is stored, but not under its original name: %s", part->version, part->name,
+               error->text);
     return true;
 }
 
