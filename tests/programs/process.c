@@ -21,6 +21,7 @@
 #include <sys/resource.h>
 #include <sys/select.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/times.h>
 #include <sys/utsname.h>
@@ -327,17 +328,22 @@ static void spins(int argc, char **argv)
         continue;
 }
 
-/* Really computes for about argv[2] million steps, twice. */
+/* Really computes for argv[2] seconds of CPU time, by a clock that the simulator does not stand in for. */
 static void computes(int argc, char **argv)
 {
     (void)argc;
-    for (int round = 0; round < 2; round++) {
+    struct timespec time;
+    double start = -1, now;
+    do {
         volatile double value = 1;
-        for (long i = strtol(argv[2], NULL, 10) * 1000000; i > 0; i--)
+        for (int i = 0; i < 100000; i++)
             value = value / 3 + 1;
-        meet();
-        SAY("%.12f", MPI_Wtime());
-    }
+        syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &time);
+        now = (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+        start = start < 0 ? now : start;
+    } while (now - start < strtod(argv[2], NULL));
+    meet();
+    SAY("%.12f", MPI_Wtime());
 }
 
 static void declares(int argc, char **argv)

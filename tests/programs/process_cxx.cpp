@@ -1,4 +1,6 @@
 /* As process.c, for what C++ adds. */
+#include "doomed.h"
+
 #include <chrono>
 #include <fstream>
 #include <iomanip>
@@ -99,16 +101,17 @@ void uncaught()
 }
 
 /* Simulated only: it is killed while it holds all this. */
-void leaks() noexcept
+void leaks(int restarts) noexcept
 {
-    const Witness unwound{"local", true};
+    Witness unwound{"local", true};
     numbers.resize(20000, 1);
     std::string grown(20000, 'x'), copied = grown;
     grown += copied;
     std::ofstream file("/dev/null");
     file << grown << copied;
     try {
-        std::this_thread::sleep_for(std::chrono::hours(1000000));
+        live_and_die(restarts);
+        unwound.speaks = false;
     } catch (...) {
         std::cout << "survived\n";
     }
@@ -134,6 +137,6 @@ int main(int argc, char **argv) // NOLINT(bugprone-exception-escape)
     else if (mode == "thread")
         std::thread([] {}).join();
     else if (mode == "leaks")
-        leaks();
+        leaks(atoi(argv[2]));
     return MPI_Finalize();
 }

@@ -36,6 +36,14 @@ static bool is_among(const char *name, const char *const *patterns)
     return false;
 }
 
+const struct dp_object *dp_objects_find(const struct dp_objects *objects, const char *pattern)
+{
+    for (size_t i = 0; i < objects->count; i++)
+        if (fnmatch(pattern, objects->items[i].name, 0) == 0)
+            return &objects->items[i];
+    return NULL;
+}
+
 static const char *file_name_of(const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -120,6 +128,13 @@ static int note_loaded(struct dl_phdr_info *info, size_t size, void *list)
     return 0;
 }
 
+struct dp_objects dp_loaded_objects(void)
+{
+    struct dp_objects loaded = {0};
+    dl_iterate_phdr(note_loaded, &loaded);
+    return loaded;
+}
+
 static int count_loaded(struct dl_phdr_info *info, size_t size, void *count)
 {
     (void)size;
@@ -176,8 +191,7 @@ static void visit(struct walk *walk, size_t index, bool is_shared)
 
 static void list_objects(void)
 {
-    struct walk walk = {0};
-    dl_iterate_phdr(note_loaded, &walk.loaded);
+    struct walk walk = {.loaded = dp_loaded_objects()};
     walk.is_seen = DP_NEW_ARRAY(NULL, bool, walk.loaded.count);
     program_objects.items = DP_NEW_ARRAY(NULL, struct dp_object, walk.loaded.count);
     visit(&walk, 0, false);

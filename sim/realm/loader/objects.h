@@ -35,8 +35,14 @@ void dp_objects_hold_constructors(void);
 /* Libraries count as the program's own only if their constructors were held. */
 const struct dp_objects *dp_program_objects(void);
 
-/* Of all that the process has loaded so far. */
+/* All that the process has loaded, in the loader's order. The caller frees `items`. */
+struct dp_objects dp_loaded_objects(void);
+
+/* It grows with each object loaded, and never shrinks. */
 size_t dp_loaded_object_count(void);
+
+/* The first whose name matches a shell pattern, or null. */
+const struct dp_object *dp_objects_find(const struct dp_objects *objects, const char *pattern);
 
 /* A value or an address from the object's dynamic section, or 0 if it has no such tag. */
 size_t dp_object_value(const struct dp_object *object, int tag);

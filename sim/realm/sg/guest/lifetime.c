@@ -60,10 +60,15 @@ static void run_destructors(struct dp_guest *guest)
     }
 }
 
+static _Noreturn void end(int status)
+{
+    dp_guest_abandon(dp_running_guest, (struct dp_ending){.code = status & 0xff});
+}
+
 static _Noreturn void guest_exit_now(int status)
 {
     dp_meter_charge(dp_running_guest);
-    dp_guest_abandon(dp_running_guest, (struct dp_ending){.code = status & 0xff});
+    end(status);
 }
 
 static _Noreturn void guest_exit(int status)
@@ -75,7 +80,7 @@ static _Noreturn void guest_exit(int status)
     dp_meter_charge(guest);
     dp_holdings_flush(guest);
     dp_prepare_exit(guest->process, status);
-    guest_exit_now(status);
+    end(status);
 }
 
 static _Noreturn void guest_quick_exit(int status)

@@ -1,7 +1,6 @@
 /* What a simulated rank cannot do, and how the user hears of it. */
 #include "realm/sg/guest/internal.h"
 
-#include <fnmatch.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -9,14 +8,14 @@
 static bool check_libraries(const struct dp_objects *objects, struct dp_error *error)
 {
     static const char *const other_mpis[] = {"libmpi.so*", "libmpich.so*", "libmpi_ibm.so*", "liblam.so*"};
-    for (size_t i = 0; i < objects->count; i++)
-        for (size_t j = 0; j < DP_COUNT_OF(other_mpis); j++)
-            if (fnmatch(other_mpis[j], objects->items[i].name, 0) == 0)
-                return DP_FAIL(
-                    error,
-                    "the program loads %s, which is another MPI: build it, and every library of its "
-                    "that uses MPI, with doppelcc",
-                    objects->items[i].name);
+    for (size_t i = 0; i < DP_COUNT_OF(other_mpis); i++) {
+        const struct dp_object *other = dp_objects_find(objects, other_mpis[i]);
+        if (other)
+            return DP_FAIL(error,
+                           "the program loads %s, which is another MPI: build it, and every library of its "
+                           "that uses MPI, with doppelcc",
+                           other->name);
+    }
     if (dp_program_defines(objects, "malloc"))
         return DP_FAIL(error, "cannot simulate a program that has a malloc of its own (for a sanitizer, link "
                               "its runtime as a shared library: with clang, -shared-libasan)");

@@ -5,7 +5,6 @@
 #include "realm/sg/guest/record.h"
 
 #include <signal.h>
-#include <string.h>
 #include <sys/time.h>
 #include <time.h>
 
@@ -107,9 +106,7 @@ static void sample_every(suseconds_t microseconds)
 
 static void start_sampling(struct dp_meter *meter, const struct dp_objects *objects)
 {
-    for (size_t i = 0; i < objects->count; i++)
-        if (strncmp(objects->items[i].name, "libm.", strlen("libm.")) == 0)
-            meter->mathematics = &objects->items[i];
+    meter->mathematics = dp_objects_find(objects, "libm.so*");
     const struct sigaction action = {.sa_sigaction = take_sample,
                                      .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
     sigaction(SIGVTALRM, &action, NULL);

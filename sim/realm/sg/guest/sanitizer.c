@@ -1,7 +1,29 @@
 /* What AddressSanitizer must be told. Its functions are there only in a program that was built with it. */
 #include "realm/sg/guest/internal.h"
 
+#include <dlfcn.h>
+
 void __asan_register_globals(void *globals, size_t count) __attribute__((weak));
+
+/* The sanitizer looks for the C++ runtime only as the process starts. In a C program it finds none, and its
+ * own `throw` would then fail on SimGrid's first exception. */
+__attribute__((constructor)) static void throw_past_sanitizer(void)
+{
+    if (!__asan_register_globals || dp_objects_find(dp_program_objects(), "libstdc++.so*"))
+        return;
+    struct dp_redirect redirects[] = {DP_REDIRECT_BOTH("__cxa_throw", NULL), {0}};
+    *(void **)&redirects[0].stand_in = dlsym(RTLD_NEXT, "__cxa_throw");
+
+    struct dp_heap heap;
+    dp_heap_init(&heap);
+    const struct dp_objects loaded = dp_loaded_objects();
+    const struct dp_imports imports = dp_imports_list(&loaded, &heap);
+    struct dp_error error;
+    if (!dp_imports_redirect(&imports, redirects, &error))
+        dp_say("warning: %s", error.text);
+    dp_free(loaded.items);
+    dp_heap_release(&heap);
+}
 
 /* Every rank's constructors describe the same addresses, and a second description counts as a clash. */
 static void register_globals_once(void *globals, size_t count)
