@@ -65,7 +65,7 @@ static void expect_flat_memory(const char *program, int restarts)
     assert_int_equal(sscanf(result.out, "early %ld %ld %d late %ld %ld %d", &early.mapped, &early.resident,
                             &early.descriptor, &late.mapped, &late.resident, &late.descriptor), 6);
 
-    /* The smallest of its leaks is 32 kB a restart. The report's list of failures does grow. */
+    /* The smallest of the leaks is 16 kB a restart. The report's list of failures does grow. */
     const long allowance = 2048 + restarts / 4;
     assert_in_range(late.mapped, 0, early.mapped + allowance);
     assert_in_range(late.resident, 0, early.resident + allowance);

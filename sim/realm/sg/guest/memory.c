@@ -227,6 +227,12 @@ static void *unowned_calloc(size_t count, size_t size)
     return calloc(count, size);
 }
 
+/* Of libstdc++'s arrays, only those of this size are sure to be one rank's: they are file streams' buffers. */
+static void *runtime_new_array(size_t size)
+{
+    return size == BUFSIZ ? guest_new_array(size) : cxx_new_array(size);
+}
+
 /* std::string allocates inside libstdc++, where the simulator's strings do too, so its buffer is noted after
  * each member that may give it a new one. None takes more than five words, all in registers. */
 #define STRING_MEMBER(mangled) "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE" mangled
@@ -299,6 +305,7 @@ const struct dp_redirect dp_memory_redirects[] = {
     DP_REDIRECT_PRINTF_FAMILY(asprintf),
     DP_REDIRECT("_Znwm", guest_new),
     DP_REDIRECT("_Znam", guest_new_array),
+    DP_REDIRECT_RUNTIMES("_Znam", runtime_new_array),
     DP_REDIRECT("_ZnwmRKSt9nothrow_t", guest_try_new),
     DP_REDIRECT("_ZnamRKSt9nothrow_t", guest_try_new_array),
     DP_REDIRECT("_ZnwmSt11align_val_t", guest_aligned_new),
