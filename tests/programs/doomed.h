@@ -18,8 +18,8 @@ static inline void print_footprint(const char *label)
     fclose(sizes);
 }
 
-/* Each life lasts a second, at the end of which rank 1 dies and takes the job with it. Returns in the life that
- * follows the last restart. Prints the simulator's mapped and resident kilobytes and its lowest free
+/* Each life lasts a second, at the end of which rank 1 dies and takes the job with it. Returns in the life
+ * that follows the last restart. Prints the simulator's mapped and resident kilobytes and its lowest free
  * descriptor, a tenth of the way through and at the end. */
 static inline void live_and_die(int restarts)
 {

@@ -28,6 +28,7 @@
 #include <threads.h>
 #include <time.h>
 #include <unistd.h>
+#include <wchar.h>
 
 #define IS(word) (strcmp(argv[2], word) == 0)
 #define SAY(format, ...) printf("%d: " format "\n", rank, __VA_ARGS__)
@@ -247,6 +248,17 @@ static void lines(int argc, char **argv)
     fclose(stdout);
 }
 
+static void wide_lines(int argc, char **argv)
+{
+    (void)argc, (void)argv;
+    wprintf(L"%d: %ls", rank, L"wprintf");
+    meet();
+    fwprintf(stdout, L" %s", "fwprintf");
+    fputws(L" fputws", stdout);
+    meet();
+    putwchar(L'\n');
+}
+
 static void input(int argc, char **argv)
 {
     (void)argc, (void)argv;
@@ -363,9 +375,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(int argc, char **argv);
-    } modes[] = {MODE(globals), MODE(hidden_state), MODE(surroundings), MODE(options), MODE(identity),
-                 MODE(exits),   MODE(fails),        MODE(lines),        MODE(input),   MODE(clocks),
-                 MODE(sleeps),  MODE(spins),        MODE(computes),     MODE(declares)};
+    } modes[] = {MODE(globals), MODE(hidden_state), MODE(surroundings), MODE(options),  MODE(identity),
+                 MODE(exits),   MODE(fails),        MODE(lines),        MODE(input),    MODE(clocks),
+                 MODE(sleeps),  MODE(spins),        MODE(computes),     MODE(declares), MODE(wide_lines)};
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);

@@ -11,8 +11,10 @@
 /* Each rank's lines in order, rank after rank. */
 static struct result run_job(void **state, int ranks, const char *command)
 {
-    return run("echo hello | " RAW_FAULTS "doppel run %s -n %d %s >output; status=$?; LC_ALL=C sort -s -k1,1 output; "
-            "exit $status", realm(state), ranks, command);
+    return run("echo hello | " RAW_FAULTS
+               "doppel run %s -n %d %s >output; status=$?; LC_ALL=C sort -s -k1,1 output; "
+               "exit $status",
+               realm(state), ranks, command);
 }
 
 static struct result expect_output(void **state, int ranks, const char *command, const char *expected)
@@ -34,7 +36,9 @@ static void libraries_and_large_globals_are_private(void **state)
     static const char *const builds[] = {"-fPIE -pie -Wl,-z,now -fno-plt", "-fno-pie -no-pie -Wl,-z,lazy"};
     assert_status(run("doppelcc -shared -fPIC \"$FIXTURES/process/library.c\" -o libown.so"), 0);
     for (size_t i = 0; i < sizeof builds / sizeof *builds; i++) {
-        assert_status(run("doppelcc %s \"$FIXTURES/process/large.c\" -L. -lown -Wl,-rpath,\"$PWD\" -o large", builds[i]), 0);
+        assert_status(run("doppelcc %s \"$FIXTURES/process/large.c\" -L. -lown -Wl,-rpath,\"$PWD\" -o large",
+                          builds[i]),
+                      0);
         expect_output(state, 2, "./large",
                       "0: 3 2 40 5 9 104 73\n1: 6 1 41 6 10 205 73\nconstructed\nconstructed\n"
                       "destroyed-with-1\ndestroyed-with-2\n");
@@ -65,7 +69,8 @@ static void options_are_scanned_as_by_libc(void **state)
 
 static void environment_directory_and_rounding_are_private(void **state)
 {
-    expect_output(state, 2, "\"$PROGRAMS/process\" surroundings", "0: home-0 1 /home-0 down\n1: home-1 0 /home-1 up\n");
+    expect_output(state, 2, "\"$PROGRAMS/process\" surroundings",
+                  "0: home-0 1 /home-0 down\n1: home-1 0 /home-1 up\n");
 }
 
 static void each_rank_exits_alone(void **state)
@@ -76,7 +81,8 @@ static void each_rank_exits_alone(void **state)
                   "3: atexit\n"
                   "4: on_exit 0\n4: atexit\n4: destructor\n");
     for (int rank = 0; rank < 5; rank++)
-        assert_string_equal(read_file(text("unclosed-%d", rank)), rank == 2 || rank == 3 ? "" : "flushed at exit");
+        assert_string_equal(read_file(text("unclosed-%d", rank)),
+                            rank == 2 || rank == 3 ? "" : "flushed at exit");
 }
 
 static void a_failure_names_its_rank(void **state)
@@ -96,7 +102,8 @@ static void a_failure_names_its_rank(void **state)
         {"flops", "-1 is not an amount of work", 1},
     };
     for (size_t i = 0; i < sizeof failures / sizeof *failures; i++) {
-        const struct result result = run_job(state, 2, text("--restarts 3 \"$PROGRAMS/process\" fails %s", failures[i].how));
+        const struct result result =
+            run_job(state, 2, text("--restarts 3 \"$PROGRAMS/process\" fails %s", failures[i].how));
         assert_status(result, failures[i].status);
         assert_contains(result.err, failures[i].said);
         assert_int_equal(count_of(result.err, "doppel: rank 1 on "), 1);
@@ -112,6 +119,8 @@ static void output_comes_in_whole_lines(void **state)
         assert_contains(result.err, text("to stderr from %d\n", rank));
     assert_string_equal(read_file("log-1"), "1: after the move\n");
     assert_string_equal(read_file("log-2"), "2: after the move\n");
+    expect_output(state, 2, "\"$PROGRAMS/process\" wide_lines",
+                  "0: wprintf fwprintf fputws\n1: wprintf fwprintf fputws\n");
 }
 
 static void input_goes_to_rank_0(void **state)
@@ -138,13 +147,15 @@ static void cxx_objects_are_built_and_destroyed_per_rank(void **state)
 
 static void a_rank_may_block_in_a_catch(void **state)
 {
-    expect_output(state, 3, "\"$PROGRAMS/process_cxx\" exceptions", "0: thrown by 0\n1: thrown by 1\n2: thrown by 2\n");
+    expect_output(state, 3, "\"$PROGRAMS/process_cxx\" exceptions",
+                  "0: thrown by 0\n1: thrown by 1\n2: thrown by 2\n");
 }
 
 static void cxx_streams_are_private(void **state)
 {
-    const struct result result = expect_output(state, 3, "\"$PROGRAMS/process_cxx\" streams",
-                                               "0: 3.1 hello\n1: 3.14 nothing (kept aside)\n2: 3.142 nothing\n");
+    const struct result result =
+        expect_output(state, 3, "\"$PROGRAMS/process_cxx\" streams",
+                      "0: 3.1 hello\n1: 3.14 nothing (kept aside)\n2: 3.142 nothing\n");
     for (int rank = 0; rank < 3; rank++)
         assert_contains(result.err, text("%d: to cerr\n", rank));
 }

@@ -1,4 +1,5 @@
-/* What only a simulated rank has: virtual clocks, measured computation, limits, and tools that see all ranks. */
+/* What only a simulated rank has: virtual clocks, measured computation, limits, and tools that see all ranks.
+ */
 #include "support/harness.h"
 
 #include <stdio.h>
@@ -19,17 +20,19 @@ static const char *output_of(const char *arguments)
 static void every_clock_tells_simulated_time(void **state)
 {
     (void)state;
-    assert_string_equal(output_of("-n 1" PROCESS "clocks"), "0: calendar 1735690602 1735690602 1735690602 1735690602\n"
-                                                            "0: elapsed 1002.000 1002.000 1002\n"
-                                                            "0: busy 2 2.000 2 2\n");
+    assert_string_equal(output_of("-n 1" PROCESS "clocks"),
+                        "0: calendar 1735690602 1735690602 1735690602 1735690602\n"
+                        "0: elapsed 1002.000 1002.000 1002\n"
+                        "0: busy 2 2.000 2 2\n");
     assert_string_equal(output_of("-n 1" PROCESS_CXX "clocks"), "3660 1735693260\n");
 }
 
 static void every_sleep_passes_simulated_time(void **state)
 {
     (void)state;
-    assert_string_equal(output_of("-n 1" PROCESS "sleeps"),
-                        "0: slept 500.500\n0: until 600.000\n0: alarms 2, 15 left, at 615.000\n0: invalid 1\n");
+    assert_string_equal(
+        output_of("-n 1" PROCESS "sleeps"),
+        "0: slept 500.500\n0: until 600.000\n0: alarms 2, 15 left, at 615.000\n0: invalid 1\n");
 }
 
 static void spinning_on_a_clock_moves_it(void **state)
@@ -57,13 +60,16 @@ struct footprint {
 /* AddressSanitizer holds on to freed memory unless it is told not to. */
 static void expect_flat_memory(const char *program, int restarts)
 {
-    const struct result result = run("ASAN_OPTIONS=\"$ASAN_OPTIONS:quarantine_size_mb=0:malloc_context_size=0\" " SIMULATE
-                                     "-n 2 --restarts %d --report report.json %s %d", restarts, program, restarts);
+    const struct result result =
+        run("ASAN_OPTIONS=\"$ASAN_OPTIONS:quarantine_size_mb=0:malloc_context_size=0\" " SIMULATE
+            "-n 2 --restarts %d --report report.json %s %d",
+            restarts, program, restarts);
     assert_status(result, 0);
     assert_int_equal(json_number_at("report.json", "restarts"), restarts);
     struct footprint early, late;
     assert_int_equal(sscanf(result.out, "early %ld %ld %d late %ld %ld %d", &early.mapped, &early.resident,
-                            &early.descriptor, &late.mapped, &late.resident, &late.descriptor), 6);
+                            &early.descriptor, &late.mapped, &late.resident, &late.descriptor),
+                     6);
 
     /* The smallest of the leaks is 16 kB a restart. The report's list of failures does grow. */
     const long allowance = 2048 + restarts / 4;
@@ -85,7 +91,8 @@ static void a_leaky_program_restarts_in_flat_memory(void **state)
 static void threads_and_forks_are_refused(void **state)
 {
     (void)state;
-    assert_refused(run(SIMULATE "-n 2" PROCESS "fails thread"), "rank 1 on node-1: a simulated rank cannot start a thread");
+    assert_refused(run(SIMULATE "-n 2" PROCESS "fails thread"),
+                   "rank 1 on node-1: a simulated rank cannot start a thread");
     assert_refused(run(SIMULATE "-n 1" PROCESS_CXX "thread"), "cannot start a thread");
     assert_refused(run(SIMULATE "-n 2" PROCESS "fails fork"), "cannot fork");
 }
@@ -95,9 +102,11 @@ static void a_library_built_for_another_mpi_is_refused(void **state)
     (void)state;
     write_file("empty.c", "int nothing;\n");
     write_file("main.c", "int main(void) { return 0; }\n");
-    assert_status(run("cc -shared -Wl,-soname,libmpi.so.40 empty.c -o libmpi.so.40 && "
-                      "cc -shared empty.c -Wl,--no-as-needed ./libmpi.so.40 -Wl,-rpath,\"$PWD\" -o libsolver.so && "
-                      "doppelcc main.c -L. -Wl,--no-as-needed -lsolver -Wl,-rpath,\"$PWD\" -o main"), 0);
+    assert_status(
+        run("cc -shared -Wl,-soname,libmpi.so.40 empty.c -o libmpi.so.40 && "
+            "cc -shared empty.c -Wl,--no-as-needed ./libmpi.so.40 -Wl,-rpath,\"$PWD\" -o libsolver.so && "
+            "doppelcc main.c -L. -Wl,--no-as-needed -lsolver -Wl,-rpath,\"$PWD\" -o main"),
+        0);
     assert_refused(run(SIMULATE "-n 2 ./main"), "libmpi.so.40, which is another MPI");
 }
 
@@ -126,9 +135,11 @@ static double makespan_of(const char *arguments)
 static void measured_computation_replays_exactly(void **state)
 {
     (void)state;
-    const char *measured = output_of("-n 2 --compute measured --compute-record times --report first.json" PROCESS "computes 0.02");
+    const char *measured = output_of(
+        "-n 2 --compute measured --compute-record times --report first.json" PROCESS "computes 0.02");
     assert_true(json_number_at("first.json", "makespan") >= 0.02);
-    assert_string_equal(output_of("-n 2 --compute-replay times --report second.json" PROCESS "computes 0.02"), measured);
+    assert_string_equal(output_of("-n 2 --compute-replay times --report second.json" PROCESS "computes 0.02"),
+                        measured);
     assert_string_equal(json_text_at("first.json", "event_hash"), json_text_at("second.json", "event_hash"));
 }
 
@@ -138,7 +149,8 @@ static void recorded_times_scale_with_speed(void **state)
 {
     (void)state;
     assert_near(makespan_of("-n 1 " REPLAY_FIXTURE PROCESS "declares 0"), 3, 1e-6);
-    assert_near(makespan_of("-n 1 --param compute.reference_speed=5e9 " REPLAY_FIXTURE PROCESS "declares 0"), 1.5, 1e-6);
+    assert_near(makespan_of("-n 1 --param compute.reference_speed=5e9 " REPLAY_FIXTURE PROCESS "declares 0"),
+                1.5, 1e-6);
 }
 
 static void a_bad_record_is_refused(void **state)
@@ -159,22 +171,28 @@ static void a_bad_record_is_refused(void **state)
         assert_refused(run(SIMULATE "-n 1 --compute-replay times" PROCESS "spins"), records[i].cause);
     }
     assert_refused(run(SIMULATE "-n 1 --compute-replay absent" PROCESS "spins"), "absent");
-    assert_refused(run(SIMULATE "-n 1 --compute measured --compute-record no/where" PROCESS "spins"), "cannot write");
+    assert_refused(run(SIMULATE "-n 1 --compute measured --compute-record no/where" PROCESS "spins"),
+                   "cannot write");
     assert_contains(run("sed 's/^end$/1 5\\nend/' \"$FIXTURES/process/compute-record-1\" >times && " SIMULATE
-                        "-n 1 --compute-replay times" PROCESS "declares 0").err, "were not used");
+                        "-n 1 --compute-replay times" PROCESS "declares 0")
+                        .err,
+                    "were not used");
 }
 
 static void build_large(const char *flags)
 {
     assert_status(run("doppelcc %s -shared -fPIC \"$FIXTURES/process/library.c\" -o libown.so && "
-                      "doppelcc -g %s \"$FIXTURES/process/large.c\" -L. -lown -Wl,-rpath,\"$PWD\" -o large", flags, flags), 0);
+                      "doppelcc -g %s \"$FIXTURES/process/large.c\" -L. -lown -Wl,-rpath,\"$PWD\" -o large",
+                      flags, flags),
+                  0);
 }
 
 static void gdb_stops_in_one_rank(void **state)
 {
     (void)state;
     build_large("");
-    const struct result result = run(SIMULATE "-n 3 gdb -nx -batch -readnever -ex 'break add' -ex run -ex backtrace --args ./large");
+    const struct result result =
+        run(SIMULATE "-n 3 gdb -nx -batch -readnever -ex 'break add' -ex run -ex backtrace --args ./large");
     assert_status(result, 0);
     assert_contains(result.out, "Breakpoint 1,");
     assert_contains(result.out, " in main (");
@@ -187,7 +205,8 @@ static void valgrind_finds_an_overrun_and_nothing_else(void **state)
     skip(); /* the two cannot share a process */
 #endif
     build_large("");
-    const struct result result = run(SIMULATE "-n 2 valgrind --error-exitcode=9 --read-inline-info=no ./large overrun");
+    const struct result result =
+        run(SIMULATE "-n 2 valgrind --error-exitcode=9 --read-inline-info=no ./large overrun");
     assert_status(result, 9);
     assert_contains(result.out, "1: 6 1 41 6 10 205 73\n");
     assert_contains(result.err, "Invalid write of size 4");

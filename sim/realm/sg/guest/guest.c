@@ -10,7 +10,7 @@ struct dp_guest *dp_running_guest;
 static const struct dp_redirect *const redirect_tables[] = {
     dp_clock_redirects,   dp_console_redirects,   dp_getopt_redirects,   dp_hidden_redirects,
     dp_holding_redirects, dp_identity_redirects,  dp_lifetime_redirects, dp_limit_redirects,
-    dp_memory_redirects,  dp_sanitizer_redirects, dp_signal_redirects};
+    dp_memory_redirects,  dp_sanitizer_redirects, dp_signal_redirects,   dp_wide_redirects};
 
 static bool redirect_imports(const struct dp_guests *guests, struct dp_error *error)
 {
@@ -18,6 +18,13 @@ static bool redirect_imports(const struct dp_guests *guests, struct dp_error *er
         if (!dp_imports_redirect(&guests->imports, redirect_tables[i], error))
             return false;
     return true;
+}
+
+/* Switching it is dear, so only programs that set or read it pay. Fortran's do both. */
+static bool minds_floating_point_state(const struct dp_imports *imports)
+{
+    return dp_program_imports(imports, "feset*") || dp_program_imports(imports, "fe*except") ||
+           dp_program_imports(imports, "_gfortran_set_*");
 }
 
 static void free_guests(struct dp_guests *guests)
@@ -44,8 +51,8 @@ struct dp_guests *dp_guests_open(const struct dp_simulation *simulation, struct 
     dp_image_add(guests->image, &environ, sizeof environ);
     dp_image_seal(guests->image);
 
-    guests->switches_rounding =
-        dp_program_imports(&guests->imports, "feset*") || dp_program_imports(&guests->imports, "fe*except");
+    guests->switches_rounding = minds_floating_point_state(&guests->imports);
+    feclearexcept(FE_ALL_EXCEPT);
     fegetenv(&guests->rounding);
     return guests;
 }

@@ -94,7 +94,8 @@ extern struct dp_guest *dp_running_guest;
 
 extern const struct dp_redirect dp_clock_redirects[], dp_console_redirects[], dp_getopt_redirects[],
     dp_hidden_redirects[], dp_holding_redirects[], dp_identity_redirects[], dp_lifetime_redirects[],
-    dp_limit_redirects[], dp_memory_redirects[], dp_sanitizer_redirects[], dp_signal_redirects[];
+    dp_limit_redirects[], dp_memory_redirects[], dp_sanitizer_redirects[], dp_signal_redirects[],
+    dp_wide_redirects[];
 
 /* lifetime.c */
 _Noreturn void dp_guest_start(struct dp_guest *guest);

@@ -227,7 +227,8 @@ static void *unowned_calloc(size_t count, size_t size)
     return calloc(count, size);
 }
 
-/* Of libstdc++'s arrays, only those of this size are sure to be one rank's: they are file streams' buffers. */
+/* Of libstdc++'s arrays, only those of this size are sure to be one rank's: they are file streams' buffers.
+ */
 static void *runtime_new_array(size_t size)
 {
     return size == BUFSIZ ? guest_new_array(size) : cxx_new_array(size);
