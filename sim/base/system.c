@@ -2,6 +2,7 @@
 
 #include "base/list.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -24,4 +25,11 @@ void dp_signals_block(sigset_t *blocked, sigset_t *inherited)
             sigaddset(blocked, wanted[i]);
     }
     sigprocmask(SIG_BLOCK, blocked, inherited);
+}
+
+void dp_open_standard_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", O_RDWR);
 }

@@ -36,3 +36,13 @@ const char *dp_take_value(struct dp_arguments *arguments, const char *name, stru
         dp_error_set(error, "the option '%s' needs a value", name);
     return value;
 }
+
+bool dp_take_job_option(struct dp_arguments *arguments, const char *name, struct dp_options *options,
+                        struct dp_error *error)
+{
+    const struct dp_option *option = dp_option_find(name, error);
+    if (!option)
+        return false;
+    const char *value = option->value || arguments->attached ? dp_take_value(arguments, name, error) : "true";
+    return value && dp_options_set(options, option, value, error);
+}

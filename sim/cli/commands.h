@@ -1,7 +1,7 @@
 /* The subcommands of `doppel`, a file each. */
 #pragma once
 
-#include "base/error.h"
+#include "runtime/options.h"
 
 struct dp_command {
     const char *name;
@@ -14,7 +14,8 @@ struct dp_command {
     int (*run)(int argc, char **argv);
 };
 
-extern const struct dp_command dp_run_command, dp_whatif_command, dp_params_command, dp_checkpoints_command;
+extern const struct dp_command dp_run_command, dp_whatif_command, dp_vm_command, dp_params_command,
+    dp_checkpoints_command;
 
 /* Says what is wrong, and returns the status for bad usage or input. */
 int dp_refuse(const struct dp_error *error);
@@ -35,3 +36,7 @@ const char *dp_take_value(struct dp_arguments *arguments, const char *name, stru
 
 /* Takes the next argument, whatever it is. Null at the end. */
 const char *dp_take_operand(struct dp_arguments *arguments);
+
+/* Takes the value, if it has one, of an option of `run` whose name was just taken. */
+bool dp_take_job_option(struct dp_arguments *arguments, const char *name, struct dp_options *options,
+                        struct dp_error *error);

@@ -26,15 +26,9 @@ static void help(void)
 
 static bool parse(struct dp_arguments *arguments, struct dp_options *options, struct dp_error *error)
 {
-    for (const char *name; (name = dp_take_option(arguments));) {
-        const struct dp_option *option = dp_option_find(name, error);
-        if (!option)
+    for (const char *name; (name = dp_take_option(arguments));)
+        if (!dp_take_job_option(arguments, name, options, error))
             return false;
-        const char *value =
-            option->value || arguments->attached ? dp_take_value(arguments, name, error) : "true";
-        if (!value || !dp_options_set(options, option, value, error))
-            return false;
-    }
     for (const char *word; (word = dp_take_operand(arguments));) {
         if (strcmp(word, ":") == 0)
             return DP_FAIL(error, "a job runs one program: ':' is not supported");
@@ -50,7 +44,7 @@ static int run(int argc, char **argv)
     struct dp_options options = dp_options_default(&heap);
     struct dp_arguments arguments = {.count = argc, .next = argv};
     struct dp_error error;
-    const int status = parse(&arguments, &options, &error) ? dp_launch(&options) : dp_refuse(&error);
+    const int status = parse(&arguments, &options, &error) ? dp_launch(&options, 1) : dp_refuse(&error);
     dp_heap_release(&heap);
     return status;
 }

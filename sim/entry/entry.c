@@ -60,24 +60,40 @@ static struct dp_machine *open_simulator(const struct dp_options *options, struc
     return open(simulation, error);
 }
 
+/* Takes them out of the environment, which the ranks will share. */
+static struct dp_options *take_jobs(struct dp_heap *heap, size_t *count)
+{
+    struct dp_options *jobs = NULL;
+    const char *variable = DP_SIMULATE_VARIABLE;
+    *count = 0;
+    do {
+        struct dp_options job = dp_options_default(heap);
+        struct dp_error error;
+        if (!dp_options_decode(&job, getenv(variable), &error))
+            refuse(&error);
+        if (job.report) /* the program may change directory */
+            job.report = dp_absolute_path(heap, NULL, job.report);
+        DP_APPEND(heap, jobs, *count, job);
+        unsetenv(variable);
+        variable = dp_format(heap, DP_SIMULATE_VARIABLE "_%zu", *count + 1);
+    } while (getenv(variable));
+    return jobs;
+}
+
 /* The program's constructors and destructors belong to the ranks, so this never returns to libc. */
-static _Noreturn void simulate(const char *description, struct dp_program program)
+static _Noreturn void simulate(struct dp_program program)
 {
     struct dp_heap heap;
     dp_heap_init(&heap);
-    struct dp_options options = dp_options_default(&heap);
-    struct dp_error error;
     announce_takeover();
-    if (!dp_options_decode(&options, description, &error))
-        refuse(&error);
-    unsetenv(DP_SIMULATE_VARIABLE);
-    if (options.report) /* the program may change directory */
-        options.report = dp_absolute_path(&heap, NULL, options.report);
+    size_t job_count;
+    const struct dp_options *jobs = take_jobs(&heap, &job_count);
 
-    struct dp_machine *machine = open_simulator(&options, program, &error);
+    struct dp_error error;
+    struct dp_machine *machine = open_simulator(jobs, program, &error);
     if (!machine)
         refuse(&error);
-    const int status = dp_supervise(machine, &options, 1);
+    const int status = dp_supervise(machine, jobs, job_count);
     machine->ops->close(machine);
     fflush(NULL);
     _exit(status);
@@ -107,9 +123,8 @@ static void become_live_rank(void)
 int dp_enter_program(dp_main *main, int argc, char **argv, dp_main *init, void (*fini)(void),
                      void (*loader_fini)(void), void *stack_end)
 {
-    const char *description = getenv(DP_SIMULATE_VARIABLE);
-    if (description)
-        simulate(description, (struct dp_program){main, argc, argv});
+    if (getenv(DP_SIMULATE_VARIABLE))
+        simulate((struct dp_program){main, argc, argv});
 
     become_live_rank();
     dp_start_main *start_main;

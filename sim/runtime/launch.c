@@ -5,6 +5,7 @@
 #include "realm/rl/launcher.h"
 #include "runtime/program.h"
 #include "runtime/supervisor.h"
+#include "runtime/vm.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -79,31 +80,43 @@ static void set_environment(const struct dp_options *options, const struct dp_ex
     prepend(heap, "LD_PRELOAD", dp_format(heap, "%slibmpi_abi.so.1", libraries));
 }
 
-static int run_live(const struct dp_options *options, const struct dp_executable *executable,
-                    struct dp_error *error)
+struct dp_machine *dp_live_machine_open(const struct dp_options *jobs, size_t count, struct dp_error *error)
 {
-    const struct dp_launcher_config config = {.virtual_nodes = options->nodes, .spares = options->spares};
-    struct dp_machine *machine = dp_rl_launcher_open(&config, error);
+    struct dp_launcher_config config = {0};
+    for (const struct dp_options *job = jobs; job < jobs + count; job++) {
+        config.virtual_nodes = job->nodes > config.virtual_nodes ? job->nodes : config.virtual_nodes;
+        config.spares = job->spares > config.spares ? job->spares : config.spares;
+    }
+    return dp_rl_launcher_open(&config, error);
+}
+
+/* This and run_simulated return an exit status, or -1 with an error. */
+static int run_live(const struct dp_options *jobs, size_t count, struct dp_error *error)
+{
+    if (jobs[0].vm)
+        return dp_vm_submit(jobs[0].vm, jobs, error);
+    struct dp_machine *machine = dp_live_machine_open(jobs, count, error);
     if (!machine)
         return -1;
-    struct dp_options live = *options;
-    live.executable = executable->path;
-    const int status = dp_supervise(machine, &live, 1);
+    const int status = dp_supervise(machine, jobs, count);
     machine->ops->close(machine);
     return status;
 }
 
-static _Noreturn void become_simulation(const struct dp_options *options, const char *path, int takeover,
+static _Noreturn void become_simulation(const struct dp_options *jobs, size_t count, int takeover,
                                         pid_t parent)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent)
         raise(SIGKILL);
     fcntl(takeover, F_SETFD, 0);
-    setenv(DP_TAKEOVER_VARIABLE, dp_format(options->heap, "%d", takeover), true);
-    setenv(DP_SIMULATE_VARIABLE, dp_options_encode(options), true);
-    execv(path, options->command.items);
-    dp_say("cannot run '%s': %s", options->command.items[0], strerror(errno));
+    setenv(DP_TAKEOVER_VARIABLE, dp_format(jobs->heap, "%d", takeover), true);
+    setenv(DP_SIMULATE_VARIABLE, dp_options_encode(jobs, false), true);
+    for (size_t i = 1; i < count; i++)
+        setenv(dp_format(jobs->heap, DP_SIMULATE_VARIABLE "_%zu", i + 1), dp_options_encode(&jobs[i], true),
+               true);
+    execv(jobs->executable, jobs->command.items);
+    dp_say("cannot run '%s': %s", jobs->command.items[0], strerror(errno));
     dp_write_all(takeover, "", 1);
     _exit(DP_EXIT_USAGE);
 }
@@ -123,8 +136,7 @@ static int wait_for(pid_t child, const sigset_t *blocked)
 }
 
 /* The program itself becomes the simulator, so that a debugger sees one ordinary process. */
-static int run_simulated(const struct dp_options *options, const struct dp_executable *executable,
-                         struct dp_error *error)
+static int run_simulated(const struct dp_options *jobs, size_t count, struct dp_error *error)
 {
     sigset_t blocked, inherited;
     dp_signals_block(&blocked, &inherited);
@@ -137,7 +149,7 @@ static int run_simulated(const struct dp_options *options, const struct dp_execu
     }
     if (child == 0) {
         sigprocmask(SIG_SETMASK, &inherited, NULL);
-        become_simulation(options, executable->path, takeover[1], parent);
+        become_simulation(jobs, count, takeover[1], parent);
     }
     const int status = wait_for(child, &blocked);
     char byte;
@@ -154,21 +166,33 @@ static int run_simulated(const struct dp_options *options, const struct dp_execu
     if (was_taken_over)
         return WEXITSTATUS(status);
     dp_error_set(error, "nothing was simulated: '%s' started no program that is linked with Doppel",
-                 options->command.items[0]);
+                 jobs->command.items[0]);
     return -1;
 }
 
-int dp_launch(const struct dp_options *options)
+static bool make_ready(struct dp_options *job, struct dp_error *error)
 {
     struct dp_executable executable;
+    if (!check(job, &executable, error))
+        return false;
+    dp_options_warn(job);
+    set_environment(job, &executable);
+    job->executable = executable.path;
+    return true;
+}
+
+int dp_launch(const struct dp_options *jobs, size_t count)
+{
+    struct dp_options *ready = DP_NEW_ARRAY(jobs->heap, struct dp_options, count);
     struct dp_error error;
-    if (check(options, &executable, &error)) {
-        dp_options_warn(options);
-        set_environment(options, &executable);
-        const int status = (options->platform ? run_simulated : run_live)(options, &executable, &error);
-        if (status >= 0)
-            return status;
+    bool are_ready = true;
+    for (size_t i = 0; are_ready && i < count; i++) {
+        ready[i] = jobs[i];
+        are_ready = make_ready(&ready[i], &error);
     }
+    const int status = are_ready ? (jobs->platform ? run_simulated : run_live)(ready, count, &error) : -1;
+    if (status >= 0)
+        return status;
     dp_say("%s", error.text);
     return DP_EXIT_USAGE;
 }

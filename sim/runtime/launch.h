@@ -1,9 +1,11 @@
 /* Starts a job in the realm that its options choose. */
 #pragma once
 
+#include "realm/machine.h"
 #include "runtime/options.h"
 
-/* Tells a program's entry to simulate: it holds the encoded options. */
+/* Tells a program's entry to simulate: it holds the encoded options. Those of further jobs, with their
+ * commands, are under the same name with _2, _3 and so on. */
 #define DP_SIMULATE_VARIABLE "DOPPEL_SIMULATE"
 
 /* The descriptor to which that entry writes a byte, to show that it took the program over. */
@@ -12,5 +14,9 @@
 /* Finds what can be found wrong with a job without starting it. */
 bool dp_launch_check(const struct dp_options *options, struct dp_error *error);
 
-/* Runs the job to its end, and returns the status for `doppel run` to exit with. Changes the environment. */
-int dp_launch(const struct dp_options *options);
+/* Runs the jobs on one machine, which the first describes, and returns the status for `doppel run` to exit
+ * with. Changes the environment. */
+int dp_launch(const struct dp_options *jobs, size_t count);
+
+/* With nodes enough for each of the jobs. Null on failure. */
+struct dp_machine *dp_live_machine_open(const struct dp_options *jobs, size_t count, struct dp_error *error);

@@ -205,6 +205,8 @@ const struct dp_option dp_option_table[] = {
            "Price checkpoints as if each rank held SIZE"),
     OPTION("ignore-stored", NULL, SIMULATED, parse_flag, starts_empty,
            "Do not restart from checkpoints that real runs left on disk"),
+    OPTION("vm", "URI", LIVE, parse_text, vm,
+           "Run on the nodes of a standing `doppel vm`"),
     OPTION("name", "NAME", BOTH, parse_text, name,
            "What messages and reports call this job, among others"),
     OPTION("arrival", "TIME", BOTH, parse_time, arrival,
@@ -270,6 +272,8 @@ void dp_options_warn(const struct dp_options *options)
 
 bool dp_options_check(const struct dp_options *options, struct dp_error *error)
 {
+    if (options->vm && options->platform)
+        return DP_FAIL(error, "a VM is live, so --vm and --platform do not go together");
     if (options->continues && options->restarts > 0)
         return DP_FAIL(error, "--on-failure continue and --restarts do not go together");
     if (options->compute_record && options->compute_replay)
@@ -282,14 +286,41 @@ bool dp_options_check(const struct dp_options *options, struct dp_error *error)
     return true;
 }
 
+/* Names that no option has. */
+#define EXECUTABLE_KEY "#executable"
+#define ARGUMENT_KEY "#argument"
+
 /* Each setting is its length, a colon and its bytes. */
-char *dp_options_encode(const struct dp_options *options)
+static void encode_setting(struct dp_text *encoded, const char *prefix, const char *rest)
+{
+    dp_text_print(encoded, "%zu:%s%s", strlen(prefix) + strlen(rest), prefix, rest);
+}
+
+char *dp_options_encode(const struct dp_options *options, bool with_command)
 {
     struct dp_text encoded = {.heap = options->heap};
     dp_text_append(&encoded, "", 0);
     for (size_t i = 0; i < options->settings.count; i++)
-        dp_text_print(&encoded, "%zu:%s", strlen(options->settings.items[i]), options->settings.items[i]);
+        encode_setting(&encoded, "", options->settings.items[i]);
+    if (with_command)
+        encode_setting(&encoded, EXECUTABLE_KEY "=", options->executable);
+    for (size_t i = 0; with_command && i < options->command.count; i++)
+        encode_setting(&encoded, ARGUMENT_KEY "=", options->command.items[i]);
     return encoded.bytes;
+}
+
+static bool decode_setting(struct dp_options *options, const char *name, const char *value,
+                           struct dp_error *error)
+{
+    if (strcmp(name, EXECUTABLE_KEY) == 0) {
+        options->executable = value;
+    } else if (strcmp(name, ARGUMENT_KEY) == 0) {
+        dp_words_add(options->heap, &options->command, value, strlen(value));
+    } else {
+        const struct dp_option *option = dp_option_find(name, error);
+        return option && dp_options_set(options, option, value, error);
+    }
+    return true;
 }
 
 bool dp_options_decode(struct dp_options *options, const char *encoded, struct dp_error *error)
@@ -301,8 +332,7 @@ bool dp_options_decode(struct dp_options *options, const char *encoded, struct d
             return DP_FAIL(error, "the job's description is damaged");
         char *name = dp_format(options->heap, "%.*s", (int)length, colon + 1), *value = strchr(name, '=');
         *value++ = '\0';
-        const struct dp_option *option = dp_option_find(name, error);
-        if (!option || !dp_options_set(options, option, value, error))
+        if (!decode_setting(options, name, value, error))
             return false;
         encoded = colon + 1 + length;
     }

@@ -15,6 +15,8 @@ struct dp_options {
     const char *executable; /* where the program was found, once it has been looked for */
     const char *name;       /* among other jobs, or null */
     double arrival;
+    const char *vm;      /* the URI of the one to run on, or null */
+    bool shares_machine; /* with other jobs or runs, as in a VM or a study */
 
     struct dp_job_facts facts; /* less what the placement decides */
     int ranks, nodes;          /* 0 if not given */
@@ -61,6 +63,6 @@ void dp_options_warn(const struct dp_options *options);
 /* Refuses options that contradict each other. */
 bool dp_options_check(const struct dp_options *options, struct dp_error *error);
 
-/* The settings as one string that fits an environment variable, and back. */
-char *dp_options_encode(const struct dp_options *options);
+/* The settings, and the command if wanted, as one string that fits an environment variable; and back. */
+char *dp_options_encode(const struct dp_options *options, bool with_command);
 bool dp_options_decode(struct dp_options *options, const char *encoded, struct dp_error *error);

@@ -158,8 +158,10 @@ void dp_run_start(struct dp_run *run)
 
 void dp_member_kill(struct dp_member *member)
 {
-    if (dp_task_advance(&member->state, DP_TASK_IS_KILLED))
-        member->run->machine->ops->signal(member->run->machine, member->task, SIGKILL);
+    if (!dp_task_advance(&member->state, DP_TASK_IS_KILLED))
+        return;
+    member->killed_at = dp_run_now(member->run);
+    member->run->machine->ops->signal(member->run->machine, member->task, SIGKILL);
 }
 
 void dp_run_kill_all(struct dp_run *run)
@@ -245,8 +247,9 @@ static void judge_failure(struct dp_member *member, enum dp_task_state before, s
 static void account_for(const struct dp_member *member, const struct dp_ledger *ledger)
 {
     struct dp_run *run = member->run;
+    const double ended_at = member->state == DP_TASK_DYING ? member->killed_at : dp_run_now(run);
     if (!is_spawned(member))
-        dp_timesheet_enter(&run->timesheet, member->id, DP_PHASE_RUN, DP_ANY_VERSION, dp_run_now(run),
+        dp_timesheet_enter(&run->timesheet, member->id, DP_PHASE_RUN, DP_ANY_VERSION, ended_at,
                            ledger->waited);
     dp_ledger_add(&run->report.traffic, ledger);
     run->supervisor->busy_slots[member->host] -= is_spawned(member);

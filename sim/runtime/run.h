@@ -40,6 +40,7 @@ struct dp_member {
     int host;
     enum dp_task_state state;
     struct dp_task *task; /* null once it has ended */
+    double killed_at;
     bool has_ever_joined, is_fencing;
     bool is_lost;     /* to a failure, as opposed to its own doing or a clean-up */
     unsigned listens; /* to notices of these kinds, as a mask */

@@ -25,6 +25,13 @@ static bool plan(struct dp_planned_fault *planned, const struct dp_machine *mach
     return true;
 }
 
+/* Jobs that share a seed do not share their luck. */
+static struct dp_random stream_of(const struct dp_options *options, const char *purpose)
+{
+    return dp_random_stream(options->facts.seed,
+                            dp_format(options->heap, "%s%s", purpose, options->name ? options->name : ""));
+}
+
 bool dp_fault_schedule_init(struct dp_fault_schedule *schedule, const struct dp_machine *machine,
                             const struct dp_options *options, const struct dp_placement *placement,
                             struct dp_error *error)
@@ -34,8 +41,8 @@ bool dp_fault_schedule_init(struct dp_fault_schedule *schedule, const struct dp_
         .faults = DP_NEW_ARRAY(options->heap, struct dp_planned_fault, options->fault_count),
         .count = options->fault_count,
         .job_mtbf = options->facts.mtbf / placement->node_count,
-        .gaps = dp_random_stream(options->facts.seed, "time between crashes"),
-        .victims = dp_random_stream(options->facts.seed, "crashed node"),
+        .gaps = stream_of(options, "time between crashes"),
+        .victims = stream_of(options, "crashed node"),
         .random_crash_at = DP_FOREVER,
     };
     for (size_t i = 0; i < schedule->count; i++) {

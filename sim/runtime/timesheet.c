@@ -62,6 +62,7 @@ void dp_timesheet_enter(struct dp_timesheet *sheet, int rank, enum dp_phase phas
                         double waited)
 {
     struct dp_rank_sheet *own = &sheet->ranks[rank];
+    now = fmax(now, own->since); /* a live rank may speak after the moment of its kill */
     const double spent = now - own->since;
     if (own->phase == DP_PHASE_CHECKPOINT) {
         sheet->checkpoint += spent;

@@ -56,11 +56,10 @@ static _Noreturn void become_trial(const struct runner *runner, struct worker *w
         redirect(STDERR_FILENO, path_in(worker, "errors"), creating, &error) &&
         (chdir(path_in(worker, "work")) == 0 || DP_FAIL(&error, "cannot enter the working directory")) &&
         dp_trial_stage(trial, &error) &&
-        dp_options_set(&trial->options, dp_option_find("report", &error), path_in(worker, "report.json"),
-                       &error);
+        dp_options_set(trial->jobs, dp_option_find("report", &error), path_in(worker, "report.json"), &error);
     if (!is_ready)
         dp_say("%s", error.text);
-    _exit(is_ready ? dp_launch(&trial->options) : DP_EXIT_USAGE);
+    _exit(is_ready ? dp_launch(trial->jobs, trial->job_count) : DP_EXIT_USAGE);
 }
 
 static bool start(struct runner *runner, struct worker *worker, struct dp_error *error)

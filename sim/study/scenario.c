@@ -16,7 +16,7 @@ struct element_rule {
 static const struct element_rule root_rule = {"scenario", "", "name version", false};
 
 static const struct element_rule rules[] = {
-    {"sweep", "name values", "", true},   {"job", "program", NULL, false},
+    {"sweep", "name values", "", true},   {"job", "program", NULL, true},
     {"checkpoint", "", NULL, false},      {"fault", "kind", NULL, true},
     {"param", "name value", "", true},    {"input", "path", "as", true},
     {"metric", "name pattern", "", true}, {"repeat", "seeds", "", false},
@@ -130,6 +130,8 @@ static bool take_element(struct dp_scenario *scenario, const struct dp_element *
         return add_sweep(scenario, element, error);
     if (strcmp(element->name, "repeat") == 0)
         return set_seeds(scenario, dp_attribute_of(element, "seeds"), error);
+    if (strcmp(element->name, "job") == 0)
+        DP_APPEND(scenario->heap, scenario->jobs, scenario->job_count, element);
     if (strcmp(element->name, "minimize") == 0)
         scenario->minimized = dp_attribute_of(element, "metric");
     return true;
@@ -147,6 +149,30 @@ static bool take_root(struct dp_scenario *scenario, struct dp_error *error)
     return check_attributes(scenario->heap, root, &root_rule, error);
 }
 
+static size_t count_jobs_called(const struct dp_scenario *scenario, const char *name)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < scenario->job_count; i++) {
+        const char *own = dp_attribute_of(scenario->jobs[i], "name");
+        count += own && strcmp(own, name) == 0;
+    }
+    return count;
+}
+
+static bool check_job_names(const struct dp_scenario *scenario, struct dp_error *error)
+{
+    for (size_t i = 0; i < scenario->root.child_count; i++) {
+        const struct dp_element *element = &scenario->root.children[i];
+        const char *name = dp_attribute_of(element, strcmp(element->name, "job") == 0 ? "name" : "job");
+        const size_t count = name ? count_jobs_called(scenario, name) : 1;
+        if (count != 1) {
+            dp_error_set(error, "%s is called '%s'", count ? "more than one job" : "no job", name);
+            return dp_scenario_blame(scenario, element, error);
+        }
+    }
+    return true;
+}
+
 bool dp_scenario_load(struct dp_heap *heap, const char *path, struct dp_scenario *scenario,
                       struct dp_error *error)
 {
@@ -159,7 +185,8 @@ bool dp_scenario_load(struct dp_heap *heap, const char *path, struct dp_scenario
     for (size_t i = 0; i < scenario->root.child_count; i++)
         if (!take_element(scenario, &scenario->root.children[i], error))
             return dp_scenario_blame(scenario, &scenario->root.children[i], error);
-    return dp_scenario_find(scenario, "job") || DP_FAIL(error, "%s has no <job>", path);
+    return scenario->job_count > 0 ? check_job_names(scenario, error)
+                                   : DP_FAIL(error, "%s has no <job>", path);
 }
 
 bool dp_scenario_override(struct dp_scenario *scenario, const char *assignment, struct dp_error *error)

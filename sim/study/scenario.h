@@ -12,6 +12,8 @@ struct dp_scenario {
     struct dp_heap *heap;
     const char *path, *name;
     struct dp_element root; /* its attributes still hold their ${names} */
+    const struct dp_element **jobs;
+    size_t job_count;
     struct dp_sweep *sweeps;
     size_t sweep_count;
     size_t point_count; /* the first sweep varies slowest */
@@ -23,7 +25,7 @@ struct dp_scenario {
 bool dp_scenario_load(struct dp_heap *heap, const char *path, struct dp_scenario *scenario,
                       struct dp_error *error);
 
-/* NAME=VALUE replaces a sweep's values, the number of `seeds`, or an attribute of the job. */
+/* NAME=VALUE replaces a sweep's values, the number of `seeds`, or an attribute of the first job. */
 bool dp_scenario_override(struct dp_scenario *scenario, const char *assignment, struct dp_error *error);
 
 const char *dp_scenario_value(const struct dp_scenario *scenario, size_t point, size_t sweep);

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 /* Relative, so that a run's output does not depend on where it took place. */
-#define CHECKPOINT_CONFIG "checkpoint.cfg"
+#define CHECKPOINT_CONFIG "checkpoint%s.cfg"
 
 enum { LARGEST_CONFIG = 1 << 20 };
 
@@ -22,6 +22,8 @@ struct maker {
     const struct dp_scenario *scenario;
     struct dp_trial_key key;
     struct dp_trial *trial;
+    struct dp_options *job;
+    const char *suffix; /* sets this job's checkpoint config and directories apart from the others' */
     struct dp_error *error;
 };
 
@@ -31,7 +33,7 @@ static const char *value_of(const struct maker *maker, const char *name)
 {
     struct dp_suggestion suggestion = {.typed = name};
     if (strcmp(name, "checkpoint") == 0)
-        return CHECKPOINT_CONFIG;
+        return dp_format(maker->heap, CHECKPOINT_CONFIG, maker->suffix);
     dp_suggest(&suggestion, "checkpoint");
     for (size_t i = 0; i < maker->scenario->sweep_count; i++) {
         if (strcmp(name, maker->scenario->sweeps[i].name) == 0)
@@ -99,8 +101,7 @@ static bool set_option(const struct maker *maker, const char *name, const char *
         return true;
     }
     const bool is_path = option->value && strcmp(option->value, "FILE") == 0;
-    return dp_options_set(&maker->trial->options, option, is_path ? resolve(maker, value) : value,
-                          maker->error);
+    return dp_options_set(maker->job, option, is_path ? resolve(maker, value) : value, maker->error);
 }
 
 /* Blanks part the arguments, except within single or double quotes. */
@@ -117,7 +118,7 @@ static bool add_arguments(const struct maker *maker, const char *text)
             dp_text_append(&word, text + is_quote, is_quote ? (size_t)(end - text - 1) : 1);
             text = end;
         }
-        dp_words_add(maker->heap, &maker->trial->options.command, word.bytes, word.length);
+        dp_words_add(maker->heap, &maker->job->command, word.bytes, word.length);
     }
     return true;
 }
@@ -127,7 +128,7 @@ static bool take_job(const struct maker *maker, const struct dp_element *job)
     const char *program = dp_attribute_of(job, "program"), *beside = resolve(maker, program);
     if (strchr(program, '/') || access(beside, F_OK) == 0)
         program = beside;
-    dp_words_add(maker->heap, &maker->trial->options.command, program, strlen(program));
+    dp_words_add(maker->heap, &maker->job->command, program, strlen(program));
     for (size_t i = 0; i < job->attribute_count; i++) {
         const struct dp_attribute *attribute = &job->attributes[i];
         if (strcmp(attribute->name, "program") == 0)
@@ -145,7 +146,7 @@ static bool take_fault(const struct maker *maker, const struct dp_element *fault
     dp_text_print(&text, "%s", dp_attribute_of(fault, "kind"));
     for (size_t i = 0; i < fault->attribute_count; i++) {
         const struct dp_attribute *attribute = &fault->attributes[i];
-        if (strcmp(attribute->name, "kind") == 0)
+        if (strcmp(attribute->name, "kind") == 0 || strcmp(attribute->name, "job") == 0)
             continue;
         /* Blanks part a fault's keys, so one inside a value goes: "10 min" closes up, and hosts take commas.
          */
@@ -237,10 +238,12 @@ static bool take_checkpoint(const struct maker *maker, const struct dp_element *
         const struct dp_attribute *setting = &settings.attributes[i];
         if (*setting->value)
             dp_text_print(&config, "%s = %s\n", setting->name,
-                          names_a_directory(setting->name) ? setting->name : setting->value);
+                          names_a_directory(setting->name)
+                              ? dp_format(maker->heap, "%s%s", setting->name, maker->suffix)
+                              : setting->value);
     }
     DP_APPEND(maker->heap, maker->trial->inputs, maker->trial->input_count,
-              (struct dp_input){CHECKPOINT_CONFIG, NULL, config.bytes ? config.bytes : ""});
+              (struct dp_input){value_of(maker, "checkpoint"), NULL, config.bytes ? config.bytes : ""});
     return true;
 }
 
@@ -261,20 +264,59 @@ static bool take_element(const struct maker *maker, const struct dp_element *ele
     return true;
 }
 
+/* Inputs go with the first job, a fault with the one that it names or else the first, and the rest with all.
+ */
+static bool concerns(const struct dp_element *element, const struct dp_element *job, bool is_first)
+{
+    const char *wanted = dp_attribute_of(element, "job"), *name = dp_attribute_of(job, "name");
+    if (strcmp(element->name, "job") == 0)
+        return element == job;
+    if (strcmp(element->name, "fault") == 0 && wanted)
+        return name && strcmp(wanted, name) == 0;
+    return is_first || (strcmp(element->name, "fault") != 0 && strcmp(element->name, "input") != 0);
+}
+
+static bool share_machine(const struct maker *maker)
+{
+    const struct dp_options *first = maker->trial->jobs;
+    const char *own = maker->job->platform;
+    if (own && (!first->platform || strcmp(own, first->platform) != 0))
+        return DP_FAIL(maker->error, "a scenario's jobs share the first one's platform");
+    if (maker->job->vm && maker->trial->job_count > 1)
+        return DP_FAIL(maker->error, "several jobs bring their own machine, and take no vm");
+    return !first->platform ||
+           (set_option(maker, "platform", first->platform) && set_option(maker, "ignore-stored", "true"));
+}
+
+static bool make_job(const struct maker *maker, const struct dp_element *job)
+{
+    const struct dp_scenario *scenario = maker->scenario;
+    *maker->job = dp_options_default(maker->heap);
+    maker->job->shares_machine = true;
+    if (!dp_scenario_find(scenario, "checkpoint") && !take_checkpoint(maker, &(struct dp_element){0}))
+        return false;
+    for (size_t i = 0; i < scenario->root.child_count; i++) {
+        const struct dp_element *element = &scenario->root.children[i];
+        if (concerns(element, job, maker->job == maker->trial->jobs) && !take_element(maker, element))
+            return dp_scenario_blame(scenario, element, maker->error);
+    }
+    const uint64_t seed = maker->job->facts.seed + (uint64_t)maker->key.repetition;
+    return (set_option(maker, "seed", dp_format(maker->heap, "%" PRIu64, seed)) && share_machine(maker)) ||
+           dp_scenario_blame(scenario, job, maker->error);
+}
+
 bool dp_trial_make(struct dp_heap *heap, const struct dp_scenario *scenario, struct dp_trial_key key,
                    struct dp_trial *trial, struct dp_error *error)
 {
-    *trial = (struct dp_trial){.options = dp_options_default(heap)};
-    const struct maker maker = {heap, scenario, key, trial, error};
-    if (!dp_scenario_find(scenario, "checkpoint") && !take_checkpoint(&maker, &(struct dp_element){0}))
-        return false;
-    for (size_t i = 0; i < scenario->root.child_count; i++)
-        if (!take_element(&maker, &scenario->root.children[i]))
-            return dp_scenario_blame(scenario, &scenario->root.children[i], error);
-
-    const uint64_t seed = trial->options.facts.seed + (uint64_t)key.repetition;
-    return set_option(&maker, "seed", dp_format(heap, "%" PRIu64, seed)) &&
-           (!trial->options.platform || set_option(&maker, "ignore-stored", "true"));
+    *trial = (struct dp_trial){.job_count = scenario->job_count,
+                               .jobs = DP_NEW_ARRAY(heap, struct dp_options, scenario->job_count)};
+    for (size_t i = 0; i < scenario->job_count; i++) {
+        const char *suffix = i > 0 ? dp_format(heap, "-%zu", i + 1) : "";
+        if (!make_job(&(struct maker){heap, scenario, key, trial, &trial->jobs[i], suffix, error},
+                      scenario->jobs[i]))
+            return false;
+    }
+    return true;
 }
 
 static bool copy_file(const char *source, const char *name, struct dp_error *error)
@@ -298,7 +340,7 @@ bool dp_trial_stage(const struct dp_trial *trial, struct dp_error *error)
 {
     for (size_t i = 0; i < trial->input_count; i++) {
         const struct dp_input *input = &trial->inputs[i];
-        if (!dp_make_directories(dp_directory_of(trial->options.heap, input->name), error))
+        if (!dp_make_directories(dp_directory_of(trial->jobs->heap, input->name), error))
             return false;
         if (input->source ? !copy_file(input->source, input->name, error)
                           : !dp_write_file(input->name, input->contents, strlen(input->contents), error))

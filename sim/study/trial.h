@@ -10,7 +10,8 @@ struct dp_input {
 };
 
 struct dp_trial {
-    struct dp_options options;
+    struct dp_options *jobs; /* the first describes the machine */
+    size_t job_count;
     struct dp_input *inputs;
     size_t input_count;
     struct dp_words left_out; /* the job's attributes that mean nothing live */

@@ -32,7 +32,7 @@ static bool make_trial(void *context, size_t row, struct dp_heap *heap, struct d
     const struct dp_trial_key key = {row / seeds, (int)(row % seeds), study->whatif->is_live};
     if (!dp_trial_make(heap, study->scenario, key, trial, error))
         return false;
-    study->seeds[row] = trial->options.facts.seed;
+    study->seeds[row] = trial->jobs->facts.seed;
     return true;
 }
 
@@ -42,9 +42,10 @@ static bool check_point(struct study *study, size_t point, struct dp_heap *heap,
     struct dp_trial trial;
     if (!make_trial(study, point * (size_t)study->scenario->seed_count, heap, &trial, error))
         return false;
-    if (!dp_launch_check(&trial.options, error))
-        return dp_scenario_blame(study->scenario, dp_scenario_find(study->scenario, "job"), error);
-    study->has_live_runs |= !trial.options.platform;
+    for (size_t i = 0; i < trial.job_count; i++)
+        if (!dp_launch_check(&trial.jobs[i], error))
+            return dp_scenario_blame(study->scenario, study->scenario->jobs[i], error);
+    study->has_live_runs |= !trial.jobs->platform;
     for (size_t i = 0; point == 0 && i < trial.left_out.count; i++)
         dp_say("live runs leave out the job's %s", trial.left_out.items[i]);
     return true;

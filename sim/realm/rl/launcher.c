@@ -7,7 +7,6 @@
 #include "realm/rl/control.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
@@ -403,10 +402,7 @@ static void make_room_for_descriptors(void)
         limit.rlim_cur = limit.rlim_max;
         setrlimit(RLIMIT_NOFILE, &limit);
     }
-    /* A standard stream that is closed must not lend its number to one of ours. */
-    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
-        if (fcntl(stream, F_GETFD) < 0)
-            open("/dev/null", O_RDWR);
+    dp_open_standard_streams();
 }
 
 struct dp_machine *dp_rl_launcher_open(const struct dp_launcher_config *config, struct dp_error *error)
