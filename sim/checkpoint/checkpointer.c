@@ -52,7 +52,7 @@ void dp_take_up(struct dp_checkpointer *checkpointer, const char *name, int vers
 
 bool dp_become_idle(struct dp_checkpointer *checkpointer, const char *deed)
 {
-    dp_restart_end(checkpointer);
+    dp_restart_end(checkpointer, true);
     if (checkpointer->activity != DP_IDLE)
         dp_say("cannot %s: the checkpoint of '%s' version %d has begun and not ended", deed,
                checkpointer->part.name, checkpointer->part.version);
@@ -190,7 +190,8 @@ static bool open_with(struct dp_crew crew, unsigned owner, const char *config_pa
     find_guard(checkpointer);
     if ((crew.team ? crew.rank : self->rank) == 0 && self->job->facts.incarnation == 0)
         say_notices(checkpointer);
-    checkpointer->safe_at = checkpointer->flushed_at = checkpointer->encoded_at = self->realm->now(self);
+    const double now = self->realm->now(self);
+    checkpointer->timing = (struct dp_timing){.safe_at = now, .flushed_at = now, .encoded_at = now};
     return true;
 }
 
@@ -212,7 +213,7 @@ void dp_checkpointer_adopt_endpoint(struct dp_checkpointer *checkpointer)
 
 bool dp_checkpointer_close(struct dp_checkpointer *checkpointer)
 {
-    dp_restart_end(checkpointer);
+    dp_restart_end(checkpointer, true);
     dp_enter_phase(checkpointer, DP_PHASE_CHECKPOINT, DP_ANY_VERSION);
     struct dp_ballot ballot = dp_ballot_on("close", "", 0);
     dp_reclaim(checkpointer, 0, &ballot.reason);
@@ -234,7 +235,7 @@ bool dp_checkpointer_close(struct dp_checkpointer *checkpointer)
 static bool may_clean(const struct dp_checkpointer *checkpointer, const struct dp_series *series,
                       const struct dp_listed_file *file)
 {
-    const struct dp_rank_part *flushed = &checkpointer->flush.part;
+    const struct dp_rank_part *flushed = &checkpointer->flusher.flush.part;
     const bool may_be_flushing = checkpointer->config.mode == DP_MODE_ASYNC &&
                                  flushed->name == series->name && flushed->version == file->part.version;
     return file->part.owner == checkpointer->owner ||

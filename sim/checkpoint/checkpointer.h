@@ -60,7 +60,7 @@ bool dp_restart_take(struct dp_checkpointer *checkpointer, const char *name, int
 /* The same in steps, of which only beginning is collective. */
 bool dp_restart_begin(struct dp_checkpointer *checkpointer, const char *name, int version);
 bool dp_restart_read(struct dp_checkpointer *checkpointer, struct dp_selection selection);
-void dp_restart_end(struct dp_checkpointer *checkpointer);
+void dp_restart_end(struct dp_checkpointer *checkpointer, bool is_restored);
 
 /* The stored size of a region of the version last found or begun, or -1 if it has no such region. */
 int64_t dp_restart_region_size(struct dp_checkpointer *checkpointer, int id);

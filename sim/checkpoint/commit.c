@@ -29,7 +29,7 @@ static bool has_passed(const struct dp_checkpointer *checkpointer, double moment
 static bool agree_on_passing(const struct dp_checkpointer *checkpointer, double interval)
 {
     struct dp_process *self = checkpointer->self;
-    bool is_due = has_passed(checkpointer, checkpointer->safe_at, interval);
+    bool is_due = has_passed(checkpointer, checkpointer->timing.safe_at, interval);
     self->realm->weigh_frames(self, self->job->facts.checkpoint_time >= 0 ? 0 : 1);
     dp_crew_broadcast(&checkpointer->crew, &is_due, sizeof is_due);
     self->realm->weigh_frames(self, 1);
@@ -47,14 +47,14 @@ bool dp_checkpoint_is_due(struct dp_checkpointer *checkpointer, bool *is_due)
     const struct dp_job_facts *facts = &checkpointer->self->job->facts;
     const double mtbf = checkpointer->config.mtbf > 0 ? checkpointer->config.mtbf : facts->mtbf;
     if (mtbf <= 0 || isinf(mtbf)) {
-        if (!checkpointer->has_missed_mtbf && checkpointer->crew.rank == 0 && facts->incarnation == 0)
+        if (!checkpointer->timing.has_missed_mtbf && checkpointer->crew.rank == 0 && facts->incarnation == 0)
             dp_say("cannot tell when a checkpoint is due: set 'mtbf' in the config file, or give --mtbf");
-        checkpointer->has_missed_mtbf = true;
+        checkpointer->timing.has_missed_mtbf = true;
         return false;
     }
     /* With no cost known the interval is 0, so the first checkpoint comes at once and measures it. */
-    const double cost = checkpointer->costs_measured > 0
-                            ? checkpointer->total_cost / checkpointer->costs_measured
+    const double cost = checkpointer->timing.costs_measured > 0
+                            ? checkpointer->timing.total_cost / checkpointer->timing.costs_measured
                             : fmax(facts->checkpoint_time, 0);
     *is_due = agree_on_passing(checkpointer, dp_daly_interval(cost, mtbf / facts->node_count));
     return true;
@@ -72,7 +72,7 @@ static bool open_draft(struct dp_checkpointer *checkpointer, const char *name, i
     checkpointer->activity = every <= 0 || agree_on_passing(checkpointer, every) ? DP_WRITING : DP_SKIPPING;
     if (checkpointer->activity == DP_WRITING) {
         dp_enter_phase(checkpointer, DP_PHASE_CHECKPOINT, version);
-        checkpointer->began_at = time_since(checkpointer, 0);
+        checkpointer->timing.began_at = time_since(checkpointer, 0);
     }
     return true;
 }
@@ -148,10 +148,11 @@ static unsigned levels_due(const struct dp_checkpointer *checkpointer)
 {
     const struct dp_config *config = &checkpointer->config;
     unsigned flags = 0;
-    if (config->persistent && has_passed(checkpointer, checkpointer->flushed_at, config->persistent_interval))
+    if (config->persistent &&
+        has_passed(checkpointer, checkpointer->timing.flushed_at, config->persistent_interval))
         flags |= DP_FLAG_FLUSH_DUE;
     if (checkpointer->has_redundancy &&
-        has_passed(checkpointer, checkpointer->encoded_at, config->ec_interval))
+        has_passed(checkpointer, checkpointer->timing.encoded_at, config->ec_interval))
         flags |= DP_FLAG_ENCODING_DUE;
     return flags;
 }
@@ -226,14 +227,14 @@ static bool commit(struct dp_checkpointer *checkpointer)
     dp_announce(checkpointer, DP_CONTROL_COMMITTED, 0);
     publish_and_prune(checkpointer, encodes);
     if (flushes)
-        checkpointer->flushed_at = checkpointer->began_at;
+        checkpointer->timing.flushed_at = checkpointer->timing.began_at;
     if (encodes)
-        checkpointer->encoded_at = checkpointer->began_at;
+        checkpointer->timing.encoded_at = checkpointer->timing.began_at;
     const bool is_flushed = dp_start_flush(checkpointer, flushes);
     dp_progress_mark(checkpointer->self, DP_PHASE_CHECKPOINT, part->version, 1);
-    checkpointer->safe_at = time_since(checkpointer, 0);
-    checkpointer->total_cost += checkpointer->safe_at - checkpointer->began_at;
-    checkpointer->costs_measured++;
+    checkpointer->timing.safe_at = time_since(checkpointer, 0);
+    checkpointer->timing.total_cost += checkpointer->timing.safe_at - checkpointer->timing.began_at;
+    checkpointer->timing.costs_measured++;
     return is_flushed;
 }
 

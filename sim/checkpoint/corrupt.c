@@ -20,17 +20,11 @@ static bool damage(const struct dp_depot *depot, const struct dp_location *file)
     const int64_t size = dp_depot_size(depot, file);
     const uint64_t middle = (uint64_t)size / 2;
     struct dp_error ignored;
-    struct dp_stream output;
     unsigned char byte;
-    if (size <= 0 || !dp_depot_read(depot, file, middle, &byte, 1, &ignored) ||
-        !dp_stream_open(&output, depot, file, DP_ACCESS_WRITE, 0, &ignored))
+    if (size <= 0 || !dp_depot_read(depot, file, middle, &byte, 1, &ignored))
         return false;
     byte++;
-    output.offset = middle;
-    const bool is_damaged = dp_stream_write(&output, &byte, 1, &ignored) &&
-                            dp_depot_finish(depot, output.file, file->tier, (uint64_t)size, &ignored);
-    dp_stream_close(&output);
-    return is_damaged;
+    return dp_depot_patch(depot, file, middle, &byte, 1, (uint64_t)size, &ignored);
 }
 
 static bool waits_for(const struct dp_trigger *trigger, int rank, int version, enum dp_moment moment)

@@ -122,16 +122,22 @@ bool dp_depot_finish(const struct dp_depot *depot, struct dp_file *file, enum dp
     return store->resize(file, size, error) && (tier == DP_TIER_LOCAL || store->sync(file, error));
 }
 
-bool dp_depot_write(const struct dp_depot *depot, const struct dp_location *file, const void *bytes,
-                    size_t size, struct dp_error *error)
+bool dp_depot_patch(const struct dp_depot *depot, const struct dp_location *file, uint64_t offset,
+                    const void *bytes, size_t size, uint64_t file_size, struct dp_error *error)
 {
     const struct dp_store *store = dp_store_of(depot);
     struct dp_file *output =
         store->open(depot->self, dp_place_of(file, dp_plain_weight(depot)), DP_ACCESS_WRITE, error);
     if (!output)
         return false;
-    const bool is_written = store->write(output, 0, bytes, size, error) &&
-                            dp_depot_finish(depot, output, file->tier, size, error);
+    const bool is_written = store->write(output, offset, bytes, size, error) &&
+                            dp_depot_finish(depot, output, file->tier, file_size, error);
     store->close(output);
     return is_written;
+}
+
+bool dp_depot_write(const struct dp_depot *depot, const struct dp_location *file, const void *bytes,
+                    size_t size, struct dp_error *error)
+{
+    return dp_depot_patch(depot, file, 0, bytes, size, size, error);
 }

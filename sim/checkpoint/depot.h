@@ -77,6 +77,10 @@ bool dp_depot_read(const struct dp_depot *depot, const struct dp_location *file,
 bool dp_depot_write(const struct dp_depot *depot, const struct dp_location *file, const void *bytes,
                     size_t size, struct dp_error *error);
 
+/* As dp_depot_write, but into a file that is to have `file_size` bytes in all. */
+bool dp_depot_patch(const struct dp_depot *depot, const struct dp_location *file, uint64_t offset,
+                    const void *bytes, size_t size, uint64_t file_size, struct dp_error *error);
+
 /* Cuts off what an open file held beyond `size`, and makes it durable if its tier is the shared one. */
 bool dp_depot_finish(const struct dp_depot *depot, struct dp_file *file, enum dp_tier tier, uint64_t size,
                      struct dp_error *error);

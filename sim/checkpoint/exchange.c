@@ -15,7 +15,8 @@ struct role {
     int peer_count; /* whom it hears from as a target, or else sends to */
     int peers[DP_MOST_MEMBERS];
     struct dp_request *requests; /* one for each peer */
-    unsigned char *buffer;       /* a slice of its own, and as a target one more for each peer */
+    int requests_started;
+    unsigned char *buffer; /* a slice of its own, and as a target one more for each peer */
     size_t slice_size;
     unsigned char *tables;
 };
@@ -125,13 +126,13 @@ static void start_slice(struct run *run, struct role *role, uint64_t start, size
         else
             dp_send_start(&role->requests[i], peer, dp_bytes(role->buffer, size), DP_SEND_STANDARD);
     }
+    role->requests_started = role->peer_count;
 }
 
-static void await_slice(struct run *run, struct role *role, uint64_t start, size_t size)
+static void await_slice(struct dp_process *self, struct role *role)
 {
-    (void)start, (void)size;
-    for (int i = 0; i < role->peer_count; i++)
-        dp_wait(run->exchange->crew->self, &role->requests[i]);
+    while (role->requests_started > 0)
+        dp_wait(self, &role->requests[--role->requests_started]);
 }
 
 static void compute_slice(struct run *run, struct role *role, uint64_t start, size_t size)
@@ -180,7 +181,8 @@ bool dp_run_exchange(struct dp_exchange *exchange, struct dp_error *error)
         .exchange = exchange, .weight = dp_part_weight(exchange->depot, own_size), .error = error};
     self->realm->weigh_frames(self, run.weight);
     for (uint64_t start = 0; for_each_slice(&run, roles, start, start_slice); start += slice_size) {
-        for_each_slice(&run, roles, start, await_slice);
+        for (int i = 0; i < width; i++)
+            await_slice(self, &roles[i]);
         for_each_slice(&run, roles, start, compute_slice);
     }
     self->realm->weigh_frames(self, dp_plain_weight(exchange->depot));

@@ -67,7 +67,7 @@ static uint64_t crc_of_blocks(struct dp_code code, const uint64_t *crcs)
     return dp_crc(0, crcs, (size_t)code.parity * sizeof *crcs);
 }
 
-bool dp_parity_finish(const struct dp_depot *depot, struct dp_file *file, const struct dp_rank_part *part,
+bool dp_parity_finish(const struct dp_depot *depot, const struct dp_rank_part *part,
                       const struct dp_roster *roster, int member, const uint64_t *crcs,
                       struct dp_error *error)
 {
@@ -76,8 +76,8 @@ bool dp_parity_finish(const struct dp_depot *depot, struct dp_file *file, const 
                             .roster = *roster};
     header.own_crc = crc_of_header(&header);
     const uint64_t size = dp_block_offset(roster, member, dp_code_width(roster->code));
-    return dp_store_of(depot)->write(file, 0, &header, header_size(roster->code), error) &&
-           dp_depot_finish(depot, file, DP_TIER_LOCAL, size, error);
+    const struct dp_location file = dp_locate(depot, DP_TIER_LOCAL, part, DP_FILE_PARITY);
+    return dp_depot_patch(depot, &file, 0, &header, header_size(roster->code), size, error);
 }
 
 static bool read_header(const struct dp_depot *depot, const struct dp_location *file, uint64_t size,

@@ -27,7 +27,7 @@ uint64_t dp_stripe_size(const struct dp_roster *roster, int stripe);
 uint64_t dp_block_offset(const struct dp_roster *roster, int member, int position);
 
 /* Completes a file whose blocks have been written. `crcs` has one for each block. */
-bool dp_parity_finish(const struct dp_depot *depot, struct dp_file *file, const struct dp_rank_part *part,
+bool dp_parity_finish(const struct dp_depot *depot, const struct dp_rank_part *part,
                       const struct dp_roster *roster, int member, const uint64_t *crcs,
                       struct dp_error *error);
 

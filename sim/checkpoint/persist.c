@@ -1,41 +1,41 @@
 /* The rank's side of flushes: starting them, waiting for them, and learning that they count. */
 #include "checkpoint/state.h"
 
-static void retire_flush(struct dp_checkpointer *checkpointer)
+static void retire(struct dp_flusher *flusher)
 {
-    dp_chores_clear(&checkpointer->flush.chores);
-    dp_free(checkpointer->flush.original);
-    checkpointer->flush.original = NULL;
-    if (checkpointer->flush.has_failed) {
-        checkpointer->has_untold_failure = true;
-        checkpointer->untold_failure = checkpointer->flush.error;
-    }
+    dp_chores_clear(&flusher->flush.chores);
+    dp_free(flusher->flush.original);
+    if (flusher->flush.has_failed)
+        flusher->untold_failure = flusher->flush.error;
 }
 
 void dp_join_flush(struct dp_checkpointer *checkpointer)
 {
-    if (!checkpointer->offload)
+    struct dp_flusher *flusher = &checkpointer->flusher;
+    if (!flusher->offload)
         return;
-    checkpointer->self->realm->offload_join(checkpointer->offload);
-    checkpointer->offload = NULL;
-    retire_flush(checkpointer);
+    checkpointer->self->realm->offload_join(flusher->offload);
+    flusher->offload = NULL;
+    retire(flusher);
 }
 
 bool dp_collect_flush(struct dp_checkpointer *checkpointer, struct dp_error *error)
 {
+    struct dp_error *failure = &checkpointer->flusher.untold_failure;
     dp_join_flush(checkpointer);
-    if (!checkpointer->has_untold_failure)
+    if (!failure->text[0])
         return true;
-    checkpointer->has_untold_failure = false;
-    *error = checkpointer->untold_failure;
+    *error = *failure;
+    failure->text[0] = '\0';
     return false;
 }
 
 static void confirm_flush(struct dp_checkpointer *checkpointer, bool is_whole)
 {
-    const struct dp_flush *flush = &checkpointer->flush;
+    struct dp_flusher *flusher = &checkpointer->flusher;
+    const struct dp_flush *flush = &flusher->flush;
     struct dp_heap *heap = &checkpointer->self->heap;
-    struct dp_chores *chores = &checkpointer->chores;
+    struct dp_chores *chores = &flusher->chores;
     const struct dp_chore chore = {.tier = DP_TIER_SHARED,
                                    .part = flush->part,
                                    .publishes = is_whole && flush->stays_staged,
@@ -45,34 +45,37 @@ static void confirm_flush(struct dp_checkpointer *checkpointer, bool is_whole)
     if (chore.publishes || chore.removes_attempt)
         DP_APPEND(heap, chores->items, chores->count, chore);
     if (is_whole)
-        dp_plan_pruning(&checkpointer->unconfirmed->catalog, DP_TIER_SHARED, &flush->part,
+        dp_plan_pruning(&flusher->unconfirmed->catalog, DP_TIER_SHARED, &flush->part,
                         checkpointer->config.max_versions, heap, chores);
-    checkpointer->unconfirmed = NULL;
+    flusher->unconfirmed = NULL;
 }
 
 bool dp_vote_after_flush(struct dp_checkpointer *checkpointer, struct dp_ballot *ballot, const char *what)
 {
+    struct dp_flusher *flusher = &checkpointer->flusher;
     dp_join_flush(checkpointer);
-    if (checkpointer->unconfirmed && checkpointer->flush.has_failed)
+    if (flusher->unconfirmed && flusher->flush.has_failed)
         ballot->flags |= DP_FLAG_FLUSH_FAILED;
     const bool is_agreed = dp_crew_vote(&checkpointer->crew, ballot, what);
-    if (checkpointer->unconfirmed)
+    if (flusher->unconfirmed)
         confirm_flush(checkpointer, !(ballot->flags & DP_FLAG_FLUSH_FAILED));
     return is_agreed;
 }
 
 void dp_finish_chores(struct dp_checkpointer *checkpointer)
 {
-    dp_do_chores(&checkpointer->depot, &checkpointer->chores);
-    dp_chores_clear(&checkpointer->chores);
+    struct dp_flusher *flusher = &checkpointer->flusher;
+    dp_do_chores(&checkpointer->depot, &flusher->chores);
+    dp_chores_clear(&flusher->chores);
 }
 
 bool dp_start_flush(struct dp_checkpointer *checkpointer, bool copies)
 {
+    struct dp_flusher *flusher = &checkpointer->flusher;
     struct dp_process *self = checkpointer->self;
-    checkpointer->flush = (struct dp_flush){
+    flusher->flush = (struct dp_flush){
         .depot = checkpointer->depot,
-        .chores = checkpointer->chores,
+        .chores = flusher->chores,
         .part = checkpointer->part,
         .copies = copies,
         .stays_staged =
@@ -80,17 +83,17 @@ bool dp_start_flush(struct dp_checkpointer *checkpointer, bool copies)
         .original = checkpointer->draft.original,
         .fired = checkpointer->fired,
     };
-    checkpointer->chores = (struct dp_chores){0};
+    flusher->chores = (struct dp_chores){0};
     checkpointer->draft.original = NULL;
-    checkpointer->unconfirmed = copies ? checkpointer->series : NULL;
+    flusher->unconfirmed = copies ? checkpointer->series : NULL;
 
     const bool can_fail = copies || checkpointer->config.chksum;
-    if (checkpointer->config.mode == DP_MODE_ASYNC && (can_fail || checkpointer->flush.chores.count > 0)) {
-        checkpointer->offload = self->realm->offload(self, dp_run_flush, &checkpointer->flush);
+    if (checkpointer->config.mode == DP_MODE_ASYNC && (can_fail || flusher->flush.chores.count > 0)) {
+        flusher->offload = self->realm->offload(self, dp_run_flush, &flusher->flush);
         return true;
     }
-    dp_run_flush(&checkpointer->flush, &self->heap);
-    retire_flush(checkpointer);
+    dp_run_flush(&flusher->flush, &self->heap);
+    retire(flusher);
     if (!can_fail)
         return true;
     struct dp_ballot ballot = dp_ballot_on("flush", checkpointer->part.name, checkpointer->part.version);
@@ -119,5 +122,6 @@ bool dp_checkpoint_wait(struct dp_checkpointer *checkpointer)
 
 bool dp_checkpoint_is_flushing(const struct dp_checkpointer *checkpointer)
 {
-    return checkpointer->offload && !checkpointer->self->realm->offload_is_done(checkpointer->offload);
+    const struct dp_flusher *flusher = &checkpointer->flusher;
+    return flusher->offload && !checkpointer->self->realm->offload_is_done(flusher->offload);
 }

@@ -93,8 +93,8 @@ static bool run(struct dp_exchange *exchange, const struct dp_rank_part *part, c
     if (is_done && (exchange->wants[exchange->member] & DP_HOLDS_DATA))
         is_done = dp_depot_finish(depot, exchange->data, data->tier, part->size, error);
     if (is_done && (exchange->wants[exchange->member] & DP_HOLDS_PARITY))
-        is_done = dp_parity_finish(depot, exchange->parity, part, exchange->roster, exchange->member,
-                                   exchange->block_crcs, error);
+        is_done =
+            dp_parity_finish(depot, part, exchange->roster, exchange->member, exchange->block_crcs, error);
     dp_stream_close(&data_stream);
     dp_stream_close(&parity_stream);
     return is_done;

@@ -138,8 +138,10 @@ int64_t dp_restart_region_size(struct dp_checkpointer *checkpointer, int id)
     return size;
 }
 
-static void finish(struct dp_checkpointer *checkpointer, bool is_restored)
+void dp_restart_end(struct dp_checkpointer *checkpointer, bool is_restored)
 {
+    if (checkpointer->activity != DP_RESTORING)
+        return;
     struct dp_process *self = checkpointer->self;
     struct dp_error ignored;
     dp_reclaim(checkpointer, 0, &ignored);
@@ -148,15 +150,9 @@ static void finish(struct dp_checkpointer *checkpointer, bool is_restored)
     if (is_restored) {
         dp_progress_mark(self, DP_PHASE_RESTART, checkpointer->part.version, 1);
         dp_announce(checkpointer, DP_CONTROL_RESTORED, (int)checkpointer->choice.dearest_level);
-        checkpointer->safe_at = self->realm->now(self);
+        checkpointer->timing.safe_at = self->realm->now(self);
     }
     dp_leave_phase(checkpointer, is_restored ? checkpointer->part.version : DP_ANY_VERSION);
-}
-
-void dp_restart_end(struct dp_checkpointer *checkpointer)
-{
-    if (checkpointer->activity == DP_RESTORING)
-        finish(checkpointer, true);
 }
 
 bool dp_restart_take(struct dp_checkpointer *checkpointer, const char *name, int version)
@@ -167,6 +163,6 @@ bool dp_restart_take(struct dp_checkpointer *checkpointer, const char *name, int
     if (!read_regions(checkpointer, (struct dp_selection){0}, &ballot.reason))
         ballot.verdict = DP_OBJECTION;
     const bool is_restored = dp_crew_vote(&checkpointer->crew, &ballot, "cannot recover regions");
-    finish(checkpointer, is_restored);
+    dp_restart_end(checkpointer, is_restored);
     return is_restored;
 }

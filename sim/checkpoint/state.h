@@ -41,43 +41,48 @@ struct dp_choice {
     struct dp_error account; /* at rank 0: where it comes from, and why */
 };
 
+/* At most one flush is under way. The next vote tells whether it ended well on all ranks. */
+struct dp_flusher {
+    struct dp_flush flush;
+    struct dp_offload *offload;
+    struct dp_series *unconfirmed;  /* the series of a flush that awaits that vote */
+    struct dp_chores chores;        /* in the persistent directory, which the next flush does */
+    struct dp_error untold_failure; /* or empty */
+};
+
+/* Rank 0's decides for all. */
+struct dp_timing {
+    double began_at, safe_at, flushed_at, encoded_at;
+    double total_cost;
+    int costs_measured;
+    bool has_missed_mtbf;
+};
+
 struct dp_checkpointer {
     struct dp_process *self;
     struct dp_config config;
     struct dp_crew crew;
-    bool owns_endpoint;
-    unsigned owner;
     struct dp_depot depot;
     struct dp_guard guard;
+    unsigned owner;
     bool has_redundancy; /* on any rank */
-    bool *fired;         /* see dp_corrupt_if_due */
+    bool owns_endpoint;
+    bool *fired; /* see dp_corrupt_if_due */
 
     struct dp_regions regions;
     struct dp_series *all_series;
+    struct dp_flusher flusher;
+    struct dp_timing timing;
 
-    /* The part being written or restored, or else the last one. */
-    enum dp_activity activity;
+    /* The part in hand: that being written or restored, or else the last one. */
     struct dp_series *series;
     struct dp_rank_part part;
+    enum dp_activity activity;
     struct dp_location data;
     char *lent_path; /* null, or where the program was told to find `data` */
     struct dp_draft draft;
     struct dp_choice choice;
     bool has_met_damage; /* in the last search, on any rank */
-
-    /* At most one flush is under way. The next vote tells whether it ended well on all ranks. */
-    struct dp_flush flush;
-    struct dp_offload *offload;
-    struct dp_series *unconfirmed; /* the series of a flush that awaits that vote */
-    struct dp_chores chores;       /* in the persistent directory, which the next flush does */
-    bool has_untold_failure;
-    struct dp_error untold_failure;
-
-    /* Rank 0's clock decides for all. */
-    double began_at, safe_at, flushed_at, encoded_at;
-    double total_cost;
-    int costs_measured;
-    bool has_missed_mtbf;
 };
 
 /* checkpointer.c */

@@ -56,6 +56,14 @@ static void each_level_takes_its_time(void **state)
     assert_near(time_of(DISKS, 2, "save:1", "time.checkpoint"), 1 + 0.5 + 8, 0.1);
 }
 
+static void a_priced_size_hides_the_real_one(void **state)
+{
+    (void)state;
+    configure(SYNC PERSISTENT);
+    const double small = time_of(DISKS, 8, "size:1000 save:1", "time.checkpoint");
+    assert_near(time_of(DISKS, 8, "size:300000 save:1", "time.checkpoint"), small, 0.01 * small);
+}
+
 static void an_async_flush_overlaps_the_work(void **state)
 {
     (void)state;
@@ -147,6 +155,7 @@ int main(void)
         TEST(fixed_times_replace_all_traffic),
         TEST(a_crash_interrupts_a_fixed_time),
         TEST(each_level_takes_its_time),
+        TEST(a_priced_size_hides_the_real_one),
         TEST(an_async_flush_overlaps_the_work),
         TEST(a_commit_takes_messages_in_proportion_to_the_ranks),
         TEST_IN_BOTH_REALMS(checkpoints_asked_too_soon_are_skipped),

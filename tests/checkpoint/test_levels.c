@@ -9,7 +9,7 @@ enum { MOST_RANKS = 200 };
 static void check_groups(const struct dp_config *config, const int *nodes, int ranks)
 {
     int unguarded = 0;
-    struct dp_guard guard;
+    struct dp_guard guard = {0};
     for (int rank = 0; rank < ranks; rank++) {
         guard = dp_find_guard(config, nodes, ranks, rank, NULL);
         assert_int_equal(guard.ranks[guard.index], rank);

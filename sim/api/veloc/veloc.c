@@ -230,10 +230,9 @@ int VELOC_Recover_selective(int mode, int *ids, int id_count)
 int VELOC_Restart_end(int success)
 {
     ENTER();
-    (void)success;
     if (!dp_require_open(self))
         return VELOC_FAILURE;
-    dp_restart_end(self->checkpointer);
+    dp_restart_end(self->checkpointer, success != 0);
     return VELOC_SUCCESS;
 }
 
