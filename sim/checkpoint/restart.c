@@ -42,8 +42,8 @@ bool dp_restart_find(struct dp_checkpointer *checkpointer, const char *name, int
     return has_searched;
 }
 
-/* Leaves scratch as the checkpoint left it, so that the version also survives the next failure. The restart
- * itself needs none of this. */
+/* Collective. Leaves scratch as the checkpoint left it, so that the version also survives the next failure.
+ * The restart itself needs none of this. */
 static void mend(struct dp_checkpointer *checkpointer)
 {
     const struct dp_depot *depot = &checkpointer->depot;
@@ -53,10 +53,13 @@ static void mend(struct dp_checkpointer *checkpointer)
     if (strcmp(checkpointer->data.path, staged.path) == 0 &&
         dp_part_publish(depot, DP_TIER_LOCAL, part, DP_FILE_STAGED_DATA, &error))
         checkpointer->data = dp_locate(depot, DP_TIER_LOCAL, part, DP_FILE_DATA);
-    if (checkpointer->choice.has_parity && dp_is_guarded(checkpointer) &&
-        !dp_encode(dp_squad_of(checkpointer), part, &checkpointer->data, false, &error))
-        dp_say("version %d of '%s' is left without its redundancy: %s", part->version, part->name,
-               error.text);
+    if (!checkpointer->choice.has_parity)
+        return;
+    struct dp_ballot ballot = dp_ballot_on("mend", part->name, part->version);
+    if (dp_is_guarded(checkpointer) &&
+        !dp_encode(dp_squad_of(checkpointer), part, &checkpointer->data, false, &ballot.reason))
+        ballot.verdict = DP_OBJECTION;
+    dp_crew_vote(&checkpointer->crew, &ballot, "the restored version is left without its redundancy");
 }
 
 bool dp_restart_begin(struct dp_checkpointer *checkpointer, const char *name, int version)
