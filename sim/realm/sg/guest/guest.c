@@ -100,6 +100,7 @@ struct dp_ending dp_guest_run(struct dp_guest *guest)
         dp_meter_attach(guest);
         dp_guest_start(guest);
     }
+    dp_sanitizer_forget_frames();
     dp_guest_suspend(guest);
     dp_meter_detach(guest);
     dp_console_detach(guest);

@@ -160,6 +160,9 @@ const char *dp_identity_real_path(const char *path);
 int dp_holdings_flush(struct dp_guest *guest);
 void dp_holdings_release(struct dp_guest *guest);
 
+/* sanitizer.c: a jump out of a signal handler leaves the marks of dead frames below the caller's. */
+void dp_sanitizer_forget_frames(void);
+
 /* memory.c */
 void dp_memory_release(struct dp_guest *guest);
 

@@ -4,12 +4,13 @@
 #include <dlfcn.h>
 
 void __asan_register_globals(void *globals, size_t count) __attribute__((weak));
+void __asan_unpoison_memory_region(const volatile void *start, size_t size) __attribute__((weak));
 
-/* The sanitizer looks for the C++ runtime only as the process starts. In a C program it finds none, and its
- * own `throw` would then fail on SimGrid's first exception. */
+/* SimGrid's exceptions must not go through the sanitizer's `throw`: they start on stacks that it has not been
+ * told of. In a C program none may, since it looks for the C++ runtime only as the process starts. */
 __attribute__((constructor)) static void throw_past_sanitizer(void)
 {
-    if (!__asan_register_globals || dp_objects_find(dp_program_objects(), "libstdc++.so*"))
+    if (!__asan_register_globals)
         return;
     struct dp_redirect redirects[] = {DP_REDIRECT_BOTH("__cxa_throw", NULL), {0}};
     *(void **)&redirects[0].stand_in = dlsym(RTLD_NEXT, "__cxa_throw");
@@ -17,12 +18,24 @@ __attribute__((constructor)) static void throw_past_sanitizer(void)
     struct dp_heap heap;
     dp_heap_init(&heap);
     const struct dp_objects loaded = dp_loaded_objects();
-    const struct dp_imports imports = dp_imports_list(&loaded, &heap);
+    const struct dp_object *simgrid = dp_objects_find(&loaded, "libsimgrid*");
+    struct dp_objects throwers = loaded;
+    if (simgrid && dp_objects_find(dp_program_objects(), "libstdc++.so*"))
+        throwers = (struct dp_objects){loaded.items + (simgrid - loaded.items), 1};
+    const struct dp_imports imports = dp_imports_list(&throwers, &heap);
     struct dp_error error;
     if (!dp_imports_redirect(&imports, redirects, &error))
         dp_say("warning: %s", error.text);
     dp_free(loaded.items);
     dp_heap_release(&heap);
+}
+
+void dp_sanitizer_forget_frames(void)
+{
+    enum { DEPTH_USED_AFTERWARDS = 32 * 1024 };
+    if (__asan_unpoison_memory_region)
+        __asan_unpoison_memory_region((char *)__builtin_frame_address(0) - DEPTH_USED_AFTERWARDS,
+                                      DEPTH_USED_AFTERWARDS);
 }
 
 /* Every rank's constructors describe the same addresses, and a second description counts as a clash. */
