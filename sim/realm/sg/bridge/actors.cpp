@@ -159,9 +159,9 @@ void disown(dp_transfer &transfer)
 void live(dp_actor *actor, void (*body)(void *), void *argument)
 {
     actor->stack = stack_below(__builtin_frame_address(0));
-    arrive_on(actor->stack);
     if (actor->stack.bottom)
         s4u::this_actor::on_exit([stack = actor->stack](bool) { arrive_on(stack); });
+    arrive_on(actor->stack); /* not sooner: other actors run during on_exit */
     body(argument);
 
     dp_bridge *bridge = actor->bridge;
