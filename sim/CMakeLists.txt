@@ -3,6 +3,7 @@ pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
 pkg_check_modules(LIBXML2 REQUIRED IMPORTED_TARGET libxml-2.0)
 pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(LIBCRYPTO REQUIRED libcrypto) # only its headers: it is loaded on demand
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 function(doppel_add_library name)
@@ -20,7 +21,7 @@ target_link_libraries(doppel_stub PRIVATE doppel_strict)
 
 # libdoppel.so: all that a rank needs in either realm, and the supervisor.
 doppel_sources(sources sim/base sim/realm sim/message sim/checkpoint sim/runtime sim/entry sim/api/native transports)
-list(FILTER sources EXCLUDE REGEX "/(realm|transports)/sg/|/entry/stub\\.c$")
+list(FILTER sources EXCLUDE REGEX "/(realm|transports)/sg/|/placement/hwloc\\.c$|/entry/stub\\.c$")
 doppel_add_library(doppel ${sources} $<TARGET_OBJECTS:doppel_stub>)
 target_link_libraries(doppel PRIVATE PkgConfig::ISAL PkgConfig::JANSSON Threads::Threads ${CMAKE_DL_LIBS} m)
 target_link_options(doppel PRIVATE LINKER:-z,initfirst) # see entry/early.c
@@ -30,6 +31,10 @@ set_source_files_properties(message/operator.c PROPERTIES COMPILE_OPTIONS -ftree
 doppel_sources(sources sim/realm/sg transports/sg)
 doppel_add_library(doppel-sg ${sources})
 target_link_libraries(doppel-sg PRIVATE doppel PkgConfig::SIMGRID PkgConfig::LIBDW m)
+
+# libdoppel-hwloc.so: loaded only to read a topology, and so never by a live rank.
+doppel_add_library(doppel-hwloc runtime/placement/hwloc.c)
+target_link_libraries(doppel-hwloc PRIVATE doppel PkgConfig::HWLOC)
 
 # libmpi_abi.so.1: the MPI front.
 doppel_sources(sources sim/api/mpi)
@@ -47,7 +52,8 @@ list(FILTER sources EXCLUDE REGEX "/sim/cli/wrappers/")
 add_executable(doppel_command ${sources})
 set_target_properties(doppel_command PROPERTIES OUTPUT_NAME doppel INSTALL_RPATH "$ORIGIN/../lib")
 target_link_libraries(doppel_command PRIVATE doppel_strict doppel PkgConfig::LIBXML2 PkgConfig::JANSSON m)
-add_dependencies(doppel_command doppel-sg mpi_abi)
+target_compile_definitions(doppel_command PRIVATE DOPPEL_HWLOC_VERSION="${HWLOC_VERSION}")
+add_dependencies(doppel_command doppel-hwloc doppel-sg mpi_abi)
 
 add_subdirectory(cli/wrappers)
 

@@ -15,6 +15,10 @@ bool dp_check_writable(const char *path, struct dp_error *error);
 /* Writes every byte, waiting where the descriptor would block. On failure errno says why. */
 bool dp_write_all(int descriptor, const void *bytes, size_t length);
 
+/* Writes what a rank printed on its standard `stream`. With a tag, each line begins "TAG<stdout>:" or
+ * "TAG<stderr>:". */
+bool dp_write_tagged(int descriptor, const char *tag, int stream, const char *lines, size_t length);
+
 /* As mkdir -p. */
 bool dp_make_directories(const char *path, struct dp_error *error);
 

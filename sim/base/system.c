@@ -2,8 +2,12 @@
 
 #include "base/list.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 int dp_processor_count(void)
@@ -12,6 +16,42 @@ int dp_processor_count(void)
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         return CPU_COUNT(&allowed);
     return (int)sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+void dp_list_processors(int *numbers, int room)
+{
+    cpu_set_t allowed;
+    const bool is_known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+    for (size_t number = 0; room > 0 && number < CPU_SETSIZE; number++) {
+        if (!is_known || CPU_ISSET(number, &allowed)) {
+            *numbers++ = (int)number;
+            room--;
+        }
+    }
+}
+
+bool dp_bind_to_processors(const int *numbers, int count)
+{
+    cpu_set_t chosen;
+    CPU_ZERO(&chosen);
+    for (int i = 0; i < count; i++)
+        CPU_SET((size_t)numbers[i], &chosen);
+    return sched_setaffinity(0, sizeof chosen, &chosen) == 0;
+}
+
+/* The claim is a name in the abstract socket namespace, which the kernel takes back however we end. */
+bool dp_claim_processors(void)
+{
+    int first = 0;
+    dp_list_processors(&first, 1);
+    struct sockaddr_un name = {.sun_family = AF_UNIX};
+    snprintf(name.sun_path + 1, sizeof name.sun_path - 1, "doppel-processor-%d", first);
+    const int claim = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (claim < 0 || bind(claim, (const struct sockaddr *)&name, sizeof name) == 0)
+        return true;
+    const bool is_taken = errno == EADDRINUSE;
+    close(claim);
+    return !is_taken;
 }
 
 void dp_signals_block(sigset_t *blocked, sigset_t *inherited)

@@ -2,9 +2,19 @@
 #pragma once
 
 #include <signal.h>
+#include <stdbool.h>
 
 /* Those that this process may run on. */
 int dp_processor_count(void);
+
+/* Their numbers, as many as there is room for. */
+void dp_list_processors(int *numbers, int room);
+
+/* Confines this process to those processors. On failure errno says why. */
+bool dp_bind_to_processors(const int *numbers, int count);
+
+/* True if no other process that is still alive has claimed the first of the processors that we may run on. */
+bool dp_claim_processors(void);
 
 /* Blocks SIGCHLD and the signals that ask a process to end, so that they can be awaited, and lists them in
  * `blocked`. One that the caller ignores, as under nohup, stays ignored. Children restore `inherited`. */

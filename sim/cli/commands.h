@@ -14,8 +14,8 @@ struct dp_command {
     int (*run)(int argc, char **argv);
 };
 
-extern const struct dp_command dp_run_command, dp_whatif_command, dp_vm_command, dp_params_command,
-    dp_checkpoints_command;
+extern const struct dp_command dp_run_command, dp_whatif_command, dp_map_command, dp_vm_command,
+    dp_params_command, dp_checkpoints_command;
 
 /* Says what is wrong, and returns the status for bad usage or input. */
 int dp_refuse(const struct dp_error *error);
@@ -40,3 +40,6 @@ const char *dp_take_operand(struct dp_arguments *arguments);
 /* Takes the value, if it has one, of an option of `run` whose name was just taken. */
 bool dp_take_job_option(struct dp_arguments *arguments, const char *name, struct dp_options *options,
                         struct dp_error *error);
+
+/* Takes all that is left as the job's programs, with their arguments. */
+bool dp_take_programs(struct dp_arguments *arguments, struct dp_options *options, struct dp_error *error);

@@ -5,7 +5,8 @@
 #include <string.h>
 
 static const struct dp_command *const commands[] = {
-    &dp_run_command, &dp_whatif_command, &dp_vm_command, &dp_checkpoints_command, &dp_params_command,
+    &dp_run_command, &dp_whatif_command,      &dp_map_command,
+    &dp_vm_command,  &dp_checkpoints_command, &dp_params_command,
 };
 
 static bool asks_for_help(const char *argument)
@@ -33,7 +34,7 @@ int main(int argc, char **argv)
         return 0;
     }
     if (strcmp(argv[1], "--version") == 0) {
-        puts("doppel " DOPPEL_VERSION);
+        puts("doppel " DOPPEL_VERSION "\nhwloc " DOPPEL_HWLOC_VERSION);
         return 0;
     }
     struct dp_suggestion suggestion = {.typed = argv[1]};

@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "runtime/apps.h"
 #include "runtime/launch.h"
 
 #include <stdio.h>
@@ -8,7 +9,7 @@ static void help(void)
 {
     static const char *const realm_notes[] = {
         [DP_REALMS_LIVE] = " (live)", [DP_REALMS_SIMULATED] = " (simulated)", [DP_REALMS_BOTH] = ""};
-    puts("Usage: doppel run [OPTIONS] PROGRAM [ARGUMENTS]\n\n"
+    puts("Usage: doppel run [OPTIONS] PROGRAM [ARGUMENTS] [: -n N PROGRAM [ARGUMENTS]]...\n\n"
          "Runs one job: simulated with --platform, and otherwise live on this machine.\n");
     for (size_t i = 0; i < dp_option_count; i++) {
         const struct dp_option *option = &dp_option_table[i];
@@ -24,17 +25,19 @@ static void help(void)
          "  doppel run -n 64 --platform fat-tree.xml --mtbf 30d --restarts 100 ./app");
 }
 
+bool dp_take_programs(struct dp_arguments *arguments, struct dp_options *options, struct dp_error *error)
+{
+    for (const char *word; (word = dp_take_operand(arguments));)
+        dp_words_add(options->heap, &options->command, word, strlen(word));
+    return dp_apps_split(options, NULL, error);
+}
+
 static bool parse(struct dp_arguments *arguments, struct dp_options *options, struct dp_error *error)
 {
     for (const char *name; (name = dp_take_option(arguments));)
         if (!dp_take_job_option(arguments, name, options, error))
             return false;
-    for (const char *word; (word = dp_take_operand(arguments));) {
-        if (strcmp(word, ":") == 0)
-            return DP_FAIL(error, "a job runs one program: ':' is not supported");
-        dp_words_add(options->heap, &options->command, word, strlen(word));
-    }
-    return true;
+    return dp_take_programs(arguments, options, error);
 }
 
 static int run(int argc, char **argv)

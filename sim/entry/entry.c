@@ -37,8 +37,8 @@ static void announce_takeover(void)
     unsetenv(DP_TAKEOVER_VARIABLE);
 }
 
-static struct dp_machine *open_simulator(const struct dp_options *options, struct dp_program program,
-                                         struct dp_error *error)
+struct dp_machine *dp_open_simulator(const struct dp_options *options, struct dp_program program,
+                                     struct dp_error *error)
 {
     /* Local, because SimGrid exports an MPI of its own. */
     void *library = dlopen(dp_library_path(options->heap, "libdoppel-sg.so.1"), RTLD_LAZY | RTLD_LOCAL);
@@ -90,7 +90,7 @@ static _Noreturn void simulate(struct dp_program program)
     const struct dp_options *jobs = take_jobs(&heap, &job_count);
 
     struct dp_error error;
-    struct dp_machine *machine = open_simulator(jobs, program, &error);
+    struct dp_machine *machine = dp_open_simulator(jobs, program, &error);
     if (!machine)
         refuse(&error);
     const int status = dp_supervise(machine, jobs, job_count);

@@ -30,7 +30,8 @@ struct dp_machine_events {
 struct dp_host {
     const char *name;
     int cores;
-    const char *alias; /* another name that faults may use, or null */
+    const char *alias;    /* another name that faults may use, or null */
+    const char *topology; /* for hwloc, or null for one socket that holds all its cores */
 };
 
 struct dp_machine {
@@ -60,6 +61,9 @@ struct dp_start {
     const char *path;  /* of the executable; simulated, null for the program that is the simulator */
     char *const *argv; /* simulated, null for that program's own */
     const struct dp_surroundings *surroundings;
+    const int *processors; /* live: those to bind it to, if any */
+    int processor_count;
+    const char *tag; /* for each line of its output, or null */
 };
 
 struct dp_machine_ops {

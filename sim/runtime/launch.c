@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/system.h"
 #include "realm/rl/launcher.h"
+#include "runtime/placement.h"
 #include "runtime/program.h"
 #include "runtime/supervisor.h"
 #include "runtime/vm.h"
@@ -29,24 +30,38 @@ static bool wraps_a_doppel_program(const struct dp_options *options)
     return false;
 }
 
-static bool check(const struct dp_options *options, struct dp_executable *executable, struct dp_error *error)
+static bool check_program(const struct dp_options *options, const char *name, bool may_wrap,
+                          struct dp_executable *executable, struct dp_error *error)
 {
-    if (options->command.count == 0)
-        return DP_FAIL(error, "no program was given");
-    const char *name = options->command.items[0];
     if (!dp_executable_find(options->heap, name, executable, error))
         return false;
     if (executable->other_mpi)
         return DP_FAIL(error, "cannot run '%s': it was built for another MPI (%s); build it with doppelcc",
                        name, executable->other_mpi);
-    if (options->platform && !executable->links_doppel && !executable->is_script &&
-        !wraps_a_doppel_program(options))
+    if (options->platform && !executable->links_doppel &&
+        !(may_wrap && (executable->is_script || wraps_a_doppel_program(options))))
         return DP_FAIL(error, "cannot simulate '%s': it is not linked with Doppel; build it with doppelcc",
                        name);
+    return true;
+}
+
+/* Describes the first program, but notes an old kind of search path in any. */
+static bool check(const struct dp_options *options, struct dp_executable *executable, struct dp_error *error)
+{
+    if (options->command.count == 0)
+        return DP_FAIL(error, "no program was given");
+    if (!check_program(options, options->command.items[0], true, executable, error) ||
+        !dp_options_check(options, error))
+        return false;
+    for (size_t i = 0; i < options->further_app_count; i++) {
+        struct dp_executable further;
+        if (!check_program(options, options->further_apps[i].path, false, &further, error))
+            return false;
+        executable->has_rpath |= further.links_doppel && further.has_rpath;
+    }
     if (options->platform && access(options->platform, R_OK) != 0)
         return DP_FAIL(error, "cannot read the platform %s: %s", options->platform, strerror(errno));
-    return (!options->report || dp_check_writable(options->report, error)) &&
-           dp_options_check(options, error);
+    return !options->report || dp_check_writable(options->report, error);
 }
 
 bool dp_launch_check(const struct dp_options *options, struct dp_error *error)
@@ -84,7 +99,8 @@ struct dp_machine *dp_live_machine_open(const struct dp_options *jobs, size_t co
 {
     struct dp_launcher_config config = {0};
     for (const struct dp_options *job = jobs; job < jobs + count; job++) {
-        config.virtual_nodes = job->nodes > config.virtual_nodes ? job->nodes : config.virtual_nodes;
+        const int nodes = dp_virtual_node_count(job);
+        config.virtual_nodes = nodes > config.virtual_nodes ? nodes : config.virtual_nodes;
         config.spares = job->spares > config.spares ? job->spares : config.spares;
     }
     return dp_rl_launcher_open(&config, error);
@@ -170,6 +186,14 @@ static int run_simulated(const struct dp_options *jobs, size_t count, struct dp_
     return -1;
 }
 
+/* Small jobs that all bound by default would crowd the first processors and leave the rest idle, so only the
+ * first to come does. */
+static bool has_small_neighbour(const struct dp_options *job)
+{
+    const int ranks = dp_options_rank_count(job);
+    return !job->platform && !job->vm && ranks > 0 && ranks < dp_processor_count() && !dp_claim_processors();
+}
+
 static bool make_ready(struct dp_options *job, struct dp_error *error)
 {
     struct dp_executable executable;
@@ -178,6 +202,7 @@ static bool make_ready(struct dp_options *job, struct dp_error *error)
     dp_options_warn(job);
     set_environment(job, &executable);
     job->executable = executable.path;
+    job->shares_machine = job->shares_machine || has_small_neighbour(job);
     return true;
 }
 

@@ -1,6 +1,8 @@
 #include "runtime/options.h"
 
 #include "base/units.h"
+#include "runtime/apps.h"
+#include "runtime/placement.h"
 #include "transports/transport.h"
 
 #include <limits.h>
@@ -158,7 +160,7 @@ static bool parse_fault(struct dp_options *options, void *field, const char *val
 /* clang-format off */
 const struct dp_option dp_option_table[] = {
     OPTION("n", "N", BOTH, parse_size_of_job, ranks,
-           "Ranks (also -np). Default: one for each core"),
+           "Ranks (also -np). Default: one for each slot"),
     OPTION("np", "N", BOTH, parse_size_of_job, ranks, NULL),
     OPTION("platform", "FILE", BOTH, parse_text, platform,
            "Simulate on this SimGrid platform. Without it the job runs live"),
@@ -168,6 +170,29 @@ const struct dp_option dp_option_table[] = {
            "Tune the stack or its model; see `doppel params`. Repeatable"),
     OPTION("nodes", "K", BOTH, parse_size_of_job, nodes,
            "Spread the ranks over the first K hosts, or live over K virtual nodes"),
+    OPTION("host", "LIST", BOTH, dp_parse_hosts, policy.hosts,
+           "The hosts to use, with their slots: a:4,b:2 or node-[0-1023]:8 (also -H)"),
+    OPTION("H", "LIST", BOTH, dp_parse_hosts, policy.hosts, NULL),
+    OPTION("hostfile", "FILE", BOTH, dp_parse_hostfile, policy.hostfile,
+           "The same from a file, with lines such as 'node-0 slots=4' (also --machinefile)"),
+    OPTION("machinefile", "FILE", BOTH, dp_parse_hostfile, policy.hostfile, NULL),
+    OPTION("slots", "A,B,...", BOTH, dp_parse_slots, policy.slots,
+           "The slots of each node, or one count for all. Default: one for each core"),
+    OPTION("topology", "SPEC", BOTH, parse_text, policy.topology,
+           "Each node's hardware: an hwloc XML file, or a string such as 'package:2 core:4 pu:2'"),
+    OPTION("map-by", "POLICY", BOTH, dp_parse_mapping, policy.mapping,
+           "slot, node, socket, numa, l3cache, core, hwthread or ppr:N:OBJECT; then :span, :PE=N"),
+    OPTION("rank-by", "POLICY", BOTH, dp_parse_ranking, policy.ranking,
+           "slot, node, or an object as for --map-by; then :span or :fill"),
+    OPTION("bind-to", "POLICY", BOTH, dp_parse_binding, policy.binding,
+           "none, or an object as for --map-by; then :overload-allowed"),
+    OPTION("use-hwthread-cpus", NULL, BOTH, parse_flag, policy.counts_hwthreads,
+           "Count hardware threads as cpus, in place of cores"),
+    OPTION("tag-output", NULL, BOTH, parse_flag, tags_output,
+           "Begin each line of output with [JOB,RANK]<stdout>: or <stderr>:"),
+    OPTION("app-ranks", "N", BOTH, dp_parse_app_ranks, further_apps, NULL),
+    OPTION("app-path", "PATH", BOTH, dp_parse_app_path, further_apps, NULL),
+    OPTION("app-word", "WORD", BOTH, dp_parse_app_word, further_apps, NULL),
     OPTION("transport", "LIST", LIVE, parse_transports, facts.transports,
            "The transports allowed, best first. Default: shm,tcp"),
     OPTION("x", "NAME=VALUE", BOTH, parse_variable, environment,
@@ -257,6 +282,14 @@ static bool was_given(const struct dp_options *options, const struct dp_option *
     return false;
 }
 
+int dp_options_rank_count(const struct dp_options *options)
+{
+    int count = options->ranks;
+    for (size_t i = 0; i < options->further_app_count; i++)
+        count += options->further_apps[i].ranks;
+    return count;
+}
+
 void dp_options_warn(const struct dp_options *options)
 {
     const enum dp_realms realm = options->platform ? DP_REALMS_SIMULATED : DP_REALMS_LIVE;
@@ -274,15 +307,19 @@ bool dp_options_check(const struct dp_options *options, struct dp_error *error)
 {
     if (options->vm && options->platform)
         return DP_FAIL(error, "a VM is live, so --vm and --platform do not go together");
+    for (size_t i = 0; i < options->further_app_count; i++)
+        if (!options->ranks || !options->further_apps[i].path || !options->further_apps[i].command.count)
+            return DP_FAIL(error, "write several programs as '-n N PROGRAM : -n N PROGRAM'");
     if (options->continues && options->restarts > 0)
         return DP_FAIL(error, "--on-failure continue and --restarts do not go together");
     if (options->compute_record && options->compute_replay)
         return DP_FAIL(error, "--compute-record and --compute-replay do not go together");
     if (options->compute_record && !options->measures_compute)
         return DP_FAIL(error, "--compute-record needs --compute measured");
-    if (!options->platform && options->nodes > 1 && !strstr(options->facts.transports, "tcp"))
+    const int nodes = dp_virtual_node_count(options);
+    if (!options->platform && nodes > 1 && !strstr(options->facts.transports, "tcp"))
         return DP_FAIL(error, "--nodes %d needs tcp in --transport: shared memory stays within a node",
-                       options->nodes);
+                       nodes);
     return true;
 }
 

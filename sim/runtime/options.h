@@ -3,8 +3,16 @@
 #pragma once
 
 #include "runtime/fault.h"
+#include "runtime/placement/policy.h"
 
 enum { DP_MOST_RANKS = 1 << 22 };
+
+/* A program after the first. */
+struct dp_app {
+    int ranks;
+    const char *path;
+    struct dp_words command;
+};
 
 struct dp_options {
     struct dp_heap *heap;
@@ -21,6 +29,10 @@ struct dp_options {
     struct dp_job_facts facts; /* less what the placement decides */
     int ranks, nodes;          /* 0 if not given */
     bool oversubscribes;       /* rather than wait for slots */
+    struct dp_policy policy;
+    struct dp_app *further_apps;
+    size_t further_app_count;
+    bool tags_output;
     int spares, restarts;
     bool continues; /* after a failure, rather than restart */
     double downtime, timeout;
@@ -56,6 +68,9 @@ struct dp_options dp_options_default(struct dp_heap *heap);
 /* A later value replaces an earlier one, or adds to it where the option can be repeated. */
 bool dp_options_set(struct dp_options *options, const struct dp_option *option, const char *value,
                     struct dp_error *error);
+
+/* Of all its programs together, or 0 if -n was not given. */
+int dp_options_rank_count(const struct dp_options *options);
 
 /* Of options and parameters that have no effect in the chosen realm. */
 void dp_options_warn(const struct dp_options *options);

@@ -1,28 +1,24 @@
 #include "runtime/placement.h"
 
-static int smaller(int a, int b)
+#include "base/system.h"
+#include "base/units.h"
+#include "runtime/placement/layout.h"
+
+#include <string.h>
+
+static enum dp_object_tier cpu_tier(const struct dp_policy *policy)
 {
-    return a < b ? a : b;
+    const bool counts_hwthreads = policy->counts_hwthreads || policy->mapping.counts_hwthreads ||
+                                  policy->mapping.tier == DP_OBJECT_HWTHREAD ||
+                                  policy->binding.tier == DP_OBJECT_HWTHREAD;
+    return counts_hwthreads ? DP_OBJECT_HWTHREAD : DP_OBJECT_CORE;
 }
 
-/* Deals the ranks that have no core of their own, or all of them under --nodes, one to each node in turn. */
-static void deal(int *ranks_on_node, int node_count, int ranks)
+static bool arrange(struct dp_layout *layout, const int *busy_slots, struct dp_error *error)
 {
-    for (int node = 0; node < node_count; node++)
-        ranks_on_node[node] += ranks / node_count + (node < ranks % node_count);
-}
-
-static bool count_usable_hosts(const struct dp_machine *machine, const struct dp_options *options,
-                               int *usable, struct dp_error *error)
-{
-    *usable = options->nodes ? options->nodes : machine->host_count - options->spares;
-    if (*usable > machine->host_count)
-        return DP_FAIL(error, "--nodes %d: the platform has only %d hosts", options->nodes,
-                       machine->host_count);
-    if (*usable < 1 || *usable + options->spares > machine->host_count)
-        return DP_FAIL(error, "--spares %d: the platform has only %d hosts, and the job needs %d",
-                       options->spares, machine->host_count, options->nodes ? options->nodes : 1);
-    return true;
+    for (int i = 0; i < layout->site_count; i++)
+        layout->sites[i].busy = busy_slots ? busy_slots[layout->sites[i].host] : 0;
+    return dp_layout_map(layout, error) && dp_layout_rank(layout, error) && dp_layout_bind(layout, error);
 }
 
 static void move(struct dp_placement *placement, const struct dp_machine *machine, int node, int host)
@@ -31,76 +27,152 @@ static void move(struct dp_placement *placement, const struct dp_machine *machin
     placement->node_names[node] = machine->hosts[host].name;
 }
 
-/* Returns how many ranks found no free slot. */
-static int fill(int *ranks_on_host, const struct dp_machine *machine, int usable, const int *busy_slots,
-                int ranks)
+static int socket_of(const struct dp_topology *topology, struct dp_stretch bound)
 {
-    for (int host = 0; host < usable; host++) {
-        const int free = machine->hosts[host].cores - busy_slots[host];
-        ranks_on_host[host] = free > 0 ? smaller(ranks, free) : 0;
-        ranks -= ranks_on_host[host];
+    const struct dp_stretch sockets = dp_topology_overlap(
+        topology, DP_OBJECT_SOCKET, bound.count ? bound : topology->tiers[DP_OBJECT_NODE].pus[0]);
+    return sockets.count > 1 ? DP_NO_SOCKET : sockets.first;
+}
+
+static void seat_ranks(struct dp_placement *placement, const struct dp_layout *layout)
+{
+    const struct dp_mapped **by_rank =
+        DP_NEW_ARRAY(layout->heap, const struct dp_mapped *, layout->process_count);
+    for (int i = 0; i < layout->process_count; i++)
+        by_rank[layout->processes[i].rank] = &layout->processes[i];
+    int *seated = DP_NEW_ARRAY(layout->heap, int, layout->site_count);
+    for (int rank = 0, app_start = 0; rank < layout->process_count; rank++) {
+        const struct dp_mapped *process = by_rank[rank];
+        const struct dp_site *site = &layout->sites[process->site];
+        app_start = process->app == by_rank[app_start]->app ? app_start : rank;
+        const int local_rank = seated[process->site]++;
+        placement->node_of_rank[rank] = site->node;
+        placement->seats[rank] = (struct dp_seat){.app = process->app,
+                                                  .app_rank = rank - app_start,
+                                                  .local_rank = local_rank,
+                                                  .node_rank = site->busy + local_rank,
+                                                  .first_pu = process->bound.first,
+                                                  .pu_count = process->bound.count,
+                                                  .socket = socket_of(site->topology, process->bound)};
     }
-    return ranks;
 }
 
-static bool collides(const int *ranks_on_host, const struct dp_machine *machine, int usable,
-                     const int *busy_slots)
+/* A topology that the user made up is laid over the real processors, node after node and round again. */
+static void choose_processors(struct dp_placement *placement, const struct dp_layout *layout)
 {
-    for (int host = 0; host < usable; host++)
-        if (ranks_on_host[host] && busy_slots[host] &&
-            ranks_on_host[host] + busy_slots[host] > machine->hosts[host].cores)
-            return true;
-    return false;
+    const struct dp_topology *topology = layout->sites[0].topology;
+    const int pus = topology->tiers[DP_OBJECT_HWTHREAD].count, real_count = layout->machine->shared_cores;
+    const int64_t count = (int64_t)pus * (layout->shares_hardware ? 1 : placement->node_count);
+    const struct dp_policy *policy = &layout->options->policy;
+    const bool is_asked_for = policy->binding.is_given || policy->mapping.cpus_per_rank;
+    if (!topology->processors || (count > real_count && !is_asked_for))
+        return;
+    int *real = DP_NEW_ARRAY(layout->heap, int, real_count);
+    dp_list_processors(real, real_count);
+    placement->processors = DP_NEW_ARRAY(layout->options->heap, int, count);
+    placement->processors_per_node = layout->shares_hardware ? 0 : pus;
+    for (int64_t pu = 0; pu < count; pu++)
+        placement->processors[pu] =
+            layout->shares_hardware ? topology->processors[pu] : real[pu % real_count];
 }
 
-static void lay_out(struct dp_placement *placement, const struct dp_machine *machine,
-                    const struct dp_options *options, const int *ranks_on_host, int rank_count)
+static void conclude(struct dp_placement *placement, struct dp_layout *layout)
 {
+    const struct dp_machine *machine = layout->machine;
+    struct dp_heap *heap = layout->options->heap;
     *placement = (struct dp_placement){
-        .node_of_rank = DP_NEW_ARRAY(options->heap, int, rank_count),
-        .host_of_node = DP_NEW_ARRAY(options->heap, int, machine->host_count),
-        .node_names = DP_NEW_ARRAY(options->heap, const char *, machine->host_count),
+        .rank_count = layout->process_count,
+        .node_of_rank = DP_NEW_ARRAY(heap, int, layout->process_count),
+        .seats = DP_NEW_ARRAY(heap, struct dp_seat, layout->process_count),
+        .host_of_node = DP_NEW_ARRAY(heap, int, machine->host_count),
+        .node_names = DP_NEW_ARRAY(heap, const char *, machine->host_count),
+        .position_of_node = DP_NEW_ARRAY(heap, int, layout->site_count),
     };
-    int host = 0;
-    for (; placement->rank_count < rank_count; host++) {
-        if (ranks_on_host[host] == 0)
+    for (int i = 0; i < layout->site_count; i++) {
+        struct dp_site *site = &layout->sites[i];
+        if (site->count == 0)
             continue;
-        const int node = placement->node_count++;
-        move(placement, machine, node, host);
-        placement->core_count += smaller(machine->hosts[host].cores, ranks_on_host[host]);
-        for (int i = 0; i < ranks_on_host[host]; i++)
-            placement->node_of_rank[placement->rank_count++] = node;
+        site->node = placement->node_count++;
+        move(placement, machine, site->node, site->host);
+        placement->position_of_node[site->node] = i;
+        const int cores = machine->hosts[site->host].cores;
+        placement->core_count += site->count < cores ? site->count : cores;
+        placement->next_spare = site->host + 1;
     }
-    placement->next_spare = options->nodes ? options->nodes : host;
-    placement->spare_end = placement->next_spare + options->spares;
+    if (layout->first_spare != DP_UNCOUNTED)
+        placement->next_spare = layout->first_spare;
+    placement->spare_end = placement->next_spare + layout->options->spares;
+    seat_ranks(placement, layout);
+    if (machine->shared_cores)
+        choose_processors(placement, layout);
+}
+
+/* A job must wait if it fits the machine only once the others have left. */
+static enum dp_fit try_fit(struct dp_layout *layout, const int *busy_slots, struct dp_error *error)
+{
+    if (!dp_layout_choose_sites(layout, error))
+        return DP_FIT_NEVER;
+    if (arrange(layout, busy_slots, error))
+        return DP_FIT_NOW;
+    return arrange(layout, NULL, error) ? DP_FIT_LATER : DP_FIT_NEVER;
 }
 
 enum dp_fit dp_place_ranks(struct dp_placement *placement, const struct dp_machine *machine,
                            const struct dp_options *options, const int *busy_slots, struct dp_error *error)
 {
-    int usable;
-    if (!count_usable_hosts(machine, options, &usable, error))
-        return DP_FIT_NEVER;
-    int64_t cores = 0;
-    for (int host = 0; host < usable; host++)
-        cores += machine->hosts[host].cores;
-    if (!options->ranks && cores > DP_MOST_RANKS) {
-        dp_error_set(error, "the platform has more cores than a job may have ranks (%d): give -n",
-                     DP_MOST_RANKS);
-        return DP_FIT_NEVER;
-    }
+    struct dp_heap heap;
+    dp_heap_init(&heap);
+    struct dp_layout layout = {.heap = &heap,
+                               .machine = machine,
+                               .options = options,
+                               .cpu = cpu_tier(&options->policy),
+                               .shares_hardware = machine->shared_cores && !options->policy.topology,
+                               .may_bind = !machine->shared_cores || !options->shares_machine};
+    const enum dp_fit fit = try_fit(&layout, busy_slots, error);
+    if (fit == DP_FIT_NOW)
+        conclude(placement, &layout);
+    dp_heap_release(&heap);
+    return fit;
+}
 
-    const int rank_count = options->ranks ? options->ranks : (int)cores;
-    int *ranks_on_host = DP_NEW_ARRAY(NULL, int, usable);
-    const bool spreads = options->nodes && options->ranks;
-    deal(ranks_on_host, usable,
-         spreads ? rank_count : fill(ranks_on_host, machine, usable, busy_slots, rank_count));
-    const bool waits = !options->oversubscribes && !machine->shared_cores &&
-                       collides(ranks_on_host, machine, usable, busy_slots);
-    if (!waits)
-        lay_out(placement, machine, options, ranks_on_host, rank_count);
-    dp_free(ranks_on_host);
-    return waits ? DP_FIT_LATER : DP_FIT_NOW;
+struct dp_start dp_placement_start(const struct dp_placement *placement, const struct dp_options *options,
+                                   int rank)
+{
+    const struct dp_seat *seat = &placement->seats[rank];
+    struct dp_start start = {.path = options->executable, .argv = options->command.items};
+    if (seat->app > 0) {
+        start.path = options->further_apps[seat->app - 1].path;
+        start.argv = options->further_apps[seat->app - 1].command.items;
+    }
+    if (placement->processors) {
+        const ptrdiff_t node = placement->node_of_rank[rank];
+        start.processors = placement->processors + node * placement->processors_per_node + seat->first_pu;
+        start.processor_count = seat->pu_count;
+    }
+    return start;
+}
+
+/* The number of a live host's name, or -1. */
+static int virtual_node_named(const char *name)
+{
+    static const char prefix[] = "node-";
+    int64_t number;
+    struct dp_error ignored;
+    const bool is_virtual = strncmp(name, prefix, strlen(prefix)) == 0 &&
+                            dp_parse_integer(name + strlen(prefix), 0, DP_MOST_RANKS - 1, &number, &ignored);
+    return is_virtual ? (int)number : -1;
+}
+
+int dp_virtual_node_count(const struct dp_options *options)
+{
+    const struct dp_policy *policy = &options->policy;
+    const struct dp_host_entries named = dp_policy_hosts(policy);
+    int count = named.count == 0 && policy->slots.count > 1 ? (int)policy->slots.count : 0;
+    for (size_t i = 0; i < named.count; i++) {
+        const int needed = virtual_node_named(named.items[i].name) + 1;
+        count = needed > count ? needed : count;
+    }
+    return options->nodes ? options->nodes : count;
 }
 
 void dp_placement_book(const struct dp_placement *placement, int *busy_slots, int change)

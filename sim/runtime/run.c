@@ -96,8 +96,10 @@ struct dp_crew *dp_run_add_crew(struct dp_run *run, int count, const int *node_o
     crew->view.facts.rank_count = count;
     crew->view.facts.node_count = run->placement.node_count;
     crew->early_leaver = DP_NO_TASK;
-    if (dp_list_is_empty(&run->crews))
+    if (dp_list_is_empty(&run->crews)) {
+        crew->view.seats = run->placement.seats;
         dp_fault_schedule_arm(&run->schedule, &run->placement, dp_run_now(run), &crew->view);
+    }
     dp_list_append(&run->crews, &crew->link);
     return run->machine->ops->prepare(run->machine, &crew->view, run->placement.host_of_node, error) ? crew
                                                                                                      : NULL;
@@ -109,6 +111,8 @@ bool dp_run_start_member(struct dp_run *run, struct dp_crew *crew, struct dp_sta
     struct dp_member *member = DP_NEW(&run->incarnation, struct dp_member);
     start.rank = run->member_count - crew->view.facts.first_task;
     start.owner = member;
+    if (run->options->tags_output)
+        start.tag = dp_format(&run->incarnation, "[%d,%d]", run->number, run->member_count);
     start.surroundings = &run->submission.surroundings;
     *member = (struct dp_member){.run = run,
                                  .crew = crew,
@@ -144,12 +148,12 @@ void dp_run_start(struct dp_run *run)
     dp_timesheet_start(&run->timesheet, run->report.restarts ? dp_run_now(run) : 0);
 
     const struct dp_placement *placement = &run->placement;
-    const struct dp_start start = {.path = run->options->executable, .argv = run->options->command.items};
     struct dp_error error;
     struct dp_crew *crew = dp_run_add_crew(run, placement->rank_count, placement->node_of_rank, &error);
     bool has_started = crew != NULL;
     for (int rank = 0; has_started && rank < placement->rank_count; rank++)
-        has_started = dp_run_start_member(run, crew, start, &error);
+        has_started =
+            dp_run_start_member(run, crew, dp_placement_start(placement, run->options, rank), &error);
     if (!has_started)
         dp_run_judge(run, DP_OUTCOME_REFUSED, DP_EXIT_USAGE, 0, error.text);
 }

@@ -1,6 +1,7 @@
 #include "study/trial.h"
 
 #include "base/files.h"
+#include "runtime/apps.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -100,7 +101,8 @@ static bool set_option(const struct maker *maker, const char *name, const char *
         dp_words_add(maker->heap, &maker->trial->left_out, name, strlen(name));
         return true;
     }
-    const bool is_path = option->value && strcmp(option->value, "FILE") == 0;
+    const bool is_path = (option->value && strcmp(option->value, "FILE") == 0) ||
+                         (strcmp(name, "topology") == 0 && dp_topology_is_file(value));
     return dp_options_set(maker->job, option, is_path ? resolve(maker, value) : value, maker->error);
 }
 
@@ -137,7 +139,7 @@ static bool take_job(const struct maker *maker, const struct dp_element *job)
                                                  : !set_option(maker, attribute->name, attribute->value))
             return false;
     }
-    return true;
+    return dp_apps_split(maker->job, dp_directory_of(maker->heap, maker->scenario->path), maker->error);
 }
 
 static bool take_fault(const struct maker *maker, const struct dp_element *fault)

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/units.h"
+#include "realm/sg/locality.h"
 #include "realm/sg/network.h"
 
 #include <stdalign.h>
@@ -30,7 +31,7 @@ struct end {
     struct end *peer;
     struct listener *listener; /* null once it is closed */
     struct dp_link link;
-    int rank, host;
+    int rank, host, package;
 
     struct dp_link outbox;
     struct frame *last_flow; /* the newest in the outbox that is a flow over links, or null */
@@ -196,8 +197,10 @@ static void launch(struct end *end, struct frame *frame)
     if (bytes == 0) {
         deliver(end);
     } else if (end->socket.path == DP_PATH_SHM) {
-        end->busy_until = fmax(end->busy_until, dp_bridge_now()) + bytes / params->sim_memory_bandwidth;
-        dp_flow_schedule(&frame->flow, task, end->busy_until + params->sim_memory_latency);
+        const struct dp_distance distance = dp_distance_between(params, end->package, end->peer->package);
+        end->busy_until =
+            fmax(end->busy_until, dp_bridge_now()) + distance.slowdown * bytes / params->sim_memory_bandwidth;
+        dp_flow_schedule(&frame->flow, task, end->busy_until + params->sim_memory_latency + distance.latency);
     } else if (!end->last_flow || frame->size > end->last_flow->size ||
                !dp_flow_extend(&end->last_flow->flow, bytes)) {
         /* A frame that leaves with a larger one joins its flow: sharing the route, it would delay it as much.
@@ -255,6 +258,7 @@ static void open_end(struct connection *connection, int side, struct listener *l
         .peer = &connection->ends[!side],
         .listener = listener,
         .rank = task->process.rank,
+        .package = dp_task_package(task),
         .host = task->host,
     };
     dp_list_init(&end->outbox);

@@ -1,6 +1,7 @@
 #include "realm/rl/child.h"
 
 #include "base/files.h"
+#include "base/system.h"
 #include "realm/rl/control.h"
 
 #include <errno.h>
@@ -60,7 +61,9 @@ static _Noreturn void become_rank(const struct dp_child_config *config, int pair
            true);
     sigprocmask(SIG_SETMASK, config->signal_mask, NULL);
 
-    if (!surroundings->directory || chdir(surroundings->directory) == 0)
+    const bool is_placed =
+        !start->processor_count || dp_bind_to_processors(start->processors, start->processor_count);
+    if (is_placed && (!surroundings->directory || chdir(surroundings->directory) == 0))
         execv(start->path, start->argv);
     const int cause = errno;
     dp_write_all(pairs[EXEC_FAILURE][1], &cause, sizeof cause);
@@ -74,10 +77,11 @@ static int take(int *descriptor)
     return taken;
 }
 
-static struct dp_relay relay_from(int source, int sink)
+static struct dp_relay relay_from(int source, const struct dp_start *start, int stream)
 {
     fcntl(source, F_SETFL, O_NONBLOCK);
-    return (struct dp_relay){.source = source, .sink = sink};
+    return (struct dp_relay){
+        .source = source, .sink = start->surroundings->streams[stream], .stream = stream, .tag = start->tag};
 }
 
 /* Returns 0 or the cause of failure. */
@@ -100,12 +104,11 @@ static int spawn(struct dp_child *child, const struct dp_child_config *config, i
         waitpid(pid, NULL, 0);
         return cause;
     }
-    const int *streams = config->start->surroundings->streams;
     *child = (struct dp_child){.pid = pid,
                                .control = take(&pairs[CONTROL][0]),
                                .lifeline = take(&pairs[LIFELINE][1]),
-                               .relays = {relay_from(take(&pairs[OUTPUT][0]), streams[STDOUT_FILENO]),
-                                          relay_from(take(&pairs[ERRORS][0]), streams[STDERR_FILENO])}};
+                               .relays = {relay_from(take(&pairs[OUTPUT][0]), config->start, STDOUT_FILENO),
+                                          relay_from(take(&pairs[ERRORS][0]), config->start, STDERR_FILENO)}};
     return 0;
 }
 
@@ -131,7 +134,8 @@ void dp_child_signal(const struct dp_child *child, int signal)
 /* A sink that has gone ends the source too, so that the rank meets a broken pipe as it would on its own. */
 static bool pass_on(struct dp_relay *relay, size_t length)
 {
-    const bool passed = dp_write_all(relay->sink, relay->partial_line.bytes, length);
+    const bool passed =
+        dp_write_tagged(relay->sink, relay->tag, relay->stream, relay->partial_line.bytes, length);
     if (!passed && errno != EPIPE)
         dp_say("cannot write the program's output: %s", strerror(errno));
     dp_text_drop(&relay->partial_line, length);

@@ -10,6 +10,8 @@
 struct dp_relay {
     int source; /* -1 once it has closed */
     int sink;
+    int stream; /* which of the child's it is */
+    const char *tag;
     struct dp_text partial_line;
 };
 

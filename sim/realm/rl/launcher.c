@@ -360,26 +360,33 @@ static const struct dp_machine_ops launcher_ops = {
     .forget = forget,
 };
 
-static void make_hosts(struct launcher *launcher)
+struct dp_machine dp_rl_describe_hosts(struct dp_heap *heap, const struct dp_launcher_config *config)
 {
-    const int nodes = launcher->config.virtual_nodes ? launcher->config.virtual_nodes : 1;
-    const int count = nodes + launcher->config.spares, cores = launcher->machine.shared_cores / nodes;
-    struct dp_host *hosts = DP_NEW_ARRAY(&launcher->heap, struct dp_host, count);
-    launcher->written_files = DP_NEW_ARRAY(&launcher->heap, struct dp_map, count);
-    for (int i = 0; i < count; i++) {
-        hosts[i] =
-            (struct dp_host){.name = dp_format(&launcher->heap, "node-%d", i), .cores = cores ? cores : 1};
-        launcher->written_files[i].heap = &launcher->heap;
-    }
-    if (!launcher->config.virtual_nodes) {
-        char *own_name = dp_alloc(&launcher->heap, DP_HOST_NAME_SIZE);
+    const int nodes = config->virtual_nodes ? config->virtual_nodes : 1, count = nodes + config->spares;
+    const int processors = dp_processor_count(), cores = processors / nodes;
+    struct dp_host *hosts = DP_NEW_ARRAY(heap, struct dp_host, count);
+    for (int i = 0; i < count; i++)
+        hosts[i] = (struct dp_host){.name = dp_format(heap, "node-%d", i), .cores = cores ? cores : 1};
+    if (!config->virtual_nodes) {
+        char *own_name = dp_alloc(heap, DP_HOST_NAME_SIZE);
         gethostname(own_name, DP_HOST_NAME_SIZE - 1);
         hosts[0].alias = hosts[0].name;
         hosts[0].name = own_name;
     }
-    launcher->machine.has_virtual_nodes = launcher->config.virtual_nodes > 0;
-    launcher->machine.hosts = hosts;
-    launcher->machine.host_count = count;
+    return (struct dp_machine){.hosts = hosts,
+                               .host_count = count,
+                               .has_virtual_nodes = config->virtual_nodes > 0,
+                               .shared_cores = processors};
+}
+
+static void make_hosts(struct launcher *launcher)
+{
+    launcher->machine = dp_rl_describe_hosts(&launcher->heap, &launcher->config);
+    launcher->machine.ops = &launcher_ops;
+    launcher->machine.grace = GRACE_SECONDS;
+    launcher->written_files = DP_NEW_ARRAY(&launcher->heap, struct dp_map, launcher->machine.host_count);
+    for (int i = 0; i < launcher->machine.host_count; i++)
+        launcher->written_files[i].heap = &launcher->heap;
 }
 
 static int catch_signals(sigset_t *inherited_mask)
@@ -409,14 +416,12 @@ struct dp_machine *dp_rl_launcher_open(const struct dp_launcher_config *config, 
 {
     make_room_for_descriptors();
     struct launcher *launcher = DP_NEW(NULL, struct launcher);
-    *launcher = (struct launcher){
-        .machine = {.ops = &launcher_ops, .shared_cores = dp_processor_count(), .grace = GRACE_SECONDS},
-        .config = *config,
-        .epoch = dp_monotonic_seconds(),
-        .alarm = DP_FOREVER,
-        .epoll = epoll_create1(EPOLL_CLOEXEC),
-        .tasks = {.heap = &launcher->heap},
-        .clients = {.heap = &launcher->heap}};
+    *launcher = (struct launcher){.config = *config,
+                                  .epoch = dp_monotonic_seconds(),
+                                  .alarm = DP_FOREVER,
+                                  .epoll = epoll_create1(EPOLL_CLOEXEC),
+                                  .tasks = {.heap = &launcher->heap},
+                                  .clients = {.heap = &launcher->heap}};
     dp_heap_init(&launcher->heap);
     launcher->signals = catch_signals(&launcher->inherited_mask);
     if (launcher->epoll < 0 || launcher->signals < 0) {

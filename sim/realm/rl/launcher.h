@@ -8,6 +8,9 @@ struct dp_launcher_config {
     int spares;        /* further virtual nodes */
 };
 
+/* The hosts that such a launcher has, in a machine that can do nothing. */
+struct dp_machine dp_rl_describe_hosts(struct dp_heap *heap, const struct dp_launcher_config *config);
+
 /* Null on failure. */
 struct dp_machine *dp_rl_launcher_open(const struct dp_launcher_config *config, struct dp_error *error);
 

@@ -350,7 +350,9 @@ static void list_hosts(struct dp_world *world)
     struct dp_host *hosts = DP_NEW_ARRAY(&world->heap, struct dp_host, count);
     for (int i = 0; i < count; i++) {
         const struct dp_host_facts host = dp_bridge_host(world->scheduler.bridge, i);
-        hosts[i] = (struct dp_host){.name = host.name, .cores = host.cores};
+        hosts[i] = (struct dp_host){.name = host.name,
+                                    .cores = host.cores,
+                                    .topology = dp_bridge_property(world->scheduler.bridge, i, "topology")};
     }
     world->machine = (struct dp_machine){.ops = &machine_ops, .hosts = hosts, .host_count = count};
     world->tasks_on_host = DP_NEW_ARRAY(&world->heap, int, count);
@@ -361,6 +363,8 @@ static bool furnish(struct dp_world *world, struct dp_error *error)
     if (!load_platform(world, error))
         return false;
     list_hosts(world);
+    if (!world->simulation.program.main)
+        return true;
     world->storage = dp_storage_open(world);
     world->guests = dp_guests_open(&world->simulation, error);
     return world->guests != NULL;

@@ -11,7 +11,7 @@ struct dp_program {
 };
 
 struct dp_simulation {
-    struct dp_program program;
+    struct dp_program program; /* all zero to look at the hosts and run nothing */
     const char *platform;
     struct dp_words settings; /* SimGrid's, as KEY:VALUE */
     const struct dp_params *params;

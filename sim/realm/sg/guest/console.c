@@ -14,12 +14,18 @@ struct dp_console {
     FILE *shared[DP_STANDARD_STREAMS]; /* the input is empty */
 };
 
+static bool write_out(const struct dp_standard_stream *stream, const char *lines, size_t length)
+{
+    const char *tag = stream->descriptor == stream->number ? stream->tag : NULL;
+    return dp_write_tagged(stream->descriptor, tag, stream->number, lines, length);
+}
+
 static bool end_line(struct dp_standard_stream *stream, const char *rest, size_t length)
 {
     if (stream->line.length == 0)
-        return dp_write_all(stream->descriptor, rest, length);
+        return write_out(stream, rest, length);
     dp_text_append(&stream->line, rest, length);
-    const bool is_written = dp_write_all(stream->descriptor, stream->line.bytes, stream->line.length);
+    const bool is_written = write_out(stream, stream->line.bytes, stream->line.length);
     dp_text_drop(&stream->line, stream->line.length);
     return is_written;
 }

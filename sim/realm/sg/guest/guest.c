@@ -79,7 +79,8 @@ struct dp_guest *dp_guest_create(struct dp_guests *guests, struct dp_process *pr
                                .signal_actions.heap = heap};
     dp_heap_init(heap);
     for (int i = 0; i < DP_STANDARD_STREAMS; i++)
-        guest->streams[i] = (struct dp_standard_stream){.descriptor = i, .line.heap = heap};
+        guest->streams[i] =
+            (struct dp_standard_stream){.descriptor = i, .number = i, .tag = start->tag, .line.heap = heap};
     return guest;
 }
 

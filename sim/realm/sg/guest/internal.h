@@ -72,6 +72,8 @@ struct dp_guest {
     struct dp_standard_stream {
         int descriptor;      /* the real one behind it; the guest's to close if it is not the standard one */
         struct dp_text line; /* begun and not ended */
+        const char *tag;     /* for each line, unless the stream is redirected; or null */
+        int number;          /* of the standard descriptor */
     } streams[DP_STANDARD_STREAMS];
 
     /* identity.c */

@@ -1,0 +1,66 @@
+/* A placement in the making. Its steps come in this order, and each takes time linear in the ranks and hosts.
+ */
+#pragma once
+
+#include "runtime/placement.h"
+
+/* A host that the job may use. */
+struct dp_site {
+    int host;
+    const struct dp_topology *topology;
+    int slots, busy;
+    int share;       /* what it takes before any is dealt in excess, or DP_UNCOUNTED for its free slots */
+    int most;        /* 0 for no limit */
+    bool is_counted; /* the user gave its slots */
+
+    int node;          /* its number in the job, once that is placed */
+    int count, first;  /* its processes, which lie together in the order of their mapping */
+    int next, app_end; /* those of the app that is being ranked */
+};
+
+struct dp_mapped {
+    int site, app, rank;
+    struct dp_stretch location, bound; /* in PUs */
+};
+
+struct dp_layout {
+    struct dp_heap *heap; /* released when the placement is done */
+    const struct dp_machine *machine;
+    const struct dp_options *options;
+    enum dp_object_tier cpu;
+    bool shares_hardware; /* the sites are virtual nodes of one machine, and have its topology between them */
+    bool may_bind;        /* by default */
+
+    struct dp_site *sites;
+    int site_count;
+    int first_spare; /* or DP_UNCOUNTED for the host after the last one used */
+
+    struct dp_mapping mapping; /* with the defaults filled in */
+    struct dp_mapped *processes;
+    int process_count;
+};
+
+/* sites.c: the hosts, with their topologies and slots. */
+bool dp_layout_choose_sites(struct dp_layout *layout, struct dp_error *error);
+
+/* map.c: gives each process a site and a location there. Fails too where the job must wait for busy slots. */
+bool dp_layout_map(struct dp_layout *layout, struct dp_error *error);
+
+/* Where a site's process of that number sits. */
+struct dp_stretch dp_layout_locate(const struct dp_layout *layout, const struct dp_topology *topology,
+                                   int number);
+
+/* Fails unless every site in use has the tier. `option` is what asked for it. */
+bool dp_layout_require(const struct dp_layout *layout, enum dp_object_tier tier, const char *option,
+                       struct dp_error *error);
+
+/* rank.c */
+bool dp_layout_rank(struct dp_layout *layout, struct dp_error *error);
+
+/* bind.c */
+bool dp_layout_bind(struct dp_layout *layout, struct dp_error *error);
+
+static inline const char *dp_site_name(const struct dp_layout *layout, const struct dp_site *site)
+{
+    return layout->machine->hosts[site->host].name;
+}

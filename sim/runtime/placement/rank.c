@@ -1,0 +1,98 @@
+/* Ranking: app by app, the objects of a tier take turns to number the first unranked process that is on them.
+ */
+#include "runtime/placement/layout.h"
+
+enum { UNRANKED = -1 };
+
+struct turn {
+    struct dp_stretch pus;
+    int next, end; /* the processes that the object has yet to look at */
+};
+
+struct ranker {
+    struct dp_layout *layout;
+    struct dp_ranking ranking;
+    struct turn *turns;
+    size_t turn_count;
+    int next_rank;
+};
+
+static bool overlap(struct dp_stretch a, struct dp_stretch b)
+{
+    return a.first < b.first + b.count && b.first < a.first + a.count;
+}
+
+/* False if the object has no process left. */
+static bool take_turn(struct ranker *ranker, struct turn *turn)
+{
+    while (turn->next < turn->end) {
+        struct dp_mapped *process = &ranker->layout->processes[turn->next++];
+        if (process->rank == UNRANKED && overlap(process->location, turn->pus)) {
+            process->rank = ranker->next_rank++;
+            if (!ranker->ranking.fills)
+                return true;
+        }
+    }
+    return false;
+}
+
+static void play_rounds(struct ranker *ranker)
+{
+    while (ranker->turn_count > 0) {
+        const size_t round = ranker->turn_count;
+        ranker->turn_count = 0;
+        for (size_t i = 0; i < round; i++)
+            if (take_turn(ranker, &ranker->turns[i]))
+                ranker->turns[ranker->turn_count++] = ranker->turns[i];
+    }
+}
+
+static void add_turns(struct ranker *ranker, const struct dp_site *site)
+{
+    const struct dp_tier_objects *objects = &site->topology->tiers[ranker->ranking.tier];
+    const struct dp_tier_objects *takers = objects->count ? objects : &site->topology->tiers[DP_OBJECT_NODE];
+    for (int i = 0; i < takers->count && site->next < site->app_end; i++)
+        DP_APPEND(ranker->layout->heap, ranker->turns, ranker->turn_count,
+                  (struct turn){takers->pus[i], site->next, site->app_end});
+}
+
+static void rank_app(struct ranker *ranker, int app)
+{
+    const struct dp_layout *layout = ranker->layout;
+    for (int i = 0; i < layout->site_count; i++) {
+        struct dp_site *site = &layout->sites[i];
+        site->next = site->app_end = app == 0 ? site->first : site->app_end;
+        while (site->app_end < site->first + site->count && layout->processes[site->app_end].app == app)
+            layout->processes[site->app_end++].rank = UNRANKED;
+        add_turns(ranker, site);
+        if (!ranker->ranking.spans)
+            play_rounds(ranker);
+    }
+    play_rounds(ranker);
+
+    /* A tier need not cover the whole node. */
+    for (int i = 0; i < layout->site_count; i++)
+        for (int index = layout->sites[i].next; index < layout->sites[i].app_end; index++)
+            if (layout->processes[index].rank == UNRANKED)
+                layout->processes[index].rank = ranker->next_rank++;
+}
+
+static struct dp_ranking default_ranking(const struct dp_mapping *mapping)
+{
+    if (!mapping->names_tier || mapping->per_object)
+        return (struct dp_ranking){.tier = DP_OBJECT_NODE};
+    return (struct dp_ranking){.tier = mapping->tier,
+                               .spans = mapping->spans && mapping->tier == DP_OBJECT_NODE};
+}
+
+bool dp_layout_rank(struct dp_layout *layout, struct dp_error *error)
+{
+    const struct dp_ranking given = layout->options->policy.ranking;
+    if (!dp_layout_require(layout, given.tier, "--rank-by", error))
+        return false;
+    struct ranker ranker = {.layout = layout,
+                            .ranking = given.is_given ? given : default_ranking(&layout->mapping)};
+    for (int app = 0; ranker.next_rank < layout->process_count; app++)
+        rank_app(&ranker, app);
+    return true;
+}

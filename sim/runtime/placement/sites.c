@@ -1,0 +1,225 @@
+/* Which hosts a job may use, and what each offers. */
+#include "base/files.h"
+#include "base/hash.h"
+#include "runtime/placement/layout.h"
+
+#include <string.h>
+
+/* Hosts by name */
+
+static void *as_value(int index)
+{
+    return (void *)((uintptr_t)index + 1);
+}
+
+int dp_host_index(const struct dp_map *hosts, const char *name)
+{
+    return (int)(uintptr_t)dp_map_get(hosts, dp_hash_add_text(0, name)) - 1;
+}
+
+struct dp_map dp_index_hosts(struct dp_heap *heap, const struct dp_machine *machine)
+{
+    struct dp_map hosts = {.heap = heap};
+    if (machine->shared_cores) {
+        dp_map_put(&hosts, dp_hash_add_text(0, "localhost"), as_value(0));
+        dp_map_put(&hosts, dp_hash_add_text(0, "127.0.0.1"), as_value(0));
+    }
+    for (int host = 0; host < machine->host_count; host++) {
+        dp_map_put(&hosts, dp_hash_add_text(0, machine->hosts[host].name), as_value(host));
+        if (machine->hosts[host].alias)
+            dp_map_put(&hosts, dp_hash_add_text(0, machine->hosts[host].alias), as_value(host));
+    }
+    return hosts;
+}
+
+static bool refuse_name(const struct dp_layout *layout, const char *name, struct dp_error *error)
+{
+    if (layout->machine->shared_cores)
+        return DP_FAIL(
+            error,
+            "there is no host '%s': a live job runs on localhost, or on its virtual nodes node-0 and up",
+            name);
+    struct dp_suggestion suggestion = {.typed = name};
+    for (int host = 0; host < layout->machine->host_count; host++)
+        dp_suggest(&suggestion, layout->machine->hosts[host].name);
+    return DP_FAIL(error, "the platform has no host '%s'%s", name, suggestion.hint);
+}
+
+/* Adds up the entries into `by_host`, and lists the hosts as they first appear. An entry without a count is
+ * one share. */
+static bool tally(struct dp_layout *layout, struct dp_host_entries entries, struct dp_site *by_host,
+                  int *order, struct dp_error *error)
+{
+    const struct dp_map hosts = dp_index_hosts(layout->heap, layout->machine);
+    layout->site_count = 0;
+    for (size_t i = 0; i < entries.count; i++) {
+        const struct dp_host_entry *entry = &entries.items[i];
+        const int host = dp_host_index(&hosts, entry->name);
+        if (host < 0)
+            return refuse_name(layout, entry->name, error);
+        struct dp_site *site = &by_host[host];
+        if (site->share == 0 && !site->is_counted)
+            order[layout->site_count++] = host;
+        site->host = host;
+        site->is_counted |= entry->slots != DP_UNCOUNTED;
+        site->share += entry->slots == DP_UNCOUNTED ? 1 : entry->slots;
+        site->most = entry->most ? entry->most : site->most;
+        if (site->share > DP_MOST_RANKS)
+            return DP_FAIL(error, "%s is given more than %d slots", entry->name, DP_MOST_RANKS);
+    }
+    return true;
+}
+
+/* --host picks from the hostfile if there is one. A host that a hostfile merely names offers all its cpus. */
+static bool take_named_hosts(struct dp_layout *layout, struct dp_error *error)
+{
+    const struct dp_policy *policy = &layout->options->policy;
+    const int host_count = layout->machine->host_count;
+    struct dp_site *filed = DP_NEW_ARRAY(layout->heap, struct dp_site, host_count);
+    struct dp_site *listed = DP_NEW_ARRAY(layout->heap, struct dp_site, host_count);
+    int *order = DP_NEW_ARRAY(layout->heap, int, host_count);
+    if (!tally(layout, policy->hostfile, filed, order, error) ||
+        (policy->hosts.count && !tally(layout, policy->hosts, listed, order, error)))
+        return false;
+    layout->first_spare = 0;
+    for (int i = 0; i < layout->site_count; i++) {
+        const int host = order[i];
+        if (policy->hostfile.count && filed[host].share == 0 && !filed[host].is_counted)
+            return DP_FAIL(error, "--host: the hostfile does not name %s", layout->machine->hosts[host].name);
+        const bool is_filed = policy->hostfile.count && !listed[host].is_counted;
+        struct dp_site site = is_filed ? filed[host] : listed[host];
+        site.most = filed[host].most;
+        site.slots = site.share;
+        if (site.is_counted || (is_filed && site.share == 1))
+            site.share = DP_UNCOUNTED;
+        layout->sites[i] = site;
+        layout->first_spare = host < layout->first_spare ? layout->first_spare : host + 1;
+    }
+    const int nodes = layout->options->nodes;
+    if (nodes && layout->first_spare > nodes)
+        return DP_FAIL(error, "%s is not among the hosts of --nodes %d",
+                       layout->machine->hosts[layout->first_spare - 1].name, nodes);
+    return layout->first_spare + layout->options->spares <= host_count ||
+           DP_FAIL(error, "--spares %d: only %d hosts follow those that are named", layout->options->spares,
+                   host_count - layout->first_spare);
+}
+
+static bool take_first_hosts(struct dp_layout *layout, struct dp_error *error)
+{
+    const struct dp_options *options = layout->options;
+    const int host_count = layout->machine->host_count;
+    const int wanted = options->nodes                    ? options->nodes
+                       : options->policy.slots.count > 1 ? (int)options->policy.slots.count
+                                                         : 0;
+    layout->site_count = wanted ? wanted : host_count - options->spares;
+    if (wanted > host_count)
+        return DP_FAIL(error, "%d nodes are asked for, and the platform has only %d hosts", wanted,
+                       host_count);
+    if (layout->site_count < 1 || layout->site_count + options->spares > host_count)
+        return DP_FAIL(error, "--spares %d: the platform has only %d hosts, and the job needs %d",
+                       options->spares, host_count, wanted ? wanted : 1);
+    layout->first_spare = wanted ? wanted : DP_UNCOUNTED;
+
+    const int ranks = options->nodes && options->policy.slots.count == 0 ? dp_options_rank_count(options) : 0;
+    for (int i = 0; i < layout->site_count; i++)
+        layout->sites[i] = (struct dp_site){
+            .host = i, .share = ranks ? ranks / wanted + (i < ranks % wanted) : DP_UNCOUNTED};
+    return true;
+}
+
+static bool apply_slot_counts(struct dp_layout *layout, struct dp_error *error)
+{
+    const struct dp_slot_counts counts = layout->options->policy.slots;
+    if (counts.count > 1 && counts.count != (size_t)layout->site_count)
+        return DP_FAIL(error, "--slots gives %zu counts for %d nodes", counts.count, layout->site_count);
+    for (int i = 0; counts.count > 0 && i < layout->site_count; i++) {
+        layout->sites[i].slots = counts.items[counts.count > 1 ? i : 0];
+        layout->sites[i].share = DP_UNCOUNTED;
+        layout->sites[i].is_counted = true;
+    }
+    return true;
+}
+
+/* Topologies */
+
+static bool is_cache(enum dp_object_tier tier)
+{
+    return tier >= DP_OBJECT_L3 && tier <= DP_OBJECT_L1;
+}
+
+/* Discovery delays the start, so a live job goes without where it would change nothing. */
+static bool needs_discovery(const struct dp_layout *layout)
+{
+    const struct dp_policy *policy = &layout->options->policy;
+    const int ranks = dp_options_rank_count(layout->options);
+    if (ranks == 0 || policy->mapping.tier || policy->mapping.cpus_per_rank || policy->ranking.tier ||
+        policy->binding.tier)
+        return true;
+    return layout->may_bind && !policy->binding.is_given && ranks <= layout->machine->shared_cores;
+}
+
+/* Null for a plain one. */
+static const char *describe_topology(const struct dp_layout *layout, const struct dp_host *host)
+{
+    if (layout->options->policy.topology)
+        return layout->options->policy.topology;
+    if (layout->shares_hardware)
+        return needs_discovery(layout) ? DP_NATIVE_TOPOLOGY : NULL;
+    return host->topology;
+}
+
+static const struct dp_topology *read_topology(const struct dp_layout *layout, const struct dp_host *host,
+                                               const char *description, struct dp_error *error)
+{
+    const struct dp_options *options = layout->options;
+    const struct dp_policy *policy = &options->policy;
+    const bool is_property = options->platform && description == host->topology;
+    if (is_property && dp_topology_is_file(description))
+        description =
+            dp_absolute_path(layout->heap, dp_directory_of(layout->heap, options->platform), description);
+    const struct dp_topology *topology = dp_topology_read(
+        layout->heap, description,
+        is_cache(policy->mapping.tier) || is_cache(policy->ranking.tier) || is_cache(policy->binding.tier),
+        error);
+    if (!topology && is_property)
+        dp_error_prefix(error, "host %s of %s", host->name, options->platform);
+    return topology;
+}
+
+/* Hosts that are alike share one topology. */
+static bool furnish(struct dp_layout *layout, struct dp_site *site, struct dp_map *known,
+                    struct dp_error *error)
+{
+    const struct dp_host *host = &layout->machine->hosts[site->host];
+    const char *description = describe_topology(layout, host);
+    const int cores = layout->shares_hardware ? layout->machine->shared_cores : host->cores;
+    const uint64_t key = description ? dp_hash_add_text(0, description) : (uint64_t)cores;
+    site->topology = dp_map_get(known, key);
+    if (!site->topology)
+        site->topology = description ? read_topology(layout, host, description, error)
+                                     : dp_topology_plain(layout->heap, cores);
+    if (!site->topology)
+        return false;
+    dp_map_put(known, key, (void *)(uintptr_t)site->topology);
+
+    int cpus = site->topology->tiers[layout->cpu].count;
+    if (layout->shares_hardware) /* its part of them */
+        cpus = cpus * host->cores / cores;
+    if (!site->is_counted)
+        site->slots = cpus > 0 ? cpus : 1;
+    return true;
+}
+
+bool dp_layout_choose_sites(struct dp_layout *layout, struct dp_error *error)
+{
+    const struct dp_policy *policy = &layout->options->policy;
+    layout->sites = DP_NEW_ARRAY(layout->heap, struct dp_site, layout->machine->host_count);
+    if (!(dp_policy_hosts(policy).count ? take_named_hosts : take_first_hosts)(layout, error) ||
+        !apply_slot_counts(layout, error))
+        return false;
+    struct dp_map known = {.heap = layout->heap};
+    for (int i = 0; i < layout->site_count; i++)
+        if (!furnish(layout, &layout->sites[i], &known, error))
+            return false;
+    return true;
+}
