@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 enum {
     MIB = 1 << 20,
@@ -20,6 +21,7 @@ enum {
     MAPPINGS_PER_RANK = 5, /* a guarded stack takes two, as does an offload's; and the rank's globals */
     MAPPINGS_TO_SPARE = 4096,
     USUAL_MAPPING_LIMIT = 65530,
+    ENGINE_STACK_PER_ACTOR = 1024,
 };
 
 /* An event that waits for the supervisor. */
@@ -151,9 +153,21 @@ static long mapping_limit(void)
     return limit;
 }
 
+/* SimGrid's solver recurses along every chain of flows that share links. */
+static void deepen_engine_stack(int actors)
+{
+    const rlim_t wanted = (rlim_t)actors * ENGINE_STACK_PER_ACTOR;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_STACK, &limit) == 0 && limit.rlim_cur < wanted) {
+        limit.rlim_cur = wanted < limit.rlim_max ? wanted : limit.rlim_max;
+        setrlimit(RLIMIT_STACK, &limit);
+    }
+}
+
 /* SimGrid takes stacks from malloc. Only as mappings of their own do they cost no more than is touched. */
 static void make_room_for_stacks(int actors)
 {
+    deepen_engine_stack(actors);
     mallopt(M_MMAP_MAX, INT_MAX);
     mallopt(M_MMAP_THRESHOLD, 6 * MIB);
     mallopt(M_TRIM_THRESHOLD, 64 * MIB);
