@@ -10,8 +10,10 @@ function(doppel_add_library name)
   set(exports "${CMAKE_CURRENT_SOURCE_DIR}/cmake/exports.map")
   add_library(${name} SHARED ${ARGN})
   target_link_libraries(${name} PRIVATE doppel_strict)
-  target_link_options(${name} PRIVATE "LINKER:--version-script=${exports}" LINKER:--as-needed)
-  set_target_properties(${name} PROPERTIES SOVERSION 1 INSTALL_RPATH "$ORIGIN" LINK_DEPENDS "${exports}")
+  target_link_options(${name} PRIVATE "LINKER:--version-script=${exports}" LINKER:--as-needed
+                      LINKER:--no-undefined)
+  set_target_properties(${name} PROPERTIES SOVERSION 1 INSTALL_RPATH "$ORIGIN" BUILD_WITH_INSTALL_RPATH ON
+                        LINK_DEPENDS "${exports}")
   install(TARGETS ${name} LIBRARY DESTINATION lib)
 endfunction()
 
@@ -50,7 +52,8 @@ target_link_libraries(veloc-client PRIVATE mpi_abi doppel)
 doppel_sources(sources sim/cli sim/study)
 list(FILTER sources EXCLUDE REGEX "/sim/cli/wrappers/")
 add_executable(doppel_command ${sources})
-set_target_properties(doppel_command PROPERTIES OUTPUT_NAME doppel INSTALL_RPATH "$ORIGIN/../lib")
+set_target_properties(doppel_command PROPERTIES OUTPUT_NAME doppel INSTALL_RPATH "$ORIGIN/../lib"
+                      BUILD_WITH_INSTALL_RPATH ON)
 target_link_libraries(doppel_command PRIVATE doppel_strict doppel PkgConfig::LIBXML2 PkgConfig::JANSSON m)
 target_compile_definitions(doppel_command PRIVATE DOPPEL_HWLOC_VERSION="${HWLOC_VERSION}")
 add_dependencies(doppel_command doppel-hwloc doppel-sg mpi_abi)

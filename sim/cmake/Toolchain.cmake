@@ -21,8 +21,6 @@ if(DOPPEL_SANITIZE)
   add_link_options(${DOPPEL_SANITIZER_FLAGS})
 endif()
 
-add_link_options(LINKER:--allow-shlib-undefined)
-
 # What code that includes Doppel's private headers needs.
 add_library(doppel_headers INTERFACE)
 target_include_directories(doppel_headers INTERFACE

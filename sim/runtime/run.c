@@ -165,7 +165,8 @@ void dp_member_kill(struct dp_member *member)
     if (!dp_task_advance(&member->state, DP_TASK_IS_KILLED))
         return;
     member->killed_at = dp_run_now(member->run);
-    member->run->machine->ops->signal(member->run->machine, member->task, SIGKILL);
+    if (member->task) /* or it is its own exit that has led here */
+        member->run->machine->ops->signal(member->run->machine, member->task, SIGKILL);
 }
 
 void dp_run_kill_all(struct dp_run *run)
@@ -272,13 +273,13 @@ void dp_member_on_exit(struct dp_member *member, struct dp_ending ending, const 
     struct dp_run *run = member->run;
     struct dp_crew *crew = member->crew;
     account_for(member, ledger);
+    member->task = NULL;
     const bool is_outside_kill = dp_task_is_well(member->state) && ending.by_signal && ending.code == SIGKILL;
     if (is_outside_kill && dp_job_is_running(run->state))
         dp_member_lose(member, DP_EXIT_SIGNAL_BASE + SIGKILL, "killed from outside");
 
     const enum dp_task_state before = member->state;
     dp_task_advance(&member->state, status_of(ending) == 0 ? DP_TASK_EXITS_WELL : DP_TASK_EXITS_BADLY);
-    member->task = NULL;
     run->living--;
     crew->fencing -= member->is_fencing;
     member->is_fencing = false;

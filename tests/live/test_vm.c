@@ -1,0 +1,117 @@
+#include "support/harness.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+/* A job's own memory is over 4 KiB, so even the brief run would pass this if each were kept. */
+#ifdef __SANITIZE_ADDRESS__
+enum { LEAK_LIMIT_KIB = 4096 }; /* the sanitizer keeps records; its own leak check stands in */
+#else
+enum { LEAK_LIMIT_KIB = 128 };
+#endif
+
+/* The VM lasts as long as the command that follows, whatever becomes of that. */
+#define WITH_VM                                                                                \
+    "doppel vm start --nodes 2 --report-uri uri & vm=$!; trap 'kill -9 $vm 2>/dev/null' EXIT;" \
+    "until [ -s uri ]; do sleep 0.01; done;"
+#define LINGER "\"$PROGRAMS/misbehave\" linger"
+#define AWAIT_LINES(file, count) "until [ $(wc -l <" file ") -ge " #count " ]; do sleep 0.01; done;"
+#define SLOTS_USED "doppel vm ps uri | awk '/^node-/ { used += $3 } END { print used }';"
+
+static void a_job_keeps_its_own_surroundings(void **state)
+{
+    (void)state;
+    const struct result result = run(
+        WITH_VM
+        "mkdir inner; cd inner; echo typed | WORD=mine doppel run --vm $(cat ../uri) -n 1 --report r.json "
+        "sh -c 'cat; echo $WORD $(basename $PWD); echo oops >&2; exit 5'; echo status $?;"
+        "doppel run --vm file:../uri -n 4 \"$SHIPPED/halo\" 20 1024 | head -n 1;"
+        "doppel vm stop ../uri && wait $vm");
+    assert_status(result, 0);
+    assert_string_equal(result.out, "typed\nmine inner\nstatus 5\ndigest 68d9e3ee8f008604\n");
+    assert_contains(result.err, "oops\ndoppel: rank 0 on node-0: exited with status 5");
+    assert_int_equal(json_number_at("inner/r.json", "exit_status"), 5);
+}
+
+static void jobs_run_side_by_side_and_end_apart(void **state)
+{
+    (void)state;
+    const struct result result = run(
+        WITH_VM ": >a; : >b; doppel run --vm uri -n 2 " LINGER " >a & a=$!; doppel run --vm uri -n 3 " LINGER
+                " >b & b=$!;" AWAIT_LINES("a", 2) AWAIT_LINES("b", 3) SLOTS_USED
+        "doppel vm ps --vm uri | grep -c registered; kill -TERM $a; wait $a; echo $?;" SLOTS_USED
+        "kill -9 $b; while doppel vm ps uri | grep -q misbehave; do sleep 0.01; done;" SLOTS_USED);
+    assert_string_equal(result.out, text("5\n2\n%d\n3\n0\n", 128 + SIGTERM));
+}
+
+static void stopping_ends_the_jobs(void **state)
+{
+    (void)state;
+    const struct result result =
+        run(WITH_VM ": >a; doppel run --vm uri -n 2 " LINGER " >a & a=$!;" AWAIT_LINES(
+            "a", 2) "doppel vm stop uri; echo $?; wait $a; echo $?; wait $vm; doppel vm ps uri");
+    assert_string_equal(result.out, text("0\n%d\n", 128 + SIGTERM));
+    assert_status(result, 2);
+    assert_contains(result.err, "no VM answers");
+}
+
+static void many_jobs_leak_nothing(void **state)
+{
+    (void)state;
+    /* Each round is a job that completes, one that fails and one that is refused. Freed memory must come back
+     * at once for its size to tell. */
+    const struct result result =
+        run("export ASAN_OPTIONS=quarantine_size_mb=0:thread_local_quarantine_size_kb=0;" WITH_VM
+            "rounds() { for i in $(seq $1); do doppel run --vm uri -n 2 \"$SHIPPED/halo\" 1 8;"
+            "doppel run --vm uri -n 1 false; doppel run --vm uri -n 1 --fault 'kill rank=5 at=1' true; done "
+            ">/dev/null 2>&1; };"
+            "usage() { " SLOTS_USED "ls /proc/$vm/fd | wc -l; grep -c memfd /proc/$vm/maps; };"
+            "memory() { awk '/^RssAnon/ { print $2 }' /proc/$vm/status; };"
+            "rounds 5; usage >before; first=$(memory); rounds %d; usage >after; test $(($(memory) - first)) "
+            "-lt %d",
+            soak(20, 170), LEAK_LIMIT_KIB);
+    assert_status(result, 0);
+    assert_string_equal(read_file("after"), read_file("before"));
+    assert_int_equal(read_file("after")[0], '0');
+}
+
+static void only_the_owner_is_admitted(void **state)
+{
+    (void)state;
+    if (geteuid() != 0 || run("setpriv --reuid 65534 doppel --version").status != 0)
+        skip();
+    const struct result result =
+        run(WITH_VM "setpriv --reuid 65534 doppel vm stop $(cat uri); echo $?;" SLOTS_USED);
+    assert_string_equal(result.out, "2\n0\n");
+    assert_contains(result.err, "belongs to another user");
+}
+
+static void a_daemon_is_ready_when_its_command_returns(void **state)
+{
+    (void)state;
+    assert_string_equal(
+        run("uri=$(doppel vm start --daemonize); doppel run --vm $uri -n 1 echo hello; doppel vm stop $uri")
+            .out,
+        "hello\n");
+}
+
+static void bad_requests_are_refused(void **state)
+{
+    (void)state;
+    assert_refused(run("doppel vm begin"), "start|ps|stop");
+    assert_refused(run("doppel vm ps"), "give the VM's URI");
+    assert_refused(run("doppel run --vm missing true"), "not a VM's URI");
+    assert_refused(run("doppel vm start --report-uri no/such/file"), "cannot write");
+    assert_refused(run(WITH_VM "doppel run --vm uri --nodes 3 true"), "only 2 hosts");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_job_keeps_its_own_surroundings), TEST(jobs_run_side_by_side_and_end_apart),
+        TEST(stopping_ends_the_jobs),           TEST(many_jobs_leak_nothing),
+        TEST(only_the_owner_is_admitted),       TEST(a_daemon_is_ready_when_its_command_returns),
+        TEST(bad_requests_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
