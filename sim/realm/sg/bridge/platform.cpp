@@ -77,7 +77,8 @@ void load(dp_bridge *bridge, const char *platform)
 
 void listen(dp_bridge *bridge)
 {
-    s4u::Link::on_bandwidth_change_cb([](const s4u::Link &link) {
+    s4u::Link::on_bandwidth_change_cb([bridge](const s4u::Link &link) {
+        arrive_on(bridge->stack);
         if (!(link.get_bandwidth() > 0))
             give_up("the profile of link '" + link.get_name() +
                     "' leaves it no bandwidth; cut it with a state profile");
