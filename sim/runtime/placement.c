@@ -8,9 +8,10 @@
 
 static enum dp_object_tier cpu_tier(const struct dp_policy *policy)
 {
-    const bool counts_hwthreads = policy->counts_hwthreads || policy->mapping.counts_hwthreads ||
-                                  policy->mapping.tier == DP_OBJECT_HWTHREAD ||
-                                  policy->binding.tier == DP_OBJECT_HWTHREAD;
+    const bool counts_hwthreads =
+        policy->counts_hwthreads || policy->mapping.counts_hwthreads ||
+        (policy->mapping.tier == DP_OBJECT_HWTHREAD && !policy->mapping.per_object) ||
+        policy->binding.tier == DP_OBJECT_HWTHREAD;
     return counts_hwthreads ? DP_OBJECT_HWTHREAD : DP_OBJECT_CORE;
 }
 

@@ -137,15 +137,22 @@ static enum dp_object_tier default_tier(const struct dp_layout *layout)
     return layout->process_count <= 2 ? layout->cpu : DP_OBJECT_NUMA;
 }
 
-/* What the user did not ask for is never a reason to refuse the job. */
-static void bind_by_default(struct dp_layout *layout)
+/* A default binding that does not fit is dropped. Only a tier that the user named must exist. */
+static bool bind_by_default(struct dp_layout *layout, struct dp_error *error)
 {
-    struct binder binder = {.layout = layout, .tier = default_tier(layout), .width = 1};
+    struct binder binder = {.layout = layout,
+                            .tier = default_tier(layout),
+                            .width = 1,
+                            .allows_overload = layout->options->oversubscribes && !layout->shares_hardware};
+    if (!layout->may_bind || is_oversubscribed(layout))
+        return true;
+    if (!dp_layout_require(layout, binder.tier, "binding as --map-by implies", error))
+        return false;
     struct dp_error ignored;
-    if (layout->may_bind && !is_oversubscribed(layout) &&
-        dp_layout_require(layout, binder.tier, "", &ignored) && !bind_all(&binder, &ignored))
+    if (!bind_all(&binder, &ignored))
         for (int i = 0; i < layout->process_count; i++)
             layout->processes[i].bound = (struct dp_stretch){0};
+    return true;
 }
 
 bool dp_layout_bind(struct dp_layout *layout, struct dp_error *error)
@@ -154,10 +161,8 @@ bool dp_layout_bind(struct dp_layout *layout, struct dp_error *error)
     const int width = layout->mapping.cpus_per_rank;
     if (width && !check_width(layout, error))
         return false;
-    if (!given->is_given && !width) {
-        bind_by_default(layout);
-        return true;
-    }
+    if (!given->is_given && !width)
+        return bind_by_default(layout, error);
     struct binder binder = {.layout = layout,
                             .tier = given->is_given ? given->tier : layout->cpu,
                             .width = width ? width : 1,

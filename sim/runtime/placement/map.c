@@ -122,7 +122,7 @@ static bool count_processes(struct dp_layout *layout, struct dp_error *error)
     return layout->process_count > 0 || DP_FAIL(error, "the hosts have no slots");
 }
 
-/* A default that the machine lacks is settled per site, by dp_layout_locate. */
+/* With PE it stays at whole nodes, which have room for any width. */
 static void choose_default_tier(struct dp_layout *layout)
 {
     if (!layout->mapping.names_tier && !layout->mapping.cpus_per_rank)

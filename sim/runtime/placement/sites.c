@@ -127,13 +127,16 @@ static bool take_first_hosts(struct dp_layout *layout, struct dp_error *error)
     return true;
 }
 
+/* The counts are for the job's hosts, or else for all the machine's, as when a VM gave them. */
 static bool apply_slot_counts(struct dp_layout *layout, struct dp_error *error)
 {
     const struct dp_slot_counts counts = layout->options->policy.slots;
-    if (counts.count > 1 && counts.count != (size_t)layout->site_count)
+    const bool is_by_site = counts.count == (size_t)layout->site_count;
+    if (counts.count > 1 && !is_by_site && counts.count != (size_t)layout->machine->host_count)
         return DP_FAIL(error, "--slots gives %zu counts for %d nodes", counts.count, layout->site_count);
     for (int i = 0; counts.count > 0 && i < layout->site_count; i++) {
-        layout->sites[i].slots = counts.items[counts.count > 1 ? i : 0];
+        const int index = is_by_site ? i : layout->sites[i].host;
+        layout->sites[i].slots = counts.items[counts.count > 1 ? index : 0];
         layout->sites[i].share = DP_UNCOUNTED;
         layout->sites[i].is_counted = true;
     }
