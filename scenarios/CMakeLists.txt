@@ -9,7 +9,7 @@ foreach(input IN LISTS inputs)
 endforeach()
 
 # All but the tests.
-add_custom_target(product DEPENDS doppel_command)
+add_custom_target(product DEPENDS doppel_command doppelcc doppelcxx mpiexec)
 
 doppel_sources(programs scenarios/programs)
 foreach(source IN LISTS programs)

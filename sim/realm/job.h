@@ -37,11 +37,12 @@ struct dp_job_facts {
     int incarnation; /* 0, and one more at each restart */
     uint64_t seed;
     int rank_count, node_count, trigger_count;
-    int first_task;         /* the id of rank 0 among the job's tasks: above 0 for tasks that were spawned */
-    bool has_virtual_nodes; /* live: each node keeps its scratch in a directory of its own */
-    bool is_oversubscribed; /* live: more ranks than processors */
-    char transports[32];    /* live: names between commas, best first */
-    double mtbf;            /* of one host */
+    int first_task;          /* the id of rank 0 among the job's tasks: above 0 for tasks that were spawned */
+    bool has_virtual_nodes;  /* live: each node keeps its scratch in a directory of its own */
+    bool holds_for_debugger; /* live: each rank stops itself before main */
+    bool is_oversubscribed;  /* live: more ranks than processors */
+    char transports[32];     /* live: names between commas, best first */
+    double mtbf;             /* of one host */
     double checkpoint_every, checkpoint_time, restart_time;
     int64_t checkpoint_size;
     struct dp_params params;

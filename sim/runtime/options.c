@@ -230,6 +230,8 @@ const struct dp_option dp_option_table[] = {
            "Price checkpoints as if each rank held SIZE"),
     OPTION("ignore-stored", NULL, SIMULATED, parse_flag, starts_empty,
            "Do not restart from checkpoints that real runs left on disk"),
+    OPTION("hold", NULL, LIVE, parse_flag, facts.holds_for_debugger,
+           "Stop each rank before main and name its process, for a debugger to attach"),
     OPTION("vm", "URI", LIVE, parse_text, vm,
            "Run on the nodes of a standing `doppel vm`"),
     OPTION("name", "NAME", BOTH, parse_text, name,

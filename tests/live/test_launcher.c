@@ -76,6 +76,30 @@ static void a_closed_output_ends_the_job(void **state)
     assert_string_equal(run("doppel run -n 2 yes | head -n 1").out, "y\n");
 }
 
+static void held_ranks_wait_to_be_let_go(void **state)
+{
+    (void)state;
+    const struct result result =
+        run(": >said; doppel run -n 2 --hold \"$PROGRAMS/misbehave\" where 2>said & launcher=$!;"
+            "until [ $(grep -c held said) = 2 ]; do sleep 0.02; done;"
+            "for pid in $(sed -n 's/.* process \\([0-9]*\\):.*/\\1/p' said); do "
+            "until grep -q '^State:.T' /proc/$pid/status; do sleep 0.02; done; echo stopped; kill -CONT "
+            "$pid; done;"
+            "wait $launcher");
+    assert_status(result, 0);
+    assert_contains(result.out, "stopped\nstopped\n");
+    assert_int_equal(count_of(result.out, "@"), 2);
+}
+
+static void user_signals_are_passed_on(void **state)
+{
+    (void)state;
+    const struct result result = run(START("",
+                                           "sh -c 'trap \"echo heard >&2; exit\" USR1; echo $$; while :; do "
+                                           "sleep 0.05; done'") "kill -USR1 $launcher; wait $launcher");
+    assert_int_equal(count_of(result.err, "heard\n"), 3);
+}
+
 static void a_bare_program_is_a_job_of_one_rank(void **state)
 {
     (void)state;
@@ -88,10 +112,16 @@ static void a_bare_program_is_a_job_of_one_rank(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(a_killed_launcher_leaves_nothing),       TEST(ranks_behind_a_wrapper_die_with_the_launcher),
-        TEST(a_signal_to_the_launcher_ends_the_job),  TEST(an_outside_kill_leads_to_a_restart),
-        TEST(a_crash_removes_only_what_doppel_wrote), TEST(any_program_runs_and_only_rank_0_reads),
-        TEST(a_closed_output_ends_the_job),           TEST(a_bare_program_is_a_job_of_one_rank),
+        TEST(a_killed_launcher_leaves_nothing),
+        TEST(ranks_behind_a_wrapper_die_with_the_launcher),
+        TEST(a_signal_to_the_launcher_ends_the_job),
+        TEST(an_outside_kill_leads_to_a_restart),
+        TEST(a_crash_removes_only_what_doppel_wrote),
+        TEST(any_program_runs_and_only_rank_0_reads),
+        TEST(a_closed_output_ends_the_job),
+        TEST(held_ranks_wait_to_be_let_go),
+        TEST(user_signals_are_passed_on),
+        TEST(a_bare_program_is_a_job_of_one_rank),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -12,6 +12,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -207,6 +208,14 @@ static const struct dp_realm live_realm = {
 
 /* Start */
 
+static void hold_for_debugger(const struct dp_process *self)
+{
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); /* under Yama, only an ancestor could attach */
+    dp_say("rank %d on %s is held as process %d: attach a debugger, or send it SIGCONT", self->rank,
+           self->job->node_names[self->node], (int)getpid());
+    raise(SIGSTOP);
+}
+
 static bool join_launcher(struct dp_rl_rank *rank, const char *launch, struct dp_error *error)
 {
     struct dp_process *self = &rank->process;
@@ -230,6 +239,8 @@ static bool join_launcher(struct dp_rl_rank *rank, const char *launch, struct dp
 
     rank->control_watcher.on_ready = on_control_ready;
     dp_rl_watch(self, rank->control, EPOLLIN, &rank->control_watcher);
+    if (rank->job.facts.holds_for_debugger)
+        hold_for_debugger(self);
     return true;
 }
 
