@@ -7,10 +7,12 @@
 
 #include "message/collective.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 enum {
     UNAGREED_CONTEXT = 0 * DP_LANE_COUNT,
+    TASKS_CONTEXT = UNAGREED_CONTEXT, /* on which no other team sends */
     WORLD_CONTEXT = 1 * DP_LANE_COUNT,
     ALONE_CONTEXT = 2 * DP_LANE_COUNT,
     FIRST_FREE_CONTEXT = 3 * DP_LANE_COUNT,
@@ -69,6 +71,13 @@ struct dp_team *dp_team_world(struct dp_process *self)
 struct dp_team *dp_team_alone(struct dp_process *self)
 {
     return new_team(self, dp_group_of_range(&self->heap, 1, self->rank, 1), 0, ALONE_CONTEXT);
+}
+
+struct dp_team *dp_team_of_tasks(struct dp_process *self)
+{
+    const int first_task = self->job->facts.first_task;
+    return new_team(self, dp_group_of_range(&self->heap, INT_MAX, -first_task, 1), first_task + self->rank,
+                    TASKS_CONTEXT);
 }
 
 static struct dp_envelope envelope_for(struct dp_team *parent, int peer)

@@ -39,6 +39,9 @@ struct dp_team {
 struct dp_team *dp_team_world(struct dp_process *self);
 struct dp_team *dp_team_alone(struct dp_process *self);
 
+/* Every task of the job, present or to come, by its id. It has no collectives. */
+struct dp_team *dp_team_of_tasks(struct dp_process *self);
+
 /* Collective over `parent`. */
 struct dp_team *dp_team_duplicate(struct dp_team *parent);
 

@@ -100,6 +100,7 @@ enum dp_control_kind {
     DP_CONTROL_WROTE,  /* live: a crash of this node removes the file `text`, or no longer if `number` is 0 */
     DP_CONTROL_LISTEN, /* send the notices in the mask `number`, those of the past too */
     DP_CONTROL_WITHDRAW, /* take `key` out of the directory */
+    DP_CONTROL_REPLACE,  /* put `key` and `text` in the directory, whatever is there */
     DP_CONTROL_READY,    /* the task takes messages from now on */
     DP_CONTROL_WATCH,    /* send the notices about `task`, those of the past too */
     /* Asked: the answer has the same kind, and `number` is 1 for yes. */

@@ -118,6 +118,10 @@ void dp_member_on_control(struct dp_member *member, const struct dp_control *mes
     case DP_CONTROL_CLAIM:
         answer(member, message, dp_member_claim(member, message), NULL);
         break;
+    case DP_CONTROL_REPLACE:
+        dp_directory_withdraw(&run->directory, message->key);
+        dp_directory_publish(&run->directory, message->key, message->text);
+        break;
     case DP_CONTROL_READY:
         dp_member_announce(member, (struct dp_control){.kind = DP_NOTICE_TASK_READY});
         break;

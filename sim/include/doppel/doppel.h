@@ -3,3 +3,9 @@
 
 #include <doppel/checkpoint.h>
 #include <doppel/compute.h>
+#include <doppel/error.h>
+#include <doppel/event.h>
+#include <doppel/message.h>
+#include <doppel/process.h>
+#include <doppel/region.h>
+#include <doppel/socket.h>
