@@ -90,7 +90,6 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     require(argc == 4, "reading the arguments CONFIG SCRATCH MIB");
-    snprintf(plain_path, sizeof plain_path, "%s/plain.%d", argv[2], rank);
     size = strtoul(argv[3], NULL, 10) * MIB;
     data = malloc(size);
     require(data != NULL, "malloc");
@@ -103,6 +102,8 @@ int main(int argc, char **argv)
         restarts[WARM_UPS + ROUNDS];
     for (int round = 0; round < WARM_UPS + ROUNDS; round++) {
         memset(data, version = round + 1, size);
+        /* Plain files are kept, or they alone would get freed pages, which a virtual machine has ready. */
+        snprintf(plain_path, sizeof plain_path, "%s/plain.%d.%d", argv[2], rank, round);
         writes[round] = time_of(write_plainly);
         blocks[round] = time_of(checkpoint);
         require(VELOC_Checkpoint_wait() == VELOC_SUCCESS, "VELOC_Checkpoint_wait");
@@ -110,7 +111,6 @@ int main(int argc, char **argv)
         memset(data, 0, size);
         restarts[round] = time_of(restart);
         require(data[0] == version && memcmp(data, data + 1, size - 1) == 0, "checking the data");
-        unlink(plain_path);
     }
     const double extra_memory = largest(peak_mebibytes() - memory_before);
     if (rank == 0) {

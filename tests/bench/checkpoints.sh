@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Live async checkpoints with checksums, against plain file I/O. Scratch is in /dev/shm, persistent in $TMPDIR.
-# Usage: checkpoints.sh BUILD_DIRECTORY [RANKS] [MIB_PER_RANK]     Needs 8 times the data in each, and an idle machine.
+# Usage: checkpoints.sh BUILD_DIRECTORY [RANKS] [MIB_PER_RANK]     Needs room for 14 times the data, and an idle machine.
 set -euo pipefail
 
 PATH=$(realpath "${1:?usage: checkpoints.sh BUILD_DIRECTORY [RANKS] [MIB_PER_RANK]}")/bin:$PATH
-readonly -i RANKS=${2:-1} MIB=${3:-256}
+declare -ri RANKS=${2:-1} MIB=${3:-256}
 
 work=$(mktemp -d)
 scratch=$(mktemp -d -p /dev/shm)
