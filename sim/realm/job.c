@@ -9,6 +9,7 @@ struct dp_job_facts dp_job_facts_default(void)
         .seed = 1,
         .rank_count = 1,
         .node_count = 1,
+        .parent = DP_NO_TASK,
         .transports = "shm,tcp",
         .mtbf = -1,
         .checkpoint_every = -1,

@@ -17,7 +17,7 @@ const char *dp_level_name(enum dp_level level);
 /* What carried a message. */
 enum dp_path { DP_PATH_SELF, DP_PATH_SHM, DP_PATH_TCP, DP_PATH_NETWORK, DP_PATH_COUNT };
 
-enum { DP_ANY_VERSION = -1 };
+enum { DP_ANY_VERSION = -1, DP_NO_TASK = -1, DP_ANY_NODE = -1 };
 
 /* A fault that waits for a moment which only its victim can recognise. */
 struct dp_trigger {
@@ -38,6 +38,7 @@ struct dp_job_facts {
     uint64_t seed;
     int rank_count, node_count, trigger_count;
     int first_task;          /* the id of rank 0 among the job's tasks: above 0 for tasks that were spawned */
+    int parent;              /* the task that spawned them, or DP_NO_TASK */
     bool has_virtual_nodes;  /* live: each node keeps its scratch in a directory of its own */
     bool holds_for_debugger; /* live: each rank stops itself before main */
     bool is_oversubscribed;  /* live: more ranks than processors */
@@ -87,6 +88,28 @@ struct dp_ledger {
 
 void dp_ledger_add(struct dp_ledger *sum, const struct dp_ledger *more);
 
+/* What every host is to PVM. */
+#define DP_ARCHITECTURE "LINUX64"
+
+/* Why the job's tasks or hosts stay as they are. Managers pass these on, so the values are PVM's. */
+enum dp_refusal {
+    DP_REFUSED_BAD_REQUEST = -2,
+    DP_REFUSED_NO_HOST = -6,
+    DP_REFUSED_NO_PROGRAM = -7,
+    DP_REFUSED_NOT_MANAGER = -8,
+    DP_REFUSED_BAD_MESSAGE = -12,
+    DP_REFUSED_FAILURE = -14,
+    DP_REFUSED_UNSUPPORTED = -24,
+    DP_REFUSED_NO_RESOURCES = -27,
+    DP_REFUSED_DUPLICATE_HOST = -28,
+    DP_REFUSED_HOST_OFF = -29,
+    DP_REFUSED_NO_TASK = -31,
+};
+
+/* What a task may subscribe to, with a tag of its choice. The manager hears of every end and departure. */
+enum dp_event { DP_EVENT_TASK_ENDED = 1, DP_EVENT_HOST_LEFT, DP_EVENT_HOST_ADDED };
+enum { DP_EVENT_FOR_MANAGER = -1 };
+
 enum dp_control_kind {
     /* Told, with no answer. */
     DP_CONTROL_JOINED,    /* from now on an exit without DP_CONTROL_LEFT is a failure */
@@ -99,21 +122,38 @@ enum dp_control_kind {
     DP_CONTROL_TRIGGERED, /* fault `number` has met its moment */
     DP_CONTROL_WROTE,  /* live: a crash of this node removes the file `text`, or no longer if `number` is 0 */
     DP_CONTROL_LISTEN, /* send the notices in the mask `number`, those of the past too */
-    DP_CONTROL_WITHDRAW, /* take `key` out of the directory */
-    DP_CONTROL_REPLACE,  /* put `key` and `text` in the directory, whatever is there */
-    DP_CONTROL_READY,    /* the task takes messages from now on */
-    DP_CONTROL_WATCH,    /* send the notices about `task`, those of the past too */
+    DP_CONTROL_WITHDRAW,  /* take `key` out of the directory */
+    DP_CONTROL_REPLACE,   /* put `key` and `text` in the directory, whatever is there */
+    DP_CONTROL_READY,     /* the task takes messages from now on */
+    DP_CONTROL_WATCH,     /* send the notices about `task`, those of the past too */
+    DP_CONTROL_SUBSCRIBE, /* to the event `number` about the task or node `task`, under the tag `version`,
+                             `node` times */
     /* Asked: the answer has the same kind, and `number` is 1 for yes. */
     DP_CONTROL_PUBLISH, /* put `key` and `text` in the job's directory, unless the key is taken */
     DP_CONTROL_CLAIM,   /* likewise, and withdraw it when the task ends */
     DP_CONTROL_LOOKUP,  /* the `text` of `key`, if it is there now */
     DP_CONTROL_FENCE,   /* answered once every rank has asked */
+    /* Asked of the job's roster: the answer's `number` is as told here, or else 0, or a refusal. */
+    DP_CONTROL_SPAWN, /* `number` children of `task` that run `key`, with the arguments `text` as LENGTH:BYTES
+                         each, on `node` or on any but `version`; the first one's id */
+    DP_CONTROL_KILL,  /* `task` */
+    DP_CONTROL_DESCRIBE_TASK, /* 1 if `task` lives, with its `node`, its parent as `version` and its program
+                                 as `text` */
+    DP_CONTROL_NEXT_TASK,     /* likewise, for the first that lives from `task` on */
+    DP_CONTROL_ADD_HOST,      /* named `text`; its node */
+    DP_CONTROL_FIND_HOST,     /* likewise */
+    DP_CONTROL_DELETE_HOST,   /* named `text` */
+    DP_CONTROL_NEXT_HOST, /* the cores of the first from `node` on, with its `node` and its name as `text` */
+    DP_CONTROL_FIND_MANAGER, /* its id */
+    DP_CONTROL_APPOINT,      /* make `task` the manager */
     /* Notices: sent by the supervisor unasked. */
     DP_NOTICE_TASK_LOST,  /* `task`, on `node`, fell to a failure */
     DP_NOTICE_TASK_ENDED, /* `task`, on `node`, ended in any other way, with the status `number` */
     DP_NOTICE_TASK_READY, /* `task`, on `node`, takes messages */
     DP_NOTICE_NO_TASK,    /* the job has no `task` to watch */
     DP_NOTICE_HOST_LOST,  /* the host of `node` crashed */
+    DP_NOTICE_EVENT, /* `number`, about `task`, for the tag `version`; `node` is an ended task's wait status
+                      */
 };
 
 #define DP_NOTICE_BIT(kind) (1u << ((kind)-DP_NOTICE_TASK_LOST))

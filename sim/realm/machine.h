@@ -38,6 +38,7 @@ struct dp_machine {
     const struct dp_machine_ops *ops;
     const struct dp_host *hosts; /* simulated: in the platform file's order */
     int host_count;
+    int reserve_count; /* live: further hosts, which a job has only if it adds them by name */
     bool has_virtual_nodes;
     int shared_cores; /* live: the processors that all the hosts share */
     double grace;     /* after one rank's failure, how long the others get to say their last words */
@@ -46,6 +47,11 @@ struct dp_machine {
     const struct dp_machine_events *events;
     void *supervisor;
 };
+
+static inline int dp_machine_host_room(const struct dp_machine *machine)
+{
+    return machine->host_count + machine->reserve_count;
+}
 
 /* Where a job's tasks run. A simulation has only its own. */
 struct dp_surroundings {

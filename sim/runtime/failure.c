@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "base/units.h"
+#include "runtime/roster.h"
 
 /* Failures beyond these are only counted, lest thousands drown the program's own messages. */
 enum { FAILURES_TOLD = 20 };
@@ -80,6 +81,7 @@ static bool lose_host(struct dp_run *run, int host)
         }
     }
     run->node_has_crashed[node] = true;
+    dp_roster_note_crash(run, node);
     dp_run_announce(run, (struct dp_control){.kind = DP_NOTICE_HOST_LOST, .node = node});
     return was_needed;
 }
@@ -160,6 +162,7 @@ static int replace_lost_hosts(struct dp_run *run)
 
 static void restart(struct dp_run *run)
 {
+    dp_roster_forget(run);
     const int still_off = replace_lost_hosts(run);
     if (still_off < 0) {
         run->report.restarts++;

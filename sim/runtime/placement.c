@@ -85,12 +85,14 @@ static void conclude(struct dp_placement *placement, struct dp_layout *layout)
         .rank_count = layout->process_count,
         .node_of_rank = DP_NEW_ARRAY(heap, int, layout->process_count),
         .seats = DP_NEW_ARRAY(heap, struct dp_seat, layout->process_count),
-        .host_of_node = DP_NEW_ARRAY(heap, int, machine->host_count),
-        .node_names = DP_NEW_ARRAY(heap, const char *, machine->host_count),
+        .host_of_node = DP_NEW_ARRAY(heap, int, dp_machine_host_room(machine)),
+        .node_names = DP_NEW_ARRAY(heap, const char *, dp_machine_host_room(machine)),
         .position_of_node = DP_NEW_ARRAY(heap, int, layout->site_count),
     };
     for (int i = 0; i < layout->site_count; i++) {
         struct dp_site *site = &layout->sites[i];
+        if (site->count == 0 && layout->first_spare != DP_UNCOUNTED)
+            DP_APPEND(heap, placement->idle_hosts, placement->idle_count, site->host);
         if (site->count == 0)
             continue;
         site->node = placement->node_count++;

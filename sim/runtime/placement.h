@@ -11,11 +11,12 @@ struct dp_placement {
     struct dp_seat *seats; /* by rank */
     int *host_of_node;     /* this and the names have room for every host of the machine */
     const char **node_names;
-    int *position_of_node;     /* among the hosts that the job might have used */
-    int *processors;           /* live: the real one for each PU, or null if no rank is really bound */
-    int processors_per_node;   /* how far apart the nodes' PUs lie in that list */
-    int core_count;            /* that the ranks occupy */
-    int next_spare, spare_end; /* the hosts from one up to the other still stand by */
+    int *position_of_node;       /* among the hosts that the job might have used */
+    int *processors;             /* live: the real one for each PU, or null if no rank is really bound */
+    int processors_per_node;     /* how far apart the nodes' PUs lie in that list */
+    int core_count;              /* that the ranks occupy */
+    int *idle_hosts, idle_count; /* given to the job, and left without a rank */
+    int next_spare, spare_end;   /* the hosts from one up to the other still stand by */
 };
 
 enum dp_fit { DP_FIT_NOW, DP_FIT_LATER, DP_FIT_NEVER };

@@ -31,7 +31,7 @@ static void withdraw_claims(struct dp_directory *directory, const struct dp_pres
 }
 
 /* Those that are about to be killed are told nothing, lest they fail first and take the blame. */
-static bool may_tasks_finish(const struct dp_run *run)
+bool dp_run_lets_tasks_finish(const struct dp_run *run)
 {
     return dp_job_is_running(run->state) ||
            (run->state == DP_JOB_ENDING && run->kill_at >= run->options->timeout);
@@ -41,14 +41,13 @@ void dp_member_announce(struct dp_member *member, struct dp_control notice)
 {
     struct dp_run *run = member->run;
     struct dp_presence *presence = presence_of(member);
-    const struct dp_job *crew = &member->crew->view;
     notice.task = member->id;
-    notice.node = crew->node_of_rank[member->id - crew->facts.first_task];
+    notice.node = dp_member_node(member);
     if (notice.kind != DP_NOTICE_TASK_READY)
         withdraw_claims(&run->directory, presence);
 
     dp_run_announce(run, notice);
-    if (!may_tasks_finish(run) || presence->notice_count == DP_COUNT_OF(presence->notices))
+    if (!dp_run_lets_tasks_finish(run) || presence->notice_count == DP_COUNT_OF(presence->notices))
         return;
     presence->notices[presence->notice_count++] = notice;
     for (size_t i = 0; i < presence->watcher_count; i++)

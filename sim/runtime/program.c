@@ -50,7 +50,8 @@ static bool starts_with_any(const char *name, const char *const *prefixes)
 
 static void note_library(struct dp_heap *heap, const char *name, struct dp_executable *executable)
 {
-    static const char *const ours[] = {"libmpi_abi.so", "libveloc-client.so", "libdoppel.so", NULL};
+    static const char *const ours[] = {"libmpi_abi.so", "libveloc-client.so", "libpvm3.so.1", "libdoppel.so",
+                                       NULL};
     static const char *const others[] = {"libmpi.so", "libmpich.so", "libsimgrid.so", NULL};
     executable->links_doppel |= starts_with_any(name, ours);
     if (starts_with_any(name, others))

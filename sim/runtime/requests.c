@@ -1,5 +1,5 @@
 /* What tasks tell the supervisor and ask of it, and the notices that it sends them. */
-#include "runtime/run.h"
+#include "runtime/roster.h"
 
 #include <stdlib.h>
 
@@ -137,7 +137,10 @@ void dp_member_on_control(struct dp_member *member, const struct dp_control *mes
         member->crew->fencing++;
         dp_crew_check_fence(run, member->crew);
         break;
-    default: /* the machine's own business, or a notice */
+    default: /* the roster's business, or else the machine's own */
+        if (message->kind == DP_CONTROL_SUBSCRIBE ||
+            (message->kind >= DP_CONTROL_SPAWN && !dp_is_notice(message->kind)))
+            dp_roster_serve(member, message);
         break;
     }
 }

@@ -2,6 +2,7 @@
 #include "runtime/run.h"
 
 #include "base/hash.h"
+#include "runtime/roster.h"
 
 #include <signal.h>
 #include <stdarg.h>
@@ -65,7 +66,7 @@ static bool take_slots(struct dp_run *run, struct dp_error *error)
         dp_run_say(run, "notice: %d ranks share %d core%s", ranks, cores, cores == 1 ? "" : "s");
     run->facts.is_oversubscribed = ranks > cores;
     run->report.ranks = placement->rank_count;
-    run->node_has_crashed = DP_NEW_ARRAY(options->heap, bool, run->machine->host_count);
+    run->node_has_crashed = DP_NEW_ARRAY(options->heap, bool, dp_machine_host_room(run->machine));
     dp_timesheet_init(&run->timesheet, options->heap, placement->rank_count);
     return true;
 }
@@ -86,7 +87,7 @@ bool dp_run_admit(struct dp_run *run)
     return true;
 }
 
-struct dp_crew *dp_run_add_crew(struct dp_run *run, int count, const int *node_of_rank,
+struct dp_crew *dp_run_add_crew(struct dp_run *run, int count, const int *node_of_rank, int parent,
                                 struct dp_error *error)
 {
     struct dp_crew *crew = DP_NEW(&run->incarnation, struct dp_crew);
@@ -94,6 +95,7 @@ struct dp_crew *dp_run_add_crew(struct dp_run *run, int count, const int *node_o
         .facts = run->facts, .node_of_rank = node_of_rank, .node_names = run->placement.node_names};
     crew->view.facts.first_task = run->member_count;
     crew->view.facts.rank_count = count;
+    crew->view.facts.parent = parent;
     crew->view.facts.node_count = run->placement.node_count;
     crew->early_leaver = DP_NO_TASK;
     if (dp_list_is_empty(&run->crews)) {
@@ -117,6 +119,7 @@ bool dp_run_start_member(struct dp_run *run, struct dp_crew *crew, struct dp_sta
     *member = (struct dp_member){.run = run,
                                  .crew = crew,
                                  .id = run->member_count,
+                                 .program = start.path,
                                  .host = run->placement.host_of_node[crew->view.node_of_rank[start.rank]],
                                  .state = DP_TASK_STARTED,
                                  .task = run->machine->ops->start(run->machine, &start, error)};
@@ -130,6 +133,7 @@ bool dp_run_start_member(struct dp_run *run, struct dp_crew *crew, struct dp_sta
 
 static void forget_incarnation(struct dp_run *run)
 {
+    dp_roster_forget(run);
     dp_heap_release(&run->incarnation);
     dp_directory_clear(&run->directory);
     dp_list_init(&run->crews);
@@ -149,7 +153,8 @@ void dp_run_start(struct dp_run *run)
 
     const struct dp_placement *placement = &run->placement;
     struct dp_error error;
-    struct dp_crew *crew = dp_run_add_crew(run, placement->rank_count, placement->node_of_rank, &error);
+    struct dp_crew *crew =
+        dp_run_add_crew(run, placement->rank_count, placement->node_of_rank, DP_NO_TASK, &error);
     bool has_started = crew != NULL;
     for (int rank = 0; has_started && rank < placement->rank_count; rank++)
         has_started =
@@ -295,6 +300,7 @@ void dp_member_on_exit(struct dp_member *member, struct dp_ending ending, const 
     dp_member_announce(
         member, (struct dp_control){.kind = member->is_lost ? DP_NOTICE_TASK_LOST : DP_NOTICE_TASK_ENDED,
                                     .number = status_of(ending)});
+    dp_roster_note_exit(member, ending);
     dp_crew_check_fence(run, crew);
 }
 

@@ -6,8 +6,6 @@
 #include "runtime/schedule.h"
 #include "runtime/supervisor.h"
 
-enum { DP_NO_TASK = -1 };
-
 struct dp_supervisor {
     struct dp_machine *machine;
     struct dp_heap heap;
@@ -45,6 +43,8 @@ struct dp_member {
     bool is_lost;     /* to a failure, as opposed to its own doing or a clean-up */
     unsigned listens; /* to notices of these kinds, as a mask */
     struct dp_presence *presence;
+    const char *program; /* see dp_member_program */
+    int wait_status;     /* once it has ended */
 };
 
 struct dp_run {
@@ -71,6 +71,7 @@ struct dp_run {
     struct dp_member **members; /* by id */
     int member_count, living;
     struct dp_directory directory;
+    struct dp_roster *roster;   /* null until a task asks for it */
     struct dp_control *notices; /* so far, for a task that starts to listen late */
     size_t notice_count;
     unsigned listened; /* the kinds that any task listens to */
@@ -87,6 +88,12 @@ struct dp_run {
 static inline struct dp_run *dp_run_at(const struct dp_link *link)
 {
     return DP_CONTAINER_OF((uintptr_t)link, struct dp_run, link);
+}
+
+static inline int dp_member_node(const struct dp_member *member)
+{
+    const struct dp_job *crew = &member->crew->view;
+    return crew->node_of_rank[member->id - crew->facts.first_task];
 }
 
 /* run.c: starting and ending */
@@ -111,7 +118,7 @@ void dp_run_start(struct dp_run *run);
 
 /* Adds a crew whose members are yet to be started, and readies the machine for them. `node_of_rank` lasts for
  * the incarnation. Null on failure. */
-struct dp_crew *dp_run_add_crew(struct dp_run *run, int count, const int *node_of_rank,
+struct dp_crew *dp_run_add_crew(struct dp_run *run, int count, const int *node_of_rank, int parent,
                                 struct dp_error *error);
 
 /* Starts the next rank of the crew that was added last. */
@@ -166,5 +173,6 @@ void dp_crew_check_fence(struct dp_run *run, struct dp_crew *crew);
 /* Tells those who listen for the notice's kind, and those who watch the member. At its end, its claims lapse.
  */
 void dp_member_announce(struct dp_member *member, struct dp_control notice);
+bool dp_run_lets_tasks_finish(const struct dp_run *run);
 void dp_member_watch(struct dp_member *watcher, int task);
 bool dp_member_claim(struct dp_member *member, const struct dp_control *claim);

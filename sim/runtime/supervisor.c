@@ -179,8 +179,8 @@ struct dp_supervisor *dp_supervisor_open(struct dp_machine *machine, bool is_sta
     *supervisor = (struct dp_supervisor){.machine = machine, .is_standing = is_standing, .alarm = DP_FOREVER};
     dp_heap_init(&supervisor->heap);
     dp_list_init(&supervisor->runs);
-    supervisor->busy_slots = DP_NEW_ARRAY(&supervisor->heap, int, machine->host_count);
-    supervisor->is_off = DP_NEW_ARRAY(&supervisor->heap, bool, machine->host_count);
+    supervisor->busy_slots = DP_NEW_ARRAY(&supervisor->heap, int, dp_machine_host_room(machine));
+    supervisor->is_off = DP_NEW_ARRAY(&supervisor->heap, bool, dp_machine_host_room(machine));
     machine->events = &events;
     machine->supervisor = supervisor;
     return supervisor;

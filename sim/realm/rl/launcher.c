@@ -18,6 +18,8 @@
 /* Long enough for a rank that is still starting to print why the job cannot run. */
 static const double GRACE_SECONDS = 0.1;
 
+enum { RESERVE_HOSTS = 256 };
+
 /* Ranks that were prepared together. It goes with the last of them. */
 struct stage {
     const struct dp_job *job;
@@ -218,7 +220,7 @@ static void forget(struct dp_machine *machine, uint64_t job)
 {
     struct launcher *launcher = launcher_of(machine);
     end_preparation(launcher);
-    for (int host = 0; host < machine->host_count; host++) {
+    for (int host = 0; host < dp_machine_host_room(machine); host++) {
         struct dp_map all = launcher->written_files[host];
         launcher->written_files[host] = (struct dp_map){.heap = all.heap};
         for (size_t i = 0; i < all.capacity; i++) {
@@ -364,8 +366,8 @@ struct dp_machine dp_rl_describe_hosts(struct dp_heap *heap, const struct dp_lau
 {
     const int nodes = config->virtual_nodes ? config->virtual_nodes : 1, count = nodes + config->spares;
     const int processors = dp_processor_count(), cores = processors / nodes;
-    struct dp_host *hosts = DP_NEW_ARRAY(heap, struct dp_host, count);
-    for (int i = 0; i < count; i++)
+    struct dp_host *hosts = DP_NEW_ARRAY(heap, struct dp_host, count + RESERVE_HOSTS);
+    for (int i = 0; i < count + RESERVE_HOSTS; i++)
         hosts[i] = (struct dp_host){.name = dp_format(heap, "node-%d", i), .cores = cores ? cores : 1};
     if (!config->virtual_nodes) {
         char *own_name = dp_alloc(heap, DP_HOST_NAME_SIZE);
@@ -375,6 +377,7 @@ struct dp_machine dp_rl_describe_hosts(struct dp_heap *heap, const struct dp_lau
     }
     return (struct dp_machine){.hosts = hosts,
                                .host_count = count,
+                               .reserve_count = RESERVE_HOSTS,
                                .has_virtual_nodes = config->virtual_nodes > 0,
                                .shared_cores = processors};
 }
@@ -384,8 +387,9 @@ static void make_hosts(struct launcher *launcher)
     launcher->machine = dp_rl_describe_hosts(&launcher->heap, &launcher->config);
     launcher->machine.ops = &launcher_ops;
     launcher->machine.grace = GRACE_SECONDS;
-    launcher->written_files = DP_NEW_ARRAY(&launcher->heap, struct dp_map, launcher->machine.host_count);
-    for (int i = 0; i < launcher->machine.host_count; i++)
+    launcher->written_files =
+        DP_NEW_ARRAY(&launcher->heap, struct dp_map, dp_machine_host_room(&launcher->machine));
+    for (int i = 0; i < dp_machine_host_room(&launcher->machine); i++)
         launcher->written_files[i].heap = &launcher->heap;
 }
 

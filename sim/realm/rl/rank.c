@@ -1,5 +1,6 @@
 #include "realm/rl/rank.h"
 
+#include "base/system.h"
 #include "realm/rl/store.h"
 
 #include <errno.h>
@@ -50,6 +51,30 @@ static void weigh_frames(struct dp_process *self, double weight)
 
 /* The supervisor */
 
+static struct dp_control answer_alone(const struct dp_rl_rank *rank, const struct dp_control *question)
+{
+    const struct dp_control refusal = {.number = DP_REFUSED_NO_TASK, .text = ""};
+    switch (question->kind) {
+    case DP_CONTROL_NEXT_HOST:
+        return question->node == 0
+                   ? (struct dp_control){.number = dp_processor_count(), .text = rank->job.node_names[0]}
+                   : refusal;
+    case DP_CONTROL_NEXT_TASK:
+    case DP_CONTROL_DESCRIBE_TASK:
+        return question->task == 0 ? (struct dp_control){.number = true,
+                                                         .version = DP_NO_TASK,
+                                                         .text = program_invocation_short_name}
+                                   : refusal;
+    case DP_CONTROL_FIND_MANAGER:
+        return refusal;
+    default:
+        if (question->kind < DP_CONTROL_SPAWN)
+            return (struct dp_control){.number = question->kind != DP_CONTROL_LOOKUP, .text = ""};
+        dp_say("warning: a program that changes its tasks or hosts has to be started with doppel run");
+        return (struct dp_control){.number = DP_REFUSED_UNSUPPORTED, .text = ""};
+    }
+}
+
 /* With no launcher, the rank is its own supervisor: the only peer, so every key is free and no fence waits.
  */
 static void supervise_alone(struct dp_rl_rank *rank, const struct dp_control *message)
@@ -62,8 +87,8 @@ static void supervise_alone(struct dp_rl_rank *rank, const struct dp_control *me
         dp_queue_notice(&rank->process,
                         &(struct dp_control){.kind = DP_NOTICE_NO_TASK, .task = message->task});
     if (message->kind >= DP_CONTROL_PUBLISH) {
-        rank->answer = (struct dp_control){
-            .kind = message->kind, .number = message->kind != DP_CONTROL_LOOKUP, .key = "", .text = ""};
+        rank->answer = answer_alone(rank, message);
+        rank->answer.kind = message->kind;
         rank->has_answer = true;
     }
 }
