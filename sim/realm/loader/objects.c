@@ -2,13 +2,18 @@
 
 #include "base/heap.h"
 
+#include <dlfcn.h>
 #include <fnmatch.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-/* The loader's state is the process's, so this list is too. It is written once. */
-static struct dp_objects program_objects;
+/* The loader's state is the process's, so these lists are too: the first program's objects, and every
+ * program's. */
+static struct dp_objects program_objects, met_objects;
+
+/* The loader's own, from the ELF ABI. It takes a module and an offset. */
+void *__tls_get_addr(size_t *place);
 
 static const char *const tools[] = {"libdoppel.so*",
                                     "libmpi_abi.so*",
@@ -44,13 +49,34 @@ const struct dp_object *dp_objects_find(const struct dp_objects *objects, const 
     return NULL;
 }
 
+const struct dp_object *dp_objects_at(const struct dp_objects *objects, uintptr_t address)
+{
+    for (size_t i = 0; i < objects->count; i++)
+        if (dp_object_contains(&objects->items[i], address))
+            return &objects->items[i];
+    return NULL;
+}
+
+void *dp_object_definition(const struct dp_object *library, const char *name)
+{
+    Dl_info place;
+    void *handle = dladdr(library->dynamic, &place) ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    void *definition = handle ? dlsym(handle, name) : NULL;
+    return dp_object_contains(library, (uintptr_t)definition) ? definition : NULL;
+}
+
+void *dp_object_thread_data(const struct dp_object *object)
+{
+    return object->thread_module ? __tls_get_addr((size_t[]){object->thread_module, 0}) : NULL;
+}
+
 static const char *file_name_of(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
 }
 
-static ElfW(Dyn) * find_tag(const struct dp_object *object, int tag)
+ElfW(Dyn) * dp_object_tag(const struct dp_object *object, int tag)
 {
     for (ElfW(Dyn) *entry = object->dynamic; entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag == tag)
@@ -60,7 +86,7 @@ static ElfW(Dyn) * find_tag(const struct dp_object *object, int tag)
 
 size_t dp_object_value(const struct dp_object *object, int tag)
 {
-    const ElfW(Dyn) *entry = find_tag(object, tag);
+    const ElfW(Dyn) *entry = dp_object_tag(object, tag);
     return entry ? entry->d_un.d_val : 0;
 }
 
@@ -92,18 +118,32 @@ const ElfW(Phdr) * dp_object_header(const struct dp_object *object, unsigned typ
     return NULL;
 }
 
+bool dp_object_is_sealed(const struct dp_object *object, uintptr_t address)
+{
+    const ElfW(Phdr) *sealed = dp_object_header(object, PT_GNU_RELRO);
+    return sealed && header_covers(object, sealed, address);
+}
+
+static bool protect(uintptr_t address, size_t size, int protection)
+{
+    const uintptr_t page = address & ~(getauxval(AT_PAGESZ) - 1);
+    return mprotect((void *)page, address + size - page, protection) == 0;
+}
+
+bool dp_object_unseal(const struct dp_object *object, uintptr_t address, size_t size)
+{
+    return !dp_object_is_sealed(object, address) || protect(address, size, PROT_READ | PROT_WRITE);
+}
+
 bool dp_object_write(const struct dp_object *object, uintptr_t address, uintptr_t value)
 {
-    const size_t page_size = getauxval(AT_PAGESZ);
-    const uintptr_t page = address & ~(page_size - 1);
-    const ElfW(Phdr) *sealed = dp_object_header(object, PT_GNU_RELRO);
-
-    /* The loader leaves a last, partial page writable. */
-    const bool is_sealed = sealed && header_covers(object, sealed, page + page_size - 1);
-    if (is_sealed && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0)
+    if (!dp_object_unseal(object, address, sizeof value))
         return false;
     memcpy((void *)address, &value, sizeof value);
-    return !is_sealed || mprotect((void *)page, page_size, PROT_READ) == 0;
+
+    /* The loader leaves a last, partial page writable. */
+    const uintptr_t end_of_page = address | (getauxval(AT_PAGESZ) - 1);
+    return !dp_object_is_sealed(object, end_of_page) || protect(address, sizeof value, PROT_READ);
 }
 
 static int note_loaded(struct dl_phdr_info *info, size_t size, void *list)
@@ -114,7 +154,7 @@ static int note_loaded(struct dl_phdr_info *info, size_t size, void *list)
                                .base = info->dlpi_addr,
                                .headers = info->dlpi_phdr,
                                .header_count = info->dlpi_phnum,
-                               .thread_data = info->dlpi_tls_data};
+                               .thread_module = info->dlpi_tls_modid};
     const ElfW(Phdr) *dynamic = dp_object_header(&object, PT_DYNAMIC);
     if (!dynamic)
         return 0;
@@ -162,7 +202,7 @@ static bool answers_to(const struct dp_object *object, const char *needed)
 }
 
 struct walk {
-    struct dp_objects loaded;
+    struct dp_objects loaded, listed;
     bool *is_seen;
 };
 
@@ -183,40 +223,71 @@ static void visit(struct walk *walk, size_t index, bool is_shared)
                 visit(walk, i, object->kind != DP_OBJECT_OWN);
 
     size_t place = 0;
-    while (place < program_objects.count && program_objects.items[place].dynamic != object->dynamic)
+    while (place < walk->listed.count && walk->listed.items[place].dynamic != object->dynamic)
         place++;
-    program_objects.items[place] = *object;
-    program_objects.count += place == program_objects.count;
+    walk->listed.items[place] = *object;
+    walk->listed.count += place == walk->listed.count;
 }
 
-static void list_objects(void)
+/* Lists the executable at `root` and all that it needs. It is too late to hold the constructors of the first
+ * `started` objects, the executable aside. */
+static struct dp_objects list_objects(size_t root, size_t started)
 {
     struct walk walk = {.loaded = dp_loaded_objects()};
+    for (size_t i = 0; i < walk.loaded.count && i < started; i++) {
+        struct dp_object *object = &walk.loaded.items[i];
+        const struct dp_object *met = dp_objects_at(&met_objects, (uintptr_t)object->dynamic);
+        if (met)
+            *object = *met;
+        else if (i != root && object->kind == DP_OBJECT_OWN)
+            object->kind = DP_OBJECT_RUNTIME;
+    }
     walk.is_seen = DP_NEW_ARRAY(NULL, bool, walk.loaded.count);
-    program_objects.items = DP_NEW_ARRAY(NULL, struct dp_object, walk.loaded.count);
-    visit(&walk, 0, false);
+    walk.listed.items = DP_NEW_ARRAY(NULL, struct dp_object, walk.loaded.count);
+    visit(&walk, root, false);
     dp_free(walk.is_seen);
     dp_free(walk.loaded.items);
+    return walk.listed;
+}
+
+static bool hold_constructors(const struct dp_object *library)
+{
+    const ElfW(Dyn) *size = dp_object_tag(library, DT_INIT_ARRAYSZ);
+    return !size || dp_object_write(library, (uintptr_t)&size->d_un, 0);
+}
+
+static struct dp_objects meet(struct dp_objects objects)
+{
+    for (size_t i = 0; i < objects.count; i++) {
+        struct dp_object *object = &objects.items[i];
+        if (dp_objects_at(&met_objects, (uintptr_t)object->dynamic))
+            continue;
+        if (i + 1 < objects.count && object->kind == DP_OBJECT_OWN && !hold_constructors(object))
+            object->kind = DP_OBJECT_RUNTIME;
+        DP_APPEND(NULL, met_objects.items, met_objects.count, *object);
+    }
+    return objects;
 }
 
 void dp_objects_hold_constructors(void)
 {
-    list_objects();
-    for (size_t i = 0; i + 1 < program_objects.count; i++) {
-        struct dp_object *library = &program_objects.items[i];
-        const ElfW(Dyn) *size = find_tag(library, DT_INIT_ARRAYSZ);
-        if (library->kind == DP_OBJECT_OWN && size && !dp_object_write(library, (uintptr_t)&size->d_un, 0))
-            library->kind = DP_OBJECT_RUNTIME;
-    }
+    program_objects = meet(list_objects(0, 0));
 }
 
 const struct dp_objects *dp_program_objects(void)
 {
-    if (program_objects.count == 0) {
-        list_objects();
-        for (size_t i = 0; i + 1 < program_objects.count; i++)
-            if (program_objects.items[i].kind == DP_OBJECT_OWN)
-                program_objects.items[i].kind = DP_OBJECT_RUNTIME;
-    }
+    if (program_objects.count == 0)
+        program_objects = meet(list_objects(0, SIZE_MAX));
     return &program_objects;
+}
+
+bool dp_is_in_a_program(uintptr_t address)
+{
+    const struct dp_object *object = dp_objects_at(&met_objects, address);
+    return object && object->kind == DP_OBJECT_OWN;
+}
+
+struct dp_objects dp_objects_adopt(size_t index)
+{
+    return meet(list_objects(index, index));
 }

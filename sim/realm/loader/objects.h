@@ -18,7 +18,7 @@ struct dp_object {
     uintptr_t base;
     const ElfW(Phdr) * headers;
     size_t header_count;
-    void *thread_data;
+    size_t thread_module; /* 0 if it has no thread-local data */
     ElfW(Dyn) * dynamic;
     size_t constructor_count;
 };
@@ -27,6 +27,7 @@ struct dp_object {
 struct dp_objects {
     struct dp_object *items;
     size_t count;
+    void *scope; /* for dlsym, to look as the program would */
 };
 
 /* Keeps the loader from running the constructors of the program's own libraries, which it is about to do. */
@@ -34,6 +35,13 @@ void dp_objects_hold_constructors(void);
 
 /* Libraries count as the program's own only if their constructors were held. */
 const struct dp_objects *dp_program_objects(void);
+
+/* The same two steps for a further executable, the loader's `index`th object, while it is being loaded. A
+ * library that an earlier program brought stays what it was. The list lasts as long as the process. */
+struct dp_objects dp_objects_adopt(size_t index);
+
+/* Whether `address` lies in an object that is some program's own. */
+bool dp_is_in_a_program(uintptr_t address);
 
 /* All that the process has loaded, in the loader's order. The caller frees `items`. */
 struct dp_objects dp_loaded_objects(void);
@@ -44,6 +52,18 @@ size_t dp_loaded_object_count(void);
 /* The first whose name matches a shell pattern, or null. */
 const struct dp_object *dp_objects_find(const struct dp_objects *objects, const char *pattern);
 
+/* The one that `address` lies in, or null. */
+const struct dp_object *dp_objects_at(const struct dp_objects *objects, uintptr_t address);
+
+/* Where the library itself defines `name`, or null. */
+void *dp_object_definition(const struct dp_object *library, const char *name);
+
+/* The calling thread's variables, or null. */
+void *dp_object_thread_data(const struct dp_object *object);
+
+/* Null if the object's dynamic section has no such tag. */
+ElfW(Dyn) * dp_object_tag(const struct dp_object *object, int tag);
+
 /* A value or an address from the object's dynamic section, or 0 if it has no such tag. */
 size_t dp_object_value(const struct dp_object *object, int tag);
 uintptr_t dp_object_address(const struct dp_object *object, int tag);
@@ -52,6 +72,12 @@ bool dp_object_contains(const struct dp_object *object, uintptr_t address);
 
 /* Null if the object has no program header of that type. */
 const ElfW(Phdr) * dp_object_header(const struct dp_object *object, unsigned type);
+
+/* Whether the loader makes `address` read-only once it has written there. */
+bool dp_object_is_sealed(const struct dp_object *object, uintptr_t address);
+
+/* Makes such data writable for good. */
+bool dp_object_unseal(const struct dp_object *object, uintptr_t address, size_t size);
 
 /* Writes a word of the object's data, even where the loader has since made it read-only. */
 bool dp_object_write(const struct dp_object *object, uintptr_t address, uintptr_t value);

@@ -196,9 +196,10 @@ static bool machine_prepare(struct dp_machine *machine, const struct dp_job *job
 static struct dp_task *machine_start(struct dp_machine *machine, const struct dp_start *start,
                                      struct dp_error *error)
 {
-    (void)error;
     struct dp_world *world = world_of(machine);
-    struct dp_task *task = dp_task_start(world, start);
+    struct dp_task *task = dp_task_start(world, start, error);
+    if (!task)
+        return NULL;
     world->task_count++;
     world->tasks_on_host[task->host]++;
     return task;

@@ -329,8 +329,11 @@ static void end_rank(struct dp_thread *thread)
     count_thread_out(task);
 }
 
-struct dp_task *dp_task_start(struct dp_world *world, const struct dp_start *start)
+struct dp_task *dp_task_start(struct dp_world *world, const struct dp_start *start, struct dp_error *error)
 {
+    struct dp_guest_program *program = dp_guests_load(world->guests, start->path, error);
+    if (!program)
+        return NULL;
     const int rank = start->rank;
     const int node = world->job->node_of_rank[rank];
     struct dp_task *task = DP_NEW(NULL, struct dp_task);
@@ -353,7 +356,7 @@ struct dp_task *dp_task_start(struct dp_world *world, const struct dp_start *sta
     dp_list_init(&task->offloads);
     dp_list_init(&task->belongings);
     dp_list_init(&task->flows);
-    task->guest = dp_guest_create(world->guests, &task->process, start);
+    task->guest = dp_guest_create(program, &task->process, start);
     dp_thread_start(&world->scheduler, &task->thread, task->host);
     return task;
 }

@@ -78,7 +78,8 @@ void dp_world_log(const char *format, ...) DP_PRINTF(1);
 
 /* task.c */
 
-struct dp_task *dp_task_start(struct dp_world *world, const struct dp_start *start);
+/* Null if its program cannot be loaded. */
+struct dp_task *dp_task_start(struct dp_world *world, const struct dp_start *start, struct dp_error *error);
 void dp_task_kill(struct dp_task *task);
 
 /* After its exit. */

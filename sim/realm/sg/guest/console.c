@@ -1,5 +1,5 @@
 /* Standard input, output and error. All ranks share one unbuffered `stdout` and one `stderr`, which hand
- * every byte to the running guest's own line. Input is rank 0's. */
+ * every byte to the running guest's own line. Input is for the first task of the first job. */
 #include "realm/sg/guest/internal.h"
 
 #include "base/files.h"
@@ -8,6 +8,8 @@
 #include <string.h>
 #include <sys/uio.h>
 #include <unistd.h>
+
+enum { FIRST_JOB = 1 };
 
 struct dp_console {
     FILE *real[DP_STANDARD_STREAMS];
@@ -78,11 +80,6 @@ static void use_streams(FILE *const *streams)
     dp_cxx_follow_output();
 }
 
-static bool uses_iostreams(const struct dp_imports *imports)
-{
-    return dp_program_imports(imports, "_ZSt3cin") || dp_program_imports(imports, "_ZSt4c???");
-}
-
 bool dp_console_open(struct dp_guests *guests, struct dp_error *error)
 {
     struct dp_console *console = guests->console = DP_NEW(&guests->heap, struct dp_console);
@@ -94,13 +91,14 @@ bool dp_console_open(struct dp_guests *guests, struct dp_error *error)
             return DP_FAIL(error, "cannot open the ranks' standard streams: %s", strerror(errno));
 
     use_streams(console->shared);
-    dp_image_add(guests->image, &stdin, sizeof(FILE *));
-    dp_image_add(guests->image, &stdout, sizeof(FILE *));
-    dp_image_add(guests->image, &stderr, sizeof(FILE *));
-    if (uses_iostreams(&guests->imports))
-        for (const struct dp_cxx_variable *variable = dp_cxx_stream_variables(); variable->address;
-             variable++)
-            dp_image_add(guests->image, variable->address, variable->size);
+    dp_image_add(guests->basic_image, &stdin, sizeof(FILE *));
+    dp_image_add(guests->basic_image, &stdout, sizeof(FILE *));
+    dp_image_add(guests->basic_image, &stderr, sizeof(FILE *));
+
+    guests->iostream_image = dp_image_create(&guests->heap);
+    for (const struct dp_cxx_variable *variable = dp_cxx_stream_variables(); variable->address; variable++)
+        dp_image_add(guests->iostream_image, variable->address, variable->size);
+    dp_image_seal(guests->iostream_image);
     return true;
 }
 
@@ -112,7 +110,9 @@ void dp_console_close(struct dp_guests *guests)
 void dp_console_attach(struct dp_guest *guest)
 {
     const struct dp_console *console = guest->guests->console;
-    dp_console_read_from((guest->process->rank == 0 ? console->real : console->shared)[STDIN_FILENO]);
+    const struct dp_job_facts *job = &guest->process->job->facts;
+    const bool reads_input = job->id == FIRST_JOB && job->first_task + guest->process->rank == 0;
+    dp_console_read_from((reads_input ? console->real : console->shared)[STDIN_FILENO]);
 }
 
 /* A line is ended for the guest only where other ranks' lines may follow it. */
@@ -171,7 +171,8 @@ void dp_console_read_from(FILE *file)
         return;
     stdin = file;
     dp_running_guest->streams[STDIN_FILENO].descriptor = fileno(file);
-    dp_cxx_follow_stdin();
+    if (dp_running_guest->program->uses_iostreams)
+        dp_cxx_follow_stdin();
 }
 
 static ssize_t guest_read(int descriptor, void *bytes, size_t length)

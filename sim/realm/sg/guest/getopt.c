@@ -139,12 +139,12 @@ static int guest_getopt_long_only(int argc, char *const *argv, const char *lette
 
 void dp_getopt_open(struct dp_guests *guests)
 {
-    if (!dp_program_imports(&guests->imports, "*getopt*"))
-        return;
-    dp_image_add(guests->image, &optarg, sizeof optarg);
-    dp_image_add(guests->image, &optind, sizeof optind);
-    dp_image_add(guests->image, &opterr, sizeof opterr);
-    dp_image_add(guests->image, &optopt, sizeof optopt);
+    struct dp_image *image = guests->getopt_image = dp_image_create(&guests->heap);
+    dp_image_add(image, &optarg, sizeof optarg);
+    dp_image_add(image, &optind, sizeof optind);
+    dp_image_add(image, &opterr, sizeof opterr);
+    dp_image_add(image, &optopt, sizeof optopt);
+    dp_image_seal(image);
 }
 
 const struct dp_redirect dp_getopt_redirects[] = {

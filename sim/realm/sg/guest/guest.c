@@ -7,26 +7,6 @@
 
 struct dp_guest *dp_running_guest;
 
-static const struct dp_redirect *const redirect_tables[] = {
-    dp_clock_redirects,   dp_console_redirects,   dp_getopt_redirects,   dp_hidden_redirects,
-    dp_holding_redirects, dp_identity_redirects,  dp_lifetime_redirects, dp_limit_redirects,
-    dp_memory_redirects,  dp_sanitizer_redirects, dp_signal_redirects,   dp_wide_redirects};
-
-static bool redirect_imports(const struct dp_guests *guests, struct dp_error *error)
-{
-    for (size_t i = 0; i < DP_COUNT_OF(redirect_tables); i++)
-        if (!dp_imports_redirect(&guests->imports, redirect_tables[i], error))
-            return false;
-    return true;
-}
-
-/* Switching it is dear, so only programs that set or read it pay. Fortran's do both. */
-static bool minds_floating_point_state(const struct dp_imports *imports)
-{
-    return dp_program_imports(imports, "feset*") || dp_program_imports(imports, "fe*except") ||
-           dp_program_imports(imports, "_gfortran_set_*");
-}
-
 static void free_guests(struct dp_guests *guests)
 {
     dp_heap_release(&guests->heap);
@@ -37,21 +17,22 @@ struct dp_guests *dp_guests_open(const struct dp_simulation *simulation, struct 
 {
     struct dp_guests *guests = DP_NEW(NULL, struct dp_guests);
     struct dp_heap *heap = &guests->heap;
-    *guests =
-        (struct dp_guests){.program = simulation->program, .directory = -1, .sanitized_globals.heap = heap};
+    *guests = (struct dp_guests){.command = simulation->program.argv,
+                                 .directory = -1,
+                                 .object_images.heap = heap,
+                                 .sanitized_globals.heap = heap};
     dp_heap_init(heap);
-    guests->imports = dp_imports_list(dp_program_objects(), heap);
-    guests->image = dp_image_create(&guests->imports, heap);
-    if (!dp_limits_open(guests, error) || !dp_meter_open(guests, simulation, error) ||
-        !redirect_imports(guests, error) || !dp_console_open(guests, error)) {
+    guests->basic_image = dp_image_create(heap);
+    dp_limits_open(guests);
+    dp_getopt_open(guests);
+    if (!dp_meter_open(guests, simulation, error) || !dp_console_open(guests, error) ||
+        !dp_programs_open(guests, &simulation->program, error)) {
         free_guests(guests);
         return NULL;
     }
-    dp_getopt_open(guests);
-    dp_image_add(guests->image, &environ, sizeof environ);
-    dp_image_seal(guests->image);
+    dp_image_add(guests->basic_image, &environ, sizeof environ);
+    dp_image_seal(guests->basic_image);
 
-    guests->switches_rounding = minds_floating_point_state(&guests->imports);
     feclearexcept(FE_ALL_EXCEPT);
     fegetenv(&guests->rounding);
     return guests;
@@ -64,20 +45,24 @@ void dp_guests_close(struct dp_guests *guests)
     free_guests(guests);
 }
 
-struct dp_guest *dp_guest_create(struct dp_guests *guests, struct dp_process *process,
+struct dp_guest *dp_guest_create(struct dp_guest_program *program, struct dp_process *process,
                                  const struct dp_start *start)
 {
+    struct dp_guests *guests = program->guests;
     struct dp_guest *guest = DP_NEW(NULL, struct dp_guest);
     struct dp_heap *heap = &guest->heap;
     *guest = (struct dp_guest){.guests = guests,
+                               .program = program,
                                .process = process,
-                               .command = start->argv ? start->argv : guests->program.argv,
+                               .serial = guests->created++,
+                               .command = start->argv ? start->argv : guests->command,
                                .rounding = guests->rounding,
                                .directory = -1,
                                .real_path.heap = heap,
                                .blocks.heap = heap,
                                .signal_actions.heap = heap};
     dp_heap_init(heap);
+    guest->copies = DP_NEW_ARRAY(heap, struct dp_copy, program->image_count);
     for (int i = 0; i < DP_STANDARD_STREAMS; i++)
         guest->streams[i] =
             (struct dp_standard_stream){.descriptor = i, .number = i, .tag = start->tag, .line.heap = heap};
@@ -120,9 +105,10 @@ void dp_guest_suspend(struct dp_guest *guest)
         return;
     dp_running_guest = NULL;
     guest->saved_errno = errno;
+    dp_loans_return(&guest->program->loans);
     guest->saved_exceptions = *guest->thread_exceptions;
     *guest->thread_exceptions = (struct dp_cxx_exceptions){0};
-    if (guest->guests->switches_rounding) {
+    if (guest->program->switches_rounding) {
         fegetenv(&guest->rounding);
         fesetenv(&guest->guests->rounding);
     }
@@ -134,10 +120,12 @@ void dp_guest_resume(struct dp_guest *guest)
 {
     if (dp_running_guest == guest)
         return;
-    dp_image_load(guest->guests->image, &guest->copy);
+    for (size_t i = 0; i < guest->program->image_count; i++)
+        dp_image_load(guest->program->images[i], &guest->copies[i]);
+    dp_loans_take(&guest->program->loans);
     if (guest->directory >= 0)
         enter_directory(guest->directory);
-    if (guest->guests->switches_rounding)
+    if (guest->program->switches_rounding)
         fesetenv(&guest->rounding);
     if (guest->guests->measures_compute)
         dp_meter_restart(guest);
@@ -156,7 +144,8 @@ void dp_guest_abandon(struct dp_guest *guest, struct dp_ending ending)
 void dp_guest_destroy(struct dp_guest *guest)
 {
     dp_console_detach(guest);
-    dp_image_discard(guest->guests->image, &guest->copy);
+    for (size_t i = 0; i < guest->program->image_count; i++)
+        dp_image_discard(guest->program->images[i], &guest->copies[i]);
     dp_holdings_release(guest);
     dp_limits_note_plugins(guest->guests);
     dp_memory_release(guest);

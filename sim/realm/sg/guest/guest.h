@@ -1,10 +1,11 @@
-/* Makes one program behave like many processes. A guest is one run of `main`, with globals, an exit, a clock
+/* Makes one process behave like many. A guest is one run of `main`, with globals, an exit, a clock
  * and output of its own. This folder knows nothing of SimGrid: time passes through the rank's dp_realm. */
 #pragma once
 
 #include "realm/sg/simulator.h"
 
 struct dp_guests;
+struct dp_guest_program;
 struct dp_guest;
 
 /* Takes a pristine copy of the program's data and redirects its imports. Once per process, before any guest
@@ -14,7 +15,11 @@ struct dp_guests *dp_guests_open(const struct dp_simulation *simulation, struct 
 /* After the last guest is destroyed. Says what the user should know about the run as a whole. */
 void dp_guests_close(struct dp_guests *guests);
 
-struct dp_guest *dp_guest_create(struct dp_guests *guests, struct dp_process *process,
+/* The program at `path`, which is loaded beside the others the first time. A null path is the first program.
+ * Null if it cannot be simulated. */
+struct dp_guest_program *dp_guests_load(struct dp_guests *guests, const char *path, struct dp_error *error);
+
+struct dp_guest *dp_guest_create(struct dp_guest_program *program, struct dp_process *process,
                                  const struct dp_start *start);
 
 /* Runs constructors, main and exit handlers on the caller's stack, until the guest ends in any way. The guest

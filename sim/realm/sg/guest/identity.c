@@ -14,9 +14,7 @@ enum { FIRST_PROCESS_ID = 5000000 };
 
 int dp_identity_process_id(void)
 {
-    const struct dp_process *self = dp_running_guest->process;
-    const int64_t serial = (int64_t)self->job->facts.incarnation * self->job->facts.rank_count + self->rank;
-    return FIRST_PROCESS_ID + (int)(serial % (INT_MAX - FIRST_PROCESS_ID));
+    return FIRST_PROCESS_ID + (int)(dp_running_guest->serial % (INT_MAX - FIRST_PROCESS_ID));
 }
 
 const char *dp_identity_real_path(const char *path)

@@ -72,7 +72,7 @@ void dp_image_add(struct dp_image *image, void *variable, size_t size)
     add_span(image, &image->wanted, (struct span){start, start + size, start + size});
 }
 
-static void add_object(struct dp_image *image, const struct dp_object *object)
+static void add_segments(struct dp_image *image, const struct dp_object *object)
 {
     for (size_t i = 0; i < object->header_count; i++) {
         const ElfW(Phdr) *header = &object->headers[i];
@@ -80,8 +80,8 @@ static void add_object(struct dp_image *image, const struct dp_object *object)
         if (header->p_type == PT_LOAD && (header->p_flags & PF_W))
             add_span(image, &image->wanted,
                      (struct span){start, start + header->p_memsz, start + header->p_filesz});
-        else if (header->p_type == PT_TLS && object->thread_data)
-            dp_image_add(image, object->thread_data, header->p_memsz);
+        else if (header->p_type == PT_TLS && object->thread_module)
+            dp_image_add(image, dp_object_thread_data(object), header->p_memsz);
     }
 
     const ElfW(Phdr) *sealed = dp_object_header(object, PT_GNU_RELRO);
@@ -89,26 +89,11 @@ static void add_object(struct dp_image *image, const struct dp_object *object)
         leave_out(image, object->base + sealed->p_vaddr, sealed->p_memsz);
 }
 
-/* Whether a variable that the executable holds a copy of belongs to one of the program's own libraries. */
-static bool is_own_variable(const struct dp_objects *objects, const char *name)
-{
-    for (size_t i = 0; i + 1 < objects->count; i++) {
-        const struct dp_object *library = &objects->items[i];
-        Dl_info place;
-        if (library->kind == DP_OBJECT_OWN || !dladdr(library->dynamic, &place))
-            continue;
-        void *handle = dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-        if (handle && dlsym(handle, name))
-            return false;
-    }
-    return true;
-}
-
 /* The loader moves some libraries' variables in among the executable's zeros. They stay whose they were. */
 static void account_for_copy(struct dp_image *image, const struct dp_objects *objects,
                              const struct dp_import *copy)
 {
-    if (!is_own_variable(objects, copy->name)) {
+    if (dp_copies_shared_variable(objects, copy)) {
         leave_out(image, copy->address, copy->size);
         return;
     }
@@ -119,20 +104,22 @@ static void account_for_copy(struct dp_image *image, const struct dp_objects *ob
     }
 }
 
-struct dp_image *dp_image_create(const struct dp_imports *imports, struct dp_heap *heap)
+struct dp_image *dp_image_create(struct dp_heap *heap)
 {
     struct dp_image *image = DP_NEW(heap, struct dp_image);
     image->heap = heap;
     image->page_size = (size_t)sysconf(_SC_PAGESIZE);
     *(void **)&image->copy = dlsym(dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD), "memmove");
-
-    for (size_t i = 0; i < imports->objects->count; i++)
-        if (imports->objects->items[i].kind == DP_OBJECT_OWN)
-            add_object(image, &imports->objects->items[i]);
-    for (size_t i = 0; i < imports->count; i++)
-        if (imports->items[i].is_copy)
-            account_for_copy(image, imports->objects, &imports->items[i]);
     return image;
+}
+
+void dp_image_add_object(struct dp_image *image, const struct dp_object *object,
+                         const struct dp_imports *imports)
+{
+    add_segments(image, object);
+    for (size_t i = 0; i < imports->count; i++)
+        if (imports->items[i].is_copy && imports->items[i].object == object)
+            account_for_copy(image, imports->objects, &imports->items[i]);
 }
 
 static void save_bytes(const struct dp_image *image, char *bytes)

@@ -1,4 +1,4 @@
-/* The memory of which each rank has its own copy, all at the same addresses. One copy is resident at a time.
+/* Memory of which each rank has its own copy, all at the same addresses. One copy is resident at a time.
  */
 #pragma once
 
@@ -14,8 +14,11 @@ struct dp_copy {
     char *pages; /* of the large ones */
 };
 
-/* Starts with the data and thread-local variables of the program's own objects. */
-struct dp_image *dp_image_create(const struct dp_imports *imports, struct dp_heap *heap);
+struct dp_image *dp_image_create(struct dp_heap *heap);
+
+/* Adds the data and thread-local variables of one of a program's own objects. */
+void dp_image_add_object(struct dp_image *image, const struct dp_object *object,
+                         const struct dp_imports *imports);
 
 /* Adds a variable of a shared library's. */
 void dp_image_add(struct dp_image *image, void *variable, size_t size);

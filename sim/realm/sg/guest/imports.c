@@ -36,7 +36,8 @@ static void list_table(struct dp_imports *imports, struct dp_heap *heap, const s
                                      .name = names + symbol->st_name,
                                      .address = object->base + table[i].r_offset,
                                      .size = type == COPY ? symbol->st_size : sizeof(uintptr_t),
-                                     .is_copy = type == COPY});
+                                     .is_copy = type == COPY,
+                                     .is_table_entry = type == ADDRESS});
     }
 }
 
@@ -44,25 +45,21 @@ struct dp_imports dp_imports_list(const struct dp_objects *objects, struct dp_he
 {
     struct dp_imports imports = {.objects = objects};
     for (size_t i = 0; i < objects->count; i++) {
-        if (objects->items[i].kind != DP_OBJECT_TOOL) {
-            list_table(&imports, heap, &objects->items[i], DT_RELA, DT_RELASZ);
-            list_table(&imports, heap, &objects->items[i], DT_JMPREL, DT_PLTRELSZ);
-        }
+        list_table(&imports, heap, &objects->items[i], DT_RELA, DT_RELASZ);
+        list_table(&imports, heap, &objects->items[i], DT_JMPREL, DT_PLTRELSZ);
     }
     return imports;
 }
 
 bool dp_program_contains(const struct dp_objects *objects, uintptr_t address)
 {
-    for (size_t i = 0; i < objects->count; i++)
-        if (objects->items[i].kind == DP_OBJECT_OWN && dp_object_contains(&objects->items[i], address))
-            return true;
-    return false;
+    const struct dp_object *object = dp_objects_at(objects, address);
+    return object && object->kind == DP_OBJECT_OWN;
 }
 
 bool dp_program_defines(const struct dp_objects *objects, const char *name)
 {
-    const void *definition = dlsym(RTLD_DEFAULT, name);
+    const void *definition = dlsym(objects->scope, name);
     if (!dp_program_contains(objects, (uintptr_t)definition))
         return false;
 
@@ -86,6 +83,8 @@ bool dp_program_imports(const struct dp_imports *imports, const char *pattern)
 static const struct dp_redirect *find_redirect(const struct dp_redirect *table,
                                                const struct dp_import *import)
 {
+    if (import->object->kind == DP_OBJECT_TOOL)
+        return NULL;
     const enum dp_callers caller = import->object->kind == DP_OBJECT_OWN ? DP_FROM_PROGRAM : DP_FROM_RUNTIMES;
     for (; table->name; table++)
         if ((table->callers & caller) && strcmp(table->name, import->name) == 0)
@@ -93,12 +92,25 @@ static const struct dp_redirect *find_redirect(const struct dp_redirect *table,
     return NULL;
 }
 
-/* A weak import that nothing defines must stay null, since its user tests for that. */
-static bool is_resolved(const struct dp_import *import)
+uintptr_t dp_import_target(const struct dp_import *import)
 {
     uintptr_t target;
     memcpy(&target, (const void *)import->address, sizeof target);
-    return target != 0;
+    return target;
+}
+
+const struct dp_object *dp_copied_library(const struct dp_objects *objects, const struct dp_import *copy)
+{
+    for (size_t i = objects->count - 1; i-- > 0;)
+        if (dp_object_definition(&objects->items[i], copy->name))
+            return &objects->items[i];
+    return NULL;
+}
+
+bool dp_copies_shared_variable(const struct dp_objects *objects, const struct dp_import *import)
+{
+    const struct dp_object *library = import->is_copy ? dp_copied_library(objects, import) : NULL;
+    return library && library->kind != DP_OBJECT_OWN;
 }
 
 bool dp_imports_redirect(const struct dp_imports *imports, const struct dp_redirect *table,
@@ -107,7 +119,8 @@ bool dp_imports_redirect(const struct dp_imports *imports, const struct dp_redir
     for (size_t i = 0; i < imports->count; i++) {
         const struct dp_import *import = &imports->items[i];
         const struct dp_redirect *redirect = find_redirect(table, import);
-        if (!redirect || import->is_copy || !is_resolved(import) ||
+        /* A weak import that nothing defines must stay null, since its user tests for that. */
+        if (!redirect || import->is_copy || !dp_import_target(import) ||
             dp_program_defines(imports->objects, import->name))
             continue;
         if (!dp_object_write(import->object, import->address, (uintptr_t)redirect->stand_in))

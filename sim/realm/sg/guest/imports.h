@@ -40,6 +40,7 @@ struct dp_import {
     uintptr_t address;
     size_t size;
     bool is_copy;
+    bool is_table_entry; /* through which the object's code reaches a variable */
 };
 
 struct dp_imports {
@@ -49,6 +50,15 @@ struct dp_imports {
 };
 
 struct dp_imports dp_imports_list(const struct dp_objects *objects, struct dp_heap *heap);
+
+/* The address that is written there now. Not for a copy. */
+uintptr_t dp_import_target(const struct dp_import *import);
+
+/* The library whose variable the executable holds a copy of, or null. */
+const struct dp_object *dp_copied_library(const struct dp_objects *objects, const struct dp_import *copy);
+
+/* Whether it is a copy, and of a variable that is not the program's own. */
+bool dp_copies_shared_variable(const struct dp_objects *objects, const struct dp_import *import);
 
 bool dp_imports_redirect(const struct dp_imports *imports, const struct dp_redirect *table,
                          struct dp_error *error);

@@ -6,21 +6,44 @@
 #include "realm/sg/guest/cxx.h"
 #include "realm/sg/guest/guest.h"
 #include "realm/sg/guest/image.h"
+#include "realm/sg/guest/linking.h"
 
 #include <fenv.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/types.h>
 
 #pragma GCC visibility push(hidden)
 
 enum { DP_STANDARD_STREAMS = 3 };
 
+/* An executable with its libraries, ready to be run by any number of guests. */
+struct dp_guest_program {
+    struct dp_guests *guests;
+    dev_t device;
+    ino_t inode;
+    const char *refusal; /* null if it can run */
+    int (*main)(int argc, char **argv, char **environment);
+    struct dp_imports imports;
+    struct dp_image **images; /* a guest has a copy of each; other programs may use some of them too */
+    size_t image_count;
+    struct dp_loans loans;
+    bool uses_iostreams, switches_rounding;
+};
+
 struct dp_guests {
     struct dp_heap heap;
-    struct dp_program program;
-    struct dp_imports imports;
-    struct dp_image *image;
+    char *const *command; /* the first program's */
+    struct dp_guest_program **programs;
+    size_t program_count;
+    int64_t created; /* guests, so far */
+
+    /* The runtimes' variables: those that every guest has to itself, and those that only some programs use.
+     */
+    struct dp_image *basic_image, *getopt_image, *iostream_image;
+    struct dp_map object_images; /* by base address, for each object that is redirected */
+
     struct dp_console *console;
     struct dp_meter *meter;
     bool has_started, measures_compute;
@@ -31,7 +54,6 @@ struct dp_guests {
     size_t loaded_object_count;
 
     /* What the simulator has, where guests may have their own. */
-    bool switches_rounding;
     fenv_t rounding;
     int directory; /* negative until a guest changes its own */
 
@@ -41,11 +63,12 @@ struct dp_guests {
 
 struct dp_guest {
     struct dp_guests *guests;
+    const struct dp_guest_program *program;
     struct dp_process *process;
     struct dp_heap heap;
 
     /* guest.c */
-    struct dp_copy copy;
+    struct dp_copy *copies; /* of the program's images */
     int saved_errno;
     struct dp_cxx_exceptions saved_exceptions, *thread_exceptions;
     fenv_t rounding;
@@ -77,6 +100,7 @@ struct dp_guest {
     } streams[DP_STANDARD_STREAMS];
 
     /* identity.c */
+    int64_t serial;
     char **environment; /* null until it is changed */
     int directory;      /* negative until it is changed */
     struct dp_text real_path;
@@ -99,12 +123,16 @@ extern const struct dp_redirect dp_clock_redirects[], dp_console_redirects[], dp
     dp_limit_redirects[], dp_memory_redirects[], dp_sanitizer_redirects[], dp_signal_redirects[],
     dp_wide_redirects[];
 
+/* programs.c */
+bool dp_programs_open(struct dp_guests *guests, const struct dp_program *first, struct dp_error *error);
+
 /* lifetime.c */
 _Noreturn void dp_guest_start(struct dp_guest *guest);
 void dp_lifetime_catch_escapes(void);
 
 /* limits.c */
-bool dp_limits_open(struct dp_guests *guests, struct dp_error *error);
+void dp_limits_open(struct dp_guests *guests);
+bool dp_limits_admit(const struct dp_guest_program *program, struct dp_error *error);
 void dp_limits_note_plugins(struct dp_guests *guests);
 
 /* signals.c */

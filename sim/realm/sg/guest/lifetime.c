@@ -40,7 +40,7 @@ static void run_handlers(struct dp_guest *guest, enum handler_kind kind, int sta
 
 static void run_constructors(struct dp_guest *guest)
 {
-    const struct dp_objects *objects = guest->guests->imports.objects;
+    const struct dp_objects *objects = guest->program->imports.objects;
     while (guest->constructed_objects < objects->count) {
         const struct dp_object *object = &objects->items[guest->constructed_objects++];
         constructor *const *table = (constructor *const *)dp_object_address(object, DT_INIT_ARRAY);
@@ -52,7 +52,8 @@ static void run_constructors(struct dp_guest *guest)
 static void run_destructors(struct dp_guest *guest)
 {
     while (guest->constructed_objects > 0) {
-        const struct dp_object *object = &guest->guests->imports.objects->items[--guest->constructed_objects];
+        const struct dp_object *object =
+            &guest->program->imports.objects->items[--guest->constructed_objects];
         dp_function *const *table = (dp_function *const *)dp_object_address(object, DT_FINI_ARRAY);
         size_t count = dp_object_value(object, DT_FINI_ARRAYSZ) / sizeof *table;
         while (object->kind == DP_OBJECT_OWN && count > 0)
@@ -119,7 +120,7 @@ __attribute__((noinline)) void dp_guest_start(struct dp_guest *guest)
 #endif
     copy_arguments(guest);
     run_constructors(guest);
-    guest_exit(guest->guests->program.main(guest->argc, guest->argv, environ));
+    guest_exit(guest->program->main(guest->argc, guest->argv, environ));
 }
 
 static int guest_at_exit(void (*function)(void *), void *argument)

@@ -22,16 +22,27 @@ static bool check_libraries(const struct dp_objects *objects, struct dp_error *e
     return true;
 }
 
-bool dp_limits_open(struct dp_guests *guests, struct dp_error *error)
+bool dp_limits_admit(const struct dp_guest_program *program, struct dp_error *error)
 {
-    if (!check_libraries(guests->imports.objects, error))
+    struct dp_guests *guests = program->guests;
+    const struct dp_objects *objects = program->imports.objects, *first = dp_program_objects();
+    guests->loaded_object_count = dp_loaded_object_count();
+    if (!check_libraries(objects, error))
         return false;
 
-    /* The simulator's allocations would go through the program's operator too, and pass for its own. */
-    guests->reclaims_memory = !dp_program_defines(guests->imports.objects, "_Znwm");
+    const bool replaces_new = dp_program_defines(objects, "_Znwm") || dp_program_defines(first, "_Znwm");
+    if (replaces_new && objects != first && dp_objects_find(objects, "libstdc++.so*"))
+        return DP_FAIL(error, "C++ programs share their runtime, so none of them may replace operator new");
 
-    guests->may_load_plugins = dp_program_imports(&guests->imports, "dlopen");
-    guests->loaded_object_count = dp_loaded_object_count();
+    /* The simulator's allocations would go through the program's operator too, and pass for its own. */
+    guests->reclaims_memory &= !replaces_new;
+    guests->may_load_plugins |= dp_program_imports(&program->imports, "dlopen");
+    return true;
+}
+
+void dp_limits_open(struct dp_guests *guests)
+{
+    guests->reclaims_memory = true;
 
     /* The runtimes that read these have not started yet. */
     setenv("OMP_THREAD_LIMIT", "1", true);
@@ -43,7 +54,6 @@ bool dp_limits_open(struct dp_guests *guests, struct dp_error *error)
     struct rlimit descriptors;
     if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){descriptors.rlim_max, descriptors.rlim_max});
-    return true;
 }
 
 static _Noreturn void refuse(const char *deed)

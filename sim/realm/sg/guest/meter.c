@@ -91,9 +91,8 @@ static void take_sample(int number, siginfo_t *details, void *context)
 #endif
     if (!dp_running_guest)
         return;
-    const struct dp_guests *guests = dp_running_guest->guests;
-    struct dp_meter *meter = guests->meter;
-    if (dp_program_contains(guests->imports.objects, instruction) ||
+    struct dp_meter *meter = dp_running_guest->guests->meter;
+    if (dp_program_contains(dp_running_guest->program->imports.objects, instruction) ||
         (meter->mathematics && dp_object_contains(meter->mathematics, instruction)))
         meter->samples++;
 }
@@ -123,7 +122,7 @@ bool dp_meter_open(struct dp_guests *guests, const struct dp_simulation *simulat
     if (simulation->compute_record)
         return (meter->recorder = dp_recorder_open(simulation->compute_record, error));
     if (!guests->measures_compute)
-        start_sampling(meter, guests->imports.objects);
+        start_sampling(meter, dp_program_objects());
     return true;
 }
 

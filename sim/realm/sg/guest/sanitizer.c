@@ -21,7 +21,7 @@ __attribute__((constructor)) static void throw_past_sanitizer(void)
     const struct dp_object *simgrid = dp_objects_find(&loaded, "libsimgrid*");
     struct dp_objects throwers = loaded;
     if (simgrid && dp_objects_find(dp_program_objects(), "libstdc++.so*"))
-        throwers = (struct dp_objects){loaded.items + (simgrid - loaded.items), 1};
+        throwers = (struct dp_objects){.items = loaded.items + (simgrid - loaded.items), .count = 1};
     const struct dp_imports imports = dp_imports_list(&throwers, &heap);
     struct dp_error error;
     if (!dp_imports_redirect(&imports, redirects, &error))
