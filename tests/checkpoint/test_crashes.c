@@ -17,17 +17,18 @@ struct setup {
     const char *name, *settings, *steps;
     bool survives_crashes; /* otherwise a rank is killed and its host stays up */
     bool needs_flush;      /* to survive a crash */
+    const char *options;   /* of doppel run */
 };
 
 static const struct setup SETUPS[] = {
-    {"scratch", NO_REDUNDANCY, "loop:2", false, false},
-    {"partner", "redundancy = partner\n", "loop:2", true, false},
-    {"xor", "redundancy = xor\n", "loop:2", true, false},
-    {"rs", "redundancy = rs\n", "loop:2", true, false},
-    {"persistent", NO_REDUNDANCY PERSISTENT CHECKSUMS, "loop:3", true, true},
-    {"all levels, routed files", PERSISTENT, "files loop:2", true, false},
-    {"one version rewritten in scratch", "redundancy = xor\n", "loop:2:1", true, false},
-    {"one version rewritten in persistent", NO_REDUNDANCY PERSISTENT, "loop:3:1", true, true},
+    {"scratch", NO_REDUNDANCY, "loop:2", false, false, ""},
+    {"partner", "redundancy = partner\n", "loop:2", true, false, ""},
+    {"xor", "redundancy = xor\n", "loop:2", true, false, ""},
+    {"rs", "redundancy = rs\n", "loop:2", true, false, ""},
+    {"persistent", NO_REDUNDANCY PERSISTENT CHECKSUMS, "loop:3", true, true, ""},
+    {"all levels, routed files", PERSISTENT, "files loop:2", true, false, ""},
+    {"one version rewritten in scratch", "redundancy = xor\n", "loop:2:1", true, false, ""},
+    {"one version rewritten in persistent", NO_REDUNDANCY PERSISTENT, "loop:3:1", true, true, ""},
 };
 
 /* Fails unless each restart resumed at most `lag` steps before the last that was saved. */
@@ -53,8 +54,8 @@ struct event {
 
 static struct result simulate(const struct setup *setup, const char *options)
 {
-    return run("doppel run " SIMULATED " -n %d --nodes %d --restarts 2 %s " SCRIPT " %s", RANKS, RANKS,
-               options, setup->steps);
+    return run("doppel run " SIMULATED " -n %d --nodes %d --restarts 2 %s %s " SCRIPT " %s", RANKS, RANKS,
+               setup->options, options, setup->steps);
 }
 
 /* The storage operations and deliveries of a run, from its restart if it has one. */
@@ -127,18 +128,20 @@ static void async_checkpoints_survive_a_crash_at_every_event(void **state)
     crash_everywhere(true);
 }
 
-/* Unlike a crash of one host, this leaves only what every rank had made durable. */
+/* Unlike a crash of one host, this leaves only what every rank had made durable. The disk is so slow that a
+ * rank with less data ends its flush well before the others. */
 static void persistent_copies_survive_power_loss(void **state)
 {
     (void)state;
     static struct event events[MOST_EVENTS];
-    const struct setup *setup = &SETUPS[7];
-    configure(text(SYNC PRUNED "%s", setup->settings));
-    const int count = list_events(setup, "", events);
-    for (int i = 0; i < count; i += soak(count / 8, 1))
-        check_history(simulate(setup, text("--fault 'crash host=node-0,node-1,node-2 at=%.12f'",
-                                           events[i].time - 1e-10)),
-                      0);
+    const struct setup setup = {.steps = "loop:2:1", .options = "--param storage.shared_write=10kBps"};
+    configure(SYNC PRUNED NO_REDUNDANCY PERSISTENT);
+    const int count = list_events(&setup, "", events);
+    for (int i = count - 1; i >= 0; i -= soak(count / 8, 1)) {
+        const char *fault =
+            text("--fault 'crash host=node-0,node-1,node-2 at=%.12f'", events[i].time - 1e-10);
+        check_history(simulate(&setup, fault), 0);
+    }
 }
 
 static void faults_find_their_phase(void **state)
