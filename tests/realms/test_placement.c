@@ -1,8 +1,10 @@
 /* Jobs that are placed, bound and tagged. */
+#include "base/system.h"
 #include "support/harness.h"
 
 #include <sched.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define WHEREABOUTS "\"$PROGRAMS/whereabouts\""
 #define TWO_SOCKET "--platform \"$PLATFORMS/two-socket.xml\""
@@ -113,10 +115,10 @@ static void unrelated_jobs_do_not_crowd_one_processor(void **state)
     (void)state;
     int first, second;
     find_two_processors(&first, &second);
-    /* The outer job holds the claim on the first processor, so the inner one is left unbound. */
-    const char *inner =
-        text("taskset -c %d,%d doppel run -n 1 --use-hwthread-cpus " WHEREABOUTS, first, second);
-    assert_contains(run("doppel run -n 1 --bind-to none env -u DOPPEL_LAUNCH %s", inner).out, "may use 2");
+    /* The test stands for the other job. If it never gets the claim, then a real one has it. */
+    for (int attempt = 0; attempt < 500 && !dp_claim_processors(); attempt++)
+        usleep(10000);
+    assert_contains(run_on(first, second, "-n 1").out, "may use 2");
 }
 
 static void studies_do_not_bind_by_default(void **state)
