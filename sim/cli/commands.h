@@ -43,3 +43,7 @@ bool dp_take_job_option(struct dp_arguments *arguments, const char *name, struct
 
 /* Takes all that is left as the job's programs, with their arguments. */
 bool dp_take_programs(struct dp_arguments *arguments, struct dp_options *options, struct dp_error *error);
+
+/* Calls `act` with default options for it to fill in, and returns its status. */
+int dp_with_job_options(int argc, char **argv,
+                        int (*act)(struct dp_arguments *arguments, struct dp_options *options));

@@ -8,6 +8,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 static void help(void)
 {
@@ -120,18 +121,12 @@ static bool show(const struct dp_machine *machine, const struct dp_options *opti
     return (fflush(stdout) == 0 && !ferror(stdout)) || DP_FAIL(error, "cannot write the map");
 }
 
-static bool map(const struct dp_options *options, bool as_json, struct dp_error *error)
+/* A loaded platform cannot be taken down, so this ends the process, as a simulation does. */
+static _Noreturn void show_on_platform(const struct dp_options *options, bool as_json)
 {
-    if (!options->platform) {
-        const struct dp_machine machine = live_machine(options);
-        return show(&machine, options, as_json, error);
-    }
-    struct dp_machine *machine = dp_open_simulator(options, (struct dp_program){0}, error);
-    if (!machine)
-        return false;
-    const bool is_shown = show(machine, options, as_json, error);
-    machine->ops->close(machine);
-    return is_shown;
+    struct dp_error error;
+    const struct dp_machine *machine = dp_open_simulator(options, (struct dp_program){0}, &error);
+    _exit(machine && show(machine, options, as_json, &error) ? 0 : dp_refuse(&error));
 }
 
 static bool parse(struct dp_arguments *arguments, struct dp_options *options, bool *as_json,
@@ -146,17 +141,21 @@ static bool parse(struct dp_arguments *arguments, struct dp_options *options, bo
     return dp_take_programs(arguments, options, error);
 }
 
-static int run(int argc, char **argv)
+static int parse_and_map(struct dp_arguments *arguments, struct dp_options *options)
 {
-    struct dp_heap heap;
-    dp_heap_init(&heap);
-    struct dp_options options = dp_options_default(&heap);
-    struct dp_arguments arguments = {.count = argc, .next = argv};
     struct dp_error error;
     bool as_json = false;
-    const bool is_shown = parse(&arguments, &options, &as_json, &error) && map(&options, as_json, &error);
-    dp_heap_release(&heap);
-    return is_shown ? 0 : dp_refuse(&error);
+    if (!parse(arguments, options, &as_json, &error))
+        return dp_refuse(&error);
+    if (options->platform)
+        show_on_platform(options, as_json);
+    const struct dp_machine machine = live_machine(options);
+    return show(&machine, options, as_json, &error) ? 0 : dp_refuse(&error);
+}
+
+static int run(int argc, char **argv)
+{
+    return dp_with_job_options(argc, argv, parse_and_map);
 }
 
 const struct dp_command dp_map_command = {"map", "Show where a job's ranks would go", help, run};

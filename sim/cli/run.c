@@ -40,16 +40,26 @@ static bool parse(struct dp_arguments *arguments, struct dp_options *options, st
     return dp_take_programs(arguments, options, error);
 }
 
-static int run(int argc, char **argv)
+int dp_with_job_options(int argc, char **argv,
+                        int (*act)(struct dp_arguments *arguments, struct dp_options *options))
 {
     struct dp_heap heap;
     dp_heap_init(&heap);
     struct dp_options options = dp_options_default(&heap);
-    struct dp_arguments arguments = {.count = argc, .next = argv};
-    struct dp_error error;
-    const int status = parse(&arguments, &options, &error) ? dp_launch(&options, 1) : dp_refuse(&error);
+    const int status = act(&(struct dp_arguments){.count = argc, .next = argv}, &options);
     dp_heap_release(&heap);
     return status;
+}
+
+static int parse_and_launch(struct dp_arguments *arguments, struct dp_options *options)
+{
+    struct dp_error error;
+    return parse(arguments, options, &error) ? dp_launch(options, 1) : dp_refuse(&error);
+}
+
+static int run(int argc, char **argv)
+{
+    return dp_with_job_options(argc, argv, parse_and_launch);
 }
 
 const struct dp_command dp_run_command = {"run", "Run one job, simulated or live", help, run};

@@ -90,7 +90,7 @@ static bool bind_all(struct binder *binder, struct dp_error *error)
         all_busy += layout->sites[i].busy;
     for (int i = 0; i < layout->process_count; i++) {
         const struct dp_site *site = &layout->sites[layout->processes[i].site];
-        if (layout->shares_hardware ? i == 0 : i == site->first)
+        if (i == 0 || (i == site->first && !layout->shares_hardware))
             enter_hardware(binder, site, layout->shares_hardware ? all_busy : site->busy);
         binder->site = site;
         if (!bind_process(binder, &layout->processes[i], error))
