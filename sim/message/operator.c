@@ -45,6 +45,7 @@ __extension__ typedef unsigned __int128 uint128;
     KERNEL(product_##name##_complex, struct name##_parts,                                  \
            const c_type real = a->real * b->real - a->imaginary * b->imaginary;            \
            b->imaginary = a->real * b->imaginary + a->imaginary * b->real; b->real = real) \
+    LOGICAL_KERNELS(name, c_type)                                                          \
     ORDER_KERNELS(name, c_type)
 
 #define LOCATION_KERNEL(name, pair, beats) \
@@ -131,8 +132,8 @@ OPERATOR(max, ON_INTEGERS(max, int), ON_REALS(max));
 OPERATOR(bit_and, ON_INTEGERS(bit_and, uint));
 OPERATOR(bit_or, ON_INTEGERS(bit_or, uint));
 OPERATOR(bit_xor, ON_INTEGERS(bit_xor, uint));
-OPERATOR(and, ON_INTEGERS(and, uint));
-OPERATOR(or, ON_INTEGERS(or, uint));
-OPERATOR(xor, ON_INTEGERS(xor, uint));
+OPERATOR(and, ON_INTEGERS(and, uint), ON_REALS(and));
+OPERATOR(or, ON_INTEGERS(or, uint), ON_REALS(or));
+OPERATOR(xor, ON_INTEGERS(xor, uint), ON_REALS(xor));
 OPERATOR(min_location, DP_PAIRS(MIN_ON_PAIR));
 OPERATOR(max_location, DP_PAIRS(MAX_ON_PAIR));

@@ -139,7 +139,7 @@ static void undefined_reductions(void)
     MPI_Type_commit(&made);
     REQUIRE_CLASS(MPI_Reduce_local(numbers, results, 1, made, MPI_SUM), MPI_ERR_OP);
     REQUIRE_CLASS(MPI_Reduce_local(numbers, results, 1, MPI_BYTE, MPI_SUM), MPI_ERR_OP);
-    REQUIRE_CLASS(MPI_Reduce_local(numbers, results, 1, MPI_DOUBLE, MPI_LAND), MPI_ERR_OP);
+    REQUIRE_CLASS(MPI_Reduce_local(numbers, results, 1, MPI_DOUBLE, MPI_BAND), MPI_ERR_OP);
     REQUIRE_CLASS(MPI_Reduce_local(numbers, results, 1, MPI_INT, MPI_REPLACE), MPI_ERR_OP);
     REQUIRE_CLASS(MPI_Reduce_local(numbers, numbers, 1, MPI_INT, MPI_SUM), MPI_ERR_BUFFER);
     REQUIRE_CLASS(MPI_Reduce_local(MPI_IN_PLACE, results, 1, MPI_INT, MPI_SUM), MPI_ERR_BUFFER);

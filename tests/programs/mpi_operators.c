@@ -97,6 +97,16 @@ static void unsigned_integers(void)
 #endif
 }
 
+/* The standard leaves these undefined, and MPICH's own tests expect them. */
+static void reals_as_truth_values(void)
+{
+#ifdef DOPPEL_MPI_H
+    REQUIRE_TRUTH(MPI_FLOAT, float, operand);
+    REQUIRE_TRUTH(MPI_DOUBLE, double, operand);
+    REQUIRE_TRUTH(MPI_LONG_DOUBLE, long double, operand);
+#endif
+}
+
 static void other_scalars(void)
 {
     REQUIRE_REAL(MPI_FLOAT, float);
@@ -231,6 +241,7 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     signed_integers();
     unsigned_integers();
+    reals_as_truth_values();
     other_scalars();
     pairs();
     extensions();

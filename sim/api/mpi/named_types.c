@@ -6,15 +6,15 @@ _Static_assert(sizeof(short) == 2 && sizeof(int) == 4 && sizeof(long) == 8 && si
 
 #define CHAR_LAYOUT (CHAR_MIN < 0 ? &dp_type_int8 : &dp_type_uint8)
 
-/* As in MPICH, characters count as integers, and every integer may be a truth value. */
+/* As in MPICH, characters count as integers, and every integer or real may be a truth value. */
 enum {
     OPAQUE = 0,
     BITS = DP_MPI_BITWISE,
     TRUTH = DP_MPI_LOGICAL,
     PAIR = DP_MPI_LOCATION,
     COMPLEX = DP_MPI_ARITHMETIC,
-    REAL = COMPLEX | DP_MPI_ORDER,
-    INTEGER = REAL | BITS | TRUTH,
+    REAL = COMPLEX | DP_MPI_ORDER | TRUTH,
+    INTEGER = REAL | BITS,
 };
 
 #define INDEX(type) ((uintptr_t)(type) - (uintptr_t)MPI_DATATYPE_NULL)
