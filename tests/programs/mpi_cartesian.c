@@ -17,6 +17,10 @@ static void dimensions_are_balanced(void)
     check_dims(1, 3, (int[]){0, 0, 0}, (int[]){1, 1, 1});
     check_dims(16384, 3, (int[]){0, 0, 0}, (int[]){32, 32, 16});
     check_dims(1000003, 2, (int[]){0, 0}, (int[]){1000003, 1});
+#ifdef DOPPEL_MPI_H /* ties, broken as MPICH breaks them */
+    check_dims(5616, 4, (int[4]){0}, (int[]){13, 9, 8, 6});
+    check_dims(98784, 5, (int[5]){0}, (int[]){14, 14, 9, 8, 7});
+#endif
 }
 
 static int topology_of(MPI_Comm comm)

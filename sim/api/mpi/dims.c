@@ -33,25 +33,29 @@ static bool power_reaches(int base, int exponent, int target)
     return power >= target;
 }
 
-/* Of two equal spreads, that between larger factors is the smaller ratio. */
-static bool could_be_best(const struct search *search, int least_factor)
+/* Of two equal spreads, the better has the larger factors, counting from the least. MPICH agrees. */
+static bool trial_is_better(const struct search *search, int spread)
 {
-    const int spread = search->trial[0] - least_factor;
-    return spread < search->best_spread ||
-           (spread == search->best_spread && search->trial[0] > search->best[0]);
+    int i = search->factor_count - 1;
+    while (i > 0 && search->trial[i] == search->best[i])
+        i--;
+    return spread < search->best_spread || search->trial[i] > search->best[i];
 }
 
 /* Tries each way of making `rest` from the factors at `position` and after, none being above `limit`. */
 static void try_factors(struct search *search, int position, int rest, int limit)
 {
     if (position == search->factor_count) {
-        search->best_spread = search->trial[0] - search->trial[position - 1];
-        memcpy(search->best, search->trial, sizeof search->best);
+        const int spread = search->trial[0] - search->trial[position - 1];
+        if (trial_is_better(search, spread)) {
+            search->best_spread = spread;
+            memcpy(search->best, search->trial, sizeof search->best);
+        }
         return;
     }
     for (int i = 0; i < search->divisor_count && search->divisors[i] <= limit; i++) {
         const int factor = search->trial[position] = search->divisors[i];
-        if (rest % factor == 0 && could_be_best(search, factor) &&
+        if (rest % factor == 0 && search->trial[0] - factor <= search->best_spread &&
             power_reaches(factor, search->factor_count - position, rest))
             try_factors(search, position + 1, rest / factor, factor);
     }
