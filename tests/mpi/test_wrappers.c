@@ -71,6 +71,15 @@ static void they_link_only_when_asked_to(void **state)
     assert_refused(run("doppelcc -static a.c"), "-static");
 }
 
+static void a_call_that_ends_its_function_keeps_its_line(void **state)
+{
+    (void)state;
+    write_file("tail.c", "#include <mpi.h>\n"
+                         "__attribute__((noinline)) void await(void) { MPI_Probe(0, 0, MPI_COMM_SELF, 0); }\n"
+                         "int main(void) { MPI_Init(0, 0); await(); return 0; }\n");
+    assert_contains(run("doppelcc -g -O2 tail.c && doppel run -n 1 " SIMULATED " ./a.out").err, "tail.c:2,");
+}
+
 static void the_compiler_can_be_chosen(void **state)
 {
     (void)state;
@@ -157,6 +166,7 @@ int main(void)
         TEST(they_compile_and_link_in_steps),
         TEST(every_public_header_and_library_is_found),
         TEST(they_link_only_when_asked_to),
+        TEST(a_call_that_ends_its_function_keeps_its_line),
         TEST(the_compiler_can_be_chosen),
         TEST(a_job_script_runs_unchanged_in_both_realms),
         TEST(an_installation_can_move_and_cmake_finds_it),

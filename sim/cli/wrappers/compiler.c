@@ -131,6 +131,8 @@ static struct dp_words compose(struct dp_heap *heap, const struct request *reque
         dp_add_word(heap, &command, dp_format(heap, "-I%s/include", prefix));
         /* Without it, a large frame can step over the guard page of a simulated rank's stack. */
         dp_add_word(heap, &command, "-fstack-clash-protection");
+        /* A tail call leaves no return address, and a deadlock report would give its caller's line. */
+        dp_add_word(heap, &command, "-fno-optimize-sibling-calls");
     }
     if (parts & SEARCH_FLAGS)
         dp_add_word(heap, &command, dp_format(heap, "-L%s/lib", prefix));
