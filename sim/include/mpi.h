@@ -545,6 +545,14 @@ DOPPEL_MPI(int, Unpack,
            (const void *inbuf, int insize, int *position, void *outbuf, int outcount, MPI_Datatype datatype,
             MPI_Comm comm));
 DOPPEL_MPI(int, Pack_size, (int incount, MPI_Datatype datatype, MPI_Comm comm, int *size));
+DOPPEL_MPI(int, Pack_external,
+           (const char *datarep, const void *inbuf, int incount, MPI_Datatype datatype, void *outbuf,
+            MPI_Aint outsize, MPI_Aint *position));
+DOPPEL_MPI(int, Unpack_external,
+           (const char *datarep, const void *inbuf, MPI_Aint insize, MPI_Aint *position, void *outbuf,
+            int outcount, MPI_Datatype datatype));
+DOPPEL_MPI(int, Pack_external_size,
+           (const char *datarep, int incount, MPI_Datatype datatype, MPI_Aint *size));
 
 /* ---- Reduction operators ---- */
 

@@ -19,6 +19,11 @@ static void datatypes_are_right_at_their_edges(void **state)
     assert_passes(text("%s -n 3", realm(state)), "mpi_datatypes");
 }
 
+static void external32_has_the_standard_bytes(void **state)
+{
+    assert_passes(text("%s -n 1", realm(state)), "mpi_external");
+}
+
 static void operators_match_the_arithmetic_of_c(void **state)
 {
     assert_passes(text("%s -n 3", realm(state)), "mpi_operators");
@@ -44,6 +49,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST_IN_BOTH_REALMS(random_types_match_the_model),
         TEST_IN_BOTH_REALMS(datatypes_are_right_at_their_edges),
+        TEST_IN_BOTH_REALMS(external32_has_the_standard_bytes),
         TEST_IN_BOTH_REALMS(operators_match_the_arithmetic_of_c),
         TEST_IN_BOTH_REALMS(attributes_run_their_callbacks),
         TEST_IN_BOTH_REALMS(info_objects_keep_their_keys),

@@ -78,6 +78,10 @@ bool dp_mpi_derive(struct dp_mpi_call *call, const struct dp_type *layout,
 /* Fails with `error_class` if the value is negative. */
 bool dp_mpi_not_negative(struct dp_mpi_call *call, MPI_Count value, int error_class, const char *name);
 
+/* Checks that a packed buffer of `size` bytes has `needed` more from `position` on. */
+bool dp_mpi_packed(struct dp_mpi_call *call, const void *packed, MPI_Aint size, MPI_Aint position,
+                   size_t needed);
+
 static inline int dp_mpi_int_or_undefined(size_t value)
 {
     return value <= INT_MAX ? (int)value : MPI_UNDEFINED;

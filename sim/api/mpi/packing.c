@@ -1,21 +1,27 @@
 /* The packed form of data: making it, reading it, and counting what a status says of it. */
 #include "api/mpi/datatypes.h"
 
-/* Checks that the items fit the packed buffer from `*position` on. */
+bool dp_mpi_packed(struct dp_mpi_call *call, const void *packed, MPI_Aint size, MPI_Aint position,
+                   size_t needed)
+{
+    if (!dp_mpi_not_negative(call, size, MPI_ERR_COUNT, "the size of the packed buffer"))
+        return false;
+    if (position < 0 || position > size)
+        return dp_mpi_fail(call, MPI_ERR_ARG, "position %td is outside a buffer of %td bytes", position,
+                           size);
+    if (needed > (size_t)(size - position))
+        return dp_mpi_fail(call, MPI_ERR_TRUNCATE,
+                           "the data takes %zu bytes, and the packed buffer has %td left", needed,
+                           size - position);
+    return needed == 0 || (packed && packed != MPI_IN_PLACE) ||
+           dp_mpi_fail(call, MPI_ERR_BUFFER, "the packed buffer is null or MPI_IN_PLACE");
+}
+
 static bool check_packed(struct dp_mpi_call *call, const void *packed, int size, const int *position,
                          struct dp_buffer items)
 {
-    if (!dp_mpi_not_negative(call, size, MPI_ERR_COUNT, "the size of the packed buffer") ||
-        !dp_mpi_pointer(call, position, "position"))
-        return false;
-    if (*position < 0 || *position > size)
-        return dp_mpi_fail(call, MPI_ERR_ARG, "position %d is outside a buffer of %d bytes", *position, size);
-    if (dp_buffer_size(items) > (size_t)(size - *position))
-        return dp_mpi_fail(call, MPI_ERR_TRUNCATE,
-                           "the data takes %zu bytes, and the packed buffer has %d left",
-                           dp_buffer_size(items), size - *position);
-    return dp_buffer_size(items) == 0 || (packed && packed != MPI_IN_PLACE) ||
-           dp_mpi_fail(call, MPI_ERR_BUFFER, "the packed buffer is null or MPI_IN_PLACE");
+    return dp_mpi_pointer(call, position, "position") &&
+           dp_mpi_packed(call, packed, size, *position, dp_buffer_size(items));
 }
 
 static struct dp_buffer take_packed(const void *packed, int *position, size_t size)
