@@ -162,7 +162,7 @@ static void gather(struct dp_catalog *catalog, const struct dp_crew *crew, struc
         struct dp_attempt *others = DP_NEW_ARRAY(heap, struct dp_attempt, count);
         if (count > 0)
             dp_receive(child, dp_bytes(others, count * sizeof *others));
-        merge(catalog, heap, others, count);
+        merge(catalog, heap, others, dp_crew_is_broken(crew) ? 0 : count);
         dp_free(others);
     }
     if (crew->rank == 0)
@@ -184,7 +184,7 @@ static void spread(struct dp_catalog *catalog, const struct dp_crew *crew, struc
     dp_crew_broadcast(crew, all, count * sizeof *all);
     if (crew->rank != 0) {
         dp_catalog_clear(catalog);
-        merge(catalog, heap, all, count);
+        merge(catalog, heap, all, dp_crew_is_broken(crew) ? 0 : count);
         dp_free(all);
     }
 }

@@ -186,7 +186,8 @@ static bool seal(struct dp_checkpointer *checkpointer, uint64_t fingerprint, boo
     ballot.verdict = is_sealed ? DP_CONTENT : DP_OBJECTION;
     if (dp_crew_vote(&checkpointer->crew, &ballot, what))
         return true;
-    dp_part_remove(&checkpointer->depot, DP_TIER_LOCAL, part);
+    if (!dp_crew_is_broken(&checkpointer->crew)) /* or others may have committed it */
+        dp_part_remove(&checkpointer->depot, DP_TIER_LOCAL, part);
     return false;
 }
 

@@ -68,10 +68,12 @@ bool dp_crew_vote(const struct dp_crew *crew, struct dp_ballot *ballot, const ch
     if (crew->rank != 0) {
         const size_t reason_size = ballot->verdict == DP_CONTENT ? 0 : strlen(ballot->reason.text) + 1;
         dp_send(dp_crew_parent(crew), dp_bytes(ballot, TALLY_SIZE + reason_size));
-    } else if (ballot->verdict == DP_OBJECTION && what) {
+    } else if (ballot->verdict == DP_OBJECTION && what && !dp_crew_is_broken(crew)) {
         dp_say("%s: %s", what, dp_ballot_explain(crew, ballot).text);
     }
     dp_crew_broadcast(crew, ballot, TALLY_SIZE);
+    if (dp_crew_is_broken(crew))
+        ballot->verdict = DP_OBJECTION;
     return ballot->verdict != DP_OBJECTION;
 }
 

@@ -10,6 +10,13 @@ struct dp_crew {
     int rank, size;
 };
 
+/* A member is lost, under --on-failure continue. Votes then fail in silence, and what was received is void.
+ */
+static inline bool dp_crew_is_broken(const struct dp_crew *crew)
+{
+    return crew->team && dp_team_is_broken(crew->team);
+}
+
 /* Tags from this one up are free for messages among a few members. */
 enum { DP_CREW_FIRST_FREE_TAG = 1 };
 

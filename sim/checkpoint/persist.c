@@ -57,7 +57,7 @@ bool dp_vote_after_flush(struct dp_checkpointer *checkpointer, struct dp_ballot 
     if (flusher->unconfirmed && flusher->flush.has_failed)
         ballot->flags |= DP_FLAG_FLUSH_FAILED;
     const bool is_agreed = dp_crew_vote(&checkpointer->crew, ballot, what);
-    if (flusher->unconfirmed)
+    if (flusher->unconfirmed && !dp_crew_is_broken(&checkpointer->crew))
         confirm_flush(checkpointer, !(ballot->flags & DP_FLAG_FLUSH_FAILED));
     return is_agreed;
 }

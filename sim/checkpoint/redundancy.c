@@ -49,7 +49,7 @@ static unsigned share(struct dp_squad squad, const struct dp_rank_part *part, un
         exchange->holdings[member] = (unsigned char)report->holding;
         lacking |= ~(unsigned)report->holding;
     }
-    return lacking;
+    return dp_crew_is_broken(squad.crew) ? 0 : lacking;
 }
 
 /* Parity is of use only to the group that made it. */
@@ -89,7 +89,7 @@ static bool run(struct dp_exchange *exchange, const struct dp_rank_part *part, c
     is_done &= open_file(exchange, DP_HOLDS_PARITY, &parity, &parity_stream, error);
     exchange->data = data_stream.file;
     exchange->parity = parity_stream.file;
-    is_done &= dp_run_exchange(exchange, error);
+    is_done &= dp_run_exchange(exchange, error) && !dp_crew_is_broken(exchange->crew);
     if (is_done && (exchange->wants[exchange->member] & DP_HOLDS_DATA))
         is_done = dp_depot_finish(depot, exchange->data, data->tier, part->size, error);
     if (is_done && (exchange->wants[exchange->member] & DP_HOLDS_PARITY))
@@ -146,6 +146,8 @@ bool dp_rebuild(struct dp_squad squad, struct dp_rank_part *part, struct dp_loca
     if (witness < 0)
         return true;
     broadcast(squad, witness, &stored, dp_roster_size(roster.code));
+    if (dp_crew_is_broken(squad.crew))
+        return true;
     exchange.roster = &stored;
 
     struct dp_error ignored;

@@ -63,8 +63,7 @@ struct dp_post {
     int task;
     const char *card; /* its host and its name, a line each */
     bool is_serving, is_closing;
-    bool has_lost_a_rank; /* of its own crew */
-    double alarm;         /* when a peer is next given up */
+    double alarm; /* when a peer is next given up */
 
     struct dp_map peers_by_task;
     struct dp_peer **peers; /* as they were met */

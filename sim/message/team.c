@@ -124,7 +124,9 @@ struct dp_team *dp_team_create(struct dp_team *parent, struct dp_group *group)
         checked_context(self, greatest(parent, group, rank, contexts->lowest_unused), UPPER_HALF);
     contexts->lowest_unused = context + DP_LANE_COUNT;
     dp_group_retain(group);
-    return new_team(self, group, rank, context);
+    struct dp_team *team = new_team(self, group, rank, context);
+    team->is_fragile = parent->is_fragile;
+    return team;
 }
 
 struct dp_team *dp_team_duplicate(struct dp_team *parent)

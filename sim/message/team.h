@@ -31,6 +31,7 @@ struct dp_team {
     int rank, size;
     uint32_t context; /* of its first lane; the others follow. No two teams of one process share any */
     uint32_t collectives[DP_COLLECTIVE_KINDS]; /* started so far, which gives each its tag */
+    bool is_fragile;                           /* see dp_team_is_broken; teams that are made of it are too */
     int users;
     char name[DP_TEAM_NAME_SIZE]; /* for reports; may be empty */
 };
@@ -55,6 +56,13 @@ struct dp_team *dp_team_create(struct dp_team *parent, struct dp_group *group);
 /* Collective over `parent`: a team for each colour, ordered by key and then by rank. Null for a negative
  * colour. */
 struct dp_team *dp_team_split(struct dp_team *parent, int colour, int key);
+
+/* A fragile team breaks when a rank is lost. From then on nobody waits for another: its sends are dropped,
+ * and dp_wait cancels its requests. A dp_receive that is cancelled so gives zeros. */
+static inline bool dp_team_is_broken(const struct dp_team *team)
+{
+    return team->is_fragile && team->process->is_bereaved;
+}
 
 void dp_team_retain(struct dp_team *team);
 void dp_team_release(struct dp_team *team);

@@ -92,6 +92,7 @@ struct dp_process {
     void (*on_exit)(struct dp_process *self);
 
     struct dp_notice *first_notice, *last_notice;
+    bool is_bereaved; /* it has heard that another rank is lost, and goes on */
 
     /* Each layer above hangs its state here on first use, allocated from `heap`. */
     struct dp_network *network;

@@ -1,7 +1,7 @@
 #include <doppel/checkpoint.h>
 
 #include "checkpoint/calls.h"
-#include "message/endpoint.h"
+#include "message/post.h"
 
 #include <limits.h>
 
@@ -10,26 +10,49 @@ static int status_of(bool has_succeeded)
     return has_succeeded ? 0 : -1;
 }
 
+static bool is_whole(const struct dp_process *self)
+{
+    return !self->is_bereaved || dp_refuse_call(self, "a rank is lost, and checkpoints need every rank");
+}
+
+static void tell_event(const struct dp_process *self, enum doppel_event_kind kind, int version)
+{
+    if (self->post)
+        dp_post_tell_event(self->post, (struct doppel_event){kind, self->post->task, 0, version});
+}
+
+/* For a collective call that has failed: the loss of a rank is the one cause that nobody has told yet. */
+static int fail_collectively(const struct dp_process *self)
+{
+    is_whole(self);
+    return -1;
+}
+
 int doppel_checkpoint_open(const char *config)
 {
     struct dp_process *self = dp_self;
     DP_ENTER(self, __func__);
     if (self->checkpointer)
         return status_of(dp_refuse_call(self, "checkpoints are already set up"));
+    dp_post_listen(dp_post_of(self), DOPPEL_PEER_LOST);
     dp_endpoint_join(self);
-    const bool is_open = dp_checkpointer_open(dp_team_world(self), config);
+    struct dp_team *world = dp_team_world(self);
+    world->is_fragile = true;
+    const bool is_open = dp_checkpointer_open(world, config);
     if (is_open)
         dp_checkpointer_adopt_endpoint(self->checkpointer);
     else
         dp_endpoint_leave(self);
-    return status_of(is_open);
+    return is_open ? 0 : fail_collectively(self);
 }
 
 int doppel_checkpoint_close(void)
 {
     struct dp_process *self = dp_self;
     DP_ENTER(self, __func__);
-    return status_of(dp_require_open(self) && dp_checkpointer_close(self->checkpointer));
+    if (!dp_require_open(self))
+        return -1;
+    return dp_checkpointer_close(self->checkpointer) ? 0 : fail_collectively(self);
 }
 
 int doppel_checkpoint_protect(int id, void *memory, size_t size)
@@ -50,8 +73,14 @@ int doppel_checkpoint(const char *name, int version)
 {
     struct dp_process *self = dp_self;
     DP_ENTER(self, __func__);
-    return status_of(dp_require_version(self, name, version) &&
-                     dp_checkpoint_take(self->checkpointer, name, version));
+    if (!dp_require_version(self, name, version) || !is_whole(self))
+        return -1;
+    tell_event(self, DOPPEL_CHECKPOINTING, version);
+    DP_ENTER(self, __func__); /* the handler may have made other calls */
+    if (!dp_require_open(self) || !dp_checkpoint_take(self->checkpointer, name, version))
+        return fail_collectively(self);
+    tell_event(self, DOPPEL_CHECKPOINTED, version);
+    return 0;
 }
 
 int doppel_checkpoint_wait(void)
@@ -66,7 +95,9 @@ int doppel_checkpoint_due(void)
     struct dp_process *self = dp_self;
     DP_ENTER(self, __func__);
     bool is_due;
-    return dp_require_open(self) && dp_checkpoint_is_due(self->checkpointer, &is_due) ? is_due : -1;
+    return dp_require_open(self) && dp_checkpoint_is_due(self->checkpointer, &is_due) && is_whole(self)
+               ? is_due
+               : -1;
 }
 
 int doppel_checkpoint_latest(const char *name)
@@ -74,8 +105,10 @@ int doppel_checkpoint_latest(const char *name)
     struct dp_process *self = dp_self;
     DP_ENTER(self, __func__);
     int version;
-    if (!dp_require_name(self, name) || !dp_restart_find(self->checkpointer, name, INT_MAX, &version))
+    if (!dp_require_name(self, name) || !is_whole(self))
         return -1;
+    if (!dp_restart_find(self->checkpointer, name, INT_MAX, &version) || self->is_bereaved)
+        return fail_collectively(self);
     return version == DP_NO_VERSION ? DOPPEL_NO_CHECKPOINT : version;
 }
 
@@ -90,6 +123,10 @@ int doppel_checkpoint_restore(const char *name, int version)
 {
     struct dp_process *self = dp_self;
     DP_ENTER(self, __func__);
-    return status_of(dp_require_version(self, name, version) &&
-                     dp_restart_take(self->checkpointer, name, version));
+    if (!dp_require_version(self, name, version) || !is_whole(self))
+        return -1;
+    if (!dp_restart_take(self->checkpointer, name, version))
+        return fail_collectively(self);
+    tell_event(self, DOPPEL_RESTORED, version);
+    return 0;
 }

@@ -12,7 +12,8 @@
  *     doppel_checkpoint_close();
  *
  * A call returns 0 unless it says otherwise, or -1 after giving the cause on standard error. Every rank of
- * the job makes a collective call, and all get the same result. */
+ * the job makes a collective call, and all get the same result, unless a rank is lost under
+ * --on-failure continue: collective calls then fail, on each survivor from when it hears of it. */
 #pragma once
 
 #include <stddef.h>

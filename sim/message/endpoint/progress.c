@@ -167,10 +167,25 @@ void dp_progress_wait(struct dp_process *self, double deadline)
         endpoint->lodger(self);
 }
 
+/* A cancelled request may still need a word from its peer, which can be lost in turn. */
+static void wait_bereaved(struct dp_process *self, struct dp_request *request)
+{
+    const bool is_doomed = request->stage != DP_STAGE_NONE && dp_team_is_broken(request->envelope.team);
+    if (is_doomed)
+        dp_cancel(request);
+    while (!request->is_done) {
+        dp_progress_wait(self, DP_FOREVER);
+        if (is_doomed && !request->is_done && request->channel->is_lost)
+            dp_cancel(request);
+    }
+}
+
 void dp_wait(struct dp_process *self, struct dp_request *request)
 {
     self->endpoint->awaited = request;
-    while (!request->is_done)
+    while (!request->is_done && !self->is_bereaved)
         dp_progress_wait(self, DP_FOREVER);
+    if (!request->is_done)
+        wait_bereaved(self, request);
     self->endpoint->awaited = NULL;
 }

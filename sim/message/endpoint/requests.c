@@ -109,7 +109,8 @@ void dp_send_start(struct dp_request *request, struct dp_envelope to, struct dp_
                    enum dp_send_mode mode)
 {
     struct dp_channel *channel = route(to, dp_buffer_size(buffer));
-    const bool has_left = mode != DP_SEND_SYNCHRONOUS && send_at_once(channel, to, buffer);
+    const bool has_left =
+        dp_team_is_broken(to.team) || (mode != DP_SEND_SYNCHRONOUS && send_at_once(channel, to, buffer));
     prepare(request, to, to.team->rank, buffer);
     request->is_waited = false;
     if (has_left)
@@ -122,7 +123,7 @@ void dp_send_start(struct dp_request *request, struct dp_envelope to, struct dp_
 void dp_send(struct dp_envelope to, struct dp_buffer buffer)
 {
     struct dp_channel *channel = route(to, dp_buffer_size(buffer));
-    if (send_at_once(channel, to, buffer))
+    if (dp_team_is_broken(to.team) || send_at_once(channel, to, buffer))
         return;
     struct dp_request request = {.is_waited = true};
     prepare(&request, to, to.team->rank, buffer);
@@ -176,6 +177,8 @@ struct dp_receipt dp_receive(struct dp_envelope from, struct dp_buffer buffer)
     request.on_done = NULL;
     dp_receive_start(&request, from, buffer);
     dp_wait(from.team->process, &request);
+    if (request.receipt.is_cancelled && buffer.count && buffer.type->is_dense)
+        memset(dp_buffer_start(buffer), 0, dp_buffer_size(buffer));
     return request.receipt;
 }
 
