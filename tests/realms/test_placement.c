@@ -59,8 +59,8 @@ static void a_scenario_runs_several_programs(void **state)
         text("<scenario name='two' version='1'><job program='./first' n='1' args='x : -n 2 ./second y' %s/>"
              "<metric name='app' pattern='2/3 app=([0-9]) on .* &lt;y'/></scenario>",
              is_simulated(state) ? "platform='" SOURCE_DIR "/platforms/two-socket.xml'" : ""));
-    assert_status(
-        run("ln -s " WHEREABOUTS " first && ln -s first second && doppel whatif study.xml --out out"), 0);
+    assert_status(run("ln -s " WHEREABOUTS " first && cp first second && doppel whatif study.xml --out out"),
+                  0);
     assert_string_equal(column("app"), "1\n");
 }
 
