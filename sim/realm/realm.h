@@ -106,8 +106,11 @@ struct dp_process {
 /* The running rank: the one mutable global. Only public calls read it; all others are handed `self`. */
 extern struct dp_process *dp_self;
 
-/* Opens a public call, so that a deadlock report can name it and its source line. */
-#define DP_ENTER(self, name) dp_enter_call(self, name, __builtin_return_address(0))
+/* Opens a public call, so that a deadlock report can name it and its source line. It closes with the block.
+ */
+#define DP_ENTER(self, name)                                                                    \
+    struct dp_process *const caller_ __attribute__((cleanup(dp_leave_block), unused)) = (self); \
+    dp_enter_call(caller_, name, __builtin_return_address(0))
 
 static inline void dp_enter_call(struct dp_process *self, const char *name, const void *call_site)
 {
@@ -122,6 +125,17 @@ static inline void dp_leave_call(struct dp_process *self)
 {
     if (self->on_return)
         self->on_return(self);
+}
+
+/* After a callback, before which the call was closed, so that the callback's time is the program's. */
+static inline void dp_resume_call(struct dp_process *self)
+{
+    dp_enter_call(self, self->call, self->call_site);
+}
+
+static inline void dp_leave_block(struct dp_process *const *self)
+{
+    dp_leave_call(*self);
 }
 
 /* With strings of its own. */

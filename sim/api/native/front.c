@@ -6,6 +6,7 @@ int dp_conclude(struct dp_post *post, int status)
 {
     const struct doppel_error *error = &post->error;
     const struct dp_process *self = post->self;
+    dp_leave_call(post->self);
     const char *who = self->job->facts.first_task ? "task" : "rank";
     if (status >= 0 || status == DOPPEL_TIMEOUT || status == DOPPEL_BUSY || status == DOPPEL_END)
         return status;
@@ -21,8 +22,7 @@ int dp_conclude(struct dp_post *post, int status)
 
 void *dp_conclude_with(struct dp_post *post, void *result)
 {
-    if (!result)
-        dp_reject(post);
+    dp_conclude(post, result ? 0 : post->error.code);
     return result;
 }
 

@@ -94,7 +94,7 @@ static bool has_handler(const struct dp_post *post, const struct dp_letter *lett
 }
 
 /* Handlers may add and remove handlers, so the next is found afresh each time. */
-static bool run_handlers(struct doppel_message *message)
+static bool run_handlers(struct dp_post *post, struct doppel_message *message)
 {
     const doppel_type *type = message->type;
     for (uint64_t serial = UINT64_MAX;;) {
@@ -104,7 +104,10 @@ static bool run_handlers(struct doppel_message *message)
         if (count == 0)
             return false;
         const struct dp_handler handler = type->handlers[count - 1];
-        if (handler.function(message, handler.context))
+        dp_leave_call(post->self);
+        const bool is_taken = handler.function(message, handler.context);
+        dp_resume_call(post->self);
+        if (is_taken)
             return true;
         serial = handler.serial;
     }
@@ -130,7 +133,7 @@ static int handle(struct dp_post *post, struct dp_letter *letter)
         dp_post_tell_event(post, event);
     } else if (dp_letter_open(post, letter, dp_letter_type(post, letter)) < 0) {
         return post->error.code;
-    } else if (run_handlers(&letter->message)) {
+    } else if (run_handlers(post, &letter->message)) {
         dp_letter_release(post, letter);
     } else {
         put_back(post, letter);

@@ -69,5 +69,7 @@ void dp_timer_run_next(struct dp_post *post)
     } else {
         dp_free(timer);
     }
+    dp_leave_call(post->self);
     copy.handler(copy.context);
+    dp_resume_call(post->self);
 }
