@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
 #include <stdio.h>
@@ -117,14 +118,28 @@ void dp_remove_tree(const char *path)
     nftw(path, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
+char *dp_temporary_path(struct dp_heap *heap)
+{
+    uint64_t unguessable;
+    const bool is_drawn = getentropy(&unguessable, sizeof unguessable) == 0;
+    DP_ASSERT(is_drawn);
+    char name[sizeof "doppel-" + 2 * sizeof unguessable];
+    snprintf(name, sizeof name, "doppel-%016" PRIx64, unguessable);
+    const char *parent = getenv("TMPDIR");
+    return dp_absolute_path(heap, parent && *parent ? parent : "/tmp", name);
+}
+
+bool dp_make_private_directory(const char *path, struct dp_error *error)
+{
+    return mkdir(path, S_IRWXU) == 0 || DP_FAIL(error, "cannot create a directory in %.*s: %s",
+                                                (int)(strrchr(path, '/') - path), path, strerror(errno));
+}
+
 char *dp_make_temporary_directory(struct dp_heap *heap, struct dp_error *error)
 {
-    const char *parent = getenv("TMPDIR");
-    parent = parent && *parent ? parent : "/tmp";
-    char *path = dp_absolute_path(heap, parent, "doppel-XXXXXX");
-    if (mkdtemp(path))
+    char *path = dp_temporary_path(heap);
+    if (dp_make_private_directory(path, error))
         return path;
-    dp_error_set(error, "cannot create a directory in %s: %s", parent, strerror(errno));
     dp_free(path);
     return NULL;
 }

@@ -25,6 +25,12 @@ bool dp_make_directories(const char *path, struct dp_error *error);
 /* As rm -r: symbolic links are removed, not followed. */
 void dp_remove_tree(const char *path);
 
+/* An absolute path under $TMPDIR that no one else can guess. */
+char *dp_temporary_path(struct dp_heap *heap);
+
+/* At an absolute path, where nothing may be yet. */
+bool dp_make_private_directory(const char *path, struct dp_error *error);
+
 /* Creates an empty private directory under $TMPDIR. Null on failure. */
 char *dp_make_temporary_directory(struct dp_heap *heap, struct dp_error *error);
 

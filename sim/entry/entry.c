@@ -37,6 +37,14 @@ static void announce_takeover(void)
     unsetenv(DP_TAKEOVER_VARIABLE);
 }
 
+static const char *take_loan_directory(struct dp_heap *heap)
+{
+    const char *named = getenv(DP_LOANS_VARIABLE);
+    const char *path = named ? dp_absolute_path(heap, NULL, named) : dp_temporary_path(heap);
+    unsetenv(DP_LOANS_VARIABLE);
+    return path;
+}
+
 struct dp_machine *dp_open_simulator(const struct dp_options *options, struct dp_program program,
                                      struct dp_error *error)
 {
@@ -57,6 +65,7 @@ struct dp_machine *dp_open_simulator(const struct dp_options *options, struct dp
                                          .measures_compute = options->measures_compute,
                                          .compute_record = options->compute_record,
                                          .compute_replay = options->compute_replay};
+    simulation->loan_directory = take_loan_directory(options->heap);
     return open(simulation, error);
 }
 

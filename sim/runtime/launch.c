@@ -157,6 +157,8 @@ static int run_simulated(const struct dp_options *jobs, size_t count, struct dp_
     sigset_t blocked, inherited;
     dp_signals_block(&blocked, &inherited);
 
+    const char *loans = dp_temporary_path(jobs->heap);
+    setenv(DP_LOANS_VARIABLE, loans, true);
     int takeover[2];
     const pid_t parent = getpid(), child = pipe2(takeover, O_CLOEXEC | O_NONBLOCK) == 0 ? fork() : -1;
     if (child < 0) {
@@ -168,6 +170,7 @@ static int run_simulated(const struct dp_options *jobs, size_t count, struct dp_
         become_simulation(jobs, count, takeover[1], parent);
     }
     const int status = wait_for(child, &blocked);
+    dp_remove_tree(loans);
     char byte;
     const bool was_taken_over = read(takeover[0], &byte, 1) == 1;
     close(takeover[0]);

@@ -11,6 +11,10 @@
 /* The descriptor to which that entry writes a byte, to show that it took the program over. */
 #define DP_TAKEOVER_VARIABLE "DOPPEL_TAKEOVER"
 
+/* Where the simulator is to keep the files that it lends to ranks. The launcher, which outlives a simulator
+ * that a signal ends, names the directory and removes it. */
+#define DP_LOANS_VARIABLE "DOPPEL_LOANS"
+
 /* Finds what can be found wrong with a job without starting it. */
 bool dp_launch_check(const struct dp_options *options, struct dp_error *error);
 

@@ -1,6 +1,8 @@
 /* Stored files: VeloC's, Doppel's own formats, damage to them, and pruning. */
 #include "checkpoint/rig.h"
 
+#include <signal.h>
+
 static struct result restore_sample(void **state, int ranks)
 {
     const struct result result =
@@ -240,6 +242,17 @@ static void an_empty_store_is_listed_as_such(void **state)
     assert_refused(run("doppel checkpoints"), "the config file");
 }
 
+static void an_interrupted_simulation_leaves_no_routed_file(void **state)
+{
+    (void)state;
+    configure(SYNC);
+    const struct result result = run("mkdir own && TMPDIR=$PWD/own doppel run -n 1 " SIMULATED " " SCRIPT
+                                     " files save:1 'shell:ls own; kill $PPID'");
+    assert_status(result, 128 + SIGTERM);
+    assert_contains(result.out, "doppel-");
+    assert_string_equal(shell("ls own"), "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -259,6 +272,7 @@ int main(void)
         TEST(one_rank_cleans_its_node),
         TEST_IN_BOTH_REALMS(a_full_disk_fails_the_call_and_keeps_older_versions),
         TEST(a_failed_flush_is_reported_once_and_prunes_nothing),
+        TEST(an_interrupted_simulation_leaves_no_routed_file),
         TEST(an_empty_store_is_listed_as_such),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

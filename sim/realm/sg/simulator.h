@@ -20,6 +20,7 @@ struct dp_simulation {
     bool measures_compute;      /* CPU time between calls counts as simulated time */
     const char *compute_record; /* where to record those times, or null */
     const char *compute_replay; /* a record to take them from instead, or null */
+    const char *loan_directory; /* to create if files are lent to ranks */
 };
 
 /* Loads the platform. Once per process. Null on failure. */

@@ -188,8 +188,8 @@ void dp_storage_close(struct dp_storage *storage)
             dp_volume_wipe(&storage->sites[host]->local.volume);
     dp_volume_wipe(&storage->shared.volume);
     dp_chunk_pool_close(&storage->pool);
-    if (storage->loan_directory)
-        dp_remove_tree(storage->loan_directory);
+    if (storage->loan_count > 0)
+        dp_remove_tree(storage->world->simulation.loan_directory);
 }
 
 struct dp_device *dp_storage_device(const struct dp_task *task, enum dp_tier tier)

@@ -19,7 +19,6 @@ struct dp_storage {
     struct dp_device shared;
     struct dp_site **sites; /* by host; null for one that no job has used */
     char *working_directory;
-    char *loan_directory; /* null until the first loan */
     uint64_t loan_count;
 };
 

@@ -292,14 +292,16 @@ static struct loan *new_loan(const struct spot *spot, struct dp_error *error)
 {
     struct dp_world *world = spot->task->world;
     struct dp_storage *storage = world->storage;
-    if (!storage->loan_directory)
-        storage->loan_directory = dp_make_temporary_directory(&world->heap, error);
-    if (!storage->loan_directory)
-        return NULL;
+    const char *root = world->simulation.loan_directory;
+    if (storage->loan_count == 0) {
+        dp_remove_tree(root); /* a debugger may have run the program before */
+        if (!dp_make_private_directory(root, error))
+            return NULL;
+    }
     struct loan *loan = DP_NEW(NULL, struct loan);
     loan->belonging.release = release_loan;
     loan->spot = *spot;
-    loan->directory = dp_format(NULL, "%s/%" PRIu64, storage->loan_directory, storage->loan_count++);
+    loan->directory = dp_format(NULL, "%s/%" PRIu64, root, storage->loan_count++);
     loan->real_path = dp_format(NULL, "%s%s", loan->directory, *spot->path ? strrchr(spot->path, '/') : "");
     dp_list_append(&spot->task->belongings, &loan->belonging.link);
     if (lay_out(loan, error))
