@@ -2,6 +2,7 @@
 #include "checkpoint/state.h"
 
 #include "base/hash.h"
+#include "checkpoint/corrupt.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -48,6 +49,23 @@ void dp_take_up(struct dp_checkpointer *checkpointer, const char *name, int vers
                                                .ranks = checkpointer->crew.size};
     checkpointer->data = dp_locate(&checkpointer->depot, DP_TIER_LOCAL, &checkpointer->part, DP_FILE_DATA);
     checkpointer->choice.is_valid = false;
+}
+
+void dp_corrupt_if_late(struct dp_checkpointer *checkpointer)
+{
+    if (checkpointer->self->job->facts.trigger_count == 0)
+        return;
+    for (const struct dp_series *series = checkpointer->all_series; series; series = series->next) {
+        for (size_t i = series->catalog.count; i > 0; i--) {
+            const struct dp_attempt *attempt = &series->catalog.attempts[i - 1];
+            const struct dp_rank_part part = {.name = series->name,
+                                              .owner = checkpointer->owner,
+                                              .version = attempt->version,
+                                              .ranks = attempt->ranks,
+                                              .attempt = attempt->id};
+            dp_corrupt_if_due(&checkpointer->depot, &part, DP_MOMENT_TIMED, checkpointer->fired);
+        }
+    }
 }
 
 bool dp_become_idle(struct dp_checkpointer *checkpointer, const char *deed)
@@ -123,6 +141,32 @@ static void say_notices(const struct dp_checkpointer *checkpointer)
     }
 }
 
+/* The files that earlier jobs left for this rank are lost with its node, like those that it writes itself. */
+static bool inherit_scratch(const struct dp_checkpointer *checkpointer, struct dp_error *error)
+{
+    const struct dp_depot *depot = &checkpointer->depot;
+    const struct dp_store *store = dp_store_of(depot);
+    struct dp_words names = {0};
+    if (store->inherit && !dp_depot_list(depot, DP_TIER_LOCAL, DP_SIDE_PREFIX, &names, error))
+        return false;
+    for (size_t i = 0; i < names.count; i++) {
+        char name[DP_NAME_SIZE];
+        struct dp_listed_file file;
+        if (!dp_parse_file_name(names.items[i], name, &file) || file.part.attempt == DP_FOREIGN ||
+            file.part.owner != checkpointer->owner)
+            continue;
+        file.part.name = name;
+        struct dp_location at = dp_locate(depot, DP_TIER_LOCAL, &file.part, file.kind);
+        store->inherit(depot->self, dp_place_of(&at, 0));
+        if (file.kind == DP_FILE_SEAL) {
+            at = dp_locate(depot, DP_TIER_LOCAL, &file.part, DP_FILE_DATA);
+            store->inherit(depot->self, dp_place_of(&at, 0));
+        }
+    }
+    dp_free_names(names);
+    return true;
+}
+
 static bool configure(struct dp_checkpointer *checkpointer, const char *config_path, struct dp_error *error)
 {
     struct dp_process *self = checkpointer->self;
@@ -135,7 +179,7 @@ static bool configure(struct dp_checkpointer *checkpointer, const char *config_p
     if (!dp_depot_init(&checkpointer->depot, self, config, scratch, error))
         return false;
     set_free(checkpointer, self->job->facts.restart_time >= 0);
-    return dp_depot_make_directories(&checkpointer->depot, error);
+    return dp_depot_make_directories(&checkpointer->depot, error) && inherit_scratch(checkpointer, error);
 }
 
 /* The settings on which the ranks' exchanges depend. */

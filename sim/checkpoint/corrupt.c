@@ -27,11 +27,19 @@ static bool damage(const struct dp_depot *depot, const struct dp_location *file)
     return dp_depot_patch(depot, file, middle, &byte, 1, (uint64_t)size, &ignored);
 }
 
-static bool waits_for(const struct dp_trigger *trigger, int rank, int version, enum dp_moment moment)
+static enum dp_moment moment_of(const struct dp_trigger *trigger)
 {
-    return trigger->corrupts && trigger->rank == rank &&
+    if (trigger->at >= 0)
+        return DP_MOMENT_TIMED;
+    return trigger->phase == DP_PHASE_RESTART ? DP_MOMENT_RESTORING : DP_MOMENT_STORED;
+}
+
+static bool waits_for(const struct dp_trigger *trigger, struct dp_process *self, int version,
+                      enum dp_moment moment)
+{
+    return trigger->corrupts && trigger->rank == self->rank && moment_of(trigger) == moment &&
            (trigger->version == DP_ANY_VERSION || trigger->version == version) &&
-           (trigger->phase == DP_PHASE_RESTART) == (moment == DP_MOMENT_RESTORING);
+           (moment != DP_MOMENT_TIMED || self->realm->now(self) >= trigger->at);
 }
 
 void dp_corrupt_if_due(const struct dp_depot *depot, const struct dp_rank_part *part, enum dp_moment moment,
@@ -43,7 +51,7 @@ void dp_corrupt_if_due(const struct dp_depot *depot, const struct dp_rank_part *
     for (int i = 0; i < self->job->facts.trigger_count; i++) {
         const struct dp_trigger *trigger = &self->job->triggers[i];
         struct dp_location file;
-        if (waits_for(trigger, self->rank, part->version, moment) && !fired[i] &&
+        if (waits_for(trigger, self, part->version, moment) && !fired[i] &&
             find_copy(&timeless, *part, trigger->level, &file) && damage(&timeless, &file)) {
             fired[i] = true;
             dp_tell(self, (struct dp_control){.kind = DP_CONTROL_TRIGGERED, .number = trigger->fault});

@@ -54,6 +54,8 @@ bool dp_vote_after_flush(struct dp_checkpointer *checkpointer, struct dp_ballot 
 {
     struct dp_flusher *flusher = &checkpointer->flusher;
     dp_join_flush(checkpointer);
+    if (!checkpointer->choice.is_valid) /* or a restart would trust what it has verified already */
+        dp_corrupt_if_late(checkpointer);
     if (flusher->unconfirmed && flusher->flush.has_failed)
         ballot->flags |= DP_FLAG_FLUSH_FAILED;
     const bool is_agreed = dp_crew_vote(&checkpointer->crew, ballot, what);

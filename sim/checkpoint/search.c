@@ -185,6 +185,7 @@ bool dp_search(struct dp_checkpointer *checkpointer, int least, int most)
     series->is_surveyed = dp_crew_vote(&checkpointer->crew, &ballot, "cannot look for checkpoints");
     if (!series->is_surveyed)
         return false;
+    dp_corrupt_if_late(checkpointer);
     checkpointer->has_met_damage = false;
     int rejections = 0;
     for (size_t i = series->catalog.count; i > 0 && !checkpointer->choice.is_valid; i--) {

@@ -96,6 +96,10 @@ void dp_take_up(struct dp_checkpointer *checkpointer, const char *name, int vers
 /* Takes back the part in hand if the program was given its path. */
 bool dp_reclaim(struct dp_checkpointer *checkpointer, double weight, struct dp_error *error);
 
+/* With no flush under way. Carries out the `corrupt` faults whose time has come, on the newest versions that
+ * fit. Damage cannot show until a file is read, so it is enough to do this ahead of every search. */
+void dp_corrupt_if_late(struct dp_checkpointer *checkpointer);
+
 /* Ends a restart that the program left open, and fails inside a checkpoint. */
 bool dp_become_idle(struct dp_checkpointer *checkpointer, const char *deed);
 

@@ -23,7 +23,8 @@ enum { DP_ANY_VERSION = -1, DP_NO_TASK = -1, DP_ANY_NODE = -1 };
 struct dp_trigger {
     int fault; /* the supervisor's number for it */
     int rank;
-    int version;         /* or DP_ANY_VERSION */
+    double at;   /* unless negative, a corruption waits for this time on the rank's clock and for no phase */
+    int version; /* or DP_ANY_VERSION */
     enum dp_phase phase; /* DP_PHASE_RUN: once the version is stored at `level` */
     double progress;     /* through the phase, 0 to 1 */
     bool corrupts; /* the victim damages its copy at `level` and goes on; otherwise it halts to be killed */

@@ -66,4 +66,7 @@ struct dp_store {
     char *(*lend)(struct dp_process *self, struct dp_place file, struct dp_heap *heap,
                   struct dp_error *error);
     bool (*reclaim)(struct dp_process *self, struct dp_place file, struct dp_error *error);
+
+    /* Counts a file that an earlier job wrote among those that a crash takes. Null where it takes all. */
+    void (*inherit)(struct dp_process *self, struct dp_place file);
 };

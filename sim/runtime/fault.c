@@ -16,7 +16,7 @@ static const struct {
 } kinds[] = {
     [DP_FAULT_KILL] = {"kill", "rank=1", BIT(RANK), BIT(AT) | MOMENT_KEYS},
     [DP_FAULT_CRASH] = {"crash", "host=node-2", BIT(HOST), BIT(AT) | MOMENT_KEYS},
-    [DP_FAULT_CORRUPT] = {"corrupt", "rank=1", BIT(RANK), BIT(LEVEL) | MOMENT_KEYS},
+    [DP_FAULT_CORRUPT] = {"corrupt", "rank=1", BIT(RANK), BIT(LEVEL) | BIT(AT) | MOMENT_KEYS},
 };
 
 const char *dp_fault_kind_name(enum dp_fault_kind kind)
@@ -67,6 +67,8 @@ static bool check_keys(const struct dp_fault *fault, unsigned given, struct dp_e
 {
     if (!(given & kinds[fault->kind].victim_key))
         return DP_FAIL(error, "it needs a victim, as in %s", kinds[fault->kind].example);
+    if (fault->kind == DP_FAULT_CORRUPT)
+        given &= ~BIT(VERSION); /* it names what is damaged, and so goes with any moment */
     if (given & BIT(AT))
         return !(given & MOMENT_KEYS) ||
                DP_FAIL(error, "at= goes with none of during=, version= and progress=");

@@ -52,6 +52,7 @@ static bool take_slots(struct dp_run *run, struct dp_error *error)
     const struct dp_placement *placement = &run->placement;
     if (!dp_fault_schedule_init(&run->schedule, run->machine, options, placement, error))
         return false;
+    run->schedule.origin = run->origin;
     dp_placement_book(placement, run->supervisor->busy_slots, 1);
     run->holds_slots = true;
 

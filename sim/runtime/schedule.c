@@ -1,14 +1,12 @@
 #include "runtime/schedule.h"
 
-#include <string.h>
-
 static bool find_host(const struct dp_machine *machine, const char *name, int *host, struct dp_error *error)
 {
-    for (*host = 0; *host < machine->host_count; ++*host) {
-        const struct dp_host *candidate = &machine->hosts[*host];
-        if (strcmp(name, candidate->name) == 0 || (candidate->alias && strcmp(name, candidate->alias) == 0))
-            return true;
-    }
+    struct dp_map hosts = dp_index_hosts(NULL, machine);
+    *host = dp_host_index(&hosts, name);
+    dp_map_clear(&hosts);
+    if (*host >= 0)
+        return true;
     return DP_FAIL(error, "there is no host '%s'; the hosts go from %s to %s", name, machine->hosts[0].name,
                    machine->hosts[machine->host_count - 1].name);
 }
@@ -65,6 +63,12 @@ static bool strikes(const struct dp_planned_fault *planned, const struct dp_plac
     return false;
 }
 
+/* Only its victim can carry out a corruption, so that one watches the clock itself. */
+static bool is_on_our_clock(const struct dp_fault *fault)
+{
+    return fault->at >= 0 && fault->kind != DP_FAULT_CORRUPT;
+}
+
 void dp_fault_schedule_arm(struct dp_fault_schedule *schedule, const struct dp_placement *placement,
                            double now, struct dp_job *job)
 {
@@ -73,13 +77,14 @@ void dp_fault_schedule_arm(struct dp_fault_schedule *schedule, const struct dp_p
     job->facts.trigger_count = 0;
     for (size_t i = 0; i < schedule->count; i++) {
         const struct dp_fault *fault = schedule->faults[i].fault;
-        if (schedule->faults[i].state != DP_FAULT_PENDING || fault->at >= 0)
+        if (schedule->faults[i].state != DP_FAULT_PENDING || is_on_our_clock(fault))
             continue;
         for (int rank = 0; rank < placement->rank_count; rank++)
             if (strikes(&schedule->faults[i], placement, rank))
                 DP_APPEND(schedule->heap, schedule->triggers, job->facts.trigger_count,
                           (struct dp_trigger){.fault = (int)i,
                                               .rank = rank,
+                                              .at = fault->at >= 0 ? schedule->origin + fault->at : -1,
                                               .version = fault->version,
                                               .phase = fault->phase,
                                               .progress = fault->progress,
@@ -101,7 +106,7 @@ struct dp_planned_fault *dp_fault_schedule_next(const struct dp_fault_schedule *
     struct dp_planned_fault *next = NULL;
     for (size_t i = 0; i < schedule->count; i++) {
         struct dp_planned_fault *planned = &schedule->faults[i];
-        if (planned->state == DP_FAULT_PENDING && planned->fault->at >= 0 &&
+        if (planned->state == DP_FAULT_PENDING && is_on_our_clock(planned->fault) &&
             (!next || planned->fault->at < next->fault->at))
             next = planned;
     }

@@ -12,6 +12,7 @@ struct dp_planned_fault {
 
 struct dp_fault_schedule {
     struct dp_heap *heap;
+    double origin; /* of the job's clock, on the machine's */
     struct dp_planned_fault *faults;
     size_t count;
     struct dp_trigger *triggers;

@@ -177,6 +177,31 @@ static void corruption_can_strike_a_restart(void **state)
     assert_int_equal(count_of(result.err, "checksum is wrong"), 1);
 }
 
+static void corruption_can_wait_for_a_time(void **state)
+{
+    configure(SYNC NO_REDUNDANCY);
+    prepare(2, "save:1 save:2 save:3");
+    const struct result result =
+        suffer(state, 2, 2,
+               "--fault 'corrupt rank=1 at=0' --fault 'corrupt rank=0 version=2 at=0.2' "
+               "--fault 'corrupt rank=0 version=1 at=1h'",
+               "sleep:200 load");
+    assert_contains(result.out, "loaded 1");
+    assert_int_equal(count_of(result.err, "checksum is wrong"), 2);
+    assert_contains(result.err, "at=1h' never fired");
+}
+
+static void a_crash_takes_an_earlier_jobs_files_too(void **state)
+{
+    configure(SYNC NO_REDUNDANCY);
+    prepare(2, "save:1");
+    write_file("scratch/node-1/app-1-notes.txt", "mine");
+    const struct result result = suffer(state, 2, 2, "--fault 'crash host=node-1 during=restart'", "load");
+    assert_contains(result.err, "scratch has 1 and persistent 0");
+    assert_lacks(result.out, "loaded 1");
+    assert_string_equal(read_file("scratch/node-1/app-1-notes.txt"), "mine");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -191,6 +216,8 @@ int main(void)
         TEST_IN_BOTH_REALMS(a_rank_without_a_group_is_told_of),
         TEST_IN_BOTH_REALMS(corruption_is_outlived),
         TEST_IN_BOTH_REALMS(corruption_can_strike_a_restart),
+        TEST_IN_BOTH_REALMS(corruption_can_wait_for_a_time),
+        TEST_IN_BOTH_REALMS(a_crash_takes_an_earlier_jobs_files_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

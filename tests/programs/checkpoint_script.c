@@ -13,7 +13,6 @@
  */
 #include "require.h"
 
-#include <signal.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -132,7 +131,6 @@ static void loop(long steps, long version)
 
 static void limit_files(rlim_t size)
 {
-    signal(SIGXFSZ, SIG_IGN);
     REQUIRE_EQUAL(setrlimit(RLIMIT_FSIZE, &(struct rlimit){size, size}), 0);
 }
 

@@ -117,6 +117,21 @@ static void random_crashes_come_at_their_rate_and_spare_the_downtime(void **stat
         assert_near(count_of(read_file("r.json"), text("\"node-%d\"", host)), 100, 35);
 }
 
+static void a_host_may_go_without_its_domain(void **state)
+{
+    (void)state;
+    write_file("two.xml",
+               "<?xml version='1.0'?>\n<!DOCTYPE platform SYSTEM 'https://simgrid.org/simgrid.dtd'>\n"
+               "<platform version='4.1'><zone id='all' routing='Full'>"
+               "<host id='a.org' speed='1Gf'/><host id='b.org' speed='1Gf'/><host id='b.net' speed='1Gf'/>"
+               "</zone></platform>\n");
+    const char *command = "doppel run -n 1 --platform two.xml --fault";
+    const struct result result = run("%s 'crash host=a at=1' \"$PROGRAMS/misbehave\" linger", command);
+    assert_status(result, 112);
+    assert_contains(result.err, "a.org crashed");
+    assert_refused(run("%s 'crash host=b at=1' \"$PROGRAMS/misbehave\" linger", command), "no host 'b'");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -128,6 +143,7 @@ int main(void)
         TEST_IN("simulated", SIMULATED, time_is_accounted_exactly),
         TEST_IN("simulated", SIMULATED, a_seed_decides_the_whole_run),
         TEST_IN("simulated", SIMULATED, random_crashes_come_at_their_rate_and_spare_the_downtime),
+        TEST(a_host_may_go_without_its_domain),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,12 +8,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 struct dp_file {
     int descriptor;
     char *path;
+    uint64_t size_limit;
 };
 
 static bool fail_to(const char *action, const char *path, struct dp_error *error)
@@ -29,6 +31,11 @@ static void declare(struct dp_process *self, enum dp_tier tier, const char *path
     char *absolute = dp_absolute_path(NULL, NULL, path);
     dp_tell(self, (struct dp_control){.kind = DP_CONTROL_WROTE, .number = exists, .text = absolute});
     dp_free(absolute);
+}
+
+static void inherit(struct dp_process *self, struct dp_place file)
+{
+    declare(self, file.tier, file.path, true);
 }
 
 static char *local_directory(struct dp_process *self, struct dp_heap *heap, const char *scratch)
@@ -115,8 +122,16 @@ static struct dp_file *open_file(struct dp_process *self, struct dp_place place,
         return NULL;
     }
     struct dp_file *file = DP_NEW(NULL, struct dp_file);
-    *file = (struct dp_file){descriptor, dp_copy_text(NULL, place.path)};
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+    getrlimit(RLIMIT_FSIZE, &limit);
+    *file = (struct dp_file){descriptor, dp_copy_text(NULL, place.path), limit.rlim_cur};
     return file;
+}
+
+/* Going beyond `ulimit -f` would raise SIGXFSZ, and it should fail the call as a full disk does. */
+static bool may_reach(const struct dp_file *file, uint64_t size, struct dp_error *error)
+{
+    return size <= file->size_limit || DP_FAIL(error, "cannot write %s: %s", file->path, strerror(EFBIG));
 }
 
 static bool read_file(struct dp_file *file, uint64_t offset, void *bytes, size_t size, struct dp_error *error)
@@ -136,6 +151,8 @@ static bool read_file(struct dp_file *file, uint64_t offset, void *bytes, size_t
 static bool write_file(struct dp_file *file, uint64_t offset, const void *bytes, size_t size,
                        struct dp_error *error)
 {
+    if (!may_reach(file, offset + size, error))
+        return false;
     for (size_t done = 0; done < size;) {
         const ssize_t length = TEMP_FAILURE_RETRY(
             pwrite(file->descriptor, (const char *)bytes + done, size - done, (off_t)(offset + done)));
@@ -148,8 +165,9 @@ static bool write_file(struct dp_file *file, uint64_t offset, const void *bytes,
 
 static bool resize_file(struct dp_file *file, uint64_t size, struct dp_error *error)
 {
-    return TEMP_FAILURE_RETRY(ftruncate(file->descriptor, (off_t)size)) == 0 ||
-           fail_to("resize", file->path, error);
+    return may_reach(file, size, error) &&
+           (TEMP_FAILURE_RETRY(ftruncate(file->descriptor, (off_t)size)) == 0 ||
+            fail_to("resize", file->path, error));
 }
 
 static bool sync_file(struct dp_file *file, struct dp_error *error)
@@ -194,4 +212,5 @@ const struct dp_store dp_rl_store = {
     .close = close_file,
     .lend = lend,
     .reclaim = reclaim,
+    .inherit = inherit,
 };

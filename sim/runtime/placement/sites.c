@@ -17,9 +17,30 @@ int dp_host_index(const struct dp_map *hosts, const char *name)
     return (int)(uintptr_t)dp_map_get(hosts, dp_hash_add_text(0, name)) - 1;
 }
 
+/* A name may go without its domain, unless two hosts would then share it. */
+static void index_short_names(struct dp_map *hosts, const struct dp_machine *machine)
+{
+    struct dp_map seen = {0};
+    for (int host = 0; host < machine->host_count; host++) {
+        const char *name = machine->hosts[host].name, *dot = strchr(name, '.');
+        if (!dot)
+            continue;
+        char *short_name = dp_format(NULL, "%.*s", (int)(dot - name), name);
+        const uint64_t key = dp_hash_add_text(0, short_name);
+        dp_free(short_name);
+        if (dp_map_get(&seen, key))
+            dp_map_remove(hosts, key);
+        else
+            dp_map_put(hosts, key, as_value(host));
+        dp_map_put(&seen, key, as_value(host));
+    }
+    dp_map_clear(&seen);
+}
+
 struct dp_map dp_index_hosts(struct dp_heap *heap, const struct dp_machine *machine)
 {
     struct dp_map hosts = {.heap = heap};
+    index_short_names(&hosts, machine);
     if (machine->shared_cores) {
         dp_map_put(&hosts, dp_hash_add_text(0, "localhost"), as_value(0));
         dp_map_put(&hosts, dp_hash_add_text(0, "127.0.0.1"), as_value(0));
