@@ -72,7 +72,8 @@ bool dp_crew_vote(const struct dp_crew *crew, struct dp_ballot *ballot, const ch
         dp_say("%s: %s", what, dp_ballot_explain(crew, ballot).text);
     }
     dp_crew_broadcast(crew, ballot, TALLY_SIZE);
-    if (dp_crew_is_broken(crew))
+    if (crew->rank == 0 ? dp_crew_is_broken(crew)
+                        : ballot->voices == 0) /* no verdict was reached, or heard */
         ballot->verdict = DP_OBJECTION;
     return ballot->verdict != DP_OBJECTION;
 }

@@ -342,6 +342,7 @@ static void regions(void)
     struct doppel_region region;
     if (rank == 0) {
         CHECK(doppel_expose(memory, LARGE, &region) == 0 && doppel_send(task(1), offer, &region) == 0);
+        meet(1);
         while (argument && access("copied", F_OK) != 0) /* so that only a single copy can do it */
             doppel_sleep(0.002);
         meet(1);
@@ -352,6 +353,7 @@ static void regions(void)
         meet(1);
     } else {
         region = *(struct doppel_region *)take(offer, NULL)->payload;
+        meet(0);
         CHECK(doppel_put(&region, 1, data.bytes, LARGE - 1) == 0);
         CHECK(doppel_get(&region, 8, memory, 1000) == 0 && memcmp(memory, data.bytes + 7, 1000) == 0);
         FAILS(doppel_get(&region, 1, memory, LARGE), DOPPEL_ERROR, "do not fit");
@@ -457,6 +459,17 @@ static void say_event(const struct doppel_event *event, void *unused)
     printf("%d: event %d of version %d\n", rank, event->kind, event->version);
 }
 
+/* So that no rank dies in a checkpoint while another is still in the one before. */
+static void meet_all(void)
+{
+    struct doppel_message *message;
+    for (int other = 0; other < doppel_size(); other++)
+        doppel_send(task(other), nothing, NULL);
+    for (int other = 0; other < doppel_size(); other++)
+        if (doppel_receive(nothing, task(other), PATIENCE, &message) == 0)
+            doppel_release(message);
+}
+
 static void checkpoints(void)
 {
     static char memory[300000];
@@ -467,9 +480,10 @@ static void checkpoints(void)
         version = 0;
     else if (doppel_checkpoint_restore("state", version) == 0)
         CHECK(memory[sizeof memory - 1] == version);
-    do
+    do {
+        meet_all();
         memset(memory, ++version, sizeof memory);
-    while (version <= 3 && doppel_checkpoint("state", version) == 0);
+    } while (version <= 3 && doppel_checkpoint("state", version) == 0);
     printf("%d: stopped at %d, closed with %d\n", rank, version, doppel_checkpoint_close());
 }
 

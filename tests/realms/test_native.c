@@ -71,6 +71,13 @@ static void regions_are_copied_until_withdrawn(void **state)
     pass(state, 2, "-n 2", "regions");
 }
 
+static void a_single_copy_needs_nothing_of_the_owner(void **state)
+{
+    if (run("test \"$(cat /proc/sys/kernel/yama/ptrace_scope 2>/dev/null || echo 0)\" -lt 2").status != 0)
+        skip();
+    pass(state, 2, "-n 2", "regions asleep");
+}
+
 static void a_file_has_the_stored_format(void **state)
 {
     pass(state, 1, "-n 1", "write file");
@@ -136,6 +143,7 @@ int main(void)
         TEST_IN_BOTH_REALMS(handlers_stack_and_timers_come_first),
         TEST(random_numbers_follow_the_seed_alone),
         TEST_ON_EVERY_TRANSPORT(regions_are_copied_until_withdrawn),
+        TEST_IN("live", LIVE_SHM, a_single_copy_needs_nothing_of_the_owner),
         TEST_IN_BOTH_REALMS(a_file_has_the_stored_format),
         TEST_IN_BOTH_REALMS(a_pipe_joins_two_ranks),
         TEST_IN_BOTH_REALMS(damage_shows_after_the_last_whole_message),
