@@ -76,7 +76,7 @@ int doppel_checkpoint(const char *name, int version)
     if (!dp_require_version(self, name, version) || !is_whole(self))
         return -1;
     tell_event(self, DOPPEL_CHECKPOINTING, version);
-    DP_ENTER(self, __func__); /* the handler may have made other calls */
+    self->call = __func__; /* the handler may have made other calls */
     if (!dp_require_open(self) || !dp_checkpoint_take(self->checkpointer, name, version))
         return fail_collectively(self);
     tell_event(self, DOPPEL_CHECKPOINTED, version);
