@@ -111,6 +111,16 @@ static void no_dimensions_make_one_rank(void)
     MPI_Comm_free(&point);
 }
 
+static void a_grid_that_is_too_large_is_null(void)
+{
+#ifdef DOPPEL_MPI_H
+    MPI_Comm grid = MPI_COMM_WORLD;
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+    REQUIRE(MPI_Cart_create(MPI_COMM_SELF, 1, (int[]){2}, (int[]){0}, 0, &grid) != MPI_SUCCESS);
+    REQUIRE(grid == MPI_COMM_NULL);
+#endif
+}
+
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
@@ -119,5 +129,6 @@ int main(int argc, char **argv)
     for (int rows = 1; rows <= size && rows <= 4; rows++)
         try_grid(rows, size / rows);
     no_dimensions_make_one_rank();
+    a_grid_that_is_too_large_is_null();
     return finish();
 }

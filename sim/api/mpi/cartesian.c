@@ -109,6 +109,8 @@ int PMPI_Cart_create(MPI_Comm comm_old, int ndims, const int dims[], const int p
             split_for_grid(&call, rank == MPI_UNDEFINED ? MPI_UNDEFINED : 0, ndims, comm_cart);
         for (int axis = 0; grid && axis < ndims; axis++)
             grid->axes[grid->axis_count++] = (struct axis){dims[axis], periods[axis] != 0};
+    } else if (comm_cart) {
+        *comm_cart = MPI_COMM_NULL; /* as in MPICH */
     }
     return dp_mpi_return(&call);
 }
