@@ -61,4 +61,6 @@ add_dependencies(doppel_command doppel-hwloc doppel-sg mpi_abi)
 add_subdirectory(cli/wrappers)
 
 install(TARGETS doppel_command RUNTIME DESTINATION bin)
+configure_file(cmake/DoppelTest.cmake "${PROJECT_BINARY_DIR}/lib/cmake/Doppel/DoppelTest.cmake" COPYONLY)
+install(FILES cmake/DoppelTest.cmake DESTINATION lib/cmake/Doppel)
 install(DIRECTORY include/ DESTINATION include)

@@ -29,7 +29,7 @@ void dp_error_prefix(struct dp_error *error, const char *format, ...)
 void dp_say_to(int descriptor, const char *format, ...)
 {
     /* Not through stdio: in a simulation `stderr` may belong to a rank. */
-    char line[4096] = "doppel: ";
+    char line[4096] = DP_SAY_PREFIX;
     size_t length = strlen(line);
     va_list arguments;
     va_start(arguments, format);

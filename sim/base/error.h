@@ -29,6 +29,8 @@ void dp_error_prefix(struct dp_error *error, const char *format, ...) DP_PRINTF(
 #define DP_FAIL(error, ...) (dp_error_set(error, __VA_ARGS__), false)
 #define DP_FAIL_WITHIN(error, ...) (dp_error_prefix(error, __VA_ARGS__), false)
 
+#define DP_SAY_PREFIX "doppel: "
+
 /* Writes "doppel: TEXT\n" to standard error in one piece. */
 #define dp_say(...) dp_say_to(2, __VA_ARGS__)
 void dp_say_to(int descriptor, const char *format, ...) DP_PRINTF(2);

@@ -71,6 +71,11 @@ char *dp_copy_text(struct dp_heap *heap, const char *text)
     return copy_bytes(heap, text, strlen(text));
 }
 
+bool dp_has_prefix(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
 void dp_words_add(struct dp_heap *heap, struct dp_words *words, const char *word, size_t length)
 {
     words->items = dp_resize(heap, words->items, (words->count + 2) * sizeof *words->items);

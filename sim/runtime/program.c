@@ -122,13 +122,12 @@ bool dp_executable_find(struct dp_heap *heap, const char *name, struct dp_execut
     struct stat status;
     const char *flaw;
     int file = -1;
-    if (stat(executable->path, &status) != 0)
-        flaw = strerror(errno);
-    else if (!S_ISREG(status.st_mode))
+    const bool exists = stat(executable->path, &status) == 0;
+    if (exists && !S_ISREG(status.st_mode))
         flaw = "it is not a file";
-    else if (access(executable->path, X_OK) != 0)
+    else if (exists && access(executable->path, X_OK) != 0)
         flaw = "it is not executable";
-    else if ((file = open(executable->path, O_RDONLY | O_CLOEXEC)) < 0)
+    else if (!exists || (file = open(executable->path, O_RDONLY | O_CLOEXEC)) < 0)
         flaw = strerror(errno);
     else
         flaw = inspect(heap, file, (uint64_t)status.st_size, executable);

@@ -38,6 +38,14 @@ static json_t *name_json(const char *name)
     return json;
 }
 
+static json_t *words_json(struct dp_words words)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < words.count; i++)
+        json_array_append_new(array, name_json(words.items[i]));
+    return array;
+}
+
 static json_t *faults_json(const struct dp_report *report)
 {
     json_t *faults = json_array();
@@ -103,6 +111,7 @@ static json_t *report_json(const struct dp_report *report)
         {"time", time_json(&report->time)},
         {"paths", paths_json(report)},
         {"faults", faults_json(report)},
+        {"unfired_faults", words_json(report->unfired_faults)},
         {"restores", restores_json(report)},
     };
     json_t *json = json_object();
@@ -148,6 +157,9 @@ static void add_events(struct dp_report *whole, const struct dp_report *job, str
         DP_APPEND(heap, whole->faults, whole->fault_count, job->faults[i]);
         whole->faults[whole->fault_count - 1].time += start;
     }
+    for (size_t i = 0; i < job->unfired_faults.count; i++)
+        dp_words_add(heap, &whole->unfired_faults, job->unfired_faults.items[i],
+                     strlen(job->unfired_faults.items[i]));
     for (size_t i = 0; i < job->restore_count; i++) {
         DP_APPEND(heap, whole->restores, whole->restore_count, job->restores[i]);
         whole->restores[whole->restore_count - 1].time += start;

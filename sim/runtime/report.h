@@ -39,6 +39,7 @@ struct dp_report {
     struct dp_time_parts time;
     struct dp_fired_fault *faults;
     size_t fault_count;
+    struct dp_words unfired_faults;
     struct dp_restore *restores;
     size_t restore_count;
     const struct dp_report *jobs; /* of a merged report */

@@ -318,10 +318,13 @@ static int write_report(struct dp_run *run)
             dp_hash_mix(dp_hash_add(report->event_hash, run->machine->ops->event_hash(run->machine)));
     for (size_t i = 0; i < run->schedule.count; i++) {
         const struct dp_planned_fault *planned = &run->schedule.faults[i];
-        if (planned->state != DP_FAULT_FIRED)
-            dp_run_say(run, "warning: the fault '%s' never fired: %s", planned->fault->text,
-                       planned->state == DP_FAULT_MISSED ? "its victim was not running then"
-                                                         : "the job ended before its moment came");
+        if (planned->state == DP_FAULT_FIRED)
+            continue;
+        dp_words_add(run->options->heap, &report->unfired_faults, planned->fault->text,
+                     strlen(planned->fault->text));
+        dp_run_say(run, "warning: the fault '%s' never fired: %s", planned->fault->text,
+                   planned->state == DP_FAULT_MISSED ? "its victim was not running then"
+                                                     : "the job ended before its moment came");
     }
     if (report->outcome == DP_OUTCOME_COMPLETED && (report->is_simulated || report->failures > 0))
         dp_run_say(run, "%s", dp_report_summary(report, run->options->heap));

@@ -12,20 +12,15 @@
 
 enum { LARGEST_URI_FILE = 4096 };
 
-static bool has_prefix(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static bool find_uri(const char *given, struct dp_text *uri, struct dp_error *error)
 {
-    const char *path = has_prefix(given, "file:") ? given + strlen("file:") : given;
-    if (has_prefix(given, DP_VM_SCHEME))
+    const char *path = dp_has_prefix(given, "file:") ? given + strlen("file:") : given;
+    if (dp_has_prefix(given, DP_VM_SCHEME))
         dp_text_print(uri, "%s", given);
     else if (!dp_read_file(path, LARGEST_URI_FILE, uri, error))
         return DP_FAIL_WITHIN(error, "'%s' is not a VM's URI", given);
     uri->bytes[strcspn(uri->bytes, " \t\r\n")] = '\0';
-    return has_prefix(uri->bytes, DP_VM_SCHEME) || DP_FAIL(error, "%s does not hold a VM's URI", path);
+    return dp_has_prefix(uri->bytes, DP_VM_SCHEME) || DP_FAIL(error, "%s does not hold a VM's URI", path);
 }
 
 static bool reach(int socket, const char *given, struct dp_error *error)

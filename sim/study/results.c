@@ -6,11 +6,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define TEXT_COLUMNS "realm outcome event_hash"
 #define REPORT_COLUMNS                                                                                 \
     "seed format realm ranks outcome exit_status makespan messages bytes failures restarts failovers " \
     "checkpoints event_hash time.compute time.communication time.checkpoint time.rework time.restart " \
     "time.downtime queued paths.self paths.shm paths.tcp paths.network"
+
+bool dp_compile_pattern(regex_t *pattern, const char *expression, struct dp_error *error)
+{
+    const int problem = regcomp(pattern, expression, REG_EXTENDED | REG_NEWLINE);
+    if (!problem)
+        return true;
+    regerror(problem, pattern, error->text, sizeof error->text);
+    return DP_FAIL_WITHIN(error, "the pattern '%s'", expression);
+}
 
 static bool add_metric(struct dp_results *results, const struct dp_element *element, struct dp_error *error)
 {
@@ -18,30 +26,30 @@ static bool add_metric(struct dp_results *results, const struct dp_element *elem
     struct dp_metric metric = {.name = dp_attribute_of(element, "name")};
     if (!*metric.name || dp_words_hold(results->columns, metric.name))
         return DP_FAIL(error, "a metric needs a name of its own, which '%s' is not", metric.name);
-    const char *pattern = dp_attribute_of(element, "pattern");
-    const int problem = regcomp(&metric.pattern, pattern, REG_EXTENDED | REG_NEWLINE);
-    if (problem) {
-        regerror(problem, &metric.pattern, error->text, sizeof error->text);
-        return DP_FAIL_WITHIN(error, "the pattern '%s'", pattern);
-    }
+    if (!dp_compile_pattern(&metric.pattern, dp_attribute_of(element, "pattern"), error))
+        return false;
     DP_APPEND(heap, results->metrics, results->metric_count, metric);
     dp_words_add(heap, &results->columns, metric.name, strlen(metric.name));
     return true;
 }
 
-static bool check_minimized(const struct dp_results *results, struct dp_error *error)
+bool dp_results_column_is_text(const char *column)
 {
-    const struct dp_scenario *scenario = results->scenario;
-    if (dp_words_hold(results->columns, scenario->minimized) &&
-        !dp_words_hold(dp_split(scenario->heap, TEXT_COLUMNS, " "), scenario->minimized))
-        return true;
-    struct dp_suggestion suggestion = {.typed = scenario->minimized};
+    return strcmp(column, "realm") == 0 || strcmp(column, "outcome") == 0 ||
+           strcmp(column, "event_hash") == 0;
+}
+
+bool dp_results_check_column(const struct dp_results *results, const char *column, bool wants_numbers,
+                             struct dp_error *error)
+{
+    if (dp_words_hold(results->columns, column))
+        return !wants_numbers || !dp_results_column_is_text(column) ||
+               DP_FAIL(error, "'%s' is no number", column);
+    struct dp_suggestion suggestion = {.typed = column};
     for (size_t i = 0; i < results->columns.count; i++)
-        if (strcmp(results->columns.items[i], scenario->minimized) != 0)
-            dp_suggest(&suggestion, results->columns.items[i]);
-    dp_error_set(error, "no number of the report, and no <metric>, is called '%s'%s", scenario->minimized,
-                 suggestion.hint);
-    return dp_scenario_blame(scenario, dp_scenario_find(scenario, "minimize"), error);
+        dp_suggest(&suggestion, results->columns.items[i]);
+    return DP_FAIL(error, "no field of the report, and no <metric>, is called '%s'%s", column,
+                   suggestion.hint);
 }
 
 bool dp_results_open(struct dp_results *results, const struct dp_scenario *scenario, struct dp_error *error)
@@ -56,7 +64,8 @@ bool dp_results_open(struct dp_results *results, const struct dp_scenario *scena
         if (strcmp(element->name, "metric") == 0 && !add_metric(results, element, error))
             return dp_scenario_blame(scenario, element, error);
     }
-    return check_minimized(results, error);
+    return dp_results_check_column(results, scenario->minimized, true, error) ||
+           dp_scenario_blame(scenario, dp_scenario_find(scenario, "minimize"), error);
 }
 
 void dp_results_close(struct dp_results *results)
@@ -102,10 +111,10 @@ static void add_fields(json_t *row, const char *prefix, json_t *object)
     }
 }
 
-void dp_results_add(struct dp_results *results, size_t row, uint64_t seed, const struct dp_trial_end *end)
+void dp_results_add(struct dp_results *results, size_t row, const struct dp_trial_end *end)
 {
-    json_t *fields = json_pack("{sI ss si}", "seed", (json_int_t)seed, "outcome", "failed", "exit_status",
-                               end->exit_status);
+    json_t *fields = json_pack("{sI ss si}", "seed", (json_int_t)end->trial->jobs->facts.seed, "outcome",
+                               "failed", "exit_status", end->exit_status);
     add_fields(fields, "", end->report);
     for (size_t i = 0; i < results->metric_count; i++)
         json_object_set_new(fields, results->metrics[i].name, measure(&results->metrics[i], end->output));
@@ -148,7 +157,8 @@ static void append_cell(struct dp_text *csv, const json_t *value)
 
 static void end_line(struct dp_text *csv)
 {
-    csv->bytes[csv->length - 1] = '\n';
+    csv->length--; /* the last cell's comma */
+    dp_text_append(csv, "\n", 1);
 }
 
 bool dp_results_write_csv(const struct dp_results *results, const char *path, struct dp_error *error)

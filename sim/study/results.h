@@ -24,7 +24,16 @@ struct dp_results {
 bool dp_results_open(struct dp_results *results, const struct dp_scenario *scenario, struct dp_error *error);
 void dp_results_close(struct dp_results *results);
 
-void dp_results_add(struct dp_results *results, size_t row, uint64_t seed, const struct dp_trial_end *end);
+void dp_results_add(struct dp_results *results, size_t row, const struct dp_trial_end *end);
+
+bool dp_results_column_is_text(const char *column);
+
+/* Refuses a name that no column has, or none that holds numbers if those are wanted. */
+bool dp_results_check_column(const struct dp_results *results, const char *column, bool wants_numbers,
+                             struct dp_error *error);
+
+/* An extended regular expression that matches within lines. */
+bool dp_compile_pattern(regex_t *pattern, const char *expression, struct dp_error *error);
 
 bool dp_results_completed(const struct dp_results *results, size_t row);
 

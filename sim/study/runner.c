@@ -18,7 +18,8 @@ enum { LARGEST_OUTPUT = 1 << 28 };
 /* A place for one trial at a time. Its directory holds the output, the report and the working directory. */
 struct worker {
     pid_t pid; /* 0 when it is free */
-    size_t index;
+    size_t row;
+    struct dp_trial trial;
     const char *directory;
     struct dp_heap heap;
 };
@@ -62,11 +63,59 @@ static _Noreturn void become_trial(const struct runner *runner, struct worker *w
     _exit(is_ready ? dp_launch(trial->jobs, trial->job_count) : DP_EXIT_USAGE);
 }
 
+static bool make_trial(const struct dp_batch *batch, size_t row, struct dp_heap *heap, struct dp_trial *trial,
+                       struct dp_error *error)
+{
+    const size_t seeds = (size_t)batch->scenario->seed_count;
+    const struct dp_trial_key key = {row / seeds, (int)(row % seeds), batch->is_live, batch->is_fault_free};
+    return dp_trial_make(heap, batch->scenario, key, trial, error);
+}
+
+static bool check_point(struct dp_batch *batch, size_t point, struct dp_heap *heap, struct dp_error *error)
+{
+    const struct dp_scenario *scenario = batch->scenario;
+    struct dp_trial trial;
+    if (!make_trial(batch, point * (size_t)scenario->seed_count, heap, &trial, error))
+        return false;
+    for (size_t i = 0; i < trial.job_count; i++)
+        if (!dp_launch_check(&trial.jobs[i], error))
+            return dp_scenario_blame(scenario, scenario->jobs[i], error);
+    if (batch->check && !batch->check(batch->context, &trial, error))
+        return false;
+    if (!batch->workers) /* live runs that shared the processors would time each other */
+        batch->workers = trial.jobs->platform ? dp_processor_count() : 1;
+    for (size_t i = 0; point == 0 && i < trial.left_out.count; i++)
+        dp_say("live runs leave out the job's %s", trial.left_out.items[i]);
+    return true;
+}
+
+bool dp_batch_check(struct dp_batch *batch, struct dp_error *error)
+{
+    struct dp_heap heap;
+    dp_heap_init(&heap);
+    bool is_sound = true;
+    for (size_t point = 0; is_sound && point < batch->scenario->point_count; point++) {
+        is_sound = check_point(batch, point, &heap, error);
+        dp_heap_release(&heap);
+    }
+    return is_sound;
+}
+
+const char *dp_last_word(struct dp_heap *heap, const char *errors)
+{
+    const char *last = "it said nothing";
+    const struct dp_words lines = dp_split(heap, errors, "\n");
+    for (size_t i = 0; i < lines.count; i++)
+        if (dp_has_prefix(lines.items[i], DP_SAY_PREFIX) &&
+            !dp_has_prefix(lines.items[i], DP_SAY_PREFIX "warning: "))
+            last = lines.items[i] + strlen(DP_SAY_PREFIX);
+    return last;
+}
+
 static bool start(struct runner *runner, struct worker *worker, struct dp_error *error)
 {
-    struct dp_trial trial;
-    worker->index = runner->started++;
-    if (!runner->batch->make(runner->batch->context, worker->index, &worker->heap, &trial, error) ||
+    worker->row = runner->started++;
+    if (!make_trial(runner->batch, worker->row, &worker->heap, &worker->trial, error) ||
         !dp_make_directories(path_in(worker, "work"), error))
         return false;
     fflush(NULL);
@@ -74,7 +123,7 @@ static bool start(struct runner *runner, struct worker *worker, struct dp_error 
     if (pid < 0)
         return DP_FAIL(error, "cannot start a run: %s", strerror(errno));
     if (pid == 0)
-        become_trial(runner, worker, &trial);
+        become_trial(runner, worker, &worker->trial);
     worker->pid = pid;
     runner->busy++;
     return true;
@@ -89,13 +138,17 @@ static const char *read_capture(struct worker *worker, const char *name, struct 
 static bool finish(struct runner *runner, struct worker *worker, int status, struct dp_error *error)
 {
     const struct dp_trial_end end = {
+        .trial = &worker->trial,
         .exit_status = WIFSIGNALED(status) ? DP_EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status),
         .report = json_load_file(path_in(worker, "report.json"), 0, NULL),
         .output = read_capture(worker, "output", error),
         .errors = read_capture(worker, "errors", error),
     };
+    const bool was_refused = !end.report && end.exit_status == DP_EXIT_USAGE;
     const bool goes_on =
-        end.output && end.errors && runner->batch->finish(runner->batch->context, worker->index, &end, error);
+        end.output && end.errors &&
+        (was_refused ? DP_FAIL(error, "%s", dp_last_word(&worker->heap, end.errors))
+                     : runner->batch->finish(runner->batch->context, worker->row, &end, error));
     json_decref(end.report);
     dp_remove_tree(worker->directory);
     dp_heap_release(&worker->heap);
@@ -107,13 +160,14 @@ static bool finish(struct runner *runner, struct worker *worker, int status, str
 static bool run_all(struct runner *runner, struct dp_error *error)
 {
     const struct dp_batch *batch = runner->batch;
+    const size_t row_count = batch->scenario->point_count * (size_t)batch->scenario->seed_count;
     for (;;) {
         for (struct worker *worker = runner->workers; worker < runner->workers + batch->workers; worker++) {
             int status;
             if (worker->pid && waitpid(worker->pid, &status, WNOHANG) > 0 &&
                 !finish(runner, worker, status, error))
                 return false;
-            if (!worker->pid && runner->started < batch->trial_count && !start(runner, worker, error))
+            if (!worker->pid && runner->started < row_count && !start(runner, worker, error))
                 return false;
         }
         if (runner->busy == 0)

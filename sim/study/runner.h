@@ -7,21 +7,33 @@
 
 /* What a trial left. It lasts until `finish` returns. */
 struct dp_trial_end {
+    const struct dp_trial *trial;
     int exit_status;
     json_t *report; /* null if the job never got as far as one */
     const char *output, *errors;
 };
 
-/* Both callbacks may stop the batch by failing. */
+/* A trial for each point and seed of a scenario. Either callback may stop the batch by failing. */
 struct dp_batch {
-    size_t trial_count;
-    int workers;
-    bool (*make)(void *context, size_t index, struct dp_heap *heap, struct dp_trial *trial,
-                 struct dp_error *error);
-    bool (*finish)(void *context, size_t index, const struct dp_trial_end *end, struct dp_error *error);
+    const struct dp_scenario *scenario;
+    bool is_live, is_fault_free;
+    int workers; /* 0 for one for each processor, or for one in all if the runs are live */
+
+    /* Optional. Sees the first trial of every point, so that a mistake in the last shows before the first
+     * runs. */
+    bool (*check)(void *context, const struct dp_trial *trial, struct dp_error *error);
+
+    /* Rows go by point and then by seed. */
+    bool (*finish)(void *context, size_t row, const struct dp_trial_end *end, struct dp_error *error);
     void *context;
 };
 
-/* Trials start in order and finish in any. On a signal that ends a process, it cleans up and then obeys it.
- */
+/* Before the run. Settles the number of workers, and says what live runs leave out. */
+bool dp_batch_check(struct dp_batch *batch, struct dp_error *error);
+
+/* Trials start in order and finish in any. Input that only a run can find wrong, such as a malformed
+ * platform, stops them all. On a signal that ends a process, it cleans up and then obeys it. */
 bool dp_batch_run(const struct dp_batch *batch, struct dp_error *error);
+
+/* The last line that Doppel itself wrote among `errors`, warnings aside. */
+const char *dp_last_word(struct dp_heap *heap, const char *errors);

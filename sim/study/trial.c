@@ -97,6 +97,8 @@ static bool set_option(const struct maker *maker, const char *name, const char *
     const struct dp_option *option = dp_option_find(name, maker->error);
     if (!option)
         return false;
+    if (maker->key.is_fault_free && (strcmp(name, "fault") == 0 || strcmp(name, "mtbf") == 0))
+        return true;
     if (maker->key.is_live && (!(option->realms & DP_REALMS_LIVE) || strcmp(name, "platform") == 0)) {
         dp_words_add(maker->heap, &maker->trial->left_out, name, strlen(name));
         return true;
@@ -249,12 +251,18 @@ static bool take_checkpoint(const struct maker *maker, const struct dp_element *
     return true;
 }
 
+static bool take_expectation(const struct maker *maker, const struct dp_element *expect)
+{
+    DP_APPEND(maker->heap, maker->trial->expectations, maker->trial->expectation_count, *expect);
+    return true;
+}
+
 static const struct {
     const char *element;
     bool (*take)(const struct maker *maker, const struct dp_element *element);
 } takers[] = {
     {"job", take_job},     {"fault", take_fault},           {"param", take_param},
-    {"input", take_input}, {"checkpoint", take_checkpoint},
+    {"input", take_input}, {"checkpoint", take_checkpoint}, {"expect", take_expectation},
 };
 
 static bool take_element(const struct maker *maker, const struct dp_element *element)
@@ -266,8 +274,8 @@ static bool take_element(const struct maker *maker, const struct dp_element *ele
     return true;
 }
 
-/* Inputs go with the first job, a fault with the one that it names or else the first, and the rest with all.
- */
+/* Parameters and checkpoint settings go with every job, a fault with the one that it names, and the rest with
+ * the first. */
 static bool concerns(const struct dp_element *element, const struct dp_element *job, bool is_first)
 {
     const char *wanted = dp_attribute_of(element, "job"), *name = dp_attribute_of(job, "name");
@@ -275,7 +283,7 @@ static bool concerns(const struct dp_element *element, const struct dp_element *
         return element == job;
     if (strcmp(element->name, "fault") == 0 && wanted)
         return name && strcmp(wanted, name) == 0;
-    return is_first || (strcmp(element->name, "fault") != 0 && strcmp(element->name, "input") != 0);
+    return is_first || strcmp(element->name, "param") == 0 || strcmp(element->name, "checkpoint") == 0;
 }
 
 static bool share_machine(const struct maker *maker)

@@ -14,13 +14,15 @@ struct dp_trial {
     size_t job_count;
     struct dp_input *inputs;
     size_t input_count;
+    struct dp_element *expectations;
+    size_t expectation_count;
     struct dp_words left_out; /* the job's attributes that mean nothing live */
 };
 
 struct dp_trial_key {
     size_t point;
     int repetition; /* from 0; it is added to the job's seed */
-    bool is_live;
+    bool is_live, is_fault_free;
 };
 
 /* Everything in the trial comes from `heap`, and its paths are absolute. */

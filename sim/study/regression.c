@@ -1,0 +1,165 @@
+#include "study/regression.h"
+
+#include "base/files.h"
+#include "study/expectation.h"
+
+#include <inttypes.h>
+#include <libxml/xmlstring.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { ERRORS_KEPT = 4000 };
+
+struct suite {
+    struct dp_regression *regression;
+    const struct dp_scenario *scenario;
+    struct dp_results results;
+    struct dp_test_case *cases;     /* by row */
+    const char **reference_outputs; /* likewise */
+    bool needs_reference;
+    struct dp_batch batch;
+};
+
+static void judge(struct suite *suite, size_t row, const struct dp_trial_end *end, struct dp_heap *heap)
+{
+    const struct dp_scenario *scenario = suite->scenario;
+    const uint64_t seed = end->trial->jobs->facts.seed;
+    dp_results_add(&suite->results, row, end);
+    struct dp_text complaints = {.heap = heap};
+    dp_expectations_judge(end->trial,
+                          &(struct dp_evidence){end, suite->results.rows[row], suite->reference_outputs[row]},
+                          &complaints);
+
+    struct dp_heap *lasting = suite->regression->heap;
+    struct dp_test_case *test = &suite->cases[row];
+    test->scenario = scenario->name;
+    test->name = dp_format(lasting, "%s, seed %" PRIu64,
+                           dp_scenario_point_name(scenario, row / (size_t)scenario->seed_count), seed);
+    if (complaints.length > 0) {
+        const size_t length = strlen(end->errors);
+        test->complaints = dp_copy_text(lasting, complaints.bytes);
+        test->errors = dp_copy_text(lasting, end->errors + (length > ERRORS_KEPT ? length - ERRORS_KEPT : 0));
+    }
+}
+
+static bool finish_trial(void *context, size_t row, const struct dp_trial_end *end, struct dp_error *error)
+{
+    (void)error;
+    struct suite *suite = context;
+    if (suite->batch.is_fault_free)
+        suite->reference_outputs[row] = dp_copy_text(suite->scenario->heap, end->output);
+    else
+        judge(suite, row, end, end->trial->jobs->heap);
+    return true;
+}
+
+static bool check_expectations(void *context, const struct dp_trial *trial, struct dp_error *error)
+{
+    struct suite *suite = context;
+    for (size_t i = 0; i < trial->expectation_count; i++)
+        if (!dp_expectation_check(&suite->results, &trial->expectations[i], error))
+            return dp_scenario_blame(suite->scenario, &trial->expectations[i], error);
+    suite->needs_reference |= dp_expectations_need_reference(trial);
+    return true;
+}
+
+/* Without faults first, if an expectation compares with that. */
+static bool run_cases(struct suite *suite, struct dp_error *error)
+{
+    struct dp_batch *batch = &suite->batch;
+    *batch = (struct dp_batch){.scenario = suite->scenario,
+                               .is_live = suite->regression->is_live,
+                               .workers = suite->regression->workers,
+                               .check = check_expectations,
+                               .finish = finish_trial,
+                               .context = suite};
+    if (!dp_batch_check(batch, error))
+        return false;
+    batch->is_fault_free = suite->needs_reference;
+    if (batch->is_fault_free && !dp_batch_run(batch, error))
+        return false;
+    batch->is_fault_free = false;
+    return dp_batch_run(batch, error);
+}
+
+static void print_indented(struct dp_heap *heap, const char *prefix, const char *text)
+{
+    const struct dp_words lines = dp_split(heap, text, "\n");
+    for (size_t i = 0; i < lines.count; i++)
+        printf("%s%s\n", prefix, lines.items[i]);
+}
+
+static void add_cases(struct suite *suite)
+{
+    struct dp_regression *regression = suite->regression;
+    const size_t failures_before = regression->failure_count, count = suite->results.row_count;
+    for (const struct dp_test_case *test = suite->cases; test < suite->cases + count; test++) {
+        DP_APPEND(regression->heap, regression->cases, regression->case_count, *test);
+        if (!test->complaints)
+            continue;
+        printf("FAIL  %s (%s): %s\n", test->scenario, suite->scenario->path, test->name);
+        print_indented(regression->heap, "      ", test->complaints);
+        if (regression->failure_count++ == failures_before)
+            print_indented(regression->heap, "      | ", test->errors);
+    }
+    if (regression->failure_count == failures_before)
+        printf("ok    %s (%zu run%s)\n", suite->scenario->name, count, count == 1 ? "" : "s");
+}
+
+bool dp_regression_run(struct dp_regression *regression, const struct dp_scenario *scenario,
+                       struct dp_error *error)
+{
+    struct suite suite = {.regression = regression, .scenario = scenario};
+    bool has_run = dp_results_open(&suite.results, scenario, error);
+    suite.cases = DP_NEW_ARRAY(scenario->heap, struct dp_test_case, suite.results.row_count);
+    suite.reference_outputs = DP_NEW_ARRAY(scenario->heap, const char *, suite.results.row_count);
+    has_run = has_run && run_cases(&suite, error);
+    if (has_run)
+        add_cases(&suite);
+    dp_results_close(&suite.results);
+    return has_run;
+}
+
+/* A program may print anything, and XML holds only valid UTF-8 with no control characters. */
+static void append_escaped(struct dp_text *xml, const char *text)
+{
+    while (*text) {
+        int length = (int)strnlen(text, 4);
+        const int code = xmlGetUTF8Char((const unsigned char *)text, &length);
+        const bool is_allowed = code == '\n' || code == '\t' || (code >= ' ' && code < 0xd800) ||
+                                (code >= 0xe000 && code < 0xfffe) || (code > 0xffff && code <= 0x10ffff);
+        if (is_allowed && (code > '~' || strchr("<>&\"\n", code)))
+            dp_text_print(xml, "&#%d;", code);
+        else
+            dp_text_print(xml, "%c", is_allowed ? code : '?');
+        text += code < 0 ? 1 : length;
+    }
+}
+
+static void append_between(struct dp_text *xml, const char *markup, const char *text, const char *closing)
+{
+    dp_text_print(xml, "%s", markup);
+    append_escaped(xml, text);
+    dp_text_print(xml, "%s", closing);
+}
+
+bool dp_regression_write_junit(const struct dp_regression *regression, const char *path,
+                               struct dp_error *error)
+{
+    struct dp_text xml = {.heap = regression->heap};
+    dp_text_print(&xml, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n");
+    dp_text_print(&xml, "<testsuite name=\"doppel\" tests=\"%zu\" failures=\"%zu\" errors=\"0\">\n",
+                  regression->case_count, regression->failure_count);
+    for (const struct dp_test_case *test = regression->cases;
+         test < regression->cases + regression->case_count; test++) {
+        append_between(&xml, "  <testcase classname=\"", test->scenario, "\"");
+        append_between(&xml, " name=\"", test->name, "\">");
+        if (test->complaints) {
+            append_between(&xml, "<failure message=\"", test->complaints, "\"/>");
+            append_between(&xml, "<system-err>", test->errors, "</system-err>");
+        }
+        dp_text_print(&xml, "</testcase>\n");
+    }
+    dp_text_print(&xml, "</testsuite>\n</testsuites>\n");
+    return dp_write_file(path, xml.bytes, xml.length, error);
+}
