@@ -7,7 +7,7 @@ set -euo pipefail
 PREFIX=$(realpath "${1:?usage: peers.sh BUILD_DIRECTORY [ROUNDS] [live|simulated]}")
 SOURCE=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 readonly PREFIX SOURCE
-readonly -i ROUNDS=${2:-5}
+declare -ri ROUNDS=${2:-5}
 readonly REALMS=${3:-live simulated}
 readonly PROGRAMS=$SOURCE/scenarios/programs PLATFORM=$SOURCE/platforms/cluster.xml
 readonly -a OPEN_MPI=(timeout 300 mpirun.openmpi --allow-run-as-root --mca pml ob1 --mca oob_tcp_if_include lo -n 2)

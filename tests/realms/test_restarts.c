@@ -43,7 +43,9 @@ static void a_crashed_host_resumes_from_persistent_storage(void **state)
     assert_string_equal(result.out, "resumed 15\n" DIGEST);
     assert_string_equal(json_text_at("r.json", "faults.0.host"), "node-2");
     assert_string_equal(json_text_at("r.json", "restores.0.level"), "persistent");
-    assert_true(json_number_at("r.json", "time.downtime") >= 0.1 - 1e-9);
+    assert_true(json_number_at("r.json", "restores.0.time") - json_number_at("r.json", "faults.0.time") >=
+                0.1);
+    assert_true(json_number_at("r.json", "time.downtime") > 0);
 }
 
 static void timed_faults_are_survived(void **state)
