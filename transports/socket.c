@@ -56,7 +56,8 @@ void dp_port_close(struct dp_port *port)
     dp_free(open);
 }
 
-struct dp_socket *dp_port_connect(struct dp_port *port, struct dp_address peer, struct dp_error *error)
+static struct dp_socket *connect_to(struct dp_port *port, struct dp_address peer, bool shuns_shm,
+                                    struct dp_error *error)
 {
     const struct dp_job *job = port->process->job;
     if (peer.node >= 0 && peer.node < job->facts.node_count)
@@ -67,14 +68,28 @@ struct dp_socket *dp_port_connect(struct dp_port *port, struct dp_address peer, 
     struct open_port *open = DP_CONTAINER_OF(port, struct open_port, port);
     for (struct dp_listener **listener = open->listeners; *listener; listener++) {
         const struct dp_transport *transport = (*listener)->transport;
+        if (shuns_shm && !transport->connect_around_shm)
+            continue;
         struct dp_error cause;
-        struct dp_socket *socket = transport->connect(*listener, peer, &cause);
+        struct dp_socket *socket =
+            (shuns_shm ? transport->connect_around_shm : transport->connect)(*listener, peer, &cause);
         if (socket)
             return socket;
         dp_error_prefix(&cause, "%s; %s", error->text, transport->name);
         *error = cause;
     }
     return NULL;
+}
+
+struct dp_socket *dp_port_connect(struct dp_port *port, struct dp_address peer, struct dp_error *error)
+{
+    return connect_to(port, peer, false, error);
+}
+
+struct dp_socket *dp_port_connect_around_shm(struct dp_port *port, struct dp_address peer,
+                                             struct dp_error *error)
+{
+    return connect_to(port, peer, true, error);
 }
 
 bool dp_network_poll(struct dp_process *self)

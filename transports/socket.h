@@ -47,8 +47,9 @@ struct dp_socket {
     struct dp_port *port;   /* ours */
     struct dp_address peer; /* the peer's port */
     enum dp_path path;
-    size_t max_frame; /* head and body together */
-    void *owner;      /* the user's; null on a socket that it has not seen before */
+    size_t max_frame;   /* head and body together */
+    bool was_last_path; /* at on_error: the peer is well, and every path to it has stayed down */
+    void *owner;        /* the user's; null on a socket that it has not seen before */
 };
 
 /* Called only from dp_network_poll. They may send, connect and close sockets, but not poll, wait or close a
@@ -78,6 +79,10 @@ void dp_port_close(struct dp_port *port);
 /* A new socket to an open port, on the best transport that reaches it; null if none does. The peer need not
  * be polling, and learns of it with the first frame. */
 struct dp_socket *dp_port_connect(struct dp_port *port, struct dp_address peer, struct dp_error *error);
+
+/* Likewise, but never on shared memory. */
+struct dp_socket *dp_port_connect_around_shm(struct dp_port *port, struct dp_address peer,
+                                             struct dp_error *error);
 
 /* Hands up what has arrived on any of the process's ports, and moves buffered output on. True if anything
  * happened. Never blocks. */

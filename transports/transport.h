@@ -28,6 +28,10 @@ struct dp_transport {
     struct dp_socket *(*connect)(struct dp_listener *listener, struct dp_address peer,
                                  struct dp_error *error);
 
+    /* Likewise, but never on shared memory. Null in a transport that has nothing else. */
+    struct dp_socket *(*connect_around_shm)(struct dp_listener *listener, struct dp_address peer,
+                                            struct dp_error *error);
+
     /* Calls the port's handlers for what has arrived. True if it did, or if a busy socket may have room
      * again. */
     bool (*poll)(struct dp_listener *listener);

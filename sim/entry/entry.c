@@ -59,6 +59,7 @@ struct dp_machine *dp_open_simulator(const struct dp_options *options, struct dp
     *simulation = (struct dp_simulation){.program = program,
                                          .platform = options->platform,
                                          .settings = options->simgrid_settings,
+                                         .rails = options->facts.rails,
                                          .params = &options->facts.params,
                                          .transports = transports,
                                          .starts_empty = options->starts_empty,

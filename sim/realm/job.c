@@ -8,6 +8,7 @@ struct dp_job_facts dp_job_facts_default(void)
     return (struct dp_job_facts){
         .seed = 1,
         .rank_count = 1,
+        .rails = 1,
         .node_count = 1,
         .parent = DP_NO_TASK,
         .transports = "shm,tcp",

@@ -17,6 +17,8 @@ const char *dp_level_name(enum dp_level level);
 /* What carried a message. */
 enum dp_path { DP_PATH_SELF, DP_PATH_SHM, DP_PATH_TCP, DP_PATH_NETWORK, DP_PATH_COUNT };
 
+#define DP_PATH_BIT(path) (1u << (path))
+
 enum { DP_ANY_VERSION = -1, DP_NO_TASK = -1, DP_ANY_NODE = -1 };
 
 /* A fault that waits for a moment which only its victim can recognise. */
@@ -28,6 +30,7 @@ struct dp_trigger {
     enum dp_phase phase; /* DP_PHASE_RUN: once the version is stored at `level` */
     double progress;     /* through the phase, 0 to 1 */
     bool corrupts; /* the victim damages its copy at `level` and goes on; otherwise it halts to be killed */
+    bool spares;   /* it strikes the network, so the victim only tells, and goes on */
     enum dp_level level;
 };
 
@@ -43,6 +46,9 @@ struct dp_job_facts {
     bool has_virtual_nodes;  /* live: each node keeps its scratch in a directory of its own */
     bool holds_for_debugger; /* live: each rank stops itself before main */
     bool is_oversubscribed;  /* live: more ranks than processors */
+    bool continues;          /* the survivors of a failure go on */
+    bool breaks_paths;       /* it has a `break` fault */
+    int rails;               /* simulated: copies of the network */
     char transports[32];     /* live: names between commas, best first */
     double mtbf;             /* of one host */
     double checkpoint_every, checkpoint_time, restart_time;
@@ -83,7 +89,7 @@ struct dp_seat dp_job_seat(const struct dp_job *job, int rank);
 struct dp_ledger {
     uint64_t messages[DP_PATH_COUNT]; /* sent, those of collectives included */
     uint64_t bytes;                   /* of their payloads */
-    uint64_t failovers;               /* paths that it gave up for another */
+    uint64_t failovers;               /* moves to another path, of its channels to higher ranks */
     double waited;                    /* seconds spent waiting or polling, which the realm counts */
 };
 
@@ -116,6 +122,7 @@ enum dp_control_kind {
     DP_CONTROL_JOINED,    /* from now on an exit without DP_CONTROL_LEFT is a failure */
     DP_CONTROL_LEFT,      /* no peer depends on this rank any more */
     DP_CONTROL_ABORT,     /* end the job with status `number`; `text` says why */
+    DP_CONTROL_STRANDED,  /* no path to a living peer is left, which is a failure; `text` says how */
     DP_CONTROL_PHASE,     /* the rank enters phase `number`, for `version` */
     DP_CONTROL_COMMITTED, /* from one rank: `version` is whole on all */
     DP_CONTROL_RESTORED,  /* from one rank: all resumed from `version`, the dearest level used being `number`
@@ -153,6 +160,7 @@ enum dp_control_kind {
     DP_NOTICE_TASK_READY, /* `task`, on `node`, takes messages */
     DP_NOTICE_NO_TASK,    /* the job has no `task` to watch */
     DP_NOTICE_HOST_LOST,  /* the host of `node` crashed */
+    DP_NOTICE_BREAK,      /* a fault breaks the rank's paths in the mask `number` */
     DP_NOTICE_EVENT, /* `number`, about `task`, for the tag `version`; `node` is an ended task's wait status
                       */
 };
@@ -162,6 +170,12 @@ enum dp_control_kind {
 static inline bool dp_is_notice(enum dp_control_kind kind)
 {
     return kind >= DP_NOTICE_TASK_LOST;
+}
+
+/* A rank asks other questions while it is at a fence, so that answer must not take their place. */
+static inline bool dp_comes_unawaited(enum dp_control_kind kind)
+{
+    return kind == DP_CONTROL_FENCE || dp_is_notice(kind);
 }
 
 struct dp_control {

@@ -72,6 +72,16 @@ struct dp_start {
     const char *tag; /* for each line of its output, or null */
 };
 
+enum { DP_EVERY_RAIL = -1 };
+
+/* Trouble in a simulated network. */
+struct dp_outage {
+    const char *link; /* or null, to unplug `host` */
+    int host, rail;
+    double factor; /* of the link's bandwidth; 0 cuts it */
+    double duration;
+};
+
 struct dp_machine_ops {
     double (*now)(struct dp_machine *machine);
 
@@ -108,6 +118,10 @@ struct dp_machine_ops {
     void (*forget)(struct dp_machine *machine, uint64_t job);
 
     /* The rest is null live. */
+
+    /* The first fails if there is no such link or rail. */
+    bool (*check_outage)(struct dp_machine *machine, const struct dp_outage *outage, struct dp_error *error);
+    void (*begin_outage)(struct dp_machine *machine, const struct dp_outage *outage);
 
     /* A fingerprint of every delivery so far, with its time. */
     uint64_t (*event_hash)(struct dp_machine *machine);

@@ -22,11 +22,22 @@ void dp_tell(struct dp_process *self, struct dp_control message)
     self->realm->tell(self, &message);
 }
 
+bool dp_take_answer(struct dp_process *self, enum dp_control_kind kind, struct dp_control *answer)
+{
+    if (self->realm->take_answer(self, answer))
+        return true;
+    if (kind != DP_CONTROL_FENCE || !self->has_passed_fence)
+        return false;
+    self->has_passed_fence = false;
+    *answer = (struct dp_control){.kind = kind, .number = true, .key = "", .text = ""};
+    return true;
+}
+
 struct dp_control dp_ask(struct dp_process *self, struct dp_control question)
 {
     dp_tell(self, question);
     struct dp_control answer;
-    while (!self->realm->take_answer(self, &answer))
+    while (!dp_take_answer(self, question.kind, &answer))
         self->realm->wait(self, DP_FOREVER);
     return answer;
 }
@@ -38,6 +49,15 @@ struct dp_notice {
 
 void dp_queue_notice(struct dp_process *self, const struct dp_control *notice)
 {
+    if (notice->kind == DP_CONTROL_FENCE) {
+        self->has_passed_fence = true;
+        return;
+    }
+    if (notice->kind == DP_NOTICE_BREAK) {
+        self->breaking_paths |= (unsigned)notice->number;
+        self->shm_is_broken |= (self->breaking_paths & DP_PATH_BIT(DP_PATH_SHM)) != 0;
+        return;
+    }
     struct dp_notice *queued = DP_NEW(&self->heap, struct dp_notice);
     queued->message = *notice;
     queued->message.key = queued->message.text = NULL;
@@ -98,7 +118,8 @@ void dp_progress_mark(struct dp_process *self, enum dp_phase phase, int version,
         const struct dp_trigger *trigger = &self->job->triggers[i];
         if (!trigger->corrupts && waits_in(trigger, self, phase, version) && progress >= trigger->progress) {
             dp_tell(self, (struct dp_control){.kind = DP_CONTROL_TRIGGERED, .number = trigger->fault});
-            self->realm->halt(self);
+            if (!trigger->spares)
+                self->realm->halt(self);
         }
     }
 }

@@ -92,7 +92,10 @@ struct dp_process {
     void (*on_exit)(struct dp_process *self);
 
     struct dp_notice *first_notice, *last_notice;
-    bool is_bereaved; /* it has heard that another rank is lost, and goes on */
+    bool is_bereaved;        /* it has heard that another rank is lost, and goes on */
+    bool has_passed_fence;   /* and has yet to take that answer */
+    unsigned breaking_paths; /* those that a fault has struck, as a mask, until its channels have left them */
+    bool shm_is_broken;      /* for the rest of its life */
 
     /* Each layer above hangs its state here on first use, allocated from `heap`. */
     struct dp_network *network;
@@ -142,6 +145,9 @@ static inline void dp_leave_block(struct dp_process *const *self)
 struct dp_control dp_control_copy(struct dp_heap *heap, struct dp_control message);
 
 void dp_tell(struct dp_process *self, struct dp_control message);
+
+/* Takes the answer to a question of this kind, if it has come. */
+bool dp_take_answer(struct dp_process *self, enum dp_control_kind kind, struct dp_control *answer);
 
 /* Tells, and blocks for the answer. No message makes progress meanwhile. */
 struct dp_control dp_ask(struct dp_process *self, struct dp_control question);

@@ -48,8 +48,8 @@ static void record(struct dp_run *run, enum dp_fault_kind kind, int rank, int ho
     struct dp_report *report = &run->report;
     const double now = dp_run_now(run);
     DP_APPEND(run->options->heap, report->faults, report->fault_count,
-              (struct dp_fired_fault){kind, now, rank, host_name(run, host)});
-    const uint64_t victim = (uint64_t)(kind == DP_FAULT_CRASH ? host : rank);
+              (struct dp_fired_fault){kind, now, rank, host < 0 ? NULL : host_name(run, host)});
+    const uint64_t victim = (uint64_t)(rank == DP_NO_TASK ? host : rank);
     report->event_hash = dp_hash_add_time(dp_hash_add(dp_hash_add(report->event_hash, kind), victim), now);
 }
 
@@ -123,6 +123,17 @@ void dp_run_wipe_crashed_hosts(const struct dp_run *run)
             run->machine->ops->crash(run->machine, run->placement.host_of_node[node]);
 }
 
+static void begin_outages(struct dp_run *run, const struct dp_planned_fault *planned)
+{
+    const struct dp_fault *fault = planned->fault;
+    struct dp_outage outage = fault->outage;
+    for (size_t i = 0; i < (outage.link ? 1 : fault->hosts.count); i++) {
+        outage.host = outage.link ? -1 : planned->hosts[i];
+        record(run, fault->kind, DP_NO_TASK, outage.host);
+        run->machine->ops->begin_outage(run->machine, &outage);
+    }
+}
+
 void dp_run_fire(struct dp_run *run, struct dp_planned_fault *planned)
 {
     const struct dp_fault *fault = planned->fault;
@@ -131,14 +142,20 @@ void dp_run_fire(struct dp_run *run, struct dp_planned_fault *planned)
         dp_supervisor_crash(run->supervisor, run, planned->hosts, fault->hosts.count);
         return;
     }
+    if (dp_fault_is_outage(fault)) {
+        begin_outages(run, planned);
+        return;
+    }
     struct dp_member *victim = run->members[fault->rank];
-    if (fault->kind == DP_FAULT_KILL && !victim->task) {
+    if (fault->kind != DP_FAULT_CORRUPT && !victim->task) {
         planned->state = DP_FAULT_MISSED;
         return;
     }
     record(run, fault->kind, fault->rank, victim->host);
     if (fault->kind == DP_FAULT_KILL)
         dp_member_lose(victim, DP_EXIT_UNRECOVERED, "killed");
+    if (fault->kind == DP_FAULT_BREAK)
+        dp_member_send(victim, (struct dp_control){.kind = DP_NOTICE_BREAK, .number = (int)fault->paths});
 }
 
 /* Moves the nodes of lost hosts to spares, while there are any. Returns a host that is still off, or -1. */

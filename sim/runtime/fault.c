@@ -5,10 +5,12 @@
 #include <limits.h>
 #include <string.h>
 
-enum key { RANK, HOST, AT, DURING, VERSION, PROGRESS, LEVEL };
-#define KEY_NAMES "rank|host|at|during|version|progress|level"
+enum key { RANK, HOST, AT, DURING, VERSION, PROGRESS, LEVEL, LINK, RAIL, FOR, FACTOR, TRANSPORT };
+#define KEY_NAMES "rank|host|at|during|version|progress|level|link|rail|for|factor|transport"
 #define BIT(key) (1u << (key))
 #define MOMENT_KEYS (BIT(DURING) | BIT(VERSION) | BIT(PROGRESS))
+#define OUTAGE_KEYS (BIT(RAIL) | BIT(FOR) | BIT(AT) | MOMENT_KEYS)
+#define LEAST_FACTOR 1e-9
 
 static const struct {
     const char *name, *example;
@@ -17,6 +19,9 @@ static const struct {
     [DP_FAULT_KILL] = {"kill", "rank=1", BIT(RANK), BIT(AT) | MOMENT_KEYS},
     [DP_FAULT_CRASH] = {"crash", "host=node-2", BIT(HOST), BIT(AT) | MOMENT_KEYS},
     [DP_FAULT_CORRUPT] = {"corrupt", "rank=1", BIT(RANK), BIT(LEVEL) | BIT(AT) | MOMENT_KEYS},
+    [DP_FAULT_CUT] = {"cut", "link=NAME or host=node-3", BIT(LINK) | BIT(HOST), OUTAGE_KEYS},
+    [DP_FAULT_SLOW] = {"slow", "link=NAME", BIT(LINK), BIT(FACTOR) | OUTAGE_KEYS},
+    [DP_FAULT_BREAK] = {"break", "rank=1", BIT(RANK), BIT(TRANSPORT) | BIT(AT) | MOMENT_KEYS},
 };
 
 const char *dp_fault_kind_name(enum dp_fault_kind kind)
@@ -59,6 +64,22 @@ static bool parse_value(struct dp_heap *heap, enum key key, const char *value, s
         parsed = dp_parse_choice(value, DP_LEVEL_NAMES, &choice, error);
         fault->level = (enum dp_level)choice;
         return parsed;
+    case LINK:
+        fault->outage.link = dp_copy_text(heap, value);
+        return true;
+    case RAIL:
+        return parse_index(value, &fault->outage.rail, error);
+    case FOR:
+        return dp_parse_time(value, &fault->outage.duration, error);
+    case FACTOR:
+        return dp_parse_number(value, &fault->outage.factor, error) &&
+               ((fault->outage.factor >= LEAST_FACTOR && fault->outage.factor <= 1) ||
+                DP_FAIL(error, "factor=%s is not between %g and 1", value, LEAST_FACTOR));
+    case TRANSPORT:
+        parsed = dp_parse_choice(value, "shm|tcp", &choice, error);
+        fault->paths =
+            choice == 0 ? DP_PATH_BIT(DP_PATH_SHM) : DP_PATH_BIT(DP_PATH_TCP) | DP_PATH_BIT(DP_PATH_NETWORK);
+        return parsed;
     }
     __builtin_unreachable();
 }
@@ -69,6 +90,12 @@ static bool check_keys(const struct dp_fault *fault, unsigned given, struct dp_e
         return DP_FAIL(error, "it needs a victim, as in %s", kinds[fault->kind].example);
     if (fault->kind == DP_FAULT_CORRUPT)
         given &= ~BIT(VERSION); /* it names what is damaged, and so goes with any moment */
+    if ((given & BIT(LINK)) && (given & BIT(HOST)))
+        return DP_FAIL(error, "link= and host= do not go together");
+    if (fault->kind == DP_FAULT_SLOW && !(given & BIT(FACTOR)))
+        return DP_FAIL(error, "it needs a share of the bandwidth to leave, as in factor=0.1");
+    if (fault->kind == DP_FAULT_BREAK && !(given & BIT(TRANSPORT)))
+        return DP_FAIL(error, "it needs transport=shm or transport=tcp");
     if (given & BIT(AT))
         return !(given & MOMENT_KEYS) ||
                DP_FAIL(error, "at= goes with none of during=, version= and progress=");
@@ -83,7 +110,8 @@ static bool parse_words(struct dp_heap *heap, struct dp_words words, struct dp_f
                         struct dp_error *error)
 {
     int kind;
-    if (!dp_parse_choice(words.count ? words.items[0] : "", "kill|crash|corrupt", &kind, error))
+    if (!dp_parse_choice(words.count ? words.items[0] : "", "kill|crash|corrupt|cut|slow|break", &kind,
+                         error))
         return false;
     fault->kind = (enum dp_fault_kind)kind;
 
@@ -104,13 +132,18 @@ static bool parse_words(struct dp_heap *heap, struct dp_words words, struct dp_f
         if (!parse_value(heap, (enum key)key, value, fault, error))
             return false;
     }
+    if (fault->hosts.count > 0 && !(given & BIT(RAIL)))
+        fault->outage.rail = DP_EVERY_RAIL;
     return check_keys(fault, given, error);
 }
 
 bool dp_fault_parse(struct dp_heap *heap, const char *text, struct dp_fault *fault, struct dp_error *error)
 {
-    *fault = (struct dp_fault){
-        .text = dp_copy_text(heap, text), .at = -1, .version = DP_ANY_VERSION, .progress = 0.5};
+    *fault = (struct dp_fault){.text = dp_copy_text(heap, text),
+                               .at = -1,
+                               .version = DP_ANY_VERSION,
+                               .progress = 0.5,
+                               .outage.duration = DP_FOREVER};
     return parse_words(heap, dp_split(heap, text, " \t\r\n"), fault, error) ||
            DP_FAIL_WITHIN(error, "'%s'", text);
 }

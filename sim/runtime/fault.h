@@ -2,15 +2,22 @@
 #pragma once
 
 #include "base/text.h"
-#include "realm/job.h"
+#include "realm/machine.h"
 
-enum dp_fault_kind { DP_FAULT_KILL, DP_FAULT_CRASH, DP_FAULT_CORRUPT };
+enum dp_fault_kind {
+    DP_FAULT_KILL,
+    DP_FAULT_CRASH,
+    DP_FAULT_CORRUPT,
+    DP_FAULT_CUT,
+    DP_FAULT_SLOW,
+    DP_FAULT_BREAK
+};
 
 struct dp_fault {
     const char *text; /* as given */
     enum dp_fault_kind kind;
-    int rank;              /* of a kill or a corruption */
-    struct dp_words hosts; /* of a crash */
+    int rank;              /* of a kill, a corruption or a break */
+    struct dp_words hosts; /* of a crash or a cut */
 
     /* Its moment: `at` if that is not negative, or else as in a dp_trigger. */
     double at;
@@ -18,9 +25,16 @@ struct dp_fault {
     int version;
     double progress;
 
-    enum dp_level level; /* of a corruption */
+    enum dp_level level;     /* of a corruption */
+    unsigned paths;          /* of a break, as a mask */
+    struct dp_outage outage; /* of a cut or a slowing, but for its host */
 };
 
 bool dp_fault_parse(struct dp_heap *heap, const char *text, struct dp_fault *fault, struct dp_error *error);
+
+static inline bool dp_fault_is_outage(const struct dp_fault *fault)
+{
+    return fault->kind == DP_FAULT_CUT || fault->kind == DP_FAULT_SLOW;
+}
 
 const char *dp_fault_kind_name(enum dp_fault_kind kind);

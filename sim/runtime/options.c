@@ -32,6 +32,13 @@ static bool parse_spares(struct dp_options *options, void *field, const char *va
     return parse_int(value, 0, DP_MOST_RANKS, field, error);
 }
 
+static bool parse_rails(struct dp_options *options, void *field, const char *value, struct dp_error *error)
+{
+    enum { MOST_RAILS = 16 };
+    (void)options;
+    return parse_int(value, 1, MOST_RAILS, field, error);
+}
+
 static bool parse_count(struct dp_options *options, void *field, const char *value, struct dp_error *error)
 {
     (void)options;
@@ -166,6 +173,8 @@ const struct dp_option dp_option_table[] = {
            "Simulate on this SimGrid platform. Without it the job runs live"),
     OPTION("cfg", "KEY:VALUE", SIMULATED, parse_simgrid_setting, simgrid_settings,
            "A SimGrid setting. Repeatable"),
+    OPTION("rails", "N", SIMULATED, parse_rails, facts.rails,
+           "Give each host N copies of its network, to fail over between"),
     OPTION("param", "NAME=VALUE", BOTH, parse_param, facts.params,
            "Tune the stack or its model; see `doppel params`. Repeatable"),
     OPTION("nodes", "K", BOTH, parse_size_of_job, nodes,

@@ -51,10 +51,10 @@ static json_t *faults_json(const struct dp_report *report)
     json_t *faults = json_array();
     for (size_t i = 0; i < report->fault_count; i++) {
         const struct dp_fired_fault *fault = &report->faults[i];
-        json_array_append_new(faults, json_pack("{ss sf so* so}", "kind", dp_fault_kind_name(fault->kind),
+        json_array_append_new(faults, json_pack("{ss sf so* so*}", "kind", dp_fault_kind_name(fault->kind),
                                                 "time", fault->time, "rank",
                                                 fault->rank >= 0 ? json_integer(fault->rank) : NULL, "host",
-                                                name_json(fault->host)));
+                                                fault->host ? name_json(fault->host) : NULL));
     }
     return faults;
 }

@@ -15,8 +15,8 @@ enum dp_outcome {
 struct dp_fired_fault {
     enum dp_fault_kind kind;
     double time;
-    int rank; /* -1 for a crash */
-    const char *host;
+    int rank;         /* -1 if it struck a host or a link */
+    const char *host; /* null for a link */
 };
 
 struct dp_restore {

@@ -91,6 +91,10 @@ void dp_member_on_control(struct dp_member *member, const struct dp_control *mes
             dp_member_blame(member, false, dp_abort_status(message->number), "%s", message->text);
         dp_member_kill(member);
         break;
+    case DP_CONTROL_STRANDED:
+        if (dp_task_is_well(member->state))
+            dp_member_lose(member, DP_EXIT_UNRECOVERED, message->text);
+        break;
     case DP_CONTROL_PHASE:
         if (member->id < run->placement.rank_count)
             dp_timesheet_enter(&run->timesheet, member->id, (enum dp_phase)message->number, message->version,

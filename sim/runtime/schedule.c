@@ -11,10 +11,14 @@ static bool find_host(const struct dp_machine *machine, const char *name, int *h
                    machine->hosts[machine->host_count - 1].name);
 }
 
-static bool plan(struct dp_planned_fault *planned, const struct dp_machine *machine, int rank_count,
+static bool plan(struct dp_planned_fault *planned, struct dp_machine *machine, int rank_count,
                  struct dp_error *error)
 {
     const struct dp_fault *fault = planned->fault;
+    if (dp_fault_is_outage(fault) && !machine->ops->check_outage)
+        return DP_FAIL(error, "a live job has no links: simulate with --platform, or use a break fault");
+    if (dp_fault_is_outage(fault) && !machine->ops->check_outage(machine, &fault->outage, error))
+        return false;
     if (fault->rank >= rank_count)
         return DP_FAIL(error, "the job's ranks go from 0 to %d", rank_count - 1);
     for (size_t i = 0; i < fault->hosts.count; i++)
@@ -30,7 +34,7 @@ static struct dp_random stream_of(const struct dp_options *options, const char *
                             dp_format(options->heap, "%s%s", purpose, options->name ? options->name : ""));
 }
 
-bool dp_fault_schedule_init(struct dp_fault_schedule *schedule, const struct dp_machine *machine,
+bool dp_fault_schedule_init(struct dp_fault_schedule *schedule, struct dp_machine *machine,
                             const struct dp_options *options, const struct dp_placement *placement,
                             struct dp_error *error)
 {
@@ -55,7 +59,7 @@ bool dp_fault_schedule_init(struct dp_fault_schedule *schedule, const struct dp_
 
 static bool strikes(const struct dp_planned_fault *planned, const struct dp_placement *placement, int rank)
 {
-    if (planned->fault->kind != DP_FAULT_CRASH)
+    if (planned->fault->hosts.count == 0) /* a link goes by the phases of rank 0 */
         return planned->fault->rank == rank;
     for (size_t i = 0; i < planned->fault->hosts.count; i++)
         if (planned->hosts[i] == placement->host_of_node[placement->node_of_rank[rank]])
@@ -81,15 +85,17 @@ void dp_fault_schedule_arm(struct dp_fault_schedule *schedule, const struct dp_p
             continue;
         for (int rank = 0; rank < placement->rank_count; rank++)
             if (strikes(&schedule->faults[i], placement, rank))
-                DP_APPEND(schedule->heap, schedule->triggers, job->facts.trigger_count,
-                          (struct dp_trigger){.fault = (int)i,
-                                              .rank = rank,
-                                              .at = fault->at >= 0 ? schedule->origin + fault->at : -1,
-                                              .version = fault->version,
-                                              .phase = fault->phase,
-                                              .progress = fault->progress,
-                                              .corrupts = fault->kind == DP_FAULT_CORRUPT,
-                                              .level = fault->level});
+                DP_APPEND(
+                    schedule->heap, schedule->triggers, job->facts.trigger_count,
+                    (struct dp_trigger){.fault = (int)i,
+                                        .rank = rank,
+                                        .at = fault->at >= 0 ? schedule->origin + fault->at : -1,
+                                        .version = fault->version,
+                                        .phase = fault->phase,
+                                        .progress = fault->progress,
+                                        .corrupts = fault->kind == DP_FAULT_CORRUPT,
+                                        .spares = dp_fault_is_outage(fault) || fault->kind == DP_FAULT_BREAK,
+                                        .level = fault->level});
     }
     job->triggers = schedule->triggers;
     dp_fault_schedule_draw(schedule, now);

@@ -25,7 +25,7 @@ struct dp_fault_schedule {
 };
 
 /* Refuses a fault whose victim does not exist. */
-bool dp_fault_schedule_init(struct dp_fault_schedule *schedule, const struct dp_machine *machine,
+bool dp_fault_schedule_init(struct dp_fault_schedule *schedule, struct dp_machine *machine,
                             const struct dp_options *options, const struct dp_placement *placement,
                             struct dp_error *error);
 

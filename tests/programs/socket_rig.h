@@ -138,7 +138,7 @@ static inline void fence(struct rig *rig)
 static inline void fence_polling(struct rig *rig)
 {
     dp_tell(rig->self, (struct dp_control){.kind = DP_CONTROL_FENCE});
-    for (struct dp_control answer; !rig->self->realm->take_answer(rig->self, &answer);)
+    for (struct dp_control answer; !dp_take_answer(rig->self, DP_CONTROL_FENCE, &answer);)
         dp_network_wait(rig->self, DP_FOREVER);
 }
 

@@ -122,11 +122,11 @@ static void a_link_that_is_down_is_waited_out(void **state)
         write_file("l.txt", profiles[i]);
         assert_near(figure(run(ON_PLATFORM "-n 2 " SIMULATION "frame 300000"), "arrived"), 8.5, 0.51);
     }
-    const struct result lost = run(ON_PLATFORM "-n 2 --param sim.link_timeout=5s " SIMULATION "frame 300000");
+    const struct result lost = run(ON_PLATFORM "-n 2 --param failover.timeout=5s " SIMULATION "frame 300000");
     assert_near(figure(lost, "missed"), 500, 1e-6);
     assert_contains(lost.out, "the route to host 'b' was down for 5 s");
 
-    const struct result job = run(ON_PLATFORM "-n 2 --param sim.link_timeout=5s \"$SHIPPED/halo\" 100 1024");
+    const struct result job = run(ON_PLATFORM "-n 2 --param failover.timeout=5s \"$SHIPPED/halo\" 100 1024");
     assert_int_not_equal(job.status, 0);
     assert_contains(job.err, "was down for 5 s");
 }

@@ -13,7 +13,8 @@
 
 enum {
     FRAME_OVERHEAD = 64, /* what a frame takes from the window beyond its bytes */
-    MOST_FLOWS = 256,    /* of one socket: SimGrid's cost per flow grows with their number */
+    FRAGMENT_SIZE = 32 * 1024,
+    MOST_FLOWS = 256, /* of one socket: SimGrid's cost per flow grows with their number */
 };
 
 struct listener {
@@ -48,6 +49,7 @@ struct end {
 struct connection {
     struct end ends[2];
     size_t references; /* open ends and frames */
+    int rail;
     bool is_cut;
 };
 
@@ -162,11 +164,12 @@ static void send_ending(struct end *from)
 }
 
 /* Nothing may follow a frame that was lost. */
-static void break_connection(struct connection *connection)
+static void break_connection(struct connection *connection, bool has_detour)
 {
     connection->references++;
     connection->is_cut = connection->ends[0].listener && connection->ends[1].listener;
     for (size_t i = 0; i < DP_COUNT_OF(connection->ends); i++) {
+        connection->ends[i].socket.was_last_path = connection->is_cut && !has_detour;
         empty_outbox(&connection->ends[i]);
         send_ending(&connection->ends[i]);
     }
@@ -178,7 +181,7 @@ static void on_flow_end(struct dp_flow *flow, bool has_arrived)
     struct frame *frame = DP_CONTAINER_OF(flow, struct frame, flow);
     struct end *from = frame->from;
     if (!has_arrived) {
-        break_connection(from->connection);
+        break_connection(from->connection, flow->has_detour);
         return;
     }
     if (from->last_flow == frame)
@@ -188,7 +191,20 @@ static void on_flow_end(struct dp_flow *flow, bool has_arrived)
     deliver(from);
 }
 
-static void launch(struct end *end, struct frame *frame)
+/* How long a frame keeps the memory between two ranks busy. Only a rendezvous has a body above the eager
+ * limit.
+ */
+static double copying_time(const struct dp_params *params, size_t body_size, double bytes)
+{
+    if (body_size <= (size_t)params->shm_max_inline)
+        return bytes / params->sim_inline_bandwidth;
+    const double one_copy = bytes / params->sim_memory_bandwidth;
+    if (body_size > (size_t)params->shm_eager_limit && params->shm_single_copy)
+        return params->sim_single_copy_time + one_copy;
+    return ceil(bytes / FRAGMENT_SIZE) * params->sim_fragment_time + 2 * one_copy;
+}
+
+static void launch(struct end *end, struct frame *frame, size_t body_size)
 {
     struct dp_task *task = end->listener->task;
     const struct dp_params *params = task->world->simulation.params;
@@ -198,14 +214,14 @@ static void launch(struct end *end, struct frame *frame)
         deliver(end);
     } else if (end->socket.path == DP_PATH_SHM) {
         const struct dp_distance distance = dp_distance_between(params, end->package, end->peer->package);
-        end->busy_until =
-            fmax(end->busy_until, dp_bridge_now()) + distance.slowdown * bytes / params->sim_memory_bandwidth;
+        end->busy_until = fmax(end->busy_until, dp_bridge_now()) +
+                          distance.slowdown * copying_time(params, body_size, bytes);
         dp_flow_schedule(&frame->flow, task, end->busy_until + params->sim_memory_latency + distance.latency);
     } else if (!end->last_flow || frame->size > end->last_flow->size ||
                !dp_flow_extend(&end->last_flow->flow, bytes)) {
         /* A frame that leaves with a larger one joins its flow: sharing the route, it would delay it as much.
          */
-        dp_flow_send(&frame->flow, task, end->peer->host, bytes);
+        dp_flow_send(&frame->flow, task, end->peer->host, end->connection->rail, bytes);
         end->last_flow = frame;
         end->flow_count++;
     }
@@ -227,7 +243,7 @@ static enum dp_io socket_send(struct dp_socket *socket, const struct dp_frame *p
     if (parts->body_size > 0)
         memcpy(frame->bytes + parts->head_size, parts->body, parts->body_size);
     dp_task_stir(end->listener->task);
-    launch(end, frame);
+    launch(end, frame, parts->body_size);
     return DP_IO_DONE;
 }
 
@@ -244,7 +260,7 @@ static void socket_close(struct dp_socket *socket)
 static const struct dp_socket_ops socket_ops = {.send = socket_send, .close = socket_close};
 
 static void open_end(struct connection *connection, int side, struct listener *listener,
-                     const struct listener *peer)
+                     const struct listener *peer, enum dp_path path)
 {
     const struct dp_task *task = listener->task;
     struct end *end = &connection->ends[side];
@@ -252,7 +268,7 @@ static void open_end(struct connection *connection, int side, struct listener *l
         .socket = {.ops = &socket_ops,
                    .port = listener->base.port,
                    .peer = peer->base.port->address,
-                   .path = task->host == peer->task->host ? DP_PATH_SHM : DP_PATH_NETWORK,
+                   .path = path,
                    .max_frame = (size_t)task->world->simulation.params->sim_max_frame},
         .connection = connection,
         .peer = &connection->ends[!side],
@@ -266,8 +282,8 @@ static void open_end(struct connection *connection, int side, struct listener *l
     connection->references++;
 }
 
-static struct dp_socket *transport_connect(struct dp_listener *base, struct dp_address address,
-                                           struct dp_error *error)
+static struct dp_socket *connect_to(struct dp_listener *base, struct dp_address address, bool shuns_shm,
+                                    struct dp_error *error)
 {
     struct listener *listener = listener_of(base);
     struct dp_task *task = listener->task;
@@ -279,20 +295,37 @@ static struct dp_socket *transport_connect(struct dp_listener *base, struct dp_a
     if (!dp_network_check_route(task->world, task->host, peer->task->host, error))
         dp_abort(&task->process, DP_EXIT_USAGE, "%s", error->text);
     struct connection *connection = DP_NEW(NULL, struct connection);
-    open_end(connection, 0, listener, peer);
-    open_end(connection, 1, peer, listener);
+    const enum dp_path path = task->host == peer->task->host && !shuns_shm ? DP_PATH_SHM : DP_PATH_NETWORK;
+    const int rail = dp_network_working_rail(task->world, task->host, peer->task->host);
+    connection->rail = rail == DP_NO_RAIL ? 0 : rail;
+    open_end(connection, 0, listener, peer, path);
+    open_end(connection, 1, peer, listener, path);
     connection->ends[0].is_known = true;
     return &connection->ends[0].socket;
+}
+
+static struct dp_socket *transport_connect(struct dp_listener *base, struct dp_address address,
+                                           struct dp_error *error)
+{
+    return connect_to(base, address, false, error);
+}
+
+static struct dp_socket *transport_connect_around_shm(struct dp_listener *base, struct dp_address address,
+                                                      struct dp_error *error)
+{
+    return connect_to(base, address, true, error);
 }
 
 static void tell_ending(const struct dp_port *port, struct end *end)
 {
     const struct dp_world *world = end->listener->task->world;
     struct dp_error error;
-    if (end->connection->is_cut)
-        dp_error_set(&error, "the route to host '%s' was down for %s (sim.link_timeout)",
+    if (end->socket.was_last_path)
+        dp_error_set(&error, "the route to host '%s' was down for %s (failover.timeout)",
                      world->machine.hosts[end->peer->host].name,
-                     dp_time_label(world->simulation.params->sim_link_timeout).text);
+                     dp_time_label(world->simulation.params->failover_timeout).text);
+    else if (end->connection->is_cut)
+        dp_error_set(&error, "rail %d is down", end->connection->rail);
     else
         dp_error_set(&error, DP_PEER_LEFT);
     port->handlers->on_error(port->user, &end->socket, &error);
@@ -364,5 +397,6 @@ const struct dp_transport dp_sg_transport = {
     .listen = transport_listen,
     .close = transport_close,
     .connect = transport_connect,
+    .connect_around_shm = transport_connect_around_shm,
     .poll = transport_poll,
 };

@@ -232,4 +232,5 @@ const struct dp_transport dp_tcp_transport = {.name = "tcp",
                                               .listen = listen_on,
                                               .close = close_listener,
                                               .connect = connect_to,
+                                              .connect_around_shm = connect_to,
                                               .poll = poll_listener};

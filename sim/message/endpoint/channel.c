@@ -1,8 +1,12 @@
 #include "message/endpoint/channel.h"
 
 #include "base/text.h"
+#include "message/endpoint/failover.h"
 
 #include <stdlib.h>
+
+/* What is sent through shared memory may have to fit a frame of TCP. */
+enum { PORTABLE_FRAME = 256 * 1024 };
 
 /* The counts start just short of wrapping around, so that every job shows that they can. */
 static const struct dp_tally first_tally = {.frames = UINT32_MAX - 100, .credit = UINT32_MAX - 1000};
@@ -32,6 +36,7 @@ void dp_channels_open(struct dp_channels *all, struct dp_process *self)
         .incarnation = (uint16_t)facts->incarnation,
         .allowance = allowance_of(&facts->params),
     };
+    dp_list_init(&all->made);
     dp_list_init(&all->stalled);
 }
 
@@ -60,8 +65,11 @@ void dp_channels_close(struct dp_channels *all)
 {
     if (all->port)
         dp_port_close(all->port);
-    for (size_t i = 0; i < all->by_rank.capacity; i++)
-        dp_free(all->by_rank.slots[i].value);
+    DP_LIST_EACH (link, &all->made) {
+        struct dp_channel *channel = DP_CONTAINER_OF(link, struct dp_channel, link);
+        dp_free(channel->retention.bytes);
+        dp_free(channel);
+    }
     dp_map_clear(&all->by_rank);
     dp_free(all->loss);
 }
@@ -75,6 +83,8 @@ static struct dp_channel *add_channel(struct dp_channels *all, int rank, int nod
     channel->path = DP_PATH_SELF;
     channel->eager_limit = (size_t)all->process->job->facts.params.shm_eager_limit;
     channel->sent = channel->confirmed = channel->taken = channel->reported = first_tally;
+    channel->retention.oldest = first_tally.frames;
+    dp_list_append(&all->made, &channel->link);
     dp_list_init(&channel->stalled);
     dp_list_init(&channel->backlog);
     dp_list_init(&channel->bulk);
@@ -82,8 +92,19 @@ static struct dp_channel *add_channel(struct dp_channels *all, int rank, int nod
     return channel;
 }
 
-static void send_through(struct dp_channel *channel, struct dp_socket *socket)
+/* Anything can reset a TCP connection. Shared memory fails only with the peer, unless a fault breaks it. */
+static bool may_fail_over(const struct dp_job_facts *facts, enum dp_path path)
 {
+    return path == DP_PATH_TCP || facts->breaks_paths || (path == DP_PATH_NETWORK && facts->rails > 1);
+}
+
+void dp_channel_send_through(struct dp_channel *channel, struct dp_socket *socket)
+{
+    if (channel->path == DP_PATH_SELF)
+        channel->retains = may_fail_over(&channel->all->process->job->facts, socket->path);
+    const bool is_capped =
+        channel->retains && socket->path == DP_PATH_SHM && socket->max_frame > PORTABLE_FRAME;
+    channel->max_frame = is_capped ? PORTABLE_FRAME : socket->max_frame;
     socket->owner = channel;
     channel->socket = socket;
     channel->path = socket->path;
@@ -92,16 +113,26 @@ static void send_through(struct dp_channel *channel, struct dp_socket *socket)
         channel->eager_limit = (size_t)channel->all->process->job->facts.params.net_eager_limit;
 }
 
-static void connect_channel(struct dp_channel *channel)
+bool dp_channel_connect(struct dp_channel *channel, struct dp_error *error)
 {
     const struct dp_channels *all = channel->all;
     const struct dp_address peer = {channel->node, port_of(all, channel->rank)};
-    struct dp_error error;
-    struct dp_socket *socket = dp_port_connect(all->port, peer, &error);
+    struct dp_socket *socket = channel->shuns_shm ? dp_port_connect_around_shm(all->port, peer, error)
+                                                  : dp_port_connect(all->port, peer, error);
     if (socket)
-        send_through(channel, socket);
-    else
+        dp_channel_send_through(channel, socket);
+    return socket != NULL;
+}
+
+/* Broken shared memory is found out as any broken path is, by trying it. */
+static void connect_channel(struct dp_channel *channel)
+{
+    struct dp_process *self = channel->all->process;
+    struct dp_error error;
+    if (!dp_channel_connect(channel, &error))
         dp_channel_lose(channel, error.text);
+    else if (self->shm_is_broken && channel->path == DP_PATH_SHM)
+        dp_failover_refuse(channel, channel->socket);
 }
 
 struct dp_channel *dp_channel_meet(struct dp_channels *all, int rank, int node)
@@ -132,7 +163,7 @@ struct dp_channel *dp_channel_of(struct dp_channels *all, struct dp_socket *sock
     const int rank = socket->peer.port - port_of(all, 0);
     socket->owner = dp_map_get(&all->by_rank, (uint64_t)rank);
     if (!socket->owner)
-        send_through(add_channel(all, rank, socket->peer.node), socket);
+        dp_channel_send_through(add_channel(all, rank, socket->peer.node), socket);
     return socket->owner;
 }
 
@@ -149,11 +180,15 @@ bool dp_channel_admit(struct dp_channel *channel, const struct dp_frame_header *
         dp_channel_lose(channel, "it acknowledged more than was sent");
         return false;
     }
-    if (precedes(channel->confirmed.frames, header->acknowledged))
+    if (precedes(channel->confirmed.frames, header->acknowledged)) {
         channel->confirmed.frames = header->acknowledged;
+        if (channel->retains)
+            dp_retention_release(&channel->retention, header->acknowledged);
+    }
     if (precedes(channel->confirmed.credit, header->credit))
         channel->confirmed.credit = header->credit;
-    if (header->kind == DP_FRAME_ACKNOWLEDGE || header->sequence != channel->taken.frames)
+    if (header->kind == DP_FRAME_ACKNOWLEDGE || header->kind == DP_FRAME_REROUTE ||
+        header->sequence != channel->taken.frames)
         return false;
     channel->taken.frames++;
     return true;
@@ -167,7 +202,7 @@ bool dp_channel_acknowledge(struct dp_channel *channel)
     struct dp_frame_header header = {.kind = DP_FRAME_ACKNOWLEDGE};
     dp_channel_stamp(channel, &header);
     const struct dp_frame frame = {.head = &header, .head_size = sizeof header};
-    if (channel->socket->ops->send(channel->socket, &frame) != DP_IO_DONE) {
+    if (channel->is_recovering || channel->socket->ops->send(channel->socket, &frame) != DP_IO_DONE) {
         dp_channel_stall(channel);
         return false;
     }
@@ -180,6 +215,7 @@ void dp_channel_lose(struct dp_channel *channel, const char *cause)
     struct dp_channels *all = channel->all;
     struct dp_process *self = all->process;
     channel->is_lost = true;
+    channel->is_recovering = false;
     channel->socket = NULL;
     channel->copies_directly = false;
     if (all->loss || !all->needs_crew || !is_in_crew(all, channel->rank))

@@ -3,10 +3,13 @@
 #pragma once
 
 #include "message/endpoint/frame.h"
-#include "transports/socket.h"
+#include "message/endpoint/retention.h"
 
 /* Frames that may be on their way unacknowledged. */
 enum { DP_CHANNEL_WINDOW = 1024 };
+
+/* A peer that retains its frames is told after this many bytes, so that its copies stay in the cache. */
+enum { DP_RETAINED_BYTES = 256 * 1024 };
 
 /* Credit is counted in units of this many bytes, so that 32 bits span any allowance. */
 enum { DP_CREDIT_UNIT = 64 };
@@ -14,6 +17,7 @@ enum { DP_CREDIT_UNIT = 64 };
 /* How far one direction of a channel has come. */
 struct dp_tally {
     uint32_t frames, credit;
+    uint32_t retained; /* bytes; counted only as they are taken */
 };
 
 struct dp_channel {
@@ -24,7 +28,9 @@ struct dp_channel {
     enum dp_path path;
     bool is_lost;
     bool copies_directly; /* the socket has get and put, and has not denied them */
-    size_t eager_limit;
+    bool retains;         /* its path can fail while the peer lives, and another may be found */
+    bool is_recovering;   /* from a broken path: nothing new is sent until what was retained has been */
+    size_t eager_limit, max_frame;
 
     struct dp_tally sent, confirmed; /* frames sent and credit spent; those acknowledged and given back */
     struct dp_tally taken, reported; /* frames admitted and credit freed; those that the peer was told of */
@@ -34,6 +40,12 @@ struct dp_channel {
     struct dp_link backlog, bulk;
     struct dp_message *unfinished; /* an eager message that is still coming */
     size_t unfinished_size;        /* how much of it has */
+
+    /* Failover's. */
+    struct dp_retention retention;
+    uint32_t generation, peer_generation;
+    bool owes_notice, shuns_shm;
+    struct dp_link link;
 };
 
 struct dp_channels {
@@ -41,7 +53,7 @@ struct dp_channels {
     struct dp_port *port; /* null while the rank is alone */
     struct dp_map by_rank;
     struct dp_channel *latest; /* spares a look in the map */
-    struct dp_link stalled;
+    struct dp_link made, stalled;
     uint16_t incarnation;
     uint32_t allowance; /* the credit that each sender starts with */
 
@@ -69,13 +81,18 @@ static inline struct dp_channel *dp_channel_to(struct dp_channels *all, int rank
 /* The channel of whoever is at the other end of a socket; null if that is no other task of the job. */
 struct dp_channel *dp_channel_of(struct dp_channels *all, struct dp_socket *socket);
 
+/* Gives the channel a socket to send on: a new one on the best path that it may use, or the one given. */
+bool dp_channel_connect(struct dp_channel *channel, struct dp_error *error);
+void dp_channel_send_through(struct dp_channel *channel, struct dp_socket *socket);
+
 /* Takes in a frame's header. False if there is no more to do with the frame: it is a duplicate or a bare
  * acknowledgement, or it breaks the protocol, which loses the channel. */
 bool dp_channel_admit(struct dp_channel *channel, const struct dp_frame_header *header);
 
 static inline bool dp_channel_is_ready(const struct dp_channel *channel)
 {
-    return channel->socket && channel->sent.frames - channel->confirmed.frames < DP_CHANNEL_WINDOW;
+    return channel->socket && !channel->is_recovering &&
+           channel->sent.frames - channel->confirmed.frames < DP_CHANNEL_WINDOW;
 }
 
 static inline void dp_channel_stamp(const struct dp_channel *channel, struct dp_frame_header *header)
@@ -96,6 +113,8 @@ static inline bool dp_channel_send(struct dp_channel *channel, void *head, size_
     const struct dp_frame frame = {head, head_size, body, body_size};
     if (channel->socket->ops->send(channel->socket, &frame) != DP_IO_DONE)
         return false;
+    if (channel->retains)
+        dp_retention_add(&channel->retention, &channel->all->process->heap, &frame);
     channel->sent.frames++;
     channel->reported = channel->taken;
     return true;
@@ -116,7 +135,8 @@ bool dp_channel_acknowledge(struct dp_channel *channel);
 static inline bool dp_channel_settle(struct dp_channel *channel)
 {
     const bool is_due = channel->taken.frames - channel->reported.frames >= DP_CHANNEL_WINDOW / 2 ||
-                        channel->taken.credit - channel->reported.credit >= channel->all->allowance / 2;
+                        channel->taken.credit - channel->reported.credit >= channel->all->allowance / 2 ||
+                        channel->taken.retained - channel->reported.retained >= DP_RETAINED_BYTES;
     return !is_due || dp_channel_acknowledge(channel);
 }
 

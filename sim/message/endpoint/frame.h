@@ -5,7 +5,7 @@
 #include "message/endpoint/matching.h"
 
 enum dp_frame_kind {
-    DP_FRAME_ACKNOWLEDGE, /* a bare header, and the only frame that takes no sequence number */
+    DP_FRAME_ACKNOWLEDGE, /* a bare header, which takes no sequence number */
     DP_FRAME_EAGER,       /* dp_eager_frame, then the message or its first part */
     DP_FRAME_MORE,        /* a header, then the next part of that message */
     DP_FRAME_OFFER,       /* dp_offer_frame */
@@ -14,6 +14,7 @@ enum dp_frame_kind {
     DP_FRAME_PLACED,      /* dp_ticket_frame: the next `size` bytes are in the receiver's buffer already */
     DP_FRAME_RECALL,      /* dp_ticket_frame: the sender wants its offer back */
     DP_FRAME_RETURN,      /* dp_ticket_frame: no receive had matched it, and none will */
+    DP_FRAME_REROUTE,     /* dp_reroute_frame, which takes no sequence number either */
     DP_FRAME_KIND_COUNT
 };
 
@@ -24,6 +25,13 @@ struct dp_frame_header {
     uint32_t sequence;
     uint32_t acknowledged; /* the sequence number that this frame's sender expects next */
     uint32_t credit;       /* how much it has given back */
+};
+
+/* The sender has given up its path for the one that this comes on. */
+struct dp_reroute_frame {
+    struct dp_frame_header header;
+    uint32_t generation; /* how many times the channel has moved */
+    uint32_t shuns_shm;  /* shared memory is retired for good */
 };
 
 struct dp_eager_frame {

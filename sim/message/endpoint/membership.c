@@ -7,7 +7,7 @@ static void fence(struct dp_process *self)
     struct dp_control answer;
     dp_tell(self, (struct dp_control){.kind = DP_CONTROL_FENCE});
     self->endpoint->is_at_fence = true;
-    while (!self->realm->take_answer(self, &answer))
+    while (!dp_take_answer(self, DP_CONTROL_FENCE, &answer))
         dp_progress_wait(self, DP_FOREVER);
     self->endpoint->is_at_fence = false;
 }

@@ -1,10 +1,13 @@
 /* Progress: frames in, queued frames out, and the callbacks of what that finished. */
+#include "message/endpoint/failover.h"
 #include "message/endpoint/protocol.h"
 
 /* Data with gaps is packed in pieces that stay in the cache until they are sent. */
 enum { LARGEST_PACKED_PART = 128 * 1024 };
 
 /* ---- In ---- */
+
+#define NONSENSE "it sent a frame that makes no sense"
 
 static const struct {
     size_t least_size;
@@ -29,11 +32,23 @@ static void on_frame(void *user, struct dp_socket *socket, const void *frame, si
     if (size < sizeof *header || header->incarnation != endpoint->channels.incarnation)
         return;
     struct dp_channel *channel = socket->owner ? socket->owner : dp_channel_of(&endpoint->channels, socket);
-    if (!channel || !dp_channel_admit(channel, header))
+    if (!channel)
         return;
+    if (channel->retains && endpoint->channels.process->shm_is_broken && socket->path == DP_PATH_SHM) {
+        dp_failover_refuse(channel, socket);
+        return;
+    }
+    if (!dp_channel_admit(channel, header)) {
+        if (header->kind == DP_FRAME_REROUTE && !channel->is_lost &&
+            !dp_failover_on_notice(channel, socket, frame, size))
+            dp_channel_lose(channel, NONSENSE);
+        return;
+    }
+    if (channel->retains)
+        channel->taken.retained += (uint32_t)size;
     if (header->kind >= DP_FRAME_KIND_COUNT || size < frame_kinds[header->kind].least_size ||
         !frame_kinds[header->kind].take(channel, frame, size))
-        dp_channel_lose(channel, "it sent a frame that makes no sense");
+        dp_channel_lose(channel, NONSENSE);
     dp_channel_settle(channel);
 }
 
@@ -41,8 +56,9 @@ static void on_error(void *user, struct dp_socket *socket, const struct dp_error
 {
     (void)user;
     if (socket->owner)
-        dp_channel_lose(socket->owner, error->text);
-    socket->ops->close(socket);
+        dp_failover_on_error(socket->owner, socket, error->text);
+    else
+        socket->ops->close(socket);
 }
 
 const struct dp_port_handlers dp_endpoint_handlers = {.on_frame = on_frame, .on_error = on_error};
@@ -63,7 +79,7 @@ bool dp_send_part(struct dp_request *send, void *head, size_t head_size)
     struct dp_channel *channel = send->channel;
     if (!dp_channel_is_ready(channel))
         return false;
-    size_t size = dp_smaller(send->end - send->cursor, channel->socket->max_frame - head_size);
+    size_t size = dp_smaller(send->end - send->cursor, channel->max_frame - head_size);
     void *body = NULL;
     if (size && send->buffer.type->is_dense) {
         body = (char *)dp_buffer_start(send->buffer) + send->cursor;
@@ -111,10 +127,15 @@ static bool flush_queue(struct dp_link *queue)
 static bool flush(struct dp_channels *all)
 {
     bool has_sent = false;
+    if (all->process->breaking_paths)
+        dp_failover_take_breaks(all);
     DP_LIST_EACH (link, &all->stalled) {
         struct dp_channel *channel = DP_CONTAINER_OF(link, struct dp_channel, stalled);
         const uint32_t before = channel->sent.frames;
-        const bool is_flushed = flush_queue(&channel->backlog) && flush_queue(&channel->bulk);
+        if (channel->is_recovering)
+            dp_failover_resume(channel);
+        const bool is_flushed =
+            !channel->is_recovering && flush_queue(&channel->backlog) && flush_queue(&channel->bulk);
         has_sent |= channel->sent.frames != before;
         if (dp_channel_settle(channel) && is_flushed)
             dp_list_remove(link);
@@ -148,6 +169,17 @@ bool dp_progress(struct dp_process *self)
     return has_news || has_sent || has_served;
 }
 
+/* No transport will end a wait for a channel that has yet to connect again. */
+static bool is_failover_due(const struct dp_channels *all)
+{
+    DP_LIST_EACH (link, &all->stalled) {
+        const struct dp_channel *channel = DP_CONTAINER_OF(link, struct dp_channel, stalled);
+        if (channel->is_recovering && !channel->socket)
+            return true;
+    }
+    return all->process->breaking_paths != 0;
+}
+
 void dp_progress_wait(struct dp_process *self, double deadline)
 {
     struct dp_endpoint *endpoint = self->endpoint;
@@ -157,7 +189,9 @@ void dp_progress_wait(struct dp_process *self, double deadline)
         dp_channels_bear_loss(&endpoint->channels);
         deadline = fmin(deadline, endpoint->channels.loss_deadline);
     }
-    if (endpoint->channels.port)
+    if (is_failover_due(&endpoint->channels))
+        dp_progress(self);
+    else if (endpoint->channels.port)
         dp_network_wait(self, deadline);
     else
         self->realm->wait(self, deadline);

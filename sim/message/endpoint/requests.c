@@ -46,7 +46,7 @@ static inline bool send_at_once(struct dp_channel *channel, struct dp_envelope t
     const size_t size = dp_buffer_size(buffer);
     struct dp_eager_frame head = {{.kind = DP_FRAME_EAGER}, key_of(to, to.team->rank), (uint32_t)size};
     if (!channel->socket || !buffer.type->is_dense || !goes_eagerly(channel, size) ||
-        size > channel->socket->max_frame - sizeof head || !dp_list_is_empty(&channel->backlog) ||
+        size > channel->max_frame - sizeof head || !dp_list_is_empty(&channel->backlog) ||
         !dp_channel_send(channel, &head, sizeof head, dp_buffer_start(buffer), size))
         return false;
     channel->sent.credit += dp_credit_for(size);

@@ -119,7 +119,7 @@ static void read_control(struct dp_rl_rank *rank)
     enum dp_control_arrival arrival = DP_CONTROL_NOT_YET;
     while (rank->control >= 0 &&
            (arrival = dp_control_receive(rank->control, &packet)) == DP_CONTROL_ARRIVED) {
-        if (dp_is_notice(packet.message.kind))
+        if (dp_comes_unawaited(packet.message.kind))
             dp_queue_notice(&rank->process, &packet.message);
         else
             keep_answer(rank, &packet.message);

@@ -4,6 +4,7 @@
 #include "realm/sg/guest/guest.h"
 #include "realm/sg/locator.h"
 #include "realm/sg/network.h"
+#include "realm/sg/outage.h"
 #include "realm/sg/shield.h"
 #include "realm/sg/storage/storage.h"
 
@@ -214,7 +215,7 @@ static void machine_signal(struct dp_machine *machine, struct dp_task *task, int
 static void machine_answer(struct dp_machine *machine, struct dp_task *task, const struct dp_control *answer)
 {
     (void)machine;
-    if (dp_is_notice(answer->kind)) {
+    if (dp_comes_unawaited(answer->kind)) {
         dp_queue_notice(&task->process, answer);
     } else {
         free_control(task->answer);
@@ -288,6 +289,17 @@ static bool machine_locate(struct dp_machine *machine, const void *call_site, st
     return dp_locator_find(world->locator, call_site, place);
 }
 
+static bool machine_check_outage(struct dp_machine *machine, const struct dp_outage *outage,
+                                 struct dp_error *error)
+{
+    return dp_outage_check(world_of(machine), outage, error);
+}
+
+static void machine_begin_outage(struct dp_machine *machine, const struct dp_outage *outage)
+{
+    dp_outage_begin(world_of(machine), outage);
+}
+
 static const struct dp_machine_ops machine_ops = {
     .now = machine_now,
     .prepare = machine_prepare,
@@ -302,6 +314,8 @@ static const struct dp_machine_ops machine_ops = {
     .event_hash = machine_event_hash,
     .inspect = machine_inspect,
     .locate = machine_locate,
+    .check_outage = machine_check_outage,
+    .begin_outage = machine_begin_outage,
 };
 
 /* SimGrid 3.32 loads such a link, and aborts at the profile's first event. */
@@ -336,7 +350,8 @@ static bool look_for_profiles(struct dp_world *world, struct dp_platform *platfo
 static bool load_platform(struct dp_world *world, struct dp_error *error)
 {
     struct dp_platform platform = {.path = world->simulation.platform,
-                                   .settings = world->simulation.settings};
+                                   .settings = world->simulation.settings,
+                                   .rails = world->simulation.rails};
     if (!look_for_profiles(world, &platform, error))
         return false;
     const struct dp_bridge_hooks hooks = {.user = world,

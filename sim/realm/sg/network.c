@@ -29,9 +29,17 @@ bool dp_network_check_route(struct dp_world *world, int one, int other, struct d
     return true;
 }
 
+int dp_network_working_rail(const struct dp_world *world, int one, int other)
+{
+    for (int rail = 0; rail < world->simulation.rails; rail++)
+        if (dp_bridge_is_passable(world->scheduler.bridge, one, other, rail))
+            return rail;
+    return DP_NO_RAIL;
+}
+
 double dp_network_retry_time(const struct dp_world *world, double since)
 {
-    const double now = dp_bridge_now(), limit = since + world->simulation.params->sim_link_timeout;
+    const double now = dp_bridge_now(), limit = since + world->simulation.params->failover_timeout;
     return now < limit ? fmin(limit, now + fmax(FIRST_RETRY, (now - since) * RETRY_GROWTH)) : DP_FOREVER;
 }
 
@@ -70,7 +78,14 @@ void dp_flow_on_landed(void *tag)
 static void retry(struct dp_timer *timer)
 {
     struct dp_flow *flow = DP_CONTAINER_OF(timer, struct dp_flow, timer);
-    dp_transfer_retry(flow->transfer);
+    const struct dp_task *sender = flow->sender;
+    flow->has_detour =
+        !dp_bridge_is_passable(sender->world->scheduler.bridge, sender->host, flow->host, flow->rail) &&
+        dp_network_working_rail(sender->world, sender->host, flow->host) != DP_NO_RAIL;
+    if (flow->has_detour)
+        dp_flow_lose(flow);
+    else
+        dp_transfer_retry(flow->transfer);
 }
 
 static void give_up(struct dp_timer *timer)
@@ -97,10 +112,12 @@ static void begin(struct dp_flow *flow, struct dp_task *sender)
     dp_scheduler_hold(&sender->world->scheduler);
 }
 
-void dp_flow_send(struct dp_flow *flow, struct dp_task *sender, int host, double bytes)
+void dp_flow_send(struct dp_flow *flow, struct dp_task *sender, int host, int rail, double bytes)
 {
     begin(flow, sender);
-    flow->transfer = dp_transfer_start(sender->thread.actor, host, bytes, flow);
+    flow->host = host;
+    flow->rail = rail;
+    flow->transfer = dp_transfer_start(sender->thread.actor, host, rail, bytes, flow);
 }
 
 static void arrive(struct dp_timer *timer)

@@ -1,5 +1,5 @@
 /* Bytes on their way from a rank to a host. A flow whose route is cut is tried again, ever less often, until
- * sim.link_timeout has passed. */
+ * another rail works or failover.timeout has passed. */
 #pragma once
 
 #include "realm/sg/world.h"
@@ -13,17 +13,24 @@ struct dp_flow {
     struct dp_link link;
     struct dp_transfer *transfer;
     struct dp_timer timer;
+    int host, rail;
     double cut_since;
+    bool has_detour; /* it was lost because its rail is down and another is not */
 };
 
 /* Fails unless bytes can travel both ways between two hosts. */
 bool dp_network_check_route(struct dp_world *world, int one, int other, struct dp_error *error);
 
+enum { DP_NO_RAIL = -1 };
+
+/* The first rail on which two hosts reach each other now, or DP_NO_RAIL. */
+int dp_network_working_rail(const struct dp_world *world, int one, int other);
+
 /* When to try again a route that has been cut since `since`, or DP_FOREVER to give up. */
 double dp_network_retry_time(const struct dp_world *world, double since);
 
 /* In the sender: over the platform's links, or on a timer. */
-void dp_flow_send(struct dp_flow *flow, struct dp_task *sender, int host, double bytes);
+void dp_flow_send(struct dp_flow *flow, struct dp_task *sender, int host, int rail, double bytes);
 void dp_flow_schedule(struct dp_flow *flow, struct dp_task *sender, double arrival);
 
 /* Adds to a flow over links. False if it has left already. */

@@ -14,6 +14,7 @@ struct dp_simulation {
     struct dp_program program; /* all zero to look at the hosts and run nothing */
     const char *platform;
     struct dp_words settings; /* SimGrid's, as KEY:VALUE */
+    int rails;                /* copies of the network, at least 1 */
     const struct dp_params *params;
     const struct dp_transport *const *transports; /* for every rank */
     bool starts_empty;          /* the store does not show the real file system's checkpoints */

@@ -38,9 +38,7 @@ Stack stack_below(const void *frame)
 
 bool is_passable(const dp_transfer &transfer)
 {
-    const dp_bridge *bridge = transfer.sender->bridge;
-    return is_passable(bridge, host_at(bridge, transfer.sender->host).host,
-                       host_at(bridge, transfer.to).host);
+    return dp_bridge_is_passable(transfer.sender->bridge, transfer.sender->host, transfer.to, transfer.rail);
 }
 
 uint64_t whole_bytes(double bytes)
@@ -80,6 +78,8 @@ void stall(dp_transfer &transfer)
  * taken its route, so that one wait releases both. */
 void depart(dp_transfer &transfer)
 {
+    if (transfer.rail > 0)
+        return dp_transfer_retry(&transfer); /* no mailbox is on a stand-in */
     if (!is_passable(transfer))
         return stall(transfer);
     transfer.state = dp_transfer::FLYING;
@@ -96,18 +96,6 @@ void land(kernel::activity::CommImpl *, void *payload, size_t)
     sender->landed.splice(sender->landed.end(), sender->under_way, transfer->place);
     if (transfer->tag)
         sender->bridge->hooks.on_landed(transfer->tag);
-}
-
-/* SimGrid tells of a failed transfer only to an actor that waits for it, so we find them ourselves. */
-void stall_cut_transfers(dp_bridge *bridge)
-{
-    bridge->has_had_failure = true;
-    for (dp_actor &actor : bridge->actors)
-        for (dp_transfer &transfer : actor.under_way)
-            if (is_moving(transfer) && !is_passable(transfer)) {
-                cancel(transfer);
-                stall(transfer);
-            }
 }
 
 /* One trip to the engine starts the transfers of all the actors that run in this round. */
@@ -210,6 +198,17 @@ void arrive_on(Stack stack)
     __sanitizer_finish_switch_fiber(fake_stack, nullptr, nullptr);
 }
 
+void stall_cut_transfers(dp_bridge *bridge)
+{
+    bridge->has_had_failure = true;
+    for (dp_actor &actor : bridge->actors)
+        for (dp_transfer &transfer : actor.under_way)
+            if (is_moving(transfer) && !is_passable(transfer)) {
+                cancel(transfer);
+                stall(transfer);
+            }
+}
+
 void prepare_for_actors(dp_bridge *bridge)
 {
     bridge->stack = stack_of_this_thread();
@@ -279,11 +278,11 @@ dp_outcome dp_actor_execute(dp_actor *actor, double flops)
     });
 }
 
-dp_transfer *dp_transfer_start(dp_actor *sender, int to, double bytes, void *tag)
+dp_transfer *dp_transfer_start(dp_actor *sender, int to, int rail, double bytes, void *tag)
 {
     const auto place = sender->under_way.emplace(sender->under_way.end());
     s4u::Mailbox *mailbox = host_at(sender->bridge, to).mailbox;
-    *place = {dp_transfer::WAITING, sender, to, bytes, tag, nullptr, nullptr, place};
+    *place = {dp_transfer::WAITING, sender, to, rail, bytes, tag, nullptr, nullptr, place};
     place->put = mailbox->put_init(&*place, 1);
     place->get = mailbox->get_init()->set_dst_data(&place->tag, sizeof tag); /* nothing is copied there */
     sender->bridge->departures.push_back(&*place);
@@ -305,8 +304,9 @@ void dp_transfer_retry(dp_transfer *transfer)
         return stall(*transfer);
     const dp_bridge *bridge = transfer->sender->bridge;
     transfer->state = dp_transfer::RESENT;
-    transfer->put = s4u::Comm::sendto_async(host_at(bridge, transfer->sender->host).host,
-                                            host_at(bridge, transfer->to).host, whole_bytes(transfer->bytes));
+    s4u::Host *from = host_on_rail(bridge, transfer->sender->host, transfer->rail);
+    transfer->put = s4u::Comm::sendto_async(from, host_on_rail(bridge, transfer->to, transfer->rail),
+                                            whole_bytes(transfer->bytes));
     transfer->put->set_data(transfer);
 }
 

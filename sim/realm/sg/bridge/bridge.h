@@ -24,7 +24,8 @@ struct dp_bridge_hooks {
 struct dp_platform {
     const char *path;
     struct dp_words settings; /* SimGrid's, as KEY:VALUE */
-    bool varies_latency;      /* a link may have a latency profile */
+    int rails;
+    bool varies_latency; /* a link may have a latency profile */
 };
 
 /* Null on failure. For some faults SimGrid ends the process instead: see shield.h. */
@@ -47,6 +48,18 @@ const char *dp_bridge_property(const struct dp_bridge *bridge, int host, const c
 
 /* Fails if nothing could ever travel from one to the other. SimGrid may end the process instead. */
 bool dp_bridge_check_route(const struct dp_bridge *bridge, int from, int to, struct dp_error *error);
+
+/* Rails, from 0: copies of the platform's network. */
+
+/* Whether bytes can travel both ways now. */
+bool dp_bridge_is_passable(const struct dp_bridge *bridge, int from, int to, int rail);
+
+bool dp_bridge_has_link(const struct dp_bridge *bridge, const char *name);
+
+/* In the engine, all three. Cuts add up: what was cut twice has to be mended twice. */
+void dp_bridge_cut_link(struct dp_bridge *bridge, const char *name, int rail, bool cuts);
+void dp_bridge_cut_host(struct dp_bridge *bridge, int host, int rail, bool cuts);
+void dp_bridge_scale_link(struct dp_bridge *bridge, const char *name, int rail, double factor);
 
 /* The engine. */
 
@@ -82,7 +95,7 @@ enum dp_outcome dp_actor_execute(struct dp_actor *actor, double flops);
  * sender ends. */
 
 /* In the sender, to a host that has had an actor. It leaves when the sender next takes time. */
-struct dp_transfer *dp_transfer_start(struct dp_actor *sender, int to, double bytes, void *tag);
+struct dp_transfer *dp_transfer_start(struct dp_actor *sender, int to, int rail, double bytes, void *tag);
 
 /* False if it has left already. */
 bool dp_transfer_extend(struct dp_transfer *transfer, double bytes);

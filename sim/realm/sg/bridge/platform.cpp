@@ -57,13 +57,14 @@ void load(dp_bridge *bridge, const char *platform)
 {
     s4u::Host::on_creation_cb([bridge](s4u::Host &host) {
         const int number = int(bridge->hosts.size());
-        if (!bridge->outside && bridge->host_numbers.emplace(&host, number).second)
+        if (!bridge->is_loaded && bridge->host_numbers.emplace(&host, number).second)
             bridge->hosts.push_back({&host, number, nullptr, nullptr});
     });
     bridge->engine->load_platform(platform);
     if (bridge->hosts.empty())
         throw std::invalid_argument("it has no host");
     bridge->engine->seal_platform();
+    bridge->is_loaded = true;
     refuse_unworkable_settings();
     bridge->has_routes = config::get_value<std::string>("network/model") != "Constant";
     find_clusters(bridge);
@@ -100,13 +101,8 @@ void listen(dp_bridge *bridge)
 s4u::NetZone *outside_of(dp_bridge *bridge)
 {
     if (!bridge->outside) {
-        const kernel::routing::NetZoneImpl *root = bridge->engine->get_netzone_root()->get_impl();
         bridge->outside = s4u::create_star_zone("doppel outside");
-        kernel::routing::NetZoneImpl *zone = bridge->outside->get_impl();
-        zone->set_network_model(root->get_network_model());
-        zone->set_cpu_pm_model(root->get_cpu_pm_model());
-        zone->set_disk_model(root->get_disk_model());
-        zone->set_host_model(root->get_host_model());
+        share_models(bridge, bridge->outside->get_impl());
         bridge->outside_server = bridge->outside->create_host("doppel outside server", 1.0)->seal();
         bridge->outside->add_route(bridge->outside_server->get_netpoint(), nullptr, nullptr, nullptr, {});
     }
@@ -114,6 +110,15 @@ s4u::NetZone *outside_of(dp_bridge *bridge)
 }
 
 } // namespace
+
+void share_models(const dp_bridge *bridge, kernel::routing::NetZoneImpl *zone)
+{
+    const kernel::routing::NetZoneImpl *root = bridge->engine->get_netzone_root()->get_impl();
+    zone->set_network_model(root->get_network_model());
+    zone->set_cpu_pm_model(root->get_cpu_pm_model());
+    zone->set_disk_model(root->get_disk_model());
+    zone->set_host_model(root->get_host_model());
+}
 
 std::vector<s4u::Link *> route(const s4u::Host *from, const s4u::Host *to, double *latency)
 {
@@ -145,6 +150,7 @@ dp_bridge *dp_bridge_open(const dp_platform *platform, const dp_bridge_hooks *ho
         if (platform->varies_latency)
             config::set_default<std::string>("network/optim", "Full");
         load(bridge, platform->path);
+        lay_rails(bridge, platform->rails);
         listen(bridge);
         prepare_for_actors(bridge);
         return bridge;

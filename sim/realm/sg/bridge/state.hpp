@@ -13,6 +13,7 @@ extern "C" {
 
 #include <algorithm>
 #include <list>
+#include <set>
 
 namespace s4u = simgrid::s4u;
 namespace kernel = simgrid::kernel;
@@ -34,7 +35,7 @@ struct Host {
 struct dp_transfer {
     enum { WAITING, FLYING, STALLED, RESENT } state; /* once resent, `put` goes from host to host */
     dp_actor *sender;
-    int to;
+    int to, rail;
     double bytes;
     void *tag; /* null once dropped */
     s4u::CommPtr put, get;
@@ -52,6 +53,8 @@ struct dp_actor {
     std::list<dp_actor>::iterator place;
 };
 
+class Rail;
+
 struct dp_bridge {
     dp_bridge_hooks hooks;
     s4u::Engine *engine;
@@ -65,6 +68,12 @@ struct dp_bridge {
 
     std::vector<dp_transfer *> departures; /* the waiting ones */
     bool is_departure_booked;
+
+    bool is_loaded;            /* hosts made since are stand-ins */
+    std::vector<Rail *> rails; /* from rail 1 */
+    std::unordered_map<const s4u::Link *, std::pair<double, double>> links_as_loaded; /* bandwidth, latency */
+    std::multiset<std::pair<const s4u::Link *, int>> cut_links; /* by faults, with the rail */
+    std::multiset<std::pair<int, int>> unplugged;               /* hosts, likewise */
 
     s4u::NetZone *outside; /* where shared storage is, unless the platform says */
     s4u::Host *outside_server;
@@ -87,7 +96,20 @@ std::vector<s4u::Link *> route(const s4u::Host *from, const s4u::Host *to, doubl
 /* Both ways, since acknowledgements travel back. */
 bool is_passable(const dp_bridge *bridge, const s4u::Host *from, const s4u::Host *to);
 
+/* For a zone that is made beside the sealed platform. */
+void share_models(const dp_bridge *bridge, kernel::routing::NetZoneImpl *zone);
+
+/* rails.cpp */
+
+void lay_rails(dp_bridge *bridge, int count);
+
+/* In the engine. */
+s4u::Host *host_on_rail(const dp_bridge *bridge, int host, int rail);
+
 /* actors.cpp */
+
+/* SimGrid tells of a failed transfer only to an actor that waits for it, so we find them ourselves. */
+void stall_cut_transfers(dp_bridge *bridge);
 
 /* Once the platform is loaded. */
 void prepare_for_actors(dp_bridge *bridge);

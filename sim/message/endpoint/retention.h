@@ -1,0 +1,33 @@
+/* Copies of the frames that a peer has not acknowledged, oldest first, kept to be sent again on another path.
+ */
+#pragma once
+
+#include "transports/socket.h"
+
+struct dp_retention {
+    unsigned char *bytes; /* each frame follows its size, and is padded to 8 bytes */
+    size_t start, end, capacity;
+    size_t cursor;   /* the frames from here to the end have yet to take the present path */
+    uint32_t oldest; /* the sequence number of the frame at the start */
+};
+
+/* Copies a frame that has just been sent. None may be due. */
+void dp_retention_add(struct dp_retention *retention, struct dp_heap *heap, const struct dp_frame *frame);
+
+/* Forgets the frames before this sequence number. */
+void dp_retention_release(struct dp_retention *retention, uint32_t sequence);
+
+static inline bool dp_retention_is_due(const struct dp_retention *retention)
+{
+    return retention->cursor < retention->end;
+}
+
+/* Makes every frame due. */
+static inline void dp_retention_rewind(struct dp_retention *retention)
+{
+    retention->cursor = retention->start;
+}
+
+/* The first frame that is due, and the step past it. */
+struct dp_frame dp_retention_peek(const struct dp_retention *retention);
+void dp_retention_advance(struct dp_retention *retention);

@@ -1,0 +1,49 @@
+#include "realm/sg/outage.h"
+
+struct mending {
+    struct dp_timer timer;
+    struct dp_world *world;
+    struct dp_outage outage;
+};
+
+bool dp_outage_check(const struct dp_world *world, const struct dp_outage *outage, struct dp_error *error)
+{
+    if (outage->link && !dp_bridge_has_link(world->scheduler.bridge, outage->link))
+        return DP_FAIL(error, "there is no link '%s'; `doppel platform FILE --route A B` names some",
+                       outage->link);
+    return outage->rail < world->simulation.rails ||
+           DP_FAIL(error, "there is no rail %d with --rails %d; they count from 0", outage->rail,
+                   world->simulation.rails);
+}
+
+static void apply(const struct dp_world *world, const struct dp_outage *outage, bool begins)
+{
+    struct dp_bridge *bridge = world->scheduler.bridge;
+    for (int rail = 0; rail < world->simulation.rails; rail++) {
+        if (outage->rail != rail && outage->rail != DP_EVERY_RAIL)
+            continue;
+        if (!outage->link)
+            dp_bridge_cut_host(bridge, outage->host, rail, begins);
+        else if (outage->factor == 0)
+            dp_bridge_cut_link(bridge, outage->link, rail, begins);
+        else
+            dp_bridge_scale_link(bridge, outage->link, rail, begins ? outage->factor : 1 / outage->factor);
+    }
+}
+
+static void mend(struct dp_timer *timer)
+{
+    struct mending *mending = DP_CONTAINER_OF(timer, struct mending, timer);
+    apply(mending->world, &mending->outage, false);
+    dp_free(mending);
+}
+
+void dp_outage_begin(struct dp_world *world, const struct dp_outage *outage)
+{
+    apply(world, outage, true);
+    struct mending *mending = DP_NEW(&world->heap, struct mending);
+    *mending = (struct mending){{.fire = mend, .is_background = true}, world, *outage};
+    if (outage->link) /* the job that asked for it may end first */
+        mending->outage.link = dp_copy_text(&world->heap, outage->link);
+    dp_timer_set(&world->scheduler, &mending->timer, dp_bridge_now() + outage->duration);
+}

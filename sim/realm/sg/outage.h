@@ -1,0 +1,7 @@
+/* The `cut` and `slow` faults, as the machine carries them out. */
+#pragma once
+
+#include "realm/sg/world.h"
+
+bool dp_outage_check(const struct dp_world *world, const struct dp_outage *outage, struct dp_error *error);
+void dp_outage_begin(struct dp_world *world, const struct dp_outage *outage);
