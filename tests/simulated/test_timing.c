@@ -35,7 +35,16 @@ static void ranks_on_one_host_talk_through_memory(void **state)
     (void)state;
     write_zone(PAIR);
     const char *options = "-n 2 --nodes 1 --param sim.memory_latency=1us --param sim.memory_bandwidth=1GBps";
-    assert_near(figure(play(options, "frame", 5000), "arrived"), 6e-6, EXACT);
+    static const struct {
+        const char *param;
+        double time;
+    } ways[] = {{"shm.max_inline=5000", 1e-6 + 2.5e-6},
+                {"shm.eager_limit=5000", 1e-6 + 0.1e-6 + 2 * 5e-6},
+                {"shm.eager_limit=4000", 1e-6 + 1e-6 + 5e-6},
+                {"shm.eager_limit=4000 --param shm.single_copy=off", 1e-6 + 0.1e-6 + 2 * 5e-6}};
+    for (size_t i = 0; i < sizeof ways / sizeof ways[0]; i++)
+        assert_near(figure(play(text("%s --param %s", options, ways[i].param), "frame", 5000), "arrived"),
+                    ways[i].time, EXACT);
 }
 
 static void frames_cost_as_they_are_weighed(void **state)

@@ -192,16 +192,15 @@ static void on_flow_end(struct dp_flow *flow, bool has_arrived)
 }
 
 /* How long a frame keeps the memory between two ranks busy. Only a rendezvous has a body above the eager
- * limit.
- */
-static double copying_time(const struct dp_params *params, size_t body_size, double bytes)
+ * limit. `slowdown` is for the copy that goes from the sender's processor to the receiver's. */
+static double copying_time(const struct dp_params *params, size_t body_size, double bytes, double slowdown)
 {
     if (body_size <= (size_t)params->shm_max_inline)
-        return bytes / params->sim_inline_bandwidth;
+        return slowdown * bytes / params->sim_inline_bandwidth;
     const double one_copy = bytes / params->sim_memory_bandwidth;
     if (body_size > (size_t)params->shm_eager_limit && params->shm_single_copy)
-        return params->sim_single_copy_time + one_copy;
-    return ceil(bytes / FRAGMENT_SIZE) * params->sim_fragment_time + 2 * one_copy;
+        return params->sim_single_copy_time + slowdown * one_copy;
+    return ceil(bytes / FRAGMENT_SIZE) * params->sim_fragment_time + one_copy + slowdown * one_copy;
 }
 
 static void launch(struct end *end, struct frame *frame, size_t body_size)
@@ -215,7 +214,7 @@ static void launch(struct end *end, struct frame *frame, size_t body_size)
     } else if (end->socket.path == DP_PATH_SHM) {
         const struct dp_distance distance = dp_distance_between(params, end->package, end->peer->package);
         end->busy_until = fmax(end->busy_until, dp_bridge_now()) +
-                          distance.slowdown * copying_time(params, body_size, bytes);
+                          copying_time(params, body_size, bytes, distance.slowdown);
         dp_flow_schedule(&frame->flow, task, end->busy_until + params->sim_memory_latency + distance.latency);
     } else if (!end->last_flow || frame->size > end->last_flow->size ||
                !dp_flow_extend(&end->last_flow->flow, bytes)) {
