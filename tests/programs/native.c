@@ -1,5 +1,6 @@
 /* The native interface, a case for each run: native CASE [ARGUMENT]. */
 #include <doppel/doppel.h>
+#include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -487,6 +488,19 @@ static void checkpoints(void)
     printf("%d: stopped at %d, closed with %d\n", rank, version, doppel_checkpoint_close());
 }
 
+/* Rank 1 is inside MPI while rank 0 waits for it, and both go on after MPI has ended. */
+static void beside_mpi(void)
+{
+    const struct blob sent = pattern(LARGE);
+    MPI_Init(NULL, NULL);
+    CHECK(rank == 1 || doppel_send(task(1), blob, &sent) == 0);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Finalize();
+    CHECK(rank == 0 || memcmp(((struct blob *)take(blob, NULL)->payload)->bytes, sent.bytes, LARGE) == 0);
+    meet(!rank);
+    free(sent.bytes);
+}
+
 static void count_error(const struct doppel_error *error, void *unused)
 {
     (void)unused;
@@ -502,7 +516,8 @@ int main(int argc, char **argv)
                  {"flood", flood},          {"window", window},         {"calls", calls},
                  {"handlers", handlers},    {"random", randomness},     {"regions", regions},
                  {"write", write_messages}, {"read", read_messages},    {"piped", piped},
-                 {"damage", damage},        {"departures", departures}, {"checkpoints", checkpoints}};
+                 {"damage", damage},        {"departures", departures}, {"checkpoints", checkpoints},
+                 {"mpi", beside_mpi}};
     rank = doppel_rank();
     argument = argc > 2 ? argv[2] : NULL;
     number = doppel_declare("number", 1, "int", sizeof(int));

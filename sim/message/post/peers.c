@@ -96,8 +96,11 @@ void dp_post_listen(struct dp_post *post, unsigned kinds)
 
 void dp_post_tell_event(struct dp_post *post, struct doppel_event event)
 {
-    if (post->event_kinds & event.kind)
-        post->on_event(&event, post->event_context);
+    if (!(post->event_kinds & event.kind))
+        return;
+    dp_leave_call(post->self);
+    post->on_event(&event, post->event_context);
+    dp_resume_call(post->self);
 }
 
 bool dp_peer_bear_loss(struct dp_post *post, struct dp_peer *peer)

@@ -12,32 +12,36 @@ static doppel_type *find_type(const struct dp_post *post, const char *name, int 
     return namesake;
 }
 
+static bool fits(const struct dp_shape *shape, size_t size, const doppel_type *known, struct dp_error *error)
+{
+    if (shape->size != size)
+        return DP_FAIL(error, "it describes %zu bytes, and the payload has %zu", shape->size, size);
+    return !known || known->shape->fingerprint == shape->fingerprint ||
+           DP_FAIL(error, "version %d is already declared as '%s'", known->version, known->layout);
+}
+
 doppel_type *dp_post_declare(struct dp_post *post, const char *name, int version, const char *layout,
                              size_t size)
 {
-    doppel_type *known = find_type(post, name, version);
-    known = known && known->version == version ? known : NULL;
+    doppel_type *type = find_type(post, name, version);
+    if (type && type->version != version)
+        type = NULL;
     struct dp_error error;
-    const struct dp_shape *shape = known && strcmp(known->layout, layout) == 0
-                                       ? known->shape
-                                       : dp_shape_parse(post->heap, layout, &error);
-    if (shape && shape->size != size)
-        dp_error_set(&error, "it describes %zu bytes, and the payload has %zu", shape->size, size);
-    else if (shape && known && known->shape->fingerprint != shape->fingerprint)
-        dp_error_set(&error, "version %d is already declared as '%s'", version, known->layout);
-    else if (shape && known)
-        return known;
-    else if (shape) {
-        doppel_type *type = DP_NEW(post->heap, doppel_type);
-        *type = (doppel_type){.older = post->newest_type,
-                              .name = dp_copy_text(post->heap, name),
-                              .layout = dp_copy_text(post->heap, layout),
-                              .version = version,
-                              .shape = shape};
-        return post->newest_type = type;
+    const struct dp_shape *shape =
+        type && strcmp(type->layout, layout) == 0 ? type->shape : dp_shape_parse(post->heap, layout, &error);
+    if (!shape || !fits(shape, size, type, &error)) {
+        dp_post_fail(post, DOPPEL_ERROR, "the layout of '%s': %s", name, error.text);
+        return NULL;
     }
-    dp_post_fail(post, DOPPEL_ERROR, "the layout of '%s': %s", name, error.text);
-    return NULL;
+    if (type)
+        return type;
+    type = DP_NEW(post->heap, doppel_type);
+    *type = (doppel_type){.older = post->newest_type,
+                          .name = dp_copy_text(post->heap, name),
+                          .layout = dp_copy_text(post->heap, layout),
+                          .version = version,
+                          .shape = shape};
+    return post->newest_type = type;
 }
 
 struct dp_letter *dp_letter_write(struct dp_post *post, struct dp_letter_head head, const doppel_type *type,
