@@ -245,8 +245,16 @@ bool dp_checkpointer_open(struct dp_team *team, const char *config_path)
     return open_with(crew, (unsigned)crew.rank, config_path);
 }
 
+/* VeloC's daemon finishes the flush of a process that just exits. */
+static void close_if_alone(struct dp_process *self)
+{
+    if (self->checkpointer && !self->checkpointer->crew.team)
+        dp_checkpointer_close(self->checkpointer);
+}
+
 bool dp_checkpointer_open_alone(struct dp_process *self, unsigned id, const char *config_path)
 {
+    self->finish_checkpoints = close_if_alone;
     return open_with((struct dp_crew){.self = self, .size = 1}, id, config_path);
 }
 

@@ -76,14 +76,22 @@ bool dp_take_notice(struct dp_process *self, struct dp_control *notice)
     return true;
 }
 
+static void do_once(struct dp_process *self, void (**pending)(struct dp_process *self))
+{
+    void (*const duty)(struct dp_process * self) = *pending;
+    *pending = NULL;
+    if (duty) {
+        dp_enter_call(self, "exit", NULL);
+        duty(self);
+    }
+}
+
 void dp_prepare_exit(struct dp_process *self, int status)
 {
-    void (*const last_duty)(struct dp_process * self) = self->on_exit;
-    self->on_exit = NULL;
-    if (last_duty && status == 0) {
-        dp_enter_call(self, "exit", NULL);
-        last_duty(self);
-    }
+    if (status != 0)
+        return;
+    do_once(self, &self->finish_checkpoints);
+    do_once(self, &self->on_exit);
 }
 
 void dp_abort(struct dp_process *self, int status, const char *format, ...)

@@ -88,7 +88,9 @@ struct dp_process {
     void (*on_call)(struct dp_process *self);
     void (*on_return)(struct dp_process *self);
 
-    /* Null, or run once when the program exits with status 0, after its own handlers. It may wait. */
+    /* Each is null, or run once when the program exits with status 0, after its own handlers, and may wait.
+     */
+    void (*finish_checkpoints)(struct dp_process *self);
     void (*on_exit)(struct dp_process *self);
 
     struct dp_notice *first_notice, *last_notice;

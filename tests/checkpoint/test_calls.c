@@ -54,6 +54,16 @@ static void mpi_finalize_ends_the_flush(void **state)
         assert_string_equal(shell("cd persistent && echo *.dat"), "a-0-1.dat a-1-1.dat\n");
 }
 
+static void an_exit_ends_a_lone_flush(void **state)
+{
+    configure(ASYNC PERSISTENT);
+    /* The fault fires only if the flush comes to its end. */
+    assert_status(run("doppel run %s -n 1 --fault 'kill rank=0 during=flush progress=1' "
+                      "$PROGRAMS/veloc_calls app.cfg alone_and_never_finalized",
+                      realm(state)),
+                  112);
+}
+
 static void routed_files_survive_a_crash(void **state)
 {
     configure(ASYNC PERSISTENT "scratch_versions = 1\n");
@@ -127,6 +137,7 @@ int main(void)
         TEST_IN_BOTH_REALMS(processes_checkpoint_alone),
         TEST_IN_BOTH_REALMS(communicators_checkpoint_apart),
         TEST_IN_BOTH_REALMS(mpi_finalize_ends_the_flush),
+        TEST_IN_BOTH_REALMS(an_exit_ends_a_lone_flush),
         TEST_IN_BOTH_REALMS(routed_files_survive_a_crash),
         TEST_IN_BOTH_REALMS(programs_without_mpi_recover),
         TEST(a_bare_program_checkpoints),

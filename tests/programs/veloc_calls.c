@@ -238,6 +238,16 @@ static void never_finalized(void)
     SUCCEEDS(VELOC_Checkpoint("a", 1));
 }
 
+static void alone_and_never_finalized(void)
+{
+    enum { SIZE = 8 << 20 };
+    SUCCEEDS(VELOC_Init_single((unsigned)rank, config));
+    void *memory = calloc(SIZE, 1);
+    SUCCEEDS(VELOC_Mem_protect(0, memory, SIZE, 1));
+    SUCCEEDS(VELOC_Checkpoint("a", 1));
+    free(memory);
+}
+
 /* What tests/fixtures/checkpoint/veloc-sample holds. */
 static void sample(void)
 {
@@ -276,6 +286,7 @@ int main(int argc, char **argv)
                  {"alone", alone},
                  {"halves", halves},
                  {"never_finalized", never_finalized},
+                 {"alone_and_never_finalized", alone_and_never_finalized},
                  {"sample", sample}};
     MPI_Init(&argc, &argv);
     rank = rank_in(MPI_COMM_WORLD);
