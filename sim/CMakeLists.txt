@@ -48,6 +48,10 @@ doppel_sources(sources sim/api/veloc)
 doppel_add_library(veloc-client ${sources} $<TARGET_OBJECTS:doppel_stub>)
 target_link_libraries(veloc-client PRIVATE mpi_abi doppel)
 
+if(DOPPEL_FORTRAN)
+  add_subdirectory(api/fortran)
+endif()
+
 # The doppel command.
 doppel_sources(sources sim/cli sim/study)
 list(FILTER sources EXCLUDE REGEX "/sim/cli/wrappers/")

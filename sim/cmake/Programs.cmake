@@ -1,4 +1,4 @@
-# Builds SOURCE as doppelcc would, into DIRECTORY, under the file's own name.
+# Builds SOURCE as its wrapper would, into DIRECTORY, under the file's own name.
 function(doppel_add_program target source directory)
   get_filename_component(name "${source}" NAME_WE)
   add_executable(${target} "${source}")
@@ -7,5 +7,9 @@ function(doppel_add_program target source directory)
   target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
   target_compile_options(${target} PRIVATE -Wall -Wextra -fstack-clash-protection)
   target_link_options(${target} PRIVATE LINKER:--no-as-needed)
+  if(source MATCHES "\\.f90$")
+    target_link_libraries(${target} PRIVATE doppel-fortran doppel_strict)
+    target_compile_options(${target} PRIVATE -ffp-contract=off) # as in standard C
+  endif()
   target_link_libraries(${target} PRIVATE mpi_abi veloc-client doppel m)
 endfunction()

@@ -12,6 +12,18 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/sim/include" "${PROJECT_BINARY_DIR}/include" SYMBOLIC)
 
+# Fortran is optional. Its bindings rely on the array descriptors of gfortran 12.
+include(CheckLanguage)
+check_language(Fortran)
+if(CMAKE_Fortran_COMPILER)
+  enable_language(Fortran)
+endif()
+if(CMAKE_Fortran_COMPILER_ID STREQUAL GNU AND CMAKE_Fortran_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+  set(DOPPEL_FORTRAN ON)
+else()
+  message(NOTICE "Building without Fortran, which needs gfortran 12 or later")
+endif()
+
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
@@ -31,10 +43,12 @@ target_compile_definitions(doppel_headers INTERFACE _GNU_SOURCE DOPPEL_VERSION="
 add_library(doppel_strict INTERFACE)
 target_link_libraries(doppel_strict INTERFACE doppel_headers)
 target_compile_options(doppel_strict INTERFACE
-  -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla -Wcast-qual -Wwrite-strings
+  -Wall -Wextra -Wpedantic -Wconversion
+  "$<$<COMPILE_LANGUAGE:C,CXX>:-Wshadow;-Wformat=2;-Wundef;-Wvla;-Wcast-qual;-Wwrite-strings>"
+  "$<$<COMPILE_LANGUAGE:Fortran>:-std=f2018;-fimplicit-none;-Wimplicit-interface;-Wimplicit-procedure>"
   "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
   $<$<BOOL:${DOPPEL_WERROR}>:-Werror>
-  -fno-semantic-interposition "-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
+  -fno-semantic-interposition "$<$<COMPILE_LANGUAGE:C,CXX>:-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=>")
 
 # Sets VARIABLE to every C and C++ source under the folders that follow, which are relative to the project.
 function(doppel_sources variable)

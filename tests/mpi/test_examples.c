@@ -1,8 +1,9 @@
 /* Other people's programs, from Debian's packages, behave as they do under MPICH. The packages are fetched
  * once into the build tree, and the tests are skipped where that cannot be done. */
-#include "support/harness.h"
+#include "support/fortran.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #define EXAMPLES "\"$BUILD/tests/examples\""
 #define MPICH_DOC EXAMPLES "/usr/share/doc/mpich/examples/"
@@ -25,7 +26,10 @@ static void build(const char *source)
                 fetched.err);
         skip();
     }
-    assert_status(run("doppelcc -w %s -o ours && mpicc.mpich -w %s -o theirs -lm", source, source), 0);
+    const bool is_c = strcmp(strrchr(source, '.'), ".c") == 0;
+    assert_status(run("%s -w %s -o ours && %s -w %s -o theirs -lm", is_c ? "doppelcc" : "doppelfc", source,
+                      is_c ? "mpicc.mpich" : "mpif90.mpich", source),
+                  0);
 }
 
 /* Without the order of the ranks' lines, host names, times and the digits that the order of a sum decides. */
@@ -55,6 +59,15 @@ static void mpichs_examples_print_the_same(void **state)
     compare(MPICH_DOC "cpi.c", 3, "");
     compare(MPICH_DOC "icpi.c", 2, "100\n1000\n0\n");
     compare(MPICH_DOC "srtest.c", 3, "");
+}
+
+static void mpichs_fortran_examples_print_the_same(void **state)
+{
+    (void)state;
+    require_fortran();
+    compare(MPICH_DOC "f77/hellow.f", 3, "");
+    compare(MPICH_DOC "f77/fpi.f", 3, "100\n1000\n0\n");
+    compare(MPICH_DOC "f90/pi3f90.f90", 2, "100\n0\n");
 }
 
 static void lams_examples_print_the_same(void **state)
@@ -110,6 +123,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(mpichs_examples_print_the_same),
+        TEST(mpichs_fortran_examples_print_the_same),
         TEST(lams_examples_print_the_same),
         TEST(pmandel_draws_the_same_picture),
         TEST(a_status_after_finalize_is_the_jobs),

@@ -1,5 +1,5 @@
-/* doppelcc and doppelcxx: a compiler with Doppel's headers and libraries. The build gives each its
- * DEFAULT_COMPILER and the COMPILER_VARIABLE that overrides it. */
+/* doppelcc, doppelcxx and doppelfc: a compiler with Doppel's headers and libraries. The build gives each its
+ * DEFAULT_COMPILER and the COMPILER_VARIABLE that overrides it, and says whether it IS_FORTRAN. */
 #include "cli/wrappers/wrapper.h"
 
 #include <stdio.h>
@@ -76,10 +76,10 @@ static struct request read_request(struct dp_heap *heap, char **arguments)
         request.is_static |= IS_ONE_OF(word, "-static", "-static-pie");
 
         /* A makefile's -lmpi means ours, and would find another MPI's. */
-        if (!IS_ONE_OF(word, "-lmpi", "-lmpich"))
+        if (!IS_ONE_OF(word, "-lmpi", "-lmpich", "-lmpifort", "-lmpichfort", "-lmpi_mpifh"))
             dp_add_word(heap, &request.arguments, word);
-        if (*arguments && IS_ONE_OF(word, "-o", "-x", "-I", "-L", "-D", "-isystem", "-Xlinker", "-Xassembler",
-                                    "-Xpreprocessor"))
+        if (*arguments && IS_ONE_OF(word, "-o", "-x", "-I", "-J", "-L", "-D", "-isystem", "-Xlinker",
+                                    "-Xassembler", "-Xpreprocessor"))
             dp_add_word(heap, &request.arguments, *arguments++);
     }
     return request;
@@ -114,6 +114,8 @@ static void add_link_flags(struct dp_heap *heap, struct dp_words *command, const
 {
     add_all(heap, command, dp_split(heap, "-Wl,--enable-new-dtags -Xlinker -rpath -Xlinker", " "));
     dp_add_word(heap, command, dp_format(heap, "%s/lib", prefix));
+    if (IS_FORTRAN)
+        dp_add_word(heap, command, "-ldoppel-fortran");
     add_all(heap, command,
             dp_split(heap,
                      "-Wl,--push-state,--no-as-needed -lmpi_abi -Wl,--as-needed "
@@ -133,6 +135,11 @@ static struct dp_words compose(struct dp_heap *heap, const struct request *reque
         dp_add_word(heap, &command, "-fstack-clash-protection");
         /* A tail call leaves no return address, and a deadlock report would give its caller's line. */
         dp_add_word(heap, &command, "-fno-optimize-sibling-calls");
+    }
+    if ((parts & COMPILE_FLAGS) && IS_FORTRAN) {
+        dp_add_word(heap, &command, dp_format(heap, "-I%s/lib/doppel/fortran", prefix));
+        /* With mpif.h, one call takes buffers of several types and has no interface to say so. */
+        dp_add_word(heap, &command, "-fallow-argument-mismatch");
     }
     if (parts & SEARCH_FLAGS)
         dp_add_word(heap, &command, dp_format(heap, "-L%s/lib", prefix));

@@ -1,0 +1,119 @@
+/* Fortran programs: MPI, checkpoints, and what each rank has to itself. */
+#include "support/fortran.h"
+
+#define STRICT "-O2 -Wall -Wextra -Wno-unused-parameter -Werror"
+#define HEAT_ARGUMENTS " app.cfg 24 40 10 0"
+
+static const char *const realms[] = {LIVE_SHM, SIMULATED};
+
+#define EACH_REALM(options) \
+    for (const char *const *options = realms; options < realms + sizeof realms / sizeof *realms; options++)
+
+static void build(const char *flags, const char *source)
+{
+    require_fortran();
+    assert_status(run("doppelfc %s \"$FIXTURES/fortran/%s\" -o app", flags, source), 0);
+}
+
+static void configure(void)
+{
+    require_fortran();
+    write_file("app.cfg", "mode = sync\nscratch = scratch\npersistent = persistent\n");
+}
+
+static void the_calls_do_what_they_do_in_c(void **state)
+{
+    (void)state;
+    build(STRICT " -O0", "calls.f90");
+    EACH_REALM (options) {
+        const struct result result = run("doppel run %s -n 3 ./app", *options);
+        assert_status(result, 0);
+        assert_string_equal(result.out, "passed\npassed\npassed\n");
+    }
+}
+
+static void each_rank_is_a_program_of_its_own(void **state)
+{
+    (void)state;
+    build("-w", "state.f");
+    assert_status(run("cp app twin"), 0);
+    EACH_REALM (options) {
+        const struct result result = run("doppel run %s -n 2 ./app stop : -n 1 ./twin other > out", *options);
+        assert_status(result, 3);
+        assert_contains(result.err, "STOP 3\n");
+        assert_string_equal(run("LC_ALL=C sort out; cat unit-0 unit-1 unit-2; rm unit-*").out,
+                            "0: 100 200 300 3 3 stop F\n1: 101 201 301 3 3 stop T\n2 goes on\n"
+                            "2: 102 202 302 3 3 other F\n0\n1\n2\n");
+        assert_status(run("doppel run %s -n 1 ./app abort", *options), 9);
+        assert_contains(run("doppel run %s -n 1 ./app window", *options).err, "does not support one-sided");
+    }
+}
+
+static void any_contiguous_variable_is_protected_and_no_other(void **state)
+{
+    (void)state;
+    configure();
+    build(STRICT " -Wno-maybe-uninitialized", "regions.f90");
+    EACH_REALM (options) {
+        const struct result result = run("rm -rf scratch persistent; doppel run %s -n 1 ./app", *options);
+        assert_status(result, 0);
+        assert_string_equal(result.out, "1 1 1 1 1 16 2 1 1 2 T T saved saved\n");
+        assert_int_equal(count_of(result.err, "is not contiguous"), 5);
+        assert_contains(result.err, "region 15 is not allocated");
+        assert_contains(result.err, "region 16 is an array of unknown size");
+    }
+}
+
+/* Fortran prints the digest in capitals. */
+static const char *heat(const char *options, const char *program)
+{
+    const struct result result = run("doppel run %s -n 3 \"$SHIPPED/%s\"" HEAT_ARGUMENTS, options, program);
+    assert_status(result, 0);
+    write_file("answer", result.out);
+    return run("tr A-F a-f < answer").out;
+}
+
+static void the_heat_solver_survives_a_crash(void **state)
+{
+    configure();
+    const char *answer = heat(SIMULATED, "heat_fortran");
+    assert_contains(answer, "mean temperature");
+    const char *options = text(
+        "%s --nodes 3 --restarts 1 --fault 'crash host=node-1 during=checkpoint version=30'", realm(state));
+    assert_string_equal(heat(options, "heat_fortran"), text("resumed at step 20\n%s", answer));
+}
+
+static void c_and_fortran_resume_each_others_checkpoints(void **state)
+{
+    configure();
+    const char *programs[] = {"heat", "heat_fortran"};
+    for (int writer = 0; writer < 2; writer++) {
+        assert_status(run("rm -rf scratch persistent"), 0);
+        const char *answer = heat(LIVE_SHM, programs[writer]);
+        assert_string_equal(heat(realm(state), programs[!writer]), text("resumed at step 30\n%s", answer));
+    }
+}
+
+static void the_usual_names_compile_and_link(void **state)
+{
+    (void)state;
+    require_fortran();
+    write_file("main.f90", "use mpi\ncall MPI_Init(i)\ncall MPI_Comm_size(MPI_COMM_WORLD, n, i)\n"
+                           "print '(i0)', n\ncall MPI_Finalize(i)\nend\n");
+    assert_status(
+        run("PATH=\"$BUILD/libexec/doppel/bin:$PATH\"; mpif90 -c main.f90 && mpifort main.o -o app"), 0);
+    assert_string_equal(run("doppel run -n 2 " SIMULATED " ./app").out, "2\n2\n");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(the_calls_do_what_they_do_in_c),
+        TEST(each_rank_is_a_program_of_its_own),
+        TEST(any_contiguous_variable_is_protected_and_no_other),
+        TEST_IN_BOTH_REALMS(the_heat_solver_survives_a_crash),
+        TEST_IN_BOTH_REALMS(c_and_fortran_resume_each_others_checkpoints),
+        TEST(the_usual_names_compile_and_link),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
