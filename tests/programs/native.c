@@ -224,6 +224,19 @@ static void flood(void)
     free(sent.bytes);
 }
 
+/* Floods on both sides of any fault in the first tenth of a second. */
+static void stream(void)
+{
+    flood();
+    for (int i = 0; i < 100; i++) {
+        send_number(task(!rank), i);
+        doppel_sleep(0.001);
+    }
+    for (int i = 0; i < 100; i++)
+        CHECK(number_in(take(number, NULL)) == i);
+    flood();
+}
+
 /* Rank 1 makes no call that takes messages until rank 0 has filled the window. */
 static void window(void)
 {
@@ -512,11 +525,14 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"ports", ports},          {"types", types},           {"misuse", misuse},
-                 {"flood", flood},          {"window", window},         {"calls", calls},
-                 {"handlers", handlers},    {"random", randomness},     {"regions", regions},
-                 {"write", write_messages}, {"read", read_messages},    {"piped", piped},
-                 {"damage", damage},        {"departures", departures}, {"checkpoints", checkpoints},
+    } cases[] = {{"ports", ports},           {"types", types},
+                 {"misuse", misuse},         {"flood", flood},
+                 {"stream", stream},         {"window", window},
+                 {"calls", calls},           {"handlers", handlers},
+                 {"random", randomness},     {"regions", regions},
+                 {"write", write_messages},  {"read", read_messages},
+                 {"piped", piped},           {"damage", damage},
+                 {"departures", departures}, {"checkpoints", checkpoints},
                  {"mpi", beside_mpi}};
     rank = doppel_rank();
     argument = argc > 2 ? argv[2] : NULL;

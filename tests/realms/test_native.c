@@ -127,39 +127,19 @@ static void mpi_and_the_native_interface_share_a_program(void **state)
     pass(state, 2, "-n 2", "mpi");
 }
 
-static const char *example(void **state, const char *options, const char *command)
+static void the_examples_meet_their_expectations(void **state)
 {
-    write_file("c.cfg", "mode = sync\nscratch = scratch\npersistent = persistent\n");
-    const struct result result =
-        run("rm -rf scratch persistent; doppel run -n 4 --nodes 4 %s %s \"$SHIPPED\"/%s", realm(state),
-            options, command);
-    assert_status(result, 0);
-    return text("%s%s", result.out, result.err);
+    const char *command =
+        "S=\"$SHIPPED/..\"; doppel test %s \"$S/ping.xml\" \"$S/token-ring.xml\" \"$S\"/store-*.xml";
+    assert_status(run(command, is_simulated(state) ? "" : "--live"), 0);
 }
 
-static void every_client_gets_its_pongs(void **state)
+static void messages_fail_over(void **state)
 {
-    assert_int_equal(count_of(example(state, "", "ping 20"), "20 pongs from the server at node-0:4000"), 3);
-}
-
-static void the_ring_closes_over_a_crashed_host(void **state)
-{
-    const char *output =
-        example(state, "--on-failure continue --fault 'crash host=node-2 at=200ms'", "ring 100 0.005");
-    assert_contains(output, "rank 1 closes the ring over rank 2");
-    assert_contains(output, "the token made 100 hops");
-}
-
-static void the_store_loses_no_write(void **state)
-{
-    const char *fault = "--fault 'kill rank=1 during=checkpoint version=40'";
-    const char *digest = text("%.23s", strstr(example(state, "", "store c.cfg"), "digest "));
-    const char *output = example(state, text("%s --on-failure continue", fault), "store c.cfg");
-    assert_contains(output, "rank 0 fails over from replica 1");
-    assert_contains(output, digest);
-    output = example(state, text("%s --restarts 1", fault), "store c.cfg");
-    assert_contains(output, "restoring version 20");
-    assert_contains(output, digest);
+    const char *fault = is_simulated(state) ? "--nodes 2 --rails 2 --fault 'cut host=node-1 rail=0 at=10ms'"
+                                            : "--fault 'break transport=shm rank=1 at=10ms'";
+    pass(state, 2, text("-n 2 --report r.json %s", fault), "stream");
+    assert_true(json_number_at("r.json", "failovers") > 0);
 }
 
 static void the_probe_finds_the_platform(void **state)
@@ -190,9 +170,8 @@ int main(void)
         TEST_ON_EVERY_TRANSPORT(survivors_hear_of_departures),
         TEST_IN_BOTH_REALMS(checkpoints_fail_without_a_rank_and_stay_restorable),
         TEST_IN_BOTH_REALMS(mpi_and_the_native_interface_share_a_program),
-        TEST_IN_BOTH_REALMS(every_client_gets_its_pongs),
-        TEST_IN_BOTH_REALMS(the_ring_closes_over_a_crashed_host),
-        TEST_IN_BOTH_REALMS(the_store_loses_no_write),
+        TEST_IN_BOTH_REALMS(the_examples_meet_their_expectations),
+        TEST_IN_BOTH_REALMS(messages_fail_over),
         TEST_IN("simulated", SIMULATED, the_probe_finds_the_platform),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
