@@ -9,6 +9,7 @@ endif()
 option(DOPPEL_TESTS "Build the tests" ON)
 option(DOPPEL_WERROR "Treat compiler warnings as errors" OFF)
 option(DOPPEL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(DOPPEL_FUZZ "Build the libFuzzer targets, which need clang" OFF)
 
 include(sim/cmake/Toolchain.cmake)
 include(sim/cmake/Programs.cmake)

@@ -25,3 +25,8 @@ foreach(source IN LISTS suites)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 900)
 endforeach()
+
+add_subdirectory(fuzz)
+if(NOT DOPPEL_SANITIZE) # the sanitizers do not mix
+  add_subdirectory(races)
+endif()

@@ -88,6 +88,11 @@ static void frames_outlive_their_socket(void **state)
     pass(realm(state), 2, "closed_early", 20);
 }
 
+static void a_reply_to_a_closed_socket_loses_no_frame(void **state)
+{
+    assert_none_lost(pass(realm(state), 2, "closed_under_fire", 30000));
+}
+
 static void handlers_may_close_sockets(void **state)
 {
     pass(realm(state), 2, "closed_by_handlers", 10);
@@ -179,6 +184,7 @@ int main(void)
         TEST_ON_EVERY_TRANSPORT(a_quiet_socket_is_heard_again),
         TEST_ON_EVERY_TRANSPORT(a_stalled_receiver_stops_a_flood),
         TEST_ON_EVERY_TRANSPORT(frames_outlive_their_socket),
+        TEST_ON_EVERY_TRANSPORT(a_reply_to_a_closed_socket_loses_no_frame),
         TEST_ON_EVERY_TRANSPORT(handlers_may_close_sockets),
         TEST_ON_EVERY_TRANSPORT(a_closed_port_frees_its_senders),
         TEST_ON_EVERY_TRANSPORT(an_exit_breaks_the_socket),

@@ -200,6 +200,29 @@ static void closed_early(struct rig *rig, long count)
     fence(rig);
 }
 
+/* The sender fills the socket and closes it. The receiver writes to it before it reads any more. */
+static void closed_under_fire(struct rig *rig, long size)
+{
+    if (is_first(rig)) {
+        await(rig, &rig->frames, 1);
+        fence(rig);
+        fence(rig);
+        try_send(rig, rig->latest, 8);
+        await(rig, &rig->errors, 1);
+        printf("frames %ld\n", rig->frames);
+    } else {
+        struct dp_socket *socket = connect_to_rank(rig, 0);
+        send_frame(rig, socket, 8);
+        fence(rig);
+        long sent = 1;
+        while (try_send(rig, socket, (size_t)size) == DP_IO_DONE)
+            sent++;
+        socket->ops->close(socket);
+        printf("frames %ld\n", sent);
+        fence(rig);
+    }
+}
+
 /* The receiver closes each socket in its first frame's handler, and the sender in the error's. */
 static void closed_by_handlers(struct rig *rig, long count)
 {
@@ -274,6 +297,7 @@ int main(int argc, char **argv)
         {"quiet_sockets", quiet_sockets},
         {"flood", flood},
         {"closed_early", closed_early},
+        {"closed_under_fire", closed_under_fire},
         {"closed_by_handlers", closed_by_handlers},
         {"port_closed", port_closed},
         {"peer_exits", peer_exits},

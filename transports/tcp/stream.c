@@ -6,9 +6,11 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 enum {
@@ -52,13 +54,24 @@ void dp_tcp_stream_open(struct dp_tcp_stream *stream, struct dp_heap *heap, int 
     setsockopt(connection, IPPROTO_TCP, TCP_CONGESTION, plainest, sizeof plainest - 1);
 }
 
+bool dp_tcp_stream_wind_down(struct dp_tcp_stream *stream)
+{
+    set_option(stream, TCP_NOTSENT_LOWAT, INT_MAX); /* so that the kernel takes the last of the output */
+    const bool is_flushed = dp_tcp_stream_flush(stream);
+    ssize_t dropped;
+    while ((dropped = recv(stream->connection, NULL, INT_MAX, MSG_DONTWAIT | MSG_TRUNC)) > 0)
+        continue;
+    if (stream->cannot_send || dropped == 0 || errno != EAGAIN)
+        return true;
+    if (!is_flushed)
+        return false;
+    shutdown(stream->connection, SHUT_WR);
+    int unsent;
+    return ioctl(stream->connection, SIOCOUTQNSD, &unsent) != 0 || unsent == 0;
+}
+
 void dp_tcp_stream_close(struct dp_tcp_stream *stream, struct dp_process *self)
 {
-    /* Lifting the limit lets the kernel take the last of the output. Unread input would make it reset the
-     * connection, and throw that output away. */
-    set_option(stream, TCP_NOTSENT_LOWAT, INT_MAX);
-    dp_tcp_stream_flush(stream);
-    recv(stream->connection, NULL, INT_MAX, MSG_DONTWAIT | MSG_TRUNC);
     dp_hang_up(self, stream->connection);
     dp_free(stream->input.bytes);
     dp_free(stream->output.bytes);

@@ -20,6 +20,11 @@ struct dp_tcp_stream {
 
 /* Takes over a connected socket. */
 void dp_tcp_stream_open(struct dp_tcp_stream *stream, struct dp_heap *heap, int connection);
+
+/* For a stream that the user is done with: sends on the last output, and drops input. True once closing it
+ * would lose nothing. Input that meets a closed socket resets the connection, with all that is unsent. */
+bool dp_tcp_stream_wind_down(struct dp_tcp_stream *stream);
+
 void dp_tcp_stream_close(struct dp_tcp_stream *stream, struct dp_process *self);
 
 enum dp_io dp_tcp_stream_send(struct dp_tcp_stream *stream, const struct dp_frame *frame);

@@ -10,6 +10,8 @@
 #include <string.h>
 #include <sys/epoll.h>
 
+#define LINGER_STEP 1e-3
+
 struct tcp_listener {
     struct dp_listener listener;
     struct dp_lobby lobby;
@@ -27,7 +29,7 @@ struct tcp_socket {
     bool was_busy;  /* the user waits for room */
     bool is_ending; /* the kernel has no more to say, so reads go on until they meet the end */
     bool is_lost;   /* on_error has been told */
-    bool is_closed; /* by a handler: the poll frees it */
+    bool is_closed; /* by the user: it is freed once its output has left */
 };
 
 static struct tcp_socket *socket_of(struct dp_socket *base)
@@ -71,6 +73,12 @@ static void free_socket(struct tcp_socket *socket)
     dp_free(socket);
 }
 
+static void wind_down(struct tcp_socket *socket)
+{
+    if (dp_tcp_stream_wind_down(&socket->stream))
+        free_socket(socket);
+}
+
 static void close_socket(struct dp_socket *base)
 {
     struct tcp_socket *socket = socket_of(base);
@@ -78,7 +86,7 @@ static void close_socket(struct dp_socket *base)
     if (socket->listener->is_polling)
         mark_ready(socket);
     else
-        free_socket(socket);
+        wind_down(socket);
 }
 
 static const struct dp_socket_ops socket_ops = {.send = send_frame, .close = close_socket};
@@ -142,7 +150,7 @@ static bool serve(struct tcp_socket *socket)
     dp_list_remove(&socket->ready_link);
     const bool has_happened = !socket->is_closed && !socket->is_lost && exchange(socket);
     if (socket->is_closed)
-        free_socket(socket);
+        wind_down(socket);
     return has_happened;
 }
 
@@ -218,11 +226,25 @@ static struct dp_listener *listen_on(struct dp_port *port, struct dp_error *erro
     return &listener->listener;
 }
 
+/* Gives peers until failover.timeout to make room for the last frames. */
+static void linger(struct tcp_listener *listener)
+{
+    struct dp_process *self = listener->listener.port->process;
+    const double deadline = self->realm->now(self) + self->job->facts.params.failover_timeout;
+    for (;; self->realm->sleep(self, LINGER_STEP)) {
+        DP_LIST_EACH (link, &listener->sockets)
+            wind_down(DP_CONTAINER_OF(link, struct tcp_socket, link));
+        if (dp_list_is_empty(&listener->sockets) || self->realm->now(self) >= deadline)
+            return;
+    }
+}
+
 static void close_listener(struct dp_listener *base)
 {
     struct tcp_listener *listener = listener_of(base);
     dp_tcp_withdraw(base->port);
     dp_lobby_close(&listener->lobby);
+    linger(listener);
     DP_LIST_EACH (link, &listener->sockets)
         free_socket(DP_CONTAINER_OF(link, struct tcp_socket, link));
     dp_free(listener);
