@@ -110,6 +110,30 @@ static void rails_fail_in_turn_and_a_mended_one_is_used_again(void **state)
     assert_true(reported("makespan") < 0.1);
 }
 
+static void a_native_program_fails_over(void **state)
+{
+    const char *options = text("%s -n 3 --nodes 1", realm(state)), *ring = "\"$SHIPPED/ring\" 60 0.001";
+    const struct result whole = job(options, ring);
+    const struct result broken = job(text("%s --fault 'break transport=shm rank=1 at=20ms'", options), ring);
+    assert_status(broken, 0);
+    assert_int_equal(strlen(broken.out), strlen(whole.out));
+    assert_true(reported("failovers") > 0);
+}
+
+static void a_state_profile_cuts_the_first_rail(void **state)
+{
+    (void)state;
+    write_file("l.txt", "0.002 0\n");
+    write_file("p.xml", "<?xml version='1.0'?>\n"
+                        "<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n"
+                        "<platform version='4.1'><zone id='z' routing='Full'>"
+                        "<host id='a' speed='1Gf'/><host id='b' speed='1Gf'/>"
+                        "<link id='l' bandwidth='1GBps' latency='10us' state_file='l.txt'/>"
+                        "<route src='a' dst='b'><link_ctn id='l'/></route></zone></platform>\n");
+    assert_in_order(job("--platform p.xml -n 2 --rails 2", ORDERED "5"), 2, 1);
+    assert_status(job("--platform p.xml -n 2", ORDERED "5"), 112);
+}
+
 static void a_rail_is_as_fast_as_the_platform(void **state)
 {
     (void)state;
@@ -191,6 +215,8 @@ int main(void)
         TEST_IN_BOTH_REALMS(a_pair_that_loses_shared_memory_counts_one_failover),
         TEST(a_connection_that_is_reset_is_made_again),
         TEST(rails_fail_in_turn_and_a_mended_one_is_used_again),
+        TEST_IN_BOTH_REALMS(a_native_program_fails_over),
+        TEST(a_state_profile_cuts_the_first_rail),
         TEST(a_rail_is_as_fast_as_the_platform),
         TEST(a_cut_is_waited_out_up_to_a_limit),
         TEST(losing_the_last_path_is_a_failure),
