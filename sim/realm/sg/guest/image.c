@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* From here on, moving page tables is quicker than copying bytes. */
-enum { LEAST_MOVED_SIZE = 64 * 1024 };
+enum { LEAST_MOVED_SIZE = 256 * 1024 };
 
 struct span {
     uintptr_t start, end;
