@@ -11,11 +11,23 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
     "int8_t count; string names[count]; uint16_t size; byte data[size];" \
     "struct { double x; string tags[2]; byte n; float v[n]; } parts[count]"
 
+static const struct dp_shape *fuzzed_shape(void)
+{
+    static struct dp_heap heap;
+    static const struct dp_shape *shape;
+    if (!shape) {
+        struct dp_error error;
+        dp_heap_init(&heap);
+        shape = dp_shape_parse(&heap, LAYOUT, &error);
+    }
+    return shape;
+}
+
 /* What unpacks must pack to the same bytes. */
 static void read_payload(struct dp_heap *heap, char *body, size_t size)
 {
     struct dp_error error;
-    const struct dp_shape *shape = dp_shape_parse(heap, LAYOUT, &error);
+    const struct dp_shape *shape = fuzzed_shape();
     struct dp_unpacked unpacked = {0};
     if (!dp_payload_unpack(shape, body, size, heap, &unpacked))
         return;

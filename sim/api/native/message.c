@@ -26,7 +26,7 @@ static struct dp_letter *compose_for_peer(struct dp_post *post, const doppel_soc
 static int write_to_file(struct dp_post *post, doppel_socket *to, const doppel_type *type,
                          const void *payload)
 {
-    if (!dp_require_socket(post, to) || !DP_REQUIRE(post, to->writes, "%s is open for reading", to->path))
+    if (!DP_REQUIRE(post, to->writes, "%s is open for reading", to->path))
         return post->error.code;
     struct dp_letter *letter = compose(post, dp_socket_head(post, to, DP_LETTER_MESSAGE), type, payload);
     return letter ? dp_file_write(post, to, letter) : post->error.code;
@@ -35,7 +35,9 @@ static int write_to_file(struct dp_post *post, doppel_socket *to, const doppel_t
 int doppel_send(doppel_socket *to, doppel_type *type, const void *payload)
 {
     struct dp_post *post = DP_ENTER_POST();
-    if (to && to->side == DOPPEL_FILE)
+    if (!dp_require_socket(post, to))
+        return dp_reject(post);
+    if (to->side == DOPPEL_FILE)
         return dp_conclude(post, write_to_file(post, to, type, payload));
     struct dp_letter *letter = compose_for_peer(post, to, DP_LETTER_MESSAGE, type, payload);
     return letter ? dp_conclude(post, dp_post_send(post, to->peer, letter, DP_FOREVER)) : dp_reject(post);
