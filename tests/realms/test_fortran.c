@@ -53,7 +53,7 @@ static void any_contiguous_variable_is_protected_and_no_other(void **state)
 {
     (void)state;
     configure();
-    build(STRICT " -Wno-maybe-uninitialized", "regions.f90");
+    build(STRICT, "regions.f90");
     EACH_REALM (options) {
         const struct result result = run("rm -rf scratch persistent; doppel run %s -n 1 ./app", *options);
         assert_status(result, 0);
@@ -94,6 +94,23 @@ static void c_and_fortran_resume_each_others_checkpoints(void **state)
     }
 }
 
+/* Here the simulator has loaded and started the Fortran runtime before the program that needs it comes. */
+static void fortran_runs_beside_c(void **state)
+{
+    (void)state;
+    build("-w", "state.f");
+    write_file("first.c",
+               "#include <mpi.h>\nint main(void) { int total = 40; float share = 2; MPI_Init(0, 0);\n"
+               "MPI_Allreduce(MPI_IN_PLACE, &total, 1, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD);\n"
+               "MPI_Allreduce(MPI_IN_PLACE, &share, 1, MPI_REAL, MPI_SUM, MPI_COMM_WORLD);\n"
+               "return MPI_Finalize(); }\n");
+    const struct result result =
+        run("doppelcc first.c -o first && doppel run " SIMULATED " -n 1 ./first : -n 2 ./app word");
+    assert_status(result, 0);
+    assert_contains(result.out, "1: 101 201 301 43 6 word T\n");
+    assert_contains(result.out, "2: 102 202 302 43 6 word F\n");
+}
+
 static void the_usual_names_compile_and_link(void **state)
 {
     (void)state;
@@ -113,6 +130,7 @@ int main(void)
         TEST(any_contiguous_variable_is_protected_and_no_other),
         TEST_IN_BOTH_REALMS(the_heat_solver_survives_a_crash),
         TEST_IN_BOTH_REALMS(c_and_fortran_resume_each_others_checkpoints),
+        TEST(fortran_runs_beside_c),
         TEST(the_usual_names_compile_and_link),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -55,6 +55,18 @@ static void jobs_run_their_own_programs(void **state)
     assert_string_equal(run("sort log").out, "a 5000000\na 5000001\nb 5000002\nb 5000003\n");
 }
 
+static void a_deadlock_report_has_each_programs_line(void **state)
+{
+    (void)state;
+    write_file("waits.c", "#include <mpi.h>\nint main(void) { MPI_Init(0, 0);\n"
+                          "MPI_Probe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);\n}\n");
+    assert_status(run("cp waits.c too.c && doppelcc -g -no-pie waits.c -o waits && doppelcc -g too.c -o too"),
+                  0);
+    const struct result result = run(SIMULATE "-n 1 ./waits : -n 1 ./too");
+    assert_contains(result.err, "waits.c:3");
+    assert_contains(result.err, "too.c:3");
+}
+
 static void what_cannot_be_loaded_is_refused(void **state)
 {
     (void)state;
@@ -85,6 +97,7 @@ int main(void)
         TEST_IN_BOTH_REALMS(each_program_has_its_own_variables),
         TEST(a_further_program_brings_its_own_libraries),
         TEST(jobs_run_their_own_programs),
+        TEST(a_deadlock_report_has_each_programs_line),
         TEST(what_cannot_be_loaded_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -229,6 +229,12 @@ static void visit(struct walk *walk, size_t index, bool is_shared)
     walk->listed.count += place == walk->listed.count;
 }
 
+/* SimGrid links the Fortran runtime and never calls it. Its destructors leave it fit to be started again. */
+static bool can_start_again(const struct dp_object *library, size_t root)
+{
+    return root > 0 && fnmatch("libgfortran.so*", library->name, 0) == 0;
+}
+
 /* Lists the executable at `root` and all that it needs. It is too late to hold the constructors of the first
  * `started` objects, the executable aside. */
 static struct dp_objects list_objects(size_t root, size_t started)
@@ -237,9 +243,10 @@ static struct dp_objects list_objects(size_t root, size_t started)
     for (size_t i = 0; i < walk.loaded.count && i < started; i++) {
         struct dp_object *object = &walk.loaded.items[i];
         const struct dp_object *met = dp_objects_at(&met_objects, (uintptr_t)object->dynamic);
+        object->has_started = i != root;
         if (met)
             *object = *met;
-        else if (i != root && object->kind == DP_OBJECT_OWN)
+        else if (i != root && object->kind == DP_OBJECT_OWN && !can_start_again(object, root))
             object->kind = DP_OBJECT_RUNTIME;
     }
     walk.is_seen = DP_NEW_ARRAY(NULL, bool, walk.loaded.count);
@@ -248,6 +255,13 @@ static struct dp_objects list_objects(size_t root, size_t started)
     dp_free(walk.is_seen);
     dp_free(walk.loaded.items);
     return walk.listed;
+}
+
+void dp_object_run_destructors(const struct dp_object *object)
+{
+    void (*const *table)(void) = (void (*const *)(void))dp_object_address(object, DT_FINI_ARRAY);
+    for (size_t count = dp_object_value(object, DT_FINI_ARRAYSZ) / sizeof *table; count > 0;)
+        table[--count]();
 }
 
 static bool hold_constructors(const struct dp_object *library)
@@ -262,6 +276,8 @@ static struct dp_objects meet(struct dp_objects objects)
         struct dp_object *object = &objects.items[i];
         if (dp_objects_at(&met_objects, (uintptr_t)object->dynamic))
             continue;
+        if (object->kind == DP_OBJECT_OWN && object->has_started)
+            dp_object_run_destructors(object);
         if (i + 1 < objects.count && object->kind == DP_OBJECT_OWN && !hold_constructors(object))
             object->kind = DP_OBJECT_RUNTIME;
         DP_APPEND(NULL, met_objects.items, met_objects.count, *object);

@@ -21,6 +21,7 @@ struct dp_object {
     size_t thread_module; /* 0 if it has no thread-local data */
     ElfW(Dyn) * dynamic;
     size_t constructor_count;
+    bool has_started; /* before any program needed it */
 };
 
 /* Each object comes after those that it needs, so the executable is last. */
@@ -72,6 +73,8 @@ bool dp_object_contains(const struct dp_object *object, uintptr_t address);
 
 /* Null if the object has no program header of that type. */
 const ElfW(Phdr) * dp_object_header(const struct dp_object *object, unsigned type);
+
+void dp_object_run_destructors(const struct dp_object *object);
 
 /* Whether the loader makes `address` read-only once it has written there. */
 bool dp_object_is_sealed(const struct dp_object *object, uintptr_t address);

@@ -1,7 +1,8 @@
 #include "realm/sg/locator.h"
 
+#include <dlfcn.h>
 #include <elfutils/libdwfl.h>
-#include <unistd.h>
+#include <link.h>
 
 struct dp_locator {
     Dwfl *session;
@@ -17,18 +18,28 @@ static int find_no_other_file(Dwfl_Module *module, void **user, const char *name
 
 struct dp_locator *dp_locator_open(void)
 {
-    static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_linux_proc_find_elf,
-                                             .find_debuginfo = find_no_other_file};
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_no_other_file};
     Dwfl *session = dwfl_begin(&callbacks);
     if (!session)
         return NULL;
-    if (dwfl_linux_proc_report(session, getpid()) != 0 || dwfl_report_end(session, NULL, NULL) != 0) {
-        dwfl_end(session);
-        return NULL;
-    }
     struct dp_locator *locator = DP_NEW(NULL, struct dp_locator);
     locator->session = session;
     return locator;
+}
+
+/* Files go by the loader's names for them: a further program's copy has no other. */
+static Dwfl_Module *module_at(Dwfl *session, Dwarf_Addr address)
+{
+    Dl_info ignored;
+    void *found;
+    Dwfl_Module *module = dwfl_addrmodule(session, address);
+    if (module || !dladdr1((void *)address, &ignored, &found, RTLD_DL_LINKMAP))
+        return module;
+    const struct link_map *object = found;
+    const char *path = *object->l_name ? object->l_name : "/proc/self/exe";
+    dwfl_report_begin_add(session);
+    module = dwfl_report_elf(session, path, path, -1, object->l_addr, true);
+    return dwfl_report_end(session, NULL, NULL) == 0 ? module : NULL;
 }
 
 /* Asks each unit, since not every compiler writes the table of addresses that libdw would look in. */
@@ -44,7 +55,7 @@ static Dwarf_Line *line_at(Dwfl_Module *module, Dwarf_Addr address)
 bool dp_locator_find(struct dp_locator *locator, const void *return_address, struct dp_text *place)
 {
     const Dwarf_Addr call = (uintptr_t)return_address - 1;
-    Dwfl_Module *module = locator ? dwfl_addrmodule(locator->session, call) : NULL;
+    Dwfl_Module *module = locator ? module_at(locator->session, call) : NULL;
     Dwarf_Line *line = module ? line_at(module, call) : NULL;
     const char *file = line ? dwarf_linesrc(line, NULL, NULL) : NULL;
     int number = 0;

@@ -54,10 +54,8 @@ static void run_destructors(struct dp_guest *guest)
     while (guest->constructed_objects > 0) {
         const struct dp_object *object =
             &guest->program->imports.objects->items[--guest->constructed_objects];
-        dp_function *const *table = (dp_function *const *)dp_object_address(object, DT_FINI_ARRAY);
-        size_t count = dp_object_value(object, DT_FINI_ARRAYSZ) / sizeof *table;
-        while (object->kind == DP_OBJECT_OWN && count > 0)
-            table[--count]();
+        if (object->kind == DP_OBJECT_OWN)
+            dp_object_run_destructors(object);
     }
 }
 
