@@ -52,6 +52,11 @@ if(DOPPEL_FORTRAN)
   add_subdirectory(api/fortran)
 endif()
 
+# libpvm3.so: the PVM front.
+doppel_sources(sources sim/api/pvm)
+doppel_add_library(pvm3 ${sources} $<TARGET_OBJECTS:doppel_stub>)
+target_link_libraries(pvm3 PRIVATE doppel)
+
 # The doppel command.
 doppel_sources(sources sim/cli sim/study)
 list(FILTER sources EXCLUDE REGEX "/sim/cli/wrappers/")

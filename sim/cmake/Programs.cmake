@@ -11,5 +11,5 @@ function(doppel_add_program target source directory)
     target_link_libraries(${target} PRIVATE doppel-fortran doppel_strict)
     target_compile_options(${target} PRIVATE -ffp-contract=off) # as in standard C
   endif()
-  target_link_libraries(${target} PRIVATE mpi_abi veloc-client doppel m)
+  target_link_libraries(${target} PRIVATE mpi_abi veloc-client doppel m -Wl,--as-needed pvm3 -Wl,--no-as-needed)
 endfunction()

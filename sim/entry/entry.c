@@ -9,8 +9,10 @@
 
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static _Noreturn void refuse(const struct dp_error *error)
@@ -130,11 +132,29 @@ static void become_live_rank(void)
     on_exit(leave_live_job, (void *)(intptr_t)getpid());
 }
 
+/* PVM programs expect to spawn wherever they are started, so a bare one becomes its own launcher. */
+static _Noreturn void launch_self(int argc, char **argv)
+{
+    struct dp_heap heap;
+    dp_heap_init(&heap);
+    struct dp_options job = dp_options_default(&heap);
+    job.ranks = 1;
+    job.shares_machine = true;
+    char path[PATH_MAX];
+    for (int i = 0; i < argc; i++) {
+        const char *word = i == 0 && realpath("/proc/self/exe", path) ? path : argv[i];
+        dp_words_add(&heap, &job.command, word, strlen(word));
+    }
+    _exit(dp_launch(&job, 1));
+}
+
 int dp_enter_program(dp_main *main, int argc, char **argv, dp_main *init, void (*fini)(void),
                      void (*loader_fini)(void), void *stack_end)
 {
     if (getenv(DP_SIMULATE_VARIABLE))
         simulate((struct dp_program){main, argc, argv});
+    if (!getenv(DP_LAUNCH_VARIABLE) && dlsym(RTLD_DEFAULT, "pvm_spawn"))
+        launch_self(argc, argv);
 
     become_live_rank();
     dp_start_main *start_main;

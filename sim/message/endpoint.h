@@ -11,6 +11,9 @@
 void dp_endpoint_join(struct dp_process *self);
 void dp_endpoint_leave(struct dp_process *self);
 
+/* Waits until every rank has come to it, on an endpoint that is open. */
+void dp_endpoint_fence(struct dp_process *self);
+
 /* Opens the endpoint for good, with no fence, for a layer that talks to any task of the job. `lodger` runs
  * whenever messages have moved and before each wait, and is true if it did anything. It must not wait. */
 void dp_endpoint_lodge(struct dp_process *self, bool (*lodger)(struct dp_process *self));

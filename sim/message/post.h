@@ -74,6 +74,7 @@ struct dp_post {
     uint64_t last_serial; /* of calls, timers, handlers and regions */
     uint64_t arrivals;
     struct dp_random random;
+    struct dp_tasks *tasks; /* see tasks.h */
 
     unsigned event_kinds;
     void (*on_event)(const struct doppel_event *event, void *context);
@@ -120,6 +121,9 @@ int dp_post_try_send(struct dp_post *post, struct dp_peer *peer, struct dp_lette
 
 /* Hands on what has arrived from a peer, and frees what has left for it. True if there was any. */
 bool dp_post_tend(struct dp_post *post, struct dp_peer *peer);
+
+/* Waits until every peer has taken what was sent to it, or is gone. */
+void dp_post_flush(struct dp_post *post);
 
 /* ---- peers.c: tasks that come and go ---- */
 

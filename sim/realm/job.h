@@ -113,9 +113,10 @@ enum dp_refusal {
     DP_REFUSED_NO_TASK = -31,
 };
 
-/* What a task may subscribe to, with a tag of its choice. The manager hears of every end and departure. */
+/* What a task may subscribe to, with a tag of its choice. The manager hears of every end and departure, and a
+ * subject of DP_ANY_NODE stands for all hosts. */
 enum dp_event { DP_EVENT_TASK_ENDED = 1, DP_EVENT_HOST_LEFT, DP_EVENT_HOST_ADDED };
-enum { DP_EVENT_FOR_MANAGER = -1 };
+enum { DP_EVENT_FOR_MANAGER = -1, DP_EVENT_FOR_HANDLER = -2 };
 
 enum dp_control_kind {
     /* Told, with no answer. */
@@ -151,9 +152,9 @@ enum dp_control_kind {
     DP_CONTROL_ADD_HOST,      /* named `text`; its node */
     DP_CONTROL_FIND_HOST,     /* likewise */
     DP_CONTROL_DELETE_HOST,   /* named `text` */
-    DP_CONTROL_NEXT_HOST, /* the cores of the first from `node` on, with its `node` and its name as `text` */
-    DP_CONTROL_FIND_MANAGER, /* its id */
-    DP_CONTROL_APPOINT,      /* make `task` the manager */
+    DP_CONTROL_NEXT_HOST,     /* the first from `node` on, with its `node` and its name as `text` */
+    DP_CONTROL_FIND_MANAGER,  /* its id */
+    DP_CONTROL_APPOINT,       /* make `task` the manager */
     /* Notices: sent by the supervisor unasked. */
     DP_NOTICE_TASK_LOST,  /* `task`, on `node`, fell to a failure */
     DP_NOTICE_TASK_ENDED, /* `task`, on `node`, ended in any other way, with the status `number` */

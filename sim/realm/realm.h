@@ -105,6 +105,7 @@ struct dp_process {
     struct dp_contexts *contexts;
     struct dp_post *post;
     struct dp_mpi *mpi;
+    struct dp_pvm *pvm;
     struct dp_checkpointer *checkpointer;
 };
 

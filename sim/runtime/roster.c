@@ -1,6 +1,5 @@
 #include "runtime/roster.h"
 
-#include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
 
@@ -21,7 +20,7 @@ static struct dp_member *living_member(const struct dp_run *run, int task)
 
 static uint64_t key_of(enum dp_event event, int subject)
 {
-    return (uint64_t)event << 32 | (event == DP_EVENT_HOST_ADDED ? 0 : (uint32_t)subject);
+    return (uint64_t)event << 32 | (uint32_t)subject;
 }
 
 static void send_event(const struct dp_member *member, enum dp_event event, int subject, int tag)
@@ -35,6 +34,15 @@ static void send_event(const struct dp_member *member, enum dp_event event, int 
                                                .node = has_status ? run->members[subject]->wait_status : 0});
 }
 
+static void tell_subscribers(struct subscription *each, enum dp_event event, int subject)
+{
+    for (; each; each = each->next) {
+        if (each->times != 0)
+            send_event(each->member, event, subject, each->tag);
+        each->times -= each->times > 0;
+    }
+}
+
 /* Tasks that are about to be killed hear nothing, lest they fail first and take the blame. */
 static void publish(struct dp_run *run, enum dp_event event, int subject)
 {
@@ -43,12 +51,8 @@ static void publish(struct dp_run *run, enum dp_event event, int subject)
         return;
     if (roster->manager != DP_NO_TASK && event != DP_EVENT_HOST_ADDED)
         send_event(run->members[roster->manager], event, subject, DP_EVENT_FOR_MANAGER);
-    for (struct subscription *each = dp_map_get(&roster->subscriptions, key_of(event, subject)); each;
-         each = each->next) {
-        if (each->times != 0)
-            send_event(each->member, event, subject, each->tag);
-        each->times -= each->times > 0;
-    }
+    tell_subscribers(dp_map_get(&roster->subscriptions, key_of(event, subject)), event, subject);
+    tell_subscribers(dp_map_get(&roster->subscriptions, key_of(event, DP_ANY_NODE)), event, subject);
 }
 
 /* A later subscription replaces the member's earlier one with the same tag. Ended early, one to a task or a
@@ -57,7 +61,7 @@ static void subscribe(struct dp_member *member, enum dp_event event, int subject
 {
     struct dp_run *run = member->run;
     struct dp_map *subscriptions = &run->roster->subscriptions;
-    const bool is_about_one = event != DP_EVENT_HOST_ADDED;
+    const bool is_about_one = subject != DP_ANY_NODE;
     const bool is_there =
         event == DP_EVENT_TASK_ENDED ? living_member(run, subject) != NULL : dp_roster_has_node(run, subject);
     if (is_about_one && !is_there) {
@@ -201,8 +205,7 @@ static struct dp_control next_host(const struct dp_run *run, int node)
         node++;
     if (node >= run->placement.node_count)
         return (struct dp_control){.number = DP_REFUSED_NO_HOST};
-    const struct dp_host *host = &run->machine->hosts[run->placement.host_of_node[node]];
-    return (struct dp_control){.number = host->cores, .node = node, .text = host->name};
+    return (struct dp_control){.node = node, .text = run->placement.node_names[node]};
 }
 
 /* Tasks */

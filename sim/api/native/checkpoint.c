@@ -18,7 +18,8 @@ static bool is_whole(const struct dp_process *self)
 static void tell_event(const struct dp_process *self, enum doppel_event_kind kind, int version)
 {
     if (self->post)
-        dp_post_tell_event(self->post, (struct doppel_event){kind, self->post->task, 0, version});
+        dp_post_tell_event(self->post,
+                           (struct doppel_event){.kind = kind, .task = self->post->task, .version = version});
 }
 
 /* For a collective call that has failed: the loss of a rank is the one cause that nobody has told yet. */

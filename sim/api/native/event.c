@@ -56,7 +56,7 @@ int doppel_on_event(unsigned kinds, void (*handler)(const struct doppel_event *e
                     void *context)
 {
     struct dp_post *post = DP_ENTER_POST();
-    if (!DP_REQUIRE(post, kinds < 2 * DOPPEL_RESTORED, "%#x is not a set of events", kinds) ||
+    if (!DP_REQUIRE(post, kinds < 2 * DOPPEL_HOST_LEFT, "%#x is not a set of events", kinds) ||
         !dp_require_given(post, handler || !kinds, "handler"))
         return dp_reject(post);
     post->event_kinds = kinds;

@@ -10,7 +10,7 @@ function(doppel_add_compiler_wrapper name compiler variable)
   target_compile_definitions(${name} PRIVATE
     IS_FORTRAN=$<STREQUAL:${name},doppelfc>
     DEFAULT_COMPILER="${compiler}" COMPILER_VARIABLE="${variable}" DOPPEL_SANITIZER_FLAGS="${sanitizer_flags}")
-  add_dependencies(${name} mpi_abi veloc-client)
+  add_dependencies(${name} mpi_abi pvm3 veloc-client)
   install(TARGETS ${name} RUNTIME DESTINATION bin)
 endfunction()
 

@@ -119,7 +119,7 @@ static void add_link_flags(struct dp_heap *heap, struct dp_words *command, const
     add_all(heap, command,
             dp_split(heap,
                      "-Wl,--push-state,--no-as-needed -lmpi_abi -Wl,--as-needed "
-                     "-lveloc-client -ldoppel -lm -Wl,--pop-state",
+                     "-lveloc-client -lpvm3 -ldoppel -lm -Wl,--pop-state",
                      " "));
 }
 

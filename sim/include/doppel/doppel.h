@@ -5,7 +5,9 @@
 #include <doppel/compute.h>
 #include <doppel/error.h>
 #include <doppel/event.h>
+#include <doppel/job.h>
 #include <doppel/message.h>
 #include <doppel/process.h>
 #include <doppel/region.h>
 #include <doppel/socket.h>
+#include <doppel/task.h>

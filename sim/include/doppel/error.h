@@ -19,8 +19,9 @@ enum {
 
     /* These are outcomes rather than errors: they are neither printed nor given to the error handler. */
     DOPPEL_TIMEOUT = -6,
-    DOPPEL_BUSY = -7, /* the message cannot leave at once */
-    DOPPEL_END = -8   /* the file has no more messages */
+    DOPPEL_BUSY = -7,  /* the message cannot leave at once */
+    DOPPEL_END = -8,   /* the file has no more messages */
+    DOPPEL_NO_KEY = -9 /* the rank has not put it */
 };
 
 struct doppel_error {

@@ -31,7 +31,11 @@ enum doppel_event_kind {
     /* These are told from within the checkpoint call itself. */
     DOPPEL_CHECKPOINTING = 8, /* protected memory is about to be saved */
     DOPPEL_CHECKPOINTED = 16,
-    DOPPEL_RESTORED = 32
+    DOPPEL_RESTORED = 32,
+
+    /* These are told from when the handler is set. */
+    DOPPEL_HOST_ADDED = 64,
+    DOPPEL_HOST_LEFT = 128 /* it has crashed, or was deleted */
 };
 
 struct doppel_event {
@@ -39,6 +43,7 @@ struct doppel_event {
     int task;    /* the peer, or this task */
     int status;  /* of a peer that has left: its exit status, or 128 + a signal */
     int version; /* of a checkpoint */
+    int host;    /* that was added or has left */
 };
 
 /* Sets the one handler of events, for the `kinds` that are joined with |. It hears of peers that came and

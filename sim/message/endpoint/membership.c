@@ -2,7 +2,7 @@
 #include "message/endpoint/protocol.h"
 
 /* Messages move meanwhile: a peer may need our answer to get this far. */
-static void fence(struct dp_process *self)
+void dp_endpoint_fence(struct dp_process *self)
 {
     struct dp_control answer;
     dp_tell(self, (struct dp_control){.kind = DP_CONTROL_FENCE});
@@ -35,7 +35,7 @@ void dp_endpoint_join(struct dp_process *self)
     if (self->job->facts.rank_count > 1)
         dp_channels_listen(&endpoint->channels, &dp_endpoint_handlers, endpoint);
     dp_tell(self, (struct dp_control){.kind = DP_CONTROL_JOINED});
-    fence(self);
+    dp_endpoint_fence(self);
 }
 
 /* What a faulty program left unfinished goes with the rank's heap. */
@@ -62,7 +62,7 @@ void dp_endpoint_leave(struct dp_process *self)
 {
     if (--self->endpoint->joins)
         return;
-    fence(self);
+    dp_endpoint_fence(self);
     dp_tell(self, (struct dp_control){.kind = DP_CONTROL_LEFT});
     if (self->endpoint->lodger) {
         struct dp_channels *channels = &self->endpoint->channels;

@@ -21,6 +21,7 @@ enum dp_letter_kind {
     DP_LETTER_GET,     /* a span of a region */
     DP_LETTER_SERVED,  /* answers those three */
     DP_LETTER_FLUSH,   /* once it is taken, so are all before it */
+    DP_LETTER_PARCEL,  /* see tasks.h: `version` is its tag, `origin` its source and `ticket` its role */
     DP_LETTER_EVENT,   /* never sent: a doppel_event that keeps its place in the inbox */
 };
 

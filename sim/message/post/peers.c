@@ -1,6 +1,6 @@
 /* Tasks that come and go. The supervisor's word decides: a lost channel alone may mean that the whole job is
  * about to restart, so it counts only after failover.timeout. */
-#include "message/post.h"
+#include "message/tasks.h"
 
 static const struct {
     enum doppel_event_kind event;
@@ -44,7 +44,8 @@ struct dp_peer *dp_peer_watch(struct dp_post *post, int task)
 
 static void queue_event(struct dp_post *post, struct dp_peer *peer)
 {
-    const struct doppel_event event = {signs[peer->state].event, peer->task, peer->status, 0};
+    const struct doppel_event event = {
+        .kind = signs[peer->state].event, .task = peer->task, .status = peer->status};
     if (peer->told == peer->state || !(post->event_kinds & event.kind))
         return;
     peer->told = peer->state;
@@ -69,6 +70,8 @@ static void advance(struct dp_post *post, struct dp_peer *peer, enum dp_peer_sta
 
 void dp_post_take_notice(struct dp_post *post, const struct dp_control *notice)
 {
+    if (notice->kind == DP_NOTICE_EVENT)
+        dp_mail_take_event(post, notice);
     if (notice->kind == DP_NOTICE_NO_TASK) {
         struct dp_peer *peer = peer_of(post, notice->task);
         peer->is_unknown = true;
@@ -90,6 +93,10 @@ void dp_post_listen(struct dp_post *post, unsigned kinds)
     for (enum dp_peer_state state = DP_PEER_READY; state <= DP_PEER_LOST; state++)
         notices |= kinds & signs[state].event ? DP_NOTICE_BIT(signs[state].notice) : 0;
     dp_tell(post->self, (struct dp_control){.kind = DP_CONTROL_LISTEN, .number = (int)notices});
+    if (kinds & DOPPEL_HOST_ADDED)
+        dp_daemon_subscribe(post, DP_EVENT_HOST_ADDED, DP_ANY_NODE, DP_EVENT_FOR_HANDLER, -1);
+    if (kinds & DOPPEL_HOST_LEFT)
+        dp_daemon_subscribe(post, DP_EVENT_HOST_LEFT, DP_ANY_NODE, DP_EVENT_FOR_HANDLER, -1);
     for (size_t i = 0; i < post->peer_count; i++)
         queue_event(post, post->peers[i]);
 }

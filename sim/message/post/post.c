@@ -3,6 +3,7 @@
 #include "message/post.h"
 
 #include "base/hash.h"
+#include "message/tasks.h"
 
 #include <limits.h>
 #include <stdarg.h>
@@ -64,6 +65,9 @@ static bool deliver(struct dp_post *post, struct dp_letter *letter)
     case DP_LETTER_PUT:
     case DP_LETTER_GET:
         dp_region_serve(post, letter);
+        return false;
+    case DP_LETTER_PARCEL:
+        dp_mail_take_letter(post, letter);
         return false;
     case DP_LETTER_FLUSH:
         return false;
@@ -213,6 +217,17 @@ int dp_post_try_send(struct dp_post *post, struct dp_peer *peer, struct dp_lette
     return status;
 }
 
+void dp_post_flush(struct dp_post *post)
+{
+    const struct dp_letter_head flush = {.kind = DP_LETTER_FLUSH};
+    for (size_t i = 0; i < post->peer_count; i++)
+        if (post->peers[i]->is_unflushed && post->peers[i]->state <= DP_PEER_READY)
+            dp_post_dispatch(post, post->peers[i], dp_letter_new(post->heap, flush, "", NULL, 0));
+    for (size_t i = 0; i < post->peer_count; i++)
+        while (!dp_list_is_empty(&post->peers[i]->leaving))
+            dp_post_wait(post, DP_FOREVER);
+}
+
 /* ---- Opening and closing ---- */
 
 /* A letter that has left can still be lost with its path, and then only its sender can send it again. */
@@ -223,13 +238,7 @@ static void close_post(struct dp_process *self)
         if (dp_file_close(post, DP_CONTAINER_OF(link, doppel_socket, link)) < 0)
             dp_abort(self, EXIT_FAILURE, "%s", post->error.text);
     post->is_closing = true;
-    const struct dp_letter_head flush = {.kind = DP_LETTER_FLUSH};
-    for (size_t i = 0; i < post->peer_count; i++)
-        if (post->peers[i]->is_unflushed && post->peers[i]->state <= DP_PEER_READY)
-            dp_post_dispatch(post, post->peers[i], dp_letter_new(post->heap, flush, "", NULL, 0));
-    for (size_t i = 0; i < post->peer_count; i++)
-        while (!dp_list_is_empty(&post->peers[i]->leaving))
-            dp_post_wait(post, DP_FOREVER);
+    dp_post_flush(post);
 }
 
 struct dp_post *dp_post_of(struct dp_process *self)

@@ -15,17 +15,10 @@ static struct dp_objects program_objects, met_objects;
 /* The loader's own, from the ELF ABI. It takes a module and an offset. */
 void *__tls_get_addr(size_t *place);
 
-static const char *const tools[] = {"libdoppel.so*",
-                                    "libmpi_abi.so*",
-                                    "libveloc-client.so*",
-                                    "ld-linux*",
-                                    "lib[atl]san.so*",
-                                    "libubsan.so*",
-                                    "libclang_rt.*",
-                                    "libjemalloc*",
-                                    "libtcmalloc*",
-                                    "libmimalloc*",
-                                    NULL};
+static const char *const tools[] = {"libdoppel.so*", "libmpi_abi.so*", "libveloc-client.so*",
+                                    "libpvm3.so.1*", "ld-linux*",      "lib[atl]san.so*",
+                                    "libubsan.so*",  "libclang_rt.*",  "libjemalloc*",
+                                    "libtcmalloc*",  "libmimalloc*",   NULL};
 
 /* GCC's OpenMP and Fortran runtimes are not here: each rank is better off with its own. */
 static const char *const runtimes[] = {"libc.so*",       "libm.so*",      "libmvec.so*",  "libdl.so*",

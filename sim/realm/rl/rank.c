@@ -1,6 +1,5 @@
 #include "realm/rl/rank.h"
 
-#include "base/system.h"
 #include "realm/rl/store.h"
 
 #include <errno.h>
@@ -56,9 +55,7 @@ static struct dp_control answer_alone(const struct dp_rl_rank *rank, const struc
     const struct dp_control refusal = {.number = DP_REFUSED_NO_TASK, .text = ""};
     switch (question->kind) {
     case DP_CONTROL_NEXT_HOST:
-        return question->node == 0
-                   ? (struct dp_control){.number = dp_processor_count(), .text = rank->job.node_names[0]}
-                   : refusal;
+        return question->node == 0 ? (struct dp_control){.text = rank->job.node_names[0]} : refusal;
     case DP_CONTROL_NEXT_TASK:
     case DP_CONTROL_DESCRIBE_TASK:
         return question->task == 0 ? (struct dp_control){.number = true,

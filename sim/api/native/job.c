@@ -1,0 +1,186 @@
+#include <doppel/job.h>
+
+#include "api/native/front.h"
+#include "base/hostlist.h"
+#include "message/tasks.h"
+
+#include <string.h>
+
+/* ---- Information ---- */
+
+static void count_apps(const struct dp_job *job, struct doppel_job *info)
+{
+    info->app_count = 1;
+    info->app_size = job->facts.rank_count;
+    if (!job->seats)
+        return;
+    info->app_count = job->seats[job->facts.rank_count - 1].app + 1;
+    info->app_size = 0;
+    for (int rank = 0; rank < job->facts.rank_count; rank++)
+        info->app_size += job->seats[rank].app == info->app;
+}
+
+static const char *ranges_of(struct dp_heap *heap, const int *ranks, int count)
+{
+    struct dp_text text = {.heap = heap};
+    dp_ranges_print(&text, ranks, (size_t)count);
+    return text.bytes;
+}
+
+static void draw_maps(struct dp_process *self, struct doppel_job *info)
+{
+    const struct dp_job *job = self->job;
+    struct dp_heap *heap = &self->heap;
+    int *ends = DP_NEW_ARRAY(heap, int, job->facts.node_count + 1);
+    int *by_node = DP_NEW_ARRAY(heap, int, info->size);
+    for (int rank = 0; rank < info->size; rank++)
+        ends[job->node_of_rank[rank] + 1]++;
+    for (int node = 0; node < job->facts.node_count; node++)
+        ends[node + 1] += ends[node];
+    for (int rank = 0; rank < info->size; rank++)
+        by_node[ends[job->node_of_rank[rank]]++] = rank;
+
+    const char **names = DP_NEW_ARRAY(heap, const char *, job->facts.node_count);
+    struct dp_text nodes = {.heap = heap}, processes = {.heap = heap};
+    for (int node = 0, start = 0; node < job->facts.node_count; start = ends[node++]) {
+        const int count = ends[node] - start;
+        if (count == 0)
+            continue;
+        if (info->node_count > 0)
+            dp_text_print(&processes, ";");
+        dp_ranges_print(&processes, by_node + start, (size_t)count);
+        names[info->node_count++] = job->node_names[node];
+        if (node == self->node) {
+            info->local_size = count;
+            info->local_peers = ranges_of(heap, by_node + start, count);
+        }
+    }
+    dp_hostlist_print(&nodes, names, (size_t)info->node_count);
+    info->node_map = nodes.bytes;
+    info->process_map = processes.bytes;
+    dp_free(names);
+    dp_free(by_node);
+    dp_free(ends);
+}
+
+const struct doppel_job *doppel_job(void)
+{
+    struct dp_post *post = DP_ENTER_POST();
+    struct dp_tasks *tasks = dp_tasks_of(post);
+    if (tasks->job)
+        return tasks->job;
+    struct dp_process *self = post->self;
+    const struct dp_job_facts *facts = &self->job->facts;
+    const struct dp_seat seat = dp_job_seat(self->job, self->rank);
+    tasks->job = DP_NEW(post->heap, struct doppel_job);
+    *tasks->job = (struct doppel_job){.id = facts->id,
+                                      .restarts = facts->incarnation,
+                                      .size = facts->rank_count,
+                                      .first_task = facts->first_task,
+                                      .parent = facts->parent,
+                                      .rank = self->rank,
+                                      .app = seat.app,
+                                      .app_rank = seat.app_rank,
+                                      .local_rank = seat.local_rank,
+                                      .node_rank = seat.node_rank};
+    count_apps(self->job, tasks->job);
+    draw_maps(self, tasks->job);
+    return dp_conclude_with(post, tasks->job);
+}
+
+/* ---- Keys ---- */
+
+/* The job's directory holds text, so a value is stored as two letters for each byte. A rank keeps its own
+ * too, since a bare program has no directory. */
+struct dp_own_key {
+    struct dp_own_key *older;
+    char *entry, *letters;
+};
+
+static char *entry_for(const struct dp_post *post, int rank, const char *key)
+{
+    return dp_format(post->heap, "key %d %s", post->self->job->facts.first_task + rank, key);
+}
+
+static struct dp_own_key *find_own(struct dp_post *post, const char *entry)
+{
+    struct dp_own_key *own = dp_tasks_of(post)->keys;
+    while (own && strcmp(own->entry, entry) != 0)
+        own = own->older;
+    return own;
+}
+
+static bool require_key(struct dp_post *post, const char *key, const void *value, size_t size)
+{
+    return dp_require_given(post, key, "key") && dp_require_given(post, value || size == 0, "value") &&
+           DP_REQUIRE(post, *key && strlen(key) <= DOPPEL_LONGEST_KEY, "a key has 1 to %d bytes",
+                      DOPPEL_LONGEST_KEY);
+}
+
+int doppel_put_key(const char *key, const void *value, size_t size)
+{
+    struct dp_post *post = DP_ENTER_POST();
+    if (!require_key(post, key, value, size) ||
+        !DP_REQUIRE(post, size <= DOPPEL_LARGEST_VALUE, "a value has at most %d bytes, not %zu",
+                    DOPPEL_LARGEST_VALUE, size))
+        return dp_reject(post);
+    char *entry = entry_for(post, post->self->rank, key);
+    struct dp_own_key *own = find_own(post, entry);
+    if (!own) {
+        own = DP_NEW(post->heap, struct dp_own_key);
+        own->older = post->tasks->keys;
+        post->tasks->keys = own;
+    }
+    dp_free(own->entry);
+    dp_free(own->letters);
+    own->entry = entry;
+    own->letters = dp_alloc(post->heap, 2 * size + 1);
+    for (size_t i = 0; i < 2 * size; i++)
+        own->letters[i] = (char)('a' + (((const unsigned char *)value)[i / 2] >> i % 2 * 4 & 15));
+    dp_tell(post->self, (struct dp_control){.kind = DP_CONTROL_REPLACE, .key = entry, .text = own->letters});
+    return 0;
+}
+
+int doppel_fence(void)
+{
+    dp_endpoint_fence(DP_ENTER_POST()->self);
+    return 0;
+}
+
+/* Null if the key is absent. */
+static const char *look_up(struct dp_post *post, int rank, const char *key)
+{
+    char *entry = entry_for(post, rank, key);
+    const char *letters;
+    if (rank == post->self->rank) {
+        const struct dp_own_key *own = find_own(post, entry);
+        letters = own ? own->letters : NULL;
+    } else {
+        const struct dp_control answer =
+            dp_ask(post->self, (struct dp_control){.kind = DP_CONTROL_LOOKUP, .key = entry});
+        letters = answer.number ? answer.text : NULL;
+    }
+    dp_free(entry);
+    return letters;
+}
+
+int doppel_get_key(int rank, const char *key, void *value, size_t capacity)
+{
+    struct dp_post *post = DP_ENTER_POST();
+    if (!require_key(post, key, value, capacity) ||
+        !DP_REQUIRE(post, rank >= 0 && rank < post->self->job->facts.rank_count, "there is no rank %d", rank))
+        return dp_reject(post);
+    const char *letters = look_up(post, rank, key);
+    if (!letters) {
+        post->self->realm->idle(post->self);
+        return dp_post_fail(post, DOPPEL_NO_KEY, "rank %d has no key '%s'", rank, key);
+    }
+    const size_t size = strlen(letters) / 2;
+    if (!DP_REQUIRE(post, size <= capacity, "the value of '%s' has %zu bytes, and there is room for %zu", key,
+                    size, capacity))
+        return dp_reject(post);
+    for (size_t i = 0; i < size; i++)
+        ((unsigned char *)value)[i] =
+            (unsigned char)((letters[2 * i] - 'a') | (letters[2 * i + 1] - 'a') << 4);
+    return (int)size;
+}

@@ -1,0 +1,152 @@
+/* Sending and receiving. */
+#include "api/pvm/pvm.h"
+
+#include <limits.h>
+#include <string.h>
+
+static int send_parcel(struct dp_pvm *pvm, int tid, int tag, const struct dp_parcel *parcel)
+{
+    const bool is_reserved = tag < 0 || dp_task_of_id(tid) == DP_NO_TASK;
+    if (tag == DP_ANY_PARCEL || (is_reserved && !pvm->options[PvmResvTids]))
+        return PvmBadParam;
+    return dp_mail_send(pvm->post, tid, tag, parcel);
+}
+
+int pvm_send(int tid, int tag)
+{
+    struct dp_pvm *pvm = DP_ENTER_PVM();
+    if (!pvm->sending)
+        return dp_pvm_conclude(pvm, PvmNoBuf);
+    dp_pvm_gather(pvm->sending);
+    return dp_pvm_conclude(pvm, send_parcel(pvm, tid, tag, pvm->sending->parcel));
+}
+
+/* Each task gets one copy, however often it is listed, and the sender none. */
+int pvm_mcast(const int *tids, int count, int tag)
+{
+    struct dp_pvm *pvm = DP_ENTER_PVM();
+    if (count < 0 || (count > 0 && !tids))
+        return dp_pvm_conclude(pvm, PvmBadParam);
+    if (!pvm->sending)
+        return dp_pvm_conclude(pvm, PvmNoBuf);
+    dp_pvm_gather(pvm->sending);
+    struct dp_map served = {.heap = pvm->post->heap};
+    dp_map_put(&served, (uint64_t)dp_task_id(pvm->post->task), pvm);
+    int status = PvmOk;
+    for (int i = 0; i < count; i++) {
+        if (dp_map_get(&served, (uint64_t)tids[i]))
+            continue;
+        dp_map_put(&served, (uint64_t)tids[i], pvm);
+        const int sent = send_parcel(pvm, tids[i], tag, pvm->sending->parcel);
+        status = status < 0 ? status : sent;
+    }
+    dp_map_clear(&served);
+    return dp_pvm_conclude(pvm, status);
+}
+
+/* 0 if they make no sense. */
+static size_t item_size(const void *items, int count, int type)
+{
+    static const size_t sizes[] = {
+        [PVM_STR] = 1,
+        [PVM_BYTE] = 1,
+        [PVM_SHORT] = sizeof(short),
+        [PVM_USHORT] = sizeof(short),
+        [PVM_INT] = sizeof(int),
+        [PVM_UINT] = sizeof(int),
+        [PVM_LONG] = sizeof(long),
+        [PVM_ULONG] = sizeof(long),
+        [PVM_FLOAT] = sizeof(float),
+        [PVM_CPLX] = 2 * sizeof(float),
+        [PVM_DOUBLE] = sizeof(double),
+        [PVM_DCPLX] = 2 * sizeof(double),
+    };
+    const bool is_sound = type >= 0 && type < (int)DP_COUNT_OF(sizes) && count >= 0 && (items || count == 0);
+    return is_sound ? sizes[type] : 0;
+}
+
+int pvm_psend(int tid, int tag, const void *items, int count, int type)
+{
+    struct dp_pvm *pvm = DP_ENTER_PVM();
+    const size_t size = item_size(items, count, type);
+    if (size == 0 || size * (size_t)count > INT_MAX || (type == PVM_STR && !items))
+        return dp_pvm_conclude(pvm, PvmBadParam);
+    struct dp_parcel *parcel = dp_parcel_new(pvm->post->heap);
+    if (type == PVM_STR)
+        dp_parcel_put_text(parcel, items);
+    else if (count > 0)
+        dp_text_append(&parcel->contents, items, size * (size_t)count);
+    const int status = send_parcel(pvm, tid, tag, parcel);
+    dp_parcel_free(parcel);
+    return dp_pvm_conclude(pvm, status);
+}
+
+static bool is_source(int tid)
+{
+    return tid == DP_ANY_PARCEL || dp_task_of_id(tid) != DP_NO_TASK || dp_node_of_id(tid) >= 0;
+}
+
+static struct dp_parcel *await(struct dp_pvm *pvm, int tid, int tag, double timeout)
+{
+    return dp_mail_await(pvm->post, tid == DP_ANY_PARCEL ? tid : tid & ~TIDPVMD, tag,
+                         dp_post_now(pvm->post) + timeout);
+}
+
+static int receive(struct dp_pvm *pvm, int tid, int tag, double timeout)
+{
+    if (!is_source(tid) || timeout < 0)
+        return dp_pvm_conclude(pvm, PvmBadParam);
+    dp_pvm_discard(pvm, pvm->receiving);
+    struct dp_parcel *parcel = await(pvm, tid, tag, timeout);
+    if (!parcel)
+        return dp_pvm_conclude(pvm, 0);
+    dp_list_remove(&parcel->link);
+    pvm->receiving = dp_pvm_buffer_for(pvm, parcel);
+    pvm->receiving->info.dst = dp_task_id(pvm->post->task);
+    return dp_pvm_conclude(pvm, parcel->handle);
+}
+
+int pvm_recv(int tid, int tag)
+{
+    return receive(DP_ENTER_PVM(), tid, tag, DP_FOREVER);
+}
+
+int pvm_nrecv(int tid, int tag)
+{
+    return receive(DP_ENTER_PVM(), tid, tag, 0);
+}
+
+int pvm_trecv(int tid, int tag, const struct timeval *timeout)
+{
+    return receive(DP_ENTER_PVM(), tid, tag,
+                   timeout ? (double)timeout->tv_sec + 1e-6 * (double)timeout->tv_usec : DP_FOREVER);
+}
+
+int pvm_probe(int tid, int tag)
+{
+    struct dp_pvm *pvm = DP_ENTER_PVM();
+    if (!is_source(tid))
+        return dp_pvm_conclude(pvm, PvmBadParam);
+    struct dp_parcel *parcel = await(pvm, tid, tag, 0);
+    return dp_pvm_conclude(pvm, parcel ? dp_pvm_buffer_for(pvm, parcel)->parcel->handle : 0);
+}
+
+/* As in PVM, it tells the length of the message in bytes. */
+int pvm_precv(int tid, int tag, void *items, int count, int type, int *sender, int *sent_tag, int *sent_count)
+{
+    struct dp_pvm *pvm = DP_ENTER_PVM();
+    const size_t size = item_size(items, count, type), room = size * (size_t)count;
+    if (size == 0 || !is_source(tid))
+        return dp_pvm_conclude(pvm, PvmBadParam);
+    struct dp_parcel *parcel = await(pvm, tid, tag, DP_FOREVER);
+    if (type == PVM_STR)
+        dp_parcel_take_int(parcel);
+    const size_t length = dp_parcel_left(parcel), kept = length < room ? length : room;
+    if (kept > 0)
+        memcpy(items, dp_parcel_take(parcel, kept), kept);
+    dp_pvm_store(sender, parcel->source);
+    dp_pvm_store(sent_tag, parcel->tag);
+    dp_pvm_store(sent_count, (int)length);
+    dp_pvm_discard(pvm, dp_pvm_buffer_for(pvm, parcel));
+    return dp_pvm_conclude(pvm, PvmOk);
+}

@@ -1,0 +1,49 @@
+/* What the PVM front keeps for a task. */
+#pragma once
+
+#include "message/tasks.h"
+
+/* Items that were packed in place, and so are read again at each send. */
+struct dp_pvm_run {
+    const char *items;
+    size_t size, step, count, offset;
+};
+
+struct dp_pvm_buffer {
+    struct dp_parcel *parcel;
+    struct pvmminfo info; /* the fields that the parcel lacks */
+    struct dp_pvm_run *runs;
+    size_t run_count;
+};
+
+struct dp_pvm {
+    struct dp_post *post;
+    struct dp_map buffers; /* by handle */
+    int last_handle;
+    struct dp_pvm_buffer *sending, *receiving;
+    int options[PvmNoReset + 1];
+    int last_error;
+    int *siblings;
+};
+
+/* Opens a public call. The first one enrols the task. */
+#define DP_ENTER_PVM() dp_pvm_enter(__func__, __builtin_return_address(0))
+struct dp_pvm *dp_pvm_enter(const char *call, const void *call_site);
+
+/* Closes it: deals with an error as PvmAutoErr says, and returns `result`. */
+int dp_pvm_conclude(struct dp_pvm *pvm, int result);
+
+/* The parcel's buffer, which is made if it has none, and then owns it. */
+struct dp_pvm_buffer *dp_pvm_buffer_for(struct dp_pvm *pvm, struct dp_parcel *parcel);
+
+/* Null is harmless. */
+void dp_pvm_discard(struct dp_pvm *pvm, struct dp_pvm_buffer *buffer);
+
+void dp_pvm_gather(struct dp_pvm_buffer *buffer);
+
+/* For a result that the caller may not want. */
+static inline void dp_pvm_store(int *place, int value)
+{
+    if (place)
+        *place = value;
+}

@@ -1,0 +1,106 @@
+/* A task's side of the job's changing tasks and hosts. Each request is a parcel in the form of PVM's SM_*
+ * messages. It goes to the manager if there is one, and otherwise to the daemon: no process, but code that
+ * puts the request to the supervisor. The daemon also serves what a manager sends to a host.
+ *
+ * A function that returns an int gives a result or a dp_refusal, unless it says otherwise. */
+#pragma once
+
+#include "message/post.h"
+#include "message/tasks/parcel.h"
+
+#include <pvmsdpro.h>
+
+/* Parcels name tasks and hosts by PVM's ids, which are positive and differ between the two. */
+enum { DP_FIRST_TASK_ID = 0x40001, DP_FIRST_HOST_ID = 0x40000000, DP_ANY_PARCEL = -1 };
+
+static inline int dp_task_id(int task)
+{
+    return task == DP_NO_TASK ? 0 : DP_FIRST_TASK_ID + task;
+}
+
+static inline int dp_host_id(int node)
+{
+    return DP_FIRST_HOST_ID + node;
+}
+
+static inline int dp_task_of_id(int id)
+{
+    return id >= DP_FIRST_TASK_ID && id < DP_FIRST_HOST_ID ? id - DP_FIRST_TASK_ID : DP_NO_TASK;
+}
+
+/* Negative if it is no host's. */
+static inline int dp_node_of_id(int id)
+{
+    return (id & ~TIDPVMD) - DP_FIRST_HOST_ID;
+}
+
+/* In a request to start tasks: a task, a context and a tag for their output, and likewise for their trace. */
+enum { DP_SINK_FIELDS = 6 };
+
+enum { DP_MOST_AT_ONCE = 1 << 22 };
+
+struct dp_tasks {
+    struct dp_link mailbox;
+    bool has_handed_off;
+
+    /* The last lists, whose strings lie in the replies. */
+    struct pvmhostinfo *hosts, first_host;
+    struct pvmtaskinfo *tasks;
+    struct dp_parcel *hosts_reply, *tasks_reply, *registration_reply;
+    struct doppel_host_info *native_hosts;
+    struct doppel_task_info *native_tasks;
+
+    /* The native job information, and the keys that this task has put. */
+    struct doppel_job *job;
+    struct dp_own_key *keys;
+};
+
+/* ---- mail.c ---- */
+
+struct dp_tasks *dp_tasks_of(struct dp_post *post);
+
+/* Leaves the parcel to the caller. What is sent to a task that has ended is dropped. */
+int dp_mail_send(struct dp_post *post, int destination, int tag, const struct dp_parcel *parcel);
+
+/* The oldest that matches, still in the mailbox; null once the deadline has passed. */
+struct dp_parcel *dp_mail_await(struct dp_post *post, int source, int tag, double deadline);
+
+/* Sends a request to the manager, and gives its reply, or null if it ends first or the tag has none. */
+struct dp_parcel *dp_mail_ask(struct dp_post *post, int manager, int tag, const struct dp_parcel *request);
+
+/* A new parcel at the end of this task's own mailbox. */
+struct dp_parcel *dp_mail_deposit(struct dp_post *post, int source, int tag);
+
+/* For the post: a letter that holds a parcel, and a DP_NOTICE_EVENT. */
+void dp_mail_take_letter(struct dp_post *post, struct dp_letter *letter);
+void dp_mail_take_event(struct dp_post *post, const struct dp_control *notice);
+
+/* ---- daemon.c ---- */
+
+int dp_daemon_ask(struct dp_post *post, struct dp_control question);
+int dp_daemon_find_manager(struct dp_post *post);
+
+/* 1 if it lives and 0 if it has ended, with its host's id in `host` unless that is null. */
+int dp_daemon_locate(struct dp_post *post, int id, int *host);
+
+void dp_daemon_subscribe(struct dp_post *post, enum dp_event event, int subject, int tag, int times);
+
+/* Does as a manager would, by the default policy. */
+void dp_daemon_serve(struct dp_post *post, int tag, struct dp_parcel *request, struct dp_parcel *reply);
+
+/* Carries out a manager's order to a host, and deposits the acknowledgement. */
+int dp_daemon_obey(struct dp_post *post, int node, int tag, struct dp_parcel order);
+
+/* ---- requests.c: as the PVM calls of the like names ---- */
+
+int dp_tasks_spawn(struct dp_post *post, const char *program, const char *const *arguments, int flags,
+                   const char *where, int count, int *ids);
+int dp_tasks_change_hosts(struct dp_post *post, int tag, const char *const *names, int count, int *results);
+int dp_tasks_notify(struct dp_post *post, int kind, int tag, int count, const int *ids);
+int dp_tasks_register(struct dp_post *post);
+
+/* They give the length of the list in struct dp_tasks. */
+int dp_tasks_list_hosts(struct dp_post *post);
+int dp_tasks_list(struct dp_post *post, int where);
+
+const char *dp_refusal_text(int refusal);

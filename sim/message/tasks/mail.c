@@ -1,0 +1,174 @@
+/* Parcels between tasks. They travel as letters of the post, and wait in a mailbox of their own. */
+#include "message/tasks.h"
+
+struct dp_tasks *dp_tasks_of(struct dp_post *post)
+{
+    if (!post->tasks) {
+        post->tasks = DP_NEW(post->heap, struct dp_tasks);
+        dp_list_init(&post->tasks->mailbox);
+    }
+    return post->tasks;
+}
+
+static struct dp_parcel *parcel_at(struct dp_link *link)
+{
+    return DP_CONTAINER_OF(link, struct dp_parcel, link);
+}
+
+/* ---- In ---- */
+
+struct dp_parcel *dp_mail_deposit(struct dp_post *post, int source, int tag)
+{
+    struct dp_parcel *parcel = dp_parcel_new(post->heap);
+    parcel->source = source;
+    parcel->tag = tag;
+    dp_list_append(&dp_tasks_of(post)->mailbox, &parcel->link);
+    return parcel;
+}
+
+void dp_mail_take_letter(struct dp_post *post, struct dp_letter *letter)
+{
+    struct dp_parcel *parcel = dp_mail_deposit(post, letter->head.origin, letter->head.version);
+    parcel->role = (enum dp_parcel_role)letter->head.ticket;
+    dp_text_append(&parcel->contents, dp_letter_body(letter), dp_letter_body_size(letter));
+}
+
+static void queue_host_event(struct dp_post *post, const struct dp_control *notice)
+{
+    const struct doppel_event event = {.kind = notice->number == DP_EVENT_HOST_ADDED ? DOPPEL_HOST_ADDED
+                                                                                     : DOPPEL_HOST_LEFT,
+                                       .task = post->task,
+                                       .host = notice->task};
+    const struct dp_letter_head head = {.kind = DP_LETTER_EVENT};
+    dp_inbox_add(post, dp_letter_new(post->heap, head, "", &event, sizeof event));
+}
+
+void dp_mail_take_event(struct dp_post *post, const struct dp_control *notice)
+{
+    enum { TIMES_OF_AN_EXIT = 4 };
+    if (notice->version == DP_EVENT_FOR_HANDLER) {
+        queue_host_event(post, notice);
+        return;
+    }
+    const bool is_exit = notice->number == DP_EVENT_TASK_ENDED;
+    const bool is_for_manager = notice->version == DP_EVENT_FOR_MANAGER;
+    const int tag = !is_for_manager ? notice->version : is_exit ? SM_TASKX : SM_HOSTX;
+    struct dp_parcel *parcel = dp_mail_deposit(post, dp_host_id(0), tag);
+    if (notice->number == DP_EVENT_HOST_ADDED)
+        dp_parcel_put_int(parcel, 1);
+    dp_parcel_put_int(parcel, is_exit ? dp_task_id(notice->task) : dp_host_id(notice->task));
+    if (tag != SM_TASKX)
+        return;
+    dp_parcel_put_int(parcel, notice->node);
+    for (int i = 0; i < TIMES_OF_AN_EXIT; i++)
+        dp_parcel_put_int(parcel, 0);
+}
+
+/* ---- Out ---- */
+
+static int send_as(struct dp_post *post, int task, struct dp_parcel label, const struct dp_text *contents)
+{
+    const struct dp_letter_head head = {
+        .kind = DP_LETTER_PARCEL, .origin = label.source, .version = label.tag, .ticket = label.role};
+    struct dp_peer *peer = dp_peer_watch(post, task);
+    dp_post_send(post, peer, dp_letter_new(post->heap, head, "", contents->bytes, contents->length),
+                 DP_FOREVER);
+    return peer->is_unknown ? DP_REFUSED_NO_TASK : 0;
+}
+
+static struct dp_parcel *first_unseen_request(struct dp_tasks *tasks)
+{
+    DP_LIST_EACH (link, &tasks->mailbox)
+        if (parcel_at(link)->role == DP_PARCEL_REQUEST && !parcel_at(link)->handle)
+            return parcel_at(link);
+    return NULL;
+}
+
+/* Requests that a former manager has not seen go to its successor: through their senders, who wait on one
+ * manager's life, or straight if nobody waits. True if there were any. */
+static bool pass_requests_on(struct dp_post *post)
+{
+    struct dp_tasks *tasks = dp_tasks_of(post);
+    bool has_any = false;
+    for (struct dp_parcel *request; tasks->has_handed_off && (request = first_unseen_request(tasks));) {
+        const int manager = dp_daemon_find_manager(post);
+        tasks->has_handed_off = manager != post->task;
+        if (!tasks->has_handed_off)
+            break;
+        dp_list_remove(&request->link);
+        const struct dp_parcel returned = {
+            .source = dp_task_id(post->task), .tag = request->tag, .role = DP_PARCEL_RETURNED};
+        if (request->tag != SM_NOTIFY)
+            send_as(post, dp_task_of_id(request->source), returned, &returned.contents);
+        else if (manager >= 0)
+            send_as(post, manager, *request, &request->contents);
+        dp_parcel_free(request);
+        has_any = true;
+    }
+    return has_any;
+}
+
+int dp_mail_send(struct dp_post *post, int destination, int tag, const struct dp_parcel *parcel)
+{
+    const int task = dp_task_of_id(destination);
+    const int node = destination == TIDPVMD ? post->self->node : dp_node_of_id(destination);
+    if (task != DP_NO_TASK)
+        return send_as(post, task, (struct dp_parcel){.source = dp_task_id(post->task), .tag = tag},
+                       &parcel->contents);
+    if (node < 0)
+        return DP_REFUSED_BAD_REQUEST;
+    const int status = dp_daemon_obey(post, node, tag, (struct dp_parcel){.contents = parcel->contents});
+    pass_requests_on(post);
+    return status;
+}
+
+/* ---- Waiting ---- */
+
+struct dp_parcel *dp_mail_await(struct dp_post *post, int source, int tag, double deadline)
+{
+    struct dp_link *mailbox = &dp_tasks_of(post)->mailbox, *seen = mailbox;
+    for (bool has_looked = false;; has_looked = true) {
+        if (pass_requests_on(post))
+            seen = mailbox;
+        for (; seen->next != mailbox; seen = seen->next) {
+            struct dp_parcel *parcel = parcel_at(seen->next);
+            if ((source == DP_ANY_PARCEL || parcel->source == source) &&
+                (tag == DP_ANY_PARCEL || parcel->tag == tag))
+                return parcel;
+        }
+        if (dp_post_wait(post, deadline))
+            continue;
+        if (has_looked)
+            return NULL;
+        if (!dp_progress(post->self))
+            post->self->realm->idle(post->self);
+        dp_progress(post->self);
+    }
+}
+
+/* It may come from a task to which the manager has passed the request. */
+static struct dp_parcel *take_reply(struct dp_post *post, int tag)
+{
+    DP_LIST_EACH (link, &dp_tasks_of(post)->mailbox) {
+        if (parcel_at(link)->tag == tag && parcel_at(link)->role != DP_PARCEL_REQUEST &&
+            !parcel_at(link)->handle) {
+            dp_list_remove(link);
+            return parcel_at(link);
+        }
+    }
+    return NULL;
+}
+
+struct dp_parcel *dp_mail_ask(struct dp_post *post, int manager, int tag, const struct dp_parcel *request)
+{
+    struct dp_parcel *reply;
+    while ((reply = take_reply(post, tag)))
+        dp_parcel_free(reply); /* it came too late for an earlier request */
+    const struct dp_parcel label = {.source = dp_task_id(post->task), .tag = tag, .role = DP_PARCEL_REQUEST};
+    send_as(post, manager, label, &request->contents);
+    while (tag != SM_NOTIFY && !(reply = take_reply(post, tag)) &&
+           dp_peer_check(post, dp_peer_watch(post, manager)) == 0)
+        if (!pass_requests_on(post))
+            dp_post_wait(post, DP_FOREVER);
+    return reply;
+}
