@@ -150,7 +150,7 @@ static void crash(void)
 {
     take_office(NULL);
     const int host = host_named("node-2"), victim = spawn_lingerer("node-2");
-    REQUIRE_EQUAL(receive_number(-1, SM_HOSTX), host);
+    REQUIRE(pvm_trecv(-1, SM_HOSTX, &(struct timeval){10, 0}) > 0 && take() == host);
     REQUIRE_EQUAL(WTERMSIG(await_exit(victim)), SIGKILL);
     REQUIRE_EQUAL(execute(host, 0, words[0], 1), PvmNoHost);
 }
