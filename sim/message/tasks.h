@@ -13,6 +13,8 @@
 /* Parcels name tasks and hosts by PVM's ids, which are positive and differ between the two. */
 enum { DP_FIRST_TASK_ID = 0x40001, DP_FIRST_HOST_ID = 0x40000000, DP_ANY_PARCEL = -1 };
 
+enum { DP_MOST_AT_ONCE = 1 << 22, DP_MOST_HOSTS = 1 << 29 };
+
 static inline int dp_task_id(int task)
 {
     return task == DP_NO_TASK ? 0 : DP_FIRST_TASK_ID + task;
@@ -28,16 +30,15 @@ static inline int dp_task_of_id(int id)
     return id >= DP_FIRST_TASK_ID && id < DP_FIRST_HOST_ID ? id - DP_FIRST_TASK_ID : DP_NO_TASK;
 }
 
-/* Negative if it is no host's. */
+/* Negative if it is no host's. The bound keeps error codes out, which have every high bit set. */
 static inline int dp_node_of_id(int id)
 {
-    return (id & ~TIDPVMD) - DP_FIRST_HOST_ID;
+    const int node = (id & ~TIDPVMD) - DP_FIRST_HOST_ID;
+    return node < DP_MOST_HOSTS ? node : -1;
 }
 
 /* In a request to start tasks: a task, a context and a tag for their output, and likewise for their trace. */
 enum { DP_SINK_FIELDS = 6 };
-
-enum { DP_MOST_AT_ONCE = 1 << 22 };
 
 struct dp_tasks {
     struct dp_link mailbox;

@@ -9,8 +9,8 @@
 
 static struct result play(void **state, const char *options, const char *program, const char *part)
 {
-    const struct result result =
-        run("doppel run %s -n 1 --nodes 3 %s \"$PROGRAMS/%s\" %s", realm(state), options, program, part);
+    const struct result result = run("doppel run %s -n 1 --nodes 3 --timeout 30s %s \"$PROGRAMS/%s\" %s",
+                                     realm(state), options, program, part);
     assert_status(result, 0);
     assert_string_equal(result.out, "ok\n");
     return result;

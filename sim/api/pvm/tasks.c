@@ -69,8 +69,7 @@ int pvm_tidtohost(int tid)
 {
     struct dp_pvm *pvm = DP_ENTER_PVM();
     int host = tid & ~TIDPVMD;
-    const bool is_known =
-        tid != -1 && (dp_node_of_id(tid) >= 0 || dp_daemon_locate(pvm->post, tid, &host) >= 0);
+    const bool is_known = dp_node_of_id(tid) >= 0 || dp_daemon_locate(pvm->post, tid, &host) >= 0;
     return dp_pvm_conclude(pvm, is_known ? host : PvmBadParam);
 }
 
