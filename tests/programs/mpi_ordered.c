@@ -23,8 +23,9 @@ static void reset_connections(void)
     for (int descriptor = 3; descriptor < MOST_DESCRIPTORS; descriptor++) {
         struct sockaddr_in peer = {0};
         socklen_t length = sizeof peer;
-        if (getpeername(descriptor, (struct sockaddr *)&peer, &length) == 0 && peer.sin_family == AF_INET)
-            connect(descriptor, &(struct sockaddr){.sa_family = AF_UNSPEC}, sizeof(struct sockaddr));
+        if (getpeername(descriptor, (struct sockaddr *)&peer, &length) == 0 && peer.sin_family == AF_INET &&
+            connect(descriptor, &(struct sockaddr){.sa_family = AF_UNSPEC}, sizeof(struct sockaddr)) != 0)
+            perror("cannot reset a connection");
     }
 }
 

@@ -96,6 +96,7 @@ static void a_connection_that_is_reset_is_made_again(void **state)
 {
     (void)state;
     assert_in_order(job(LIVE_TCP " -n 3", ORDERED "40 4"), 3, 9);
+    assert_in_order(job(LIVE_TCP " -n 2 --fault 'break transport=tcp rank=1 at=0'", ORDERED "5"), 2, 1);
 }
 
 static void rails_fail_in_turn_and_a_mended_one_is_used_again(void **state)

@@ -100,8 +100,11 @@ static bool may_fail_over(const struct dp_job_facts *facts, enum dp_path path)
 
 void dp_channel_send_through(struct dp_channel *channel, struct dp_socket *socket)
 {
-    if (channel->path == DP_PATH_SELF)
-        channel->retains = may_fail_over(&channel->all->process->job->facts, socket->path);
+    struct dp_channels *all = channel->all;
+    if (channel->path == DP_PATH_SELF) {
+        channel->retains = may_fail_over(&all->process->job->facts, socket->path);
+        all->process->breaking_paths |= all->unspent_breaks & DP_PATH_BIT(socket->path);
+    }
     const bool is_capped =
         channel->retains && socket->path == DP_PATH_SHM && socket->max_frame > PORTABLE_FRAME;
     channel->max_frame = is_capped ? PORTABLE_FRAME : socket->max_frame;

@@ -57,6 +57,8 @@ struct dp_channels {
     uint16_t incarnation;
     uint32_t allowance; /* the credit that each sender starts with */
 
+    unsigned unspent_breaks; /* paths that a fault struck while no channel was on them, as a mask */
+
     bool needs_crew; /* so losing one of its ranks ends the job */
     char *loss;      /* what befell the first channel to be lost then, or null */
     int lost_rank;

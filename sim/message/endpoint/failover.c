@@ -145,15 +145,19 @@ void dp_failover_refuse(struct dp_channel *channel, struct dp_socket *socket)
         begin_generation(channel);
 }
 
-/* In the order of their making, since that of the map must not show. */
+/* Channels go in the order of their making, since that of the map must not show. A break that finds none
+ * waits for the first. */
 void dp_failover_take_breaks(struct dp_channels *all)
 {
     struct dp_process *self = all->process;
     const unsigned paths = self->breaking_paths;
     self->breaking_paths = 0;
+    all->unspent_breaks |= paths;
     DP_LIST_EACH (link, &all->made) {
         struct dp_channel *channel = DP_CONTAINER_OF(link, struct dp_channel, link);
-        if (channel->socket && (paths & DP_PATH_BIT(channel->path)))
+        if (channel->socket && (paths & DP_PATH_BIT(channel->path))) {
+            all->unspent_breaks &= ~paths;
             begin_generation(channel);
+        }
     }
 }

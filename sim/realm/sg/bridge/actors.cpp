@@ -132,12 +132,24 @@ template <class Wait> dp_outcome take_time(dp_actor *actor, Wait wait)
     return outcome;
 }
 
+/* SimGrid reports a cancelled host-to-host transfer to its handle, later in the same instant. */
+void abandon(dp_bridge *bridge, const s4u::CommPtr &resent)
+{
+    if (dp_bridge_now() > bridge->abandoned_at)
+        bridge->abandoned.clear();
+    bridge->abandoned_at = dp_bridge_now();
+    bridge->abandoned.push_back(resent);
+    resent->cancel();
+}
+
 /* SimGrid cancels the puts of an actor that ends, but complains if their handles go first. */
 void disown(dp_transfer &transfer)
 {
     if (transfer.state == dp_transfer::RESENT) {
         transfer.put->set_data(nullptr);
-        kernel::timer::Timer::set(dp_bridge_now(), [resent = transfer.put] { resent->cancel(); });
+        kernel::timer::Timer::set(dp_bridge_now(), [bridge = transfer.sender->bridge, resent = transfer.put] {
+            abandon(bridge, resent);
+        });
         return;
     }
     transfer.put->set_state(State::CANCELED);

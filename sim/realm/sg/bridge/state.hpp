@@ -69,6 +69,9 @@ struct dp_bridge {
     std::vector<dp_transfer *> departures; /* the waiting ones */
     bool is_departure_booked;
 
+    std::vector<s4u::CommPtr> abandoned; /* by actors that have ended */
+    double abandoned_at;
+
     bool is_loaded;            /* hosts made since are stand-ins */
     std::vector<Rail *> rails; /* from rail 1 */
     std::unordered_map<const s4u::Link *, std::pair<double, double>> links_as_loaded; /* bandwidth, latency */
