@@ -253,7 +253,7 @@ static struct dp_objects list_objects(size_t root, size_t started)
 void dp_object_run_destructors(const struct dp_object *object)
 {
     void (*const *table)(void) = (void (*const *)(void))dp_object_address(object, DT_FINI_ARRAY);
-    for (size_t count = dp_object_value(object, DT_FINI_ARRAYSZ) / sizeof *table; count > 0;)
+    for (size_t count = dp_object_value(object, DT_FINI_ARRAYSZ) / sizeof *table; table && count > 0;)
         table[--count]();
 }
 
