@@ -101,13 +101,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 
     const struct dp_envelope peer = {dp_team_world(&self), DP_LANE_DIRECT, 1, 0};
     const struct dp_envelope anyone = {peer.team, DP_LANE_DIRECT, DP_ANY_SOURCE, DP_ANY_TAG};
-    struct dp_request requests[REQUESTS] = {0};
     for (int i = 0; i < REQUESTS; i++) {
         const struct dp_buffer buffer = dp_bytes(dp_alloc(&self.heap, BUFFER_SIZE), BUFFER_SIZE);
+        struct dp_request *request = DP_NEW(&self.heap, struct dp_request);
         if (i % 2)
-            dp_receive_start(&requests[i], anyone, buffer);
+            dp_receive_start(request, anyone, buffer);
         else
-            dp_send_start(&requests[i], peer, buffer, DP_SEND_SYNCHRONOUS);
+            dp_send_start(request, peer, buffer, DP_SEND_SYNCHRONOUS);
     }
     while (size >= 2 && size - 2 >= bytes[1]) {
         const size_t span = 2 + (size_t)bytes[1];
