@@ -88,7 +88,7 @@ static const char *needed_library(const struct file *file, const char *prefix)
 static bool check(const struct file *file, struct dp_error *error)
 {
     if (!needed_library(file, "libmpi_abi.so") && !needed_library(file, "libveloc-client.so") &&
-        !needed_library(file, "libdoppel.so"))
+        !needed_library(file, "libpvm3.so.1") && !needed_library(file, "libdoppel.so"))
         return DP_FAIL(error, "it is not linked with Doppel; build it with doppelcc");
     if (file->header->e_type != ET_DYN)
         return DP_FAIL(error, "it is not position-independent; build it with -fPIE -pie");
