@@ -33,6 +33,8 @@ set_source_files_properties(message/operator.c PROPERTIES COMPILE_OPTIONS -ftree
 doppel_sources(sources sim/realm/sg transports/sg)
 doppel_add_library(doppel-sg ${sources})
 target_link_libraries(doppel-sg PRIVATE doppel PkgConfig::SIMGRID PkgConfig::LIBDW m)
+# The loader reads "$ORIGIN" 16 bytes at a time, which Valgrind reports in dlopen unless the path is that long.
+set_target_properties(doppel-sg PROPERTIES INSTALL_RPATH "$ORIGIN/././././././././.")
 
 # libdoppel-hwloc.so: loaded only to read a topology, and so never by a live rank.
 doppel_add_library(doppel-hwloc runtime/placement/hwloc.c)
