@@ -69,7 +69,8 @@ static void spawn(void)
     REQUIRE_TEXT(take_text(), "wanted");
     REQUIRE_EQUAL(take(), PvmTaskArch);
     REQUIRE_TEXT(take_text(), "ARCH");
-    REQUIRE(take() == 3 && take() == 2);
+    REQUIRE_EQUAL(take(), 3);
+    REQUIRE_EQUAL(take(), 2);
     REQUIRE_TEXT(take_text(), "wanted");
     REQUIRE_TEXT(take_text(), "word");
     for (int i = 0; i < SINK_FIELDS + 1; i++)
@@ -189,7 +190,10 @@ static void lists(void)
     pvm_send(client, SM_TASK);
 
     REQUIRE_EQUAL(receive_number(client, SM_NOTIFY), PvmTaskExit);
-    REQUIRE(take() == PvmBaseContext && take() == TAG && take() == 1 && take() == client);
+    REQUIRE_EQUAL(take(), PvmBaseContext);
+    REQUIRE_EQUAL(take(), TAG);
+    REQUIRE_EQUAL(take(), 1);
+    REQUIRE_EQUAL(take(), client);
     send_number(client, TAG, 42);
     REQUIRE_EQUAL(await_exit(client), 0);
 }

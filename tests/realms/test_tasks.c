@@ -58,6 +58,18 @@ static void pvm_calls_work(void **state)
     assert_contains(play(state, "", "pvm_calls", "misuse").err, "cannot spawn: there is no program 'absent'");
 }
 
+static void a_job_in_a_vm_spawns_and_gives_its_slots_back(void **state)
+{
+    (void)state;
+    const struct result result =
+        run("doppel vm start --nodes 3 --report-uri uri --daemonize && cp \"$PROGRAMS/pvm_calls\" . && "
+            "for part in placing hosts; do doppel run --vm uri --timeout 30s -n 1 ./pvm_calls $part; done; "
+            "doppel vm ps uri | awk '/^node-/ { used += $3; nodes++ } END { print nodes, used }'; doppel vm "
+            "stop uri");
+    assert_status(result, 0);
+    assert_string_equal(result.out, "ok\nok\n3 0\n");
+}
+
 static void a_manager_spawns_and_hears_of_exits(void **state)
 {
     play(state, "", "pvm_manager", "spawn");
@@ -176,7 +188,8 @@ int main(void)
         TEST(a_bare_program_is_a_job_of_one),
         TEST_IN_BOTH_REALMS(native_programs_change_their_job),
         TEST_IN_BOTH_REALMS(a_restart_forgets_added_hosts),
-        TEST_IN_BOTH_REALMS(pvm_calls_work),
+        TEST_ON_EVERY_TRANSPORT(pvm_calls_work),
+        TEST(a_job_in_a_vm_spawns_and_gives_its_slots_back),
         TEST_IN_BOTH_REALMS(a_manager_spawns_and_hears_of_exits),
         TEST_IN_BOTH_REALMS(a_managers_orders_are_validated),
         TEST_IN_BOTH_REALMS(a_manager_adds_and_deletes_hosts),
