@@ -25,6 +25,9 @@ void dp_endpoint_meet(struct dp_process *self, int task, int node);
 void dp_endpoint_retire(struct dp_process *self, int task);
 bool dp_endpoint_has_lost(const struct dp_process *self, int task);
 
+/* How many channels have been lost so far. */
+size_t dp_endpoint_losses(const struct dp_process *self);
+
 /* One copy to or from the task's memory. False if the path to it cannot. */
 bool dp_endpoint_copy(struct dp_process *self, int task, bool puts, void *local, uint64_t remote,
                       size_t size);

@@ -63,7 +63,8 @@ struct dp_post {
     int task;
     const char *card; /* its host and its name, a line each */
     bool is_serving, is_closing;
-    double alarm; /* when a peer is next given up */
+    size_t losses; /* of channels, that have been looked into */
+    double alarm;  /* when a peer is next given up */
 
     struct dp_map peers_by_task;
     struct dp_peer **peers; /* as they were met */
@@ -71,8 +72,9 @@ struct dp_post {
     struct dp_link busy_peers, listeners, files, inbox, timers, spare_exposures;
     struct doppel_type *newest_type;
     struct dp_map calls, exposures;
-    uint64_t last_serial; /* of calls, timers, handlers and regions */
-    uint64_t arrivals;
+    uint64_t last_serial;       /* of calls, timers, handlers and regions */
+    uint64_t arrivals, handled; /* letters */
+    uint64_t batch_end;         /* the last arrival to be handled before more are taken in */
     struct dp_random random;
     struct dp_tasks *tasks; /* see tasks.h */
 
@@ -136,8 +138,8 @@ int dp_peer_check(struct dp_post *post, struct dp_peer *peer);
 /* Waits until it takes letters, and connects. */
 int dp_peer_reach(struct dp_post *post, struct dp_peer *peer, double deadline);
 
-/* Gives the peer up if its channel has been lost for too long. True if it did. */
-bool dp_peer_bear_loss(struct dp_post *post, struct dp_peer *peer);
+/* Gives up the peers whose channels have been lost for too long. True if there may be news. */
+bool dp_post_bear_losses(struct dp_post *post);
 
 void dp_post_take_notice(struct dp_post *post, const struct dp_control *notice);
 
@@ -171,6 +173,9 @@ bool dp_post_serves(const struct dp_post *post, int port);
 
 doppel_socket *dp_file_open(struct dp_post *post, const char *path, bool writes);
 int dp_file_close(struct dp_post *post, doppel_socket *socket);
+
+/* Closes those that are open, as they are. */
+void dp_files_abandon(struct dp_process *self);
 
 /* Takes the letter over. */
 int dp_file_write(struct dp_post *post, doppel_socket *socket, struct dp_letter *letter);
@@ -206,6 +211,9 @@ int dp_timer_add(struct dp_post *post, double delay, double period, void (*handl
 int dp_timer_remove(struct dp_post *post, int id);
 double dp_timer_next(const struct dp_post *post);
 void dp_timer_run_next(struct dp_post *post);
+
+/* Whether the next timer has run since a letter was last handled. There must be one. */
+bool dp_timer_has_had_turn(const struct dp_post *post);
 
 /* ---- calls.c: letters that are answered ---- */
 

@@ -93,6 +93,9 @@ struct dp_process {
     void (*finish_checkpoints)(struct dp_process *self);
     void (*on_exit)(struct dp_process *self);
 
+    /* Null, or run when the rank has ended in any way, if no operating system does it. It never waits. */
+    void (*close_descriptors)(struct dp_process *self);
+
     struct dp_notice *first_notice, *last_notice;
     bool is_bereaved;        /* it has heard that another rank is lost, and goes on */
     bool has_passed_fence;   /* and has yet to take that answer */

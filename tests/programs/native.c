@@ -343,6 +343,50 @@ static void handlers(void)
     CHECK(doppel_handle(0.02) == DOPPEL_TIMEOUT && strcmp(journal, "tunonobbb") == 0);
 }
 
+static void dawdle(void *beats)
+{
+    CHECK(++*(int *)beats < 100);
+    doppel_sleep(0.002);
+}
+
+/* A timer whose handler outlasts its period leaves room for messages. */
+static void slow_timer(void)
+{
+    int beats = 0;
+    doppel_add_handler(number, take_even, "m");
+    doppel_add_timer(0, 0.001, dawdle, &beats);
+    send_number(task(0), 2);
+    while (!journal[0])
+        CHECK(doppel_handle(PATIENCE) == 0);
+    CHECK(beats > 0);
+}
+
+static bool take_slowly(struct doppel_message *message, void *count)
+{
+    (void)message;
+    ++*(int *)count;
+    doppel_sleep(0.0002);
+    return true;
+}
+
+/* The messages are many windows' worth, so the sender cannot be done while most are yet to be handled. */
+static void slow_handler(void)
+{
+    enum { COUNT = 600 };
+    if (rank == 0) {
+        const struct blob sent = pattern(4000);
+        for (int i = 0; i < COUNT; i++)
+            CHECK(doppel_send(task(1), blob, &sent) == 0);
+        CHECK(fclose(fopen("sent", "w")) == 0);
+        free(sent.bytes);
+        return;
+    }
+    int count = 0;
+    doppel_add_handler(blob, take_slowly, &count);
+    while (count < COUNT)
+        CHECK(doppel_handle(PATIENCE) == 0 && (count > COUNT / 2 || access("sent", F_OK) != 0));
+}
+
 static void randomness(void)
 {
     printf("%d: %.17g %d\n", rank, doppel_random(), (int)doppel_random_below(1000));
@@ -402,6 +446,18 @@ static void read_messages(void)
 static void piped(void)
 {
     (rank ? write_messages : read_messages)();
+}
+
+static void dead_writer(void)
+{
+    doppel_socket *pipe = doppel_open_file(argument, rank ? "w" : "r");
+    struct doppel_message *message;
+    if (rank == 1) {
+        send_number(pipe, 1);
+        (void)raise(SIGKILL);
+    }
+    CHECK(number_in(take(number, pipe)) == 1);
+    CHECK(doppel_receive(NULL, pipe, PATIENCE, &message) == DOPPEL_ERROR);
 }
 
 /* How many messages come before the error. */
@@ -467,6 +523,23 @@ static void departures(void)
     }
 }
 
+/* Both live on after their last path has failed, and neither names the other in a call that waits. */
+static void cut_off(void)
+{
+    unsigned seen[2] = {0};
+    doppel_on_event(DOPPEL_PEER_LEFT | DOPPEL_PEER_LOST, on_event, seen);
+    meet(!rank);
+    doppel_sleep(0.1);
+    doppel_try_send(task(!rank), nothing, NULL);
+    while (!seen[!rank])
+        CHECK(doppel_handle(PATIENCE) == 0);
+    CHECK(seen[!rank] == DOPPEL_PEER_LOST);
+    FAILS(doppel_send(task(!rank), nothing, NULL), DOPPEL_GONE, "is lost");
+    CHECK(fclose(fopen(rank ? "1" : "0", "w")) == 0);
+    while (access(rank ? "0" : "1", F_OK) != 0)
+        doppel_sleep(0.002);
+}
+
 static void say_event(const struct doppel_event *event, void *unused)
 {
     (void)unused;
@@ -525,15 +598,27 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"ports", ports},           {"types", types},
-                 {"misuse", misuse},         {"flood", flood},
-                 {"stream", stream},         {"window", window},
-                 {"calls", calls},           {"handlers", handlers},
-                 {"random", randomness},     {"regions", regions},
-                 {"write", write_messages},  {"read", read_messages},
-                 {"piped", piped},           {"damage", damage},
-                 {"departures", departures}, {"checkpoints", checkpoints},
-                 {"mpi", beside_mpi}};
+    } cases[] = {{"ports", ports},
+                 {"types", types},
+                 {"misuse", misuse},
+                 {"flood", flood},
+                 {"stream", stream},
+                 {"window", window},
+                 {"calls", calls},
+                 {"handlers", handlers},
+                 {"random", randomness},
+                 {"regions", regions},
+                 {"write", write_messages},
+                 {"read", read_messages},
+                 {"piped", piped},
+                 {"damage", damage},
+                 {"departures", departures},
+                 {"checkpoints", checkpoints},
+                 {"mpi", beside_mpi},
+                 {"slow-timer", slow_timer},
+                 {"slow-handler", slow_handler},
+                 {"dead-writer", dead_writer},
+                 {"cut-off", cut_off}};
     rank = doppel_rank();
     argument = argc > 2 ? argv[2] : NULL;
     number = doppel_declare("number", 1, "int", sizeof(int));

@@ -55,6 +55,16 @@ static void handlers_stack_and_timers_come_first(void **state)
     pass(state, 1, "-n 1", "handlers");
 }
 
+static void a_slow_timer_starves_no_message(void **state)
+{
+    pass(state, 1, "-n 1", "slow-timer");
+}
+
+static void a_slow_handler_holds_its_sender_back(void **state)
+{
+    pass(state, 2, "-n 2 --param message.credit=256KiB", "slow-handler");
+}
+
 static void random_numbers_follow_the_seed_alone(void **state)
 {
     (void)state;
@@ -91,6 +101,12 @@ static void a_pipe_joins_two_ranks(void **state)
     pass(state, 2, "-n 2", "piped pipe");
 }
 
+static void a_pipe_ends_with_its_writer(void **state)
+{
+    assert_status(run("mkfifo pipe"), 0);
+    pass(state, 1, "-n 2 --on-failure continue", "dead-writer pipe");
+}
+
 static void damage_shows_after_the_last_whole_message(void **state)
 {
     pass(state, 1, "-n 1", "damage " FIXTURE);
@@ -99,6 +115,11 @@ static void damage_shows_after_the_last_whole_message(void **state)
 static void survivors_hear_of_departures(void **state)
 {
     pass(state, 2, "-n 3 --nodes 2 --on-failure continue", "departures");
+}
+
+static void a_peer_that_cannot_be_reached_is_lost(void **state)
+{
+    pass(state, 2, "-n 2 --nodes 2 --on-failure continue --fault 'cut host=node-1 at=50ms'", "cut-off");
 }
 
 static void checkpoints_fail_without_a_rank_and_stay_restorable(void **state)
@@ -161,13 +182,17 @@ int main(void)
         TEST_ON_EVERY_TRANSPORT(messages_leave_up_to_the_window),
         TEST_IN_BOTH_REALMS(calls_are_answered_refused_or_late),
         TEST_IN_BOTH_REALMS(handlers_stack_and_timers_come_first),
+        TEST_IN_BOTH_REALMS(a_slow_timer_starves_no_message),
+        TEST_ON_EVERY_TRANSPORT(a_slow_handler_holds_its_sender_back),
         TEST(random_numbers_follow_the_seed_alone),
         TEST_ON_EVERY_TRANSPORT(regions_are_copied_until_withdrawn),
         TEST_IN("live", LIVE_SHM, a_single_copy_needs_nothing_of_the_owner),
         TEST_IN_BOTH_REALMS(a_file_has_the_stored_format),
         TEST_IN_BOTH_REALMS(a_pipe_joins_two_ranks),
+        TEST_IN_BOTH_REALMS(a_pipe_ends_with_its_writer),
         TEST_IN_BOTH_REALMS(damage_shows_after_the_last_whole_message),
         TEST_ON_EVERY_TRANSPORT(survivors_hear_of_departures),
+        TEST_IN("simulated", SIMULATED, a_peer_that_cannot_be_reached_is_lost),
         TEST_IN_BOTH_REALMS(checkpoints_fail_without_a_rank_and_stay_restorable),
         TEST_IN_BOTH_REALMS(mpi_and_the_native_interface_share_a_program),
         TEST_IN_BOTH_REALMS(the_examples_meet_their_expectations),

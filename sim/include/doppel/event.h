@@ -8,7 +8,8 @@
 extern "C" {
 #endif
 
-/* Runs one timer that is due, or else handles the oldest message or event that has a handler. */
+/* Runs one timer that is due, or else handles the oldest message or event that has a handler. If one is
+ * waiting, it gets a turn between two beats of the same timer. */
 int doppel_handle(double timeout);
 
 /* True if it has dealt with the message, which is then released. */

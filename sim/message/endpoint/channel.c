@@ -217,6 +217,7 @@ void dp_channel_lose(struct dp_channel *channel, const char *cause)
 {
     struct dp_channels *all = channel->all;
     struct dp_process *self = all->process;
+    all->lost_count += !channel->is_lost;
     channel->is_lost = true;
     channel->is_recovering = false;
     channel->socket = NULL;

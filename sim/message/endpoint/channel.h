@@ -59,6 +59,7 @@ struct dp_channels {
 
     unsigned unspent_breaks; /* paths that a fault struck while no channel was on them, as a mask */
 
+    size_t lost_count;
     bool needs_crew; /* so losing one of its ranks ends the job */
     char *loss;      /* what befell the first channel to be lost then, or null */
     int lost_rank;

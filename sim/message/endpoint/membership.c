@@ -105,6 +105,11 @@ bool dp_endpoint_has_lost(const struct dp_process *self, int task)
     return channel && channel->is_lost;
 }
 
+size_t dp_endpoint_losses(const struct dp_process *self)
+{
+    return self->endpoint->channels.lost_count;
+}
+
 bool dp_endpoint_copy(struct dp_process *self, int task, bool puts, void *local, uint64_t remote, size_t size)
 {
     const struct dp_channel *channel = channel_of_task(self, task);

@@ -65,6 +65,15 @@ int dp_file_close(struct dp_post *post, doppel_socket *socket)
     return status;
 }
 
+void dp_files_abandon(struct dp_process *self)
+{
+    struct dp_error error;
+    DP_LIST_EACH (link, &self->post->files) {
+        dp_record_file_close(DP_CONTAINER_OF(link, doppel_socket, link)->file, &error);
+        dp_list_remove(link);
+    }
+}
+
 int dp_file_write(struct dp_post *post, doppel_socket *socket, struct dp_letter *letter)
 {
     dp_record_file_append(socket->file, &letter->head, letter->size);

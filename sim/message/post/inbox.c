@@ -125,6 +125,7 @@ static void put_back(struct dp_post *post, struct dp_letter *letter)
 
 static int handle(struct dp_post *post, struct dp_letter *letter)
 {
+    post->handled++;
     dp_list_remove(&letter->link);
     if (letter->head.kind == DP_LETTER_EVENT) {
         struct doppel_event event;
@@ -141,19 +142,33 @@ static int handle(struct dp_post *post, struct dp_letter *letter)
     return 0;
 }
 
+/* Looks behind `*seen`, and moves that on. */
+static struct dp_letter *find_to_handle(struct dp_post *post, struct dp_link **seen)
+{
+    for (; (*seen)->next != &post->inbox; *seen = (*seen)->next)
+        if (has_handler(post, dp_letter_at((*seen)->next)))
+            return dp_letter_at((*seen)->next);
+    return NULL;
+}
+
+/* Letters are taken in by the batch, or a sender that outruns the handlers would fill the memory. */
 int dp_post_handle(struct dp_post *post, double deadline)
 {
     struct dp_link *seen = &post->inbox;
-    dp_progress(post->self);
+    const struct dp_letter *oldest = find_to_handle(post, &seen);
+    if (!oldest || oldest->serial > post->batch_end) {
+        dp_progress(post->self);
+        post->batch_end = post->arrivals;
+    }
     for (bool has_waited = false;; has_waited = true) {
         const double now = dp_post_now(post), due = dp_timer_next(post);
-        if (due <= now) {
+        struct dp_letter *letter = find_to_handle(post, &seen);
+        if (due <= now && !(letter && dp_timer_has_had_turn(post))) {
             dp_timer_run_next(post);
             return 0;
         }
-        for (; seen->next != &post->inbox; seen = seen->next)
-            if (has_handler(post, dp_letter_at(seen->next)))
-                return handle(post, dp_letter_at(seen->next));
+        if (letter)
+            return handle(post, letter);
         if (now >= deadline)
             return time_out(post, has_waited);
         dp_post_wait(post, fmin(deadline, due));

@@ -110,25 +110,34 @@ void dp_post_tell_event(struct dp_post *post, struct doppel_event event)
     dp_resume_call(post->self);
 }
 
-bool dp_peer_bear_loss(struct dp_post *post, struct dp_peer *peer)
+static void bear_loss(struct dp_post *post, struct dp_peer *peer)
 {
     if (peer->state > DP_PEER_READY || !dp_endpoint_has_lost(post->self, peer->task))
-        return false;
+        return;
     const double now = dp_post_now(post);
-    const bool is_news = peer->give_up_at == 0;
-    if (is_news)
+    if (peer->give_up_at == 0)
         peer->give_up_at = now + post->self->job->facts.params.failover_timeout;
-    if (now < peer->give_up_at) {
+    if (now < peer->give_up_at)
         post->alarm = fmin(post->alarm, peer->give_up_at);
-        return is_news;
-    }
-    advance(post, peer, DP_PEER_LOST);
+    else
+        advance(post, peer, DP_PEER_LOST);
+}
+
+bool dp_post_bear_losses(struct dp_post *post)
+{
+    const size_t losses = dp_endpoint_losses(post->self);
+    if (losses == post->losses && (post->alarm == DP_FOREVER || dp_post_now(post) < post->alarm))
+        return false;
+    post->losses = losses;
+    post->alarm = DP_FOREVER;
+    for (size_t i = 0; i < post->peer_count; i++)
+        bear_loss(post, post->peers[i]);
     return true;
 }
 
 int dp_peer_check(struct dp_post *post, struct dp_peer *peer)
 {
-    dp_peer_bear_loss(post, peer);
+    bear_loss(post, peer);
     if (peer->is_unknown)
         return dp_post_fail(post, DOPPEL_GONE, "the job has no task %d", peer->task);
     if (peer->state > DP_PEER_READY)

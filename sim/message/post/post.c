@@ -148,23 +148,18 @@ static bool serve(struct dp_process *self)
         collect(post);
         dp_post_take_notice(post, &notice);
     }
-    DP_LIST_EACH (link, &post->busy_peers) {
-        struct dp_peer *peer = DP_CONTAINER_OF(link, struct dp_peer, busy);
-        has_happened |= dp_peer_bear_loss(post, peer);
-        has_happened |= dp_post_tend(post, peer);
-    }
+    has_happened |= dp_post_bear_losses(post);
+    DP_LIST_EACH (link, &post->busy_peers)
+        has_happened |= dp_post_tend(post, DP_CONTAINER_OF(link, struct dp_peer, busy));
     post->is_serving = false;
     return has_happened;
 }
 
 bool dp_post_wait(struct dp_post *post, double deadline)
 {
-    const double now = dp_post_now(post);
-    if (now >= deadline)
+    if (dp_post_now(post) >= deadline)
         return false;
-    const double alarm = post->alarm;
-    post->alarm = DP_FOREVER;
-    dp_progress_wait(post->self, fmin(deadline, alarm));
+    dp_progress_wait(post->self, fmin(deadline, post->alarm));
     return true;
 }
 
@@ -271,5 +266,6 @@ struct dp_post *dp_post_of(struct dp_process *self)
     dp_endpoint_lodge(self, serve);
     dp_tell(self, (struct dp_control){.kind = DP_CONTROL_READY});
     self->on_exit = close_post;
+    self->close_descriptors = dp_files_abandon;
     return post;
 }

@@ -5,6 +5,7 @@ struct timer {
     struct dp_link link;
     int id;
     double due, period;
+    uint64_t next_turn; /* how many letters are to have been handled by its next beat */
     void (*handler)(void *context);
     void *context;
 };
@@ -57,6 +58,11 @@ double dp_timer_next(const struct dp_post *post)
     return dp_list_is_empty(&post->timers) ? DP_FOREVER : timer_at(post->timers.next)->due;
 }
 
+bool dp_timer_has_had_turn(const struct dp_post *post)
+{
+    return post->handled < timer_at(post->timers.next)->next_turn;
+}
+
 void dp_timer_run_next(struct dp_post *post)
 {
     struct timer *timer = timer_at(post->timers.next);
@@ -65,6 +71,7 @@ void dp_timer_run_next(struct dp_post *post)
     if (timer->period > 0) {
         const double now = dp_post_now(post), missed = floor((now - timer->due) / timer->period);
         timer->due = fmax(timer->due + (missed + 1) * timer->period, nextafter(now, DP_FOREVER));
+        timer->next_turn = post->handled + 1;
         schedule(post, timer);
     } else {
         dp_free(timer);

@@ -300,6 +300,8 @@ static void release_belongings(struct dp_task *task)
         struct dp_belonging *belonging = DP_CONTAINER_OF(task->belongings.next, struct dp_belonging, link);
         belonging->release(belonging);
     }
+    if (task->process.close_descriptors)
+        task->process.close_descriptors(&task->process);
 }
 
 /* What a program has sent still arrives after it ends well. */
