@@ -130,4 +130,4 @@ struct dp_disk *dp_bridge_add_disk(struct dp_bridge *bridge, int host, double re
 void dp_bridge_connect_outside(struct dp_bridge *bridge, int host, int neighbour);
 
 /* In the actor itself. If the disk is on another host, the bytes cross the network meanwhile. */
-enum dp_outcome dp_actor_use_disk(struct dp_actor *actor, struct dp_disk *disk, double bytes, bool writes);
+enum dp_outcome dp_actor_use_disk(struct dp_actor *actor, struct dp_disk *handle, double bytes, bool writes);

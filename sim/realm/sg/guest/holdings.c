@@ -157,7 +157,7 @@ static int guest_fflush(FILE *file)
 {
     if (dp_running_guest && dp_console_owns(file))
         dp_clock_count_flush(dp_running_guest);
-    return file ? fflush(file) : dp_holdings_flush(dp_running_guest);
+    return file || !dp_running_guest ? fflush(file) : dp_holdings_flush(dp_running_guest);
 }
 
 /* The buffer is always libc's, since the program's memory is not there when the stream is released. */
