@@ -254,8 +254,11 @@ static void window(void)
     CHECK(doppel_send(task(1), blob, &sent) == 0);
     free(sent.bytes);
     int count = 0, status;
-    while ((status = doppel_try_send(task(1), number, &count)) == 0)
+    while (doppel_try_send(task(1), number, &count) == DOPPEL_BUSY)
+        continue; /* the connection may still be in the making */
+    do
         CHECK(++count < 100000);
+    while ((status = doppel_try_send(task(1), number, &count)) == 0);
     CHECK(status == DOPPEL_BUSY && fclose(fopen("full", "w")) == 0);
     send_number(task(1), -1);
 }
@@ -528,7 +531,7 @@ static void cut_off(void)
 {
     unsigned seen[2] = {0};
     doppel_on_event(DOPPEL_PEER_LEFT | DOPPEL_PEER_LOST, on_event, seen);
-    meet(!rank);
+    doppel_send(task(!rank), nothing, NULL);
     doppel_sleep(0.1);
     doppel_try_send(task(!rank), nothing, NULL);
     while (!seen[!rank])
@@ -537,7 +540,7 @@ static void cut_off(void)
     FAILS(doppel_send(task(!rank), nothing, NULL), DOPPEL_GONE, "is lost");
     CHECK(fclose(fopen(rank ? "1" : "0", "w")) == 0);
     while (access(rank ? "0" : "1", F_OK) != 0)
-        doppel_sleep(0.002);
+        doppel_handle(0.002);
 }
 
 static void say_event(const struct doppel_event *event, void *unused)

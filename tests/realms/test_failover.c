@@ -111,9 +111,18 @@ static void rails_fail_in_turn_and_a_mended_one_is_used_again(void **state)
     assert_true(reported("makespan") < 0.1);
 }
 
+static void a_spare_rail_needs_no_patience(void **state)
+{
+    (void)state;
+    write_cluster();
+    const char *options =
+        CLUSTER " -n 2 --rails 2 --param failover.timeout=0 --fault 'cut link=c_link_1 at=1ms'";
+    assert_in_order(job(options, ORDERED "5"), 2, 1);
+}
+
 static void a_native_program_fails_over(void **state)
 {
-    const char *options = text("%s -n 3 --nodes 1", realm(state)), *ring = "\"$SHIPPED/ring\" 60 0.001";
+    const char *options = text("%s -n 3 --nodes 1", realm(state)), *ring = "\"$SHIPPED/ring\" 300 0.001";
     const struct result whole = job(options, ring);
     const struct result broken = job(text("%s --fault 'break transport=shm rank=1 at=20ms'", options), ring);
     assert_status(broken, 0);
@@ -216,6 +225,7 @@ int main(void)
         TEST_IN_BOTH_REALMS(a_pair_that_loses_shared_memory_counts_one_failover),
         TEST(a_connection_that_is_reset_is_made_again),
         TEST(rails_fail_in_turn_and_a_mended_one_is_used_again),
+        TEST(a_spare_rail_needs_no_patience),
         TEST_IN_BOTH_REALMS(a_native_program_fails_over),
         TEST(a_state_profile_cuts_the_first_rail),
         TEST(a_rail_is_as_fast_as_the_platform),

@@ -119,7 +119,9 @@ static void survivors_hear_of_departures(void **state)
 
 static void a_peer_that_cannot_be_reached_is_lost(void **state)
 {
-    pass(state, 2, "-n 2 --nodes 2 --on-failure continue --fault 'cut host=node-1 at=50ms'", "cut-off");
+    const char *fault = is_simulated(state) ? "--nodes 2 --fault 'cut host=node-1 at=50ms'"
+                                            : "--transport shm --fault 'break transport=shm rank=1 at=150ms'";
+    pass(state, 2, text("-n 2 --on-failure continue --param failover.timeout=50ms %s", fault), "cut-off");
 }
 
 static void checkpoints_fail_without_a_rank_and_stay_restorable(void **state)
@@ -192,7 +194,7 @@ int main(void)
         TEST_IN_BOTH_REALMS(a_pipe_ends_with_its_writer),
         TEST_IN_BOTH_REALMS(damage_shows_after_the_last_whole_message),
         TEST_ON_EVERY_TRANSPORT(survivors_hear_of_departures),
-        TEST_IN("simulated", SIMULATED, a_peer_that_cannot_be_reached_is_lost),
+        TEST_IN_BOTH_REALMS(a_peer_that_cannot_be_reached_is_lost),
         TEST_IN_BOTH_REALMS(checkpoints_fail_without_a_rank_and_stay_restorable),
         TEST_IN_BOTH_REALMS(mpi_and_the_native_interface_share_a_program),
         TEST_IN_BOTH_REALMS(the_examples_meet_their_expectations),

@@ -41,7 +41,12 @@ static void begin_generation(struct dp_channel *channel)
         dp_channel_lose(channel, "every connection to it breaks");
 }
 
-/* If the peer sends on a socket that we do not, the failure is the peer's to mend. */
+static bool has_only_shm(const struct dp_process *self)
+{
+    return !self->transports[1] && !self->transports[0]->connect_around_shm;
+}
+
+/* If the peer sends on a socket that we do not, the failure is the peer's to mend, where it can. */
 void dp_failover_on_error(struct dp_channel *channel, struct dp_socket *socket, const char *cause)
 {
     const bool is_ours = socket == channel->socket, is_last_path = socket->was_last_path;
@@ -51,7 +56,7 @@ void dp_failover_on_error(struct dp_channel *channel, struct dp_socket *socket, 
     }
     if (is_last_path && !channel->is_lost)
         strand(channel, cause);
-    else if (!channel->retains)
+    else if (!channel->retains || (socket->path == DP_PATH_SHM && has_only_shm(channel->all->process)))
         dp_channel_lose(channel, cause);
     socket->ops->close(socket);
 }
@@ -82,11 +87,6 @@ bool dp_failover_on_notice(struct dp_channel *channel, struct dp_socket *socket,
     leave_path(channel);
     dp_channel_send_through(channel, socket);
     return true;
-}
-
-static bool has_only_shm(const struct dp_process *self)
-{
-    return !self->transports[1] && !self->transports[0]->connect_around_shm;
 }
 
 static void reconnect(struct dp_channel *channel)

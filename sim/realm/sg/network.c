@@ -75,13 +75,17 @@ void dp_flow_on_landed(void *tag)
     dp_scheduler_release(scheduler);
 }
 
+static bool has_detour(const struct dp_flow *flow)
+{
+    const struct dp_task *sender = flow->sender;
+    return !dp_bridge_is_passable(sender->world->scheduler.bridge, sender->host, flow->host, flow->rail) &&
+           dp_network_working_rail(sender->world, sender->host, flow->host) != DP_NO_RAIL;
+}
+
 static void retry(struct dp_timer *timer)
 {
     struct dp_flow *flow = DP_CONTAINER_OF(timer, struct dp_flow, timer);
-    const struct dp_task *sender = flow->sender;
-    flow->has_detour =
-        !dp_bridge_is_passable(sender->world->scheduler.bridge, sender->host, flow->host, flow->rail) &&
-        dp_network_working_rail(sender->world, sender->host, flow->host) != DP_NO_RAIL;
+    flow->has_detour = has_detour(flow);
     if (flow->has_detour)
         dp_flow_lose(flow);
     else
@@ -90,7 +94,9 @@ static void retry(struct dp_timer *timer)
 
 static void give_up(struct dp_timer *timer)
 {
-    dp_flow_lose(DP_CONTAINER_OF(timer, struct dp_flow, timer));
+    struct dp_flow *flow = DP_CONTAINER_OF(timer, struct dp_flow, timer);
+    flow->has_detour = has_detour(flow);
+    dp_flow_lose(flow);
 }
 
 void dp_flow_on_stalled(void *tag)
