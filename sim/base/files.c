@@ -72,17 +72,22 @@ bool dp_check_writable(const char *path, struct dp_error *error)
     return !cause || DP_FAIL(error, "cannot write %s: %s", path, strerror(cause));
 }
 
+void dp_tag_lines(struct dp_text *tagged, const char *tag, int stream, const char *lines, size_t length)
+{
+    for (size_t done = 0, line; done < length; done += line) {
+        const char *newline = memchr(lines + done, '\n', length - done);
+        line = newline ? (size_t)(newline + 1 - lines) - done : length - done;
+        dp_text_print(tagged, "%s<%s>:", tag, stream == STDOUT_FILENO ? "stdout" : "stderr");
+        dp_text_append(tagged, lines + done, line);
+    }
+}
+
 bool dp_write_tagged(int descriptor, const char *tag, int stream, const char *lines, size_t length)
 {
     if (!tag)
         return dp_write_all(descriptor, lines, length);
     struct dp_text tagged = {0};
-    for (size_t done = 0, line; done < length; done += line) {
-        const char *newline = memchr(lines + done, '\n', length - done);
-        line = newline ? (size_t)(newline + 1 - lines) - done : length - done;
-        dp_text_print(&tagged, "%s<%s>:", tag, stream == STDOUT_FILENO ? "stdout" : "stderr");
-        dp_text_append(&tagged, lines + done, line);
-    }
+    dp_tag_lines(&tagged, tag, stream, lines, length);
     const bool is_written = dp_write_all(descriptor, tagged.bytes, tagged.length);
     dp_free(tagged.bytes);
     return is_written;

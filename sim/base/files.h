@@ -15,8 +15,10 @@ bool dp_check_writable(const char *path, struct dp_error *error);
 /* Writes every byte, waiting where the descriptor would block. On failure errno says why. */
 bool dp_write_all(int descriptor, const void *bytes, size_t length);
 
-/* Writes what a rank printed on its standard `stream`. With a tag, each line begins "TAG<stdout>:" or
- * "TAG<stderr>:". */
+/* Appends what a rank printed on its standard `stream`, each line after "TAG<stdout>:" or "TAG<stderr>:". */
+void dp_tag_lines(struct dp_text *tagged, const char *tag, int stream, const char *lines, size_t length);
+
+/* Writes such lines, or plain ones if `tag` is null. */
 bool dp_write_tagged(int descriptor, const char *tag, int stream, const char *lines, size_t length);
 
 /* As mkdir -p. */

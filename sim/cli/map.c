@@ -147,6 +147,10 @@ static int parse_and_map(struct dp_arguments *arguments, struct dp_options *opti
     bool as_json = false;
     if (!parse(arguments, options, &as_json, &error))
         return dp_refuse(&error);
+    if (options->vm) {
+        dp_error_set(&error, "map does not ask a VM: give it the VM's options in place of --vm");
+        return dp_refuse(&error);
+    }
     if (options->platform)
         show_on_platform(options, as_json);
     const struct dp_machine machine = live_machine(options);

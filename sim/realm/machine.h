@@ -2,6 +2,7 @@
  * event loop. Live, the machine is the launcher's process; simulated, it is the SimGrid engine. */
 #pragma once
 
+#include "base/outlet.h"
 #include "base/text.h"
 #include "realm/realm.h"
 
@@ -55,9 +56,10 @@ static inline int dp_machine_host_room(const struct dp_machine *machine)
 
 /* Where a job's tasks run. A simulation has only its own. */
 struct dp_surroundings {
-    int streams[3];           /* standard input, for the job's rank 0, may be -1 */
-    const char *directory;    /* null for the machine's own */
-    char *const *environment; /* likewise */
+    int streams[3];               /* standard input, for the job's rank 0, may be -1 */
+    const char *directory;        /* null for the machine's own */
+    char *const *environment;     /* likewise */
+    struct dp_outlet *outlets[3]; /* by stream; where there is none, writing waits for the reader */
 };
 
 /* All of it outlives the task. */

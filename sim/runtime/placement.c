@@ -120,17 +120,38 @@ static enum dp_fit try_fit(struct dp_layout *layout, const int *busy_slots, stru
     return arrange(layout, NULL, error) ? DP_FIT_LATER : DP_FIT_NEVER;
 }
 
+static struct dp_layout begin_layout(struct dp_heap *heap, const struct dp_machine *machine,
+                                     const struct dp_options *options)
+{
+    dp_heap_init(heap);
+    return (struct dp_layout){.heap = heap,
+                              .machine = machine,
+                              .options = options,
+                              .cpu = cpu_tier(&options->policy),
+                              .shares_hardware = machine->shared_cores && !options->policy.topology,
+                              .may_bind = !machine->shared_cores || !options->shares_machine};
+}
+
+bool dp_take_stock(struct dp_offer *offer, const struct dp_machine *machine, const struct dp_options *options,
+                   struct dp_error *error)
+{
+    struct dp_heap heap;
+    struct dp_layout layout = begin_layout(&heap, machine, options);
+    *offer = (struct dp_offer){.slots = DP_NEW_ARRAY(options->heap, int, machine->host_count)};
+    const bool are_chosen = dp_layout_choose_sites(&layout, error);
+    for (int i = 0; are_chosen && i < layout.site_count; i++) {
+        offer->slots[layout.sites[i].host] = layout.sites[i].slots;
+        offer->is_firm |= layout.sites[i].is_counted;
+    }
+    dp_heap_release(&heap);
+    return are_chosen;
+}
+
 enum dp_fit dp_place_ranks(struct dp_placement *placement, const struct dp_machine *machine,
                            const struct dp_options *options, const int *busy_slots, struct dp_error *error)
 {
     struct dp_heap heap;
-    dp_heap_init(&heap);
-    struct dp_layout layout = {.heap = &heap,
-                               .machine = machine,
-                               .options = options,
-                               .cpu = cpu_tier(&options->policy),
-                               .shares_hardware = machine->shared_cores && !options->policy.topology,
-                               .may_bind = !machine->shared_cores || !options->shares_machine};
+    struct dp_layout layout = begin_layout(&heap, machine, options);
     const enum dp_fit fit = try_fit(&layout, busy_slots, error);
     if (fit == DP_FIT_NOW)
         conclude(placement, &layout);

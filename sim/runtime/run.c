@@ -28,7 +28,11 @@ void dp_run_say(const struct dp_run *run, const char *format, ...)
     va_end(arguments);
     if (run->options->name)
         dp_error_prefix(&line, "job %s", run->options->name);
-    dp_say_to(run->submission.surroundings.streams[STDERR_FILENO], "%s", line.text);
+    const struct dp_surroundings *surroundings = &run->submission.surroundings;
+    if (surroundings->outlets[STDERR_FILENO])
+        dp_outlet_say(surroundings->outlets[STDERR_FILENO], line.text);
+    else
+        dp_say_to(surroundings->streams[STDERR_FILENO], "%s", line.text);
 }
 
 static bool is_spawned(const struct dp_member *member)

@@ -236,12 +236,13 @@ void dp_supervisor_run(struct dp_supervisor *supervisor)
         supervisor->machine->ops->run(supervisor->machine);
 }
 
-void dp_supervisor_describe(const struct dp_supervisor *supervisor, struct dp_text *text)
+void dp_supervisor_describe(const struct dp_supervisor *supervisor, const int *slots_by_host,
+                            struct dp_text *text)
 {
     const struct dp_machine *machine = supervisor->machine;
     dp_text_print(text, "%-16s %5s %5s\n", "node", "slots", "used");
     for (int host = 0; host < machine->host_count; host++)
-        dp_text_print(text, "%-16s %5d %5d\n", machine->hosts[host].name, machine->hosts[host].cores,
+        dp_text_print(text, "%-16s %5d %5d\n", machine->hosts[host].name, slots_by_host[host],
                       supervisor->busy_slots[host]);
     dp_text_print(text, "\n%5s %-10s %5s  %s\n", "job", "state", "tasks", "program");
     DP_LIST_EACH (link, &supervisor->runs) {

@@ -46,7 +46,8 @@ void dp_supervisor_settle(struct dp_supervisor *supervisor);
 void dp_supervisor_run(struct dp_supervisor *supervisor);
 
 /* Appends a table of the hosts with their slots, and one of the jobs. */
-void dp_supervisor_describe(const struct dp_supervisor *supervisor, struct dp_text *text);
+void dp_supervisor_describe(const struct dp_supervisor *supervisor, const int *slots_by_host,
+                            struct dp_text *text);
 
 /* Runs `count` jobs from this process's own surroundings. Returns the first status that is not 0. With more
  * than one job, the first's --report covers them all. */

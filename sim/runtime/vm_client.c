@@ -36,6 +36,26 @@ static bool reach(int socket, const char *given, struct dp_error *error)
     return is_reached;
 }
 
+static void copy_out(int file, int stream)
+{
+    char chunk[1 << 16];
+    ssize_t length;
+    for (off_t done = 0; (length = pread(file, chunk, sizeof chunk, done)) > 0; done += length)
+        if (!dp_write_all(stream, chunk, (size_t)length))
+            return;
+}
+
+static void pass_on_signal(int socket, int signal)
+{
+    if (signal == SIGTSTP) {
+        dp_vm_send(socket, DP_VM_SIGNAL, SIGSTOP, NULL);
+        raise(SIGSTOP);
+        dp_vm_send(socket, DP_VM_SIGNAL, SIGCONT, NULL);
+    } else if (signal != SIGCHLD) {
+        dp_vm_send(socket, DP_VM_SIGNAL, signal, NULL);
+    }
+}
+
 /* `signals` is -1, or tells of those to pass on. */
 static int await_status(int socket, int signals, struct dp_error *error)
 {
@@ -43,15 +63,19 @@ static int await_status(int socket, int signals, struct dp_error *error)
     while (!watched[0].revents) {
         struct signalfd_siginfo info;
         if (poll(watched, DP_COUNT_OF(watched), -1) > 0 && watched[1].revents &&
-            read(signals, &info, sizeof info) == sizeof info && info.ssi_signo != SIGCHLD)
-            dp_vm_send(socket, DP_VM_SIGNAL, (int)info.ssi_signo, NULL);
+            read(signals, &info, sizeof info) == sizeof info)
+            pass_on_signal(socket, (int)info.ssi_signo);
     }
     struct dp_vm_message answer;
-    int none[DP_VM_DESCRIPTOR_COUNT];
-    if (dp_vm_receive(socket, &answer, none))
-        return answer.number;
-    dp_error_set(error, "the VM ended without an answer");
-    return -1;
+    int unread[DP_VM_DESCRIPTOR_COUNT];
+    if (!dp_vm_receive(socket, &answer, unread)) {
+        dp_error_set(error, "the VM ended without an answer");
+        return -1;
+    }
+    for (int stream = DP_VM_OUTPUT; stream <= DP_VM_ERRORS && unread[stream] >= 0; stream++)
+        copy_out(unread[stream], stream);
+    dp_vm_close_descriptors(unread);
+    return answer.number;
 }
 
 static int request(const char *uri, enum dp_vm_verb verb, struct dp_text job, int signals,
@@ -89,6 +113,7 @@ int dp_vm_submit(const char *uri, const struct dp_options *options, struct dp_er
     dp_open_standard_streams();
     sigset_t passed, inherited;
     dp_signals_block(&passed, &inherited);
+    sigaddset(&passed, SIGTSTP);
     sigaddset(&passed, SIGUSR1);
     sigaddset(&passed, SIGUSR2);
     sigprocmask(SIG_BLOCK, &passed, NULL);

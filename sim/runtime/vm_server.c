@@ -1,6 +1,7 @@
 #include "base/files.h"
 #include "realm/rl/launcher.h"
 #include "runtime/launch.h"
+#include "runtime/placement.h"
 #include "runtime/supervisor.h"
 #include "runtime/vm.h"
 #include "runtime/vm_wire.h"
@@ -9,6 +10,8 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { LARGEST_JOB = 64 << 20 };
@@ -18,6 +21,7 @@ struct dp_vm {
     struct dp_machine *machine;
     struct dp_supervisor *supervisor;
     const char *uri, *home, *shared_settings;
+    struct dp_offer offer;
     int door;
     struct dp_launcher_client at_door;
     struct dp_link connections;
@@ -29,6 +33,7 @@ struct connection {
     struct dp_vm *vm;
     int socket; /* -1 once the client has gone */
     int descriptors[DP_VM_DESCRIPTOR_COUNT];
+    struct dp_outlet *outlets[DP_VM_ERRORS + 1]; /* by stream, once there is a request */
     struct dp_heap heap;
     struct dp_options options;
     struct dp_run *run;
@@ -43,11 +48,50 @@ static void stop_listening(struct connection *connection)
     connection->socket = -1;
 }
 
+static struct dp_outlet *open_outlet(struct connection *connection, int stream)
+{
+    struct dp_outlet *outlet = DP_NEW(&connection->heap, struct dp_outlet);
+    *outlet =
+        (struct dp_outlet){.descriptor = connection->descriptors[stream], .backlog.heap = &connection->heap};
+    dp_rl_launcher_serve_outlet(connection->vm->machine, outlet, true);
+    return outlet;
+}
+
+/* Streams that lead to the same place share an outlet, which keeps their lines whole and in order. */
+static void open_outlets(struct connection *connection)
+{
+    struct stat output, errors;
+    const bool are_one = fstat(connection->descriptors[DP_VM_OUTPUT], &output) == 0 &&
+                         fstat(connection->descriptors[DP_VM_ERRORS], &errors) == 0 &&
+                         !S_ISREG(output.st_mode) && output.st_dev == errors.st_dev &&
+                         output.st_ino == errors.st_ino;
+    connection->outlets[DP_VM_OUTPUT] = open_outlet(connection, DP_VM_OUTPUT);
+    connection->outlets[DP_VM_ERRORS] =
+        are_one ? connection->outlets[DP_VM_OUTPUT] : open_outlet(connection, DP_VM_ERRORS);
+}
+
+/* The client writes what is left of its output itself, so the VM never waits for a reader. */
+static void answer(struct connection *connection, int status)
+{
+    int unread[DP_VM_DESCRIPTOR_COUNT];
+    for (int i = 0; i < DP_VM_DESCRIPTOR_COUNT; i++)
+        unread[i] = memfd_create("doppel-unread", MFD_CLOEXEC);
+    for (int stream = DP_VM_OUTPUT; stream <= DP_VM_ERRORS && connection->outlets[stream]; stream++) {
+        struct dp_text *backlog = &connection->outlets[stream]->backlog;
+        dp_write_all(unread[stream], backlog->bytes, backlog->length);
+        dp_text_drop(backlog, backlog->length);
+    }
+    dp_vm_send(connection->socket, DP_VM_DONE, status, unread);
+    dp_vm_close_descriptors(unread);
+}
+
 static void finish(struct connection *connection, int status)
 {
+    for (int stream = DP_VM_OUTPUT; stream <= DP_VM_ERRORS && connection->outlets[stream]; stream++)
+        dp_rl_launcher_serve_outlet(connection->vm->machine, connection->outlets[stream], false);
     dp_vm_close_descriptors(connection->descriptors);
     if (connection->socket >= 0)
-        dp_vm_send(connection->socket, DP_VM_DONE, status, NULL);
+        answer(connection, status);
     stop_listening(connection);
     dp_list_remove(&connection->link);
     dp_heap_release(&connection->heap);
@@ -56,7 +100,7 @@ static void finish(struct connection *connection, int status)
 
 static void refuse(struct connection *connection, const char *cause)
 {
-    dp_say_to(connection->descriptors[DP_VM_ERRORS], "%s", cause);
+    dp_outlet_say(connection->outlets[DP_VM_ERRORS], cause);
     finish(connection, DP_EXIT_USAGE);
 }
 
@@ -64,6 +108,51 @@ static void on_job_end(void *client, int status, const struct dp_report *report)
 {
     (void)report;
     finish(client, status);
+}
+
+/* The VM's options are the job's defaults. A job that chooses its own hosts or slots does so among the VM's.
+ */
+static bool read_options(struct connection *connection, const char *encoded, struct dp_error *error)
+{
+    const struct dp_vm *vm = connection->vm;
+    struct dp_options *options = &connection->options;
+    struct dp_policy *policy = &options->policy;
+    const struct dp_policy standing = *policy;
+    policy->hosts = policy->hostfile = (struct dp_host_entries){0};
+    policy->slots = (struct dp_slot_counts){0};
+    if (!dp_options_decode(options, encoded, error))
+        return false;
+    if (dp_policy_hosts(policy).count || policy->slots.count || options->nodes != vm->options->nodes) {
+        policy->host_slots = vm->offer.is_firm ? vm->offer.slots : NULL;
+    } else {
+        policy->hosts = standing.hosts;
+        policy->hostfile = standing.hostfile;
+        policy->slots = standing.slots;
+    }
+    return dp_options_check(options, error);
+}
+
+/* Those of the VM's -x replace the client's, unless the job has an -x of its own for the name. */
+static char *const *make_environment(struct connection *connection, char *const *inherited)
+{
+    struct dp_words environment = {0};
+    const struct dp_words exported = connection->options.environment;
+    for (; *inherited; inherited++)
+        dp_words_add(&connection->heap, &environment, *inherited, strlen(*inherited));
+    for (size_t i = 0; i < connection->vm->options->environment.count; i++) {
+        const size_t name_length = strcspn(exported.items[i], "=") + 1;
+        size_t last = exported.count - 1, place = 0;
+        while (strncmp(exported.items[last], exported.items[i], name_length) != 0)
+            last--;
+        while (place < environment.count &&
+               strncmp(environment.items[place], exported.items[i], name_length) != 0)
+            place++;
+        if (place == environment.count)
+            dp_words_add(&connection->heap, &environment, exported.items[last], strlen(exported.items[last]));
+        else if (last == i)
+            environment.items[place] = exported.items[i];
+    }
+    return environment.items;
 }
 
 static bool read_job(struct connection *connection, struct dp_surroundings *surroundings,
@@ -79,17 +168,19 @@ static bool read_job(struct connection *connection, struct dp_surroundings *surr
         dp_words_add(heap, &strings, next, strlen(next));
     if (strings.count < 2)
         return DP_FAIL(error, "the job's description is damaged");
-    *surroundings = (struct dp_surroundings){.directory = strings.items[0], .environment = strings.items + 2};
+    *surroundings = (struct dp_surroundings){.directory = strings.items[0]};
     memcpy(surroundings->streams, connection->descriptors, sizeof surroundings->streams);
+    memcpy(surroundings->outlets, connection->outlets, sizeof surroundings->outlets);
 
-    /* The VM's own options come first, so that its nodes and slots are the job's unless it names others. */
     struct dp_options *options = &connection->options;
     *options = dp_options_default(heap);
+    if (!dp_options_decode(options, connection->vm->shared_settings, error))
+        return false;
     if (chdir(surroundings->directory) != 0)
         return DP_FAIL(error, "the VM cannot enter %s: %s", surroundings->directory, strerror(errno));
-    const bool is_read = dp_options_decode(options, connection->vm->shared_settings, error) &&
-                         dp_options_decode(options, strings.items[1], error) &&
-                         dp_options_check(options, error);
+    const bool is_read = read_options(connection, strings.items[1], error);
+    if (is_read)
+        surroundings->environment = make_environment(connection, strings.items + 2);
     if (is_read && options->report)
         options->report = dp_absolute_path(heap, NULL, options->report);
     options->shares_machine = true;
@@ -109,19 +200,22 @@ static void start_job(struct connection *connection)
 
 static void list(struct connection *connection)
 {
-    struct dp_text text = {.heap = &connection->heap};
-    dp_supervisor_describe(connection->vm->supervisor, &text);
-    dp_write_all(connection->descriptors[DP_VM_OUTPUT], text.bytes, text.length);
+    const struct dp_vm *vm = connection->vm;
+    dp_supervisor_describe(vm->supervisor, vm->offer.slots, &connection->outlets[DP_VM_OUTPUT]->backlog);
     finish(connection, 0);
 }
 
 static void serve_request(struct connection *connection)
 {
     struct dp_vm_message message;
-    dp_vm_close_descriptors(connection->descriptors);
-    if (!dp_vm_receive(connection->socket, &message, connection->descriptors))
+    if (connection->outlets[DP_VM_OUTPUT] ||
+        !dp_vm_receive(connection->socket, &message, connection->descriptors) ||
+        connection->descriptors[DP_VM_JOB] < 0) {
         finish(connection, DP_EXIT_USAGE);
-    else if (strncmp(message.release, DOPPEL_VERSION, sizeof message.release) != 0)
+        return;
+    }
+    open_outlets(connection);
+    if (strncmp(message.release, DOPPEL_VERSION, sizeof message.release) != 0)
         refuse(connection, "the VM was started by another release of Doppel, " DOPPEL_VERSION);
     else if (message.verb == DP_VM_RUN)
         start_job(connection);
@@ -199,6 +293,8 @@ struct dp_vm *dp_vm_open(const struct dp_options *options, struct dp_error *erro
                          .at_door.on_readable = on_door_readable};
     dp_list_init(&vm->connections);
     if (!open_door(vm, error) || !(vm->machine = dp_live_machine_open(options, 1, error)))
+        return NULL;
+    if (!dp_take_stock(&vm->offer, vm->machine, options, error))
         return NULL;
     vm->supervisor = dp_supervisor_open(vm->machine, true);
     dp_rl_launcher_serve(vm->machine, vm->door, &vm->at_door);

@@ -18,7 +18,8 @@ enum dp_vm_verb {
     DP_VM_DONE, /* the VM's answer, with an exit status */
 };
 
-/* The descriptors that come with the first message. */
+/* The descriptors that come with the first message. Those of the answer, if it has any, are files with what
+ * the client's streams had no room for. */
 enum {
     DP_VM_INPUT,
     DP_VM_OUTPUT,

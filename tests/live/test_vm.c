@@ -55,6 +55,51 @@ static void stopping_ends_the_jobs(void **state)
     assert_contains(result.err, "no VM answers");
 }
 
+static void output_that_nobody_reads_holds_up_no_other_job(void **state)
+{
+    (void)state;
+    /* The readers start only once the endless job has timed out and another has come and gone. */
+    const struct result result =
+        run(WITH_VM "late() { until [ -e go ]; do sleep 0.01; done; grep -v notice | sort | uniq -c; };"
+                    "job() { doppel run --vm uri \"$@\"; }; : >loud;"
+                    "job -n 2 sh -c 'yes line | head -n 100000; echo end >&2' 2>&1 | late >long & long=$!;"
+                    "job -n 1 --tag-output sh -c 'yes x | head -n 20000' | late >short & short=$!;"
+                    "job -n 1 --timeout 0.2 yes 2>loud | late >/dev/null & loud=$!;"
+                    "until grep -q timeout loud; do sleep 0.01; done; job -n 1 echo free; touch go;"
+                    "wait $long $short $loud; sed 's/^ *//; s/ .*:/ /' long short");
+    assert_string_equal(result.out, "free\n2 end\n200000 line\n20000 x\n");
+}
+
+static void a_job_chooses_among_the_slots_of_the_vm(void **state)
+{
+    (void)state;
+    const char *descriptions[] = {"--slots 3,2", "--host node-0:3,node-1:2", "--hostfile hosts"};
+    write_file("hosts", "node-0 slots=3\nnode-1 slots=2\n");
+    for (size_t i = 0; i < sizeof descriptions / sizeof *descriptions; i++) {
+        const struct result result = run(
+            "uri=$(doppel vm start %s -x A=vm -x B=vm --daemonize); trap 'doppel vm stop $uri' EXIT; cd /;"
+            "doppel vm ps $uri | awk '/^node-/ { print $2 }';"
+            "for own in '' '--host node-1:1' '--host node-1:9' '--nodes 1' '--slots 9,1' '--host node-1 -n "
+            "3'; do "
+            "doppel run --vm $uri $own echo | wc -l; done; A=own doppel run --vm $uri -n 1 -x B=job sh -c "
+            "'echo $A $B'",
+            descriptions[i]);
+        assert_string_equal(result.out, "3\n2\n5\n1\n2\n3\n4\n0\nvm job\n");
+        assert_contains(result.err, "not enough slots: node-1 has 2");
+    }
+}
+
+static void suspending_a_client_suspends_its_job(void **state)
+{
+    (void)state;
+    assert_status(
+        run(WITH_VM ": >a; doppel run --vm uri -n 1 sh -c 'echo $$; exec sleep 60' >a & a=$!;" AWAIT_LINES(
+            "a", 1) "is_stopped() { grep -q '^State:.T' /proc/$1/status; }; kill -TSTP $a;"
+                    "until is_stopped $(cat a) && is_stopped $a; do sleep 0.01; done; kill -CONT $a;"
+                    "while is_stopped $(cat a); do sleep 0.01; done; kill $a; wait $a"),
+        128 + SIGTERM);
+}
+
 static void many_jobs_leak_nothing(void **state)
 {
     (void)state;
@@ -102,16 +147,24 @@ static void bad_requests_are_refused(void **state)
     assert_refused(run("doppel vm ps"), "give the VM's URI");
     assert_refused(run("doppel run --vm missing true"), "not a VM's URI");
     assert_refused(run("doppel vm start --report-uri no/such/file"), "cannot write");
+    assert_refused(run("doppel vm start --nodes 3 --slots 1,2"), "2 counts for 3 nodes");
+    assert_refused(run("doppel map --vm uri"), "does not ask a VM");
     assert_refused(run(WITH_VM "doppel run --vm uri --nodes 3 true"), "only 2 hosts");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(a_job_keeps_its_own_surroundings), TEST(jobs_run_side_by_side_and_end_apart),
-        TEST(stopping_ends_the_jobs),           TEST(many_jobs_leak_nothing),
-        TEST(only_the_owner_is_admitted),       TEST(a_daemon_is_ready_when_its_command_returns),
+        TEST(a_job_keeps_its_own_surroundings),
+        TEST(jobs_run_side_by_side_and_end_apart),
+        TEST(stopping_ends_the_jobs),
+        TEST(many_jobs_leak_nothing),
+        TEST(only_the_owner_is_admitted),
+        TEST(a_daemon_is_ready_when_its_command_returns),
         TEST(bad_requests_are_refused),
+        TEST(output_that_nobody_reads_holds_up_no_other_job),
+        TEST(a_job_chooses_among_the_slots_of_the_vm),
+        TEST(suspending_a_client_suspends_its_job),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -181,7 +181,7 @@ static void take_step(struct dp_task *task)
 static void check_tables(void)
 {
     struct dp_text table = {0};
-    dp_supervisor_describe(mock.supervisor, &table);
+    dp_supervisor_describe(mock.supervisor, (const int[HOSTS]){CORES, CORES, CORES}, &table);
     assert_lacks(table.bytes, " -");
     int registered = 0, may_be_registered = 0;
     for (const struct job *job = mock.jobs; job < mock.jobs + JOBS; job++) {

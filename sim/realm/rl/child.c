@@ -80,8 +80,11 @@ static int take(int *descriptor)
 static struct dp_relay relay_from(int source, const struct dp_start *start, int stream)
 {
     fcntl(source, F_SETFL, O_NONBLOCK);
-    return (struct dp_relay){
-        .source = source, .sink = start->surroundings->streams[stream], .stream = stream, .tag = start->tag};
+    return (struct dp_relay){.source = source,
+                             .sink = start->surroundings->streams[stream],
+                             .outlet = start->surroundings->outlets[stream],
+                             .stream = stream,
+                             .tag = start->tag};
 }
 
 /* Returns 0 or the cause of failure. */
@@ -131,11 +134,21 @@ void dp_child_signal(const struct dp_child *child, int signal)
     kill(leads_its_group ? -child->pid : child->pid, signal);
 }
 
+static bool write_lines(const struct dp_relay *relay, size_t length)
+{
+    const char *lines = relay->partial_line.bytes;
+    if (!relay->outlet)
+        return dp_write_tagged(relay->sink, relay->tag, relay->stream, lines, length);
+    if (!relay->tag)
+        return dp_outlet_put(relay->outlet, lines, length);
+    dp_tag_lines(&relay->outlet->backlog, relay->tag, relay->stream, lines, length);
+    return dp_outlet_flush(relay->outlet);
+}
+
 /* A sink that has gone ends the source too, so that the rank meets a broken pipe as it would on its own. */
 static bool pass_on(struct dp_relay *relay, size_t length)
 {
-    const bool passed =
-        dp_write_tagged(relay->sink, relay->tag, relay->stream, relay->partial_line.bytes, length);
+    const bool passed = write_lines(relay, length);
     if (!passed && errno != EPIPE)
         dp_say("cannot write the program's output: %s", strerror(errno));
     dp_text_drop(&relay->partial_line, length);

@@ -10,7 +10,9 @@
 struct dp_relay {
     int source; /* -1 once it has closed */
     int sink;
-    int stream; /* which of the child's it is */
+    struct dp_outlet *outlet; /* the way to the sink, or null */
+    bool is_paused;           /* until the outlet has room */
+    int stream;               /* which of the child's it is */
     const char *tag;
     struct dp_text partial_line;
 };

@@ -52,6 +52,8 @@ struct dp_policy {
     struct dp_host_entries hosts, hostfile;
     struct dp_slot_counts slots;
     const char *topology;
+    const int
+        *host_slots; /* by host, the firm slots of a VM, which the job's own counts cannot add to; or null */
 };
 
 /* Every host that the user named: those of --host are among the hostfile's, if there is one. */

@@ -164,6 +164,20 @@ static bool apply_slot_counts(struct dp_layout *layout, struct dp_error *error)
     return true;
 }
 
+/* What the job counted for itself becomes its share of the host's slots. */
+static void keep_within_host_slots(struct dp_layout *layout)
+{
+    const int *host_slots = layout->options->policy.host_slots;
+    for (int i = 0; host_slots && i < layout->site_count; i++) {
+        struct dp_site *site = &layout->sites[i];
+        const int slots = host_slots[site->host];
+        if (site->is_counted && site->slots < slots)
+            site->share = site->slots;
+        site->slots = slots;
+        site->is_counted = true;
+    }
+}
+
 /* Topologies */
 
 static bool is_cache(enum dp_object_tier tier)
@@ -241,6 +255,7 @@ bool dp_layout_choose_sites(struct dp_layout *layout, struct dp_error *error)
     if (!(dp_policy_hosts(policy).count ? take_named_hosts : take_first_hosts)(layout, error) ||
         !apply_slot_counts(layout, error))
         return false;
+    keep_within_host_slots(layout);
     struct dp_map known = {.heap = layout->heap};
     for (int i = 0; i < layout->site_count; i++)
         if (!furnish(layout, &layout->sites[i], &known, error))
