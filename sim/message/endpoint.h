@@ -96,9 +96,24 @@ enum dp_send_mode {
     DP_SEND_SYNCHRONOUS /* and a receive has matched it */
 };
 
-void dp_send_start(struct dp_request *request, struct dp_envelope to, struct dp_buffer buffer,
-                   enum dp_send_mode mode);
-void dp_receive_start(struct dp_request *request, struct dp_envelope from, struct dp_buffer buffer);
+/* By address, for the fast path: copying a struct whose fields were only just written stalls the processor.
+ */
+void dp_send_start_at(struct dp_request *request, const struct dp_envelope *to,
+                      const struct dp_buffer *buffer, enum dp_send_mode mode);
+void dp_receive_start_at(struct dp_request *request, const struct dp_envelope *from,
+                         const struct dp_buffer *buffer);
+
+static inline void dp_send_start(struct dp_request *request, struct dp_envelope to, struct dp_buffer buffer,
+                                 enum dp_send_mode mode)
+{
+    dp_send_start_at(request, &to, &buffer, mode);
+}
+
+static inline void dp_receive_start(struct dp_request *request, struct dp_envelope from,
+                                    struct dp_buffer buffer)
+{
+    dp_receive_start_at(request, &from, &buffer);
+}
 
 /* Asks for a request to end early. It is still waited for, and its receipt says whether it did: a receive
  * does unless it has matched, and a send unless it has matched or left eagerly. On a lost channel either

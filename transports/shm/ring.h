@@ -89,6 +89,19 @@ static inline void dp_ring_publish(struct dp_ring *ring, size_t size, size_t spa
     ring->position = next;
 }
 
+/* The reader holds the lines ahead from its last lap. Unless they are claimed early, each frame of a stream
+ * waits for its own line to change hands. */
+static inline void dp_ring_claim_ahead(const struct dp_ring *ring)
+{
+    const unsigned char *line =
+        ring->bytes + dp_ring_offset(ring, ring->position + 8 * (uint64_t)DP_CACHE_LINE);
+#ifdef __x86_64__
+    __asm__ volatile("prefetchw %0" : : "m"(*line)); /* the builtin gives a read unless -mprfchw is on */
+#else
+    __builtin_prefetch(line, 1);
+#endif
+}
+
 /* There must be room. */
 static inline void dp_ring_write(struct dp_ring *ring, const struct dp_frame *frame)
 {
@@ -102,6 +115,7 @@ static inline void dp_ring_write(struct dp_ring *ring, const struct dp_frame *fr
         memcpy(to + frame->head_size, frame->body, frame->body_size);
     memcpy(to, frame->head, frame->head_size);
     dp_ring_publish(ring, size, span);
+    dp_ring_claim_ahead(ring);
 }
 
 /* The reader's calls. */

@@ -46,13 +46,13 @@ static SPECIALISED bool start(struct dp_mpi_call *call, enum dp_mpi_action actio
     if (transfer->envelope.peer == MPI_PROC_NULL) {
         *operation = (struct dp_request){.is_done = true, .receipt = DP_MPI_NULL_RECEIPT};
     } else if (action == DP_MPI_RECEIVE) {
-        dp_receive_start(operation, transfer->envelope, transfer->buffer);
+        dp_receive_start_at(operation, &transfer->envelope, &transfer->buffer);
     } else if (action == DP_MPI_BUFFERED_SEND) {
         *operation = (struct dp_request){.is_done = true};
         return dp_mpi_buffered_send(call, transfer);
     } else {
-        dp_send_start(operation, transfer->envelope, transfer->buffer,
-                      action == DP_MPI_SYNCHRONOUS_SEND ? DP_SEND_SYNCHRONOUS : DP_SEND_STANDARD);
+        dp_send_start_at(operation, &transfer->envelope, &transfer->buffer,
+                         action == DP_MPI_SYNCHRONOUS_SEND ? DP_SEND_SYNCHRONOUS : DP_SEND_STANDARD);
     }
     return true;
 }
@@ -65,27 +65,28 @@ bool dp_mpi_start(struct dp_mpi_call *call, struct dp_mpi_request *request)
 
 /* ---- Blocking ---- */
 
-static SPECIALISED int send(struct dp_mpi_call call, enum dp_mpi_action action, struct arguments given,
+static SPECIALISED int send(struct dp_mpi_call *call, enum dp_mpi_action action, struct arguments given,
                             MPI_Comm comm)
 {
     struct dp_mpi_transfer transfer;
-    if (!dp_mpi_comm(&call, comm) || !check(&call, action, given, &transfer) || given.peer == MPI_PROC_NULL)
-        return dp_mpi_return(&call);
+    if (!dp_mpi_comm(call, comm) || !check(call, action, given, &transfer) || given.peer == MPI_PROC_NULL)
+        return dp_mpi_return(call);
     if (action == DP_MPI_SEND) {
         dp_send(transfer.envelope, transfer.buffer);
     } else {
         struct dp_request operation = {0};
-        start(&call, action, &transfer, &operation);
-        dp_wait(call.self, &operation);
+        start(call, action, &transfer, &operation);
+        dp_wait(call->self, &operation);
     }
-    return dp_mpi_return(&call);
+    return dp_mpi_return(call);
 }
 
-#define BLOCKING_SEND(name, action)                                                                        \
-    int PMPI_##name(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)   \
-    {                                                                                                      \
-        return send(DP_MPI_CALL(name), action, (struct arguments){buf, count, datatype, dest, tag}, comm); \
-    }                                                                                                      \
+#define BLOCKING_SEND(name, action)                                                                      \
+    int PMPI_##name(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm) \
+    {                                                                                                    \
+        struct dp_mpi_call call = DP_MPI_CALL(name);                                                     \
+        return send(&call, action, (struct arguments){buf, count, datatype, dest, tag}, comm);           \
+    }                                                                                                    \
     DP_MPI_ALIAS(name)
 
 BLOCKING_SEND(Send, DP_MPI_SEND);
@@ -112,21 +113,22 @@ DP_MPI_ALIAS(Recv);
 
 enum lifetime { ONCE, PERSISTENT };
 
-static SPECIALISED int make_request(struct dp_mpi_call call, enum dp_mpi_action action,
+static SPECIALISED int make_request(struct dp_mpi_call *call, enum dp_mpi_action action,
                                     enum lifetime lifetime, struct arguments given, MPI_Comm comm,
                                     MPI_Request *handle)
 {
     struct dp_mpi_transfer transfer;
-    if (dp_mpi_comm_and_request(&call, comm, handle) && check(&call, action, given, &transfer)) {
-        struct dp_mpi_request *request = dp_mpi_transfer_request(&call, action, &transfer);
+    if (dp_mpi_comm_and_request(call, comm, handle) && check(call, action, given, &transfer)) {
+        struct dp_mpi_request *request = dp_mpi_transfer_request(call, action, &transfer);
+        const bool is_active = lifetime == ONCE && start(call, action, &transfer, &request->own);
         request->is_persistent = lifetime == PERSISTENT;
-        request->is_active = lifetime == ONCE && start(&call, action, &transfer, &request->own);
-        if (request->is_persistent || request->is_active)
-            *handle = dp_mpi_request_handle(&call, request);
+        request->is_active = is_active;
+        if (lifetime == PERSISTENT || is_active)
+            *handle = dp_mpi_request_handle(call, request);
         else
             dp_mpi_request_free(request);
     }
-    return dp_mpi_return(&call);
+    return dp_mpi_return(call);
 }
 
 #define REQUEST_CALL(name, buffer_type, peer, action, lifetime)                                           \
@@ -134,7 +136,8 @@ static SPECIALISED int make_request(struct dp_mpi_call call, enum dp_mpi_action 
                     MPI_Request *request)                                                                 \
     {                                                                                                     \
         const struct arguments given = {buf, count, datatype, peer, tag};                                 \
-        return make_request(DP_MPI_CALL(name), action, lifetime, given, comm, request);                   \
+        struct dp_mpi_call call = DP_MPI_CALL(name);                                                      \
+        return make_request(&call, action, lifetime, given, comm, request);                               \
     }                                                                                                     \
     DP_MPI_ALIAS(name)
 

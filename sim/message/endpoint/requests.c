@@ -105,13 +105,13 @@ static void start_protocol(struct dp_request *send, struct dp_channel *channel, 
     }
 }
 
-void dp_send_start(struct dp_request *request, struct dp_envelope to, struct dp_buffer buffer,
-                   enum dp_send_mode mode)
+void dp_send_start_at(struct dp_request *request, const struct dp_envelope *to,
+                      const struct dp_buffer *buffer, enum dp_send_mode mode)
 {
-    struct dp_channel *channel = route(to, dp_buffer_size(buffer));
+    struct dp_channel *channel = route(*to, dp_buffer_size(*buffer));
     const bool has_left =
-        dp_team_is_broken(to.team) || (mode != DP_SEND_SYNCHRONOUS && send_at_once(channel, to, buffer));
-    prepare(request, to, to.team->rank, buffer);
+        dp_team_is_broken(to->team) || (mode != DP_SEND_SYNCHRONOUS && send_at_once(channel, *to, *buffer));
+    prepare(request, *to, to->team->rank, *buffer);
     request->is_waited = false;
     if (has_left)
         dp_request_finish(dp_endpoint_of(channel), request);
@@ -156,10 +156,11 @@ static void deliver(struct dp_request *receive, struct dp_message *message)
         dp_deliver_eager(receive, message);
 }
 
-void dp_receive_start(struct dp_request *request, struct dp_envelope from, struct dp_buffer buffer)
+void dp_receive_start_at(struct dp_request *request, const struct dp_envelope *from,
+                         const struct dp_buffer *buffer)
 {
-    struct dp_endpoint *endpoint = from.team->process->endpoint;
-    prepare(request, from, from.peer, buffer);
+    struct dp_endpoint *endpoint = from->team->process->endpoint;
+    prepare(request, *from, from->peer, *buffer);
     struct dp_message *message = find_message(endpoint, &request->match.key);
     if (message) {
         dp_match_remove(&endpoint->unexpected, &message->match);
