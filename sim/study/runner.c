@@ -101,13 +101,22 @@ bool dp_batch_check(struct dp_batch *batch, struct dp_error *error)
     return is_sound;
 }
 
+bool dp_line_says(const char *line, const char *beginning)
+{
+    if (!dp_has_prefix(line, DP_SAY_PREFIX))
+        return false;
+    line += strlen(DP_SAY_PREFIX);
+    const char *name_end = dp_has_prefix(line, "job ") ? strstr(line, ": ") : NULL;
+    return dp_has_prefix(name_end ? name_end + strlen(": ") : line, beginning);
+}
+
 const char *dp_last_word(struct dp_heap *heap, const char *errors)
 {
     const char *last = "it said nothing";
     const struct dp_words lines = dp_split(heap, errors, "\n");
     for (size_t i = 0; i < lines.count; i++)
-        if (dp_has_prefix(lines.items[i], DP_SAY_PREFIX) &&
-            !dp_has_prefix(lines.items[i], DP_SAY_PREFIX "warning: "))
+        if (dp_has_prefix(lines.items[i], DP_SAY_PREFIX) && !dp_line_says(lines.items[i], "warning: ") &&
+            !dp_line_says(lines.items[i], "notice: ") && !dp_line_says(lines.items[i], "completed in "))
             last = lines.items[i] + strlen(DP_SAY_PREFIX);
     return last;
 }

@@ -35,5 +35,8 @@ bool dp_batch_check(struct dp_batch *batch, struct dp_error *error);
  * platform, stops them all. On a signal that ends a process, it cleans up and then obeys it. */
 bool dp_batch_run(const struct dp_batch *batch, struct dp_error *error);
 
-/* The last line that Doppel itself wrote among `errors`, warnings aside. */
+/* Whether Doppel wrote the line, and it begins so, after the name of its job if it has one. */
+bool dp_line_says(const char *line, const char *beginning);
+
+/* The last line that Doppel itself wrote among `errors` that can tell why a run failed. */
 const char *dp_last_word(struct dp_heap *heap, const char *errors);

@@ -35,7 +35,7 @@ static void pass_on_warnings(struct study *study, struct dp_heap *heap, const ch
     const struct dp_words lines = dp_split(heap, errors, "\n");
     for (size_t i = 0; i < lines.count && study->warnings.count < WARNINGS_TOLD; i++) {
         const char *line = lines.items[i];
-        if (dp_has_prefix(line, DP_SAY_PREFIX "warning: ") && !dp_words_hold(study->warnings, line)) {
+        if (dp_line_says(line, "warning: ") && !dp_words_hold(study->warnings, line)) {
             dp_words_add(study->scenario->heap, &study->warnings, line, strlen(line));
             dp_say("%s", line + strlen(DP_SAY_PREFIX));
         }

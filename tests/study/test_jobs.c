@@ -78,11 +78,24 @@ static void a_crash_strikes_every_job_on_the_host_and_a_kill_only_its_own(void *
     assert_near(cell("restarts"), 2, 0);
 }
 
+static void a_study_tells_of_the_job_that_failed_and_of_each_jobs_warnings(void **state)
+{
+    (void)state;
+    write_file("p.xml", TWO_HOSTS);
+    write_file("s.xml", text("<scenario>%s%s<fault job='a' kind='kill' rank='0' at='1'/>"
+                             "<fault job='b' kind='kill' rank='0' at='1h'/></scenario>",
+                             sleeper(2, "name='a' n='1'"), sleeper(3, "name='b' n='1'")));
+    const struct result result = run("doppel whatif s.xml");
+    assert_contains(result.err, "status 112: job a: rank 0 on node-0 was killed");
+    assert_contains(result.err, "job b: warning: the fault");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_job_waits_for_its_time_and_for_slots),
         TEST(jobs_contend_for_links),
+        TEST(a_study_tells_of_the_job_that_failed_and_of_each_jobs_warnings),
         TEST_IN_BOTH_REALMS(a_crash_strikes_every_job_on_the_host_and_a_kill_only_its_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
