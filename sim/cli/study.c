@@ -6,11 +6,21 @@
 
 enum { MOST_WORKERS = 4096 };
 
+/* With no value it asks Slurm. */
+static bool take_shard(struct dp_arguments *arguments, struct dp_shard *shard, struct dp_error *error)
+{
+    const bool has_value = arguments->attached || (arguments->count > 0 && arguments->next[0][0] != '-');
+    const char *value = has_value ? dp_take_value(arguments, "shard", error) : "slurm";
+    return value && (dp_shard_parse(value, shard, error) || DP_FAIL_WITHIN(error, "--shard"));
+}
+
 static bool take_option(struct dp_arguments *arguments, const char *name, const char *destination_option,
                         struct dp_study_request *request, struct dp_error *error)
 {
     enum { DESTINATION, WORKERS, SET, LIVE };
     int option;
+    if (request->shard && strcmp(name, "shard") == 0)
+        return take_shard(arguments, request->shard, error);
     if (name[0] == 'j' && name[1] >= '0' && name[1] <= '9') { /* as in make: -j4 */
         arguments->attached = name + 1;
         name = "j";

@@ -3,10 +3,11 @@
 
 #include "cli/commands.h"
 #include "study/scenario.h"
+#include "study/shard.h"
 
-#define DP_STUDY_OPTIONS_HELP                                                                      \
-    "  -j N              Runs side by side. Default: one for each processor, or 1 live\n"          \
-    "  --set NAME=VALUE  Replace a sweep's values, the number of seeds, or an option of the job\n" \
+#define DP_STUDY_OPTIONS_HELP                                                                              \
+    "  -j N              Runs side by side. Default: one for each processor, memory allowing, or 1 live\n" \
+    "  --set NAME=VALUE  Replace a sweep's values, the number of seeds, or an option of the job\n"         \
     "  --live            Run on this machine, not on the scenario's platform\n"
 
 struct dp_study_request {
@@ -16,6 +17,7 @@ struct dp_study_request {
     const char *destination; /* or null */
     int workers;
     bool is_live;
+    struct dp_shard *shard; /* where --shard goes, for a command that takes it */
 };
 
 /* `destination_option` is the command's own name for where its results go. */

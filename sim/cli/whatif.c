@@ -9,23 +9,28 @@ static void help(void)
     puts("Usage: doppel whatif SCENARIO [OPTIONS]\n\n"
          "Runs every point of a scenario's sweeps with every seed, prints a table and names the best "
          "point.\n\n"
-         "  --out DIR         Where to write results.csv. Default: NAME-results, for "
-         "NAME.xml\n" DP_STUDY_OPTIONS_HELP "\n"
+         "  --out DIR         Where to keep the results, and resume from. Default: NAME-results, for "
+         "NAME.xml\n"
+         "  --shard I/N       Run only that part, for `doppel merge`. --shard slurm asks the job "
+         "array\n" DP_STUDY_OPTIONS_HELP "\n"
          "Example:\n"
          "  doppel whatif how-often-to-checkpoint.xml --set 'every=10 20 30' --set mtbf=2d");
 }
 
-static const char *default_directory(struct dp_heap *heap, const char *path)
+static const char *default_directory(struct dp_heap *heap, const char *path, struct dp_shard shard)
 {
     const char *file = basename(path), *dot = strrchr(file, '.');
-    return dp_format(heap, "%.*s-results", (int)(dot ? (size_t)(dot - file) : strlen(file)), file);
+    const char *whole =
+        dp_format(heap, "%.*s-results", (int)(dot ? (size_t)(dot - file) : strlen(file)), file);
+    return shard.count ? dp_format(heap, "%s/shard-%d", whole, shard.index + 1) : whole;
 }
 
 static int run(int argc, char **argv)
 {
     struct dp_heap heap;
     dp_heap_init(&heap);
-    struct dp_study_request request = {.heap = &heap};
+    struct dp_shard shard = {0};
+    struct dp_study_request request = {.heap = &heap, .shard = &shard};
     struct dp_scenario scenario;
     struct dp_error error;
     int status;
@@ -33,8 +38,9 @@ static int run(int argc, char **argv)
         (request.operands.count == 1 || DP_FAIL(&error, "whatif takes one scenario")) &&
         dp_study_load(&request, request.operands.items[0], &scenario, &error)) {
         const char *directory =
-            request.destination ? request.destination : default_directory(&heap, scenario.path);
-        status = dp_whatif_run(&(struct dp_whatif){&scenario, directory, request.workers, request.is_live});
+            request.destination ? request.destination : default_directory(&heap, scenario.path, shard);
+        status =
+            dp_whatif_run(&(struct dp_whatif){&scenario, directory, request.workers, request.is_live, shard});
     } else {
         status = dp_refuse(&error);
     }

@@ -121,6 +121,12 @@ void dp_results_add(struct dp_results *results, size_t row, const struct dp_tria
     results->rows[row] = fields;
 }
 
+bool dp_results_is_row(const json_t *row)
+{
+    return json_is_string(json_object_get(row, "outcome")) && json_is_integer(json_object_get(row, "seed")) &&
+           json_is_integer(json_object_get(row, "exit_status"));
+}
+
 bool dp_results_completed(const struct dp_results *results, size_t row)
 {
     return strcmp(json_string_value(json_object_get(results->rows[row], "outcome")), "completed") == 0;
@@ -171,6 +177,8 @@ bool dp_results_write_csv(const struct dp_results *results, const char *path, st
         append_text_cell(&csv, results->columns.items[i]);
     end_line(&csv);
     for (size_t row = 0; row < results->row_count; row++) {
+        if (!results->rows[row])
+            continue;
         for (size_t i = 0; i < scenario->sweep_count; i++)
             append_text_cell(&csv, dp_scenario_value(scenario, row / (size_t)scenario->seed_count, i));
         for (size_t i = 0; i < results->columns.count; i++)

@@ -16,7 +16,7 @@ struct dp_results {
     struct dp_metric *metrics;
     size_t metric_count;
     struct dp_words columns; /* those after the sweeps' */
-    json_t **rows;           /* by point, then by seed: objects from column to value */
+    json_t **rows;           /* by point, then by seed: objects from column to value, or null */
     size_t row_count;
 };
 
@@ -25,6 +25,9 @@ bool dp_results_open(struct dp_results *results, const struct dp_scenario *scena
 void dp_results_close(struct dp_results *results);
 
 void dp_results_add(struct dp_results *results, size_t row, const struct dp_trial_end *end);
+
+/* Whether what was read from a file can stand as a row. */
+bool dp_results_is_row(const json_t *row);
 
 bool dp_results_column_is_text(const char *column);
 

@@ -1,15 +1,19 @@
 #include "study/runner.h"
 
 #include "base/files.h"
+#include "base/memory.h"
 #include "base/system.h"
 #include "runtime/launch.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,6 +35,7 @@ struct runner {
     int busy;
     sigset_t awaited, inherited_mask;
     int fatal_signal;
+    struct dp_memory_use memory;
 };
 
 static const char *path_in(struct worker *worker, const char *name)
@@ -49,6 +54,7 @@ static _Noreturn void become_trial(const struct runner *runner, struct worker *w
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigprocmask(SIG_SETMASK, &runner->inherited_mask, NULL);
+    setenv("TMPDIR", worker->directory, true); /* so that even a killed run leaves nothing elsewhere */
     const int creating = O_WRONLY | O_CREAT | O_APPEND;
     struct dp_error error;
     const bool is_ready =
@@ -94,6 +100,7 @@ bool dp_batch_check(struct dp_batch *batch, struct dp_error *error)
     struct dp_heap heap;
     dp_heap_init(&heap);
     bool is_sound = true;
+    batch->minds_memory = batch->workers == 0;
     for (size_t point = 0; is_sound && point < batch->scenario->point_count; point++) {
         is_sound = check_point(batch, point, &heap, error);
         dp_heap_release(&heap);
@@ -166,22 +173,49 @@ static bool finish(struct runner *runner, struct worker *worker, int status, str
     return goes_on;
 }
 
-static bool run_all(struct runner *runner, struct dp_error *error)
+static bool has_work(struct runner *runner)
 {
     const struct dp_batch *batch = runner->batch;
     const size_t row_count = batch->scenario->point_count * (size_t)batch->scenario->seed_count;
+    while (runner->started < row_count && batch->skips && batch->skips(batch->context, runner->started))
+        runner->started++;
+    return runner->started < row_count;
+}
+
+static bool has_room(struct runner *runner)
+{
+    if (!runner->batch->minds_memory)
+        return true;
+    runner->memory.now = dp_memory_available();
+    runner->memory.busy = runner->busy;
+    return dp_memory_fits_another(&runner->memory);
+}
+
+static bool has_ended(struct runner *runner, const struct worker *worker, int *status)
+{
+    struct rusage usage;
+    if (!worker->pid || wait4(worker->pid, status, WNOHANG, &usage) <= 0)
+        return false;
+    runner->memory.largest_run = fmax(runner->memory.largest_run, 1024 * (double)usage.ru_maxrss);
+    return true;
+}
+
+static bool run_all(struct runner *runner, struct dp_error *error)
+{
+    const struct dp_batch *batch = runner->batch;
+    runner->memory.at_start = dp_memory_available();
     for (;;) {
         for (struct worker *worker = runner->workers; worker < runner->workers + batch->workers; worker++) {
             int status;
-            if (worker->pid && waitpid(worker->pid, &status, WNOHANG) > 0 &&
-                !finish(runner, worker, status, error))
+            if (has_ended(runner, worker, &status) && !finish(runner, worker, status, error))
                 return false;
-            if (!worker->pid && runner->started < row_count && !start(runner, worker, error))
+            if (!worker->pid && has_work(runner) && has_room(runner) && !start(runner, worker, error))
                 return false;
         }
         if (runner->busy == 0)
             return true;
-        const int signal = sigwaitinfo(&runner->awaited, NULL);
+        const int signal = sigtimedwait(&runner->awaited, NULL, &(struct timespec){.tv_sec = 1});
+        runner->memory.seconds += signal < 0;
         if (signal > 0 && signal != SIGCHLD) {
             runner->fatal_signal = signal;
             return DP_FAIL(error, "interrupted");
@@ -193,9 +227,11 @@ bool dp_batch_run(const struct dp_batch *batch, struct dp_error *error)
 {
     struct dp_heap heap;
     dp_heap_init(&heap);
-    const char *root = dp_make_temporary_directory(&heap, error);
-    if (!root)
+    const char *root = batch->scratch ? batch->scratch : dp_temporary_path(&heap);
+    if (!dp_make_private_directory(root, error)) {
+        dp_heap_release(&heap);
         return false;
+    }
     struct runner runner = {.batch = batch, .workers = DP_NEW_ARRAY(&heap, struct worker, batch->workers)};
     for (int i = 0; i < batch->workers; i++) {
         runner.workers[i].directory = dp_format(&heap, "%s/%d", root, i);

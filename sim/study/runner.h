@@ -17,7 +17,12 @@ struct dp_trial_end {
 struct dp_batch {
     const struct dp_scenario *scenario;
     bool is_live, is_fault_free;
-    int workers; /* 0 for one for each processor, or for one in all if the runs are live */
+    int workers;         /* 0 for one for each processor, or for one in all if the runs are live */
+    bool minds_memory;   /* and runs fewer at once where it is short; set when `workers` was 0 */
+    const char *scratch; /* optional: where to make the temporary directory */
+
+    /* Optional. True for a row that is not to be run. */
+    bool (*skips)(void *context, size_t row);
 
     /* Optional. Sees the first trial of every point, so that a mistake in the last shows before the first
      * runs. */

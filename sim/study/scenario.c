@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-enum { MOST_RUNS = 1000000 };
-
 struct element_rule {
     const char *name;
     const char *required,
@@ -86,10 +84,10 @@ static struct dp_sweep *find_sweep(const struct dp_scenario *scenario, const cha
 static bool count_points(struct dp_scenario *scenario, struct dp_error *error)
 {
     scenario->point_count = 1;
-    for (size_t i = 0; i < scenario->sweep_count && scenario->point_count <= MOST_RUNS; i++)
+    for (size_t i = 0; i < scenario->sweep_count && scenario->point_count <= DP_MOST_RUNS; i++)
         scenario->point_count *= scenario->sweeps[i].values.count;
-    return (double)scenario->point_count * scenario->seed_count <= MOST_RUNS ||
-           DP_FAIL(error, "the sweeps and seeds make more runs than the limit of %d", MOST_RUNS);
+    return (double)scenario->point_count * scenario->seed_count <= DP_MOST_RUNS ||
+           DP_FAIL(error, "the sweeps and seeds make more runs than the limit of %d", DP_MOST_RUNS);
 }
 
 static bool set_values(struct dp_scenario *scenario, struct dp_sweep *sweep, const char *values,
@@ -115,7 +113,7 @@ static bool add_sweep(struct dp_scenario *scenario, const struct dp_element *ele
 static bool set_seeds(struct dp_scenario *scenario, const char *text, struct dp_error *error)
 {
     int64_t count;
-    if (!dp_parse_integer(text, 1, MOST_RUNS, &count, error))
+    if (!dp_parse_integer(text, 1, DP_MOST_RUNS, &count, error))
         return DP_FAIL_WITHIN(error, "seeds");
     scenario->seed_count = (int)count;
     return count_points(scenario, error);

@@ -3,6 +3,8 @@
 
 #include "study/document.h"
 
+enum { DP_MOST_RUNS = 1000000 };
+
 struct dp_sweep {
     const char *name;
     struct dp_words values;

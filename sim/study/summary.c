@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Shown beside the minimised column, unless they are zero throughout. */
@@ -141,7 +142,7 @@ static void print_rivals(const struct summary *summary, const struct point *best
         printf("On paired seeds it beats each other point that completed, with 95%% confidence.\n");
 }
 
-bool dp_summary_print(const struct dp_results *results)
+int dp_summary_conclude(const struct dp_results *results, const char *directory)
 {
     const struct dp_scenario *scenario = results->scenario;
     struct summary summary = {.results = results,
@@ -164,5 +165,6 @@ bool dp_summary_print(const struct dp_results *results)
                label(&summary, scenario->minimized, best->estimate.mean));
         print_rivals(&summary, best);
     }
-    return best != NULL;
+    printf("Every run is a row of %s/results.csv\n", directory);
+    return best ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -2,13 +2,16 @@
 #pragma once
 
 #include "study/scenario.h"
+#include "study/shard.h"
 
 struct dp_whatif {
     const struct dp_scenario *scenario;
     const char *directory; /* for the results; it is created if need be */
     int workers;           /* 0 for one per processor, or live for one run at a time */
     bool is_live;
+    struct dp_shard shard; /* all zero for the whole study */
 };
 
-/* Prints the summary and writes results.csv. Returns 0, 1 if no point completed, or DP_EXIT_USAGE. */
+/* Runs what the directory does not hold yet, writes the results, and prints the summary. Returns 0, 1 if no
+ * point completed, or DP_EXIT_USAGE. */
 int dp_whatif_run(const struct dp_whatif *whatif);

@@ -1,0 +1,17 @@
+/* How many runs fit in memory side by side. Sizes are bytes. */
+#pragma once
+
+#include <stdbool.h>
+
+struct dp_memory_use {
+    double at_start, now; /* what was available */
+    double largest_run;   /* the peak of any that has ended, or 0 */
+    double seconds;       /* since the start */
+    int busy;
+};
+
+/* To this process, within its control groups' limits. Infinite if the system does not say. */
+double dp_memory_available(void);
+
+/* Until a run has ended nobody knows what one takes, so they start a second apart and get room to double. */
+bool dp_memory_fits_another(const struct dp_memory_use *use);

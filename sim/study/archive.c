@@ -1,0 +1,225 @@
+#include "study/archive.h"
+
+#include "base/files.h"
+#include "study/summary.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { FORMAT = 1 };
+
+static const char *json_path(struct dp_heap *heap, const char *directory)
+{
+    return dp_format(heap, "%s/results.json", directory);
+}
+
+static const char *csv_path(struct dp_heap *heap, const char *directory)
+{
+    return dp_format(heap, "%s/results.csv", directory);
+}
+
+/* Writing */
+
+static json_t *describe_sweep(const struct dp_sweep *sweep)
+{
+    json_t *values = json_array();
+    for (size_t i = 0; i < sweep->values.count; i++)
+        json_array_append_new(values, json_string(sweep->values.items[i]));
+    return json_pack("{ss so}", "name", sweep->name, "values", values);
+}
+
+static json_t *describe_study(const struct dp_results *results)
+{
+    const struct dp_scenario *scenario = results->scenario;
+    json_t *sweeps = json_array(), *metrics = json_array();
+    for (size_t i = 0; i < scenario->sweep_count; i++)
+        json_array_append_new(sweeps, describe_sweep(&scenario->sweeps[i]));
+    for (size_t i = 0; i < results->metric_count; i++)
+        json_array_append_new(metrics, json_string(results->metrics[i].name));
+    return json_pack("{ss so si so ss}", "name", scenario->name, "sweeps", sweeps, "seeds",
+                     scenario->seed_count, "metrics", metrics, "minimize", scenario->minimized);
+}
+
+static json_t *describe_run(const struct dp_results *results, size_t row)
+{
+    const struct dp_scenario *scenario = results->scenario;
+    json_t *point = json_object();
+    for (size_t i = 0; i < scenario->sweep_count; i++)
+        json_object_set_new(point, scenario->sweeps[i].name,
+                            json_string(dp_scenario_value(scenario, row / (size_t)scenario->seed_count, i)));
+    return json_pack("{sI so sO}", "index", (json_int_t)row, "point", point, "result", results->rows[row]);
+}
+
+static bool check_text(const char *text, struct dp_error *error)
+{
+    json_t *string = json_string(text);
+    const bool is_valid = string != NULL;
+    json_decref(string);
+    return is_valid || DP_FAIL(error, "'%s' is not UTF-8, and so cannot go in results.json", text);
+}
+
+bool dp_archive_check(const struct dp_scenario *scenario, const char *directory, struct dp_error *error)
+{
+    for (const struct dp_sweep *sweep = scenario->sweeps; sweep < scenario->sweeps + scenario->sweep_count;
+         sweep++)
+        for (size_t i = 0; i < sweep->values.count; i++)
+            if (!check_text(sweep->values.items[i], error))
+                return false;
+    return check_text(scenario->name, error) && dp_make_directories(directory, error) &&
+           dp_check_writable(csv_path(scenario->heap, directory), error) &&
+           dp_check_writable(json_path(scenario->heap, directory), error);
+}
+
+bool dp_archive_write(const struct dp_results *results, const char *fingerprint, const char *directory,
+                      struct dp_error *error)
+{
+    struct dp_heap *heap = results->scenario->heap;
+    json_t *runs = json_array();
+    for (size_t row = 0; row < results->row_count; row++)
+        if (results->rows[row])
+            json_array_append_new(runs, describe_run(results, row));
+    json_t *archive = json_pack("{si ss so so}", "format", FORMAT, "fingerprint", fingerprint, "study",
+                                describe_study(results), "runs", runs);
+    char *text = json_dumps(archive, JSON_INDENT(1));
+    DP_ASSERT(text);
+    json_decref(archive);
+    const size_t length = strlen(text);
+    text[length] = '\n';
+    const bool is_written = dp_write_file(json_path(heap, directory), text, length + 1, error);
+    free(text);
+    return is_written && dp_results_write_csv(results, csv_path(heap, directory), error);
+}
+
+/* Merging */
+
+struct merger {
+    struct dp_heap *heap;
+    json_t *first; /* the first shard's archive, whose strings the scenario borrows */
+    struct dp_scenario scenario;
+    struct dp_results results;
+};
+
+static bool take_sweep(struct dp_scenario *scenario, json_t *description)
+{
+    struct dp_sweep sweep = {0};
+    json_t *values;
+    if (json_unpack(description, "{ss so}", "name", &sweep.name, "values", &values) != 0)
+        return false;
+    for (size_t i = 0; i < json_array_size(values); i++) {
+        const char *value = json_string_value(json_array_get(values, i));
+        if (!value)
+            return false;
+        dp_words_add(scenario->heap, &sweep.values, value, strlen(value));
+    }
+    DP_APPEND(scenario->heap, scenario->sweeps, scenario->sweep_count, sweep);
+    scenario->point_count *= sweep.values.count;
+    return scenario->point_count > 0 && scenario->point_count <= DP_MOST_RUNS;
+}
+
+/* The runs are over, so a metric needs no pattern. */
+static bool take_metric(struct dp_scenario *scenario, const char *name)
+{
+    struct dp_element metric = {.name = "metric"};
+    DP_APPEND(scenario->heap, metric.attributes, metric.attribute_count, (struct dp_attribute){"name", name});
+    DP_APPEND(scenario->heap, metric.attributes, metric.attribute_count,
+              (struct dp_attribute){"pattern", ""});
+    DP_APPEND(scenario->heap, scenario->root.children, scenario->root.child_count, metric);
+    return name != NULL;
+}
+
+static bool take_study(struct merger *merger, json_t *study, const char *path)
+{
+    struct dp_scenario *scenario = &merger->scenario;
+    *scenario = (struct dp_scenario){.heap = merger->heap, .path = path, .point_count = 1};
+    DP_APPEND(merger->heap, scenario->root.children, scenario->root.child_count,
+              (struct dp_element){.name = "minimize"});
+    json_t *sweeps, *metrics;
+    if (json_unpack(study, "{ss so si so ss}", "name", &scenario->name, "sweeps", &sweeps, "seeds",
+                    &scenario->seed_count, "metrics", &metrics, "minimize", &scenario->minimized) != 0)
+        return false;
+    for (size_t i = 0; i < json_array_size(sweeps); i++)
+        if (!take_sweep(scenario, json_array_get(sweeps, i)))
+            return false;
+    for (size_t i = 0; i < json_array_size(metrics); i++)
+        if (!take_metric(scenario, json_string_value(json_array_get(metrics, i))))
+            return false;
+    struct dp_error unsound;
+    return scenario->seed_count > 0 && (double)scenario->point_count * scenario->seed_count <= DP_MOST_RUNS &&
+           dp_results_open(&merger->results, scenario, &unsound);
+}
+
+static bool take_runs(struct dp_results *results, const json_t *runs)
+{
+    for (size_t i = 0; i < json_array_size(runs); i++) {
+        json_int_t row;
+        json_t *result;
+        if (json_unpack(json_array_get(runs, i), "{sI so}", "index", &row, "result", &result) != 0 ||
+            (uint64_t)row >= results->row_count || !dp_results_is_row(result))
+            return false;
+        if (!results->rows[row])
+            results->rows[row] = json_incref(result);
+    }
+    return json_is_array(runs);
+}
+
+static bool agree_on(const json_t *a, const json_t *b, const char *key)
+{
+    return json_equal(json_object_get(a, key), json_object_get(b, key));
+}
+
+static bool take_archive(struct merger *merger, json_t *archive, const char *path, struct dp_error *error)
+{
+    if (json_integer_value(json_object_get(archive, "format")) != FORMAT)
+        return DP_FAIL(error, "%s does not hold results in format %d, which this Doppel reads", path, FORMAT);
+    if (!merger->first) {
+        merger->first = json_incref(archive);
+        if (!json_is_string(json_object_get(archive, "fingerprint")) ||
+            !take_study(merger, json_object_get(archive, "study"), path))
+            return DP_FAIL(error, "%s is damaged", path);
+    }
+    if (!agree_on(archive, merger->first, "fingerprint") || !agree_on(archive, merger->first, "study"))
+        return DP_FAIL(error, "%s and %s are of different studies: a setting, a program or an input differs",
+                       merger->scenario.path, path);
+    return take_runs(&merger->results, json_object_get(archive, "runs")) ||
+           DP_FAIL(error, "%s is damaged", path);
+}
+
+static bool take_shard(struct merger *merger, const char *directory, struct dp_error *error)
+{
+    const char *path = json_path(merger->heap, directory);
+    json_error_t problem;
+    json_t *archive = json_load_file(path, 0, &problem);
+    const bool is_taken = archive ? take_archive(merger, archive, path, error)
+                                  : DP_FAIL(error, "%s holds no finished shard: %s", directory, problem.text);
+    json_decref(archive);
+    return is_taken;
+}
+
+static bool check_whole(const struct dp_results *results, struct dp_error *error)
+{
+    size_t missing = 0, first = 0;
+    for (size_t row = 0; row < results->row_count; row++)
+        if (!results->rows[row] && missing++ == 0)
+            first = row;
+    return missing == 0 || DP_FAIL(error, "%zu of %zu runs are missing, the first of them from shard %zu",
+                                   missing, results->row_count, first + 1);
+}
+
+int dp_archive_merge(struct dp_heap *heap, struct dp_words shards, const char *directory)
+{
+    struct merger merger = {.heap = heap};
+    struct dp_error error;
+    bool is_sound = true;
+    for (size_t i = 0; is_sound && i < shards.count; i++)
+        is_sound = take_shard(&merger, shards.items[i], &error);
+    is_sound =
+        is_sound && check_whole(&merger.results, &error) && dp_make_directories(directory, &error) &&
+        dp_archive_write(&merger.results, json_string_value(json_object_get(merger.first, "fingerprint")),
+                         directory, &error);
+    if (!is_sound)
+        dp_say("%s", error.text);
+    const int status = is_sound ? dp_summary_conclude(&merger.results, directory) : DP_EXIT_USAGE;
+    dp_results_close(&merger.results);
+    json_decref(merger.first);
+    return status;
+}

@@ -1,0 +1,176 @@
+/* Studies that are interrupted, repeated, changed and sharded. */
+#include "base/memory.h"
+#include "support/harness.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define WHATIF "TMPDIR=$PWD/tmp doppel whatif s.xml "
+
+/* The wrapper counts the runs in `log`, and the third kills the study if the file `armed` exists. */
+static void write_study(void)
+{
+    write_file("wrapper", "#!/bin/sh\nhome=${0%/*}; echo >>\"$home/log\"\n"
+                          "if [ $(wc -l <\"$home/log\") = 3 ] && [ -e \"$home/armed\" ]; then\n"
+                          "    kill -9 $(cat \"$home/armed\"); exit\nfi\n"
+                          "echo \"third 0.333333333333333314\"; exec \"$SHIPPED/survivor\" \"$@\"\n");
+    write_file("p.xml", "<?xml version='1.0'?><!DOCTYPE platform SYSTEM 'https://simgrid.org/simgrid.dtd'>"
+                        "<platform version='4.1'><zone id='z' routing='Full'>"
+                        "<host id='a' speed='1Gf' speed_file='profile'/></zone></platform>");
+    write_file("profile", "0 1\n");
+    write_file("s.xml", "<scenario><sweep name='every' values='1 5'/><repeat seeds='2'/><input path='data'/>"
+                        "<job program='wrapper' args='${checkpoint} 10 ${every} 10 1' n='1' platform='p.xml' "
+                        "mtbf='100' restarts='1000' checkpoint-time='1'/>"
+                        "<metric name='third' pattern='third (.*)'/></scenario>");
+    assert_status(run("chmod +x wrapper && mkdir tmp && echo 1 >data"), 0);
+}
+
+static int runs_of(const char *options)
+{
+    assert_status(run(": >log; " WHATIF "%s", options), 0);
+    return count_of(read_file("log"), "\n");
+}
+
+static void assert_same_results(const char *a, const char *b)
+{
+    assert_status(run("cmp %s/results.csv %s/results.csv && cmp %s/results.json %s/results.json", a, b, a, b),
+                  0);
+}
+
+static void a_killed_study_resumes(void **state)
+{
+    (void)state;
+    write_study();
+    assert_int_equal(runs_of("-j 3 --out whole"), 4);
+    assert_status(
+        run(": >log; TMPDIR=$PWD/tmp sh -c 'echo $$ >armed; exec doppel whatif s.xml -j 1 --out cut'"), 137);
+    assert_string_not_equal(run("rm armed; printf '{\"key\": \"12' >>cut/runs.jsonl; ls tmp").out, "");
+    assert_int_equal(runs_of("--out cut"), 2);
+    assert_int_equal(runs_of("--out cut"), 0);
+    assert_same_results("cut", "whole");
+    assert_string_equal(run("ls -A tmp cut").out, "cut:\nresults.csv\nresults.json\nruns.jsonl\n\ntmp:\n");
+    assert_string_equal(json_text_at("cut/results.json", "runs.3.point.every"), "5");
+    assert_near(json_number_at("cut/results.json", "runs.3.result.third"), 1.0 / 3, 0);
+}
+
+static void only_what_changed_runs_again(void **state)
+{
+    (void)state;
+    write_study();
+    const char *one = "--set every=5 --set seeds=1";
+    assert_int_equal(runs_of(one), 1);
+    assert_int_equal(runs_of(""), 3);
+    assert_status(run("touch wrapper data p.xml"), 0);
+    assert_int_equal(runs_of(one), 0);
+    const char *changes[] = {"echo >>wrapper",
+                             "echo 2 >data",
+                             "echo >>p.xml",
+                             "echo 9 1 >>profile",
+                             "sed -i s/100/200/ s.xml",
+                             "sed -i 's/third (/d (/' s.xml"};
+    for (size_t i = 0; i < sizeof changes / sizeof *changes; i++) {
+        assert_status(run("%s", changes[i]), 0);
+        assert_int_equal(runs_of(one), 1);
+    }
+}
+
+static void a_changed_library_is_a_changed_program(void **state)
+{
+    (void)state;
+    write_file("s.xml", "<scenario><job program='app' n='1'/><metric name='m' pattern='[0-9]+'/></scenario>");
+    write_file("app.c", "#include <stdio.h>\nextern int m;\nint main(void) { printf(\"%d\\n\", m); }\n");
+    for (int m = 1; m <= 2; m++) {
+        assert_status(
+            run("echo 'int m = %d;' | cc -shared -xc - -o libmine.so && "
+                "{ [ -e app ] || cc app.c -L. -lmine -Wl,-rpath,\"$PWD\" -o app; } && doppel whatif s.xml",
+                m),
+            0);
+        assert_near(json_number_at("s-results/results.json", "runs.0.result.m"), m, 0);
+    }
+}
+
+static void merged_shards_equal_the_whole(void **state)
+{
+    (void)state;
+    write_study();
+    const struct result whole = run(WHATIF "--out all && mv all whole");
+    assert_int_equal(runs_of("--shard 1/3"), 2);
+    assert_int_equal(runs_of("--shard=0/3"), 1);
+    assert_refused(run("doppel merge s-results/* --out all"),
+                   "1 of 4 runs are missing, the first of them from shard 2");
+    assert_status(run("mkdir moved && cp s.xml p.xml profile wrapper data moved && SLURM_ARRAY_TASK_ID=12 "
+                      "SLURM_ARRAY_TASK_COUNT=3 SLURM_ARRAY_TASK_MIN=10 SLURM_ARRAY_TASK_MAX=14 "
+                      "SLURM_ARRAY_TASK_STEP=2 doppel whatif moved/s.xml --shard"),
+                  0);
+    assert_string_equal(run("doppel merge s-results/* --out all").out, whole.out);
+    assert_same_results("all", "whole");
+
+    assert_int_equal(runs_of("--shard 2/3 --set mtbf=99"), 1);
+    assert_refused(run("doppel merge s-results/* --out all"), "different studies");
+    assert_refused(run("doppel merge tmp --out all"), "no finished shard");
+    assert_refused(run("doppel merge whole"), "--out");
+    assert_refused(run("sed -i 's/\"index\": 3/\"index\": 4/' all/results.json; doppel merge all --out x"),
+                   "damaged");
+    assert_refused(run(WHATIF "--shard 4/3"), "not between 0 and 3");
+    assert_refused(run("unset SLURM_ARRAY_TASK_ID; " WHATIF "--shard slurm"), "Slurm job array");
+}
+
+static void stored_formats_stay_readable(void **state)
+{
+    (void)state;
+    assert_contains(run("cp -r \"$FIXTURES/study-1\" old && doppel merge old --out new").out,
+                    "The best is every=5, with makespan 2 s");
+    write_study();
+    assert_int_equal(runs_of("--set every=1 --set seeds=1"), 1);
+    assert_status(
+        run("key=$(sed -n 2p s-results/runs.jsonl | cut -d'\"' -f4); sed -i s/0*abc/$key/ old/runs.jsonl"),
+        0);
+    assert_int_equal(runs_of("--set every=1 --set seeds=1 --out old"), 0);
+    assert_near(json_number_at("old/results.json", "runs.0.result.makespan"), 2.5, 0);
+
+    const int held = open("old/runs.jsonl", O_RDWR | O_CLOEXEC);
+    assert_int_equal(lockf(held, F_TLOCK, 0), 0);
+    assert_refused(run(WHATIF "--out old"), "another study is using old");
+    close(held);
+    assert_refused(run("sed -i '1s/1/2/' old/runs.jsonl; " WHATIF "--out old"), "format 1");
+}
+
+static void a_terminal_shows_progress(void **state)
+{
+    (void)state;
+    write_study();
+    assert_contains(run("script -qec 'doppel whatif s.xml' /dev/null </dev/null").out,
+                    "[###############               ] 2 of 4 runs, about ");
+}
+
+static void memory_limits_the_workers(void **state)
+{
+    (void)state;
+    const struct {
+        struct dp_memory_use use;
+        bool fits;
+    } cases[] = {
+        {{100, 0, 500, 0, 0}, true}, {{100, 99, 30, 0, 2}, true}, {{100, 99, 30, 0, 3}, false},
+        {{100, 40, 1, 0, 1}, false}, {{100, 99, 0, 0, 1}, false}, {{100, 99, 0, 1, 1}, true},
+        {{100, 70, 0, 9, 1}, false},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        assert_int_equal(dp_memory_fits_another(&cases[i].use), cases[i].fits);
+    assert_in_range(dp_memory_available() / 1024, 1,
+                    strtoull(run("awk '/MemTotal/ { print $2 }' /proc/meminfo").out, NULL, 10));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_killed_study_resumes),
+        TEST(only_what_changed_runs_again),
+        TEST(a_changed_library_is_a_changed_program),
+        TEST(merged_shards_equal_the_whole),
+        TEST(stored_formats_stay_readable),
+        TEST(a_terminal_shows_progress),
+        TEST(memory_limits_the_workers),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
