@@ -14,8 +14,15 @@ struct dp_command {
     int (*run)(int argc, char **argv);
 };
 
-extern const struct dp_command dp_run_command, dp_whatif_command, dp_merge_command, dp_test_command,
-    dp_map_command, dp_vm_command, dp_params_command, dp_checkpoints_command;
+extern const struct dp_command dp_run_command;
+extern const struct dp_command dp_whatif_command;
+extern const struct dp_command dp_merge_command;
+extern const struct dp_command dp_test_command;
+extern const struct dp_command dp_explore_command;
+extern const struct dp_command dp_map_command;
+extern const struct dp_command dp_vm_command;
+extern const struct dp_command dp_checkpoints_command;
+extern const struct dp_command dp_params_command;
 
 /* Says what is wrong, and returns the status for bad usage or input. */
 int dp_refuse(const struct dp_error *error);

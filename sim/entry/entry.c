@@ -64,6 +64,8 @@ struct dp_machine *dp_open_simulator(const struct dp_options *options, struct dp
                                          .rails = options->facts.rails,
                                          .params = &options->facts.params,
                                          .transports = transports,
+                                         .delays = options->delays,
+                                         .delay_count = options->delay_count,
                                          .starts_empty = options->starts_empty,
                                          .measures_compute = options->measures_compute,
                                          .compute_record = options->compute_record,

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "runtime/apps.h"
+#include "runtime/delay.h"
 #include "runtime/placement.h"
 #include "transports/transport.h"
 
@@ -219,6 +220,10 @@ const struct dp_option dp_option_table[] = {
            "Repeat a measured run exactly, from its record"),
     OPTION("fault", "'KIND KEY=VALUE...'", BOTH, parse_fault, faults,
            "As 'kill rank=1 at=2s' or 'crash host=node-2 during=checkpoint'. Repeatable"),
+    OPTION("delay", "'KEY=VALUE...'", SIMULATED, dp_parse_delay, delays,
+           "Hold frames back, as in 'from=1 to=0 frame=3 by=5ms'. Repeatable"),
+    OPTION("unbuffered", NULL, BOTH, dp_parse_unbuffered, facts.params,
+           "Make sends wait for their receives: both eager limits are 0"),
     OPTION("mtbf", "TIME", BOTH, parse_period, facts.mtbf,
            "Crash hosts at random, with this mean time between failures of one"),
     OPTION("restarts", "N", BOTH, parse_count, restarts,
@@ -321,6 +326,10 @@ bool dp_options_check(const struct dp_options *options, struct dp_error *error)
     for (size_t i = 0; i < options->further_app_count; i++)
         if (!options->ranks || !options->further_apps[i].path || !options->further_apps[i].command.count)
             return DP_FAIL(error, "write several programs as '-n N PROGRAM : -n N PROGRAM'");
+    const int ranks = dp_options_rank_count(options);
+    for (size_t i = 0; ranks > 0 && i < options->delay_count; i++)
+        if (options->delays[i].from >= ranks || options->delays[i].to >= ranks)
+            return DP_FAIL(error, "--delay: the job's ranks go from 0 to %d", ranks - 1);
     if (options->continues && options->restarts > 0)
         return DP_FAIL(error, "--on-failure continue and --restarts do not go together");
     if (options->compute_record && options->compute_replay)

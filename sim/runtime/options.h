@@ -2,6 +2,7 @@
  * table. */
 #pragma once
 
+#include "realm/delay.h"
 #include "runtime/fault.h"
 #include "runtime/placement/policy.h"
 
@@ -38,6 +39,8 @@ struct dp_options {
     double downtime, timeout;
     struct dp_fault *faults;
     size_t fault_count;
+    struct dp_delay *delays;
+    size_t delay_count;
     struct dp_words environment; /* NAME=VALUE */
     const char *report;
 

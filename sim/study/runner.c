@@ -74,7 +74,8 @@ static bool make_trial(const struct dp_batch *batch, size_t row, struct dp_heap 
 {
     const size_t seeds = (size_t)batch->scenario->seed_count;
     const struct dp_trial_key key = {row / seeds, (int)(row % seeds), batch->is_live, batch->is_fault_free};
-    return dp_trial_make(heap, batch->scenario, key, trial, error);
+    return dp_trial_make(heap, batch->scenario, key, trial, error) &&
+           (!batch->adjust || batch->adjust(batch->context, row, trial, error));
 }
 
 static bool check_point(struct dp_batch *batch, size_t point, struct dp_heap *heap, struct dp_error *error)

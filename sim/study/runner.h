@@ -28,6 +28,9 @@ struct dp_batch {
      * runs. */
     bool (*check)(void *context, const struct dp_trial *trial, struct dp_error *error);
 
+    /* Optional. May change a trial before it starts. */
+    bool (*adjust)(void *context, size_t row, struct dp_trial *trial, struct dp_error *error);
+
     /* Rows go by point and then by seed. */
     bool (*finish)(void *context, size_t row, const struct dp_trial_end *end, struct dp_error *error);
     void *context;

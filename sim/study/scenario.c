@@ -14,11 +14,12 @@ struct element_rule {
 static const struct element_rule root_rule = {"scenario", "", "name version", false};
 
 static const struct element_rule rules[] = {
-    {"sweep", "name values", "", true},   {"job", "program", NULL, true},
-    {"checkpoint", "", NULL, false},      {"fault", "kind", NULL, true},
-    {"param", "name value", "", true},    {"input", "path", "as", true},
-    {"metric", "name pattern", "", true}, {"repeat", "seeds", "", false},
-    {"minimize", "metric", "", false},    {"expect", "", NULL, true},
+    {"sweep", "name values", "", true},     {"job", "program", NULL, true},
+    {"checkpoint", "", NULL, false},        {"fault", "kind", NULL, true},
+    {"param", "name value", "", true},      {"input", "path", "as", true},
+    {"metric", "name pattern", "", true},   {"repeat", "seeds", "", false},
+    {"minimize", "metric", "", false},      {"expect", "", NULL, true},
+    {"delay", "by", "from to frame", true}, {"option", "name value", "", true},
 };
 
 bool dp_scenario_blame(const struct dp_scenario *scenario, const struct dp_element *element,

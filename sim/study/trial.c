@@ -97,7 +97,8 @@ static bool set_option(const struct maker *maker, const char *name, const char *
     const struct dp_option *option = dp_option_find(name, maker->error);
     if (!option)
         return false;
-    if (maker->key.is_fault_free && (strcmp(name, "fault") == 0 || strcmp(name, "mtbf") == 0))
+    if (maker->key.is_fault_free && (strcmp(name, "fault") == 0 || strcmp(name, "mtbf") == 0 ||
+                                     strcmp(name, "delay") == 0 || strcmp(name, "unbuffered") == 0))
         return true;
     if (maker->key.is_live && (!(option->realms & DP_REALMS_LIVE) || strcmp(name, "platform") == 0)) {
         dp_words_add(maker->heap, &maker->trial->left_out, name, strlen(name));
@@ -161,6 +162,19 @@ static bool take_fault(const struct maker *maker, const struct dp_element *fault
                           words.items[w]);
     }
     return set_option(maker, "fault", text.bytes);
+}
+
+static bool take_delay(const struct maker *maker, const struct dp_element *delay)
+{
+    struct dp_text text = {.heap = maker->heap};
+    for (size_t i = 0; i < delay->attribute_count; i++)
+        dp_text_print(&text, "%s%s=%s", i ? " " : "", delay->attributes[i].name, delay->attributes[i].value);
+    return set_option(maker, "delay", text.bytes);
+}
+
+static bool take_option(const struct maker *maker, const struct dp_element *option)
+{
+    return set_option(maker, dp_attribute_of(option, "name"), dp_attribute_of(option, "value"));
 }
 
 static bool take_param(const struct maker *maker, const struct dp_element *param)
@@ -263,6 +277,7 @@ static const struct {
 } takers[] = {
     {"job", take_job},     {"fault", take_fault},           {"param", take_param},
     {"input", take_input}, {"checkpoint", take_checkpoint}, {"expect", take_expectation},
+    {"delay", take_delay}, {"option", take_option},
 };
 
 static bool take_element(const struct maker *maker, const struct dp_element *element)

@@ -37,6 +37,7 @@ struct end {
     struct dp_link outbox;
     struct frame *last_flow; /* the newest in the outbox that is a flow over links, or null */
     int flow_count;
+    int64_t frames_sent;
     size_t unread;     /* what the peer has yet to poll */
     double busy_until; /* of the memory link */
 
@@ -58,6 +59,8 @@ struct frame {
     struct dp_link link;
     struct end *from;
     struct dp_flow flow;
+    double delay; /* how long it is held once it has landed */
+    struct dp_task *sender;
     size_t size;
     alignas(8) unsigned char bytes[];
 };
@@ -186,6 +189,11 @@ static void on_flow_end(struct dp_flow *flow, bool has_arrived)
     }
     if (from->last_flow == frame)
         from->last_flow = NULL;
+    if (frame->delay > 0) {
+        dp_flow_schedule(flow, frame->sender, dp_bridge_now() + frame->delay);
+        frame->delay = 0;
+        return;
+    }
     from->flow_count -= from->socket.path == DP_PATH_NETWORK;
     offer_room(from);
     deliver(from);
@@ -203,11 +211,32 @@ static double copying_time(const struct dp_params *params, size_t body_size, dou
     return ceil(bytes / FRAGMENT_SIZE) * params->sim_fragment_time + one_copy + slowdown * one_copy;
 }
 
+static bool selects(int wanted, int64_t actual)
+{
+    return wanted == DP_DELAY_ANY || wanted == actual;
+}
+
+/* Of the frame that was sent last. */
+static double delay_on(const struct end *end, const struct dp_simulation *simulation)
+{
+    double seconds = 0;
+    for (size_t i = 0; i < simulation->delay_count; i++) {
+        const struct dp_delay *delay = &simulation->delays[i];
+        if (selects(delay->from, end->rank) && selects(delay->to, end->peer->rank) &&
+            selects(delay->frame, end->frames_sent))
+            seconds += delay->seconds;
+    }
+    return seconds;
+}
+
 static void launch(struct end *end, struct frame *frame, size_t body_size)
 {
     struct dp_task *task = end->listener->task;
     const struct dp_params *params = task->world->simulation.params;
     const double bytes = (double)frame->size * task->frame_weight;
+    end->frames_sent++;
+    frame->sender = task;
+    frame->delay = delay_on(end, &task->world->simulation);
     frame->flow.on_end = on_flow_end;
     if (bytes == 0) {
         deliver(end);
@@ -216,8 +245,8 @@ static void launch(struct end *end, struct frame *frame, size_t body_size)
         end->busy_until = fmax(end->busy_until, dp_bridge_now()) +
                           copying_time(params, body_size, bytes, distance.slowdown);
         dp_flow_schedule(&frame->flow, task, end->busy_until + params->sim_memory_latency + distance.latency);
-    } else if (!end->last_flow || frame->size > end->last_flow->size ||
-               !dp_flow_extend(&end->last_flow->flow, bytes)) {
+    } else if (!end->last_flow || frame->delay > end->last_flow->delay ||
+               frame->size > end->last_flow->size || !dp_flow_extend(&end->last_flow->flow, bytes)) {
         /* A frame that leaves with a larger one joins its flow: sharing the route, it would delay it as much.
          */
         dp_flow_send(&frame->flow, task, end->peer->host, end->connection->rail, bytes);

@@ -1,6 +1,7 @@
 /* What libdoppel-sg.so offers. It is loaded only to simulate, so these are looked up by name. */
 #pragma once
 
+#include "realm/delay.h"
 #include "realm/machine.h"
 
 /* The program whose entry was taken over. Its constructors have not run. */
@@ -16,6 +17,8 @@ struct dp_simulation {
     struct dp_words settings; /* SimGrid's, as KEY:VALUE */
     int rails;                /* copies of the network, at least 1 */
     const struct dp_params *params;
+    const struct dp_delay *delays;
+    size_t delay_count;
     const struct dp_transport *const *transports; /* for every rank */
     bool starts_empty;          /* the store does not show the real file system's checkpoints */
     bool measures_compute;      /* CPU time between calls counts as simulated time */

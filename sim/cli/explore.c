@@ -1,0 +1,155 @@
+#include "base/files.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "runtime/launch.h"
+#include "study/exploration.h"
+#include "study/regression.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { DEFAULT_RUNS = 200, MOST_RUNS = 1000000, MOST_WORKERS = 4096 };
+
+enum own_option { RUNS, WORKERS, SAVE, ANSWER, EXPECT, INPUT };
+#define OWN_OPTIONS "runs|j|save|same-as-fault-free|expect|input"
+
+struct request {
+    struct dp_exploration exploration;
+    const char *destination;
+};
+
+static void help(void)
+{
+    puts("Usage: doppel explore [OPTIONS] --platform FILE PROGRAM [ARGUMENTS]\n\n"
+         "Simulates the job many times, with messages held back, sends unbuffered and, as far as --restarts\n"
+         "allows, kills, crashes and cuts. The first failure is shrunk and saved for `doppel test`, and the\n"
+         "exit status is then 1. It takes the options of `doppel run`, and these:\n\n"
+         "  --runs N                      How many runs to try. Default: 200\n"
+         "  --save FILE                   Where a failure goes. Default: a new failure-N.xml\n"
+         "  --same-as-fault-free PATTERN  The lines that hold the answer. Default: the last\n"
+         "  --expect KEY=VALUE            As a scenario's <expect>. Repeatable\n"
+         "  --input FILE                  A file that the program opens and no argument names. Repeatable\n"
+         "  -j N                          Runs side by side. Default: one for each processor\n\n"
+         "Example:\n"
+         "  doppel explore -n 4 --platform cluster.xml --restarts 2 --save bug.xml ./app veloc.cfg");
+}
+
+static bool take_own_option(struct request *request, enum own_option option, const char *value,
+                            struct dp_error *error)
+{
+    struct dp_exploration *exploration = &request->exploration;
+    struct dp_transcript *transcript = &exploration->transcript;
+    int64_t count;
+    switch (option) {
+    case RUNS:
+    case WORKERS:
+        if (!dp_parse_integer(value, 1, option == RUNS ? MOST_RUNS : MOST_WORKERS, &count, error))
+            return false;
+        *(option == RUNS ? &exploration->most_runs : &exploration->workers) = (int)count;
+        return true;
+    case SAVE:
+        request->destination = value;
+        return dp_check_writable(value, error);
+    case ANSWER:
+        exploration->answer = value;
+        return true;
+    case EXPECT:
+        dp_words_add(transcript->heap, &transcript->expectations, value, strlen(value));
+        return strchr(value, '=') || DP_FAIL(error, "'%s' is not KEY=VALUE", value);
+    case INPUT:
+        dp_words_add(transcript->heap, &transcript->inputs, value, strlen(value));
+        return true;
+    }
+    __builtin_unreachable();
+}
+
+static bool take_option(struct dp_arguments *arguments, const char *name, struct dp_options *job,
+                        struct request *request, struct dp_error *error)
+{
+    int option;
+    if (!dp_parse_choice(name, OWN_OPTIONS, &option, error))
+        return dp_take_job_option(arguments, name, job, error);
+    const char *value = dp_take_value(arguments, name, error);
+    return value && (take_own_option(request, (enum own_option)option, value, error) ||
+                     DP_FAIL_WITHIN(error, "%s%s", name[1] ? "--" : "-", name));
+}
+
+static bool parse(struct dp_arguments *arguments, struct dp_options *job, struct request *request,
+                  struct dp_error *error)
+{
+    for (const char *name; (name = dp_take_option(arguments));)
+        if (!take_option(arguments, name, job, request, error))
+            return false;
+    struct dp_transcript *transcript = &request->exploration.transcript;
+    for (size_t i = 0; i < job->settings.count; i++)
+        dp_words_add(job->heap, &transcript->settings, job->settings.items[i],
+                     strlen(job->settings.items[i]));
+    transcript->command = (struct dp_words){arguments->next, (size_t)arguments->count};
+    if (!dp_take_programs(arguments, job, error) || !dp_launch_check(job, error))
+        return false;
+    if (!job->platform)
+        return DP_FAIL(error, "explore needs --platform: only a simulated run can be repeated exactly");
+    if (job->measures_compute)
+        return DP_FAIL(error, "explore needs runs that repeat exactly, which --compute measured prevents");
+    return job->facts.mtbf <= 0 || DP_FAIL(error, "explore chooses the faults itself: leave out --mtbf");
+}
+
+static const char *unused_name(struct dp_heap *heap)
+{
+    for (int number = 1;; number++) {
+        const char *name = dp_format(heap, "failure-%d.xml", number);
+        if (access(name, F_OK) != 0)
+            return name;
+    }
+}
+
+/* The saved file is run as `doppel test` would, which both tells the failure and proves the file. */
+static bool present_failure(const struct request *request, struct dp_error *error)
+{
+    const struct dp_exploration *exploration = &request->exploration;
+    struct dp_heap *heap = exploration->transcript.heap;
+    const struct dp_plan *plan = &exploration->plan;
+    if (plan->count == 0)
+        printf("Run %d failed, with no event added.\n", exploration->runs);
+    else
+        printf("Run %d failed. Shrunk from %zu to %zu event%s:\n", exploration->runs,
+               exploration->first_count, plan->count, plan->count == 1 ? "" : "s");
+    for (size_t i = 0; i < plan->count; i++)
+        printf("  %s %s\n", plan->items[i].option, plan->items[i].value);
+    putchar('\n');
+
+    const char *path = request->destination ? request->destination : unused_name(heap);
+    struct dp_scenario saved;
+    struct dp_regression regression = {.heap = heap};
+    if (!dp_transcript_save(&exploration->transcript, path, error) ||
+        !dp_scenario_load(heap, path, &saved, error) || !dp_regression_run(&regression, &saved, error))
+        return false;
+    if (regression.failure_count == 0)
+        dp_say("warning: the failure did not repeat, so the program depends on something outside the "
+               "simulation");
+    printf("\nTo repeat it:\n  doppel test %s\nTo debug it:\n  %s\n", dp_quote_word(heap, path),
+           dp_transcript_command(&exploration->transcript, "gdb --args"));
+    return true;
+}
+
+static int explore(struct dp_arguments *arguments, struct dp_options *job)
+{
+    struct request request = {
+        .exploration = {.job = job, .transcript.heap = job->heap, .most_runs = DEFAULT_RUNS}};
+    struct dp_error error;
+    if (!parse(arguments, job, &request, &error) || !dp_explore(&request.exploration, &error))
+        return dp_refuse(&error);
+    if (request.exploration.has_failed)
+        return present_failure(&request, &error) ? 1 : dp_refuse(&error);
+    printf("No failure in %d run%s.%s\n", request.exploration.runs, request.exploration.runs == 1 ? "" : "s",
+           job->restarts > 0 ? "" : " No faults were tried: --restarts allows them.");
+    return 0;
+}
+
+static int run(int argc, char **argv)
+{
+    return dp_with_job_options(argc, argv, explore);
+}
+
+const struct dp_command dp_explore_command = {"explore", "Search for a failure, and shrink it", help, run};

@@ -1,0 +1,208 @@
+#include "study/exploration.h"
+
+#include "base/files.h"
+#include "study/expectation.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Runs go in rounds, and each round learns only from those before it, so the order in which runs end does not
+ * matter. A round has room for every way to shrink a plan by one step. */
+enum { ROUND = 2 * DP_MOST_DISTURBANCES };
+
+struct search {
+    struct dp_exploration *exploration;
+    struct dp_heap *heap;
+    struct dp_scenario scenario; /* the job, with a point for each plan of the round */
+    struct dp_results results;
+    struct dp_target target;
+    const char *reference_output;
+
+    struct dp_plan plans[ROUND];
+    json_t *reports[ROUND];
+    size_t plan_count, first_failure; /* ROUND if none failed */
+};
+
+static void add_word(struct dp_heap *heap, struct dp_words *words, const char *word)
+{
+    dp_words_add(heap, words, word, strlen(word));
+}
+
+/* Time that the plan itself takes is not held against the job's timeout. */
+static void add_settings(struct dp_heap *heap, const struct dp_plan *plan, double timeout,
+                         struct dp_words *settings)
+{
+    double cost = 0;
+    for (const struct dp_disturbance *item = plan->items; item < plan->items + plan->count; item++) {
+        add_word(heap, settings, dp_format(heap, "%s=%s", item->option, item->value));
+        cost += item->cost;
+    }
+    if (timeout < DP_FOREVER && cost > 0)
+        add_word(heap, settings, dp_format(heap, "timeout=%.9gs", timeout + cost));
+}
+
+static bool disturb(void *context, size_t row, struct dp_trial *trial, struct dp_error *error)
+{
+    const struct search *search = context;
+    struct dp_options *job = trial->jobs;
+    struct dp_words settings = {0};
+    add_settings(job->heap, &search->plans[row], job->timeout, &settings);
+    for (size_t i = 0; i < settings.count; i++) {
+        char *value = settings.items[i];
+        const struct dp_option *option = dp_option_find(strsep(&value, "="), error);
+        if (!dp_options_set(job, option, value, error))
+            return false;
+    }
+    return true;
+}
+
+static bool check_expectations(void *context, const struct dp_trial *trial, struct dp_error *error)
+{
+    const struct search *search = context;
+    for (size_t i = 0; i < trial->expectation_count; i++)
+        if (!dp_expectation_check(&search->results, &trial->expectations[i], error))
+            return false;
+    return true;
+}
+
+static bool judge(void *context, size_t row, const struct dp_trial_end *end, struct dp_error *error)
+{
+    (void)error;
+    struct search *search = context;
+    if (!search->reference_output)
+        search->reference_output = dp_copy_text(search->heap, end->output);
+    json_object_del(end->report, "unfired_faults"); /* a miss is ours, and no fault of the program's */
+    search->reports[row] = json_incref(end->report);
+    dp_results_add(&search->results, row, end);
+    struct dp_text complaints = {.heap = end->trial->jobs->heap};
+    dp_expectations_judge(end->trial,
+                          &(struct dp_evidence){end, search->results.rows[row], search->reference_output},
+                          &complaints);
+    if (complaints.length > 0 && row < search->first_failure)
+        search->first_failure = row;
+    return true;
+}
+
+/* The first round is the run without faults, which sets the answer. */
+static bool run_round(struct search *search, struct dp_error *error)
+{
+    const bool is_first = !search->reference_output;
+    search->scenario.point_count = search->plan_count;
+    search->first_failure = ROUND;
+    struct dp_batch batch = {.scenario = &search->scenario,
+                             .is_fault_free = is_first,
+                             .workers = search->exploration->workers,
+                             .check = check_expectations,
+                             .adjust = disturb,
+                             .finish = judge,
+                             .context = search};
+    const bool has_run = dp_results_open(&search->results, &search->scenario, error) &&
+                         (!is_first || dp_batch_check(&batch, error)) && dp_batch_run(&batch, error);
+    search->exploration->workers = batch.workers;
+    dp_results_close(&search->results);
+    if (is_first)
+        search->target = dp_target_of(search->exploration->job, search->reports[0]);
+    for (size_t row = 0; row < search->plan_count; row++) {
+        dp_target_learn(&search->target, search->reports[row]);
+        json_decref(search->reports[row]);
+        search->reports[row] = NULL;
+    }
+    return has_run;
+}
+
+/* By way of a file, so that what is explored is just what `doppel test` will read. */
+static bool load(struct search *search, struct dp_error *error)
+{
+    const char *directory = dp_make_temporary_directory(search->heap, error);
+    if (!directory)
+        return false;
+    const char *path = dp_absolute_path(search->heap, directory, "job.xml");
+    const bool is_loaded = dp_transcript_save(&search->exploration->transcript, path, error) &&
+                           dp_scenario_load(search->heap, path, &search->scenario, error);
+    dp_remove_tree(directory);
+    return is_loaded;
+}
+
+static bool expect_the_answer(struct search *search, struct dp_error *error)
+{
+    const char *answer = search->exploration->answer;
+    regex_t pattern;
+    if (!dp_compile_pattern(&pattern, answer && *answer ? answer : ".", error))
+        return DP_FAIL_WITHIN(error, "--same-as-fault-free");
+    const bool has_answer = regexec(&pattern, search->reference_output, 0, NULL, 0) == 0;
+    regfree(&pattern);
+    if (!has_answer)
+        return !answer || DP_FAIL(error, "--same-as-fault-free: no line of the output matches '%s'", answer);
+    add_word(search->heap, &search->exploration->transcript.expectations,
+             dp_format(search->heap, "same-as-fault-free=%s", answer ? answer : ""));
+    return load(search, error);
+}
+
+static bool find_failure(struct search *search, struct dp_error *error)
+{
+    struct dp_exploration *exploration = search->exploration;
+    search->plan_count = 1;
+    if (!load(search, error) || !run_round(search, error) ||
+        (search->first_failure == ROUND && !expect_the_answer(search, error)))
+        return false;
+    while (search->first_failure == ROUND) {
+        exploration->runs += (int)search->plan_count;
+        search->plan_count = (size_t)fmin(ROUND, exploration->most_runs - exploration->runs);
+        if (search->plan_count == 0)
+            return true;
+        for (size_t row = 0; row < search->plan_count; row++)
+            search->plans[row] = dp_plan_draw(&search->target);
+        if (!run_round(search, error))
+            return false;
+    }
+    exploration->has_failed = true;
+    exploration->runs += (int)search->first_failure + 1;
+    exploration->plan = search->plans[search->first_failure];
+    exploration->first_count = exploration->plan.count;
+    return true;
+}
+
+/* The shortest first: each item alone, and then the plan without each. */
+static void list_smaller_plans(struct search *search, const struct dp_plan *plan)
+{
+    search->plan_count = 0;
+    for (size_t i = 0; plan->count > 2 && i < plan->count; i++)
+        search->plans[search->plan_count++] = (struct dp_plan){{plan->items[i]}, 1};
+    for (size_t left_out = 0; left_out < plan->count; left_out++) {
+        struct dp_plan *smaller = &search->plans[search->plan_count++];
+        smaller->count = 0;
+        for (size_t i = 0; i < plan->count; i++)
+            if (i != left_out)
+                smaller->items[smaller->count++] = plan->items[i];
+    }
+}
+
+static bool shrink(struct search *search, struct dp_plan *plan, struct dp_error *error)
+{
+    while (plan->count > 0) {
+        list_smaller_plans(search, plan);
+        if (!run_round(search, error))
+            return false;
+        if (search->first_failure == ROUND)
+            break;
+        *plan = search->plans[search->first_failure];
+    }
+    return true;
+}
+
+bool dp_explore(struct dp_exploration *exploration, struct dp_error *error)
+{
+    struct dp_transcript *transcript = &exploration->transcript;
+    struct search search = {.exploration = exploration, .heap = transcript->heap};
+    if (!find_failure(&search, error) || !shrink(&search, &exploration->plan, error)) {
+        /* The user never saw the file that the error may blame. */
+        const char *path = search.scenario.path, *cause = strstr(error->text, ": ");
+        if (path && cause && dp_has_prefix(error->text, path))
+            dp_error_set(error, "%s", dp_copy_text(search.heap, cause + 2));
+        return false;
+    }
+    add_settings(search.heap, &exploration->plan, exploration->job->timeout, &transcript->settings);
+    if (transcript->expectations.count == 0) /* so that a directory of tests counts it as one */
+        add_word(search.heap, &transcript->expectations, "outcome=completed");
+    return true;
+}
