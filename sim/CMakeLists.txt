@@ -60,7 +60,7 @@ doppel_add_library(pvm3 ${sources} $<TARGET_OBJECTS:doppel_stub>)
 target_link_libraries(pvm3 PRIVATE doppel)
 
 # The doppel command.
-doppel_sources(sources sim/cli sim/study)
+doppel_sources(sources sim/cli sim/study sim/platform sim/xml)
 list(FILTER sources EXCLUDE REGEX "/sim/cli/wrappers/")
 add_executable(doppel_command ${sources})
 set_target_properties(doppel_command PROPERTIES OUTPUT_NAME doppel INSTALL_RPATH "$ORIGIN/../lib"

@@ -1,7 +1,7 @@
 /* A scenario file: a job, and the sweeps and seeds that make many runs of it. */
 #pragma once
 
-#include "study/document.h"
+#include "xml/document.h"
 
 enum { DP_MOST_RUNS = 1000000 };
 

@@ -1,4 +1,4 @@
-#include "study/document.h"
+#include "xml/document.h"
 
 #include "base/files.h"
 
