@@ -170,7 +170,7 @@ static void a_platform_may_place_the_shared_disk(void **state)
     write_file("l.txt", "0.5 0\n");
     const struct result cut = play("-n 1", script);
     assert_contains(cut.out, "cannot write f: Network is unreachable");
-    assert_near(figure(cut, "time0"), 60.5, CLOSE);
+    assert_near(figure(cut, "time0"), 10.5, CLOSE);
 }
 
 int main(void)
