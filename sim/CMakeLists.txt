@@ -24,15 +24,21 @@ target_link_libraries(doppel_stub PRIVATE doppel_strict)
 # libdoppel.so: all that a rank needs in either realm, and the supervisor.
 doppel_sources(sources sim/base sim/realm sim/message sim/checkpoint sim/runtime sim/entry sim/api/native transports)
 list(FILTER sources EXCLUDE REGEX "/(realm|transports)/sg/|/placement/hwloc\\.c$|/entry/stub\\.c$")
-doppel_add_library(doppel ${sources} $<TARGET_OBJECTS:doppel_stub>)
+doppel_add_library(doppel ${sources} platform/change.c $<TARGET_OBJECTS:doppel_stub>)
 target_link_libraries(doppel PRIVATE PkgConfig::ISAL PkgConfig::JANSSON Threads::Threads ${CMAKE_DL_LIBS} m)
 target_link_options(doppel PRIVATE LINKER:-z,initfirst) # see entry/early.c
 set_source_files_properties(message/operator.c PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
+# libxml2 is slow to load, so it stays out of libdoppel.so and of live ranks.
+doppel_sources(sources sim/xml)
+add_library(doppel_xml STATIC ${sources})
+target_link_libraries(doppel_xml PRIVATE doppel_strict PkgConfig::LIBXML2)
+
 # libdoppel-sg.so: loaded only to simulate.
-doppel_sources(sources sim/realm/sg transports/sg)
+doppel_sources(sources sim/platform sim/realm/sg transports/sg)
+list(FILTER sources EXCLUDE REGEX "/platform/change\\.c$")
 doppel_add_library(doppel-sg ${sources})
-target_link_libraries(doppel-sg PRIVATE doppel PkgConfig::SIMGRID PkgConfig::LIBDW m)
+target_link_libraries(doppel-sg PRIVATE doppel_xml doppel PkgConfig::SIMGRID PkgConfig::LIBDW m)
 # The loader reads "$ORIGIN" 16 bytes at a time, which Valgrind reports in dlopen unless the path is that long.
 set_target_properties(doppel-sg PROPERTIES INSTALL_RPATH "$ORIGIN/././././././././.")
 
@@ -60,12 +66,12 @@ doppel_add_library(pvm3 ${sources} $<TARGET_OBJECTS:doppel_stub>)
 target_link_libraries(pvm3 PRIVATE doppel)
 
 # The doppel command.
-doppel_sources(sources sim/cli sim/study sim/platform sim/xml)
+doppel_sources(sources sim/cli sim/study)
 list(FILTER sources EXCLUDE REGEX "/sim/cli/wrappers/")
 add_executable(doppel_command ${sources})
 set_target_properties(doppel_command PROPERTIES OUTPUT_NAME doppel INSTALL_RPATH "$ORIGIN/../lib"
                       BUILD_WITH_INSTALL_RPATH ON)
-target_link_libraries(doppel_command PRIVATE doppel_strict doppel PkgConfig::LIBXML2 PkgConfig::JANSSON m)
+target_link_libraries(doppel_command PRIVATE doppel_strict doppel_xml doppel PkgConfig::JANSSON m)
 target_compile_definitions(doppel_command PRIVATE DOPPEL_HWLOC_VERSION="${HWLOC_VERSION}")
 add_dependencies(doppel_command doppel-hwloc doppel-sg mpi_abi)
 

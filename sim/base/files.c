@@ -18,21 +18,20 @@ bool dp_read_file(const char *path, size_t limit, struct dp_text *contents, stru
     const int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return DP_FAIL(error, "cannot read %s: %s", path, strerror(errno));
-    char chunk[4096];
-    size_t total = 0;
-    ssize_t length;
-    do {
+    struct stat status;
+    size_t total = fstat(file, &status) == 0 && (size_t)status.st_size > limit ? limit + 1 : 0;
+    ssize_t length = 1;
+    for (char chunk[4096]; length > 0 && total <= limit; total += (size_t)length) {
         length = TEMP_FAILURE_RETRY(read(file, chunk, sizeof chunk));
         if (length < 0)
             break;
         dp_text_append(contents, chunk, (size_t)length);
-        total += (size_t)length;
-    } while (length > 0 && total <= limit);
+    }
     const int cause = errno;
     close(file);
     if (length < 0)
         return DP_FAIL(error, "cannot read %s: %s", path, strerror(cause));
-    return total <= limit || DP_FAIL(error, "%s is larger than the limit of %zu bytes", path, limit);
+    return total <= limit || DP_FAIL(error, "%s is larger than the limit of %zu MiB", path, limit >> 20);
 }
 
 bool dp_write_all(int descriptor, const void *bytes, size_t length)

@@ -1,12 +1,14 @@
 #include "base/memory.h"
 
 #include "base/files.h"
+#include "base/units.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
-enum { LARGEST_TABLE = 1 << 16 };
+enum { LARGEST_TABLE = 1 << 20, WORTH_A_CHECK = 16 << 20 };
 
 /* What follows `label` in one of the kernel's files, or "". */
 static char *text_after(struct dp_heap *heap, const char *path, const char *label)
@@ -40,6 +42,36 @@ double dp_memory_available(void)
     }
     dp_heap_release(&heap);
     return available;
+}
+
+/* What a limit of the shell's leaves, given what /proc/self/status says is in use. */
+static double room_under(unsigned resource, const char *label)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+        return INFINITY;
+    struct dp_heap heap;
+    dp_heap_init(&heap);
+    const double used = 1024 * number_or(text_after(&heap, "/proc/self/status", label), 0);
+    dp_heap_release(&heap);
+    return fmax(0, (double)limit.rlim_cur - used);
+}
+
+static bool check_room(double need, double room, const char *what, const char *limit, struct dp_error *error)
+{
+    return need <= room || DP_FAIL(error, "about %s of %s is needed, and %s leaves %s",
+                                   dp_size_label(need).text, what, limit, dp_size_label(room).text);
+}
+
+bool dp_memory_check(double resident, double reserved, struct dp_error *error)
+{
+    const double mapped = resident + reserved;
+    return check_room(mapped, room_under(RLIMIT_AS, "VmSize:"), "address space",
+                      "the memory limit (ulimit -v)", error) &&
+           check_room(mapped, room_under(RLIMIT_DATA, "VmData:"), "address space",
+                      "the memory limit (ulimit -d)", error) &&
+           (resident < WORTH_A_CHECK ||
+            check_room(resident, dp_memory_available(), "memory", "this machine's memory limit", error));
 }
 
 bool dp_memory_fits_another(const struct dp_memory_use *use)

@@ -102,13 +102,28 @@ struct dp_words dp_split(struct dp_heap *heap, const char *text, const char *sep
     return words;
 }
 
-enum { LONGEST_NAME = 127 };
+bool dp_next_name(const char **names, char name[DP_LONGEST_KEYWORD + 1])
+{
+    const size_t length = strcspn(*names, " ");
+    DP_ASSERT(length <= DP_LONGEST_KEYWORD);
+    *(char *)mempcpy(name, *names, length) = '\0';
+    *names += length + strspn(*names + length, " ");
+    return length > 0;
+}
+
+bool dp_is_among(const char *name, const char *names)
+{
+    for (char listed[DP_LONGEST_KEYWORD + 1]; dp_next_name(&names, listed);)
+        if (strcmp(listed, name) == 0)
+            return true;
+    return false;
+}
 
 /* Levenshtein's distance, ignoring case. */
 static size_t edit_distance(const char *from, const char *to)
 {
     const size_t length = strlen(to);
-    size_t row[LONGEST_NAME + 1];
+    size_t row[DP_LONGEST_KEYWORD + 1];
     for (size_t j = 0; j <= length; j++)
         row[j] = j;
     for (; *from; from++) {
@@ -127,7 +142,7 @@ static size_t edit_distance(const char *from, const char *to)
 void dp_suggest(struct dp_suggestion *suggestion, const char *name)
 {
     const size_t length = strlen(name);
-    if (length > LONGEST_NAME)
+    if (length > DP_LONGEST_KEYWORD)
         return;
     const size_t distance = edit_distance(suggestion->typed, name);
     const bool is_near = distance <= (length + 2) / 3 && distance < length;
@@ -135,4 +150,10 @@ void dp_suggest(struct dp_suggestion *suggestion, const char *name)
         suggestion->distance = distance;
         snprintf(suggestion->hint, sizeof suggestion->hint, " (did you mean '%s'?)", name);
     }
+}
+
+void dp_suggest_among(struct dp_suggestion *suggestion, const char *names)
+{
+    for (char name[DP_LONGEST_KEYWORD + 1]; dp_next_name(&names, name);)
+        dp_suggest(suggestion, name);
 }

@@ -37,6 +37,11 @@ bool dp_words_hold(struct dp_words words, const char *word);
 /* The non-empty pieces of `text` between any of `separators`. */
 struct dp_words dp_split(struct dp_heap *heap, const char *text, const char *separators);
 
+/* For the tables in our own code, which list names between blanks. */
+enum { DP_LONGEST_KEYWORD = 127 };
+bool dp_next_name(const char **names, char name[DP_LONGEST_KEYWORD + 1]);
+bool dp_is_among(const char *name, const char *names);
+
 /* Offer it every valid name, and it keeps the nearest to `typed`. Start with `{.typed = name}`. */
 struct dp_suggestion {
     const char *typed;
@@ -45,3 +50,4 @@ struct dp_suggestion {
 };
 
 void dp_suggest(struct dp_suggestion *suggestion, const char *name);
+void dp_suggest_among(struct dp_suggestion *suggestion, const char *names);

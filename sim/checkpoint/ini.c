@@ -1,47 +1,12 @@
 #include "checkpoint/ini.h"
 
-#include "base/files.h"
+#include "base/textfile.h"
 
 #include <string.h>
 
 enum { LARGEST_FILE = 1 << 20 };
 
 static const char BLANKS[] = " \t\f\v";
-
-/* What editors and word processors put in place of plain characters. */
-static const struct {
-    const char *typed, *meant;
-} LOOKALIKES[] = {
-    {"\r\n", "\n"},   {"\r", "\n"},     {"\ufeff", ""},  {"\u200b", ""},  {"\u00a0", " "},
-    {"\u201c", "\""}, {"\u201d", "\""}, {"\u2018", "'"}, {"\u2019", "'"}, {"\u2212", "-"},
-};
-
-static void make_plain(char *text)
-{
-    const char *from = text;
-    while (*from) {
-        size_t i = 0;
-        while (i < DP_COUNT_OF(LOOKALIKES) &&
-               strncmp(from, LOOKALIKES[i].typed, strlen(LOOKALIKES[i].typed)) != 0)
-            i++;
-        if (i == DP_COUNT_OF(LOOKALIKES)) {
-            *text++ = *from++;
-        } else {
-            text = mempcpy(text, LOOKALIKES[i].meant, strlen(LOOKALIKES[i].meant));
-            from += strlen(LOOKALIKES[i].typed);
-        }
-    }
-    *text = '\0';
-}
-
-static char *trim(char *text)
-{
-    text += strspn(text, BLANKS);
-    size_t length = strlen(text);
-    while (length > 0 && strchr(BLANKS, text[length - 1]))
-        text[--length] = '\0';
-    return text;
-}
 
 static bool is_comment_or_empty(const char *text)
 {
@@ -50,7 +15,7 @@ static bool is_comment_or_empty(const char *text)
 
 char *dp_ini_value(const char *typed, bool is_path, struct dp_heap *heap, struct dp_error *error)
 {
-    char *value = trim(dp_copy_text(heap, typed));
+    char *value = dp_trim(dp_copy_text(heap, typed));
     if (*value == '"' || *value == '\'') {
         char *end = strchr(value + 1, *value);
         if (!end || !is_comment_or_empty(end + 1)) {
@@ -65,7 +30,7 @@ char *dp_ini_value(const char *typed, bool is_path, struct dp_heap *heap, struct
         comment = strpbrk(comment + 1, "#;");
     if (comment)
         *comment = '\0';
-    return trim(value);
+    return dp_trim(value);
 }
 
 static bool is_section(const char *line)
@@ -83,22 +48,18 @@ static bool parse_setting(char *line, struct dp_setting *setting, struct dp_erro
     for (char *letter = line; *letter; letter++)
         if (*letter >= 'A' && *letter <= 'Z')
             *letter += 'a' - 'A';
-    setting->key = trim(line);
+    setting->key = dp_trim(line);
     setting->value = sign + 1;
     return true;
 }
 
 bool dp_ini_read(const char *path, struct dp_heap *heap, struct dp_settings *settings, struct dp_error *error)
 {
-    struct dp_text contents = {.heap = heap};
-    if (!dp_read_file(path, LARGEST_FILE, &contents, error))
+    char *rest = dp_read_lines(heap, path, LARGEST_FILE, error);
+    if (!rest)
         return false;
-    if (strlen(contents.bytes) != contents.length)
-        return DP_FAIL(error, "%s holds NUL bytes: if it is UTF-16, save it as UTF-8", path);
-    make_plain(contents.bytes);
-    char *rest = contents.bytes;
     for (int number = 1; rest; number++) {
-        char *line = trim(strsep(&rest, "\n"));
+        char *line = dp_trim(strsep(&rest, "\n"));
         if (is_comment_or_empty(line) || is_section(line))
             continue;
         struct dp_setting setting = {.origin = dp_format(heap, "%s:%d", path, number)};

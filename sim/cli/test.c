@@ -29,7 +29,7 @@ static bool may_be_a_test(struct dp_heap *heap, const char *path)
 {
     struct dp_scenario scenario = {0};
     struct dp_error error;
-    return !dp_document_read(heap, path, &scenario.root, &error) ||
+    return !dp_document_read(heap, path, DP_LARGEST_SCENARIO, &scenario.root, &error) ||
            (strcmp(scenario.root.name, "scenario") == 0 && dp_scenario_find(&scenario, "expect"));
 }
 

@@ -61,6 +61,8 @@ struct dp_machine *dp_open_simulator(const struct dp_options *options, struct dp
     *simulation = (struct dp_simulation){.program = program,
                                          .platform = options->platform,
                                          .settings = options->simgrid_settings,
+                                         .changes = options->platform_changes,
+                                         .counts_traffic = options->report != NULL,
                                          .rails = options->facts.rails,
                                          .params = &options->facts.params,
                                          .transports = transports,

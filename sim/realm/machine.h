@@ -84,6 +84,11 @@ struct dp_outage {
     double duration;
 };
 
+struct dp_link_load {
+    const char *name;
+    double bytes, seconds; /* that it carried, and how long they take at its full bandwidth */
+};
+
 struct dp_machine_ops {
     double (*now)(struct dp_machine *machine);
 
@@ -124,6 +129,15 @@ struct dp_machine_ops {
     /* The first fails if there is no such link or rail. */
     bool (*check_outage)(struct dp_machine *machine, const struct dp_outage *outage, struct dp_error *error);
     void (*begin_outage)(struct dp_machine *machine, const struct dp_outage *outage);
+
+    /* Both append text for people. The first also warns of what is doubtful in the platform. */
+    void (*survey)(struct dp_machine *machine, struct dp_text *text);
+    bool (*survey_route)(struct dp_machine *machine, int from, int to, struct dp_text *text,
+                         struct dp_error *error);
+
+    /* So far, from the busiest. Returns how many of `room` it filled. */
+    size_t (*busiest_links)(struct dp_machine *machine, struct dp_heap *heap, struct dp_link_load *loads,
+                            size_t room);
 
     /* A fingerprint of every delivery so far, with its time. */
     uint64_t (*event_hash)(struct dp_machine *machine);

@@ -121,6 +121,17 @@ static bool parse_simgrid_setting(struct dp_options *options, void *field, const
     return true;
 }
 
+#define CHANGE_PARSER(name, quantity)                                                                    \
+    static bool name(struct dp_options *options, void *field, const char *value, struct dp_error *error) \
+    {                                                                                                    \
+        return dp_changes_add(options->heap, field, quantity, value, error);                             \
+    }
+
+CHANGE_PARSER(parse_link_bandwidth, DP_LINK_BANDWIDTH)
+CHANGE_PARSER(parse_link_latency, DP_LINK_LATENCY)
+CHANGE_PARSER(parse_host_speed, DP_HOST_SPEED)
+CHANGE_PARSER(parse_disk_bandwidth, DP_DISK_BANDWIDTH)
+
 static bool parse_param(struct dp_options *options, void *field, const char *value, struct dp_error *error)
 {
     const char *equals = strchr(value, '=');
@@ -174,6 +185,14 @@ const struct dp_option dp_option_table[] = {
            "Simulate on this SimGrid platform. Without it the job runs live"),
     OPTION("cfg", "KEY:VALUE", SIMULATED, parse_simgrid_setting, simgrid_settings,
            "A SimGrid setting. Repeatable"),
+    OPTION("link-bandwidth", "[ID=]RATE", SIMULATED, parse_link_bandwidth, platform_changes,
+           "Change the platform's links: all, or those whose id fits a pattern. 0.5x scales. Repeatable"),
+    OPTION("link-latency", "[ID=]TIME", SIMULATED, parse_link_latency, platform_changes,
+           "Likewise"),
+    OPTION("host-speed", "[ID=]SPEED", SIMULATED, parse_host_speed, platform_changes,
+           "Likewise for its hosts, as in 20Gf"),
+    OPTION("disk-bandwidth", "[ID=]RATE", SIMULATED, parse_disk_bandwidth, platform_changes,
+           "Likewise for reading and writing its disks. Those that Doppel adds are 'local' and 'shared'"),
     OPTION("rails", "N", SIMULATED, parse_rails, facts.rails,
            "Give each host N copies of its network, to fail over between"),
     OPTION("param", "NAME=VALUE", BOTH, parse_param, facts.params,

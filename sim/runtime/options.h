@@ -2,6 +2,7 @@
  * table. */
 #pragma once
 
+#include "platform/change.h"
 #include "realm/delay.h"
 #include "runtime/fault.h"
 #include "runtime/placement/policy.h"
@@ -46,6 +47,7 @@ struct dp_options {
 
     const char *platform; /* null for a live job */
     struct dp_words simgrid_settings;
+    struct dp_changes platform_changes;
     bool starts_empty, measures_compute;
     const char *compute_record, *compute_replay;
 };

@@ -47,6 +47,9 @@ int dp_virtual_node_count(const struct dp_options *options);
 struct dp_map dp_index_hosts(struct dp_heap *heap, const struct dp_machine *machine);
 int dp_host_index(const struct dp_map *hosts, const char *name);
 
+/* For a single name that the user typed. */
+bool dp_find_host(const struct dp_machine *machine, const char *name, int *host, struct dp_error *error);
+
 /* Adds `change` to `busy_slots` for each rank, which takes one slot however many cpus it is bound to. */
 void dp_placement_book(const struct dp_placement *placement, int *busy_slots, int change);
 

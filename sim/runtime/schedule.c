@@ -1,16 +1,5 @@
 #include "runtime/schedule.h"
 
-static bool find_host(const struct dp_machine *machine, const char *name, int *host, struct dp_error *error)
-{
-    struct dp_map hosts = dp_index_hosts(NULL, machine);
-    *host = dp_host_index(&hosts, name);
-    dp_map_clear(&hosts);
-    if (*host >= 0)
-        return true;
-    return DP_FAIL(error, "there is no host '%s'; the hosts go from %s to %s", name, machine->hosts[0].name,
-                   machine->hosts[machine->host_count - 1].name);
-}
-
 static bool plan(struct dp_planned_fault *planned, struct dp_machine *machine, int rank_count,
                  struct dp_error *error)
 {
@@ -22,7 +11,7 @@ static bool plan(struct dp_planned_fault *planned, struct dp_machine *machine, i
     if (fault->rank >= rank_count)
         return DP_FAIL(error, "the job's ranks go from 0 to %d", rank_count - 1);
     for (size_t i = 0; i < fault->hosts.count; i++)
-        if (!find_host(machine, fault->hosts.items[i], &planned->hosts[i], error))
+        if (!dp_find_host(machine, fault->hosts.items[i], &planned->hosts[i], error))
             return false;
     return true;
 }

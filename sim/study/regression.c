@@ -2,9 +2,9 @@
 
 #include "base/files.h"
 #include "study/expectation.h"
+#include "xml/markup.h"
 
 #include <inttypes.h>
-#include <libxml/xmlstring.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -120,29 +120,6 @@ bool dp_regression_run(struct dp_regression *regression, const struct dp_scenari
     return has_run;
 }
 
-/* A program may print anything, and XML holds only valid UTF-8 with no control characters. */
-static void append_escaped(struct dp_text *xml, const char *text)
-{
-    while (*text) {
-        int length = (int)strnlen(text, 4);
-        const int code = xmlGetUTF8Char((const unsigned char *)text, &length);
-        const bool is_allowed = code == '\n' || code == '\t' || (code >= ' ' && code < 0xd800) ||
-                                (code >= 0xe000 && code < 0xfffe) || (code > 0xffff && code <= 0x10ffff);
-        if (is_allowed && (code > '~' || strchr("<>&\"\n", code)))
-            dp_text_print(xml, "&#%d;", code);
-        else
-            dp_text_print(xml, "%c", is_allowed ? code : '?');
-        text += code < 0 ? 1 : length;
-    }
-}
-
-static void append_between(struct dp_text *xml, const char *markup, const char *text, const char *closing)
-{
-    dp_text_print(xml, "%s", markup);
-    append_escaped(xml, text);
-    dp_text_print(xml, "%s", closing);
-}
-
 bool dp_regression_write_junit(const struct dp_regression *regression, const char *path,
                                struct dp_error *error)
 {
@@ -152,11 +129,11 @@ bool dp_regression_write_junit(const struct dp_regression *regression, const cha
                   regression->case_count, regression->failure_count);
     for (const struct dp_test_case *test = regression->cases;
          test < regression->cases + regression->case_count; test++) {
-        append_between(&xml, "  <testcase classname=\"", test->scenario, "\"");
-        append_between(&xml, " name=\"", test->name, "\">");
+        dp_markup_between(&xml, "  <testcase classname=\"", test->scenario, "\"");
+        dp_markup_between(&xml, " name=\"", test->name, "\">");
         if (test->complaints) {
-            append_between(&xml, "<failure message=\"", test->complaints, "\"/>");
-            append_between(&xml, "<system-err>", test->errors, "</system-err>");
+            dp_markup_between(&xml, "<failure message=\"", test->complaints, "\"/>");
+            dp_markup_between(&xml, "<system-err>", test->errors, "</system-err>");
         }
         dp_text_print(&xml, "</testcase>\n");
     }

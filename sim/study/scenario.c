@@ -36,24 +36,12 @@ struct dp_element *dp_scenario_find(const struct dp_scenario *scenario, const ch
     return NULL;
 }
 
-static bool check_attributes(struct dp_heap *heap, const struct dp_element *element,
-                             const struct element_rule *rule, struct dp_error *error)
+static bool check_attributes(const struct dp_element *element, const struct element_rule *rule,
+                             struct dp_error *error)
 {
-    for (size_t i = 0; rule->optional && i < element->attribute_count; i++) {
-        const struct dp_words known =
-            dp_split(heap, dp_format(heap, "%s %s", rule->required, rule->optional), " ");
-        struct dp_suggestion suggestion = {.typed = element->attributes[i].name};
-        for (size_t k = 0; k < known.count; k++)
-            dp_suggest(&suggestion, known.items[k]);
-        if (!dp_words_hold(known, suggestion.typed))
-            return DP_FAIL(error, "<%s> has no attribute '%s'%s", element->name, suggestion.typed,
-                           suggestion.hint);
-    }
-    const struct dp_words required = dp_split(heap, rule->required, " ");
-    for (size_t i = 0; i < required.count; i++)
-        if (!dp_attribute_of(element, required.items[i]))
-            return DP_FAIL(error, "<%s> needs the attribute '%s'", element->name, required.items[i]);
-    return true;
+    if (element->text)
+        return DP_FAIL(error, "<%s> holds text, but values go in attributes", element->name);
+    return dp_element_check(element, rule->required, rule->optional, error);
 }
 
 static bool check_element(const struct dp_scenario *scenario, const struct dp_element *element,
@@ -69,7 +57,7 @@ static bool check_element(const struct dp_scenario *scenario, const struct dp_el
         if (element->child_count > 0)
             return DP_FAIL(error, "<%s> goes beside <%s>, not inside it", element->children[0].name,
                            element->name);
-        return check_attributes(scenario->heap, element, &rules[i], error);
+        return check_attributes(element, &rules[i], error);
     }
     return DP_FAIL(error, "unknown element <%s>%s", element->name, suggestion.hint);
 }
@@ -145,7 +133,7 @@ static bool take_root(struct dp_scenario *scenario, struct dp_error *error)
     if (version && strcmp(version, "1") != 0)
         return DP_FAIL(error, "the scenario has version '%s', and this Doppel reads version 1", version);
     scenario->name = name ? name : basename(scenario->path);
-    return check_attributes(scenario->heap, root, &root_rule, error);
+    return check_attributes(root, &root_rule, error);
 }
 
 static size_t count_jobs_called(const struct dp_scenario *scenario, const char *name)
@@ -177,7 +165,7 @@ bool dp_scenario_load(struct dp_heap *heap, const char *path, struct dp_scenario
 {
     *scenario = (struct dp_scenario){
         .heap = heap, .path = path, .point_count = 1, .seed_count = 1, .minimized = "makespan"};
-    if (!dp_document_read(heap, path, &scenario->root, error))
+    if (!dp_document_read(heap, path, DP_LARGEST_SCENARIO, &scenario->root, error))
         return false;
     if (!take_root(scenario, error))
         return dp_scenario_blame(scenario, &scenario->root, error);
@@ -200,14 +188,7 @@ bool dp_scenario_override(struct dp_scenario *scenario, const char *assignment, 
     if (strcmp(name, "seeds") == 0)
         return set_seeds(scenario, value, error);
 
-    struct dp_element *job = dp_scenario_find(scenario, "job");
-    for (size_t i = 0; i < job->attribute_count; i++) {
-        if (strcmp(job->attributes[i].name, name) == 0) {
-            job->attributes[i].value = value;
-            return true;
-        }
-    }
-    DP_APPEND(scenario->heap, job->attributes, job->attribute_count, (struct dp_attribute){name, value});
+    dp_attribute_set(scenario->heap, dp_scenario_find(scenario, "job"), name, value);
     return true;
 }
 

@@ -3,7 +3,7 @@
 
 #include "xml/document.h"
 
-enum { DP_MOST_RUNS = 1000000 };
+enum { DP_MOST_RUNS = 1000000, DP_LARGEST_SCENARIO = 16 << 20 };
 
 struct dp_sweep {
     const char *name;

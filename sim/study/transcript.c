@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "runtime/program.h"
+#include "xml/markup.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -29,18 +30,6 @@ static const char *value_of(const char *assignment)
     return equals ? equals + 1 : "";
 }
 
-static void add_attribute(struct dp_text *xml, const char *name, const char *value)
-{
-    dp_text_print(xml, " %s=\"", name);
-    for (; *value; value++) {
-        if (strchr("<&\"\t\r\n", *value))
-            dp_text_print(xml, "&#%d;", *value);
-        else
-            dp_text_append(xml, value, 1);
-    }
-    dp_text_print(xml, "\"");
-}
-
 /* A word with no '=' is a fault's kind. */
 static void add_element(struct dp_text *xml, const char *element, const char *assignments,
                         const char *separators)
@@ -49,9 +38,9 @@ static void add_element(struct dp_text *xml, const char *element, const char *as
     dp_text_print(xml, "  <%s", element);
     for (size_t i = 0; i < words.count; i++) {
         if (strchr(words.items[i], '='))
-            add_attribute(xml, name_of(xml->heap, words.items[i]), value_of(words.items[i]));
+            dp_markup_attribute(xml, name_of(xml->heap, words.items[i]), value_of(words.items[i]));
         else
-            add_attribute(xml, "kind", words.items[i]);
+            dp_markup_attribute(xml, "kind", words.items[i]);
     }
     dp_text_print(xml, "/>\n");
 }
@@ -59,8 +48,8 @@ static void add_element(struct dp_text *xml, const char *element, const char *as
 static void add_named_value(struct dp_text *xml, const char *element, const char *assignment)
 {
     dp_text_print(xml, "  <%s", element);
-    add_attribute(xml, "name", name_of(xml->heap, assignment));
-    add_attribute(xml, "value", value_of(assignment));
+    dp_markup_attribute(xml, "name", name_of(xml->heap, assignment));
+    dp_markup_attribute(xml, "value", value_of(assignment));
     dp_text_print(xml, "/>\n");
 }
 
@@ -72,9 +61,9 @@ static bool stays_inside(const char *path)
 static void add_input(struct dp_text *xml, const char *path)
 {
     dp_text_print(xml, "  <input");
-    add_attribute(xml, "path", dp_absolute_path(xml->heap, NULL, path));
+    dp_markup_attribute(xml, "path", dp_absolute_path(xml->heap, NULL, path));
     if (stays_inside(path))
-        add_attribute(xml, "as", path);
+        dp_markup_attribute(xml, "as", path);
     dp_text_print(xml, "/>\n");
 }
 
@@ -93,9 +82,9 @@ static void add_command(struct dp_text *job, struct dp_text *elements, struct dp
             word = dp_absolute_path(job->heap, NULL, word);
         dp_text_print(&arguments, "%s%s", i > 1 ? " " : "", dp_quote_word(job->heap, word));
     }
-    add_attribute(job, "program", dp_absolute_path(job->heap, NULL, program));
+    dp_markup_attribute(job, "program", dp_absolute_path(job->heap, NULL, program));
     if (arguments.bytes)
-        add_attribute(job, "args", arguments.bytes);
+        dp_markup_attribute(job, "args", arguments.bytes);
 }
 
 static bool is_set_again(struct dp_words settings, size_t index)
@@ -118,10 +107,10 @@ static void add_setting(struct dp_text *job, struct dp_text *elements, struct dp
         add_element(elements, name, value, " \t\r\n");
     else if (strcmp(name, "param") == 0)
         add_named_value(elements, name, value);
-    else if (strcmp(name, "x") == 0 || strcmp(name, "cfg") == 0)
+    else if (dp_is_among(name, "x cfg link-bandwidth link-latency host-speed disk-bandwidth"))
         add_named_value(elements, "option", settings.items[index]);
     else if (!is_set_again(settings, index))
-        add_attribute(job, name, value);
+        dp_markup_attribute(job, name, value);
 }
 
 bool dp_transcript_save(const struct dp_transcript *transcript, const char *path, struct dp_error *error)
@@ -131,7 +120,7 @@ bool dp_transcript_save(const struct dp_transcript *transcript, const char *path
         return false;
     struct dp_text xml = {.heap = transcript->heap}, elements = {.heap = transcript->heap};
     dp_text_print(&xml, "<scenario");
-    add_attribute(&xml, "name", dp_format(xml.heap, "a failure of %s", basename(executable.path)));
+    dp_markup_attribute(&xml, "name", dp_format(xml.heap, "a failure of %s", basename(executable.path)));
     dp_text_print(&xml, " version=\"1\">\n  <job");
     add_command(&xml, &elements, transcript->command, executable.path);
     for (size_t i = 0; i < transcript->inputs.count; i++)

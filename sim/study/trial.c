@@ -1,6 +1,7 @@
 #include "study/trial.h"
 
 #include "base/files.h"
+#include "checkpoint/ini.h"
 #include "runtime/apps.h"
 
 #include <errno.h>
@@ -15,8 +16,6 @@
 
 /* Relative, so that a run's output does not depend on where it took place. */
 #define CHECKPOINT_CONFIG "checkpoint%s.cfg"
-
-enum { LARGEST_CONFIG = 1 << 20 };
 
 struct maker {
     struct dp_heap *heap;
@@ -219,20 +218,12 @@ static void add_setting(struct dp_element *settings, struct dp_heap *heap, const
 
 static bool add_settings_from(const struct maker *maker, const char *path, struct dp_element *settings)
 {
-    struct dp_text contents = {.heap = maker->heap};
-    if (!dp_read_file(path, LARGEST_CONFIG, &contents, maker->error))
+    struct dp_settings read = {0};
+    if (!dp_ini_read(path, maker->heap, &read, maker->error))
         return false;
-    const bool has_mark = strncmp(contents.bytes, "\xef\xbb\xbf", 3) == 0;
-    const struct dp_words lines = dp_split(maker->heap, contents.bytes + (has_mark ? 3 : 0), "\r\n");
-    for (size_t i = 0; i < lines.count; i++) {
-        char *key = lines.items[i] + strspn(lines.items[i], " \t"), *separator = strpbrk(key, "=:");
-        if (!*key || strchr("#;[", *key))
-            continue;
-        if (!separator)
-            return DP_FAIL(maker->error, "%s: '%s' is not KEY = VALUE", path, key);
-        key[strcspn(key, " \t=:")] = '\0';
-        add_setting(settings, maker->heap, key, separator + 1 + strspn(separator + 1, " \t"));
-    }
+    for (size_t i = 0; i < read.count; i++)
+        add_setting(settings, maker->heap, read.items[i].key,
+                    read.items[i].value + strspn(read.items[i].value, " \t"));
     return true;
 }
 

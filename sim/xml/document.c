@@ -1,90 +1,185 @@
 #include "xml/document.h"
 
 #include "base/files.h"
+#include "base/textfile.h"
 
+#include <libxml/entities.h>
 #include <libxml/parser.h>
 #include <libxml/xmlerror.h>
-#include <string.h>
 
-enum { LARGEST_DOCUMENT = 16 << 20 };
+enum { DEEPEST = 200, MOST_EXPANSION = 16 << 20, NODE_COST = 64 };
 
-struct complaint {
+struct reader {
+    struct dp_heap *heap;
     const char *path;
     struct dp_error *error;
-    bool was_made;
+    bool has_failed;
+    long lines_skipped;
+    int depth, entity_depth;
+    size_t expanded; /* what entities have added, in bytes */
 };
+
+static bool fail_at(struct reader *reader, long line)
+{
+    reader->has_failed = true;
+    return DP_FAIL_WITHIN(reader->error, "%s:%ld", reader->path, line);
+}
+
+static bool refuse_depth(struct reader *reader, long line)
+{
+    dp_error_set(reader->error, "the nesting is deeper than the limit of %d", DEEPEST);
+    return fail_at(reader, line);
+}
+
+static bool refuse_expansion(struct reader *reader, long line)
+{
+    dp_error_set(reader->error,
+                 "entities expand past the limit: %d MiB, or in a loop, or to many times the file's size",
+                 MOST_EXPANSION >> 20);
+    return fail_at(reader, line);
+}
 
 /* The first error is the cause, and the rest follow from it. */
 static void note_complaint(void *context, xmlErrorPtr problem)
 {
-    struct complaint *complaint = context;
-    if (complaint->was_made || problem->level < XML_ERR_ERROR)
+    struct reader *reader = context;
+    if (reader->has_failed || problem->level < XML_ERR_ERROR || problem->domain == XML_FROM_NAMESPACE)
         return;
     const char *message = problem->message ? problem->message : "";
-    dp_error_set(complaint->error, "%s:%d: not well-formed XML: %.*s", complaint->path, problem->line,
-                 (int)strcspn(message, "\n"), message);
-    complaint->was_made = true;
-}
-
-static void copy_attributes(struct dp_heap *heap, const xmlNode *node, struct dp_element *element)
-{
-    for (const xmlAttr *attribute = node->properties; attribute; attribute = attribute->next) {
-        if (attribute->ns) /* such as an editor's schema location */
-            continue;
-        xmlChar *value = xmlNodeListGetString(node->doc, attribute->children, true);
-        DP_APPEND(heap, element->attributes, element->attribute_count,
-                  (struct dp_attribute){dp_copy_text(heap, (const char *)attribute->name),
-                                        dp_copy_text(heap, value ? (const char *)value : "")});
-        xmlFree(value);
+    const long line = problem->line + reader->lines_skipped;
+    if (problem->code == XML_ERR_ENTITY_LOOP) {
+        refuse_expansion(reader, line);
+    } else if (strstr(message, "Excessive depth")) {
+        refuse_depth(reader, line);
+    } else {
+        dp_error_set(reader->error, "%s: %.*s",
+                     problem->code == XML_ERR_NO_MEMORY ? "too large for the memory limit"
+                                                        : "not well-formed XML",
+                     (int)strcspn(message, "\n"), message);
+        fail_at(reader, line);
     }
 }
 
-/* libxml2 bounds the depth. */
-static bool copy_element(struct dp_heap *heap, const char *path, const xmlNode *node,
-                         struct dp_element *element, struct dp_error *error)
+static bool copy_element(struct reader *reader, const xmlNode *node, long line, struct dp_element *element);
+
+static bool copy_content(struct reader *reader, const xmlNode *first, struct dp_element *element,
+                         struct dp_text *text);
+
+static bool copy_entity(struct reader *reader, const xmlNode *reference, struct dp_element *element,
+                        struct dp_text *text)
 {
-    *element =
-        (struct dp_element){.name = dp_copy_text(heap, (const char *)node->name), .line = xmlGetLineNo(node)};
-    copy_attributes(heap, node, element);
-    for (const xmlNode *child = node->children; child; child = child->next) {
-        struct dp_element copy;
-        if (child->type == XML_ELEMENT_NODE) {
-            if (!copy_element(heap, path, child, &copy, error))
-                return false;
-            DP_APPEND(heap, element->children, element->child_count, copy);
-        } else if (child->type != XML_COMMENT_NODE && child->type != XML_PI_NODE && !xmlIsBlankNode(child)) {
-            return DP_FAIL(error, "%s:%ld: <%s> holds text, but values go in attributes", path, element->line,
-                           element->name);
-        }
+    const xmlEntity *entity = xmlGetDocEntity(reference->doc, reference->name);
+    if (!entity || entity->etype != XML_INTERNAL_GENERAL_ENTITY) {
+        dp_error_set(reader->error, "&%s; is not defined in this file, and no other is read: paste it in",
+                     (const char *)reference->name);
+        return fail_at(reader, element->line);
+    }
+    if (++reader->entity_depth > DEEPEST)
+        return refuse_expansion(reader, element->line);
+    const bool is_copied = copy_content(reader, entity->children, element, text);
+    reader->entity_depth--;
+    return is_copied;
+}
+
+/* Of an element or of an attribute. */
+static bool copy_content(struct reader *reader, const xmlNode *first, struct dp_element *element,
+                         struct dp_text *text)
+{
+    for (const xmlNode *node = first; node; node = node->next) {
+        const bool is_text = node->type == XML_TEXT_NODE || node->type == XML_CDATA_SECTION_NODE;
+        const size_t length = is_text ? strlen((const char *)node->content) : 0;
+        reader->expanded += reader->entity_depth ? length + NODE_COST : 0;
+        if (reader->expanded > MOST_EXPANSION)
+            return refuse_expansion(reader, element->line);
+        if (is_text)
+            dp_text_append(text, (const char *)node->content, length);
+        if (node->type == XML_ENTITY_REF_NODE && !copy_entity(reader, node, element, text))
+            return false;
+        if (node->type != XML_ELEMENT_NODE)
+            continue;
+        struct dp_element child;
+        const long line = reader->entity_depth ? element->line : xmlGetLineNo(node) + reader->lines_skipped;
+        if (!copy_element(reader, node, line, &child))
+            return false;
+        DP_APPEND(reader->heap, element->children, element->child_count, child);
     }
     return true;
 }
 
-bool dp_document_read(struct dp_heap *heap, const char *path, struct dp_element *root, struct dp_error *error)
+static bool copy_element(struct reader *reader, const xmlNode *node, long line, struct dp_element *element)
 {
-    struct dp_text contents = {.heap = heap};
-    if (!dp_read_file(path, LARGEST_DOCUMENT, &contents, error))
+    struct dp_heap *heap = reader->heap;
+    *element = (struct dp_element){.name = dp_copy_text(heap, (const char *)node->name), .line = line};
+    if (++reader->depth > DEEPEST)
+        return refuse_depth(reader, line);
+    for (const xmlAttr *attribute = node->properties; attribute; attribute = attribute->next) {
+        const char *name = (const char *)attribute->name;
+        struct dp_text value = {.heap = heap};
+        if (attribute->ns || strchr(name, ':')) /* such as an editor's schema location */
+            continue;
+        if (!copy_content(reader, attribute->children, element, &value))
+            return false;
+        DP_APPEND(heap, element->attributes, element->attribute_count,
+                  (struct dp_attribute){dp_copy_text(heap, name), value.bytes ? value.bytes : ""});
+    }
+    struct dp_text text = {.heap = heap};
+    if (!copy_content(reader, node->children, element, &text))
         return false;
-    if (contents.length == 0)
-        return DP_FAIL(error, "%s is empty", path);
-
-    struct complaint complaint = {path, error, false};
-    xmlSetStructuredErrorFunc(&complaint, note_complaint);
-    xmlDoc *document = xmlReadMemory(contents.bytes, (int)contents.length, path, NULL,
-                                     XML_PARSE_NONET | XML_PARSE_BIG_LINES);
-    xmlSetStructuredErrorFunc(NULL, NULL);
-    if (!document && !complaint.was_made)
-        dp_error_set(error, "%s is not XML", path);
-    const bool is_read = document && !complaint.was_made &&
-                         copy_element(heap, path, xmlDocGetRootElement(document), root, error);
-    xmlFreeDoc(document);
-    return is_read;
+    if (text.bytes && text.bytes[strspn(text.bytes, " \t\n")])
+        element->text = text.bytes;
+    else
+        dp_free(text.bytes);
+    reader->depth--;
+    return true;
 }
 
-const char *dp_attribute_of(const struct dp_element *element, const char *name)
+/* XML forbids "--" in a comment, but people draw with it and SimGrid lets them. */
+static void mend_comments(char *text)
 {
-    for (size_t i = 0; i < element->attribute_count; i++)
-        if (strcmp(element->attributes[i].name, name) == 0)
-            return element->attributes[i].value;
-    return NULL;
+    for (char *start = text, *end; (start = strchr(start, '<')); start++) {
+        if (!dp_has_prefix(start, "<!--"))
+            continue;
+        if (!(end = strstr(start + strlen("<!--"), "-->")))
+            return;
+        for (start += strlen("<!--"); start < end; start++)
+            if (*start == '-')
+                *start = ' ';
+    }
+}
+
+static const char *declared_encoding(struct dp_heap *heap, const char *text)
+{
+    const char *name = memmem(text, strcspn(text, ">"), "encoding=", strlen("encoding="));
+    if (!name || !name[strlen("encoding=")])
+        return NULL;
+    name += strlen("encoding='");
+    return dp_format(heap, "%.*s", (int)strcspn(name, "'\""), name);
+}
+
+bool dp_document_read(struct dp_heap *heap, const char *path, size_t limit, struct dp_element *root,
+                      struct dp_error *error)
+{
+    struct dp_text contents = {.heap = heap};
+    if (!dp_read_file(path, limit, &contents, error) ||
+        !dp_text_decode(&contents, declared_encoding(heap, contents.bytes), path, error))
+        return false;
+    struct reader reader = {.heap = heap, .path = path, .error = error};
+    char *text = contents.bytes;
+    for (; *text && strchr(" \t\n", *text); text++)
+        reader.lines_skipped += *text == '\n';
+    if (!*text)
+        return DP_FAIL(error, "%s is empty", path);
+    mend_comments(text);
+
+    /* With neither XML_PARSE_NOENT nor XML_PARSE_DTDLOAD, libxml2 opens nothing. */
+    xmlSetStructuredErrorFunc(&reader, note_complaint);
+    xmlDoc *document = xmlReadMemory(text, (int)strlen(text), NULL, NULL,
+                                     XML_PARSE_NONET | XML_PARSE_BIG_LINES | XML_PARSE_IGNORE_ENC);
+    xmlSetStructuredErrorFunc(NULL, NULL);
+    dp_free(contents.bytes);
+    const xmlNode *top = document ? xmlDocGetRootElement(document) : NULL;
+    const bool is_read = !reader.has_failed && (top || DP_FAIL(error, "%s is not XML", path)) &&
+                         copy_element(&reader, top, xmlGetLineNo(top) + reader.lines_skipped, root);
+    xmlFreeDoc(document);
+    return is_read;
 }

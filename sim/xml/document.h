@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 
+#include <string.h>
+
 struct dp_attribute {
     const char *name, *value;
 };
@@ -15,11 +17,25 @@ struct dp_element {
     size_t attribute_count;
     struct dp_element *children;
     size_t child_count;
+    const char *text; /* all that stands between its children, or null if that is blank */
 };
 
-/* Refuses text outside attributes, which none of our formats has. */
-bool dp_document_read(struct dp_heap *heap, const char *path, struct dp_element *root,
+/* Refuses a file above `limit` bytes. Entities are expanded, and namespaces ignored. */
+bool dp_document_read(struct dp_heap *heap, const char *path, size_t limit, struct dp_element *root,
                       struct dp_error *error);
 
 /* Null if it is absent. */
 const char *dp_attribute_of(const struct dp_element *element, const char *name);
+
+/* Replaces the attribute or adds it. A null value removes it. Both strings are borrowed. */
+void dp_attribute_set(struct dp_heap *heap, struct dp_element *element, const char *name, const char *value);
+
+/* Refuses an attribute that is in neither list, and the lack of a required one. Blanks part the names,
+ * and a null `optional` allows any. */
+bool dp_element_check(const struct dp_element *element, const char *required, const char *optional,
+                      struct dp_error *error);
+
+static inline bool dp_element_is(const struct dp_element *element, const char *name)
+{
+    return strcmp(element->name, name) == 0;
+}

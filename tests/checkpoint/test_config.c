@@ -70,7 +70,7 @@ static void mistakes_are_named_with_their_line(void **state)
     assert_contains(read_config(SYNC), "does not set 'scratch'");
     assert_contains(read_config("scratch = s"), "does not set 'mode'");
     assert_contains(read_config(text(SYNC "scratch = %0900d", 1)), "longer than");
-    assert_refused(run("printf '\\377\\376m\\0o\\0' >wide.cfg; doppel checkpoints wide.cfg"), "UTF-16");
+    assert_refused(run("printf 'mo\\0de' >binary.cfg; doppel checkpoints binary.cfg"), "not a text file");
     assert_refused(run("doppel checkpoints absent.cfg"), "absent.cfg");
 }
 

@@ -37,17 +37,38 @@ static void a_file_that_is_no_platform_is_refused(void **state)
 static void what_would_abort_simgrid_is_refused(void **state)
 {
     (void)state;
+    write_file("unsorted.txt", "# down, then up\n2 0\n1 1\n");
     static const char *const cases[][2] = {
-        {HOST_A HOST_A, "'a'"},
-        {HOST_A HOST_B LINK("") LINK("") ROUTE, "several times"},
-        {HOST_A HOST_B LINK("state_file='l.txt'") ROUTE, "state_file on a SPLITDUPLEX link"},
-        {PAIR ROUTE, "already exists"},
-        {"<host id='a' speed='1GF'/>", "unknown unit: GF"},
-        {"<host id='a' speed='1Gf' state_file='absent.txt'/>", "absent.txt"},
-        {"<host id='a' speed='0f'/>" HOST_B LINK("") ROUTE, "host 'a' has no speed"},
-        {HOST_A HOST_B "<link id='l' bandwidth='0Bps' latency='1us'/>"
+        {HOST_A "\n" HOST_A, "p.xml:4: the name 'a' is a duplicate of the <host> on line 3"},
+        {HOST_A HOST_B LINK("") "\n" LINK("") ROUTE, "p.xml:4: the name 'l' is a duplicate"},
+        {HOST_A HOST_B LINK("state_file='l.txt'") ROUTE, "p.xml:3: SimGrid cannot follow a state_file"},
+        {PAIR "\n\n" ROUTE, "p.xml:5: the route from 'a' to 'b' is a duplicate of that on line 3"},
+        {PAIR "<route src='b' dst='a'/>", "symmetrical"},
+        {"<host id='a' speed='1GHz'/>", "p.xml:3: speed of host 'a': '1GHz' is not a speed"},
+        {"<host id='a' speed='1,5Gf'/>" HOST_B, "write a decimal point"},
+        {"<host id='a' sped='1Gf'/>", "did you mean 'speed'"},
+        {"<hots id='a' speed='1Gf'/>", "did you mean 'host'"},
+        {"<host id='a' speed='1Gf' core='0'/>", "p.xml:3: core"},
+        {"<host id='a' speed='1Gf' state_file='absent.txt'/>",
+         "p.xml:3: the profile 'absent.txt' is missing"},
+        {"<host id='a' speed='1Gf' state_file='unsorted.txt'/>", "unsorted.txt:3: the time 1 comes after 2"},
+        {"<host id='a' speed='0f'/>" HOST_B LINK("") ROUTE, "p.xml:3: host 'a' has no speed"},
+        {HOST_A HOST_B "\n<link id='l' bandwidth='0Bps' latency='1us'/>"
                        "<route src='a' dst='b'><link_ctn id='l'/></route>",
-         "link 'l' has no bandwidth"},
+         "p.xml:4: link 'l' has no bandwidth"},
+        {HOST_A "<link id='l' bandwidth='100mbps'/>", "'100mbps' is ambiguous"},
+        {HOST_A HOST_B LINK("") "<route src='a' dst='b'><link_ctn id='l'/></route>", "give its direction"},
+        {HOST_A HOST_B "<route src='a' dst='b'>\n<link_ctn id='x'/></route>",
+         "p.xml:4: no link is called 'x'"},
+        {"<cluster id='c' radical='0-3' speed='1Gf' bw='-1Bps' lat='0'/>",
+         "cluster 'c' has a negative bandwidth"},
+        {"<cluster id='c' radical='0-3,2' speed='1Gf' bw='1Bps' lat='0'/>", "mend the radical"},
+        {"<cluster id='c' radical='0-3' speed='1Gf' bw='1Bps' lat='0' topology='TORUS' "
+         "topo_parameters='2,3'/>",
+         "make 6 hosts, but the radical has 4"},
+        {"<cluster id='c' radical='0-3' speed='1Gf' bw='1Bps' lat='0'/>\n\n"
+         "<zoneRoute src='c' dst='d' gw_src='e' gw_dst='f'/>",
+         "p.xml:5: "},
     };
     for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
         write_zone(cases[i][0]);

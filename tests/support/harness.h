@@ -72,3 +72,10 @@ int leave_directory(void **state);
 
 /* `brief`, or `full` when DOPPEL_SOAK is set in the environment. */
 int soak(int brief, int full);
+
+/* AddressSanitizer reserves terabytes, so nothing runs under a cap on address space. */
+#ifdef __SANITIZE_ADDRESS__
+#define IS_SANITIZED true
+#else
+#define IS_SANITIZED false
+#endif

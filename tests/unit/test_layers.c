@@ -6,7 +6,9 @@ static void includes_point_down(void **state)
     (void)state;
     /* Each layer, and those above or beside it. */
     const char *layers[][2] = {
-        {"sim/base", "realm|transports|message|checkpoint|runtime|api|study|cli|entry"},
+        {"sim/base", "xml|platform|realm|transports|message|checkpoint|runtime|api|study|cli|entry"},
+        {"sim/xml", "platform|realm|transports|message|checkpoint|runtime|api|study|cli|entry"},
+        {"sim/platform", "realm|transports|message|checkpoint|runtime|api|study|cli|entry"},
         {"sim/realm", "transports|message|checkpoint|runtime|api|study|cli|entry"},
         {"transports", "message|checkpoint|runtime|api|study|cli|entry"},
         {"sim/message", "checkpoint|runtime|api|study|cli|entry|realm/(sg|rl)"},

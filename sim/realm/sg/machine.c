@@ -7,6 +7,7 @@
 #include "realm/sg/outage.h"
 #include "realm/sg/shield.h"
 #include "realm/sg/storage/storage.h"
+#include "realm/sg/survey.h"
 
 #include <limits.h>
 #include <malloc.h>
@@ -18,7 +19,7 @@
 
 enum {
     MIB = 1 << 20,
-    LARGEST_PLATFORM = 1024 * MIB,
+    DOUBTS_TOLD = 3,
     MAPPINGS_PER_RANK = 5, /* a guarded stack takes two, as does an offload's; and the rank's globals */
     MAPPINGS_TO_SPARE = 4096,
     USUAL_MAPPING_LIMIT = 65530,
@@ -181,13 +182,18 @@ static bool machine_prepare(struct dp_machine *machine, const struct dp_job *job
 {
     struct dp_world *world = world_of(machine);
     if (!world->job)
-        make_room_for_stacks(job->facts.rank_count + (world->watches_hosts ? machine->host_count : 0));
+        make_room_for_stacks(job->facts.rank_count +
+                             (world->platform.switches_hosts ? machine->host_count : 0));
     world->job = job;
     world->host_of_node = host_of_node;
     for (int node = 0; node < job->facts.node_count; node++) {
         const struct dp_host_facts host = dp_bridge_host(world->scheduler.bridge, host_of_node[node]);
+        const char *flaw = dp_platform_host_flaw(&world->platform, host.name);
+        if (flaw)
+            return DP_FAIL(error, "%s", flaw);
         if (!(host.speed > 0))
-            return DP_FAIL(error, "host '%s' has no speed", host.name);
+            return DP_FAIL(error, "%s: host '%s' has no speed in its first pstate", world->platform.path,
+                           host.name);
         if (!dp_network_check_route(world, host_of_node[0], host_of_node[node], error))
             return false;
     }
@@ -242,7 +248,12 @@ static void machine_run(struct dp_machine *machine)
     struct dp_world *world = world_of(machine);
     if (world->is_stopped)
         return;
-    if (world->watches_hosts)
+    const struct dp_words doubts = world->platform.doubts;
+    for (size_t i = 0; i < doubts.count && i < DOUBTS_TOLD; i++)
+        dp_say("warning: %s", doubts.items[i]);
+    if (doubts.count > DOUBTS_TOLD)
+        dp_say("warning: `doppel platform` lists %zu more", doubts.count - DOUBTS_TOLD);
+    if (world->platform.switches_hosts)
         dp_bridge_watch_hosts(world->scheduler.bridge, true);
     dp_bridge_run(world->scheduler.bridge);
 }
@@ -252,7 +263,7 @@ static void machine_stop(struct dp_machine *machine)
     struct dp_world *world = world_of(machine);
     world->is_stopped = true;
     dp_scheduler_clear(&world->scheduler);
-    if (world->watches_hosts)
+    if (world->platform.switches_hosts)
         dp_bridge_watch_hosts(world->scheduler.bridge, false);
 }
 
@@ -300,6 +311,23 @@ static void machine_begin_outage(struct dp_machine *machine, const struct dp_out
     dp_outage_begin(world_of(machine), outage);
 }
 
+static void machine_survey(struct dp_machine *machine, struct dp_text *text)
+{
+    dp_survey_platform(world_of(machine), text);
+}
+
+static bool machine_survey_route(struct dp_machine *machine, int from, int to, struct dp_text *text,
+                                 struct dp_error *error)
+{
+    return dp_survey_route(world_of(machine), from, to, text, error);
+}
+
+static size_t machine_busiest_links(struct dp_machine *machine, struct dp_heap *heap,
+                                    struct dp_link_load *loads, size_t room)
+{
+    return dp_survey_busiest_links(world_of(machine), heap, loads, room);
+}
+
 static const struct dp_machine_ops machine_ops = {
     .now = machine_now,
     .prepare = machine_prepare,
@@ -316,44 +344,19 @@ static const struct dp_machine_ops machine_ops = {
     .locate = machine_locate,
     .check_outage = machine_check_outage,
     .begin_outage = machine_begin_outage,
+    .survey = machine_survey,
+    .survey_route = machine_survey_route,
+    .busiest_links = machine_busiest_links,
 };
 
-/* SimGrid 3.32 loads such a link, and aborts at the profile's first event. */
-static bool has_duplex_link_with_state_file(const char *text)
+static bool open_bridge(struct dp_world *world, struct dp_error *error)
 {
-    for (const char *tag = text; (tag = strstr(tag, "<link")); tag++) {
-        const size_t length = strcspn(tag, ">");
-        if (memmem(tag, length, "DUPLEX", strlen("DUPLEX")) &&
-            memmem(tag, length, "state_file", strlen("state_file")))
-            return true;
-    }
-    return false;
-}
-
-/* SimGrid does not say what has a profile, so we look for the words that can give it one. */
-static bool look_for_profiles(struct dp_world *world, struct dp_platform *platform, struct dp_error *error)
-{
-    struct dp_text text = {0};
-    const bool is_read = dp_read_file(platform->path, LARGEST_PLATFORM, &text, error) &&
-                         (!has_duplex_link_with_state_file(text.bytes) ||
-                          DP_FAIL(error,
-                                  "cannot load platform %s: SimGrid cannot follow a state_file on a "
-                                  "SPLITDUPLEX link",
-                                  platform->path));
-    world->watches_hosts = is_read && (strstr(text.bytes, "state_file") || strstr(text.bytes, "HOST_AVAIL"));
-    platform->varies_latency =
-        is_read && (strstr(text.bytes, "latency_file") || strstr(text.bytes, "LATENCY"));
-    dp_free(text.bytes);
-    return is_read;
-}
-
-static bool load_platform(struct dp_world *world, struct dp_error *error)
-{
-    struct dp_platform platform = {.path = world->simulation.platform,
-                                   .settings = world->simulation.settings,
-                                   .rails = world->simulation.rails};
-    if (!look_for_profiles(world, &platform, error))
-        return false;
+    const struct dp_platform *platform = &world->platform;
+    const struct dp_bridge_config config = {.platform = platform->copy,
+                                            .settings = platform->settings,
+                                            .rails = world->simulation.rails,
+                                            .varies_latency = platform->varies_latency,
+                                            .counts_traffic = world->simulation.counts_traffic};
     const struct dp_bridge_hooks hooks = {.user = world,
                                           .on_timer = on_timer,
                                           .on_standstill = on_standstill,
@@ -361,17 +364,31 @@ static bool load_platform(struct dp_world *world, struct dp_error *error)
                                           .on_landed = dp_flow_on_landed,
                                           .on_stalled = dp_flow_on_stalled};
     struct dp_text context = {.heap = &world->heap};
-    dp_text_print(&context, "cannot load platform %s", platform.path);
-    for (size_t i = 0; i < platform.settings.count; i++)
-        dp_text_print(&context, "%s --cfg %s", i == 0 ? " with" : "", platform.settings.items[i]);
+    dp_text_print(&context, "cannot load platform %s", platform->path);
+    for (size_t i = 0; i < platform->settings.count; i++)
+        dp_text_print(&context, "%s --cfg %s", i == 0 ? " with" : "", platform->settings.items[i]);
 
-    dp_shield_raise(context.bytes, "SimGrid stopped without giving a reason");
-    world->scheduler.bridge = dp_bridge_open(&platform, &hooks, error);
+    dp_shield_raise(context.bytes, "SimGrid stopped without giving a reason", platform->directory);
+    world->scheduler.bridge = dp_bridge_open(&config, &hooks, error);
     dp_shield_lower();
     if (world->scheduler.bridge)
         return true;
     dp_shield_tidy(error);
-    return DP_FAIL_WITHIN(error, "%s", context.bytes);
+    if (!dp_platform_locate(platform, error))
+        dp_error_prefix(error, "%s", context.bytes);
+    return false;
+}
+
+static bool load_platform(struct dp_world *world, struct dp_error *error)
+{
+    world->platform = (struct dp_platform){.heap = &world->heap,
+                                           .path = world->simulation.platform,
+                                           .changes = world->simulation.changes,
+                                           .settings = world->simulation.settings};
+    const bool is_loaded = dp_platform_prepare(&world->platform, error) && open_bridge(world, error);
+    if (world->platform.directory)
+        dp_remove_tree(world->platform.directory);
+    return is_loaded;
 }
 
 static void list_hosts(struct dp_world *world)

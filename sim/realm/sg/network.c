@@ -5,15 +5,41 @@
 #define FIRST_RETRY 1e-3
 #define RETRY_GROWTH 0.125 /* of the time that the route has been cut */
 
-static bool check_one_way(struct dp_world *world, int from, int to, struct dp_error *error)
+#define ROUTE_CURE "add a <route> or <zoneRoute>, or choose other hosts with --host"
+
+bool dp_network_route(struct dp_world *world, int from, int to, const char *prefix, struct dp_links *route,
+                      struct dp_error *error)
 {
     struct dp_error context;
-    dp_error_set(&context, "no route from host '%s' to host '%s'", world->machine.hosts[from].name,
-                 world->machine.hosts[to].name);
-    dp_shield_raise(context.text, "the platform gives none");
-    const bool is_sound = dp_bridge_check_route(world->scheduler.bridge, from, to, error);
+    dp_error_set(&context, "%s%s: no route from host '%s' to host '%s'", prefix, world->platform.path,
+                 world->machine.hosts[from].name, world->machine.hosts[to].name);
+    dp_shield_raise(context.text, ROUTE_CURE, NULL);
+    const bool exists = dp_bridge_route(world->scheduler.bridge, from, to, &world->heap, route);
     dp_shield_lower();
-    return is_sound || DP_FAIL_WITHIN(error, "%s", context.text);
+    return exists || DP_FAIL(error, "%s: " ROUTE_CURE, context.text);
+}
+
+static bool check_link(const struct dp_platform *platform, const struct dp_link_facts *link,
+                       struct dp_error *error)
+{
+    const char *flaw = dp_platform_link_flaw(platform, link->name);
+    if (!flaw && !(link->bandwidth > 0))
+        flaw = dp_platform_link_flaw(platform, "");
+    if (flaw)
+        return DP_FAIL(error, "%s", flaw);
+    return (link->bandwidth > 0 && !link->is_wireless) ||
+           DP_FAIL(error, "%s: link '%s' %s", platform->path, link->name,
+                   link->is_wireless ? "is Wi-Fi, which Doppel does not simulate" : "has no bandwidth");
+}
+
+static bool check_one_way(struct dp_world *world, int from, int to, struct dp_error *error)
+{
+    struct dp_links route;
+    bool is_sound = dp_network_route(world, from, to, "", &route, error);
+    for (size_t i = 0; is_sound && i < route.count; i++)
+        is_sound = check_link(&world->platform, &route.items[i], error);
+    dp_free(route.items);
+    return is_sound;
 }
 
 bool dp_network_check_route(struct dp_world *world, int one, int other, struct dp_error *error)

@@ -18,6 +18,11 @@ struct dp_flow {
     bool has_detour; /* it was lost because its rail is down and another is not */
 };
 
+/* From the world's heap. SimGrid may end the process instead of failing, with the same words; `prefix` goes
+ * before them. */
+bool dp_network_route(struct dp_world *world, int from, int to, const char *prefix, struct dp_links *route,
+                      struct dp_error *error);
+
 /* Fails unless bytes can travel both ways between two hosts. */
 bool dp_network_check_route(struct dp_world *world, int one, int other, struct dp_error *error);
 

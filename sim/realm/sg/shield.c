@@ -1,6 +1,6 @@
 #include "realm/sg/shield.h"
 
-#include "base/list.h"
+#include "base/files.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -15,6 +15,7 @@ static const int outputs[] = {STDOUT_FILENO, STDERR_FILENO};
 /* A global, because signal and exit handlers take no argument. */
 static struct {
     const char *context, *fallback; /* null while it is down */
+    const char *litter;
     bool watches_exit;
     int capture, outputs[DP_COUNT_OF(outputs)];
     struct sigaction actions[DP_COUNT_OF(signals)];
@@ -52,6 +53,8 @@ static void give_up(void)
         words.text[0] && !strstr(words.text, "Segmentation fault") && !strstr(words.text, "Access violation");
     restore_outputs();
     dp_say("%s: %s", shield.context, are_helpful ? words.text : shield.fallback);
+    if (shield.litter)
+        dp_remove_tree(shield.litter);
     _exit(DP_EXIT_USAGE);
 }
 
@@ -61,10 +64,11 @@ static void on_signal(int signal)
     give_up();
 }
 
-void dp_shield_raise(const char *context, const char *fallback)
+void dp_shield_raise(const char *context, const char *fallback, const char *litter)
 {
     shield.context = context;
     shield.fallback = fallback;
+    shield.litter = litter;
     if (!shield.watches_exit)
         shield.watches_exit = atexit(give_up) == 0;
 

@@ -4,9 +4,9 @@
 
 #include "base/error.h"
 
-/* The line is `context` and then SimGrid's last words, or `fallback` if it had none. Both outlive the shield.
- */
-void dp_shield_raise(const char *context, const char *fallback);
+/* The line is `context` and then SimGrid's last words, or `fallback` if it had none. The directory `litter`
+ * is removed then, unless it is null. All three outlive the shield. */
+void dp_shield_raise(const char *context, const char *fallback, const char *litter);
 
 /* Also takes away the signal handlers that SimGrid has installed meanwhile. */
 void dp_shield_lower(void);

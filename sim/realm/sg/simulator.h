@@ -1,6 +1,7 @@
 /* What libdoppel-sg.so offers. It is loaded only to simulate, so these are looked up by name. */
 #pragma once
 
+#include "platform/change.h"
 #include "realm/delay.h"
 #include "realm/machine.h"
 
@@ -15,7 +16,9 @@ struct dp_simulation {
     struct dp_program program; /* all zero to look at the hosts and run nothing */
     const char *platform;
     struct dp_words settings; /* SimGrid's, as KEY:VALUE */
-    int rails;                /* copies of the network, at least 1 */
+    struct dp_changes changes;
+    bool counts_traffic; /* on each link */
+    int rails;           /* copies of the network, at least 1 */
     const struct dp_params *params;
     const struct dp_delay *delays;
     size_t delay_count;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "platform/platform.h"
 #include "realm/sg/scheduler.h"
 #include "realm/sg/simulator.h"
 
@@ -9,6 +10,7 @@ struct dp_world {
     struct dp_machine machine;
     struct dp_simulation simulation;
     struct dp_heap heap;
+    struct dp_platform platform;
     struct dp_scheduler scheduler;
     struct dp_guests *guests;
     struct dp_storage *storage;
@@ -22,7 +24,7 @@ struct dp_world {
 
     struct dp_link notices; /* for the supervisor, oldest first */
     struct dp_timer notice_timer, alarm;
-    bool watches_hosts, is_stopped;
+    bool is_stopped;
 
     struct dp_map sound_routes; /* by pair of clusters */
     struct dp_map ports;        /* the transport's listeners, by address */

@@ -1,10 +1,11 @@
 /* Reads --host, --hostfile and --slots. */
-#include "base/files.h"
 #include "base/hostlist.h"
+#include "base/textfile.h"
 #include "base/units.h"
 #include "runtime/options.h"
 
 #include <string.h>
+#include <strings.h>
 
 enum { LARGEST_HOSTFILE = 256 << 20 };
 
@@ -45,6 +46,15 @@ bool dp_parse_hosts(struct dp_options *options, void *field, const char *value, 
     return add_hosts(options->heap, field, value, DP_UNCOUNTED, error);
 }
 
+static bool refuse_key(const char *key, struct dp_error *error)
+{
+    struct dp_suggestion suggestion = {.typed = key};
+    dp_suggest(&suggestion, "slots");
+    dp_suggest(&suggestion, "max_slots");
+    return DP_FAIL(error, "'%s' is neither slots=N nor max_slots=N%s", key,
+                   suggestion.distance ? suggestion.hint : "");
+}
+
 static bool add_line(struct dp_heap *heap, struct dp_host_entries *entries, char *line,
                      struct dp_error *error)
 {
@@ -53,9 +63,9 @@ static bool add_line(struct dp_heap *heap, struct dp_host_entries *entries, char
     int slots = DP_UNCOUNTED, most = DP_UNCOUNTED;
     for (size_t i = 1; i < words.count; i += 2) {
         const char *key = words.items[i];
-        const bool is_most = strcmp(key, "max_slots") == 0 || strcmp(key, "max-slots") == 0;
-        if ((!is_most && strcmp(key, "slots") != 0) || i + 1 == words.count)
-            return DP_FAIL(error, "'%s' is neither slots=N nor max_slots=N", key);
+        const bool is_most = strcasecmp(key, "max_slots") == 0 || strcasecmp(key, "max-slots") == 0;
+        if ((!is_most && strcasecmp(key, "slots") != 0) || i + 1 == words.count)
+            return refuse_key(key, error);
         if (!parse_slot_count(words.items[i + 1], is_most ? &most : &slots, error))
             return false;
     }
@@ -72,13 +82,10 @@ static bool add_line(struct dp_heap *heap, struct dp_host_entries *entries, char
 
 bool dp_parse_hostfile(struct dp_options *options, void *field, const char *value, struct dp_error *error)
 {
-    struct dp_text contents = {.heap = options->heap};
-    if (!dp_read_file(value, LARGEST_HOSTFILE, &contents, error))
+    char *rest = dp_read_lines(options->heap, value, LARGEST_HOSTFILE, error);
+    if (!rest)
         return false;
-    if (strlen(contents.bytes) != contents.length)
-        return DP_FAIL(error, "%s is not a text file", value);
     struct dp_host_entries entries = {0};
-    char *rest = contents.bytes;
     for (int number = 1; rest; number++)
         if (!add_line(options->heap, &entries, strsep(&rest, "\n"), error))
             return DP_FAIL_WITHIN(error, "%s:%d", value, number);

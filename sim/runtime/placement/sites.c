@@ -53,6 +53,20 @@ struct dp_map dp_index_hosts(struct dp_heap *heap, const struct dp_machine *mach
     return hosts;
 }
 
+bool dp_find_host(const struct dp_machine *machine, const char *name, int *host, struct dp_error *error)
+{
+    struct dp_map hosts = dp_index_hosts(NULL, machine);
+    *host = dp_host_index(&hosts, name);
+    dp_map_clear(&hosts);
+    if (*host >= 0)
+        return true;
+    struct dp_suggestion suggestion = {.typed = name};
+    for (int i = 0; i < machine->host_count; i++)
+        dp_suggest(&suggestion, machine->hosts[i].name);
+    return DP_FAIL(error, "there is no host '%s'; the hosts go from %s to %s%s", name, machine->hosts[0].name,
+                   machine->hosts[machine->host_count - 1].name, suggestion.hint);
+}
+
 static bool refuse_name(const struct dp_layout *layout, const char *name, struct dp_error *error)
 {
     if (layout->machine->shared_cores)

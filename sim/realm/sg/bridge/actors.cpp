@@ -82,6 +82,9 @@ void depart(dp_transfer &transfer)
         return dp_transfer_retry(&transfer); /* no mailbox is on a stand-in */
     if (!is_passable(transfer))
         return stall(transfer);
+    dp_bridge *bridge = transfer.sender->bridge;
+    count_traffic(bridge, {host_at(bridge, transfer.sender->host).host, host_at(bridge, transfer.to).host},
+                  transfer.bytes);
     transfer.state = dp_transfer::FLYING;
     transfer.put->set_payload_size(whole_bytes(transfer.bytes))->start();
     transfer.get->start();
@@ -187,11 +190,12 @@ void watch()
     work->wait();
 }
 
-dp_outcome cross_network(const dp_bridge *bridge, s4u::Host *from, s4u::Host *to, uint64_t bytes)
+dp_outcome cross_network(dp_bridge *bridge, s4u::Host *from, s4u::Host *to, uint64_t bytes)
 {
     try {
         if (!is_passable(bridge, from, to))
             return DP_OUTCOME_LINK_DOWN;
+        count_traffic(bridge, {from, to}, double(bytes));
         s4u::Comm::sendto(from, to, bytes);
         return DP_OUTCOME_DONE;
     } catch (const simgrid::NetworkFailureException &) {
@@ -314,11 +318,12 @@ void dp_transfer_retry(dp_transfer *transfer)
 {
     if (!is_passable(*transfer))
         return stall(*transfer);
-    const dp_bridge *bridge = transfer->sender->bridge;
+    dp_bridge *bridge = transfer->sender->bridge;
     transfer->state = dp_transfer::RESENT;
     s4u::Host *from = host_on_rail(bridge, transfer->sender->host, transfer->rail);
-    transfer->put = s4u::Comm::sendto_async(from, host_on_rail(bridge, transfer->to, transfer->rail),
-                                            whole_bytes(transfer->bytes));
+    s4u::Host *to = host_on_rail(bridge, transfer->to, transfer->rail);
+    count_traffic(bridge, {from, to}, transfer->bytes);
+    transfer->put = s4u::Comm::sendto_async(from, to, whole_bytes(transfer->bytes));
     transfer->put->set_data(transfer);
 }
 
@@ -329,7 +334,7 @@ void dp_transfer_drop(dp_transfer *transfer)
 
 dp_outcome dp_actor_use_disk(dp_actor *actor, dp_disk *handle, double bytes, bool writes)
 {
-    const dp_bridge *bridge = actor->bridge;
+    dp_bridge *bridge = actor->bridge;
     const auto *disk = reinterpret_cast<const s4u::Disk *>(handle);
     const Host &host = host_at(bridge, actor->host);
     s4u::Host *far = disk->get_host();

@@ -21,15 +21,16 @@ struct dp_bridge_hooks {
 
 /* The platform. Hosts are numbered in file order. */
 
-struct dp_platform {
-    const char *path;
+struct dp_bridge_config {
+    const char *platform;
     struct dp_words settings; /* SimGrid's, as KEY:VALUE */
     int rails;
     bool varies_latency; /* a link may have a latency profile */
+    bool counts_traffic;
 };
 
 /* Null on failure. For some faults SimGrid ends the process instead: see shield.h. */
-struct dp_bridge *dp_bridge_open(const struct dp_platform *platform, const struct dp_bridge_hooks *hooks,
+struct dp_bridge *dp_bridge_open(const struct dp_bridge_config *wanted, const struct dp_bridge_hooks *hooks,
                                  struct dp_error *error);
 
 struct dp_host_facts {
@@ -46,8 +47,26 @@ bool dp_bridge_host_is_on(const struct dp_bridge *bridge, int host);
 /* The host's own, or else that of the nearest zone around it; null if none has it. */
 const char *dp_bridge_property(const struct dp_bridge *bridge, int host, const char *key);
 
-/* Fails if nothing could ever travel from one to the other. SimGrid may end the process instead. */
-bool dp_bridge_check_route(const struct dp_bridge *bridge, int from, int to, struct dp_error *error);
+struct dp_link_facts {
+    const char *name;
+    double bandwidth, latency;
+    double carried; /* bytes, in dp_bridge_used_links */
+    bool is_wireless;
+};
+
+struct dp_links {
+    struct dp_link_facts *items;
+    size_t count;
+    double latency; /* of a route, which may have more than its links' */
+};
+
+/* In no order, both. The second needs `counts_traffic`. */
+struct dp_links dp_bridge_links(const struct dp_bridge *bridge, struct dp_heap *heap);
+struct dp_links dp_bridge_used_links(const struct dp_bridge *bridge, struct dp_heap *heap);
+
+/* False if there is none. SimGrid may end the process instead. */
+bool dp_bridge_route(const struct dp_bridge *bridge, int from, int to, struct dp_heap *heap,
+                     struct dp_links *links);
 
 /* Rails, from 0: copies of the platform's network. */
 

@@ -61,8 +61,6 @@ void load(dp_bridge *bridge, const char *platform)
             bridge->hosts.push_back({&host, number, nullptr, nullptr});
     });
     bridge->engine->load_platform(platform);
-    if (bridge->hosts.empty())
-        throw std::invalid_argument("it has no host");
     bridge->engine->seal_platform();
     bridge->is_loaded = true;
     refuse_unworkable_settings();
@@ -138,26 +136,29 @@ bool is_passable(const dp_bridge *bridge, const s4u::Host *from, const s4u::Host
            (!bridge->has_routes || (is_up(route(from, to)) && is_up(route(to, from))));
 }
 
-dp_bridge *dp_bridge_open(const dp_platform *platform, const dp_bridge_hooks *hooks, dp_error *error)
+dp_bridge *dp_bridge_open(const dp_bridge_config *wanted, const dp_bridge_hooks *hooks, dp_error *error)
 {
     auto *bridge = new dp_bridge{}; /* lasts as long as SimGrid's callbacks: for ever */
     bridge->hooks = *hooks;
+    bridge->counts_traffic = wanted->counts_traffic;
 
     try {
-        start_engine(bridge, platform->settings);
+        start_engine(bridge, wanted->settings);
         refuse_unworkable_settings();
         /* The lazy solver never ends a flow whose latency changes as it starts. */
-        if (platform->varies_latency)
+        if (wanted->varies_latency)
             config::set_default<std::string>("network/optim", "Full");
-        load(bridge, platform->path);
-        lay_rails(bridge, platform->rails);
+        load(bridge, wanted->platform);
+        lay_rails(bridge, wanted->rails);
         listen(bridge);
         prepare_for_actors(bridge);
         return bridge;
+    } catch (const std::bad_alloc &) {
+        dp_error_set(error, "it does not fit within the memory limit");
     } catch (const std::exception &exception) {
         dp_error_set(error, "%s", exception.what());
-        return nullptr;
     }
+    return nullptr;
 }
 
 int dp_bridge_host_count(const dp_bridge *bridge)
@@ -183,26 +184,6 @@ const char *dp_bridge_property(const dp_bridge *bridge, int host, const char *ke
     for (auto *zone = one->get_englobing_zone()->get_impl(); zone && !value; zone = zone->get_parent())
         value = zone->get_iface()->get_property(key);
     return value;
-}
-
-bool dp_bridge_check_route(const dp_bridge *bridge, int from, int to, dp_error *error)
-{
-    if (!bridge->has_routes)
-        return true;
-    try {
-        double latency = 0;
-        const auto links = route(host_at(bridge, from).host, host_at(bridge, to).host, &latency);
-        for (const s4u::Link *link : links) {
-            if (link->get_sharing_policy() == s4u::Link::SharingPolicy::WIFI)
-                return DP_FAIL(error, "link '%s' is Wi-Fi, which Doppel does not simulate",
-                               link->get_cname());
-            if (!(link->get_bandwidth() > 0))
-                return DP_FAIL(error, "link '%s' has no bandwidth", link->get_cname());
-        }
-        return !links.empty() || latency > 0 || DP_FAIL(error, "the platform gives none");
-    } catch (const std::exception &) {
-        return DP_FAIL(error, "the platform gives none");
-    }
 }
 
 double dp_bridge_now(void)

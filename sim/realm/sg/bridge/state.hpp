@@ -12,6 +12,7 @@ extern "C" {
 #include <xbt/config.hpp>
 
 #include <algorithm>
+#include <boost/functional/hash.hpp>
 #include <list>
 #include <set>
 
@@ -55,6 +56,8 @@ struct dp_actor {
 
 class Rail;
 
+using Way = std::pair<const s4u::Host *, const s4u::Host *>;
+
 struct dp_bridge {
     dp_bridge_hooks hooks;
     s4u::Engine *engine;
@@ -71,6 +74,9 @@ struct dp_bridge {
 
     std::vector<s4u::CommPtr> abandoned; /* by actors that have ended */
     double abandoned_at;
+
+    bool counts_traffic;
+    std::unordered_map<Way, double, boost::hash<Way>> carried; /* bytes */
 
     bool is_loaded;            /* hosts made since are stand-ins */
     std::vector<Rail *> rails; /* from rail 1 */
@@ -101,6 +107,10 @@ bool is_passable(const dp_bridge *bridge, const s4u::Host *from, const s4u::Host
 
 /* For a zone that is made beside the sealed platform. */
 void share_models(const dp_bridge *bridge, kernel::routing::NetZoneImpl *zone);
+
+/* links.cpp */
+
+void count_traffic(dp_bridge *bridge, Way way, double bytes);
 
 /* rails.cpp */
 

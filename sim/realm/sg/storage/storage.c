@@ -65,11 +65,17 @@ struct given {
     bool read_bandwidth, write_bandwidth, capacity;
 };
 
-static bool adopt_disk(struct dp_device *device, struct dp_disk_facts facts, struct given given,
-                       struct dp_error *error)
+static bool adopt_disk(const struct dp_world *world, struct dp_device *device, const char *id,
+                       struct dp_disk_facts facts, struct given given, struct dp_error *error)
 {
-    if (!facts.disk)
+    if (!facts.disk) {
+        const struct dp_changes changes = world->simulation.changes;
+        device->read_bandwidth =
+            dp_changes_apply(changes, DP_DISK_BANDWIDTH, id, device->read_bandwidth, NULL);
+        device->write_bandwidth =
+            dp_changes_apply(changes, DP_DISK_BANDWIDTH, id, device->write_bandwidth, NULL);
         return true;
+    }
     if (!(facts.read_bandwidth > 0 && facts.write_bandwidth > 0))
         return DP_FAIL(error, "disk '%s' has no bandwidth", facts.name);
     int64_t capacity = (int64_t)device->volume.capacity;
@@ -85,13 +91,29 @@ static bool adopt_disk(struct dp_device *device, struct dp_disk_facts facts, str
     return true;
 }
 
-static bool describe_shared(struct dp_storage *storage, struct dp_error *error)
+bool dp_storage_describe_local(const struct dp_world *world, int host, struct dp_device *local,
+                               struct dp_error *error)
 {
-    const struct dp_world *world = storage->world;
     struct dp_params params;
-    if (!read_properties(world, world->host_of_node[0], &params, error))
+    if (!read_properties(world, host, &params, error))
         return false;
-    struct dp_device *shared = &storage->shared;
+    local->host = host;
+    local->read_bandwidth = params.storage_local_read;
+    local->write_bandwidth = params.storage_local_write;
+    local->latency = params.storage_local_latency;
+    local->volume.capacity = (uint64_t)params.storage_local_capacity;
+    const struct given given = {params.given.storage_local_read, params.given.storage_local_write,
+                                params.given.storage_local_capacity};
+    return adopt_disk(world, local, DP_LOCAL_DISKS, find_disk(world, host, false), given, error) ||
+           DP_FAIL_WITHIN(error, "host '%s'", world->machine.hosts[host].name);
+}
+
+bool dp_storage_describe_shared(const struct dp_world *world, int first_host, struct dp_device *shared,
+                                struct dp_error *error)
+{
+    struct dp_params params;
+    if (!read_properties(world, first_host, &params, error))
+        return false;
     shared->read_bandwidth = params.storage_shared_read;
     shared->write_bandwidth = params.storage_shared_write;
     shared->latency = params.storage_shared_latency;
@@ -105,7 +127,7 @@ static bool describe_shared(struct dp_storage *storage, struct dp_error *error)
             shared->host = host;
     const struct given given = {params.given.storage_shared_read, params.given.storage_shared_write,
                                 params.given.storage_shared_capacity};
-    return adopt_disk(shared, facts, given, error);
+    return adopt_disk(world, shared, DP_SHARED_DISK, facts, given, error);
 }
 
 static void equip(struct dp_timer *timer)
@@ -137,36 +159,24 @@ static bool add_site(struct dp_storage *storage, int node, struct dp_error *erro
 {
     struct dp_world *world = storage->world;
     const int host = world->host_of_node[node], server = storage->shared.host;
-    struct dp_params params;
-    if (!read_properties(world, host, &params, error) ||
-        (server != DP_NO_HOST && !dp_network_check_route(world, host, server, error)))
+    if (server != DP_NO_HOST && !dp_network_check_route(world, host, server, error))
         return false;
 
     struct dp_site *site = storage->sites[host] = DP_NEW(&world->heap, struct dp_site);
-    *site = (struct dp_site){.storage = storage,
-                             .local = {.host = host,
-                                       .read_bandwidth = params.storage_local_read,
-                                       .write_bandwidth = params.storage_local_write,
-                                       .latency = params.storage_local_latency},
-                             .neighbour = neighbour_of(world, node),
-                             .equip.fire = equip};
+    *site = (struct dp_site){.storage = storage, .neighbour = neighbour_of(world, node), .equip.fire = equip};
     struct dp_volume *volume = &site->local.volume;
     dp_volume_init(volume, &storage->pool);
-    volume->capacity = (uint64_t)params.storage_local_capacity;
     /* What a live run left on a node is not on the spare that takes over from it. */
     volume->shows_real_files = !world->simulation.starts_empty && world->job->facts.incarnation == 0;
     volume->node_directory = dp_format(&world->heap, "/node-%d", node);
-
-    const struct given given = {params.given.storage_local_read, params.given.storage_local_write,
-                                params.given.storage_local_capacity};
-    return adopt_disk(&site->local, find_disk(world, host, false), given, error) ||
-           DP_FAIL_WITHIN(error, "host '%s'", world->machine.hosts[host].name);
+    return dp_storage_describe_local(world, host, &site->local, error);
 }
 
 bool dp_storage_prepare(struct dp_storage *storage, struct dp_error *error)
 {
     const struct dp_world *world = storage->world;
-    if (storage->shared.write_bandwidth == 0 && !describe_shared(storage, error))
+    if (storage->shared.write_bandwidth == 0 &&
+        !dp_storage_describe_shared(world, world->host_of_node[0], &storage->shared, error))
         return false;
     for (int node = 0; node < world->job->facts.node_count; node++)
         if (!storage->sites[world->host_of_node[node]] && !add_site(storage, node, error))

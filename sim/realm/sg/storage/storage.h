@@ -37,3 +37,9 @@ struct dp_device *dp_storage_device(const struct dp_task *task, enum dp_tier tie
 /* Takes the time of one operation that moves `bytes`. Fails, setting errno, if the disk stays out of reach.
  */
 bool dp_storage_spend(struct dp_task *task, enum dp_tier tier, double bytes, bool writes);
+
+/* Fill in a device's figures, from the parameters, the platform and the changes to it. */
+bool dp_storage_describe_local(const struct dp_world *world, int host, struct dp_device *local,
+                               struct dp_error *error);
+bool dp_storage_describe_shared(const struct dp_world *world, int first_host, struct dp_device *shared,
+                                struct dp_error *error);

@@ -1,0 +1,76 @@
+#include "cli/commands.h"
+#include "entry/entry.h"
+#include "runtime/placement.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+struct request {
+    const char *from, *to; /* null for the summary */
+};
+
+static void help(void)
+{
+    puts("Usage: doppel platform FILE [--route FROM TO] [OPTIONS]\n\n"
+         "Checks a platform as every simulation does, and sums up its hosts, links and disks. It takes the\n"
+         "options of `doppel run` that change a platform, such as --cfg and --link-bandwidth.\n\n"
+         "  --route FROM TO  List the links from one host to another\n\n"
+         "Example:\n"
+         "  doppel platform fat-tree.xml --route node-0 node-63");
+}
+
+static bool take_argument(struct dp_arguments *arguments, struct dp_options *options, struct request *request,
+                          struct dp_error *error)
+{
+    const char *name = dp_take_option(arguments);
+    if (name && strcmp(name, "route") == 0) {
+        request->from = dp_take_value(arguments, name, error);
+        request->to = dp_take_operand(arguments);
+        return request->to || DP_FAIL(error, "--route takes two hosts");
+    }
+    if (name)
+        return dp_take_job_option(arguments, name, options, error);
+    if (options->platform)
+        return DP_FAIL(error, "platform takes one file");
+    options->platform = dp_take_operand(arguments);
+    return true;
+}
+
+static bool survey(const struct dp_options *options, struct request request, struct dp_error *error)
+{
+    struct dp_machine *machine = dp_open_simulator(options, (struct dp_program){0}, error);
+    struct dp_text text = {.heap = options->heap};
+    int from, to;
+    if (!machine)
+        return false;
+    if (!request.from)
+        machine->ops->survey(machine, &text);
+    else if (!dp_find_host(machine, request.from, &from, error) ||
+             !dp_find_host(machine, request.to, &to, error) ||
+             !machine->ops->survey_route(machine, from, to, &text, error))
+        return false;
+    return (fputs(text.bytes, stdout) >= 0 && fflush(stdout) == 0) ||
+           DP_FAIL(error, "cannot write the answer");
+}
+
+static int parse_and_survey(struct dp_arguments *arguments, struct dp_options *options)
+{
+    struct request request = {0};
+    struct dp_error error;
+    while (arguments->count > 0)
+        if (!take_argument(arguments, options, &request, &error))
+            return dp_refuse(&error);
+    if (!options->platform) {
+        dp_error_set(&error, "no platform was given");
+        return dp_refuse(&error);
+    }
+    _exit(survey(options, request, &error) ? 0 : dp_refuse(&error)); /* a platform cannot be taken down */
+}
+
+static int run(int argc, char **argv)
+{
+    return dp_with_job_options(argc, argv, parse_and_survey);
+}
+
+const struct dp_command dp_platform_command = {"platform", "Check a platform, and sum it up", help, run};

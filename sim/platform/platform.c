@@ -1,0 +1,176 @@
+/* Takes each element through the steps of review.h, and writes it on a line of its own. */
+#include "platform/review.h"
+
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/memory.h"
+#include "xml/markup.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { BYTES_PER_HOST = 3 * 1024 }; /* in SimGrid */
+
+struct writer {
+    struct dp_review review;
+    const struct dp_element *root;
+    struct dp_text copy;
+};
+
+static uint64_t key_of(enum dp_subject subject, const char *name)
+{
+    return dp_hash_mix(dp_hash_add_text(subject, name));
+}
+
+void dp_review_doubt(struct dp_review *review, struct dp_element *element, enum dp_subject subject,
+                     const char *format, ...)
+{
+    struct dp_platform *platform = review->platform;
+    struct dp_error doubt;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(doubt.text, sizeof doubt.text, format, arguments);
+    va_end(arguments);
+    dp_error_prefix(&doubt, "%s:%ld", platform->path, element->line);
+    dp_words_add(platform->heap, &platform->doubts, doubt.text, strlen(doubt.text));
+    if (subject == DP_SUBJECT_NONE)
+        return;
+    const struct dp_words names = (subject == DP_SUBJECT_HOST ? dp_hosts_of : dp_links_of)(review, element);
+    for (size_t i = 0; i < names.count; i++)
+        dp_map_put(&platform->flaws, key_of(subject, names.items[i]),
+                   platform->doubts.items[platform->doubts.count - 1]);
+}
+
+const char *dp_platform_host_flaw(const struct dp_platform *platform, const char *name)
+{
+    return dp_map_get(&platform->flaws, key_of(DP_SUBJECT_HOST, name));
+}
+
+const char *dp_platform_link_flaw(const struct dp_platform *platform, const char *name)
+{
+    return dp_map_get(&platform->flaws, key_of(DP_SUBJECT_LINK, name));
+}
+
+static void write_lines(struct writer *writer, const struct dp_element *element, const char *text)
+{
+    struct dp_platform *platform = writer->review.platform;
+    dp_text_append(&writer->copy, text, strlen(text));
+    for (; (text = strchr(text, '\n')); text++)
+        DP_APPEND(platform->heap, platform->lines, platform->line_count, element->line);
+}
+
+static bool blame(const struct dp_review *review, const struct dp_element *element)
+{
+    return DP_FAIL_WITHIN(review->error, "%s:%ld", review->platform->path, element->line);
+}
+
+static bool review_child(struct writer *writer, struct dp_element *element, const struct dp_element *parent);
+
+static bool write_element(struct writer *writer, struct dp_element *element)
+{
+    dp_text_print(&writer->copy, "<%s", element->name);
+    for (size_t i = 0; i < element->attribute_count; i++)
+        dp_markup_attribute(&writer->copy, element->attributes[i].name, element->attributes[i].value);
+    if (element->child_count == 0 && !element->text) {
+        write_lines(writer, element, "/>\n");
+        return true;
+    }
+    write_lines(writer, element, ">\n");
+    write_lines(writer, element, element->text ? element->text : "");
+    for (int place = 0; place < DP_PLACE_COUNT; place++)
+        for (struct dp_element *child = element->children; child < element->children + element->child_count;
+             child++)
+            if (child->name && dp_place_among_siblings(child) == place &&
+                !review_child(writer, child, element))
+                return false;
+    dp_text_print(&writer->copy, "</%s", element->name);
+    write_lines(writer, element, ">\n");
+    return true;
+}
+
+static bool review_child(struct writer *writer, struct dp_element *element, const struct dp_element *parent)
+{
+    struct dp_review *review = &writer->review;
+    if (!dp_review_grammar(review, element, parent))
+        return blame(review, element);
+    if (!element->name)
+        return true;
+    if (!dp_review_names(review, element, parent) || !dp_review_quantities(review, element) ||
+        !dp_review_profiles(review, element, writer->root))
+        return blame(review, element);
+    return write_element(writer, element);
+}
+
+/* A platform's disks may all be Doppel's own, which change elsewhere. */
+static bool check_changes(const struct dp_review *review)
+{
+    const struct dp_platform *platform = review->platform;
+    for (size_t i = 0; i < platform->changes.count; i++) {
+        const struct dp_change *change = &platform->changes.items[i];
+        const bool fits_own_disks =
+            change->quantity == DP_DISK_BANDWIDTH &&
+            (dp_change_names(change, DP_LOCAL_DISKS) || dp_change_names(change, DP_SHARED_DISK));
+        if (!review->has_applied[i] && !fits_own_disks)
+            return DP_FAIL(review->error, "--%s: no element of %s has that figure and an id like '%s'",
+                           dp_quantity_name(change->quantity), platform->path, change->pattern);
+    }
+    return true;
+}
+
+static bool review_file(struct writer *writer)
+{
+    struct dp_review *review = &writer->review;
+    struct dp_platform *platform = review->platform;
+    struct dp_element *root = DP_NEW(review->heap, struct dp_element);
+    writer->root = root;
+    if (!dp_document_read(review->heap, platform->path, DP_LARGEST_PLATFORM, root, review->error))
+        return false;
+    if (!dp_review_version(review, root))
+        return blame(review, root);
+    platform->directory = dp_make_temporary_directory(platform->heap, review->error);
+    if (!platform->directory)
+        return false;
+    platform->copy = dp_absolute_path(platform->heap, platform->directory, "platform.xml");
+    write_lines(writer, root,
+                "<?xml version='1.0'?>\n<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n");
+    root->text = NULL;
+    if (!write_element(writer, root) || !check_changes(review))
+        return false;
+    if (review->host_count == 0)
+        return DP_FAIL(review->error, "%s has no host; add a <cluster>", platform->path);
+    if (!dp_memory_check((double)review->host_count * BYTES_PER_HOST, 0, review->error))
+        return DP_FAIL_WITHIN(review->error, "the %zu hosts of %s", review->host_count, platform->path);
+    return dp_write_file(platform->copy, writer->copy.bytes, writer->copy.length, review->error);
+}
+
+bool dp_platform_prepare(struct dp_platform *platform, struct dp_error *error)
+{
+    struct dp_heap heap;
+    dp_heap_init(&heap);
+    platform->flaws.heap = platform->heap;
+    struct writer writer = {.review = {.platform = platform,
+                                       .heap = &heap,
+                                       .error = error,
+                                       .names.heap = &heap,
+                                       .has_applied = DP_NEW_ARRAY(&heap, bool, platform->changes.count)},
+                            .copy.heap = &heap};
+    const bool is_prepared = review_file(&writer);
+    dp_heap_release(&heap);
+    return is_prepared;
+}
+
+bool dp_platform_locate(const struct dp_platform *platform, struct dp_error *error)
+{
+    const char *place = strstr(error->text, platform->copy);
+    if (!place || place[strlen(platform->copy)] != ':')
+        return false;
+    char *cause;
+    const size_t line = strtoul(place + strlen(platform->copy) + 1, &cause, 10);
+    struct dp_error located;
+    dp_error_set(&located, "%s:%ld: %s", platform->path,
+                 platform->lines[line - 1 < platform->line_count ? line - 1 : platform->line_count - 1],
+                 cause + strspn(cause, ": "));
+    *error = located;
+    return true;
+}
