@@ -245,3 +245,11 @@ bool dp_config_read(struct dp_config *config, const char *path, struct dp_heap *
     }
     return check_together(&reader, path, error);
 }
+
+const char *dp_config_keys(struct dp_heap *heap)
+{
+    struct dp_text names = {.heap = heap};
+    for (size_t i = 0; i < DP_COUNT_OF(KEYS); i++)
+        dp_text_print(&names, "%s ", KEYS[i].name);
+    return names.bytes;
+}

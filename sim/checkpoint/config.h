@@ -27,3 +27,6 @@ struct dp_config {
 
 /* `path` may be "", for the environment alone. Directories come back absolute. */
 bool dp_config_read(struct dp_config *config, const char *path, struct dp_heap *heap, struct dp_error *error);
+
+/* Every key, between blanks. */
+const char *dp_config_keys(struct dp_heap *heap);

@@ -24,6 +24,7 @@ extern const struct dp_command dp_platform_command;
 extern const struct dp_command dp_vm_command;
 extern const struct dp_command dp_checkpoints_command;
 extern const struct dp_command dp_params_command;
+extern const struct dp_command dp_schema_command;
 
 /* Says what is wrong, and returns the status for bad usage or input. */
 int dp_refuse(const struct dp_error *error);

@@ -92,7 +92,9 @@ static bool parse(struct dp_arguments *arguments, struct dp_options *job, struct
         return DP_FAIL(error, "explore needs --platform: only a simulated run can be repeated exactly");
     if (job->measures_compute)
         return DP_FAIL(error, "explore needs runs that repeat exactly, which --compute measured prevents");
-    return job->facts.mtbf <= 0 || DP_FAIL(error, "explore chooses the faults itself: leave out --mtbf");
+    return (job->facts.mtbf <= 0 && job->rack_mtbf <= 0 && !job->failure_log.path) ||
+           DP_FAIL(error,
+                   "explore chooses the faults itself: leave out --mtbf, --rack-mtbf and --failure-log");
 }
 
 static const char *unused_name(struct dp_heap *heap)

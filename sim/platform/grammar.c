@@ -135,12 +135,24 @@ static bool check_attributes(struct dp_review *review, struct dp_element *elemen
            DP_FAIL(review->error, "<%s> holds text, but values go in attributes", element->name);
 }
 
+static bool asks_for_ns3(const struct dp_element *element)
+{
+    const char *id = dp_attribute_of(element, "id"), *value = dp_attribute_of(element, "value");
+    return id && value && strcmp(id, "network/model") == 0 && strcmp(value, "ns-3") == 0;
+}
+
 bool dp_review_grammar(struct dp_review *review, struct dp_element *element, const struct dp_element *parent)
 {
     element->name = modern(element->name);
     if (dp_is_among(element->name, useless_elements)) {
         dp_review_doubt(review, element, DP_SUBJECT_NONE, "<%s> has no effect in Doppel; remove it",
                         element->name);
+        element->name = NULL;
+        return true;
+    }
+    if (asks_for_ns3(element)) {
+        dp_review_doubt(review, element, DP_SUBJECT_NONE,
+                        "the ns-3 model is not supported, and so the default is used; remove it");
         element->name = NULL;
         return true;
     }

@@ -38,6 +38,7 @@ static void fail(struct dp_run *run, int status_if_final, const char *what)
         dp_error_set(&words, "restart %d of at most %d follows", run->report.restarts + 1, options->restarts);
         tell(run, what, words.text);
         dp_job_advance(&run->state, DP_JOB_FAILS);
+        dp_crashes_pause(&run->crashes, dp_run_now(run));
         run->restart_at = dp_run_now(run) + options->downtime;
     }
     dp_run_kill_all(run);
@@ -195,10 +196,8 @@ static void restart(struct dp_run *run)
 double dp_run_next_failure_step(const struct dp_run *run)
 {
     const struct dp_planned_fault *next = dp_fault_schedule_next(&run->schedule);
-    const double listed = next ? next->fault->at : DP_FOREVER;
-    if (dp_job_is_running(run->state))
-        return fmin(listed, run->schedule.random_crash_at);
-    return run->state == DP_JOB_DOWN ? fmin(listed, run->restart_at) : listed;
+    const double fault = fmin(next ? next->fault->at : DP_FOREVER, dp_crashes_next(&run->crashes));
+    return run->state == DP_JOB_DOWN ? fmin(fault, run->restart_at) : fault;
 }
 
 void dp_run_take_failure_steps(struct dp_run *run, double time)
@@ -207,12 +206,8 @@ void dp_run_take_failure_steps(struct dp_run *run, double time)
     while (dp_job_is_under_way(run->state) && (next = dp_fault_schedule_next(&run->schedule)) &&
            next->fault->at <= time)
         dp_run_fire(run, next);
-    if (dp_job_is_running(run->state) && run->schedule.random_crash_at <= time) {
-        const int node = dp_fault_schedule_take_random(&run->schedule, run->placement.node_count);
-        dp_supervisor_crash(run->supervisor, run, &run->placement.host_of_node[node], 1);
-        if (dp_job_is_running(run->state))
-            dp_fault_schedule_draw(&run->schedule, time);
-    }
+    if (dp_job_is_under_way(run->state) && dp_crashes_next(&run->crashes) <= time)
+        dp_supervisor_crash(run->supervisor, NULL, run->crashes.victims, dp_crashes_take(&run->crashes));
     if (run->state == DP_JOB_DOWN && run->restart_at <= time)
         restart(run);
 }

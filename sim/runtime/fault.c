@@ -5,8 +5,8 @@
 #include <limits.h>
 #include <string.h>
 
+/* In the order of DP_FAULT_KEYS. */
 enum key { RANK, HOST, AT, DURING, VERSION, PROGRESS, LEVEL, LINK, RAIL, FOR, FACTOR, TRANSPORT };
-#define KEY_NAMES "rank|host|at|during|version|progress|level|link|rail|for|factor|transport"
 #define BIT(key) (1u << (key))
 #define MOMENT_KEYS (BIT(DURING) | BIT(VERSION) | BIT(PROGRESS))
 #define OUTAGE_KEYS (BIT(RAIL) | BIT(FOR) | BIT(AT) | MOMENT_KEYS)
@@ -122,7 +122,7 @@ static bool parse_words(struct dp_heap *heap, struct dp_words words, struct dp_f
             return DP_FAIL(error, "'%s' is not KEY=VALUE", name);
         *value++ = '\0';
         int key;
-        if (!dp_parse_choice(name, KEY_NAMES, &key, error))
+        if (!dp_parse_choice(name, DP_FAULT_KEYS, &key, error))
             return false;
         if (!(BIT(key) & (kinds[kind].victim_key | kinds[kind].other_keys)))
             return DP_FAIL(error, "%s takes no %s=", kinds[kind].name, name);

@@ -13,6 +13,8 @@ enum dp_fault_kind {
     DP_FAULT_BREAK
 };
 
+#define DP_FAULT_KEYS "rank|host|at|during|version|progress|level|link|rail|for|factor|transport"
+
 struct dp_fault {
     const char *text; /* as given */
     enum dp_fault_kind kind;

@@ -171,6 +171,19 @@ static bool parse_fault(struct dp_options *options, void *field, const char *val
     return true;
 }
 
+static bool parse_shape(struct dp_options *options, void *field, const char *value, struct dp_error *error)
+{
+    (void)options;
+    double *shape = field;
+    return dp_parse_number(value, shape, error) &&
+           ((*shape >= 0.3 && *shape <= 10) || DP_FAIL(error, "'%s' is not between 0.3 and 10", value));
+}
+
+static bool parse_log(struct dp_options *options, void *field, const char *value, struct dp_error *error)
+{
+    return dp_failure_log_read(options->heap, value, field, error);
+}
+
 #define OPTION(name, value, realms, parser, field, help)                                  \
     {                                                                                     \
         name, value, help, DP_REALMS_##realms, parser, offsetof(struct dp_options, field) \
@@ -245,6 +258,14 @@ const struct dp_option dp_option_table[] = {
            "Make sends wait for their receives: both eager limits are 0"),
     OPTION("mtbf", "TIME", BOTH, parse_period, facts.mtbf,
            "Crash hosts at random, with this mean time between failures of one"),
+    OPTION("rack-mtbf", "TIME", BOTH, parse_period, rack_mtbf,
+           "Crash whole racks at random too, with this mean time between failures of one"),
+    OPTION("rack-size", "N", BOTH, parse_size_of_job, rack_size,
+           "How many hosts in a row make a rack"),
+    OPTION("weibull-shape", "K", BOTH, parse_shape, weibull_shape,
+           "Of the gaps between random crashes. Default: 1, exponential. Below 1 they come in bursts"),
+    OPTION("failure-log", "FILE", BOTH, parse_log, failure_log,
+           "Crash hosts as a CSV file with the columns time and host says"),
     OPTION("restarts", "N", BOTH, parse_count, restarts,
            "Start all ranks again after a failure, at most N times. Default: 0"),
     OPTION("on-failure", "POLICY", BOTH, parse_on_failure, continues,
@@ -294,7 +315,8 @@ const struct dp_option *dp_option_find(const char *name, struct dp_error *error)
 
 struct dp_options dp_options_default(struct dp_heap *heap)
 {
-    return (struct dp_options){.heap = heap, .facts = dp_job_facts_default(), .timeout = DP_FOREVER};
+    return (struct dp_options){
+        .heap = heap, .facts = dp_job_facts_default(), .timeout = DP_FOREVER, .weibull_shape = 1};
 }
 
 bool dp_options_set(struct dp_options *options, const struct dp_option *option, const char *value,
@@ -351,6 +373,10 @@ bool dp_options_check(const struct dp_options *options, struct dp_error *error)
             return DP_FAIL(error, "--delay: the job's ranks go from 0 to %d", ranks - 1);
     if (options->continues && options->restarts > 0)
         return DP_FAIL(error, "--on-failure continue and --restarts do not go together");
+    if ((options->rack_mtbf > 0) != (options->rack_size > 0))
+        return DP_FAIL(error, "--rack-mtbf and --rack-size go together");
+    if (options->weibull_shape != 1 && options->facts.mtbf <= 0 && options->rack_mtbf <= 0)
+        return DP_FAIL(error, "--weibull-shape needs --mtbf or --rack-mtbf");
     if (options->compute_record && options->compute_replay)
         return DP_FAIL(error, "--compute-record and --compute-replay do not go together");
     if (options->compute_record && !options->measures_compute)

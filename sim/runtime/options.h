@@ -4,6 +4,7 @@
 
 #include "platform/change.h"
 #include "realm/delay.h"
+#include "runtime/failure_log.h"
 #include "runtime/fault.h"
 #include "runtime/placement/policy.h"
 
@@ -40,6 +41,9 @@ struct dp_options {
     double downtime, timeout;
     struct dp_fault *faults;
     size_t fault_count;
+    double weibull_shape, rack_mtbf;
+    int rack_size;
+    struct dp_failure_log failure_log;
     struct dp_delay *delays;
     size_t delay_count;
     struct dp_words environment; /* NAME=VALUE */

@@ -95,11 +95,6 @@ void dp_roster_note_exit(struct dp_member *member, struct dp_ending ending)
 
 /* Hosts */
 
-static void count_failures_by_node(struct dp_run *run)
-{
-    run->schedule.job_mtbf = run->options->facts.mtbf / run->placement.node_count;
-}
-
 static int append_node(struct dp_run *run, int host)
 {
     struct dp_placement *placement = &run->placement;
@@ -107,13 +102,6 @@ static int append_node(struct dp_run *run, int host)
     placement->node_names[placement->node_count] = run->machine->hosts[host].name;
     run->node_has_crashed[placement->node_count] = false;
     return placement->node_count++;
-}
-
-/* A host's time to its next crash has no memory, so the job's may be drawn afresh. */
-static void expose_new_nodes(struct dp_run *run)
-{
-    count_failures_by_node(run);
-    dp_fault_schedule_draw(&run->schedule, dp_run_now(run));
 }
 
 static void open_roster(struct dp_run *run, int first_user)
@@ -134,7 +122,7 @@ static void open_roster(struct dp_run *run, int first_user)
         roster->is_present[node] =
             !run->node_has_crashed[node] && !run->supervisor->is_off[placement->host_of_node[node]];
     if (placement->idle_count > 0)
-        expose_new_nodes(run);
+        dp_crashes_recount(&run->crashes, dp_run_now(run));
 }
 
 void dp_roster_forget(struct dp_run *run)
@@ -142,7 +130,6 @@ void dp_roster_forget(struct dp_run *run)
     if (!run->roster)
         return;
     run->placement.node_count = run->roster->ranked_node_count;
-    count_failures_by_node(run);
     run->roster = NULL;
 }
 
@@ -177,7 +164,7 @@ static int add_host(struct dp_run *run, const char *name)
         return DP_REFUSED_DUPLICATE_HOST;
     if (node < 0) {
         node = append_node(run, host);
-        expose_new_nodes(run);
+        dp_crashes_recount(&run->crashes, dp_run_now(run));
     }
     run->roster->is_present[node] = true;
     publish(run, DP_EVENT_HOST_ADDED, node);

@@ -54,8 +54,12 @@ static bool take_slots(struct dp_run *run, struct dp_error *error)
 {
     const struct dp_options *options = run->options;
     const struct dp_placement *placement = &run->placement;
-    if (!dp_fault_schedule_init(&run->schedule, run->machine, options, placement, error))
+    struct dp_error warning = {0};
+    if (!dp_fault_schedule_init(&run->schedule, run->machine, options, placement, error) ||
+        !dp_crashes_init(&run->crashes, run->machine, options, placement, &warning, error))
         return false;
+    if (warning.text[0])
+        dp_run_say(run, "warning: %s", warning.text);
     run->schedule.origin = run->origin;
     dp_placement_book(placement, run->supervisor->busy_slots, 1);
     run->holds_slots = true;
@@ -105,7 +109,8 @@ struct dp_crew *dp_run_add_crew(struct dp_run *run, int count, const int *node_o
     crew->early_leaver = DP_NO_TASK;
     if (dp_list_is_empty(&run->crews)) {
         crew->view.seats = run->placement.seats;
-        dp_fault_schedule_arm(&run->schedule, &run->placement, dp_run_now(run), &crew->view);
+        dp_fault_schedule_arm(&run->schedule, &run->placement, &crew->view);
+        dp_crashes_resume(&run->crashes, dp_run_now(run));
     }
     dp_list_append(&run->crews, &crew->link);
     return run->machine->ops->prepare(run->machine, &crew->view, run->placement.host_of_node, error) ? crew

@@ -2,6 +2,7 @@
  * the steps that have become due and sets the alarm. */
 #pragma once
 
+#include "runtime/crashes.h"
 #include "runtime/directory.h"
 #include "runtime/schedule.h"
 #include "runtime/supervisor.h"
@@ -62,6 +63,7 @@ struct dp_run {
     bool is_queued, holds_slots;
     bool *node_has_crashed; /* since the job last started */
     struct dp_fault_schedule schedule;
+    struct dp_crashes crashes;
     struct dp_timesheet timesheet;
     struct dp_report report;
 

@@ -16,13 +16,6 @@ static bool plan(struct dp_planned_fault *planned, struct dp_machine *machine, i
     return true;
 }
 
-/* Jobs that share a seed do not share their luck. */
-static struct dp_random stream_of(const struct dp_options *options, const char *purpose)
-{
-    return dp_random_stream(options->facts.seed,
-                            dp_format(options->heap, "%s%s", purpose, options->name ? options->name : ""));
-}
-
 bool dp_fault_schedule_init(struct dp_fault_schedule *schedule, struct dp_machine *machine,
                             const struct dp_options *options, const struct dp_placement *placement,
                             struct dp_error *error)
@@ -31,10 +24,6 @@ bool dp_fault_schedule_init(struct dp_fault_schedule *schedule, struct dp_machin
         .heap = options->heap,
         .faults = DP_NEW_ARRAY(options->heap, struct dp_planned_fault, options->fault_count),
         .count = options->fault_count,
-        .job_mtbf = options->facts.mtbf / placement->node_count,
-        .gaps = stream_of(options, "time between crashes"),
-        .victims = stream_of(options, "crashed node"),
-        .random_crash_at = DP_FOREVER,
     };
     for (size_t i = 0; i < schedule->count; i++) {
         const struct dp_fault *fault = &options->faults[i];
@@ -63,7 +52,7 @@ static bool is_on_our_clock(const struct dp_fault *fault)
 }
 
 void dp_fault_schedule_arm(struct dp_fault_schedule *schedule, const struct dp_placement *placement,
-                           double now, struct dp_job *job)
+                           struct dp_job *job)
 {
     dp_free(schedule->triggers);
     schedule->triggers = NULL;
@@ -87,13 +76,6 @@ void dp_fault_schedule_arm(struct dp_fault_schedule *schedule, const struct dp_p
                                         .level = fault->level});
     }
     job->triggers = schedule->triggers;
-    dp_fault_schedule_draw(schedule, now);
-}
-
-void dp_fault_schedule_draw(struct dp_fault_schedule *schedule, double now)
-{
-    if (schedule->job_mtbf > 0)
-        schedule->random_crash_at = now + dp_random_exponential(&schedule->gaps, schedule->job_mtbf);
 }
 
 struct dp_planned_fault *dp_fault_schedule_next(const struct dp_fault_schedule *schedule)
@@ -106,10 +88,4 @@ struct dp_planned_fault *dp_fault_schedule_next(const struct dp_fault_schedule *
             next = planned;
     }
     return next;
-}
-
-int dp_fault_schedule_take_random(struct dp_fault_schedule *schedule, int node_count)
-{
-    schedule->random_crash_at = DP_FOREVER;
-    return (int)dp_random_below(&schedule->victims, (uint64_t)node_count);
 }

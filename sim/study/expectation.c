@@ -32,6 +32,14 @@ static const double RELATIVE_TOLERANCE = 1e-12;
 
 enum { OUTPUT_SHOWN = 400 };
 
+const char *dp_expectation_keys(struct dp_heap *heap)
+{
+    struct dp_text names = {.heap = heap};
+    for (enum key key = 0; key < KEY_COUNT; key++)
+        dp_text_print(&names, "%s ", key_names[key]);
+    return names.bytes;
+}
+
 static enum key key_of(const char *name)
 {
     enum key key = 0;

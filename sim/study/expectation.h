@@ -3,6 +3,9 @@
 
 #include "study/results.h"
 
+/* The attributes of <expect>, between blanks. */
+const char *dp_expectation_keys(struct dp_heap *heap);
+
 /* Refuses one that could never be checked. `expect` has its names expanded. */
 bool dp_expectation_check(const struct dp_results *results, const struct dp_element *expect,
                           struct dp_error *error);

@@ -1,25 +1,27 @@
 #include "study/scenario.h"
 
 #include "base/units.h"
+#include "study/values.h"
 
 #include <string.h>
 
-struct element_rule {
-    const char *name;
-    const char *required,
-        *optional; /* attributes between blanks; a null `optional` leaves them to the trial */
-    bool may_repeat;
-};
+static const struct dp_element_rule root_rule = {"scenario", "", "name version", false, NULL};
 
-static const struct element_rule root_rule = {"scenario", "", "name version", false};
-
-static const struct element_rule rules[] = {
-    {"sweep", "name values", "", true},     {"job", "program", NULL, true},
-    {"checkpoint", "", NULL, false},        {"fault", "kind", NULL, true},
-    {"param", "name value", "", true},      {"input", "path", "as", true},
-    {"metric", "name pattern", "", true},   {"repeat", "seeds", "", false},
-    {"minimize", "metric", "", false},      {"expect", "", NULL, true},
-    {"delay", "by", "from to frame", true}, {"option", "name value", "", true},
+const struct dp_element_rule dp_element_rules[] = {
+    {"sweep", "name values", "", true,
+     "${name} stands for each of the values, or of ranges such as 1..64:x2"},
+    {"job", "program", NULL, true, "A program, its arguments, and the options of doppel run"},
+    {"checkpoint", "", NULL, false, "Checkpoint settings, in the file that ${checkpoint} names"},
+    {"fault", "kind", NULL, true, "A kill, crash, corrupt, cut, slow or break, as for --fault"},
+    {"param", "name value", "", true, "One of the parameters that doppel params lists"},
+    {"input", "path", "as", true, "A file to copy into each run's working directory"},
+    {"metric", "name pattern", "", true, "A column for a number that the program prints"},
+    {"repeat", "seeds", "", false, "How many seeds to run each point with"},
+    {"minimize", "metric", "", false, "The column that decides the best point"},
+    {"expect", "", NULL, true, "What doppel test requires of each run"},
+    {"delay", "by", "from to frame", true, "Frames to hold back, as for --delay"},
+    {"option", "name value", "", true, "An option of the first job that is given more than once"},
+    {0},
 };
 
 bool dp_scenario_blame(const struct dp_scenario *scenario, const struct dp_element *element,
@@ -36,7 +38,7 @@ struct dp_element *dp_scenario_find(const struct dp_scenario *scenario, const ch
     return NULL;
 }
 
-static bool check_attributes(const struct dp_element *element, const struct element_rule *rule,
+static bool check_attributes(const struct dp_element *element, const struct dp_element_rule *rule,
                              struct dp_error *error)
 {
     if (element->text)
@@ -48,16 +50,16 @@ static bool check_element(const struct dp_scenario *scenario, const struct dp_el
                           struct dp_error *error)
 {
     struct dp_suggestion suggestion = {.typed = element->name};
-    for (size_t i = 0; i < DP_COUNT_OF(rules); i++) {
-        dp_suggest(&suggestion, rules[i].name);
-        if (strcmp(element->name, rules[i].name) != 0)
+    for (const struct dp_element_rule *rule = dp_element_rules; rule->name; rule++) {
+        dp_suggest(&suggestion, rule->name);
+        if (strcmp(element->name, rule->name) != 0)
             continue;
-        if (!rules[i].may_repeat && dp_scenario_find(scenario, element->name) != element)
+        if (!rule->may_repeat && dp_scenario_find(scenario, element->name) != element)
             return DP_FAIL(error, "a scenario holds only one <%s>", element->name);
         if (element->child_count > 0)
             return DP_FAIL(error, "<%s> goes beside <%s>, not inside it", element->children[0].name,
                            element->name);
-        return check_attributes(element, &rules[i], error);
+        return check_attributes(element, rule, error);
     }
     return DP_FAIL(error, "unknown element <%s>%s", element->name, suggestion.hint);
 }
@@ -82,7 +84,8 @@ static bool count_points(struct dp_scenario *scenario, struct dp_error *error)
 static bool set_values(struct dp_scenario *scenario, struct dp_sweep *sweep, const char *values,
                        struct dp_error *error)
 {
-    sweep->values = dp_split(scenario->heap, values, " \t\r\n");
+    if (!dp_sweep_values(scenario->heap, values, DP_MOST_RUNS, &sweep->values, error))
+        return DP_FAIL_WITHIN(error, "the sweep '%s'", sweep->name);
     if (sweep->values.count == 0)
         return DP_FAIL(error, "the sweep '%s' has no values", sweep->name);
     return count_points(scenario, error);

@@ -5,6 +5,17 @@
 
 enum { DP_MOST_RUNS = 1000000, DP_LARGEST_SCENARIO = 16 << 20 };
 
+struct dp_element_rule {
+    const char *name;
+    const char *required,
+        *optional; /* attributes between blanks; a null `optional` leaves them to the trial */
+    bool may_repeat;
+    const char *help;
+};
+
+/* The last has no name. */
+extern const struct dp_element_rule dp_element_rules[];
+
 struct dp_sweep {
     const char *name;
     struct dp_words values;

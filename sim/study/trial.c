@@ -1,8 +1,10 @@
 #include "study/trial.h"
 
 #include "base/files.h"
+#include "checkpoint/config.h"
 #include "checkpoint/ini.h"
 #include "runtime/apps.h"
+#include "study/values.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -96,8 +98,8 @@ static bool set_option(const struct maker *maker, const char *name, const char *
     const struct dp_option *option = dp_option_find(name, maker->error);
     if (!option)
         return false;
-    if (maker->key.is_fault_free && (strcmp(name, "fault") == 0 || strcmp(name, "mtbf") == 0 ||
-                                     strcmp(name, "delay") == 0 || strcmp(name, "unbuffered") == 0))
+    if (maker->key.is_fault_free &&
+        dp_is_among(name, "fault mtbf rack-mtbf rack-size weibull-shape failure-log delay unbuffered"))
         return true;
     if (maker->key.is_live && (!(option->realms & DP_REALMS_LIVE) || strcmp(name, "platform") == 0)) {
         dp_words_add(maker->heap, &maker->trial->left_out, name, strlen(name));
@@ -108,23 +110,10 @@ static bool set_option(const struct maker *maker, const char *name, const char *
     return dp_options_set(maker->job, option, is_path ? resolve(maker, value) : value, maker->error);
 }
 
-/* Blanks part the arguments, except within single or double quotes. */
 static bool add_arguments(const struct maker *maker, const char *text)
 {
-    static const char blanks[] = " \t\r\n";
-    while (*(text += strspn(text, blanks))) {
-        struct dp_text word = {.heap = maker->heap};
-        for (; *text && !strchr(blanks, *text); text++) {
-            const bool is_quote = *text == '"' || *text == '\'';
-            const char *end = is_quote ? strchr(text + 1, *text) : text;
-            if (!end)
-                return DP_FAIL(maker->error, "args: the quote in %s is not closed", text);
-            dp_text_append(&word, text + is_quote, is_quote ? (size_t)(end - text - 1) : 1);
-            text = end;
-        }
-        dp_words_add(maker->heap, &maker->job->command, word.bytes, word.length);
-    }
-    return true;
+    return dp_split_quoted(maker->heap, text, &maker->job->command, maker->error) ||
+           DP_FAIL_WITHIN(maker->error, "args");
 }
 
 static bool take_job(const struct maker *maker, const struct dp_element *job)
@@ -155,9 +144,12 @@ static bool take_fault(const struct maker *maker, const struct dp_element *fault
         /* Blanks part a fault's keys, so one inside a value goes: "10 min" closes up, and hosts take commas.
          */
         const struct dp_words words = dp_split(maker->heap, attribute->value, " \t\r\n");
+        if (words.count > 1 && !dp_is_among(attribute->name, "host at for"))
+            return DP_FAIL(maker->error, "%s='%s' holds more than one value", attribute->name,
+                           attribute->value);
         dp_text_print(&text, " %s=", attribute->name);
         for (size_t w = 0; w < words.count; w++)
-            dp_text_print(&text, "%s%s", w > 0 && strcmp(attribute->name, "at") != 0 ? "," : "",
+            dp_text_print(&text, "%s%s", w > 0 && strcmp(attribute->name, "host") == 0 ? "," : "",
                           words.items[w]);
     }
     return set_option(maker, "fault", text.bytes);
@@ -229,6 +221,9 @@ static bool add_settings_from(const struct maker *maker, const char *path, struc
 
 static bool take_checkpoint(const struct maker *maker, const struct dp_element *checkpoint)
 {
+    if (!dp_element_check(checkpoint, "", dp_format(maker->heap, "file %s", dp_config_keys(maker->heap)),
+                          maker->error))
+        return false;
     struct dp_element settings = {0};
     const char *file = dp_attribute_of(checkpoint, "file");
     for (size_t i = 0; i < checkpoint->attribute_count; i++)

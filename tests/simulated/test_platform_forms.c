@@ -2,9 +2,9 @@
 #include "base/random.h"
 #include "simulated/platforms.h"
 
-#define FRAME "\"$PROGRAMS/simulation\" frame 1000000"
+#define FRAME "\"$PROGRAMS/simulation\" frame 100000"
 
-/* Of a megabyte from the first host to the second. */
+/* Of 100 kB from the first host to the second. */
 static double arrival(const char *options)
 {
     return figure(run(ON_PLATFORM "-n 2 %s " FRAME, options), "arrived");
@@ -15,7 +15,7 @@ static void saved_forms_give_the_same_answer(void **state)
     (void)state;
     write_zone(PAIR);
     const double expected = arrival("");
-    assert_near(expected, LATENCY + 1e6 / BANDWIDTH, 1e-6);
+    assert_near(expected, LATENCY + 1e5 / BANDWIDTH, 1e-6);
     assert_status(run("cp p.xml clean.xml"), 0);
     static const char *const savings[] = {
         "(printf '\\357\\273\\277'; cat)",
@@ -144,8 +144,8 @@ static void figures_change_without_editing_the_file(void **state)
 {
     (void)state;
     write_zone(PAIR);
-    assert_near(arrival("--link-bandwidth 1GBps --link-latency l=3x"), 3 * LATENCY + 1e-3, 1e-6);
-    assert_near(arrival("--link-bandwidth 1GBps --link-bandwidth '?=0.5x'"), LATENCY + 2e-3, 1e-6);
+    assert_near(arrival("--link-bandwidth 1GBps --link-latency l=3x"), 3 * LATENCY + 1e-4, 1e-6);
+    assert_near(arrival("--link-bandwidth 1GBps --link-bandwidth '?=0.5x'"), LATENCY + 2e-4, 1e-6);
     assert_near(
         figure(run(ON_PLATFORM "-n 1 --host-speed a=4Gf \"$PROGRAMS/simulation\" compute 1000"), "computed"),
         0.25, 1e-6);

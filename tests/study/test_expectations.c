@@ -42,7 +42,7 @@ static void each_false_expectation_is_told_with_what_was_found(void **state)
     assert_contains(result.out, "      the fault 'kill rank=0 at=1h' never fired");
     const char *junit = read_file("junit.xml");
     assert_contains(junit, "tests=\"1\" failures=\"1\"");
-    assert_contains(junit, "classname=\"a &#60;b&#62;\"");
+    assert_contains(junit, "classname=\"a &lt;b&gt;\"");
     assert_lacks(junit, "<none>");
 }
 

@@ -1,0 +1,11 @@
+/* The words of a scenario's attributes. */
+#pragma once
+
+#include "base/text.h"
+
+/* Adds the words of `text`, which blanks part except within single or double quotes. */
+bool dp_split_quoted(struct dp_heap *heap, const char *text, struct dp_words *words, struct dp_error *error);
+
+/* A sweep's values, with each range spelt out: "1..4", "10min..1h:10min" or "1KiB..1MiB:x4". */
+bool dp_sweep_values(struct dp_heap *heap, const char *text, size_t most, struct dp_words *values,
+                     struct dp_error *error);
