@@ -6,14 +6,19 @@ pkg_check_modules(LIBCRYPTO REQUIRED libcrypto) # only its headers: it is loaded
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
-function(doppel_add_library name)
-  set(exports "${CMAKE_CURRENT_SOURCE_DIR}/cmake/exports.map")
+# EXPORTS names a version script in cmake/exports. Calls within the library bind at link time.
+function(doppel_link_library name exports)
+  set(script "${CMAKE_CURRENT_SOURCE_DIR}/cmake/exports/${exports}.map")
   add_library(${name} SHARED ${ARGN})
   target_link_libraries(${name} PRIVATE doppel_strict)
-  target_link_options(${name} PRIVATE "LINKER:--version-script=${exports}" LINKER:--as-needed
-                      LINKER:--no-undefined)
+  target_link_options(${name} PRIVATE "LINKER:--version-script=${script}" LINKER:-Bsymbolic-functions
+                      LINKER:--as-needed LINKER:--no-undefined)
   set_target_properties(${name} PROPERTIES SOVERSION 1 INSTALL_RPATH "$ORIGIN" BUILD_WITH_INSTALL_RPATH ON
-                        LINK_DEPENDS "${exports}")
+                        LINK_DEPENDS "${script}")
+endfunction()
+
+function(doppel_add_library name)
+  doppel_link_library(${name} ${ARGN})
   install(TARGETS ${name} LIBRARY DESTINATION lib)
 endfunction()
 
@@ -24,10 +29,27 @@ target_link_libraries(doppel_stub PRIVATE doppel_strict)
 # libdoppel.so: all that a rank needs in either realm, and the supervisor.
 doppel_sources(sources sim/base sim/realm sim/message sim/checkpoint sim/runtime sim/entry sim/api/native transports)
 list(FILTER sources EXCLUDE REGEX "/(realm|transports)/sg/|/placement/hwloc\\.c$|/entry/stub\\.c$")
-doppel_add_library(doppel ${sources} platform/change.c $<TARGET_OBJECTS:doppel_stub>)
-target_link_libraries(doppel PRIVATE PkgConfig::ISAL PkgConfig::JANSSON Threads::Threads ${CMAKE_DL_LIBS} m)
-target_link_options(doppel PRIVATE LINKER:-z,initfirst) # see entry/early.c
+add_library(doppel_objects OBJECT ${sources} platform/change.c)
+target_link_libraries(doppel_objects PRIVATE doppel_strict
+                      PkgConfig::ISAL PkgConfig::JANSSON Threads::Threads ${CMAKE_DL_LIBS} m)
+target_link_options(doppel_objects INTERFACE LINKER:-z,initfirst) # see entry/early.c
 set_source_files_properties(message/operator.c PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+
+# It is linked twice. Tests and the rest of Doppel link to this copy, which exports everything. The copy that is
+# installed comes last, and exports only what the rest of Doppel took.
+doppel_link_library(doppel_whole whole $<TARGET_OBJECTS:doppel_stub>)
+target_link_libraries(doppel_whole PRIVATE doppel_objects)
+set(whole "${CMAKE_CURRENT_BINARY_DIR}/whole")
+set_target_properties(doppel_whole PROPERTIES OUTPUT_NAME doppel LIBRARY_OUTPUT_DIRECTORY "${whole}")
+file(MAKE_DIRECTORY "${whole}")
+foreach(plugin libdoppel-hwloc.so.1 libdoppel-sg.so.1)
+  file(CREATE_LINK "../../lib/${plugin}" "${whole}/${plugin}" SYMBOLIC)
+endforeach()
+
+# It is named by its path, or CMake would make programs look for both copies.
+add_library(doppel_inside INTERFACE)
+target_link_libraries(doppel_inside INTERFACE "$<TARGET_FILE:doppel_whole>")
+add_dependencies(doppel_inside doppel_whole)
 
 # libxml2 is slow to load, so it stays out of libdoppel.so and of live ranks.
 doppel_sources(sources sim/xml)
@@ -37,24 +59,24 @@ target_link_libraries(doppel_xml PRIVATE doppel_strict PkgConfig::LIBXML2)
 # libdoppel-sg.so: loaded only to simulate.
 doppel_sources(sources sim/platform sim/realm/sg transports/sg)
 list(FILTER sources EXCLUDE REGEX "/platform/change\\.c$")
-doppel_add_library(doppel-sg ${sources})
-target_link_libraries(doppel-sg PRIVATE doppel_xml doppel PkgConfig::SIMGRID PkgConfig::LIBDW m)
+doppel_add_library(doppel-sg plugin ${sources})
+target_link_libraries(doppel-sg PRIVATE doppel_xml doppel_inside PkgConfig::SIMGRID PkgConfig::LIBDW m)
 # The loader reads "$ORIGIN" 16 bytes at a time, which Valgrind reports in dlopen unless the path is that long.
 set_target_properties(doppel-sg PROPERTIES INSTALL_RPATH "$ORIGIN/././././././././.")
 
 # libdoppel-hwloc.so: loaded only to read a topology, and so never by a live rank.
-doppel_add_library(doppel-hwloc runtime/placement/hwloc.c)
-target_link_libraries(doppel-hwloc PRIVATE doppel PkgConfig::HWLOC)
+doppel_add_library(doppel-hwloc plugin runtime/placement/hwloc.c)
+target_link_libraries(doppel-hwloc PRIVATE doppel_inside PkgConfig::HWLOC)
 
 # libmpi_abi.so.1: the MPI front.
 doppel_sources(sources sim/api/mpi)
-doppel_add_library(mpi_abi ${sources} $<TARGET_OBJECTS:doppel_stub>)
-target_link_libraries(mpi_abi PRIVATE doppel)
+doppel_add_library(mpi_abi public ${sources} $<TARGET_OBJECTS:doppel_stub>)
+target_link_libraries(mpi_abi PRIVATE doppel_inside)
 
 # libveloc-client.so: the VeloC front.
 doppel_sources(sources sim/api/veloc)
-doppel_add_library(veloc-client ${sources} $<TARGET_OBJECTS:doppel_stub>)
-target_link_libraries(veloc-client PRIVATE mpi_abi doppel)
+doppel_add_library(veloc-client public ${sources} $<TARGET_OBJECTS:doppel_stub>)
+target_link_libraries(veloc-client PRIVATE mpi_abi doppel_inside)
 
 if(DOPPEL_FORTRAN)
   add_subdirectory(api/fortran)
@@ -62,8 +84,8 @@ endif()
 
 # libpvm3.so: the PVM front.
 doppel_sources(sources sim/api/pvm)
-doppel_add_library(pvm3 ${sources} $<TARGET_OBJECTS:doppel_stub>)
-target_link_libraries(pvm3 PRIVATE doppel)
+doppel_add_library(pvm3 public ${sources} $<TARGET_OBJECTS:doppel_stub>)
+target_link_libraries(pvm3 PRIVATE doppel_inside)
 
 # The doppel command.
 doppel_sources(sources sim/cli sim/study)
@@ -71,9 +93,22 @@ list(FILTER sources EXCLUDE REGEX "/sim/cli/wrappers/")
 add_executable(doppel_command ${sources})
 set_target_properties(doppel_command PROPERTIES OUTPUT_NAME doppel INSTALL_RPATH "$ORIGIN/../lib"
                       BUILD_WITH_INSTALL_RPATH ON)
-target_link_libraries(doppel_command PRIVATE doppel_strict doppel_xml doppel PkgConfig::JANSSON m)
-target_compile_definitions(doppel_command PRIVATE DOPPEL_HWLOC_VERSION="${HWLOC_VERSION}")
-add_dependencies(doppel_command doppel-hwloc doppel-sg mpi_abi)
+target_link_libraries(doppel_command PRIVATE doppel_strict doppel_xml doppel_inside PkgConfig::JANSSON m)
+target_compile_definitions(doppel_command PRIVATE
+                           DOPPEL_SIMGRID_VERSION="${SIMGRID_VERSION}" DOPPEL_HWLOC_VERSION="${HWLOC_VERSION}")
+target_compile_options(doppel_command PRIVATE -fPIC) # so that it makes no copies of libdoppel's data
+
+# libdoppel.so, as it is installed.
+set(users doppel_command doppel-hwloc doppel-sg mpi_abi pvm3 veloc-client)
+list(TRANSFORM users REPLACE "^(.+)$" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE user_files)
+set(private "${CMAKE_CURRENT_BINARY_DIR}/private-exports.ld")
+add_custom_command(OUTPUT "${private}"
+  COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}" "-DUSERS=${user_files}" "-DOUTPUT=${private}"
+          -P "${CMAKE_CURRENT_SOURCE_DIR}/cmake/exports/Private.cmake"
+  DEPENDS ${users} cmake/exports/Private.cmake VERBATIM)
+doppel_add_library(doppel public $<TARGET_OBJECTS:doppel_stub> "${private}")
+target_link_libraries(doppel PRIVATE doppel_objects)
+set_source_files_properties("${private}" PROPERTIES EXTERNAL_OBJECT ON)
 
 add_subdirectory(cli/wrappers)
 

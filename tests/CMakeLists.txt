@@ -7,7 +7,7 @@ add_library(test_support STATIC ${sources})
 target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
 target_compile_options(test_support PUBLIC -Wall -Wextra)
-target_link_libraries(test_support PUBLIC doppel_headers doppel PkgConfig::CMOCKA PkgConfig::JANSSON m)
+target_link_libraries(test_support PUBLIC doppel_headers doppel_whole PkgConfig::CMOCKA PkgConfig::JANSSON m)
 
 file(GLOB programs CONFIGURE_DEPENDS programs/*.c programs/*.cpp)
 foreach(source IN LISTS programs)

@@ -21,7 +21,10 @@ static void print_help(void)
          "Runs programs that pass messages and take checkpoints, simulated or live.\n");
     for (size_t i = 0; i < DP_COUNT_OF(commands); i++)
         printf("  %-13s%s\n", commands[i]->name, commands[i]->summary);
-    puts("\n`doppel COMMAND --help` says more.");
+    puts("\n`doppel COMMAND --help` says more. `doppel --version` names the release and what it was built "
+         "with.\n\n"
+         "Example:\n"
+         "  doppel run -n 4 ./app");
 }
 
 int main(int argc, char **argv)
@@ -35,7 +38,7 @@ int main(int argc, char **argv)
         return 0;
     }
     if (strcmp(argv[1], "--version") == 0) {
-        puts("doppel " DOPPEL_VERSION "\nhwloc " DOPPEL_HWLOC_VERSION);
+        puts("doppel " DOPPEL_VERSION "\nSimGrid " DOPPEL_SIMGRID_VERSION "\nhwloc " DOPPEL_HWLOC_VERSION);
         return 0;
     }
     struct dp_suggestion suggestion = {.typed = argv[1]};

@@ -11,5 +11,13 @@ function(doppel_add_program target source directory)
     target_link_libraries(${target} PRIVATE doppel-fortran doppel_strict)
     target_compile_options(${target} PRIVATE -ffp-contract=off) # as in standard C
   endif()
-  target_link_libraries(${target} PRIVATE mpi_abi veloc-client doppel m -Wl,--as-needed pvm3 -Wl,--no-as-needed)
+  # A test's program may reach inside.
+  file(STRINGS "${source}" private_names REGEX "(^|[^a-z])dp_")
+  set(core doppel)
+  if(private_names)
+    set(core doppel_whole)
+    target_link_options(${target} PRIVATE LINKER:--disable-new-dtags) # to win over the search path of `doppel run`
+  endif()
+  add_dependencies(${target} doppel)
+  target_link_libraries(${target} PRIVATE mpi_abi veloc-client ${core} m -Wl,--as-needed pvm3 -Wl,--no-as-needed)
 endfunction()

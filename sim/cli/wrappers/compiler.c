@@ -1,5 +1,6 @@
 /* doppelcc, doppelcxx and doppelfc: a compiler with Doppel's headers and libraries. The build gives each its
- * DEFAULT_COMPILER and the COMPILER_VARIABLE that overrides it, and says whether it IS_FORTRAN. */
+ * WRAPPER_NAME, SOURCE_SUFFIX, DEFAULT_COMPILER and the COMPILER_VARIABLE that overrides it, and says whether
+ * it IS_FORTRAN. */
 #include "cli/wrappers/wrapper.h"
 
 #include <stdio.h>
@@ -176,8 +177,28 @@ static void answer(const struct query *query, struct dp_words command)
     puts(query->answer ? query->answer : "");
 }
 
+static void print_help(void)
+{
+    puts("Usage: " WRAPPER_NAME " [ARGUMENTS OF THE COMPILER]\n\n"
+         "Compiles and links a program with Doppel's headers and libraries. The program then runs simulated "
+         "or\n"
+         "live. " COMPILER_VARIABLE
+         " names the compiler, with any leading words. The default is the one that built Doppel.\n\n"
+         "  -show            Print the command, and run nothing\n"
+         "  -showme:command  Print the compiler\n"
+         "  -showme:compile  Print the flags for compiling\n"
+         "  -showme:link     Print the flags for linking\n"
+         "  -showme:version  Print Doppel's version\n\n"
+         "Example:\n"
+         "  " WRAPPER_NAME " -O2 -g app." SOURCE_SUFFIX " -o app");
+}
+
 bool dp_wrap(struct dp_heap *heap, char **arguments, struct dp_error *error)
 {
+    if (arguments[0] && !arguments[1] && strcmp(arguments[0], "--help") == 0) {
+        print_help();
+        return true;
+    }
     const char *prefix = dp_find_prefix(heap, 1 /* bin */, error);
     if (!prefix)
         return false;
