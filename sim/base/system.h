@@ -22,3 +22,6 @@ void dp_signals_block(sigset_t *blocked, sigset_t *inherited);
 
 /* Opens /dev/null on any that is closed, so that none lends its number to another file. */
 void dp_open_standard_streams(void);
+
+/* In a new child: has the kernel kill it when `parent` ends. */
+void dp_die_with(pid_t parent);

@@ -71,6 +71,14 @@ char *dp_copy_text(struct dp_heap *heap, const char *text)
     return copy_bytes(heap, text, strlen(text));
 }
 
+char *dp_lower_case(char *text)
+{
+    for (char *letter = text; *letter; letter++)
+        if (*letter >= 'A' && *letter <= 'Z')
+            *letter += 'a' - 'A';
+    return text;
+}
+
 bool dp_has_prefix(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

@@ -21,6 +21,9 @@ void dp_text_drop(struct dp_text *text, size_t length);
 char *dp_format(struct dp_heap *heap, const char *format, ...) DP_PRINTF(2) __attribute__((returns_nonnull));
 char *dp_copy_text(struct dp_heap *heap, const char *text) __attribute__((returns_nonnull));
 
+/* In place, and whatever the locale. */
+char *dp_lower_case(char *text);
+
 bool dp_has_prefix(const char *text, const char *prefix);
 
 /* Strings in order. A null follows the last, as execv wants, once there is one. */

@@ -45,10 +45,7 @@ static bool parse_setting(char *line, struct dp_setting *setting, struct dp_erro
     if (!sign || sign == line)
         return DP_FAIL(error, "%s: '%.80s' is not of the form KEY = VALUE", setting->origin, line);
     *sign = '\0';
-    for (char *letter = line; *letter; letter++)
-        if (*letter >= 'A' && *letter <= 'Z')
-            *letter += 'a' - 'A';
-    setting->key = dp_trim(line);
+    setting->key = dp_lower_case(dp_trim(line));
     setting->value = sign + 1;
     return true;
 }

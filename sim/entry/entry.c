@@ -4,6 +4,7 @@
 #include "realm/rl/rank.h"
 #include "realm/sg/simulator.h"
 #include "runtime/launch.h"
+#include "runtime/nursery.h"
 #include "runtime/supervisor.h"
 #include "transports/transport.h"
 
@@ -47,11 +48,16 @@ static const char *take_loan_directory(struct dp_heap *heap)
     return path;
 }
 
+/* Local, because SimGrid exports an MPI of its own. */
+static void *load_simulator(struct dp_heap *heap, int binding)
+{
+    return dlopen(dp_library_path(heap, "libdoppel-sg.so.1"), binding | RTLD_LOCAL);
+}
+
 struct dp_machine *dp_open_simulator(const struct dp_options *options, struct dp_program program,
                                      struct dp_error *error)
 {
-    /* Local, because SimGrid exports an MPI of its own. */
-    void *library = dlopen(dp_library_path(options->heap, "libdoppel-sg.so.1"), RTLD_LAZY | RTLD_LOCAL);
+    void *library = load_simulator(options->heap, RTLD_LAZY);
     const struct dp_transport **transports = DP_NEW_ARRAY(options->heap, const struct dp_transport *, 2);
     dp_simulator_open *open;
     if (!find_symbol(library, "dp_sg_open", &open, error) ||
@@ -101,6 +107,12 @@ static _Noreturn void simulate(struct dp_program program)
 {
     struct dp_heap heap;
     dp_heap_init(&heap);
+    const char *nursery = getenv(DP_NURSERY_VARIABLE);
+    if (nursery) {
+        load_simulator(&heap, RTLD_NOW);
+        const struct dp_words command = dp_nursery_serve(&heap, (int)strtol(nursery, NULL, 10));
+        program = (struct dp_program){program.main, (int)command.count, command.items};
+    }
     announce_takeover();
     size_t job_count;
     const struct dp_options *jobs = take_jobs(&heap, &job_count);

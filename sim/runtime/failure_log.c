@@ -33,9 +33,7 @@ static bool take_heading(struct reader *reader, struct dp_words cells)
 {
     size_t time_count = 0, host_count = 0;
     for (size_t i = 0; i < cells.count; i++) {
-        for (char *letter = cells.items[i]; *letter; letter++)
-            *letter = (char)tolower((unsigned char)*letter);
-        const struct dp_words words = dp_split(reader->csv.heap, cells.items[i], " _()[]#");
+        const struct dp_words words = dp_split(reader->csv.heap, dp_lower_case(cells.items[i]), " _()[]#");
         if (words.count > 0 && dp_is_among(words.items[0], TIME_HEADINGS) && time_count++ == 0) {
             reader->time_column = i;
             reader->unit = words.count > 1 ? words.items[words.count - 1] : "";

@@ -1,8 +1,10 @@
 #include "runtime/launch.h"
 
 #include "base/files.h"
+#include "base/hash.h"
 #include "base/system.h"
 #include "realm/rl/launcher.h"
+#include "runtime/nursery.h"
 #include "runtime/placement.h"
 #include "runtime/program.h"
 #include "runtime/supervisor.h"
@@ -13,7 +15,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -119,18 +120,11 @@ static int run_live(const struct dp_options *jobs, size_t count, struct dp_error
     return status;
 }
 
-static _Noreturn void become_simulation(const struct dp_options *jobs, size_t count, int takeover,
-                                        pid_t parent)
+static _Noreturn void become_simulation(const struct dp_options *jobs, int takeover, pid_t parent)
 {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != parent)
-        raise(SIGKILL);
+    dp_die_with(parent);
     fcntl(takeover, F_SETFD, 0);
     setenv(DP_TAKEOVER_VARIABLE, dp_format(jobs->heap, "%d", takeover), true);
-    setenv(DP_SIMULATE_VARIABLE, dp_options_encode(jobs, false), true);
-    for (size_t i = 1; i < count; i++)
-        setenv(dp_format(jobs->heap, DP_SIMULATE_VARIABLE "_%zu", i + 1), dp_options_encode(&jobs[i], true),
-               true);
     execv(jobs->executable, jobs->command.items);
     dp_say("cannot run '%s': %s", jobs->command.items[0], strerror(errno));
     dp_write_all(takeover, "", 1);
@@ -152,41 +146,74 @@ static int wait_for(pid_t child, const sigset_t *blocked)
 }
 
 /* The program itself becomes the simulator, so that a debugger sees one ordinary process. */
-static int run_simulated(const struct dp_options *jobs, size_t count, struct dp_error *error)
+static bool start_program(const struct dp_options *jobs, int *status, struct dp_error *error)
 {
     sigset_t blocked, inherited;
     dp_signals_block(&blocked, &inherited);
-
-    const char *loans = dp_temporary_path(jobs->heap);
-    setenv(DP_LOANS_VARIABLE, loans, true);
     int takeover[2];
     const pid_t parent = getpid(), child = pipe2(takeover, O_CLOEXEC | O_NONBLOCK) == 0 ? fork() : -1;
-    if (child < 0) {
-        dp_error_set(error, "cannot start the simulation: %s", strerror(errno));
-        return -1;
-    }
+    if (child < 0)
+        return DP_FAIL(error, "cannot start the simulation: %s", strerror(errno));
     if (child == 0) {
         sigprocmask(SIG_SETMASK, &inherited, NULL);
-        become_simulation(jobs, count, takeover[1], parent);
+        become_simulation(jobs, takeover[1], parent);
     }
-    const int status = wait_for(child, &blocked);
-    dp_remove_tree(loans);
+    *status = wait_for(child, &blocked);
     char byte;
     const bool was_taken_over = read(takeover[0], &byte, 1) == 1;
     close(takeover[0]);
     close(takeover[1]);
+    return was_taken_over || WIFSIGNALED(*status) ||
+           DP_FAIL(error, "nothing was simulated: '%s' started no program that is linked with Doppel",
+                   jobs->command.items[0]);
+}
 
-    if (WIFSIGNALED(status)) {
-        if (WTERMSIG(status) != SIGPIPE)
-            dp_say("the simulation was ended by signal %d (%s)", WTERMSIG(status),
-                   strsignal(WTERMSIG(status)));
-        return DP_EXIT_SIGNAL_BASE + WTERMSIG(status);
-    }
-    if (was_taken_over)
+static int run_simulated(const struct dp_options *jobs, size_t count, struct dp_error *error)
+{
+    const char *loans = dp_temporary_path(jobs->heap);
+    setenv(DP_LOANS_VARIABLE, loans, true);
+    setenv(DP_SIMULATE_VARIABLE, dp_options_encode(jobs, false), true);
+    for (size_t i = 1; i < count; i++)
+        setenv(dp_format(jobs->heap, DP_SIMULATE_VARIABLE "_%zu", i + 1), dp_options_encode(&jobs[i], true),
+               true);
+    int status;
+    const bool has_run =
+        (jobs->nursery && dp_nursery_run(jobs->nursery, jobs->heap, jobs->command, &status)) ||
+        start_program(jobs, &status, error);
+    dp_remove_tree(loans);
+    if (!has_run)
+        return -1;
+    if (!WIFSIGNALED(status))
         return WEXITSTATUS(status);
-    dp_error_set(error, "nothing was simulated: '%s' started no program that is linked with Doppel",
-                 jobs->command.items[0]);
-    return -1;
+    if (WTERMSIG(status) != SIGPIPE)
+        dp_say("the simulation was ended by signal %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status)));
+    return DP_EXIT_SIGNAL_BASE + WTERMSIG(status);
+}
+
+static void set_up_nursery(const struct dp_options *job)
+{
+    struct dp_executable executable;
+    struct dp_error checked_before;
+    if (check(job, &executable, &checked_before))
+        set_environment(job, &executable);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+void dp_launch_preload(const struct dp_options *job, struct dp_nursery *nursery)
+{
+    struct dp_executable executable;
+    struct dp_error for_the_launch_to_tell;
+    if (!job->platform || job->further_app_count > 0 || !check(job, &executable, &for_the_launch_to_tell) ||
+        !executable.links_doppel) {
+        dp_nursery_close(nursery);
+        return;
+    }
+    uint64_t identity = dp_hash_add_text(0, executable.path);
+    for (size_t i = 0; i < job->environment.count; i++)
+        identity = dp_hash_add_text(identity, job->environment.items[i]);
+    dp_nursery_open(nursery, identity, job, set_up_nursery);
 }
 
 /* Small jobs that all bound by default would crowd the first processors and leave the rest idle, so only the

@@ -18,6 +18,9 @@
 /* Finds what can be found wrong with a job without starting it. */
 bool dp_launch_check(const struct dp_options *options, struct dp_error *error);
 
+/* Has the nursery hold the job's program, if that can spare dp_launch any time, and otherwise nothing. */
+void dp_launch_preload(const struct dp_options *job, struct dp_nursery *nursery);
+
 /* Runs the jobs on one machine, which the first describes, and returns the status for `doppel run` to exit
  * with. Changes the environment. */
 int dp_launch(const struct dp_options *jobs, size_t count);

@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -82,33 +81,24 @@ static int request(const char *uri, enum dp_vm_verb verb, struct dp_text job, in
                    struct dp_error *error)
 {
     const int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    const int descriptors[] = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO,
-                               memfd_create("doppel-job", MFD_CLOEXEC)};
     int status = -1;
     if (reach(connection, uri, error)) {
-        if (dp_write_all(descriptors[DP_VM_JOB], job.bytes, job.length) &&
-            dp_vm_send(connection, verb, 0, descriptors))
+        if (dp_vm_request(connection, verb, 0, job))
             status = await_status(connection, signals, error);
         else
             dp_error_set(error, "cannot send to the VM: %s", strerror(errno));
     }
-    close(descriptors[DP_VM_JOB]);
     close(connection);
     return status;
-}
-
-static void add_string(struct dp_text *file, const char *string)
-{
-    dp_text_append(file, string, strlen(string) + 1);
 }
 
 int dp_vm_submit(const char *uri, const struct dp_options *options, struct dp_error *error)
 {
     struct dp_text job = {.heap = options->heap};
-    add_string(&job, dp_absolute_path(options->heap, NULL, "."));
-    add_string(&job, dp_options_encode(options, true));
+    dp_vm_add_string(&job, dp_absolute_path(options->heap, NULL, "."));
+    dp_vm_add_string(&job, dp_options_encode(options, true));
     for (char **variable = environ; *variable; variable++)
-        add_string(&job, *variable);
+        dp_vm_add_string(&job, *variable);
 
     dp_open_standard_streams();
     sigset_t passed, inherited;

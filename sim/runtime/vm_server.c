@@ -14,8 +14,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { LARGEST_JOB = 64 << 20 };
-
 struct dp_vm {
     const struct dp_options *options;
     struct dp_machine *machine;
@@ -159,15 +157,9 @@ static bool read_job(struct connection *connection, struct dp_surroundings *surr
                      struct dp_error *error)
 {
     struct dp_heap *heap = &connection->heap;
-    struct dp_text file = {.heap = heap};
-    if (!dp_read_file(dp_format(heap, "/proc/self/fd/%d", connection->descriptors[DP_VM_JOB]), LARGEST_JOB,
-                      &file, error))
+    struct dp_words strings;
+    if (!dp_vm_read_job(heap, connection->descriptors, 2, &strings, error))
         return false;
-    struct dp_words strings = {0};
-    for (const char *next = file.bytes; next < file.bytes + file.length; next += strlen(next) + 1)
-        dp_words_add(heap, &strings, next, strlen(next));
-    if (strings.count < 2)
-        return DP_FAIL(error, "the job's description is damaged");
     *surroundings = (struct dp_surroundings){.directory = strings.items[0]};
     memcpy(surroundings->streams, connection->descriptors, sizeof surroundings->streams);
     memcpy(surroundings->outlets, connection->outlets, sizeof surroundings->outlets);

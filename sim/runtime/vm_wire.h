@@ -2,7 +2,7 @@
  * and each end checks that the other is the same user. */
 #pragma once
 
-#include "base/error.h"
+#include "base/text.h"
 
 #include <stdint.h>
 #include <sys/socket.h>
@@ -41,6 +41,14 @@ bool dp_vm_send(int socket, enum dp_vm_verb verb, int number, const int *descrip
 /* False at the end of the connection, or on anything that is not a whole message. Descriptors that did not
  * come are -1. */
 bool dp_vm_receive(int socket, struct dp_vm_message *message, int descriptors[DP_VM_DESCRIPTOR_COUNT]);
+
+/* A first message, with the caller's own streams and a job that dp_vm_add_string has built. */
+bool dp_vm_request(int socket, enum dp_vm_verb verb, int number, struct dp_text job);
+void dp_vm_add_string(struct dp_text *job, const char *string);
+
+/* Fails if there are fewer than `least` strings. */
+bool dp_vm_read_job(struct dp_heap *heap, const int descriptors[DP_VM_DESCRIPTOR_COUNT], size_t least,
+                    struct dp_words *strings, struct dp_error *error);
 
 void dp_vm_close_descriptors(const int descriptors[DP_VM_DESCRIPTOR_COUNT]);
 

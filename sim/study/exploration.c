@@ -17,6 +17,7 @@ struct search {
     struct dp_results results;
     struct dp_target target;
     const char *reference_output;
+    struct dp_nurseries nurseries;
 
     struct dp_plan plans[ROUND];
     json_t *reports[ROUND];
@@ -92,6 +93,7 @@ static bool run_round(struct search *search, struct dp_error *error)
     struct dp_batch batch = {.scenario = &search->scenario,
                              .is_fault_free = is_first,
                              .workers = search->exploration->workers,
+                             .nurseries = &search->nurseries,
                              .check = check_expectations,
                              .adjust = disturb,
                              .finish = judge,
@@ -194,7 +196,9 @@ bool dp_explore(struct dp_exploration *exploration, struct dp_error *error)
 {
     struct dp_transcript *transcript = &exploration->transcript;
     struct search search = {.exploration = exploration, .heap = transcript->heap};
-    if (!find_failure(&search, error) || !shrink(&search, &exploration->plan, error)) {
+    const bool has_searched = find_failure(&search, error) && shrink(&search, &exploration->plan, error);
+    dp_nurseries_close(&search.nurseries);
+    if (!has_searched) {
         /* The user never saw the file that the error may blame. */
         const char *path = search.scenario.path, *cause = strstr(error->text, ": ");
         if (path && cause && dp_has_prefix(error->text, path))

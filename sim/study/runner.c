@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/system.h"
 #include "runtime/launch.h"
+#include "runtime/nursery.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -25,6 +27,7 @@ struct worker {
     size_t row;
     struct dp_trial trial;
     const char *directory;
+    struct dp_nursery *nursery; /* or null */
     struct dp_heap heap;
 };
 
@@ -136,6 +139,9 @@ static bool start(struct runner *runner, struct worker *worker, struct dp_error 
         !dp_make_directories(path_in(worker, "work"), error))
         return false;
     fflush(NULL);
+    if (worker->nursery)
+        dp_launch_preload(worker->trial.jobs, worker->nursery);
+    worker->trial.jobs->nursery = worker->nursery;
     const pid_t pid = fork();
     if (pid < 0)
         return DP_FAIL(error, "cannot start a run: %s", strerror(errno));
@@ -198,6 +204,10 @@ static bool has_ended(struct runner *runner, const struct worker *worker, int *s
     if (!worker->pid || wait4(worker->pid, status, WNOHANG, &usage) <= 0)
         return false;
     runner->memory.largest_run = fmax(runner->memory.largest_run, 1024 * (double)usage.ru_maxrss);
+    if (worker->nursery)
+        runner->memory.largest_run = fmax(runner->memory.largest_run, worker->nursery->peak);
+    if (worker->nursery && (WIFSIGNALED(*status) || WEXITSTATUS(*status) > DP_EXIT_SIGNAL_BASE))
+        dp_nursery_close(worker->nursery); /* it may have died, or may still be running the trial */
     return true;
 }
 
@@ -224,6 +234,26 @@ static bool run_all(struct runner *runner, struct dp_error *error)
     }
 }
 
+static void open_nurseries(struct dp_nurseries *nurseries, int count)
+{
+    if (nurseries->count >= count)
+        return;
+    dp_nurseries_close(nurseries);
+    void *shared = mmap(NULL, (size_t)count * sizeof *nurseries->items, PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared != MAP_FAILED)
+        *nurseries = (struct dp_nurseries){shared, count};
+}
+
+void dp_nurseries_close(struct dp_nurseries *nurseries)
+{
+    for (int i = 0; i < nurseries->count; i++)
+        dp_nursery_close(&nurseries->items[i]);
+    if (nurseries->items)
+        munmap(nurseries->items, (size_t)nurseries->count * sizeof *nurseries->items);
+    *nurseries = (struct dp_nurseries){0};
+}
+
 bool dp_batch_run(const struct dp_batch *batch, struct dp_error *error)
 {
     struct dp_heap heap;
@@ -234,7 +264,11 @@ bool dp_batch_run(const struct dp_batch *batch, struct dp_error *error)
         return false;
     }
     struct runner runner = {.batch = batch, .workers = DP_NEW_ARRAY(&heap, struct worker, batch->workers)};
+    struct dp_nurseries own = {0}, *nurseries = batch->nurseries ? batch->nurseries : &own;
+    if (batch->scenario->point_count * (size_t)batch->scenario->seed_count > (size_t)batch->workers)
+        open_nurseries(nurseries, batch->workers);
     for (int i = 0; i < batch->workers; i++) {
+        runner.workers[i].nursery = i < nurseries->count ? &nurseries->items[i] : NULL;
         runner.workers[i].directory = dp_format(&heap, "%s/%d", root, i);
         dp_heap_init(&runner.workers[i].heap);
     }
@@ -249,6 +283,7 @@ bool dp_batch_run(const struct dp_batch *batch, struct dp_error *error)
         }
         dp_heap_release(&worker->heap);
     }
+    dp_nurseries_close(ran_all ? &own : nurseries);
     dp_remove_tree(root);
     dp_heap_release(&heap);
     if (runner.fatal_signal)

@@ -13,13 +13,22 @@ struct dp_trial_end {
     const char *output, *errors;
 };
 
+/* One for each worker, in memory that the trials share. All zero holds none. */
+struct dp_nurseries {
+    struct dp_nursery *items;
+    int count;
+};
+
+void dp_nurseries_close(struct dp_nurseries *nurseries);
+
 /* A trial for each point and seed of a scenario. Either callback may stop the batch by failing. */
 struct dp_batch {
     const struct dp_scenario *scenario;
     bool is_live, is_fault_free;
-    int workers;         /* 0 for one for each processor, or for one in all if the runs are live */
-    bool minds_memory;   /* and runs fewer at once where it is short; set when `workers` was 0 */
-    const char *scratch; /* optional: where to make the temporary directory */
+    int workers;                    /* 0 for one for each processor, or for one in all if the runs are live */
+    bool minds_memory;              /* and runs fewer at once where it is short; set when `workers` was 0 */
+    const char *scratch;            /* optional: where to make the temporary directory */
+    struct dp_nurseries *nurseries; /* optional: keeps the program loaded for the next batch */
 
     /* Optional. True for a row that is not to be run. */
     bool (*skips)(void *context, size_t row);

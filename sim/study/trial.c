@@ -11,7 +11,6 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -193,19 +192,12 @@ static bool take_input(const struct maker *maker, const struct dp_element *input
 
 /* The checkpoint config */
 
-static bool names_a_directory(const char *key)
-{
-    return strcasecmp(key, "scratch") == 0 || strcasecmp(key, "persistent") == 0 ||
-           strcasecmp(key, "meta") == 0;
-}
-
 /* The first value of a key stands, and an empty one leaves the key out. */
 static void add_setting(struct dp_element *settings, struct dp_heap *heap, const char *key, const char *value)
 {
-    for (size_t i = 0; i < settings->attribute_count; i++)
-        if (strcasecmp(settings->attributes[i].name, key) == 0)
-            return;
-    DP_APPEND(heap, settings->attributes, settings->attribute_count, (struct dp_attribute){key, value});
+    key = dp_lower_case(dp_copy_text(heap, key));
+    if (!dp_attribute_of(settings, key))
+        dp_attribute_set(heap, settings, key, value);
 }
 
 static bool add_settings_from(const struct maker *maker, const char *path, struct dp_element *settings)
@@ -221,15 +213,14 @@ static bool add_settings_from(const struct maker *maker, const char *path, struc
 
 static bool take_checkpoint(const struct maker *maker, const struct dp_element *checkpoint)
 {
-    if (!dp_element_check(checkpoint, "", dp_format(maker->heap, "file %s", dp_config_keys(maker->heap)),
-                          maker->error))
-        return false;
-    struct dp_element settings = {0};
+    struct dp_element settings = {.name = checkpoint->name};
     const char *file = dp_attribute_of(checkpoint, "file");
     for (size_t i = 0; i < checkpoint->attribute_count; i++)
         if (checkpoint->attributes[i].value != file)
             add_setting(&settings, maker->heap, checkpoint->attributes[i].name,
                         checkpoint->attributes[i].value);
+    if (!dp_element_check(&settings, "", dp_config_keys(maker->heap), maker->error))
+        return false;
     if (file && !add_settings_from(maker, resolve(maker, file), &settings))
         return false;
     add_setting(&settings, maker->heap, "mode", "sync");
@@ -242,7 +233,7 @@ static bool take_checkpoint(const struct maker *maker, const struct dp_element *
         const struct dp_attribute *setting = &settings.attributes[i];
         if (*setting->value)
             dp_text_print(&config, "%s = %s\n", setting->name,
-                          names_a_directory(setting->name)
+                          dp_is_among(setting->name, "scratch persistent meta")
                               ? dp_format(maker->heap, "%s%s", setting->name, maker->suffix)
                               : setting->value);
     }

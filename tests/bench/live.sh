@@ -17,7 +17,7 @@ declare -a peers=()
 build_with() {
     local program
     for program in "$PROGRAMS/pingpong.c" "$PROGRAMS/halo.c" "$BENCH/empty.c"; do
-        "$1" -O2 "$program" -o "$(basename "$program" .c).$2"
+        "$1" -O2 -w "$program" -o "$(basename "$program" .c).$2"
     done
 }
 
