@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Finds the best checkpoint interval by simulation, then runs the same executable live and kills a rank.
-# Usage: demo.sh PREFIX [OPTIONS OF WHATIF]     PREFIX is a build directory or an installation.
+# Usage: PREFIX/share/doppel/demo.sh [OPTIONS OF WHATIF]     PREFIX is a build directory or an installation.
 set -euo pipefail
 
-PREFIX=$(realpath "${1:?usage: demo.sh PREFIX}")
+PREFIX=$(realpath "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/../..")
 readonly PREFIX
 readonly SCENARIOS=$PREFIX/share/doppel/scenarios
 readonly HEAT=$SCENARIOS/programs/heat
@@ -11,7 +11,6 @@ PATH=$PREFIX/bin:$PATH
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-cd "$work"
 
 heading() {
     printf '\n== %s\n' "$1"
@@ -25,8 +24,9 @@ run_heat() {
 }
 
 heading "Simulated: how often should the heat solver checkpoint?"
-doppel whatif "$SCENARIOS/how-often-to-checkpoint.xml" --out "$PREFIX/demo-results" "${@:2}"
+doppel whatif "$SCENARIOS/how-often-to-checkpoint.xml" --out demo-results "$@"
 
+cd "$work"
 printf 'mode = sync\nscratch = scratch\npersistent = persistent\n' >heat.cfg
 
 heading "Simulated: its answer on 32 hosts, when nothing fails"

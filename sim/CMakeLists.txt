@@ -111,8 +111,7 @@ target_link_libraries(doppel PRIVATE doppel_objects)
 set_source_files_properties("${private}" PROPERTIES EXTERNAL_OBJECT ON)
 
 add_subdirectory(cli/wrappers)
+add_subdirectory(install)
 
 install(TARGETS doppel_command RUNTIME DESTINATION bin)
-configure_file(cmake/DoppelTest.cmake "${PROJECT_BINARY_DIR}/lib/cmake/Doppel/DoppelTest.cmake" COPYONLY)
-install(FILES cmake/DoppelTest.cmake DESTINATION lib/cmake/Doppel)
 install(DIRECTORY include/ DESTINATION include)

@@ -33,6 +33,10 @@ if(DOPPEL_SANITIZE)
   add_link_options(${DOPPEL_SANITIZER_FLAGS})
 endif()
 
+# How users' programs are compiled. Without the first flag, a large frame can step over the guard page of a simulated
+# rank's stack. A tail call leaves no return address, and a deadlock report would give its caller's line.
+set(DOPPEL_PROGRAM_FLAGS -fstack-clash-protection -fno-optimize-sibling-calls)
+
 # What code that includes Doppel's private headers needs.
 add_library(doppel_headers INTERFACE)
 target_include_directories(doppel_headers INTERFACE

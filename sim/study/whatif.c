@@ -31,6 +31,12 @@ struct study {
     time_t started_at;
 };
 
+static bool can_redraw_a_line(void)
+{
+    const char *terminal = getenv("TERM");
+    return isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0;
+}
+
 static void show_progress(const struct study *study, bool is_visible)
 {
     static const char bar[] = "##############################";
@@ -172,7 +178,7 @@ int dp_whatif_run(const struct dp_whatif *whatif)
                           .scenario = whatif->scenario,
                           .journal.file = -1,
                           .known_files.heap = whatif->scenario->heap,
-                          .shows_progress = isatty(STDERR_FILENO)};
+                          .shows_progress = can_redraw_a_line()};
     struct dp_error error;
     int status = DP_EXIT_USAGE;
     if (dp_results_open(&study.results, study.scenario, &error) && run_trials(&study, &error))

@@ -143,7 +143,7 @@ static void the_demo_runs(void **state)
 {
     (void)state;
     const struct result result =
-        run("\"$SOURCE/scenarios/demo.sh\" \"$BUILD\" --set seeds=2 --set 'every=15 120' --out results");
+        run("\"$BUILD/share/doppel/demo.sh\" --set seeds=2 --set 'every=15 120' --out results");
     assert_status(result, 0);
     assert_contains(result.out, "The best is every=");
     assert_contains(result.out, "resumed at step 220");

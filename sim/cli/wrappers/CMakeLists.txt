@@ -4,12 +4,14 @@ add_library(doppel_wrapper OBJECT wrapper.c "${base}/error.c" "${base}/files.c" 
 target_link_libraries(doppel_wrapper PUBLIC doppel_strict ${CMAKE_DL_LIBS})
 
 function(doppel_add_compiler_wrapper name suffix compiler variable)
+  list(JOIN DOPPEL_PROGRAM_FLAGS " " program_flags)
   list(JOIN DOPPEL_SANITIZER_FLAGS " " sanitizer_flags)
   add_executable(${name} compiler.c)
   target_link_libraries(${name} PRIVATE doppel_wrapper)
   target_compile_definitions(${name} PRIVATE
     WRAPPER_NAME="${name}" SOURCE_SUFFIX="${suffix}" IS_FORTRAN=$<STREQUAL:${name},doppelfc>
-    DEFAULT_COMPILER="${compiler}" COMPILER_VARIABLE="${variable}" DOPPEL_SANITIZER_FLAGS="${sanitizer_flags}")
+    DEFAULT_COMPILER="${compiler}" COMPILER_VARIABLE="${variable}"
+    DOPPEL_PROGRAM_FLAGS="${program_flags}" DOPPEL_SANITIZER_FLAGS="${sanitizer_flags}")
   add_dependencies(${name} doppel)
   install(TARGETS ${name} RUNTIME DESTINATION bin)
 endfunction()

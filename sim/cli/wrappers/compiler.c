@@ -132,10 +132,7 @@ static struct dp_words compose(struct dp_heap *heap, const struct request *reque
         add_compiler(heap, &command);
     if (parts & COMPILE_FLAGS) {
         dp_add_word(heap, &command, dp_format(heap, "-I%s/include", prefix));
-        /* Without it, a large frame can step over the guard page of a simulated rank's stack. */
-        dp_add_word(heap, &command, "-fstack-clash-protection");
-        /* A tail call leaves no return address, and a deadlock report would give its caller's line. */
-        dp_add_word(heap, &command, "-fno-optimize-sibling-calls");
+        add_all(heap, &command, dp_split(heap, DOPPEL_PROGRAM_FLAGS, " "));
     }
     if ((parts & COMPILE_FLAGS) && IS_FORTRAN) {
         dp_add_word(heap, &command, dp_format(heap, "-I%s/lib/doppel/fortran", prefix));

@@ -2,7 +2,7 @@
 #
 # Adds `doppel test` to the project's ctest. PROGRAM stands in for the program of the scenario's first job, so
 # that the scenario need not know where the build puts it. LIVE runs it on this machine.
-find_program(DOPPEL_COMMAND doppel HINTS "${CMAKE_CURRENT_LIST_DIR}/../../../bin" REQUIRED)
+find_program(DOPPEL_COMMAND doppel HINTS "${CMAKE_CURRENT_LIST_DIR}/../../../bin" NO_DEFAULT_PATH REQUIRED)
 
 function(doppel_add_test)
   cmake_parse_arguments(PARSE_ARGV 0 arg "LIVE" "NAME;SCENARIO;PROGRAM" "")

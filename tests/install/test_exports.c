@@ -1,0 +1,82 @@
+/* What the libraries offer to programs, and to each other. */
+#include "support/harness.h"
+
+static const char *exports_besides(const char *library, const char *pattern)
+{
+    const struct result result = run("nm -D --defined-only \"$BUILD/lib/lib%s.so.1\" > symbols", library);
+    assert_status(result, 0);
+    return run("grep -v ' A DOPPEL_' symbols | cut -d ' ' -f 3 | grep -vE '^(%s)$'", pattern).out;
+}
+
+static void each_library_exports_its_own_calls(void **state)
+{
+    (void)state;
+    static const char entry[] = "__libc_start_main\n";
+    assert_string_equal(exports_besides("mpi_abi", "P?MPI_\\w+|dp_mpi_team@DOPPEL_PRIVATE"), entry);
+    assert_string_equal(exports_besides("veloc-client", "VELOC_\\w+"), entry);
+    assert_string_equal(exports_besides("pvm3", "pvm_\\w+"), entry);
+    assert_string_equal(exports_besides("doppel", "doppel_\\w+@@DOPPEL_1|dp_\\w+@DOPPEL_PRIVATE"), entry);
+    assert_string_equal(exports_besides("doppel-sg", "dp_sg_\\w+@@DOPPEL_PRIVATE"), "");
+    assert_string_equal(exports_besides("doppel-hwloc", "dp_hwloc_\\w+@@DOPPEL_PRIVATE"), "");
+}
+
+static void the_native_calls_are_all_in_the_headers(void **state)
+{
+    (void)state;
+    assert_string_equal(
+        run("nm -D --defined-only \"$BUILD/lib/libdoppel.so.1\" | grep -o 'doppel_\\w*' > calls &&"
+            "grep -ohw 'doppel_\\w*' \"$BUILD\"/include/doppel/*.h > declared &&"
+            "grep -cvxFf declared calls")
+            .out,
+        "0\n");
+}
+
+static void calls_within_a_library_bind_directly(void **state)
+{
+    (void)state;
+    /* A relocation's symbol has a value only if the library defines it. */
+    assert_contains(run("readelf -rW \"$BUILD\"/lib/lib*.so.1 | grep JUMP_SLOT | tee slots").out, "dp_alloc");
+    assert_string_equal(run("grep -vE 'JUMP_SLOT +0+ ' slots").out, "");
+}
+
+static void a_program_cannot_link_to_a_private_name(void **state)
+{
+    (void)state;
+    write_file("app.c",
+               "void dp_alloc(void), dp_mpi_team(void);\nint main(void) { dp_alloc(); dp_mpi_team(); }\n");
+    const struct result result = run("LC_ALL=C doppelcc app.c");
+    assert_contains(result.err, "undefined reference to `dp_alloc'");
+    assert_contains(result.err, "undefined reference to `dp_mpi_team'");
+}
+
+static void a_program_may_use_the_private_names_for_its_own_things(void **state)
+{
+    write_file("own.c", "#include <stdlib.h>\nlong dp_self = 1;\nvoid dp_alloc(void) { abort(); }\n");
+    assert_status(run("doppelcc own.c \"$FIXTURES/outside/uses_mpi.c\" -o app"), 0);
+    assert_string_equal(run("doppel run -n 2 %s ./app", realm(state)).out, "it works\nit works\n");
+}
+
+static void gdb_still_finds_the_running_rank(void **state)
+{
+    (void)state;
+    if (run("readelf -S \"$BUILD/lib/libdoppel.so.1\" | grep -q debug_info").status != 0)
+        skip();
+    assert_status(run("doppelcc -g \"$FIXTURES/outside/uses_mpi.c\" -o app"), 0);
+    assert_contains(run("doppel run -n 2 " SIMULATED " gdb -nx -batch -ex 'break main' -ex run -ex continue "
+                        "-ex 'print dp_self->rank' --args ./app")
+                        .out,
+                    "$1 = 1\n");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(each_library_exports_its_own_calls),
+        TEST(the_native_calls_are_all_in_the_headers),
+        TEST(calls_within_a_library_bind_directly),
+        TEST(a_program_cannot_link_to_a_private_name),
+        TEST_IN_BOTH_REALMS(a_program_may_use_the_private_names_for_its_own_things),
+        TEST(gdb_still_finds_the_running_rank),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
