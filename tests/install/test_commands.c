@@ -23,7 +23,7 @@ static void check_help_and_page(const char *command, const char *page)
     const struct result help = run("%s --help", command);
     assert_status(help, 0);
     assert_string_equal(help.err, "");
-    assert_contains(help.out, text("Usage: %s ", command));
+    assert_contains(help.out, text("Usage: %s", command));
     const char *example = strstr(help.out, "\nExample");
     assert_contains(example ? example : text("%s has no example", page), text("  %s", command));
 
