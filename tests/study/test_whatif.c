@@ -83,7 +83,7 @@ static void a_run_gets_its_inputs_and_gives_its_metrics(void **state)
                "--set out=\"$PWD/seen\"");
     assert_status(result, 0);
     assert_string_equal(column("score"), "25 ");
-    assert_string_equal(read_file("seen"), "MODE = sync\nscratch = scratch\nmax_versions = 3\n");
+    assert_string_equal(read_file("seen"), "mode = sync\nscratch = scratch\nmax_versions = 3\n");
 }
 
 static void a_failing_point_does_not_sink_the_rest(void **state)
