@@ -2,13 +2,15 @@
 
 #include "base/list.h"
 
-#include <inttypes.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { ATTEMPT_DIGITS = 16 };
+enum {
+    ATTEMPT_DIGITS = 16,
+    NUMBER_DIGITS = 10,
+    LONGEST_DECORATION = sizeof DP_SIDE_PREFIX "----.staged" + ATTEMPT_DIGITS + (size_t)3 * NUMBER_DIGITS,
+};
 
 static const char *const SUFFIXES[] = {
     [DP_FILE_DATA] = ".dat",           [DP_FILE_SHA] = ".dat.chksum",    [DP_FILE_AGGREGATE] = ".dat",
@@ -31,18 +33,39 @@ bool dp_check_name(const char *name, struct dp_error *error)
                    DP_NAME_SIZE - 1);
 }
 
+/* Each put_ function returns the end of what it wrote. With printf, naming files would be a tenth of what a
+ * simulated checkpoint costs. */
+
+/* A dash and an unpadded number. */
+static char *put_number(char *end, unsigned number)
+{
+    char digits[NUMBER_DIGITS], *first = digits + sizeof digits;
+    do
+        *--first = (char)('0' + number % 10);
+    while ((number /= 10) > 0);
+    *end++ = '-';
+    return mempcpy(end, first, (size_t)(digits + sizeof digits - first));
+}
+
+static char *put_attempt(char *end, uint64_t attempt)
+{
+    *end++ = '-';
+    for (int digit = ATTEMPT_DIGITS - 1; digit >= 0; digit--)
+        *end++ = "0123456789abcdef"[attempt >> 4 * digit & 15];
+    return end;
+}
+
 void dp_format_file_name(char *text, size_t size, const struct dp_rank_part *part, enum dp_file_kind kind)
 {
-    const char *suffix = SUFFIXES[kind];
-    if (kind == DP_FILE_DATA || kind == DP_FILE_SHA)
-        snprintf(text, size, "%s-%u-%d%s", part->name, part->owner, part->version, suffix);
-    else if (kind == DP_FILE_AGGREGATE)
-        snprintf(text, size, "%s-agg-%d%s", part->name, part->version, suffix);
-    else if (kind == DP_FILE_DRAFT)
-        snprintf(text, size, DP_SIDE_PREFIX "%s-%u%s", part->name, part->owner, suffix);
-    else
-        snprintf(text, size, DP_SIDE_PREFIX "%s-%u-%d-%d-%016" PRIx64 "%s", part->name, part->owner,
-                 part->version, part->ranks, part->attempt, suffix);
+    DP_ASSERT(strlen(part->name) + LONGEST_DECORATION < size);
+    const bool is_side = kind != DP_FILE_DATA && kind != DP_FILE_SHA && kind != DP_FILE_AGGREGATE;
+    char *end = stpcpy(stpcpy(text, is_side ? DP_SIDE_PREFIX : ""), part->name);
+    end = kind == DP_FILE_AGGREGATE ? stpcpy(end, "-agg") : put_number(end, part->owner);
+    if (kind != DP_FILE_DRAFT)
+        end = put_number(end, (unsigned)part->version);
+    if (is_side && kind != DP_FILE_DRAFT)
+        end = put_attempt(put_number(end, (unsigned)part->ranks), part->attempt);
+    stpcpy(end, SUFFIXES[kind]);
 }
 
 /* Each take_ function moves `*text` past what it recognises. */

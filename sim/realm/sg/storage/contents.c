@@ -78,7 +78,8 @@ static void drop_chunk(struct dp_chunk_pool *pool, struct dp_chunk *chunk)
     dp_free(chunk);
 }
 
-static struct dp_chunk *new_chunk(struct dp_chunk_pool *pool)
+/* It is empty, with room for `room` bytes. */
+static struct dp_chunk *new_chunk(struct dp_chunk_pool *pool, size_t room)
 {
     const bool spills = pool->memory_used >= pool->memory_limit;
     if (spills && pool->spill < 0 && !open_spill(pool))
@@ -86,7 +87,7 @@ static struct dp_chunk *new_chunk(struct dp_chunk_pool *pool)
     struct dp_chunk *chunk = DP_NEW(NULL, struct dp_chunk);
     chunk->sharers = 1;
     if (!spills)
-        chunk->bytes = dp_alloc(NULL, 0);
+        chunk->bytes = dp_resize(NULL, NULL, room);
     else
         chunk->slot = pool->free_count > 0 ? pool->free_slots[--pool->free_count] : pool->slot_count++;
     return chunk;
@@ -109,11 +110,11 @@ static bool put_bytes(struct dp_chunk_pool *pool, struct dp_chunk *chunk, size_t
     return true;
 }
 
-/* Replaces a chunk, which may be null, by an unshared one with its first `length` bytes. */
+/* Replaces a chunk by an unshared one with its first `length` bytes. */
 static bool rewrite_chunk(struct dp_chunk_pool *pool, struct dp_chunk **chunk, size_t length)
 {
     unsigned char *kept = dp_resize(NULL, NULL, length);
-    struct dp_chunk *fresh = read_chunk(pool, *chunk, 0, kept, length) ? new_chunk(pool) : NULL;
+    struct dp_chunk *fresh = read_chunk(pool, *chunk, 0, kept, length) ? new_chunk(pool, length) : NULL;
     const bool is_done = fresh && put_bytes(pool, fresh, 0, kept, length);
     drop_chunk(pool, is_done ? *chunk : fresh);
     if (is_done)
@@ -125,8 +126,12 @@ static bool rewrite_chunk(struct dp_chunk_pool *pool, struct dp_chunk **chunk, s
 static bool write_chunk(struct dp_chunk_pool *pool, struct dp_chunk **chunk, size_t offset, const void *bytes,
                         size_t size)
 {
-    if (!*chunk || (*chunk)->sharers > 1) {
-        const size_t length = *chunk ? (*chunk)->length : 0;
+    if (!*chunk)
+        *chunk = new_chunk(pool, offset + size);
+    if (!*chunk)
+        return false;
+    if ((*chunk)->sharers > 1) {
+        const size_t length = (*chunk)->length;
         if (!rewrite_chunk(pool, chunk, offset + size >= length ? MIN(offset, length) : length))
             return false;
     }

@@ -8,7 +8,7 @@
 
 struct directory {
     struct dp_named named; /* by its path, which is empty for the root */
-    struct dp_named *entries;
+    struct dp_index entries;
     struct dp_link unsynced;
     bool has_real_entries;
 };
@@ -21,6 +21,7 @@ struct entry {
     bool is_directory;
     struct dp_link unsynced_in_directory, unsynced_in_volume;
     int writer;
+    char name[];
 };
 
 static bool fail(int code)
@@ -152,7 +153,6 @@ static void settle(struct entry *entry)
     dp_list_remove(&entry->unsynced_in_volume);
     if (!entry->inode && !entry->is_directory) {
         dp_index_remove(&entry->directory->entries, &entry->named);
-        dp_free(entry->named.name);
         dp_free(entry);
     }
 }
@@ -176,11 +176,12 @@ static struct entry *as_entry(struct dp_named *named)
 
 static struct entry *entry_in(struct directory *directory, const char *name, bool creates)
 {
-    struct entry *entry = as_entry(dp_index_find(directory->entries, name));
+    struct entry *entry = as_entry(dp_index_find(&directory->entries, name));
     if (entry || !creates)
         return entry;
-    entry = DP_NEW(NULL, struct entry);
-    entry->named.name = dp_copy_text(NULL, name);
+    const size_t name_size = strlen(name) + 1;
+    entry = dp_alloc(NULL, sizeof *entry + name_size);
+    entry->named.name = memcpy(entry->name, name, name_size);
     entry->directory = directory;
     dp_list_init(&entry->unsynced_in_directory);
     dp_list_init(&entry->unsynced_in_volume);
@@ -196,11 +197,12 @@ static struct directory *directory_at(struct dp_volume *volume, const char *path
     char name[PATH_MAX];
     memcpy(name, path, length);
     name[length] = '\0';
-    struct dp_named *named = dp_index_find(volume->directories, name);
+    struct dp_named *named = dp_index_find(&volume->directories, name);
     if (named)
         return DP_CONTAINER_OF(named, struct directory, named);
     struct directory *directory = DP_NEW(NULL, struct directory);
     directory->named.name = dp_copy_text(NULL, name);
+    dp_index_init(&directory->entries);
     dp_list_init(&directory->unsynced);
     dp_index_add(&volume->directories, &directory->named);
     return directory;
@@ -290,7 +292,7 @@ bool dp_volume_make_directory(struct dp_volume *volume, const char *path)
 struct dp_words dp_volume_list(struct dp_volume *volume, const char *path, const char *prefix,
                                struct dp_heap *heap)
 {
-    struct dp_named *entries = open_directory(volume, path, strlen(path))->entries;
+    struct dp_index *entries = &open_directory(volume, path, strlen(path))->entries;
     struct dp_words names = {0};
     const size_t length = strlen(prefix);
     for (struct dp_named *named = dp_index_from(entries, prefix);
@@ -359,6 +361,7 @@ bool dp_volume_remove(struct dp_volume *volume, const char *path, int host)
 void dp_volume_init(struct dp_volume *volume, struct dp_chunk_pool *pool)
 {
     *volume = (struct dp_volume){.pool = pool};
+    dp_index_init(&volume->directories);
     dp_list_init(&volume->unsynced_entries);
     dp_list_init(&volume->unsynced_inodes);
 }
@@ -383,9 +386,9 @@ void dp_volume_crash(struct dp_volume *volume, int host)
 void dp_volume_wipe(struct dp_volume *volume)
 {
     volume->shows_real_files = false;
-    while (volume->directories) {
-        struct directory *directory = DP_CONTAINER_OF(volume->directories, struct directory, named);
-        for (struct entry *entry; (entry = as_entry(directory->entries)); settle(entry)) {
+    for (struct dp_named *named; (named = dp_index_any(&volume->directories));) {
+        struct directory *directory = DP_CONTAINER_OF(named, struct directory, named);
+        for (struct entry *entry; (entry = as_entry(dp_index_any(&directory->entries))); settle(entry)) {
             entry->is_directory = false;
             point(entry, NULL);
         }

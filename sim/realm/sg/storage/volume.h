@@ -15,7 +15,7 @@ struct dp_volume {
     bool shows_real_files;
     const char *node_directory;
 
-    struct dp_named *directories;
+    struct dp_index directories;
     struct dp_link unsynced_entries, unsynced_inodes;
 };
 
