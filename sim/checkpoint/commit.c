@@ -226,6 +226,7 @@ static bool commit(struct dp_checkpointer *checkpointer)
         return false;
     }
     dp_announce(checkpointer, DP_CONTROL_COMMITTED, 0);
+    checkpointer->self->ledger->checkpoint_bytes += part->size;
     publish_and_prune(checkpointer, encodes);
     if (flushes)
         checkpointer->timing.flushed_at = checkpointer->timing.began_at;

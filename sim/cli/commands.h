@@ -16,6 +16,7 @@ struct dp_command {
 
 extern const struct dp_command dp_run_command;
 extern const struct dp_command dp_whatif_command;
+extern const struct dp_command dp_advise_command;
 extern const struct dp_command dp_merge_command;
 extern const struct dp_command dp_test_command;
 extern const struct dp_command dp_explore_command;

@@ -60,5 +60,6 @@ void dp_ledger_add(struct dp_ledger *sum, const struct dp_ledger *more)
         sum->messages[path] += more->messages[path];
     sum->bytes += more->bytes;
     sum->failovers += more->failovers;
+    sum->checkpoint_bytes += more->checkpoint_bytes;
     sum->waited += more->waited;
 }

@@ -90,6 +90,7 @@ struct dp_ledger {
     uint64_t messages[DP_PATH_COUNT]; /* sent, those of collectives included */
     uint64_t bytes;                   /* of their payloads */
     uint64_t failovers;               /* moves to another path, of its channels to higher ranks */
+    uint64_t checkpoint_bytes;        /* of its parts of those that committed */
     double waited;                    /* seconds spent waiting or polling, which the realm counts */
 };
 

@@ -107,6 +107,8 @@ static json_t *report_json(const struct dp_report *report)
         {"restarts", json_integer(report->restarts)},
         {"failovers", json_integer((json_int_t)report->traffic.failovers)},
         {"checkpoints", json_integer(report->checkpoints)},
+        {"checkpoint_bytes", json_integer((json_int_t)report->traffic.checkpoint_bytes)},
+        {"last_version", json_integer(report->last_version)},
         {"event_hash", report->is_simulated ? json_sprintf("%016" PRIx64, report->event_hash) : json_null()},
         {"time", time_json(&report->time)},
         {"paths", paths_json(report)},

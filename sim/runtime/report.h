@@ -36,6 +36,7 @@ struct dp_report {
     double makespan;
     struct dp_ledger traffic; /* of all ranks and incarnations */
     int failures, restarts, checkpoints;
+    int last_version; /* to commit, if any did */
     struct dp_time_parts time;
     struct dp_fired_fault *faults;
     size_t fault_count;

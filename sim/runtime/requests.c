@@ -102,6 +102,7 @@ void dp_member_on_control(struct dp_member *member, const struct dp_control *mes
         break;
     case DP_CONTROL_COMMITTED:
         run->report.checkpoints++;
+        run->report.last_version = message->version;
         break;
     case DP_CONTROL_RESTORED:
         note_restore(run, message);

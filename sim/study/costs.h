@@ -1,0 +1,18 @@
+/* What a checkpoint and a restart cost a job: the stand-in takes one at full scale, loses a host, and
+ * restarts. */
+#pragma once
+
+#include "runtime/options.h"
+
+/* Seconds, for the slowest rank. */
+struct dp_costs {
+    int ranks;
+    double checkpoint; /* for which it blocks */
+    double flush;      /* that then goes on beside the program */
+    double restart;
+    const char *level; /* the dearest that the restart used */
+};
+
+/* `job` gives the machine and what a rank holds. `config_path` may be null, for a scenario's defaults. */
+bool dp_costs_measure(const struct dp_options *job, const char *config_path, struct dp_costs *costs,
+                      struct dp_error *error);
