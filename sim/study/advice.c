@@ -44,9 +44,10 @@ static void print_row(const struct dp_advice *advice, const struct dp_intervals 
     const char *verdict = interval == intervals->best                    ? "  best"
                           : dp_interval_beats(intervals->best, interval) ? ""
                                                                          : "  as good";
+    const double overhead = 100 * (makespan.mean / advice->work - 1);
     const int decimals = makespan.mean >= 1e4 ? 0 : 3;
-    printf("%14.*f +- %-9.*f%10.3g%%%14.*f%s\n", decimals, makespan.mean, decimals, makespan.margin,
-           100 * (makespan.mean / advice->work - 1), decimals,
+    printf("%14.*f +- %-9.*f%10.*f%%%14.*f%s\n", decimals, makespan.mean, decimals, makespan.margin,
+           overhead < 1 ? 4 : 1, overhead, decimals,
            dp_daly_makespan(intervals->job, advice->work, interval->seconds), verdict);
 }
 

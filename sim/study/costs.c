@@ -11,6 +11,7 @@
 struct probe {
     const struct dp_options *job;
     const char *victim; /* null until a run of one rank has named the first host */
+    bool is_async;
     struct dp_costs *costs;
 };
 
@@ -68,19 +69,21 @@ static bool read_figures(void *context, size_t row, const struct dp_trial_end *e
                               "give the config a persistent directory, or redundancy");
     costs->level = dp_copy_text(probe->job->heap, level);
     costs->checkpoint = figure(end->output, "blocked");
-    costs->flush = figure(end->output, "flushed") - costs->checkpoint;
+    costs->flush = probe->is_async ? figure(end->output, "flushed") - costs->checkpoint : 0;
     costs->restart = figure(end->output, "restarted");
     return true;
 }
 
 /* The first checkpoint must reach every level that any will. */
-static bool use_config(struct dp_scenario *scenario, const char *path, struct dp_error *error)
+static bool use_config(struct probe *probe, struct dp_scenario *scenario, const char *path,
+                       struct dp_error *error)
 {
     struct dp_heap *heap = scenario->heap;
     struct dp_element *settings = dp_scenario_find(scenario, "checkpoint");
     struct dp_config config;
     if (!dp_config_read(&config, path, heap, error))
         return false;
+    probe->is_async = config.mode == DP_MODE_ASYNC;
     dp_attribute_set(heap, settings, "file", dp_absolute_path(heap, NULL, path));
     if (config.persistent_interval > 0)
         dp_attribute_set(heap, settings, "persistent_interval", "0");
@@ -96,7 +99,7 @@ bool dp_costs_measure(const struct dp_options *job, const char *config_path, str
     struct probe probe = {.job = job, .costs = costs};
     const struct dp_batch batch = {
         .scenario = &scenario, .workers = 1, .adjust = set_up, .finish = read_figures, .context = &probe};
-    if ((config_path && !use_config(&scenario, config_path, error)) || !dp_batch_run(&batch, error))
+    if ((config_path && !use_config(&probe, &scenario, config_path, error)) || !dp_batch_run(&batch, error))
         return false;
     return dp_batch_run(&batch, error); /* now with a victim */
 }

@@ -71,6 +71,7 @@ static void costs_come_from_the_storage_and_the_settings(void **state)
     const struct result sync = run(MEASURE "%s --config sync.cfg", options);
     assert_status(sync, 0);
     assert_contains(sync.out, "Take no checkpoint");
+    assert_lacks(sync.out, "flush goes on");
     assert_near(number_after(sync.out, "blocks it for"), 83, 1);
     assert_true(number_after(sync.out, "restarts from persistent in") > 10);
 
