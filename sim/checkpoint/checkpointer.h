@@ -30,9 +30,6 @@ bool dp_checkpointer_clean(struct dp_checkpointer *checkpointer, const char *nam
 /* Collective. Whether Daly's interval has passed since the last checkpoint. Fails if no MTBF is known. */
 bool dp_checkpoint_is_due(struct dp_checkpointer *checkpointer, bool *is_due);
 
-/* Daly's estimate of the best time to work between checkpoints, for the MTBF of the whole job. */
-double dp_daly_interval(double cost, double mtbf);
-
 /* Collective: waits for the last flush, and checkpoints all regions. */
 bool dp_checkpoint_take(struct dp_checkpointer *checkpointer, const char *name, int version);
 

@@ -6,6 +6,7 @@
  *      Only now does a rank replace or prune anything, and start its flush. */
 #include "checkpoint/state.h"
 
+#include "base/daly.h"
 #include "base/files.h"
 #include "base/hash.h"
 #include "checkpoint/part.h"
@@ -36,12 +37,6 @@ static bool agree_on_passing(const struct dp_checkpointer *checkpointer, double 
     return is_due;
 }
 
-double dp_daly_interval(double cost, double mtbf)
-{
-    const double ratio = cost / (2 * mtbf);
-    return ratio < 1 ? sqrt(2 * cost * mtbf) * (1 + sqrt(ratio) / 3 + ratio / 9) - cost : mtbf;
-}
-
 bool dp_checkpoint_is_due(struct dp_checkpointer *checkpointer, bool *is_due)
 {
     const struct dp_job_facts *facts = &checkpointer->self->job->facts;
@@ -56,7 +51,8 @@ bool dp_checkpoint_is_due(struct dp_checkpointer *checkpointer, bool *is_due)
     const double cost = checkpointer->timing.costs_measured > 0
                             ? checkpointer->timing.total_cost / checkpointer->timing.costs_measured
                             : fmax(facts->checkpoint_time, 0);
-    *is_due = agree_on_passing(checkpointer, dp_daly_interval(cost, mtbf / facts->node_count));
+    const struct dp_daly job = {.mtbf = mtbf / facts->node_count, .checkpoint = cost};
+    *is_due = agree_on_passing(checkpointer, dp_daly_interval(job));
     return true;
 }
 

@@ -39,8 +39,8 @@ static int run(int argc, char **argv)
         dp_study_load(&request, request.operands.items[0], &scenario, &error)) {
         const char *directory =
             request.destination ? request.destination : default_directory(&heap, scenario.path, shard);
-        status =
-            dp_whatif_run(&(struct dp_whatif){&scenario, directory, request.workers, request.is_live, shard});
+        status = dp_whatif_run(&(struct dp_whatif){&scenario, directory, request.workers, request.is_live,
+                                                   shard, request.overrides});
     } else {
         status = dp_refuse(&error);
     }

@@ -70,6 +70,23 @@ static json_t *restores_json(const struct dp_report *report)
     return restores;
 }
 
+static json_t *moments_json(struct dp_moments moments)
+{
+    json_t *times = json_array();
+    for (size_t i = 0; i < moments.count; i++)
+        json_array_append_new(times, json_real(moments.times[i]));
+    return times;
+}
+
+static json_t *links_json(const struct dp_report *report)
+{
+    json_t *links = json_array();
+    for (const struct dp_link_load *link = report->links; link < report->links + report->link_count; link++)
+        json_array_append_new(links, json_pack("{so sf so?}", "name", name_json(link->name), "bytes",
+                                               link->bytes, "busy", json_real(link->seconds)));
+    return links;
+}
+
 static json_t *paths_json(const struct dp_report *report)
 {
     json_t *paths = json_object();
@@ -96,6 +113,7 @@ static json_t *report_json(const struct dp_report *report)
         {"realm", json_string(report->is_simulated ? "sg" : "rl")},
         {"seed", json_integer((json_int_t)report->seed)},
         {"ranks", json_integer(report->ranks)},
+        {"nodes", json_integer(report->nodes)},
         {"outcome", json_string(outcome_names[report->outcome])},
         {"exit_status", json_integer(report->exit_status)},
         {"makespan", json_real(report->makespan)},
@@ -115,6 +133,9 @@ static json_t *report_json(const struct dp_report *report)
         {"faults", faults_json(report)},
         {"unfired_faults", words_json(report->unfired_faults)},
         {"restores", restores_json(report)},
+        {"commit_times", moments_json(report->commit_times)},
+        {"restart_times", moments_json(report->restart_times)},
+        {"links", links_json(report)},
     };
     json_t *json = json_object();
     for (size_t i = 0; i < DP_COUNT_OF(fields); i++)
@@ -151,10 +172,22 @@ static void add_time(struct dp_time_parts *sum, const struct dp_time_parts *more
     sum->downtime += more->downtime * share;
 }
 
+static void add_moments(struct dp_moments *whole, struct dp_moments more, double start, struct dp_heap *heap)
+{
+    for (size_t i = 0; i < more.count; i++)
+        DP_APPEND(heap, whole->times, whole->count, start + more.times[i]);
+}
+
 static void add_events(struct dp_report *whole, const struct dp_report *job, struct dp_heap *heap)
 {
     const double start = job->arrival + job->queued;
-    whole->makespan = fmax(whole->makespan, start + job->makespan);
+    if (start + job->makespan >= whole->makespan) {
+        whole->makespan = start + job->makespan;
+        memcpy(whole->links, job->links, sizeof whole->links);
+        whole->link_count = job->link_count;
+    }
+    add_moments(&whole->commit_times, job->commit_times, start, heap);
+    add_moments(&whole->restart_times, job->restart_times, start, heap);
     for (size_t i = 0; i < job->fault_count; i++) {
         DP_APPEND(heap, whole->faults, whole->fault_count, job->faults[i]);
         whole->faults[whole->fault_count - 1].time += start;
@@ -181,6 +214,7 @@ struct dp_report dp_report_merge(const struct dp_report *jobs, size_t count, str
         }
         whole.event_hash = dp_hash_add(whole.event_hash, job->event_hash);
         whole.queued += job->queued / (double)count;
+        whole.nodes += job->nodes;
         whole.failures += job->failures;
         whole.restarts += job->restarts;
         whole.checkpoints += job->checkpoints;

@@ -1,6 +1,7 @@
 /* What became of a job. */
 #pragma once
 
+#include "realm/machine.h"
 #include "runtime/fault.h"
 #include "runtime/timesheet.h"
 
@@ -25,11 +26,18 @@ struct dp_restore {
     enum dp_level level;
 };
 
+enum { DP_REPORTED_LINKS = 8 };
+
+struct dp_moments {
+    double *times;
+    size_t count;
+};
+
 struct dp_report {
     const char *name; /* or null */
     bool is_simulated;
     uint64_t seed, event_hash;
-    int ranks;
+    int ranks, nodes;
     enum dp_outcome outcome;
     int exit_status;
     double arrival, queued; /* the job started at their sum, and its other times count from there */
@@ -43,6 +51,9 @@ struct dp_report {
     struct dp_words unfired_faults;
     struct dp_restore *restores;
     size_t restore_count;
+    struct dp_moments commit_times, restart_times;
+    struct dp_link_load links[DP_REPORTED_LINKS]; /* the whole machine's busiest, at the job's end */
+    size_t link_count;
     const struct dp_report *jobs; /* of a merged report */
     size_t job_count;
 };

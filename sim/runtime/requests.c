@@ -103,6 +103,7 @@ void dp_member_on_control(struct dp_member *member, const struct dp_control *mes
     case DP_CONTROL_COMMITTED:
         run->report.checkpoints++;
         run->report.last_version = message->version;
+        dp_run_note_moment(run, &run->report.commit_times, message->time - run->origin);
         break;
     case DP_CONTROL_RESTORED:
         note_restore(run, message);

@@ -19,6 +19,11 @@ double dp_run_now(const struct dp_run *run)
     return run->machine->ops->now(run->machine) - run->origin;
 }
 
+void dp_run_note_moment(const struct dp_run *run, struct dp_moments *moments, double time)
+{
+    DP_APPEND(run->options->heap, moments->times, moments->count, time);
+}
+
 void dp_run_say(const struct dp_run *run, const char *format, ...)
 {
     struct dp_error line;
@@ -75,6 +80,7 @@ static bool take_slots(struct dp_run *run, struct dp_error *error)
         dp_run_say(run, "notice: %d ranks share %d core%s", ranks, cores, cores == 1 ? "" : "s");
     run->facts.is_oversubscribed = ranks > cores;
     run->report.ranks = placement->rank_count;
+    run->report.nodes = placement->node_count;
     run->node_has_crashed = DP_NEW_ARRAY(options->heap, bool, dp_machine_host_room(run->machine));
     dp_timesheet_init(&run->timesheet, options->heap, placement->rank_count);
     return true;
@@ -160,6 +166,8 @@ void dp_run_start(struct dp_run *run)
     dp_job_advance(&run->state, DP_JOB_STARTS);
     run->facts.incarnation = run->report.restarts;
     dp_timesheet_start(&run->timesheet, run->report.restarts ? dp_run_now(run) : 0);
+    if (run->report.restarts > 0)
+        dp_run_note_moment(run, &run->report.restart_times, dp_run_now(run));
 
     const struct dp_placement *placement = &run->placement;
     struct dp_error error;
@@ -322,6 +330,9 @@ static int write_report(struct dp_run *run)
         report->makespan = dp_run_now(run);
         report->time = dp_timesheet_close(&run->timesheet, report->makespan, run->ended_down);
     }
+    if (report->is_simulated)
+        report->link_count = run->machine->ops->busiest_links(run->machine, run->options->heap, report->links,
+                                                              DP_REPORTED_LINKS);
     if (report->is_simulated)
         report->event_hash =
             dp_hash_mix(dp_hash_add(report->event_hash, run->machine->ops->event_hash(run->machine)));

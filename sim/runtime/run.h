@@ -105,6 +105,8 @@ bool dp_signal_ends_job(int signal);
 /* On the job's own clock. */
 double dp_run_now(const struct dp_run *run);
 
+void dp_run_note_moment(const struct dp_run *run, struct dp_moments *moments, double time);
+
 /* One line, to whoever submitted the job. */
 void dp_run_say(const struct dp_run *run, const char *format, ...) DP_PRINTF(2);
 

@@ -1,10 +1,12 @@
 #include "study/archive.h"
 
 #include "base/files.h"
+#include "study/page/page.h"
 #include "study/summary.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { FORMAT = 1 };
 
@@ -16,6 +18,19 @@ static const char *json_path(struct dp_heap *heap, const char *directory)
 static const char *csv_path(struct dp_heap *heap, const char *directory)
 {
     return dp_format(heap, "%s/results.csv", directory);
+}
+
+static const char *page_path(struct dp_heap *heap, const char *directory)
+{
+    return dp_format(heap, "%s/report.html", directory);
+}
+
+static size_t first_missing(const struct dp_results *results)
+{
+    size_t row = 0;
+    while (row < results->row_count && results->rows[row])
+        row++;
+    return row;
 }
 
 /* Writing */
@@ -67,18 +82,29 @@ bool dp_archive_check(const struct dp_scenario *scenario, const char *directory,
                 return false;
     return check_text(scenario->name, error) && dp_make_directories(directory, error) &&
            dp_check_writable(csv_path(scenario->heap, directory), error) &&
+           dp_check_writable(page_path(scenario->heap, directory), error) &&
            dp_check_writable(json_path(scenario->heap, directory), error);
 }
 
-bool dp_archive_write(const struct dp_results *results, const char *fingerprint, const char *directory,
-                      struct dp_error *error)
+static bool write_page(const struct dp_results *results, struct dp_recipe recipe, const char *path,
+                       struct dp_error *error)
+{
+    if (first_missing(results) == results->row_count)
+        return dp_page_write(results, recipe, path, error);
+    unlink(path); /* it would tell of other results than those beside it */
+    return true;
+}
+
+bool dp_archive_write(const struct dp_results *results, const char *fingerprint, struct dp_recipe recipe,
+                      const char *directory, struct dp_error *error)
 {
     struct dp_heap *heap = results->scenario->heap;
     json_t *runs = json_array();
     for (size_t row = 0; row < results->row_count; row++)
         if (results->rows[row])
             json_array_append_new(runs, describe_run(results, row));
-    json_t *archive = json_pack("{si ss so so}", "format", FORMAT, "fingerprint", fingerprint, "study",
+    json_t *archive = json_pack("{si ss s{ss? sb} so so}", "format", FORMAT, "fingerprint", fingerprint,
+                                "repeat", "command", recipe.command, "sets_seed", recipe.sets_seed, "study",
                                 describe_study(results), "runs", runs);
     char *text = json_dumps(archive, JSON_INDENT(1));
     DP_ASSERT(text);
@@ -87,7 +113,8 @@ bool dp_archive_write(const struct dp_results *results, const char *fingerprint,
     text[length] = '\n';
     const bool is_written = dp_write_file(json_path(heap, directory), text, length + 1, error);
     free(text);
-    return is_written && dp_results_write_csv(results, csv_path(heap, directory), error);
+    return is_written && dp_results_write_csv(results, csv_path(heap, directory), error) &&
+           write_page(results, recipe, page_path(heap, directory), error);
 }
 
 /* Merging */
@@ -97,6 +124,7 @@ struct merger {
     json_t *first; /* the first shard's archive, whose strings the scenario borrows */
     struct dp_scenario scenario;
     struct dp_results results;
+    struct dp_recipe recipe;
 };
 
 static bool take_sweep(struct dp_scenario *scenario, json_t *description)
@@ -162,6 +190,13 @@ static bool take_runs(struct dp_results *results, const json_t *runs)
     return json_is_array(runs);
 }
 
+/* Results may lack one. */
+static struct dp_recipe take_recipe(const json_t *description)
+{
+    return (struct dp_recipe){.command = json_string_value(json_object_get(description, "command")),
+                              .sets_seed = json_is_true(json_object_get(description, "sets_seed"))};
+}
+
 static bool agree_on(const json_t *a, const json_t *b, const char *key)
 {
     return json_equal(json_object_get(a, key), json_object_get(b, key));
@@ -173,6 +208,7 @@ static bool take_archive(struct merger *merger, json_t *archive, const char *pat
         return DP_FAIL(error, "%s does not hold results in format %d, which this Doppel reads", path, FORMAT);
     if (!merger->first) {
         merger->first = json_incref(archive);
+        merger->recipe = take_recipe(json_object_get(archive, "repeat"));
         if (!json_is_string(json_object_get(archive, "fingerprint")) ||
             !take_study(merger, json_object_get(archive, "study"), path))
             return DP_FAIL(error, "%s is damaged", path);
@@ -197,12 +233,11 @@ static bool take_shard(struct merger *merger, const char *directory, struct dp_e
 
 static bool check_whole(const struct dp_results *results, struct dp_error *error)
 {
-    size_t missing = 0, first = 0;
+    size_t missing = 0;
     for (size_t row = 0; row < results->row_count; row++)
-        if (!results->rows[row] && missing++ == 0)
-            first = row;
+        missing += !results->rows[row];
     return missing == 0 || DP_FAIL(error, "%zu of %zu runs are missing, the first of them from shard %zu",
-                                   missing, results->row_count, first + 1);
+                                   missing, results->row_count, first_missing(results) + 1);
 }
 
 int dp_archive_merge(struct dp_heap *heap, struct dp_words shards, const char *directory)
@@ -215,7 +250,7 @@ int dp_archive_merge(struct dp_heap *heap, struct dp_words shards, const char *d
     is_sound =
         is_sound && check_whole(&merger.results, &error) && dp_make_directories(directory, &error) &&
         dp_archive_write(&merger.results, json_string_value(json_object_get(merger.first, "fingerprint")),
-                         directory, &error);
+                         merger.recipe, directory, &error);
     if (!is_sound)
         dp_say("%s", error.text);
     const int status = is_sound ? dp_summary_conclude(&merger.results, directory) : DP_EXIT_USAGE;

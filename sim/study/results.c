@@ -1,6 +1,7 @@
 #include "study/results.h"
 
 #include "base/files.h"
+#include "study/detail.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -24,7 +25,8 @@ static bool add_metric(struct dp_results *results, const struct dp_element *elem
 {
     struct dp_heap *heap = results->scenario->heap;
     struct dp_metric metric = {.name = dp_attribute_of(element, "name")};
-    if (!*metric.name || dp_words_hold(results->columns, metric.name))
+    if (!*metric.name || strcmp(metric.name, DP_DETAIL_KEY) == 0 ||
+        dp_words_hold(results->columns, metric.name))
         return DP_FAIL(error, "a metric needs a name of its own, which '%s' is not", metric.name);
     if (!dp_compile_pattern(&metric.pattern, dp_attribute_of(element, "pattern"), error))
         return false;
@@ -118,6 +120,9 @@ void dp_results_add(struct dp_results *results, size_t row, const struct dp_tria
     add_fields(fields, "", end->report);
     for (size_t i = 0; i < results->metric_count; i++)
         json_object_set_new(fields, results->metrics[i].name, measure(&results->metrics[i], end->output));
+    if (end->report)
+        json_object_set_new(fields, DP_DETAIL_KEY,
+                            dp_detail_of(end, row % (size_t)results->scenario->seed_count == 0));
     results->rows[row] = fields;
 }
 

@@ -114,3 +114,16 @@ bool dp_sweep_values(struct dp_heap *heap, const char *text, size_t most, struct
     }
     return true;
 }
+
+const char *dp_sweep_spelling(struct dp_heap *heap, const char *value)
+{
+    if (*value && !strpbrk(value, " \t\r\n\"',;"))
+        return value;
+    struct dp_text spelling = {.heap = heap};
+    dp_text_print(&spelling, "\"");
+    for (const char *letter = value; *letter; letter++)
+        dp_text_append(&spelling, *letter == '"' ? "\"'\"'\"" : letter, *letter == '"' ? 5 : 1);
+    const bool ends_like_a_list = *value && strchr(",;", value[strlen(value) - 1]);
+    dp_text_print(&spelling, "\"%s", ends_like_a_list ? "," : "");
+    return spelling.bytes;
+}

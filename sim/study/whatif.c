@@ -158,7 +158,9 @@ static bool run_trials(struct study *study, struct dp_error *error)
     show_progress(study, true);
     const bool ran_all = dp_batch_run(&batch, error);
     show_progress(study, false);
-    return ran_all && dp_archive_write(&study->results, fingerprint_study(study), directory, error);
+    const struct dp_recipe recipe =
+        dp_recipe_of(study->scenario, study->whatif->overrides, study->whatif->is_live);
+    return ran_all && dp_archive_write(&study->results, fingerprint_study(study), recipe, directory, error);
 }
 
 static int conclude(const struct study *study)

@@ -9,7 +9,8 @@ struct dp_whatif {
     const char *directory; /* for the results; it is created if need be */
     int workers;           /* 0 for one per processor, or live for one run at a time */
     bool is_live;
-    struct dp_shard shard; /* all zero for the whole study */
+    struct dp_shard shard;     /* all zero for the whole study */
+    struct dp_words overrides; /* what --set did to the scenario, for the command that repeats a run */
 };
 
 /* Runs what the directory does not hold yet, writes the results, and prints the summary. Returns 0, 1 if no

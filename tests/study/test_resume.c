@@ -34,8 +34,8 @@ static int runs_of(const char *options)
 
 static void assert_same_results(const char *a, const char *b)
 {
-    assert_status(run("cmp %s/results.csv %s/results.csv && cmp %s/results.json %s/results.json", a, b, a, b),
-                  0);
+    assert_status(
+        run("for f in results.csv results.json report.html; do cmp %s/$f %s/$f || exit; done", a, b), 0);
 }
 
 static void a_killed_study_resumes(void **state)
@@ -49,7 +49,8 @@ static void a_killed_study_resumes(void **state)
     assert_int_equal(runs_of("--out cut"), 2);
     assert_int_equal(runs_of("--out cut"), 0);
     assert_same_results("cut", "whole");
-    assert_string_equal(run("ls -A tmp cut").out, "cut:\nresults.csv\nresults.json\nruns.jsonl\n\ntmp:\n");
+    assert_string_equal(run("ls -A tmp cut").out,
+                        "cut:\nreport.html\nresults.csv\nresults.json\nruns.jsonl\n\ntmp:\n");
     assert_string_equal(json_text_at("cut/results.json", "runs.3.point.every"), "5");
     assert_near(json_number_at("cut/results.json", "runs.3.result.third"), 1.0 / 3, 0);
 }

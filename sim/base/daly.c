@@ -1,4 +1,4 @@
-#include "study/daly.h"
+#include "base/daly.h"
 
 #include <math.h>
 

@@ -1,0 +1,177 @@
+#include "study/page/page.h"
+
+#include "base/files.h"
+#include "study/detail.h"
+#include "study/page/figures.h"
+#include "study/prediction.h"
+#include "study/summary.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_POINTS = 200, MOST_RUNS = 2000, RUNS_UNFOLDED = 12 };
+
+/* The hues are Okabe and Ito's, which colour-blind readers can tell apart. */
+static const char style[] =
+    ":root{color-scheme:light "
+    "dark;--paper:#fff;--ink:#1b2430;--faint:#5b6676;--rule:#e1e5eb;--wash:#eff5fa;--blue:#0072b2}\n"
+    "@media(prefers-color-scheme:dark){:root{--paper:#14181f;--ink:#e6eaf0;--faint:#9aa5b5;--rule:#2c3440;--"
+    "wash:#1b2532;--blue:#3d9ad6}}\n"
+    "body{max-width:880px;margin:32px auto;padding:0 "
+    "20px;background:var(--paper);color:var(--ink);font:15px/1.5 "
+    "system-ui,sans-serif;overflow-wrap:anywhere}\n"
+    "h1{font-size:26px;line-height:1.2;margin:0}h2{font-size:18px;margin:32px 0 0}p{margin:4px 0}\n"
+    "#answer{margin-top:16px;padding:12px 18px;background:var(--wash);border-left:4px solid var(--blue)}\n"
+    "#answer p:first-child{font-size:20px;font-weight:600}#answer.none{border-color:#d55e00}\n"
+    ".note,.legend{color:var(--faint);font-size:13px}.legend span{display:inline-block;margin-right:16px}\n"
+    ".legend "
+    "i{display:inline-block;width:11px;height:11px;margin-right:6px;vertical-align:-1px;background:"
+    "currentColor}\n"
+    ".legend .dashes{width:20px;height:4px;background:none;border-top:2px dashed}\n"
+    "svg{display:block;width:100%;margin-top:8px;overflow:visible}rect,.mark{fill:currentColor}path{fill:"
+    "none}\n"
+    "text{font-size:12px;fill:var(--faint)}.end{text-anchor:end}.middle{text-anchor:middle}.strong{font-"
+    "weight:600;fill:var(--ink)}\n"
+    ".grid{stroke:var(--rule)}.axis{stroke:var(--faint)}.curve,.whisker,.mark{stroke:currentColor;stroke-"
+    "width:1.5}\n"
+    ".curve{stroke-width:2}.daly{stroke-dasharray:5 "
+    "4;stroke-width:1.5;opacity:.75}.partial{fill:var(--paper)}.halo{fill:currentColor;opacity:.22}\n"
+    ".hue0,.compute{color:var(--blue)}.hue1,.restart,.restore{color:#e69f00}.hue2,.checkpoint{color:#009e73}"
+    "\n"
+    ".hue3,.rework,.fault{color:#d55e00}.hue4{color:#cc79a7}.hue5,.communication{color:#56b4e9}.downtime{"
+    "color:#8a929e}\n"
+    ".scroll{overflow-x:auto}table{border-collapse:collapse;width:100%;margin-top:8px;font-size:13px;font-"
+    "variant-numeric:tabular-nums}\n"
+    "th,td{padding:4px 6px;text-align:right;white-space:nowrap;border-bottom:1px solid var(--rule)}\n"
+    "th{color:var(--faint);font-size:12px;font-weight:500}.best{background:var(--wash);font-weight:600}."
+    "failed{color:#d55e00}\n"
+    "#runs td,#runs th{text-align:left;vertical-align:top}#runs "
+    "td:last-child{white-space:normal;min-width:300px}\n"
+    "code{font:12px "
+    "ui-monospace,monospace;white-space:pre-wrap;user-select:all}summary{cursor:pointer;margin-top:8px}\n";
+
+static void write_head(struct dp_text *page, const struct dp_scenario *scenario)
+{
+    dp_text_print(page, "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\"/>\n"
+                        "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\"/>\n"
+                        "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+                        "style-src 'unsafe-inline'\"/>\n");
+    dp_markup_between(page, "<title>", scenario->name, "</title>\n");
+    dp_text_print(page, "<style>\n%s</style></head><body>\n", style);
+    dp_markup_between(page, "<h1>", scenario->name, "</h1>\n");
+}
+
+static const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void write_answer(struct dp_text *page, const struct dp_verdict *verdict)
+{
+    const struct dp_results *results = verdict->results;
+    size_t failed = 0;
+    const char *realm = "";
+    for (size_t row = 0; row < results->row_count; row++) {
+        failed += !dp_results_completed(results, row);
+        realm = *realm ? realm : dp_text_of(json_object_get(results->rows[row], "realm"));
+    }
+    const size_t points = verdict->scenario->point_count;
+    dp_text_print(page, "<p class=\"note\">A Doppel study of %zu point%s with %zu seed%s%s</p>\n", points,
+                  plural(points), verdict->seeds, plural(verdict->seeds),
+                  !*realm                    ? ""
+                  : strcmp(realm, "sg") == 0 ? ", simulated"
+                                             : ", run live");
+    dp_text_print(page, "<section id=\"answer\"%s>", verdict->has_best ? "" : " class=\"none\"");
+    dp_markup_between(page, "<p>", verdict->answer, "</p>\n");
+    if (verdict->confidence)
+        dp_markup_between(page, "<p>", verdict->confidence, "</p>\n");
+    const struct dp_prediction daly = dp_predict(verdict, verdict->best);
+    if (verdict->has_best && daly.applies && daly.interval > 0)
+        dp_text_print(page,
+                      "<p>It works %s between checkpoints, for which Daly's model predicts %s. The model's "
+                      "best interval is %s.</p>\n",
+                      dp_time_label(daly.interval).text, dp_time_label(daly.makespan).text,
+                      dp_time_label(daly.best_interval).text);
+    if (failed > 0)
+        dp_text_print(
+            page, "<p class=\"failed\">%zu of %zu run%s did not complete. The means leave them out.</p>\n",
+            failed, results->row_count, plural(results->row_count));
+    dp_text_print(page, "</section>\n");
+}
+
+static void write_line(struct dp_text *page, struct dp_table table, size_t line, bool is_best)
+{
+    dp_text_print(page, "<tr%s>", is_best ? " class=\"best\"" : "");
+    for (size_t column = 0; column < table.column_count; column++)
+        dp_markup_between(page, line ? "<td>" : "<th>", table.columns[column].items[line],
+                          line ? "</td>" : "</th>");
+    dp_text_print(page, "</tr>\n");
+}
+
+static void write_points(struct dp_text *page, const struct dp_verdict *verdict)
+{
+    const struct dp_table table = dp_summary_table(verdict);
+    const size_t count = verdict->scenario->point_count,
+                 first = dp_window_around(verdict->best, count, MOST_POINTS);
+    dp_text_print(page, "<section id=\"points\"><h2>The points</h2>\n");
+    if (count > MOST_POINTS)
+        dp_text_print(page, "<p class=\"note\">These are %d of the %zu, around the best.</p>\n", MOST_POINTS,
+                      count);
+    dp_text_print(page, "<div class=\"scroll\"><table>\n");
+    write_line(page, table, 0, false);
+    for (size_t point = first; point < count && point < first + MOST_POINTS; point++)
+        write_line(page, table, point + 1, verdict->has_best && point == verdict->best);
+    dp_text_print(page, "</table></div></section>\n");
+}
+
+static void write_run(struct dp_text *page, const struct dp_verdict *verdict, struct dp_recipe recipe,
+                      size_t row)
+{
+    const struct dp_results *results = verdict->results;
+    const char *column = verdict->scenario->minimized;
+    const double value = dp_results_number(results, row, column);
+    dp_text_print(page, "<tr%s><td>%zu</td>", dp_results_completed(results, row) ? "" : " class=\"failed\"",
+                  row);
+    dp_markup_between(page, "<td>", dp_text_of(json_object_get(results->rows[row], "outcome")), "</td>");
+    dp_markup_between(page, "<td>", isnan(value) ? "-" : dp_column_label(column, value).text, "</td>");
+    dp_markup_between(page, "<td><samp>", dp_text_of(json_object_get(results->rows[row], "event_hash")),
+                      "</samp></td>");
+    dp_markup_between(page, "<td><code>", dp_recipe_for_row(recipe, results, row), "</code></td></tr>\n");
+}
+
+static void write_runs(struct dp_text *page, const struct dp_verdict *verdict, struct dp_recipe recipe)
+{
+    const size_t count = verdict->results->row_count;
+    const size_t first = dp_window_around(verdict->best * verdict->seeds, count, MOST_RUNS);
+    dp_text_print(page, "<section id=\"runs\"><h2>Repeat a run</h2>\n<p class=\"note\">From the directory "
+                        "where the study was started. A simulated run gives the same event_hash again.");
+    if (count > MOST_RUNS)
+        dp_text_print(
+            page, " These are %d of the runs. For another, put in the values from its row of results.csv.",
+            MOST_RUNS);
+    dp_text_print(page, "</p>\n<details%s><summary>%zu run%s</summary><div class=\"scroll\"><table>\n",
+                  count <= RUNS_UNFOLDED ? " open=\"\"" : "", count, plural(count));
+    dp_markup_between(page, "<tr><th>run</th><th>outcome</th><th>", verdict->scenario->minimized,
+                      "</th><th>event_hash</th><th>command</th></tr>\n");
+    for (size_t row = first; row < count && row < first + MOST_RUNS; row++)
+        write_run(page, verdict, recipe, row);
+    dp_text_print(page, "</table></div></details></section>\n");
+}
+
+bool dp_page_write(const struct dp_results *results, struct dp_recipe recipe, const char *path,
+                   struct dp_error *error)
+{
+    const struct dp_verdict verdict = dp_verdict_of(results);
+    struct dp_text page = {.heap = verdict.heap};
+    write_head(&page, verdict.scenario);
+    write_answer(&page, &verdict);
+    for (size_t sweep = 0; sweep < verdict.scenario->sweep_count; sweep++)
+        dp_draw_sweep(&page, &verdict, sweep);
+    dp_draw_time_parts(&page, &verdict);
+    dp_draw_timeline(&page, &verdict);
+    dp_draw_links(&page, &verdict);
+    write_points(&page, &verdict);
+    write_runs(&page, &verdict, recipe);
+    dp_text_print(&page, "</body></html>\n");
+    return dp_write_file(path, page.bytes, page.length, error);
+}
