@@ -2,6 +2,7 @@
 
 #include "checkpoint/corrupt.h"
 #include "checkpoint/part.h"
+#include "realm/trace.h"
 
 #include <stdio.h>
 
@@ -73,7 +74,10 @@ void dp_run_flush(void *argument, struct dp_heap *heap)
     struct dp_flush *flush = argument;
     flush->depot.heap = heap;
     dp_do_chores(&flush->depot, &flush->chores);
+    if (flush->copies)
+        dp_trace_flush(flush->depot.self, DP_TRACE_FLUSH_BEGINS, flush->part.version);
     flush->has_failed = !store(flush, &flush->error);
+    dp_trace_flush(flush->depot.self, DP_TRACE_FLUSH_ENDS, flush->part.version);
     if (flush->has_failed)
         dp_error_prefix(&flush->error, "the flush of version %d failed", flush->part.version);
     dp_corrupt_if_due(&flush->depot, &flush->part, DP_MOMENT_STORED, flush->fired);

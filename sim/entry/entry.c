@@ -95,6 +95,8 @@ static struct dp_options *take_jobs(struct dp_heap *heap, size_t *count)
             refuse(&error);
         if (job.report) /* the program may change directory */
             job.report = dp_absolute_path(heap, NULL, job.report);
+        if (job.trace)
+            job.trace = dp_absolute_path(heap, NULL, job.trace);
         DP_APPEND(heap, jobs, *count, job);
         unsetenv(variable);
         variable = dp_format(heap, DP_SIMULATE_VARIABLE "_%zu", *count + 1);

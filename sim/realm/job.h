@@ -48,9 +48,10 @@ struct dp_job_facts {
     bool is_oversubscribed;  /* live: more ranks than processors */
     bool continues;          /* the survivors of a failure go on */
     bool breaks_paths;       /* it has a `break` fault */
-    int rails;               /* simulated: copies of the network */
-    char transports[32];     /* live: names between commas, best first */
-    double mtbf;             /* of one host */
+    bool is_traced;
+    int rails;           /* simulated: copies of the network */
+    char transports[32]; /* live: names between commas, best first */
+    double mtbf;         /* of one host */
     double checkpoint_every, checkpoint_time, restart_time;
     int64_t checkpoint_size;
     struct dp_params params;
@@ -132,6 +133,7 @@ enum dp_control_kind {
     DP_CONTROL_TRIGGERED, /* fault `number` has met its moment */
     DP_CONTROL_WROTE,  /* live: a crash of this node removes the file `text`, or no longer if `number` is 0 */
     DP_CONTROL_LISTEN, /* send the notices in the mask `number`, those of the past too */
+    DP_CONTROL_TRACE,  /* the dp_trace_news `number`, about `version` */
     DP_CONTROL_WITHDRAW,  /* take `key` out of the directory */
     DP_CONTROL_REPLACE,   /* put `key` and `text` in the directory, whatever is there */
     DP_CONTROL_READY,     /* the task takes messages from now on */

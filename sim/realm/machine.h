@@ -8,10 +8,11 @@
 
 /* A rank that the machine has started. It is valid until `on_exit` for it returns. */
 struct dp_task;
+struct dp_trace_ring;
 
 /* Called from inside `run`, one at a time, and never from inside another call on the machine. `owner` is what
  * `start` was given. A task's control messages all come before its exit, and its exit after its last output.
- */
+ * Only a DP_CONTROL_TRACE may come from inside a simulated rank, so that it schedules nothing. */
 struct dp_machine_events {
     void (*on_control)(void *supervisor, void *owner, const struct dp_control *message);
     void (*on_exit)(void *supervisor, void *owner, struct dp_ending ending, const struct dp_ledger *ledger);
@@ -107,6 +108,9 @@ struct dp_machine_ops {
 
     /* An answer or a notice. It never blocks. */
     void (*answer)(struct dp_machine *machine, struct dp_task *task, const struct dp_control *answer);
+
+    /* Null unless its job is traced. */
+    struct dp_trace_ring *(*trace_ring)(struct dp_machine *machine, struct dp_task *task);
 
     /* The host loses power: its local files go, with what its ranks had not made durable. The supervisor has
      * just killed those ranks, and may start others there once all have exited. */

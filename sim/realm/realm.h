@@ -88,6 +88,8 @@ struct dp_process {
     void (*on_call)(struct dp_process *self);
     void (*on_return)(struct dp_process *self);
 
+    struct dp_tracer *tracer; /* null unless the job is traced */
+
     /* Each is null, or run once when the program exits with status 0, after its own handlers, and may wait.
      */
     void (*finish_checkpoints)(struct dp_process *self);

@@ -62,7 +62,8 @@ static bool check(const struct dp_options *options, struct dp_executable *execut
     }
     if (options->platform && access(options->platform, R_OK) != 0)
         return DP_FAIL(error, "cannot read the platform %s: %s", options->platform, strerror(errno));
-    return !options->report || dp_check_writable(options->report, error);
+    return (!options->report || dp_check_writable(options->report, error)) &&
+           (!options->trace || dp_check_writable(options->trace, error));
 }
 
 bool dp_launch_check(const struct dp_options *options, struct dp_error *error)

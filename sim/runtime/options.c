@@ -4,6 +4,7 @@
 #include "runtime/apps.h"
 #include "runtime/delay.h"
 #include "runtime/placement.h"
+#include "runtime/trace/trace.h"
 #include "transports/transport.h"
 
 #include <limits.h>
@@ -74,6 +75,11 @@ static bool parse_text(struct dp_options *options, void *field, const char *valu
 {
     *(const char **)field = dp_copy_text(options->heap, value);
     return *value || DP_FAIL(error, "it is empty");
+}
+
+static bool parse_trace(struct dp_options *options, void *field, const char *value, struct dp_error *error)
+{
+    return dp_trace_check_name(value, error) && parse_text(options, field, value, error);
 }
 
 static bool parse_either(const char *value, const char *no_or_yes, bool *field, struct dp_error *error)
@@ -296,6 +302,8 @@ const struct dp_option dp_option_table[] = {
            "End the job after this long, on the realm's own clock"),
     OPTION("report", "FILE", BOTH, parse_text, report,
            "Write the outcome and where the time went, as JSON"),
+    OPTION("trace", "FILE", BOTH, parse_trace, trace,
+           "Write a timeline of calls, messages and faults: NAME.json for Perfetto, or NAME.paje"),
 };
 /* clang-format on */
 

@@ -48,7 +48,7 @@ struct dp_options {
     struct dp_delay *delays;
     size_t delay_count;
     struct dp_words environment; /* NAME=VALUE */
-    const char *report;
+    const char *report, *trace;
 
     const char *platform; /* null for a live job */
     struct dp_words simgrid_settings;

@@ -83,6 +83,7 @@ static bool take_slots(struct dp_run *run, struct dp_error *error)
     run->report.nodes = placement->node_count;
     run->node_has_crashed = DP_NEW_ARRAY(options->heap, bool, dp_machine_host_room(run->machine));
     dp_timesheet_init(&run->timesheet, options->heap, placement->rank_count);
+    run->trace = options->trace ? dp_trace_open(options->heap, run->origin) : NULL;
     return true;
 }
 
@@ -164,6 +165,7 @@ void dp_run_start(struct dp_run *run)
 {
     forget_incarnation(run);
     dp_job_advance(&run->state, DP_JOB_STARTS);
+    dp_trace_restart(run->trace);
     run->facts.incarnation = run->report.restarts;
     dp_timesheet_start(&run->timesheet, run->report.restarts ? dp_run_now(run) : 0);
     if (run->report.restarts > 0)
@@ -272,6 +274,13 @@ static void judge_failure(struct dp_member *member, enum dp_task_state before, s
         dp_run_say(member->run, "%s: %s", dp_member_name(member).text, cause.text);
 }
 
+void dp_member_drain_trace(const struct dp_member *member)
+{
+    struct dp_machine *machine = member->run->machine;
+    if (member->run->trace)
+        dp_trace_drain(member->run->trace, member->id, machine->ops->trace_ring(machine, member->task));
+}
+
 static void account_for(const struct dp_member *member, const struct dp_ledger *ledger)
 {
     struct dp_run *run = member->run;
@@ -296,10 +305,12 @@ void dp_member_on_exit(struct dp_member *member, struct dp_ending ending, const 
     struct dp_run *run = member->run;
     struct dp_crew *crew = member->crew;
     account_for(member, ledger);
+    dp_member_drain_trace(member);
     member->task = NULL;
     const bool is_outside_kill = dp_task_is_well(member->state) && ending.by_signal && ending.code == SIGKILL;
     if (is_outside_kill && dp_job_is_running(run->state))
         dp_member_lose(member, DP_EXIT_SIGNAL_BASE + SIGKILL, "killed from outside");
+    dp_trace_end_task(run->trace, member->id, run->machine->ops->now(run->machine), member->is_lost);
 
     const enum dp_task_state before = member->state;
     dp_task_advance(&member->state, status_of(ending) == 0 ? DP_TASK_EXITS_WELL : DP_TASK_EXITS_BADLY);
@@ -320,6 +331,17 @@ void dp_member_on_exit(struct dp_member *member, struct dp_ending ending, const 
                                     .number = status_of(ending)});
     dp_roster_note_exit(member, ending);
     dp_crew_check_fence(run, crew);
+}
+
+static bool write_files(const struct dp_run *run, struct dp_error *error)
+{
+    struct dp_error warning = {""};
+    const bool are_written =
+        (!run->options->report || dp_report_write(&run->report, run->options->report, error)) &&
+        dp_trace_write(run->trace, &run->report, run->options->trace, &warning, error);
+    if (*warning.text)
+        dp_run_say(run, "warning: %s", warning.text);
+    return are_written;
 }
 
 /* Returns the job's status. */
@@ -350,7 +372,7 @@ static int write_report(struct dp_run *run)
         dp_run_say(run, "%s", dp_report_summary(report, run->options->heap));
 
     struct dp_error error;
-    if (!run->options->report || dp_report_write(report, run->options->report, &error))
+    if (write_files(run, &error))
         return report->exit_status;
     dp_run_say(run, "%s", error.text);
     return report->exit_status ? report->exit_status : DP_EXIT_USAGE;

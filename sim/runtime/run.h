@@ -6,6 +6,7 @@
 #include "runtime/directory.h"
 #include "runtime/schedule.h"
 #include "runtime/supervisor.h"
+#include "runtime/trace/trace.h"
 
 struct dp_supervisor {
     struct dp_machine *machine;
@@ -66,6 +67,7 @@ struct dp_run {
     struct dp_crashes crashes;
     struct dp_timesheet timesheet;
     struct dp_report report;
+    struct dp_trace *trace; /* or null */
 
     /* What lasts for one incarnation. */
     struct dp_heap incarnation;
@@ -139,6 +141,7 @@ void dp_run_judge(struct dp_run *run, enum dp_outcome outcome, int status, doubl
 void dp_member_blame(struct dp_member *member, bool others_may_finish, int status, const char *format, ...)
     DP_PRINTF(4);
 
+void dp_member_drain_trace(const struct dp_member *member);
 void dp_member_on_exit(struct dp_member *member, struct dp_ending ending, const struct dp_ledger *ledger);
 
 /* For a run that has ENDED: gives back its slots, reports, and frees it. */

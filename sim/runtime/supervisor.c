@@ -108,6 +108,12 @@ static void on_alarm(void *context)
 
 static void on_control(void *context, void *owner, const struct dp_control *message)
 {
+    const struct dp_member *member = owner;
+    dp_trace_hear(member->run->trace, member->id, message);
+    if (message->kind == DP_CONTROL_TRACE) {
+        dp_member_drain_trace(member);
+        return;
+    }
     dp_member_on_control(owner, message);
     dp_supervisor_settle(context);
 }
@@ -213,6 +219,7 @@ struct dp_run *dp_supervisor_submit(struct dp_supervisor *supervisor, const stru
     };
     run->report.arrival = options->arrival;
     run->facts.id = (uint64_t)run->number;
+    run->facts.is_traced = options->trace != NULL;
     run->facts.continues = run->options->continues;
     for (size_t i = 0; i < run->options->fault_count; i++)
         run->facts.breaks_paths |= run->options->faults[i].kind == DP_FAULT_BREAK;

@@ -175,6 +175,8 @@ static bool read_job(struct connection *connection, struct dp_surroundings *surr
         surroundings->environment = make_environment(connection, strings.items + 2);
     if (is_read && options->report)
         options->report = dp_absolute_path(heap, NULL, options->report);
+    if (is_read && options->trace)
+        options->trace = dp_absolute_path(heap, NULL, options->trace);
     options->shares_machine = true;
     return chdir(connection->vm->home) == 0 ? is_read : DP_FAIL(error, "the VM's own directory has gone");
 }

@@ -136,6 +136,8 @@ static void add_setting(struct hasher *hasher, const char *setting)
     char *name = dp_copy_text(hasher->heap, setting), *value = strchr(name, '=');
     *value++ = '\0';
     add_text(hasher, name);
+    if (strcmp(name, "trace") == 0) /* a run is done again if its trace is wanted under another name */
+        add_text(hasher, basename(value));
     if (dp_words_hold(dp_split(hasher->heap, "report trace compute-record", " "), name))
         return;
     if (dp_has_prefix(name, "app-"))

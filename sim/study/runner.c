@@ -72,12 +72,32 @@ static _Noreturn void become_trial(const struct runner *runner, struct worker *w
     _exit(is_ready ? dp_launch(trial->jobs, trial->job_count) : DP_EXIT_USAGE);
 }
 
+/* NAME.json becomes NAME-ROW.json, or among several jobs NAME-ROW-JOB.json. */
+static bool name_traces(const struct dp_batch *batch, size_t row, struct dp_trial *trial,
+                        struct dp_error *error)
+{
+    for (size_t i = 0; i < trial->job_count; i++) {
+        struct dp_options *job = &trial->jobs[i];
+        if (!job->trace)
+            continue;
+        const char *directory = batch->traces ? batch->traces : dp_directory_of(job->heap, job->trace);
+        const char *name = basename(job->trace), *dot = strrchr(name, '.');
+        const char *own = dp_format(job->heap, "%s/%.*s-%zu%s%s", directory, (int)(dot - name), name, row,
+                                    trial->job_count > 1 ? dp_format(job->heap, "-%zu", i + 1) : "", dot);
+        if (!dp_make_directories(directory, error) ||
+            !dp_options_set(job, dp_option_find("trace", error), dp_absolute_path(job->heap, NULL, own),
+                            error))
+            return false;
+    }
+    return true;
+}
+
 static bool make_trial(const struct dp_batch *batch, size_t row, struct dp_heap *heap, struct dp_trial *trial,
                        struct dp_error *error)
 {
     const size_t seeds = (size_t)batch->scenario->seed_count;
     const struct dp_trial_key key = {row / seeds, (int)(row % seeds), batch->is_live, batch->is_fault_free};
-    return dp_trial_make(heap, batch->scenario, key, trial, error) &&
+    return dp_trial_make(heap, batch->scenario, key, trial, error) && name_traces(batch, row, trial, error) &&
            (!batch->adjust || batch->adjust(batch->context, row, trial, error));
 }
 

@@ -25,9 +25,10 @@ void dp_nurseries_close(struct dp_nurseries *nurseries);
 struct dp_batch {
     const struct dp_scenario *scenario;
     bool is_live, is_fault_free;
-    int workers;                    /* 0 for one for each processor, or for one in all if the runs are live */
-    bool minds_memory;              /* and runs fewer at once where it is short; set when `workers` was 0 */
-    const char *scratch;            /* optional: where to make the temporary directory */
+    int workers;         /* 0 for one for each processor, or for one in all if the runs are live */
+    bool minds_memory;   /* and runs fewer at once where it is short; set when `workers` was 0 */
+    const char *traces;  /* optional: the directory for traces, in place of the one that the job names */
+    const char *scratch; /* optional: where to make the temporary directory */
     struct dp_nurseries *nurseries; /* optional: keeps the program loaded for the next batch */
 
     /* Optional. True for a row that is not to be run. */

@@ -145,6 +145,7 @@ static bool run_trials(struct study *study, struct dp_error *error)
     struct dp_batch batch = {.scenario = study->scenario,
                              .is_live = study->whatif->is_live,
                              .workers = study->whatif->workers,
+                             .traces = directory,
                              .skips = skips,
                              .check = fingerprint_point,
                              .finish = finish_trial,

@@ -7,6 +7,7 @@
 
 #include "message/endpoint.h"
 #include "message/endpoint/channel.h"
+#include "realm/trace.h"
 
 #include <string.h>
 
@@ -76,6 +77,10 @@ static inline struct dp_request *dp_take_posted(struct dp_endpoint *endpoint, st
 /* Writes the receipt of a receive that has matched, and returns how many bytes it takes. */
 static inline size_t dp_note_match(struct dp_request *receive, struct dp_match_key key, size_t size)
 {
+    struct dp_process *self = receive->envelope.team->process;
+    if (self->tracer)
+        dp_trace_message(self, DP_TRACE_RECEIVE,
+                         (struct dp_traced_message){self->rank, key.context, key.source, key.tag, size});
     const size_t room = dp_buffer_size(receive->buffer);
     receive->receipt = (struct dp_receipt){
         .source = key.source, .tag = key.tag, .size = dp_smaller(size, room), .is_truncated = size > room};

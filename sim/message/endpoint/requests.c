@@ -27,6 +27,10 @@ static inline struct dp_channel *route(struct dp_envelope to, size_t size)
         dp_channel_to(&self->endpoint->channels, dp_group_member(to.team->group, to.peer));
     self->ledger->messages[channel->path]++;
     self->ledger->bytes += size;
+    if (self->tracer)
+        dp_trace_message(self, DP_TRACE_SEND,
+                         (struct dp_traced_message){channel->rank, to.team->context + to.lane, to.team->rank,
+                                                    to.tag, size});
     return channel;
 }
 

@@ -26,13 +26,15 @@ static uint64_t segment_layout(void)
 
 /* Where each array starts in a segment, and where the last ends. */
 struct offsets {
-    size_t triggers, node_of_rank, node_names, seats, end;
+    size_t rings, triggers, node_of_rank, node_names, seats, end;
 };
 
 static struct offsets offsets_of(const struct dp_job_facts *facts)
 {
     struct offsets at;
-    at.triggers = sizeof(struct dp_job_segment) + (size_t)facts->rank_count * sizeof(struct dp_padded_ledger);
+    at.rings = sizeof(struct dp_job_segment) + (size_t)facts->rank_count * sizeof(struct dp_padded_ledger);
+    at.triggers =
+        at.rings + (facts->is_traced ? (size_t)facts->rank_count * sizeof(struct dp_trace_ring) : 0);
     at.node_of_rank = at.triggers + (size_t)facts->trigger_count * sizeof(struct dp_trigger);
     at.node_names = at.node_of_rank + (size_t)facts->rank_count * sizeof(int);
     at.seats = at.node_names + (size_t)facts->node_count * DP_HOST_NAME_SIZE;
@@ -109,6 +111,12 @@ struct dp_job_segment *dp_job_segment_attach(int descriptor, struct dp_heap *hea
                            .seats = (const void *)(bytes + at.seats),
                            .triggers = (const void *)(bytes + at.triggers)};
     return segment;
+}
+
+struct dp_trace_ring *dp_job_segment_ring(struct dp_job_segment *segment, int rank)
+{
+    struct dp_trace_ring *rings = (void *)((char *)segment + offsets_of(&segment->facts).rings);
+    return segment->facts.is_traced ? &rings[rank] : NULL;
 }
 
 bool dp_control_send(int socket, const struct dp_control *message, bool may_block)

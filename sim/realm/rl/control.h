@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/heap.h"
-#include "realm/job.h"
+#include "realm/trace.h"
 
 #include <stdalign.h>
 
@@ -31,6 +31,9 @@ struct dp_job_segment *dp_job_segment_create(const struct dp_job *job, double ep
                                              struct dp_error *error);
 struct dp_job_segment *dp_job_segment_attach(int descriptor, struct dp_heap *heap, struct dp_job *job,
                                              struct dp_error *error);
+
+/* Null unless the job is traced. */
+struct dp_trace_ring *dp_job_segment_ring(struct dp_job_segment *segment, int rank);
 
 /* A control message with room for its strings. */
 struct dp_control_packet {

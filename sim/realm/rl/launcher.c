@@ -394,12 +394,19 @@ static void close_launcher(struct dp_machine *machine)
     dp_free(launcher);
 }
 
+static struct dp_trace_ring *trace_ring(struct dp_machine *machine, struct dp_task *task)
+{
+    (void)machine;
+    return dp_job_segment_ring(task->stage->segment, task->rank);
+}
+
 static const struct dp_machine_ops launcher_ops = {
     .now = now,
     .prepare = prepare,
     .start = start_task,
     .signal = signal_task,
     .answer = answer,
+    .trace_ring = trace_ring,
     .crash = crash,
     .set_alarm = set_alarm,
     .run = run,

@@ -250,6 +250,8 @@ static bool join_launcher(struct dp_rl_rank *rank, const char *launch, struct dp
     self->ledger = &segment->ledgers[self->rank].ledger;
     self->node = rank->job.node_of_rank[self->rank];
     rank->epoch = segment->epoch;
+    if (segment->facts.is_traced)
+        dp_trace_attach(self, dp_job_segment_ring(segment, self->rank));
 
     /* A program that this one starts is not the same rank again. */
     close(descriptor);

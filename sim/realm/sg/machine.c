@@ -57,6 +57,11 @@ static void post(struct dp_world *world, struct notice contents)
 
 void dp_world_tell(struct dp_task *task, const struct dp_control *message)
 {
+    const struct dp_machine *machine = &task->world->machine;
+    if (message->kind == DP_CONTROL_TRACE) {
+        machine->events->on_control(machine->supervisor, task->owner, message);
+        return;
+    }
     struct notice notice = {.kind = NOTICE_CONTROL, .task = task};
     notice.message = dp_control_copy(&task->world->heap, *message);
     dp_task_account(task); /* an offload may speak while its rank waits */
@@ -329,12 +334,19 @@ static size_t machine_busiest_links(struct dp_machine *machine, struct dp_heap *
     return dp_survey_busiest_links(world_of(machine), heap, loads, room);
 }
 
+static struct dp_trace_ring *machine_trace_ring(struct dp_machine *machine, struct dp_task *task)
+{
+    (void)machine;
+    return task->trace_ring;
+}
+
 static const struct dp_machine_ops machine_ops = {
     .now = machine_now,
     .prepare = machine_prepare,
     .start = machine_start,
     .signal = machine_signal,
     .answer = machine_answer,
+    .trace_ring = machine_trace_ring,
     .crash = machine_crash,
     .set_alarm = machine_set_alarm,
     .run = machine_run,

@@ -2,6 +2,7 @@
 #include "realm/sg/guest/guest.h"
 #include "realm/sg/network.h"
 #include "realm/sg/storage/storage.h"
+#include "realm/trace.h"
 
 #include <setjmp.h>
 #include <signal.h>
@@ -355,10 +356,14 @@ struct dp_task *dp_task_start(struct dp_world *world, const struct dp_start *sta
         .frame_weight = 1,
     };
     dp_heap_init(&task->process.heap);
+    if (world->job->facts.is_traced)
+        task->trace_ring = DP_NEW(&task->process.heap, struct dp_trace_ring);
     dp_list_init(&task->offloads);
     dp_list_init(&task->belongings);
     dp_list_init(&task->flows);
     task->guest = dp_guest_create(program, &task->process, start);
+    if (task->trace_ring)
+        dp_trace_attach(&task->process, task->trace_ring);
     dp_thread_start(&world->scheduler, &task->thread, task->host);
     return task;
 }

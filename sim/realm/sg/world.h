@@ -48,6 +48,7 @@ struct dp_belonging {
 struct dp_task {
     struct dp_process process;
     struct dp_ledger ledger;
+    struct dp_trace_ring *trace_ring; /* or null */
     struct dp_world *world;
     void *owner;
     int host;

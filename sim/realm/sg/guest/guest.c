@@ -66,6 +66,7 @@ struct dp_guest *dp_guest_create(struct dp_guest_program *program, struct dp_pro
     for (int i = 0; i < DP_STANDARD_STREAMS; i++)
         guest->streams[i] =
             (struct dp_standard_stream){.descriptor = i, .number = i, .tag = start->tag, .line.heap = heap};
+    dp_meter_hook(guest);
     return guest;
 }
 

@@ -148,6 +148,7 @@ void dp_clock_count_flush(struct dp_guest *guest);
 /* meter.c */
 bool dp_meter_open(struct dp_guests *guests, const struct dp_simulation *simulation, struct dp_error *error);
 void dp_meter_close(struct dp_guests *guests);
+void dp_meter_hook(struct dp_guest *guest); /* as the guest is made, before any tracer */
 void dp_meter_attach(struct dp_guest *guest);
 void dp_meter_detach(struct dp_guest *guest);
 

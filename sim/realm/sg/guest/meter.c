@@ -65,13 +65,18 @@ static void on_return(struct dp_process *self)
     dp_meter_restart(dp_running_guest);
 }
 
-void dp_meter_attach(struct dp_guest *guest)
+void dp_meter_hook(struct dp_guest *guest)
 {
     if (guest->guests->measures_compute) {
         guest->process->on_call = on_call;
         guest->process->on_return = on_return;
-        dp_meter_restart(guest);
     }
+}
+
+void dp_meter_attach(struct dp_guest *guest)
+{
+    if (guest->guests->measures_compute)
+        dp_meter_restart(guest);
 }
 
 void dp_meter_detach(struct dp_guest *guest)
