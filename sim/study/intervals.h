@@ -3,9 +3,9 @@
  * job's work. So a sweep takes about as long whatever the job. */
 #pragma once
 
+#include "base/daly.h"
 #include "base/error.h"
 #include "base/heap.h"
-#include "study/daly.h"
 #include "study/statistics.h"
 
 #include <stdint.h>
