@@ -75,7 +75,9 @@ void dp_print_paje(FILE *file, const struct dp_trace_events *events)
         fprintf(file, "%d 0 t%d T j \"%s %d\"\n", CREATE, task, dp_task_noun(events, task), task);
     for (size_t i = 0; i < events->count; i++)
         print_event(file, &events->items[i]);
-    const double end = events->count ? events->items[events->count - 1].time : 0;
+    /* pj_dump drops states that begin at the very end, so that comes a little later. */
+    const double last = events->count ? events->items[events->count - 1].time : 0;
+    const double end = last + fmax(1e-9, last * 1e-12);
     for (int task = 0; task < events->task_count; task++)
         fprintf(file, "%d %.9f T t%d\n", DESTROY, end, task);
     fprintf(file, "%d %.9f J j\n", DESTROY, end);
