@@ -352,7 +352,7 @@ static int write_report(struct dp_run *run)
         report->makespan = dp_run_now(run);
         report->time = dp_timesheet_close(&run->timesheet, report->makespan, run->ended_down);
     }
-    if (report->is_simulated)
+    if (run->machine->ops->busiest_links)
         report->link_count = run->machine->ops->busiest_links(run->machine, run->options->heap, report->links,
                                                               DP_REPORTED_LINKS);
     if (report->is_simulated)

@@ -242,6 +242,7 @@ static bool check_whole(const struct dp_results *results, struct dp_error *error
 
 int dp_archive_merge(struct dp_heap *heap, struct dp_words shards, const char *directory)
 {
+    DP_ASSERT(shards.count > 0);
     struct merger merger = {.heap = heap};
     struct dp_error error;
     bool is_sound = true;
