@@ -194,7 +194,7 @@ static void gdb_stops_in_one_rank(void **state)
     const struct result result =
         run(SIMULATE "-n 3 gdb -nx -batch -readnever -ex 'break add' -ex run -ex backtrace --args ./large");
     assert_status(result, 0);
-    assert_contains(result.out, "Breakpoint 1,");
+    assert_contains(result.out, " in add (");
     assert_contains(result.out, " in main (");
 }
 
