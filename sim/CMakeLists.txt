@@ -88,7 +88,7 @@ doppel_add_library(pvm3 public ${sources} $<TARGET_OBJECTS:doppel_stub>)
 target_link_libraries(pvm3 PRIVATE doppel_inside)
 
 # The doppel command.
-doppel_sources(sources sim/cli sim/study)
+doppel_sources(sources sim/calibration sim/cli sim/study)
 list(FILTER sources EXCLUDE REGEX "/sim/cli/wrappers/")
 add_executable(doppel_command ${sources})
 set_target_properties(doppel_command PROPERTIES OUTPUT_NAME doppel INSTALL_RPATH "$ORIGIN/../lib"

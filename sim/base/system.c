@@ -5,10 +5,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 int dp_processor_count(void)
@@ -80,4 +82,26 @@ void dp_die_with(pid_t parent)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent)
         raise(SIGKILL);
+}
+
+bool dp_capture(char *const *command, struct dp_text *output)
+{
+    dp_text_append(output, "", 0);
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return false;
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
+    pid_t child;
+    const bool has_started = posix_spawnp(&child, command[0], &actions, NULL, command, environ) == 0;
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+    char chunk[1024];
+    for (ssize_t length; (length = read(ends[0], chunk, sizeof chunk)) > 0;)
+        dp_text_append(output, chunk, (size_t)length);
+    close(ends[0]);
+    int status;
+    return has_started && waitpid(child, &status, 0) == child && status == 0;
 }

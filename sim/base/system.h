@@ -1,8 +1,9 @@
 /* What a process that runs others needs from the system. */
 #pragma once
 
+#include "base/text.h"
+
 #include <signal.h>
-#include <stdbool.h>
 
 /* Those that this process may run on. */
 int dp_processor_count(void);
@@ -25,3 +26,6 @@ void dp_open_standard_streams(void);
 
 /* In a new child: has the kernel kill it when `parent` ends. */
 void dp_die_with(pid_t parent);
+
+/* Runs a command from the PATH, and appends all that it prints. True if it exits with 0. */
+bool dp_capture(char *const *command, struct dp_text *output);

@@ -22,6 +22,7 @@ extern const struct dp_command dp_test_command;
 extern const struct dp_command dp_explore_command;
 extern const struct dp_command dp_map_command;
 extern const struct dp_command dp_platform_command;
+extern const struct dp_command dp_calibrate_command;
 extern const struct dp_command dp_vm_command;
 extern const struct dp_command dp_checkpoints_command;
 extern const struct dp_command dp_params_command;

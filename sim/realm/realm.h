@@ -38,6 +38,9 @@ struct dp_realm {
      */
     void (*charge)(struct dp_process *self, double bytes, double bytes_per_second);
 
+    /* Likewise for a copy within the rank, but it never waits: the time passes before the next that does. */
+    void (*note_copy)(struct dp_process *self, size_t bytes);
+
     /* A pause after the `attempt`th fruitless poll of one wait, from 0. False when it is time to block. */
     bool (*spin)(struct dp_process *self, unsigned attempt);
 

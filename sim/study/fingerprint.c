@@ -2,15 +2,12 @@
 
 #include "base/files.h"
 #include "base/hash.h"
+#include "base/system.h"
 #include "runtime/program.h"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 enum { LARGEST_TEXT = 1 << 30 };
 
@@ -65,25 +62,8 @@ static uint64_t hash_platform(struct dp_heap *heap, const char *path)
 static const char *list_libraries(struct dp_heap *heap, const char *program)
 {
     struct dp_text listing = {.heap = heap};
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return "";
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-    char *const command[] = {dp_copy_text(heap, "ldd"), dp_absolute_path(heap, NULL, program), NULL};
-    pid_t child;
-    const bool has_started = posix_spawnp(&child, command[0], &actions, NULL, command, environ) == 0;
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    char chunk[1024];
-    for (ssize_t length; (length = read(ends[0], chunk, sizeof chunk)) > 0;)
-        dp_text_append(&listing, chunk, (size_t)length);
-    close(ends[0]);
-    if (has_started)
-        waitpid(child, NULL, 0);
-    return listing.bytes ? listing.bytes : "";
+    dp_capture((char *[]){dp_copy_text(heap, "ldd"), dp_absolute_path(heap, NULL, program), NULL}, &listing);
+    return listing.bytes;
 }
 
 /* The system's libraries are left out: they may differ between the nodes of one cluster. */

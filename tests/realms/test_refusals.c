@@ -81,6 +81,19 @@ static void commands_explain_themselves(void **state)
     assert_contains(run("doppel params").out, "net.eager_limit = ");
 }
 
+static void a_job_that_will_not_fit_names_the_limit(void **state)
+{
+    (void)state;
+    assert_refused(run("ulimit -n 100; doppel run -n 50 \"$SHIPPED/halo\" 1 8 2>errors; status=$?; grep -v "
+                       "notice errors >&2; exit $status"),
+                   "50 live ranks need 212 file descriptors, and the limit (ulimit -n) is 100");
+    if (IS_SANITIZED)
+        return;
+    const char *capped = "ulimit -v 2000000; doppel run -n 256 --platform \"$PLATFORMS/cluster.xml\"";
+    assert_refused(run("%s \"$SHIPPED/halo\" 1 8", capped), "the memory limit (ulimit -v) leaves");
+    assert_status(run("%s --cfg contexts/stack-size:256 \"$SHIPPED/halo\" 1 8", capped), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -88,6 +101,7 @@ int main(void)
         TEST_IN_BOTH_REALMS(bad_programs_are_refused),
         TEST_IN("simulated", SIMULATED, only_doppel_programs_are_simulated),
         TEST_IN("simulated", SIMULATED, a_job_must_fit_its_hosts),
+        TEST(a_job_that_will_not_fit_names_the_limit),
         TEST(commands_explain_themselves),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -15,6 +15,7 @@ static void includes_point_down(void **state)
         {"sim/checkpoint", "runtime|api|study|cli|entry|realm/(sg|rl)"},
         {"sim/runtime", "checkpoint|api|study|cli|entry"},
         {"sim/api", "study|cli|entry|realm/(sg|rl)"},
+        {"sim/calibration", "api|study|cli|entry"},
         {"sim/study", "api|cli|entry"},
     };
     for (size_t i = 0; i < sizeof layers / sizeof *layers; i++) {

@@ -59,7 +59,8 @@ struct frame {
     struct dp_link link;
     struct end *from;
     struct dp_flow flow;
-    double delay; /* how long it is held once it has landed */
+    double delay;    /* how long it is held once it has landed */
+    double overhead; /* to the receiver */
     struct dp_task *sender;
     size_t size;
     alignas(8) unsigned char bytes[];
@@ -229,30 +230,60 @@ static double delay_on(const struct end *end, const struct dp_simulation *simula
     return seconds;
 }
 
+/* Charges the sender, and returns how long from now the platform's costs hold the frame. */
+static double apply_costs(struct frame *frame, const struct dp_path_costs *costs, double body_bytes)
+{
+    if (costs->overhead.count + costs->transit.count == 0)
+        return 0;
+    frame->overhead = dp_curve_at(&costs->overhead, body_bytes);
+    return dp_task_occupy(frame->sender, frame->overhead) - dp_bridge_now() +
+           dp_curve_at(&costs->transit, body_bytes);
+}
+
+static void cross_memory(struct end *end, struct frame *frame, size_t body_size, double bytes)
+{
+    struct dp_task *task = frame->sender;
+    const struct dp_params *params = task->world->simulation.params;
+    const struct dp_path_costs *costs = &task->world->costs.shm;
+    double arrival = apply_costs(frame, costs, (double)body_size * task->frame_weight);
+    if (costs->transit.count > 0) {
+        arrival += dp_bridge_now();
+    } else {
+        const struct dp_distance distance = dp_distance_between(params, end->package, end->peer->package);
+        end->busy_until = fmax(end->busy_until, dp_bridge_now() + arrival) +
+                          copying_time(params, body_size, bytes, distance.slowdown);
+        arrival = end->busy_until + params->sim_memory_latency + distance.latency;
+    }
+    dp_flow_schedule(&frame->flow, task, arrival);
+}
+
+/* A frame that leaves with a larger one joins its flow: sharing the route, it would delay it as much. */
+static void cross_network(struct end *end, struct frame *frame, size_t body_size, double bytes)
+{
+    struct dp_task *task = frame->sender;
+    frame->delay += apply_costs(frame, &task->world->costs.network, (double)body_size * task->frame_weight);
+    if (end->last_flow && frame->delay <= end->last_flow->delay && frame->size <= end->last_flow->size &&
+        dp_flow_extend(&end->last_flow->flow, bytes))
+        return;
+    dp_flow_send(&frame->flow, task, end->peer->host, end->connection->rail, bytes);
+    end->last_flow = frame;
+    end->flow_count++;
+}
+
 static void launch(struct end *end, struct frame *frame, size_t body_size)
 {
     struct dp_task *task = end->listener->task;
-    const struct dp_params *params = task->world->simulation.params;
     const double bytes = (double)frame->size * task->frame_weight;
     end->frames_sent++;
     frame->sender = task;
     frame->delay = delay_on(end, &task->world->simulation);
     frame->flow.on_end = on_flow_end;
-    if (bytes == 0) {
+    if (bytes == 0)
         deliver(end);
-    } else if (end->socket.path == DP_PATH_SHM) {
-        const struct dp_distance distance = dp_distance_between(params, end->package, end->peer->package);
-        end->busy_until = fmax(end->busy_until, dp_bridge_now()) +
-                          copying_time(params, body_size, bytes, distance.slowdown);
-        dp_flow_schedule(&frame->flow, task, end->busy_until + params->sim_memory_latency + distance.latency);
-    } else if (!end->last_flow || frame->delay > end->last_flow->delay ||
-               frame->size > end->last_flow->size || !dp_flow_extend(&end->last_flow->flow, bytes)) {
-        /* A frame that leaves with a larger one joins its flow: sharing the route, it would delay it as much.
-         */
-        dp_flow_send(&frame->flow, task, end->peer->host, end->connection->rail, bytes);
-        end->last_flow = frame;
-        end->flow_count++;
-    }
+    else if (end->socket.path == DP_PATH_SHM)
+        cross_memory(end, frame, body_size, bytes);
+    else
+        cross_network(end, frame, body_size, bytes);
 }
 
 static enum dp_io socket_send(struct dp_socket *socket, const struct dp_frame *parts)
@@ -366,6 +397,8 @@ static void hand_up(const struct dp_port *port, const struct frame *frame)
         return;
     if (frame->size > 0) {
         to->is_known = true;
+        if (frame->overhead > 0)
+            dp_task_occupy(to->listener->task, frame->overhead);
         port->handlers->on_frame(port->user, &to->socket, frame->bytes, frame->size);
     } else if (to->is_known) {
         tell_ending(port, to);

@@ -293,6 +293,13 @@ static const struct local_step *as_local(const struct step *step)
     return step->kind == STEP_LOCAL ? (const struct local_step *)step : NULL;
 }
 
+static void do_work(const struct dp_collective *plan, const struct local_step *local)
+{
+    struct dp_process *self = plan->team->process;
+    local->work(plan, local->step.buffer, local->from, local->step.number);
+    self->realm->note_copy(self, dp_buffer_size(local->step.buffer));
+}
+
 static bool may_run(const struct dp_collective *plan, const struct step *step)
 {
     return plan->transfers_under_way < (step->waits ? 1 : dp_plan_params(plan)->coll_window);
@@ -307,7 +314,7 @@ static void advance(struct dp_collective *plan)
     for (; plan->current && may_run(plan, plan->current); plan->current = plan->current->next) {
         const struct local_step *local = as_local(plan->current);
         if (local)
-            local->work(plan, local->step.buffer, local->from, local->step.number);
+            do_work(plan, local);
         else
             start_transfer(plan, plan->current);
     }

@@ -2,7 +2,9 @@
 
 #include "base/hash.h"
 #include "base/map.h"
+#include "base/memory.h"
 #include "base/system.h"
+#include "base/units.h"
 #include "realm/rl/child.h"
 #include "realm/rl/control.h"
 
@@ -18,7 +20,12 @@
 /* Long enough for a rank that is still starting to print why the job cannot run. */
 static const double GRACE_SECONDS = 0.1;
 
-enum { RESERVE_HOSTS = 256 };
+enum {
+    RESERVE_HOSTS = 256,
+    DESCRIPTORS_PER_TASK = 4,
+    OWN_DESCRIPTORS = 12,
+    LEAST_BYTES_PER_TASK = 256 * 1024
+};
 
 /* Ranks that were prepared together. It goes with the last of them. */
 struct stage {
@@ -131,11 +138,30 @@ static void end_preparation(struct launcher *launcher)
     launcher->prepared = NULL;
 }
 
+static bool check_room(const struct launcher *launcher, int count, struct dp_error *error)
+{
+    const rlim_t tasks = launcher->tasks.count + (rlim_t)count;
+    const rlim_t descriptors = tasks * DESCRIPTORS_PER_TASK + OWN_DESCRIPTORS;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && descriptors > limit.rlim_cur)
+        return DP_FAIL(error, "%d live ranks need %ju file descriptors, and the limit (ulimit -n) is %ju",
+                       count, (uintmax_t)descriptors, (uintmax_t)limit.rlim_cur);
+    if (geteuid() != 0 && getrlimit(RLIMIT_NPROC, &limit) == 0 && tasks >= limit.rlim_cur)
+        return DP_FAIL(error, "%d live ranks are more processes than the limit (ulimit -u) of %ju", count,
+                       (uintmax_t)limit.rlim_cur);
+    const double bytes = (double)count * LEAST_BYTES_PER_TASK;
+    return bytes < dp_memory_available() ||
+           DP_FAIL(error, "%d live ranks need at least %s, which is past this machine's memory limit", count,
+                   dp_size_label(bytes).text);
+}
+
 static bool prepare(struct dp_machine *machine, const struct dp_job *job, const int *host_of_node,
                     struct dp_error *error)
 {
     struct launcher *launcher = launcher_of(machine);
     end_preparation(launcher);
+    if (!check_room(launcher, job->facts.rank_count, error))
+        return false;
     struct stage stage = {.job = job, .host_of_node = host_of_node, .users = 1};
     stage.segment = dp_job_segment_create(job, launcher->epoch, &stage.descriptor, error);
     if (!stage.segment)

@@ -5,26 +5,16 @@
 #include "realm/sg/locator.h"
 #include "realm/sg/network.h"
 #include "realm/sg/outage.h"
+#include "realm/sg/room.h"
 #include "realm/sg/shield.h"
 #include "realm/sg/storage/storage.h"
 #include "realm/sg/survey.h"
 
-#include <limits.h>
-#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
-enum {
-    MIB = 1 << 20,
-    DOUBTS_TOLD = 3,
-    MAPPINGS_PER_RANK = 5, /* a guarded stack takes two, as does an offload's; and the rank's globals */
-    MAPPINGS_TO_SPARE = 4096,
-    USUAL_MAPPING_LIMIT = 65530,
-    ENGINE_STACK_PER_ACTOR = 1024,
-};
+enum { DOUBTS_TOLD = 3 };
 
 /* An event that waits for the supervisor. */
 struct notice {
@@ -150,46 +140,14 @@ static double machine_now(struct dp_machine *machine)
     return dp_bridge_now();
 }
 
-static long mapping_limit(void)
-{
-    struct dp_text text = {0};
-    struct dp_error ignored;
-    const bool is_known = dp_read_file("/proc/sys/vm/max_map_count", MIB, &text, &ignored);
-    const long limit = is_known ? strtol(text.bytes, NULL, 10) : USUAL_MAPPING_LIMIT;
-    dp_free(text.bytes);
-    return limit;
-}
-
-/* SimGrid's solver recurses along every chain of flows that share links. */
-static void deepen_engine_stack(int actors)
-{
-    const rlim_t wanted = (rlim_t)actors * ENGINE_STACK_PER_ACTOR;
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_STACK, &limit) == 0 && limit.rlim_cur < wanted) {
-        limit.rlim_cur = wanted < limit.rlim_max ? wanted : limit.rlim_max;
-        setrlimit(RLIMIT_STACK, &limit);
-    }
-}
-
-/* SimGrid takes stacks from malloc. Only as mappings of their own do they cost no more than is touched. */
-static void make_room_for_stacks(int actors)
-{
-    deepen_engine_stack(actors);
-    mallopt(M_MMAP_MAX, INT_MAX);
-    mallopt(M_MMAP_THRESHOLD, 6 * MIB);
-    mallopt(M_TRIM_THRESHOLD, 64 * MIB);
-    mallopt(M_MXFAST, 0); /* merging small blocks later, in bulk, finds them all gone from the cache */
-    if ((long)actors * MAPPINGS_PER_RANK + MAPPINGS_TO_SPARE > mapping_limit())
-        dp_bridge_drop_stack_guards();
-}
-
 static bool machine_prepare(struct dp_machine *machine, const struct dp_job *job, const int *host_of_node,
                             struct dp_error *error)
 {
     struct dp_world *world = world_of(machine);
-    if (!world->job)
-        make_room_for_stacks(job->facts.rank_count +
-                             (world->platform.switches_hosts ? machine->host_count : 0));
+    const int watchers = world->platform.switches_hosts ? machine->host_count : 0;
+    if (!world->job &&
+        !dp_make_room(job->facts.rank_count, watchers, dp_guests_footprint(world->guests), error))
+        return false;
     world->job = job;
     world->host_of_node = host_of_node;
     for (int node = 0; node < job->facts.node_count; node++) {
@@ -423,6 +381,11 @@ static bool furnish(struct dp_world *world, struct dp_error *error)
     if (!load_platform(world, error))
         return false;
     list_hosts(world);
+    world->params = *world->simulation.params;
+    world->simulation.params = &world->params;
+    if (!dp_params_from_properties(&world->params, world->scheduler.bridge, 0, "sim. compute.", error) ||
+        !dp_costs_read(&world->costs, world->scheduler.bridge, &world->heap, error))
+        return DP_FAIL_WITHIN(error, "%s", world->platform.path);
     if (!world->simulation.program.main)
         return true;
     world->storage = dp_storage_open(world);

@@ -52,6 +52,22 @@ static void block(struct dp_task *task, double deadline)
     reenter(task, thread);
 }
 
+double dp_task_occupy(struct dp_task *task, double seconds)
+{
+    const double start = fmax(task->busy_until, dp_bridge_now());
+    task->busy_until = start + seconds;
+    return start;
+}
+
+static void work_off(struct dp_task *task)
+{
+    if (task->busy_until == 0 || task->world->scheduler.current != &task->thread)
+        return;
+    if (task->busy_until > dp_bridge_now())
+        block(task, task->busy_until);
+    task->busy_until = 0;
+}
+
 static void stop_polling(struct dp_task *task)
 {
     task->world->polling.ranks -= task->is_polling;
@@ -85,6 +101,7 @@ void dp_task_sleep(struct dp_task *task, double seconds)
 {
     if (seconds > 0) {
         dp_task_stir(task);
+        work_off(task);
         block(task, dp_bridge_now() + seconds);
     }
 }
@@ -100,6 +117,7 @@ bool dp_task_use_disk(struct dp_task *task, struct dp_disk *disk, double bytes, 
 
 static void await_news(struct dp_task *task, double deadline)
 {
+    work_off(task);
     if (!task->has_news) {
         task->is_waiting = true;
         task->waiting_since = dp_bridge_now();
@@ -118,6 +136,12 @@ static double realm_now(struct dp_process *self)
     return dp_bridge_now();
 }
 
+static double realm_read_clock(struct dp_process *self)
+{
+    work_off(dp_task_of(self));
+    return dp_guest_read_clock(self);
+}
+
 static void realm_sleep(struct dp_process *self, double seconds)
 {
     dp_task_sleep(dp_task_of(self), seconds);
@@ -130,6 +154,7 @@ static void realm_compute(struct dp_process *self, double flops)
         dp_task_sleep(task, DP_FOREVER);
     } else if (flops > 0) {
         dp_task_stir(task);
+        work_off(task);
         struct dp_thread *thread = leave(task);
         dp_thread_execute(thread, flops);
         reenter(task, thread);
@@ -145,6 +170,13 @@ static void realm_charge(struct dp_process *self, double bytes, double bytes_per
         dp_task_sleep(task, seconds);
     else
         realm_compute(self, seconds * dp_bridge_host(world->scheduler.bridge, task->host).speed);
+}
+
+static void realm_note_copy(struct dp_process *self, size_t bytes)
+{
+    struct dp_task *task = dp_task_of(self);
+    if (task->world->costs.copy.count > 0 && task->frame_weight > 0)
+        dp_task_occupy(task, dp_curve_at(&task->world->costs.copy, (double)bytes));
 }
 
 static bool realm_spin(struct dp_process *self, unsigned attempt)
@@ -273,10 +305,11 @@ static void realm_offload_join(struct dp_offload *offload)
 static const struct dp_realm realm = {
     .store = &dp_simulated_store,
     .now = realm_now,
-    .read_clock = dp_guest_read_clock,
+    .read_clock = realm_read_clock,
     .sleep = realm_sleep,
     .compute = realm_compute,
     .charge = realm_charge,
+    .note_copy = realm_note_copy,
     .spin = realm_spin,
     .wait = realm_wait,
     .idle = realm_idle,
@@ -354,6 +387,7 @@ struct dp_task *dp_task_start(struct dp_world *world, const struct dp_start *sta
         .ending = killed,
         .thread_count = 1,
         .frame_weight = 1,
+        .busy_until = dp_bridge_now() + world->costs.start,
     };
     dp_heap_init(&task->process.heap);
     if (world->job->facts.is_traced)

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "platform/platform.h"
+#include "realm/sg/costs.h"
 #include "realm/sg/scheduler.h"
 #include "realm/sg/simulator.h"
 
@@ -11,6 +12,8 @@ struct dp_world {
     struct dp_simulation simulation;
     struct dp_heap heap;
     struct dp_platform platform;
+    struct dp_params params; /* with the platform's; the simulation's point here */
+    struct dp_costs costs;
     struct dp_scheduler scheduler;
     struct dp_guests *guests;
     struct dp_storage *storage;
@@ -62,6 +65,7 @@ struct dp_task {
     bool is_lingering; /* the program has ended, and its last frames are still on their way */
     double waiting_since, polling_since;
     double frame_weight;
+    double busy_until; /* with overheads, which it works off before it next takes time or reads the clock */
     struct dp_control answer;
 };
 
@@ -96,6 +100,9 @@ void dp_task_stir(struct dp_task *task);
 
 /* Brings its ledger up to the present. */
 void dp_task_account(struct dp_task *task);
+
+/* Gives the rank's processor work that takes no time yet. Returns when that work starts. */
+double dp_task_occupy(struct dp_task *task, double seconds);
 
 /* In the rank or in one of its offloads. They do not return if it is killed meanwhile. */
 void dp_task_sleep(struct dp_task *task, double seconds);

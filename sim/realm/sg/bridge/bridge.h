@@ -87,6 +87,9 @@ double dp_bridge_now(void);
 /* Replaces the one timer. A negative time clears it. */
 void dp_bridge_set_timer(struct dp_bridge *bridge, double time);
 
+/* Of each actor, in bytes. */
+double dp_bridge_stack_size(void);
+
 /* Before the first actor starts. */
 void dp_bridge_drop_stack_guards(void);
 

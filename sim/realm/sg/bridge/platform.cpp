@@ -202,6 +202,11 @@ void dp_bridge_set_timer(dp_bridge *bridge, double time)
     });
 }
 
+double dp_bridge_stack_size(void)
+{
+    return 1024.0 * config::get_value<int>("contexts/stack-size");
+}
+
 void dp_bridge_drop_stack_guards(void)
 {
     config::set_default<int>("contexts/guard-size", 0);

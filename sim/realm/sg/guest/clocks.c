@@ -100,7 +100,7 @@ static bool is_calendar(clockid_t clock)
 static struct timespec read_clock(clockid_t clock)
 {
     const struct dp_guest *guest = dp_running_guest;
-    double seconds = dp_guest_read_clock(guest->process);
+    double seconds = guest->process->realm->read_clock(guest->process);
     if (clock == CLOCK_PROCESS_CPUTIME_ID || clock == CLOCK_THREAD_CPUTIME_ID || clock < 0)
         seconds = fmax(0, seconds - guest->clock.started - guest->clock.slept);
     struct timespec time = timespec_of(seconds);
@@ -171,7 +171,7 @@ static int guest_getrusage(int who, struct rusage *usage)
 
 static double guest_omp_get_wtime(void)
 {
-    return dp_guest_read_clock(dp_running_guest->process);
+    return dp_running_guest->process->realm->read_clock(dp_running_guest->process);
 }
 
 /* Returns the time that was left when an alarm's handler cut it short, or 0. Even a sleep of no length lets

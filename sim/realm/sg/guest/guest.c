@@ -45,6 +45,14 @@ void dp_guests_close(struct dp_guests *guests)
     free_guests(guests);
 }
 
+struct dp_footprint dp_guests_footprint(const struct dp_guests *guests)
+{
+    struct dp_footprint footprint = {0};
+    for (size_t i = 0; i < guests->programs[0]->image_count; i++)
+        dp_image_weigh(guests->programs[0]->images[i], &footprint);
+    return footprint;
+}
+
 struct dp_guest *dp_guest_create(struct dp_guest_program *program, struct dp_process *process,
                                  const struct dp_start *start)
 {

@@ -19,6 +19,14 @@ void dp_guests_close(struct dp_guests *guests);
  * Null if it cannot be simulated. */
 struct dp_guest_program *dp_guests_load(struct dp_guests *guests, const char *path, struct dp_error *error);
 
+/* The least that the globals of one rank of the first program take. */
+struct dp_footprint {
+    double resident, reserved; /* bytes of memory, and further bytes of address space */
+    long mappings;
+};
+
+struct dp_footprint dp_guests_footprint(const struct dp_guests *guests);
+
 struct dp_guest *dp_guest_create(struct dp_guest_program *program, struct dp_process *process,
                                  const struct dp_start *start);
 

@@ -167,6 +167,13 @@ void dp_image_seal(struct dp_image *image)
     save_bytes(image, image->pristine_bytes);
 }
 
+void dp_image_weigh(const struct dp_image *image, struct dp_footprint *footprint)
+{
+    footprint->resident += (double)(image->copied.size + image->filled_page_count * image->page_size);
+    footprint->reserved += (double)image->moved.size;
+    footprint->mappings += (long)image->moved.count;
+}
+
 static void *required(void *mapping)
 {
     if (mapping == MAP_FAILED) {

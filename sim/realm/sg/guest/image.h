@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "realm/sg/guest/guest.h"
 #include "realm/sg/guest/imports.h"
 
 #pragma GCC visibility push(hidden)
@@ -25,6 +26,9 @@ void dp_image_add(struct dp_image *image, void *variable, size_t size);
 
 /* Ends the additions. Every copy starts from what the memory holds now. */
 void dp_image_seal(struct dp_image *image);
+
+/* Adds what one copy takes. */
+void dp_image_weigh(const struct dp_image *image, struct dp_footprint *footprint);
 
 /* Makes `copy` resident, unless it is. */
 void dp_image_load(struct dp_image *image, struct dp_copy *copy);

@@ -17,6 +17,7 @@ enum { SAMPLES_PER_SECOND = 100, MICROSECONDS = 1000000, NANOSECONDS = 100000000
 struct dp_meter {
     double reference_speed;
     int64_t stretch_start;
+    int64_t reading_time; /* of the stopwatch itself, which every stretch includes */
     struct dp_recorder *recorder;
     struct dp_replay *replay;
 
@@ -43,7 +44,8 @@ void dp_meter_charge(struct dp_guest *guest)
         return;
     struct dp_process *self = guest->process;
     struct dp_meter *meter = guest->guests->meter;
-    int64_t nanoseconds = cpu_nanoseconds() - meter->stretch_start;
+    int64_t nanoseconds = cpu_nanoseconds() - meter->stretch_start - meter->reading_time;
+    nanoseconds = nanoseconds > 0 ? nanoseconds : 0;
     struct dp_error error;
     if (meter->replay && !dp_replay_take(meter->replay, self->rank, &nanoseconds, &error))
         dp_abort(self, DP_EXIT_USAGE, "%s", error.text);
@@ -117,11 +119,24 @@ static void start_sampling(struct dp_meter *meter, const struct dp_objects *obje
     sample_every(MICROSECONDS / SAMPLES_PER_SECOND);
 }
 
+static int64_t time_a_reading(void)
+{
+    enum { TRIALS = 100 };
+    int64_t least = INT64_MAX;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        const int64_t start = cpu_nanoseconds(), taken = cpu_nanoseconds() - start;
+        least = taken < least ? taken : least;
+    }
+    return least;
+}
+
 bool dp_meter_open(struct dp_guests *guests, const struct dp_simulation *simulation, struct dp_error *error)
 {
     struct dp_meter *meter = guests->meter = DP_NEW(&guests->heap, struct dp_meter);
     meter->reference_speed = simulation->params->compute_reference_speed;
     guests->measures_compute = simulation->measures_compute || simulation->compute_replay;
+    if (guests->measures_compute)
+        meter->reading_time = time_a_reading();
     if (simulation->compute_replay)
         return (meter->replay = dp_replay_open(simulation->compute_replay, error));
     if (simulation->compute_record)

@@ -5,7 +5,6 @@
 #include "realm/sg/network.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 /* Every operation takes at least this, so that no two of one rank's fall on the same instant. */
@@ -33,21 +32,11 @@ struct dp_storage *dp_storage_open(struct dp_world *world)
     return storage;
 }
 
-/* The property "doppel.storage.X" stands for the parameter "storage.X", unless the user gave that. */
 static bool read_properties(const struct dp_world *world, int host, struct dp_params *params,
                             struct dp_error *error)
 {
     *params = *world->simulation.params;
-    for (const struct dp_param *param = dp_param_table; param < dp_param_table + dp_param_count; param++) {
-        if (strncmp(param->name, "storage.", strlen("storage.")) != 0 || dp_params_was_given(params, param))
-            continue;
-        char key[64];
-        snprintf(key, sizeof key, "doppel.%s", param->name);
-        const char *value = dp_bridge_property(world->scheduler.bridge, host, key);
-        if (value && !dp_params_set(params, param->name, value, error))
-            return DP_FAIL_WITHIN(error, "property %s of host '%s'", key, world->machine.hosts[host].name);
-    }
-    return true;
+    return dp_params_from_properties(params, world->scheduler.bridge, host, "storage.", error);
 }
 
 /* The host's first disk that is, or is not, marked as the shared one. */

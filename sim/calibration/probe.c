@@ -1,0 +1,98 @@
+#include "calibration/probe.h"
+
+#include "base/files.h"
+#include "base/system.h"
+
+#include <jansson.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Bytes to move in each trial. A simulation has no noise to average out. */
+#define LIVE_EFFORT "3e7"
+#define SIMULATED_EFFORT "2e5"
+
+static void add(const struct dp_probe *probe, struct dp_words *command, const char *word)
+{
+    dp_words_add(probe->heap, command, word, strlen(word));
+}
+
+/* A restart would find the versions of the task before. */
+static bool configure_checkpoints(const struct dp_probe *probe, bool persists, const char *path)
+{
+    struct dp_text config = {.heap = probe->heap};
+    const char *scratch = dp_format(probe->heap, "%s/scratch", probe->scratch);
+    const char *persistent = dp_format(probe->heap, "%s/persistent", probe->persistent);
+    dp_remove_tree(scratch);
+    dp_remove_tree(persistent);
+    dp_text_print(&config, "mode = sync\nredundancy = none\nscratch = \"%s\"\n", scratch);
+    if (persists)
+        dp_text_print(&config, "persistent = \"%s\"\n", persistent);
+    return dp_write_file(path, config.bytes, config.length, probe->error);
+}
+
+static bool add_task(const struct dp_probe *probe, struct dp_probe_task task, bool is_live,
+                     struct dp_words *command)
+{
+    static const char *const names[] = {"messages", "checkpoints", "checkpoints", "processor", "nothing"};
+    add(probe, command, dp_library_path(probe->heap, "../share/doppel/scenarios/programs/probe"));
+    add(probe, command, names[task.kind]);
+    if (task.kind == DP_PROBE_MESSAGES) {
+        add(probe, command, is_live ? LIVE_EFFORT : SIMULATED_EFFORT);
+        for (int i = 0; i < DP_SIZE_COUNT; i++)
+            add(probe, command, dp_format(probe->heap, "%d", dp_message_sizes[i]));
+    }
+    if (task.kind != DP_PROBE_SCRATCH && task.kind != DP_PROBE_PERSISTENT)
+        return true;
+    const char *config = dp_absolute_path(probe->heap, probe->directory, "probe.cfg");
+    add(probe, command, config);
+    add(probe, command, dp_format(probe->heap, "%d", task.bytes));
+    return configure_checkpoints(probe, task.kind == DP_PROBE_PERSISTENT, config);
+}
+
+const char *dp_probe_run(const struct dp_probe *probe, struct dp_probe_task task,
+                         const struct dp_model *model)
+{
+    struct dp_heap *heap = probe->heap;
+    const char *report = dp_absolute_path(heap, probe->directory, "report.json");
+    const char *platform = dp_absolute_path(heap, probe->directory, "model.xml");
+    struct dp_words command = {0};
+    add(probe, &command, dp_library_path(heap, "../bin/doppel"));
+    add(probe, &command, "run");
+    add(probe, &command, dp_format(heap, "-n=%d", task.ranks));
+    add(probe, &command, dp_format(heap, "--nodes=%d", task.nodes));
+    add(probe, &command, dp_format(heap, "--report=%s", report));
+    add(probe, &command, model ? dp_format(heap, "--platform=%s", platform) : "--timeout=10min");
+    if (model) {
+        struct dp_model wide = *model; /* both paths are measured, whatever the user's nodes */
+        wide.nodes = task.nodes;
+        if (!dp_model_write(&wide, platform, probe->error))
+            return NULL;
+    }
+    struct dp_text output = {.heap = heap};
+    if (!add_task(probe, task, !model, &command))
+        return NULL;
+    dp_text_print(&output, "\n");
+    if (!dp_capture(command.items, &output)) {
+        const struct dp_words lines = dp_split(heap, output.bytes, "\n");
+        size_t cause = 0;
+        while (cause + 1 < lines.count && !strstr(lines.items[cause], "cannot"))
+            cause++;
+        dp_error_set(probe->error, "the probe failed: %s",
+                     lines.count ? lines.items[cause] : "it did not start");
+        return NULL;
+    }
+    json_t *json = json_load_file(report, 0, NULL);
+    dp_text_print(&output, "makespan 0 %.9g\n", json_number_value(json_object_get(json, "makespan")));
+    json_decref(json);
+    return output.bytes;
+}
+
+double dp_probe_figure(const char *lines, const char *name, int bytes)
+{
+    char label[DP_LONGEST_KEYWORD];
+    snprintf(label, sizeof label, "\n%s %d ", name, bytes);
+    const char *line = strstr(lines, label);
+    DP_ASSERT(line);
+    return strtod(line + strlen(label), NULL);
+}

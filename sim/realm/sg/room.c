@@ -1,0 +1,70 @@
+#include "realm/sg/room.h"
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "base/units.h"
+#include "realm/sg/bridge/bridge.h"
+
+#include <limits.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+enum {
+    MIB = 1 << 20,
+    LEAST_BYTES_PER_RANK = 24 * 1024,
+    MAPPINGS_PER_RANK = 5, /* a guarded stack takes two, as does an offload's; and the rank's globals */
+    MAPPINGS_TO_SPARE = 4096,
+    USUAL_MAPPING_LIMIT = 65530,
+    ENGINE_STACK_PER_ACTOR = 1024,
+};
+
+static long mapping_limit(void)
+{
+    struct dp_text text = {0};
+    struct dp_error ignored;
+    const bool is_known = dp_read_file("/proc/sys/vm/max_map_count", MIB, &text, &ignored);
+    const long limit = is_known ? strtol(text.bytes, NULL, 10) : USUAL_MAPPING_LIMIT;
+    dp_free(text.bytes);
+    return limit;
+}
+
+/* SimGrid's solver recurses along every chain of flows that share links. */
+static void deepen_engine_stack(int actors)
+{
+    const rlim_t wanted = (rlim_t)actors * ENGINE_STACK_PER_ACTOR;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_STACK, &limit) == 0 && limit.rlim_cur < wanted) {
+        limit.rlim_cur = wanted < limit.rlim_max ? wanted : limit.rlim_max;
+        setrlimit(RLIMIT_STACK, &limit);
+    }
+}
+
+/* SimGrid takes stacks from malloc. Only as mappings of their own do they cost no more than is touched. */
+static void make_room_for_stacks(int actors)
+{
+    deepen_engine_stack(actors);
+    mallopt(M_MMAP_MAX, INT_MAX);
+    mallopt(M_MMAP_THRESHOLD, 6 * MIB);
+    mallopt(M_TRIM_THRESHOLD, 64 * MIB);
+    mallopt(M_MXFAST, 0); /* merging small blocks later, in bulk, finds them all gone from the cache */
+    if ((long)actors * MAPPINGS_PER_RANK + MAPPINGS_TO_SPARE > mapping_limit())
+        dp_bridge_drop_stack_guards();
+}
+
+bool dp_make_room(int ranks, int other_actors, struct dp_footprint globals, struct dp_error *error)
+{
+    const double stack = dp_bridge_stack_size();
+    if (!dp_memory_check(ranks * (LEAST_BYTES_PER_RANK + globals.resident),
+                         ranks * globals.reserved + (ranks + other_actors) * stack, error))
+        return DP_FAIL_WITHIN(
+            error,
+            "%d ranks do not fit, each with %s of globals and a stack of %s (--cfg contexts/stack-size:KIB)",
+            ranks, dp_size_label(globals.resident + globals.reserved).text, dp_size_label(stack).text);
+    if (globals.mappings > 0 && ranks * (globals.mappings + 1) > mapping_limit())
+        return DP_FAIL(
+            error, "%d ranks with large globals need %ld mappings, and the limit (vm.max_map_count) is %ld",
+            ranks, ranks * (globals.mappings + 1), mapping_limit());
+    make_room_for_stacks(ranks + other_actors);
+    return true;
+}

@@ -1,0 +1,13 @@
+/* Records of --compute measured. */
+#include "realm/sg/guest/record.h"
+#include "rig.h"
+
+static bool parse(struct dp_heap *heap, const char *path, char *text, struct dp_error *error)
+{
+    (void)heap, (void)text;
+    struct dp_replay *replay = dp_replay_open(path, error);
+    int64_t nanoseconds;
+    while (replay && dp_replay_take(replay, 0, &nanoseconds, error))
+        DP_ASSERT(nanoseconds >= 0);
+    return replay && dp_replay_close(replay, error);
+}

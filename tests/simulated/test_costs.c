@@ -1,0 +1,66 @@
+/* The costs by message size that a platform may hold, and `doppel calibrate`, which measures them. */
+#include "simulated/platforms.h"
+
+#define PROBE "\"$SHIPPED/probe\" messages 1e6 "
+
+static const char *costs(const char *path)
+{
+    return text(
+        "<prop id='doppel.cost.%s_overhead' value='0:1ms 1000:3ms'/>"
+        "<prop id='doppel.cost.%s_transit' value='0:500us'/><prop id='doppel.cost.copy' value='0:0 1:1us'/>",
+        path, path);
+}
+
+static void frames_pay_their_overheads_and_transit(void **state)
+{
+    (void)state;
+    for (int nodes = 1; nodes <= 2; nodes++) {
+        write_cluster(2, costs(nodes == 1 ? "shm" : "net"));
+        const struct result result = run(
+            ON_PLATFORM "-n 2 --nodes %d --link-latency 0 --link-bandwidth 1TBps " PROBE "500 2000", nodes);
+        assert_near(figure(result, "bounce 500"), 0.5e-3 + 2e-3, 5e-5);
+        assert_near(figure(result, "bounce 2000"), 0.5e-3 + 5e-3, 1e-4);
+        assert_near(figure(result, "swap 500"), 2 * 2e-3, 5e-5);
+        assert_near(figure(result, "copy 2000"), 2e-3, 1e-6);
+    }
+}
+
+static void a_start_and_the_models_parameters_come_from_properties(void **state)
+{
+    (void)state;
+    write_cluster(
+        1, "<prop id='doppel.cost.start' value='2s'/><prop id='doppel.sim.memory_latency' value='1s'/>");
+    assert_contains(run(ON_PLATFORM "-n 2 \"$SHIPPED/probe\" nothing").err, "completed in 2 s");
+    assert_near(figure(run(ON_PLATFORM "-n 2 " PROBE "8"), "bounce 8"), 1, 0.02);
+    assert_near(figure(run(ON_PLATFORM "-n 2 --param sim.memory_latency=3s " PROBE "8"), "bounce 8"), 3,
+                0.06);
+    write_cluster(1, "<prop id='doppel.cost.copy' value='8:1us 4:2us'/>");
+    assert_refused(run(ON_PLATFORM PROBE),
+                   "p.xml: property doppel.cost.copy of host 'n0': the sizes must rise");
+}
+
+/* How well it predicts is for tests/bench/accuracy.sh: this machine may be busy. */
+static void calibration_writes_a_platform_that_runs(void **state)
+{
+    (void)state;
+    assert_refused(run("doppel calibrate"), "-o FILE");
+    assert_refused(run("doppel calibrate -o p.xml --scratch absent"), "absent");
+    const struct result result =
+        run("mkdir tmp; TMPDIR=$PWD/tmp doppel calibrate -o p.xml --nodes 2 --runs 1");
+    assert_status(result, 0);
+    assert_contains(result.out, "The error left is");
+    assert_string_equal(run("ls -A tmp").out, "");
+    assert_contains(run("doppel platform p.xml").out, "2 hosts");
+    const struct result predicted = run(ON_PLATFORM "-n 2 --nodes 2 " PROBE "100 1000000");
+    assert_true(figure(predicted, "swap 1000000") > figure(predicted, "swap 100"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(frames_pay_their_overheads_and_transit),
+        TEST(a_start_and_the_models_parameters_come_from_properties),
+        TEST(calibration_writes_a_platform_that_runs),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
