@@ -19,7 +19,7 @@ static const char *plural(double count)
 static void print_interval(const struct dp_advice *advice, double seconds)
 {
     printf(seconds >= 100 ? "%.0f s" : "%.3g s", seconds);
-    if (seconds >= 100)
+    if (seconds >= 120) /* below that, the label is in seconds too */
         printf(" (%s)", dp_time_label(seconds).text);
     if (advice->step <= 0)
         return;
