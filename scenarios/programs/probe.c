@@ -1,13 +1,13 @@
 /* What `doppel calibrate` measures, live and then in simulation. Each figure is a line of "NAME BYTES
- * SECONDS". Usage: probe messages EFFORT BYTES...     on two ranks; EFFORT scales the repeats probe
- * checkpoints CONFIG BYTES probe processor | nothing */
+ * SECONDS". Usage: probe messages EFFORT BYTES...     on two ranks. Each trial moves about EFFORT bytes; 0
+ * asks for one short trial probe checkpoints CONFIG BYTES probe processor | nothing */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <veloc.h>
 
-enum { TRIALS = 7, BURST = 2, VERSIONS = 9 };
+enum { TRIALS = 7, BURST = 2, VERSIONS = 7 };
 
 static int rank;
 static char *out, *in;
@@ -71,16 +71,17 @@ static int copy(int bytes)
 static void time_pattern(const char *name, int (*pattern)(int bytes), int bytes, double effort)
 {
     double seconds[TRIALS];
+    const int trials = effort > 0 ? TRIALS : 1;
     pattern(bytes);
-    for (int trial = 0; trial < TRIALS; trial++) {
+    for (int trial = 0; trial < trials; trial++) {
         MPI_Barrier(MPI_COMM_WORLD);
         const double start = MPI_Wtime();
         int messages = 0;
-        while (messages < 4 + effort / (bytes + 8192))
+        while (messages < (effort > 0 ? effort : 1e6) / (bytes + 8192) + 2)
             messages += pattern(bytes);
         seconds[trial] = (MPI_Wtime() - start) / messages;
     }
-    report(name, bytes, seconds, TRIALS);
+    report(name, bytes, seconds, trials);
 }
 
 static char *touched(size_t bytes)

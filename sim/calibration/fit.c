@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MESSAGE_ROUNDS = 8, SMALL = 4096, LARGE = 8 << 20, PATH_COUNT = 2 };
+enum { MESSAGE_ROUNDS = 8, SMALL = 4096, LARGE = 4 << 20, PATH_COUNT = 2 };
 
 /* Each is fitted to one line of the probe, after those that the line also depends on. */
 static const struct step {

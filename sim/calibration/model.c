@@ -4,9 +4,9 @@
 
 enum { KIB = 1024, MIB = 1024 * KIB };
 
-const int dp_message_sizes[DP_SIZE_COUNT] = {8,         256,      2 * KIB,  8 * KIB,       8 * KIB + 64,
-                                             16 * KIB,  32 * KIB, 64 * KIB, 64 * KIB + 64, 128 * KIB,
-                                             512 * KIB, 2 * MIB,  4 * MIB,  16 * MIB};
+const int dp_message_sizes[DP_SIZE_COUNT] = {8,         256,       2 * KIB,  8 * KIB,       8 * KIB + 64,
+                                             16 * KIB,  32 * KIB,  64 * KIB, 64 * KIB + 64, 128 * KIB,
+                                             256 * KIB, 512 * KIB, 2 * MIB,  4 * MIB};
 
 static void print_curves(const struct dp_model *model, struct dp_text *xml)
 {

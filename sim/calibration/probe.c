@@ -9,8 +9,8 @@
 #include <string.h>
 
 /* Bytes to move in each trial. A simulation has no noise to average out. */
-#define LIVE_EFFORT "3e7"
-#define SIMULATED_EFFORT "2e5"
+#define LIVE_EFFORT "1e7"
+#define SIMULATED_EFFORT "0"
 
 static void add(const struct dp_probe *probe, struct dp_words *command, const char *word)
 {
