@@ -92,13 +92,18 @@ struct dp_socket *dp_port_connect_around_shm(struct dp_port *port, struct dp_add
     return connect_to(port, peer, true, error);
 }
 
-bool dp_network_poll(struct dp_process *self)
+static bool poll_all(struct dp_process *self, bool is_spinning)
 {
     bool has_happened = false;
     DP_LIST_EACH (link, &network_of(self)->ports)
         for (struct dp_listener **listener = listeners_at(link); *listener; listener++)
-            has_happened |= (*listener)->transport->poll(*listener);
+            has_happened |= (*listener)->transport->poll(*listener, is_spinning);
     return has_happened;
+}
+
+bool dp_network_poll(struct dp_process *self)
+{
+    return poll_all(self, false);
 }
 
 /* False if a transport has news already. */
@@ -130,7 +135,8 @@ static void block(struct dp_process *self, double deadline)
 void dp_network_wait(struct dp_process *self, double deadline)
 {
     const struct dp_realm *realm = self->realm;
-    for (unsigned attempt = 0; !dp_network_poll(self); attempt++) {
+    const bool is_spinning = !self->job->facts.is_oversubscribed; /* or each poll is a turn of its own */
+    for (unsigned attempt = 0; !poll_all(self, is_spinning); attempt++) {
         if (!realm->spin(self, attempt)) {
             block(self, deadline);
             dp_network_poll(self);

@@ -5,6 +5,8 @@
 
 #include "realm/realm.h"
 
+#include <string.h>
+
 struct dp_address {
     int node, port;
 };
@@ -27,11 +29,24 @@ struct dp_frame {
     size_t body_size;
 };
 
+/* The head goes last: a reader may be watching its line, and would take it back between two writes. */
+static inline void dp_frame_copy(void *to, const struct dp_frame *frame)
+{
+    if (frame->body_size > 0)
+        memcpy((char *)to + frame->head_size, frame->body, frame->body_size);
+    memcpy(to, frame->head, frame->head_size);
+}
+
 struct dp_socket;
 
 struct dp_socket_ops {
     /* Never blocks. On DP_IO_DONE the frame is the transport's, and its memory the caller's again. */
     enum dp_io (*send)(struct dp_socket *socket, const struct dp_frame *frame);
+
+    /* Optional, to build a frame in place: room for it, aligned to 8 bytes, and then its departure. Null if
+     * there is none now, and `send` says why. */
+    void *(*claim)(struct dp_socket *socket, size_t size);
+    void (*commit)(struct dp_socket *socket, size_t size);
 
     /* Optional: one copy from or to the peer's memory, complete on return. */
     enum dp_io (*get)(struct dp_socket *socket, void *local, uint64_t remote, size_t size);

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #define DP_PRINTF(format_index) __attribute__((format(printf, format_index, format_index + 1)))
+#define DP_ALWAYS_INLINE inline __attribute__((always_inline))
 
 /* What `doppel run` exits with when the status is not the program's own. */
 enum dp_exit_status {

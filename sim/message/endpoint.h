@@ -96,23 +96,31 @@ enum dp_send_mode {
     DP_SEND_SYNCHRONOUS /* and a receive has matched it */
 };
 
-/* By address, for the fast path: copying a struct whose fields were only just written stalls the processor.
- */
-void dp_send_start_at(struct dp_request *request, const struct dp_envelope *to,
-                      const struct dp_buffer *buffer, enum dp_send_mode mode);
-void dp_receive_start_at(struct dp_request *request, const struct dp_envelope *from,
-                         const struct dp_buffer *buffer);
+/* For a request that has its envelope and its buffer. The calls below put those straight in their place,
+ * since copying a struct whose fields were only just written stalls the processor. */
+void dp_send_begin(struct dp_request *request, enum dp_send_mode mode);
+void dp_receive_begin(struct dp_request *request);
+void dp_send_and_wait(struct dp_request *request);
+void dp_receive_and_wait(struct dp_request *request);
+
+static inline struct dp_request *dp_request_fill(struct dp_request *request, struct dp_envelope envelope,
+                                                 struct dp_buffer buffer)
+{
+    request->envelope = envelope;
+    request->buffer = buffer;
+    return request;
+}
 
 static inline void dp_send_start(struct dp_request *request, struct dp_envelope to, struct dp_buffer buffer,
                                  enum dp_send_mode mode)
 {
-    dp_send_start_at(request, &to, &buffer, mode);
+    dp_send_begin(dp_request_fill(request, to, buffer), mode);
 }
 
 static inline void dp_receive_start(struct dp_request *request, struct dp_envelope from,
                                     struct dp_buffer buffer)
 {
-    dp_receive_start_at(request, &from, &buffer);
+    dp_receive_begin(dp_request_fill(request, from, buffer));
 }
 
 /* Asks for a request to end early. It is still waited for, and its receipt says whether it did: a receive
@@ -130,8 +138,18 @@ bool dp_progress(struct dp_process *self);
 void dp_progress_wait(struct dp_process *self, double deadline);
 
 /* Start and wait, in one call. */
-void dp_send(struct dp_envelope to, struct dp_buffer buffer);
-struct dp_receipt dp_receive(struct dp_envelope from, struct dp_buffer buffer);
+static inline void dp_send(struct dp_envelope to, struct dp_buffer buffer)
+{
+    struct dp_request request;
+    dp_send_and_wait(dp_request_fill(&request, to, buffer));
+}
+
+static inline struct dp_receipt dp_receive(struct dp_envelope from, struct dp_buffer buffer)
+{
+    struct dp_request request;
+    dp_receive_and_wait(dp_request_fill(&request, from, buffer));
+    return request.receipt;
+}
 
 /* Sends to another rank only if the message can leave now, in one frame. */
 bool dp_send_at_once(struct dp_envelope to, struct dp_buffer buffer);

@@ -49,8 +49,9 @@ static struct dp_socket *wire_connect(struct dp_listener *listener, struct dp_ad
     return &wire.socket;
 }
 
-static bool wire_poll(struct dp_listener *listener)
+static bool wire_poll(struct dp_listener *listener, bool is_spinning)
 {
+    (void)is_spinning;
     (void)listener;
     return false;
 }

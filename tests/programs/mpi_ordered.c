@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
-enum { BURST = 7, LONGEST = 80000, MOST_DESCRIPTORS = 256 };
+enum { BURST = 7, LONGEST = 160000, MOST_DESCRIPTORS = 256 };
 static const int lengths[BURST] = {1, 30, 1024, 0, 1025, LONGEST, 8193};
 static uint64_t out[BURST][LONGEST], in[BURST][LONGEST];
 

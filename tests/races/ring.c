@@ -41,7 +41,8 @@ static void *write_frames(void *unused)
         const size_t size = make_frame(number, frame);
         while (!dp_ring_has_room(&ring, size))
             sched_yield();
-        dp_ring_write(&ring, &(struct dp_frame){frame, 1, frame + 1, size - 1});
+        dp_frame_copy(dp_ring_claim(&ring, size), &(struct dp_frame){frame, 1, frame + 1, size - 1});
+        dp_ring_commit(&ring, size);
     }
     return unused;
 }

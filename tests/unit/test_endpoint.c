@@ -112,8 +112,9 @@ static struct dp_socket *wire_connect(struct dp_listener *listener, struct dp_ad
     return &DP_CONTAINER_OF(listener, struct side, listener)->socket;
 }
 
-static bool wire_poll(struct dp_listener *listener)
+static bool wire_poll(struct dp_listener *listener, bool is_spinning)
 {
+    (void)is_spinning;
     struct side *side = DP_CONTAINER_OF(listener, struct side, listener);
     const struct dp_port *port = listener->port;
     const bool has_news = side->count > 0;

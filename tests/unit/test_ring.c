@@ -26,7 +26,8 @@ static bool offer(struct pair *pair, const void *bytes, size_t size)
 {
     if (!dp_ring_has_room(&pair->writer, size))
         return false;
-    dp_ring_write(&pair->writer, &(struct dp_frame){.head = bytes, .head_size = size});
+    memcpy(dp_ring_claim(&pair->writer, size), bytes, size);
+    dp_ring_commit(&pair->writer, size);
     return true;
 }
 
@@ -98,11 +99,11 @@ static void a_want_is_met_once_and_only_by_its_kind(void **state)
 {
     (void)state;
     _Atomic unsigned wanted = 0;
-    assert_false(dp_take_want(&wanted, DP_WANT_FRAME));
+    assert_false(dp_take_want(&wanted, DP_WANT_FRAME, false));
     dp_want(&wanted, DP_WANT_FRAME);
-    assert_false(dp_take_want(&wanted, DP_WANT_ROOM));
-    assert_true(dp_take_want(&wanted, DP_WANT_FRAME));
-    assert_false(dp_take_want(&wanted, DP_WANT_FRAME));
+    assert_false(dp_take_want(&wanted, DP_WANT_ROOM, false));
+    assert_true(dp_take_want(&wanted, DP_WANT_FRAME, false));
+    assert_false(dp_take_want(&wanted, DP_WANT_FRAME, false));
 }
 
 static void a_call_forbids_sleep_or_ends_it(void **state)

@@ -298,9 +298,7 @@ static enum dp_io socket_send(struct dp_socket *socket, const struct dp_frame *p
         return DP_IO_BUSY;
     }
     struct frame *frame = new_frame(end, parts->head_size + parts->body_size);
-    memcpy(frame->bytes, parts->head, parts->head_size);
-    if (parts->body_size > 0)
-        memcpy(frame->bytes + parts->head_size, parts->body, parts->body_size);
+    dp_frame_copy(frame->bytes, parts);
     dp_task_stir(end->listener->task);
     launch(end, frame, parts->body_size);
     return DP_IO_DONE;
@@ -407,8 +405,9 @@ static void hand_up(const struct dp_port *port, const struct frame *frame)
     }
 }
 
-static bool transport_poll(struct dp_listener *base)
+static bool transport_poll(struct dp_listener *base, bool is_spinning)
 {
+    (void)is_spinning;
     struct listener *listener = listener_of(base);
     const bool has_news = listener->has_room_again || !dp_list_is_empty(&listener->inbox);
     listener->has_room_again = false;

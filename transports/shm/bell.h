@@ -2,7 +2,10 @@
  *
  * A process that stops looking at a socket first says what it wants to hear of, and then looks once more. Its
  * peer first does the thing, and then looks at what is wanted. A full fence stands between the two steps on
- * both sides, so at least one sees the other. Going to sleep works the same way, one level up. */
+ * both sides, so at least one sees the other. Going to sleep works the same way, one level up.
+ *
+ * A fence after each frame would hold a stream until that frame's line had changed hands. So where the kernel
+ * allows, the side that stops looking, which is rare, has it fence both (membarrier). */
 #pragma once
 
 #include "transports/shm/ring.h"
@@ -17,17 +20,19 @@ struct dp_bell {
     _Atomic bool is_asleep; /* a caller must also write to the port's eventfd */
 };
 
-/* Afterwards, look once more for what is wanted. */
+/* Afterwards, fence, and look once more for what is wanted. */
 static inline void dp_want(_Atomic unsigned *wanted, unsigned wants)
 {
     atomic_store_explicit(wanted, wants, memory_order_release);
-    atomic_thread_fence(memory_order_seq_cst);
 }
 
 /* For after `want` was met. True, once for each dp_want, if the peer must be called. */
-static inline bool dp_take_want(_Atomic unsigned *wanted, enum dp_want want)
+static inline bool dp_take_want(_Atomic unsigned *wanted, enum dp_want want, bool peer_fences_us)
 {
-    atomic_thread_fence(memory_order_seq_cst);
+    if (peer_fences_us)
+        atomic_signal_fence(memory_order_seq_cst);
+    else
+        atomic_thread_fence(memory_order_seq_cst);
     return (atomic_load_explicit(wanted, memory_order_relaxed) & want) && atomic_exchange(wanted, 0);
 }
 

@@ -94,6 +94,7 @@ static struct dp_shm_socket *make_socket(struct dp_shm_listener *listener, struc
         .peer_doorbell = -1,
     };
     socket->socket.max_frame = dp_ring_max_frame(socket->out.capacity);
+    atomic_store(&socket->ours->fences_peer, listener->fences_peers);
     socket->ours->group = listener->sockets_made++ % DP_BELL_GROUPS;
     dp_list_append(&listener->groups[socket->ours->group], &socket->group_link);
     dp_list_init(&socket->attended_link);
@@ -311,6 +312,7 @@ static struct dp_listener *listen_on(struct dp_port *port, struct dp_error *erro
     *listener = (struct dp_shm_listener){.listener = {.transport = &dp_shm_transport, .port = port},
                                          .doorbell = -1,
                                          .doorbell_watcher.on_ready = hear_doorbell,
+                                         .fences_peers = dp_shm_join_fences(self),
                                          .ring_size = choose_ring_size(self)};
     dp_list_init(&listener->attended);
     for (size_t group = 0; group < DP_BELL_GROUPS; group++)

@@ -89,12 +89,11 @@ static inline void dp_ring_publish(struct dp_ring *ring, size_t size, size_t spa
     ring->position = next;
 }
 
-/* The reader holds the lines ahead from its last lap. Unless they are claimed early, each frame of a stream
- * waits for its own line to change hands. */
-static inline void dp_ring_claim_ahead(const struct dp_ring *ring)
+/* Starts to take a line from the reader's cache, ahead of writing it. */
+static inline void dp_ring_fetch(const struct dp_ring *ring, uint64_t lines_ahead)
 {
     const unsigned char *line =
-        ring->bytes + dp_ring_offset(ring, ring->position + 8 * (uint64_t)DP_CACHE_LINE);
+        ring->bytes + dp_ring_offset(ring, ring->position + lines_ahead * DP_CACHE_LINE);
 #ifdef __x86_64__
     __asm__ volatile("prefetchw %0" : : "m"(*line)); /* the builtin gives a read unless -mprfchw is on */
 #else
@@ -102,20 +101,18 @@ static inline void dp_ring_claim_ahead(const struct dp_ring *ring)
 #endif
 }
 
-/* There must be room. */
-static inline void dp_ring_write(struct dp_ring *ring, const struct dp_frame *frame)
+/* Where the next frame goes. There must be room. */
+static inline void *dp_ring_claim(struct dp_ring *ring, size_t size)
 {
-    const size_t size = frame->head_size + frame->body_size, span = dp_record_span(size);
-    if (span > dp_ring_until_end(ring))
+    if (dp_record_span(size) > dp_ring_until_end(ring))
         dp_ring_publish(ring, DP_RECORD_SKIP, dp_ring_until_end(ring));
+    return dp_ring_frame(ring);
+}
 
-    /* The head goes last: the reader is watching its line, and would take it back between two writes. */
-    unsigned char *to = dp_ring_frame(ring);
-    if (frame->body_size > 0)
-        memcpy(to + frame->head_size, frame->body, frame->body_size);
-    memcpy(to, frame->head, frame->head_size);
-    dp_ring_publish(ring, size, span);
-    dp_ring_claim_ahead(ring);
+static inline void dp_ring_commit(struct dp_ring *ring, size_t size)
+{
+    dp_ring_publish(ring, size, dp_record_span(size));
+    dp_ring_fetch(ring, 8); /* or each frame of a stream would wait for its own line */
 }
 
 /* The reader's calls. */

@@ -12,6 +12,7 @@
 /* What one end of a socket shares with the other. */
 struct dp_shm_end {
     alignas(DP_CACHE_PAIR) _Atomic unsigned wanted;   /* enum dp_want; not zero while it is parked */
+    _Atomic bool fences_peer;                         /* whenever it parks */
     unsigned group;                                   /* on its port's bell */
     alignas(DP_CACHE_PAIR) _Atomic uint64_t released; /* of the ring that it reads */
 };
@@ -21,6 +22,10 @@ struct dp_shm_listener {
     struct dp_link attended;
     int attended_count;
     bool is_polling;
+    bool fences_peers;               /* and can be fenced by them */
+    struct dp_shm_socket *last_used; /* to send, or null */
+    unsigned unanswered;             /* frames that have come since */
+    unsigned rest;                   /* spins for which the rings are left to peers that stream */
     struct dp_segment bell;
     struct dp_lobby lobby;
 
@@ -59,8 +64,11 @@ struct dp_shm_socket {
 
 extern const struct dp_socket_ops dp_shm_socket_ops;
 
+/* Whether this process will fence its peers, and can be fenced by them. */
+bool dp_shm_join_fences(const struct dp_process *self);
+
 void dp_shm_attend(struct dp_shm_socket *socket);
-bool dp_shm_poll(struct dp_listener *base);
+bool dp_shm_poll(struct dp_listener *base, bool is_spinning);
 bool dp_shm_arm(struct dp_listener *base);
 void dp_shm_disarm(struct dp_listener *base);
 

@@ -12,10 +12,14 @@
 
 #define LINGER_STEP 1e-3
 
+enum { LEAST_STREAK = 3, SPINS_PER_QUESTION = 8 };
+
 struct tcp_listener {
     struct dp_listener listener;
     struct dp_lobby lobby;
     struct dp_link sockets, ready;
+    struct tcp_socket *latest; /* to bring bytes, or null */
+    unsigned streak, spins;    /* how often it has in a row, and the polls since the kernel was asked */
     bool is_polling;
 };
 
@@ -67,6 +71,8 @@ static enum dp_io send_frame(struct dp_socket *base, const struct dp_frame *fram
 
 static void free_socket(struct tcp_socket *socket)
 {
+    if (socket->listener->latest == socket)
+        socket->listener->latest = NULL;
     dp_tcp_stream_close(&socket->stream, socket->socket.port->process);
     dp_list_remove(&socket->link);
     dp_list_remove(&socket->ready_link);
@@ -114,6 +120,10 @@ static bool receive(struct tcp_socket *socket)
     const enum dp_tcp_intake intake = dp_tcp_stream_read(&socket->stream);
     if (intake == DP_TCP_SOME || (intake == DP_TCP_ALL && socket->is_ending))
         mark_ready(socket);
+    if (intake != DP_TCP_NOTHING) {
+        socket->listener->streak = socket->listener->latest == socket ? socket->listener->streak + 1 : 0;
+        socket->listener->latest = socket;
+    }
     size_t size;
     for (const void *frame; !socket->is_closed && (frame = dp_tcp_stream_take(&socket->stream, &size));) {
         socket->is_known = true;
@@ -174,24 +184,28 @@ static void admit(struct tcp_listener *listener)
         mark_ready(make_socket(listener, arrival.connection, arrival.peer));
 }
 
-/* Asking the kernel what is ready costs as much as trying to read, so a lone socket is simply tried. */
-static void find_ready(struct tcp_listener *listener)
+/* Asking the kernel what is ready costs as much as trying to read. So a lone socket is simply tried, and for
+ * most of a spin so is one that has lately brought everything. */
+static void find_ready(struct tcp_listener *listener, bool is_spinning)
 {
     struct dp_process *self = listener->listener.port->process;
     struct dp_link *first = listener->sockets.next;
-    if (first->next != &listener->sockets) {
+    if (first->next == &listener->sockets) {
+        dp_rl_glance(self);
+        if (first != &listener->sockets)
+            mark_ready(DP_CONTAINER_OF(first, struct tcp_socket, link));
+    } else if (is_spinning && listener->latest && listener->streak >= LEAST_STREAK &&
+               ++listener->spins % SPINS_PER_QUESTION != 0) {
+        mark_ready(listener->latest);
+    } else {
         dp_rl_dispatch(self);
-        return;
     }
-    dp_rl_glance(self);
-    if (first != &listener->sockets)
-        mark_ready(DP_CONTAINER_OF(first, struct tcp_socket, link));
 }
 
-static bool poll_listener(struct dp_listener *base)
+static bool poll_listener(struct dp_listener *base, bool is_spinning)
 {
     struct tcp_listener *listener = listener_of(base);
-    find_ready(listener);
+    find_ready(listener, is_spinning);
     if (listener->lobby.has_news)
         admit(listener);
     return !dp_list_is_empty(&listener->ready) && serve_ready(listener);

@@ -4,7 +4,8 @@
 
 _Static_assert(DP_TEAM_NAME_SIZE == MPI_MAX_OBJECT_NAME, "a communicator's name is its team's");
 
-struct dp_team *dp_mpi_team(MPI_Comm comm)
+/* Link-time optimisation does not see the version that exports it. */
+__attribute__((used)) struct dp_team *dp_mpi_team(MPI_Comm comm)
 {
     const struct dp_mpi *mpi = dp_self ? dp_self->mpi : NULL;
     const struct dp_mpi_comm *found =

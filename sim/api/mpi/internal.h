@@ -138,8 +138,8 @@ static inline struct dp_mpi_call dp_mpi_enter(const char *name, const void *call
 /* Records a failure of class `error_class`, unless the call has one already. Always false, and a macro so
  * that the compiler knows it. */
 #define dp_mpi_fail(...) (dp_mpi_record_failure(__VA_ARGS__), dp_mpi_false())
-__attribute__((cold)) void dp_mpi_record_failure(struct dp_mpi_call *call, int error_class,
-                                                 const char *format, ...) DP_PRINTF(3);
+__attribute__((cold, noinline)) void dp_mpi_record_failure(struct dp_mpi_call *call, int error_class,
+                                                           const char *format, ...) DP_PRINTF(3);
 
 /* Unlike a plain false, it draws no warning where the value goes unused. */
 static inline bool dp_mpi_false(void)
@@ -148,7 +148,7 @@ static inline bool dp_mpi_false(void)
 }
 
 /* Runs the error handler of a call that has failed, and returns its error. */
-__attribute__((cold)) int dp_mpi_raise(const struct dp_mpi_call *call);
+__attribute__((cold, noinline)) int dp_mpi_raise(const struct dp_mpi_call *call);
 
 /* What the call returns, after running the error handler if it failed. */
 static inline int dp_mpi_return(const struct dp_mpi_call *call)

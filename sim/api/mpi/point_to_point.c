@@ -4,8 +4,8 @@
 
 _Static_assert(MPI_ANY_SOURCE == DP_ANY_SOURCE && MPI_ANY_TAG == DP_ANY_TAG, "wildcards pass straight down");
 
-/* For what many calls share on the fast path: each gets a copy for its own action. */
-#define SPECIALISED inline __attribute__((always_inline))
+/* For the fast path: each call gets a copy of all that it uses, so its arguments stay in registers. */
+#define FLAT __attribute__((flatten))
 
 /* A send or a receive as the program gave it. */
 struct arguments {
@@ -15,8 +15,8 @@ struct arguments {
     int peer, tag;
 };
 
-static SPECIALISED bool check_envelope(struct dp_mpi_call *call, bool is_receive, int peer, int tag,
-                                       struct dp_envelope *envelope)
+static DP_ALWAYS_INLINE bool check_envelope(struct dp_mpi_call *call, bool is_receive, int peer, int tag,
+                                            struct dp_envelope *envelope)
 {
     struct dp_team *team = call->comm->team;
     if ((peer < 0 || peer >= team->size) && peer != MPI_PROC_NULL && !(is_receive && peer == MPI_ANY_SOURCE))
@@ -33,26 +33,26 @@ bool dp_mpi_source(struct dp_mpi_call *call, int source, int tag, struct dp_enve
     return check_envelope(call, true, source, tag, from);
 }
 
-static SPECIALISED bool check(struct dp_mpi_call *call, enum dp_mpi_action action, struct arguments given,
-                              struct dp_mpi_transfer *transfer)
+static DP_ALWAYS_INLINE bool check(struct dp_mpi_call *call, enum dp_mpi_action action,
+                                   struct arguments given, struct dp_mpi_transfer *transfer)
 {
     return dp_mpi_buffer(call, given.base, given.count, given.type, &transfer->buffer) &&
            check_envelope(call, action == DP_MPI_RECEIVE, given.peer, given.tag, &transfer->envelope);
 }
 
-static SPECIALISED bool start(struct dp_mpi_call *call, enum dp_mpi_action action,
-                              const struct dp_mpi_transfer *transfer, struct dp_request *operation)
+static DP_ALWAYS_INLINE bool start(struct dp_mpi_call *call, enum dp_mpi_action action,
+                                   const struct dp_mpi_transfer *transfer, struct dp_request *operation)
 {
     if (transfer->envelope.peer == MPI_PROC_NULL) {
         *operation = (struct dp_request){.is_done = true, .receipt = DP_MPI_NULL_RECEIPT};
     } else if (action == DP_MPI_RECEIVE) {
-        dp_receive_start_at(operation, &transfer->envelope, &transfer->buffer);
+        dp_receive_start(operation, transfer->envelope, transfer->buffer);
     } else if (action == DP_MPI_BUFFERED_SEND) {
         *operation = (struct dp_request){.is_done = true};
         return dp_mpi_buffered_send(call, transfer);
     } else {
-        dp_send_start_at(operation, &transfer->envelope, &transfer->buffer,
-                         action == DP_MPI_SYNCHRONOUS_SEND ? DP_SEND_SYNCHRONOUS : DP_SEND_STANDARD);
+        dp_send_start(operation, transfer->envelope, transfer->buffer,
+                      action == DP_MPI_SYNCHRONOUS_SEND ? DP_SEND_SYNCHRONOUS : DP_SEND_STANDARD);
     }
     return true;
 }
@@ -65,8 +65,8 @@ bool dp_mpi_start(struct dp_mpi_call *call, struct dp_mpi_request *request)
 
 /* ---- Blocking ---- */
 
-static SPECIALISED int send(struct dp_mpi_call *call, enum dp_mpi_action action, struct arguments given,
-                            MPI_Comm comm)
+static DP_ALWAYS_INLINE int send(struct dp_mpi_call *call, enum dp_mpi_action action, struct arguments given,
+                                 MPI_Comm comm)
 {
     struct dp_mpi_transfer transfer;
     if (!dp_mpi_comm(call, comm) || !check(call, action, given, &transfer) || given.peer == MPI_PROC_NULL)
@@ -81,12 +81,13 @@ static SPECIALISED int send(struct dp_mpi_call *call, enum dp_mpi_action action,
     return dp_mpi_return(call);
 }
 
-#define BLOCKING_SEND(name, action)                                                                      \
-    int PMPI_##name(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm) \
-    {                                                                                                    \
-        struct dp_mpi_call call = DP_MPI_CALL(name);                                                     \
-        return send(&call, action, (struct arguments){buf, count, datatype, dest, tag}, comm);           \
-    }                                                                                                    \
+#define BLOCKING_SEND(name, action)                                                            \
+    FLAT int PMPI_##name(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, \
+                         MPI_Comm comm)                                                        \
+    {                                                                                          \
+        struct dp_mpi_call call = DP_MPI_CALL(name);                                           \
+        return send(&call, action, (struct arguments){buf, count, datatype, dest, tag}, comm); \
+    }                                                                                          \
     DP_MPI_ALIAS(name)
 
 BLOCKING_SEND(Send, DP_MPI_SEND);
@@ -94,8 +95,8 @@ BLOCKING_SEND(Rsend, DP_MPI_SEND);
 BLOCKING_SEND(Ssend, DP_MPI_SYNCHRONOUS_SEND);
 BLOCKING_SEND(Bsend, DP_MPI_BUFFERED_SEND);
 
-int PMPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
-              MPI_Status *status)
+FLAT int PMPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+                   MPI_Status *status)
 {
     struct dp_mpi_call call = DP_MPI_CALL(Recv);
     struct dp_mpi_transfer transfer;
@@ -113,9 +114,9 @@ DP_MPI_ALIAS(Recv);
 
 enum lifetime { ONCE, PERSISTENT };
 
-static SPECIALISED int make_request(struct dp_mpi_call *call, enum dp_mpi_action action,
-                                    enum lifetime lifetime, struct arguments given, MPI_Comm comm,
-                                    MPI_Request *handle)
+static DP_ALWAYS_INLINE int make_request(struct dp_mpi_call *call, enum dp_mpi_action action,
+                                         enum lifetime lifetime, struct arguments given, MPI_Comm comm,
+                                         MPI_Request *handle)
 {
     struct dp_mpi_transfer transfer;
     if (dp_mpi_comm_and_request(call, comm, handle) && check(call, action, given, &transfer)) {
@@ -131,14 +132,14 @@ static SPECIALISED int make_request(struct dp_mpi_call *call, enum dp_mpi_action
     return dp_mpi_return(call);
 }
 
-#define REQUEST_CALL(name, buffer_type, peer, action, lifetime)                                           \
-    int PMPI_##name(buffer_type *buf, int count, MPI_Datatype datatype, int peer, int tag, MPI_Comm comm, \
-                    MPI_Request *request)                                                                 \
-    {                                                                                                     \
-        const struct arguments given = {buf, count, datatype, peer, tag};                                 \
-        struct dp_mpi_call call = DP_MPI_CALL(name);                                                      \
-        return make_request(&call, action, lifetime, given, comm, request);                               \
-    }                                                                                                     \
+#define REQUEST_CALL(name, buffer_type, peer, action, lifetime)                                 \
+    FLAT int PMPI_##name(buffer_type *buf, int count, MPI_Datatype datatype, int peer, int tag, \
+                         MPI_Comm comm, MPI_Request *request)                                   \
+    {                                                                                           \
+        const struct arguments given = {buf, count, datatype, peer, tag};                       \
+        struct dp_mpi_call call = DP_MPI_CALL(name);                                            \
+        return make_request(&call, action, lifetime, given, comm, request);                     \
+    }                                                                                           \
     DP_MPI_ALIAS(name)
 
 REQUEST_CALL(Isend, const void, dest, DP_MPI_SEND, ONCE);

@@ -8,6 +8,9 @@
 /* What is sent through shared memory may have to fit a frame of TCP. */
 enum { PORTABLE_FRAME = 256 * 1024 };
 
+/* What is lent may have to be copied after all, at the end of its message. */
+enum { MOST_LENT = 3 * DP_RETAINED_BYTES };
+
 /* The counts start just short of wrapping around, so that every job shows that they can. */
 static const struct dp_tally first_tally = {.frames = UINT32_MAX - 100, .credit = UINT32_MAX - 1000};
 
@@ -168,6 +171,30 @@ struct dp_channel *dp_channel_of(struct dp_channels *all, struct dp_socket *sock
     if (!socket->owner)
         dp_channel_send_through(add_channel(all, rank, socket->peer.node), socket);
     return socket->owner;
+}
+
+/* With nothing of ours unacknowledged, no frame can overtake another. */
+void dp_channel_converge(struct dp_channel *channel, struct dp_socket *socket)
+{
+    if (socket != channel->socket && socket->path == DP_PATH_TCP && channel->path == DP_PATH_TCP &&
+        channel->generation == 0 && channel->rank < channel->all->process->rank &&
+        channel->sent.frames == channel->confirmed.frames)
+        dp_channel_send_through(channel, socket);
+}
+
+/* Each full frame is acknowledged by itself, so one that is held back here is soon let go. */
+bool dp_channel_lend(struct dp_channel *channel, void *head, size_t head_size, const void *body,
+                     size_t body_size)
+{
+    const struct dp_frame frame = {head, head_size, body, body_size};
+    if (!dp_channel_is_ready(channel) || channel->retention.lent >= MOST_LENT)
+        return false;
+    dp_channel_stamp(channel, head);
+    if (channel->socket->ops->send(channel->socket, &frame) != DP_IO_DONE)
+        return false;
+    dp_retention_add(&channel->retention, &channel->all->process->heap, &frame, true);
+    dp_channel_count_sent(channel);
+    return true;
 }
 
 bool dp_channel_admit(struct dp_channel *channel, const struct dp_frame_header *header)

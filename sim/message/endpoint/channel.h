@@ -106,6 +106,12 @@ static inline void dp_channel_stamp(const struct dp_channel *channel, struct dp_
     header->credit = channel->taken.credit;
 }
 
+static inline void dp_channel_count_sent(struct dp_channel *channel)
+{
+    channel->sent.frames++;
+    channel->reported = channel->taken;
+}
+
 /* Completes the header that starts `head`, and sends the frame. False if it has to be tried again later. */
 static inline bool dp_channel_send(struct dp_channel *channel, void *head, size_t head_size, const void *body,
                                    size_t body_size)
@@ -117,11 +123,18 @@ static inline bool dp_channel_send(struct dp_channel *channel, void *head, size_
     if (channel->socket->ops->send(channel->socket, &frame) != DP_IO_DONE)
         return false;
     if (channel->retains)
-        dp_retention_add(&channel->retention, &channel->all->process->heap, &frame);
-    channel->sent.frames++;
-    channel->reported = channel->taken;
+        dp_retention_add(&channel->retention, &channel->all->process->heap, &frame, false);
+    dp_channel_count_sent(channel);
     return true;
 }
+
+/* Likewise, but the body is not copied: it stays where it is until dp_retention_keep. */
+bool dp_channel_lend(struct dp_channel *channel, void *head, size_t head_size, const void *body,
+                     size_t body_size);
+
+/* For the socket that a frame came on. Two ends that connected at once settle on one TCP connection, so that
+ * the kernel's acknowledgements can ride on data too. */
+void dp_channel_converge(struct dp_channel *channel, struct dp_socket *socket);
 
 /* Has progress come back to this channel. */
 static inline void dp_channel_stall(struct dp_channel *channel)

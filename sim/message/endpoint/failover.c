@@ -115,7 +115,7 @@ static bool resend(struct dp_channel *channel)
     struct dp_retention *retention = &channel->retention;
     for (; dp_retention_is_due(retention); dp_retention_advance(retention)) {
         const struct dp_frame frame = dp_retention_peek(retention);
-        if (frame.head_size > channel->socket->max_frame) {
+        if (frame.head_size + frame.body_size > channel->socket->max_frame) {
             dp_channel_lose(channel, "the only path left cannot carry the frames of the one that broke");
             return false;
         }

@@ -44,8 +44,10 @@ static void on_frame(void *user, struct dp_socket *socket, const void *frame, si
             dp_channel_lose(channel, NONSENSE);
         return;
     }
-    if (channel->retains)
+    if (channel->retains) {
         channel->taken.retained += (uint32_t)size;
+        dp_channel_converge(channel, socket);
+    }
     if (header->kind >= DP_FRAME_KIND_COUNT || size < frame_kinds[header->kind].least_size ||
         !frame_kinds[header->kind].take(channel, frame, size))
         dp_channel_lose(channel, NONSENSE);
@@ -88,7 +90,9 @@ bool dp_send_part(struct dp_request *send, void *head, size_t head_size)
         body = staging_for(dp_endpoint_of(channel), size);
         dp_pack(send->buffer, send->cursor, body, size);
     }
-    if (!dp_channel_send(channel, head, head_size, body, size))
+    const bool lends = send->stage == DP_STAGE_SUPPLY && send->buffer.type->is_dense && channel->retains &&
+                       channel->path == DP_PATH_TCP && channel->max_frame >= DP_RETAINED_BYTES;
+    if (!(lends ? dp_channel_lend : dp_channel_send)(channel, head, head_size, body, size))
         return false;
     send->cursor += size;
     return true;

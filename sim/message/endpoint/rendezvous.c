@@ -127,6 +127,7 @@ static bool emit_supply(struct dp_request *send)
         if (!dp_send_part(send, &head, sizeof head))
             return false;
     }
+    dp_retention_keep(&send->channel->retention);
     if (send->is_final)
         conclude(send);
     else

@@ -6,21 +6,18 @@ static struct dp_match_key key_of(struct dp_envelope envelope, int source)
     return (struct dp_match_key){envelope.team->context + envelope.lane, source, envelope.tag};
 }
 
-static inline void prepare(struct dp_request *request, struct dp_envelope envelope, int source,
-                           struct dp_buffer buffer)
+static inline void prepare(struct dp_request *request, int source)
 {
     request->is_done = false;
     request->receipt = (struct dp_receipt){0};
-    request->envelope = envelope;
-    request->buffer = buffer;
-    request->match.key = key_of(envelope, source);
+    request->match.key = key_of(request->envelope, source);
     dp_list_init(&request->match.link);
 }
 
 /* ---- Sends ---- */
 
 /* The channel for a message, which is counted here. */
-static inline struct dp_channel *route(struct dp_envelope to, size_t size)
+static DP_ALWAYS_INLINE struct dp_channel *route(struct dp_envelope to, size_t size)
 {
     struct dp_process *self = to.team->process;
     struct dp_channel *channel =
@@ -44,15 +41,42 @@ static bool fits_credit(const struct dp_channel *channel, size_t size)
     return size / DP_CREDIT_UNIT < channel->all->allowance && dp_channel_affords(channel, size);
 }
 
+/* A head that is built elsewhere and copied would wait for the frames before it to reach the peer's cache. */
+static DP_ALWAYS_INLINE bool send_in_place(struct dp_channel *channel, struct dp_match_key key,
+                                           const void *body, size_t size)
+{
+    struct dp_socket *socket = channel->socket;
+    struct dp_eager_frame *head = socket->ops->claim(socket, sizeof *head + size);
+    if (!head)
+        return false;
+    if (size > 0)
+        memcpy(head + 1, body, size);
+    head->header.kind = DP_FRAME_EAGER;
+    head->key = key;
+    head->size = (uint32_t)size;
+    dp_channel_stamp(channel, &head->header);
+    socket->ops->commit(socket, sizeof *head + size);
+    dp_channel_count_sent(channel);
+    return true;
+}
+
 /* The fast path: an eager message with no gaps that leaves now, in one frame. */
-static inline bool send_at_once(struct dp_channel *channel, struct dp_envelope to, struct dp_buffer buffer)
+static DP_ALWAYS_INLINE bool send_at_once(struct dp_channel *channel, struct dp_envelope to,
+                                          struct dp_buffer buffer)
 {
     const size_t size = dp_buffer_size(buffer);
-    struct dp_eager_frame head = {{.kind = DP_FRAME_EAGER}, key_of(to, to.team->rank), (uint32_t)size};
-    if (!channel->socket || !buffer.type->is_dense || !goes_eagerly(channel, size) ||
-        size > channel->max_frame - sizeof head || !dp_list_is_empty(&channel->backlog) ||
-        !dp_channel_send(channel, &head, sizeof head, dp_buffer_start(buffer), size))
+    if (!dp_channel_is_ready(channel) || !buffer.type->is_dense || !goes_eagerly(channel, size) ||
+        size > channel->max_frame - sizeof(struct dp_eager_frame) || !dp_list_is_empty(&channel->backlog))
         return false;
+    const struct dp_match_key key = key_of(to, to.team->rank);
+    if (channel->socket->ops->claim && !channel->retains) {
+        if (!send_in_place(channel, key, dp_buffer_start(buffer), size))
+            return false;
+    } else {
+        struct dp_eager_frame head = {{.kind = DP_FRAME_EAGER}, key, (uint32_t)size};
+        if (!dp_channel_send(channel, &head, sizeof head, dp_buffer_start(buffer), size))
+            return false;
+    }
     channel->sent.credit += dp_credit_for(size);
     return true;
 }
@@ -111,13 +135,13 @@ static void start_protocol(struct dp_request *send, struct dp_channel *channel, 
     }
 }
 
-void dp_send_start_at(struct dp_request *request, const struct dp_envelope *to,
-                      const struct dp_buffer *buffer, enum dp_send_mode mode)
+void dp_send_begin(struct dp_request *request, enum dp_send_mode mode)
 {
-    struct dp_channel *channel = route(*to, dp_buffer_size(*buffer));
+    struct dp_channel *channel = route(request->envelope, dp_buffer_size(request->buffer));
     const bool has_left =
-        dp_team_is_broken(to->team) || (mode != DP_SEND_SYNCHRONOUS && send_at_once(channel, *to, *buffer));
-    prepare(request, *to, to->team->rank, *buffer);
+        dp_team_is_broken(request->envelope.team) ||
+        (mode != DP_SEND_SYNCHRONOUS && send_at_once(channel, request->envelope, request->buffer));
+    prepare(request, request->envelope.team->rank);
     request->is_waited = false;
     if (has_left)
         dp_request_finish(dp_endpoint_of(channel), request);
@@ -126,16 +150,18 @@ void dp_send_start_at(struct dp_request *request, const struct dp_envelope *to,
     dp_endpoint_notify(dp_endpoint_of(channel));
 }
 
-void dp_send(struct dp_envelope to, struct dp_buffer buffer)
+void dp_send_and_wait(struct dp_request *request)
 {
-    struct dp_channel *channel = route(to, dp_buffer_size(buffer));
-    if (dp_team_is_broken(to.team) || send_at_once(channel, to, buffer))
+    const struct dp_team *team = request->envelope.team;
+    struct dp_channel *channel = route(request->envelope, dp_buffer_size(request->buffer));
+    if (dp_team_is_broken(team) || send_at_once(channel, request->envelope, request->buffer))
         return;
-    struct dp_request request = {.is_waited = true};
-    prepare(&request, to, to.team->rank, buffer);
-    start_protocol(&request, channel, DP_SEND_STANDARD);
+    *request =
+        (struct dp_request){.is_waited = true, .envelope = request->envelope, .buffer = request->buffer};
+    prepare(request, team->rank);
+    start_protocol(request, channel, DP_SEND_STANDARD);
     dp_endpoint_notify(dp_endpoint_of(channel));
-    dp_wait(to.team->process, &request);
+    dp_wait(team->process, request);
 }
 
 bool dp_send_at_once(struct dp_envelope to, struct dp_buffer buffer)
@@ -162,11 +188,10 @@ static void deliver(struct dp_request *receive, struct dp_message *message)
         dp_deliver_eager(receive, message);
 }
 
-void dp_receive_start_at(struct dp_request *request, const struct dp_envelope *from,
-                         const struct dp_buffer *buffer)
+void dp_receive_begin(struct dp_request *request)
 {
-    struct dp_endpoint *endpoint = from->team->process->endpoint;
-    prepare(request, *from, from->peer, *buffer);
+    struct dp_endpoint *endpoint = request->envelope.team->process->endpoint;
+    prepare(request, request->envelope.peer);
     struct dp_message *message = find_message(endpoint, &request->match.key);
     if (message) {
         dp_match_remove(&endpoint->unexpected, &message->match);
@@ -178,15 +203,13 @@ void dp_receive_start_at(struct dp_request *request, const struct dp_envelope *f
     }
 }
 
-struct dp_receipt dp_receive(struct dp_envelope from, struct dp_buffer buffer)
+void dp_receive_and_wait(struct dp_request *request)
 {
-    struct dp_request request;
-    request.on_done = NULL;
-    dp_receive_start(&request, from, buffer);
-    dp_wait(from.team->process, &request);
-    if (request.receipt.is_cancelled && buffer.count && buffer.type->is_dense)
-        memset(dp_buffer_start(buffer), 0, dp_buffer_size(buffer));
-    return request.receipt;
+    request->on_done = NULL;
+    dp_receive_begin(request);
+    dp_wait(request->envelope.team->process, request);
+    if (request->receipt.is_cancelled && request->buffer.count && request->buffer.type->is_dense)
+        memset(dp_buffer_start(request->buffer), 0, dp_buffer_size(request->buffer));
 }
 
 /* ---- Probes ---- */
@@ -225,7 +248,7 @@ void dp_receive_claimed(struct dp_request *request, struct dp_team *team, struct
 {
     const struct dp_match_key key = message->match.key;
     const struct dp_envelope from = {team, (enum dp_lane)(key.context - team->context), key.source, key.tag};
-    prepare(request, from, from.peer, buffer);
+    prepare(dp_request_fill(request, from, buffer), from.peer);
     deliver(request, message);
     dp_endpoint_notify(team->process->endpoint);
 }

@@ -8,11 +8,16 @@ struct dp_retention {
     unsigned char *bytes; /* each frame follows its size, and is padded to 8 bytes */
     size_t start, end, capacity;
     size_t cursor;   /* the frames from here to the end have yet to take the present path */
+    size_t lent;     /* bytes of bodies that are still their sender's */
     uint32_t oldest; /* the sequence number of the frame at the start */
 };
 
-/* Copies a frame that has just been sent. None may be due. */
-void dp_retention_add(struct dp_retention *retention, struct dp_heap *heap, const struct dp_frame *frame);
+/* Copies a frame that has just been sent, or if it `is_lent` only its head. None may be due. */
+void dp_retention_add(struct dp_retention *retention, struct dp_heap *heap, const struct dp_frame *frame,
+                      bool is_lent);
+
+/* Copies the bodies that are lent. Most of a long message is acknowledged before it comes to that. */
+void dp_retention_keep(struct dp_retention *retention);
 
 /* Forgets the frames before this sequence number. */
 void dp_retention_release(struct dp_retention *retention, uint32_t sequence);
