@@ -72,10 +72,7 @@ target_link_libraries(doppel-hwloc PRIVATE doppel_inside PkgConfig::HWLOC)
 doppel_sources(sources sim/api/mpi)
 doppel_add_library(mpi_abi public ${sources} $<TARGET_OBJECTS:doppel_stub>)
 target_link_libraries(mpi_abi PRIVATE doppel_inside)
-if(NOT DOPPEL_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL GNU) # for the calls that are flattened
-  target_compile_options(mpi_abi PRIVATE -flto -fno-plt)
-  target_link_options(mpi_abi PRIVATE -flto -flto-partition=one)
-endif()
+target_compile_options(mpi_abi PRIVATE -fno-plt)
 
 # libveloc-client.so: the VeloC front.
 doppel_sources(sources sim/api/veloc)

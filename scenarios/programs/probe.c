@@ -1,13 +1,17 @@
-/* What `doppel calibrate` measures, live and then in simulation. Each figure is a line of "NAME BYTES
- * SECONDS". Usage: probe messages EFFORT BYTES...     on two ranks. Each trial moves about EFFORT bytes; 0
- * asks for one short trial probe checkpoints CONFIG BYTES probe processor | nothing */
+/* What `doppel calibrate` measures, live and then in simulation. It prints lines of "NAME BYTES SECONDS".
+ *
+ * Usage: probe messages EFFORT BYTES...     on two ranks, moving about EFFORT bytes for each figure
+ *        probe checkpoints CONFIG BYTES
+ *        probe processor | overheads | nothing
+ */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <veloc.h>
 
-enum { TRIALS = 7, BURST = 2, VERSIONS = 7 };
+enum { BURST = 2, VERSIONS = 7 };
 
 static int rank;
 static char *out, *in;
@@ -21,17 +25,16 @@ static void require(int holds, const char *what)
     }
 }
 
-static int ascending(const void *first, const void *second)
+static void report(const char *name, int bytes, double seconds)
 {
-    const double one = *(const double *)first, other = *(const double *)second;
-    return (one > other) - (one < other);
+    if (rank == 0)
+        printf("%s %d %.6g\n", name, bytes, seconds);
 }
 
-static void report(const char *name, int bytes, double *seconds, size_t count)
+static double start_together(void)
 {
-    qsort(seconds, count, sizeof *seconds, ascending);
-    if (rank == 0)
-        printf("%s %d %.6g\n", name, bytes, seconds[count / 2]);
+    MPI_Barrier(MPI_COMM_WORLD);
+    return MPI_Wtime();
 }
 
 /* Each pattern returns how many messages' time it took. */
@@ -68,20 +71,21 @@ static int copy(int bytes)
     return swap_with(rank, bytes);
 }
 
+static int reduce(int bytes)
+{
+    MPI_Allreduce(out, in, bytes / (int)sizeof(double), MPI_DOUBLE, MPI_SUM, MPI_COMM_SELF);
+    return 1;
+}
+
 static void time_pattern(const char *name, int (*pattern)(int bytes), int bytes, double effort)
 {
-    double seconds[TRIALS];
-    const int trials = effort > 0 ? TRIALS : 1;
-    pattern(bytes);
-    for (int trial = 0; trial < trials; trial++) {
-        MPI_Barrier(MPI_COMM_WORLD);
-        const double start = MPI_Wtime();
-        int messages = 0;
-        while (messages < (effort > 0 ? effort : 1e6) / (bytes + 8192) + 2)
-            messages += pattern(bytes);
-        seconds[trial] = (MPI_Wtime() - start) / messages;
-    }
-    report(name, bytes, seconds, trials);
+    for (int warming = 0; warming < 2; warming++)
+        pattern(bytes);
+    const double start = start_together();
+    int messages = 0;
+    while (messages < effort / (bytes + 8192) + 2)
+        messages += pattern(bytes);
+    report(name, bytes, (MPI_Wtime() - start) / messages);
 }
 
 static char *touched(size_t bytes)
@@ -102,27 +106,35 @@ static void time_messages(double effort, int bytes)
     free(in);
 }
 
+static int nap(int bytes)
+{
+    (void)bytes;
+    return nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL) == 0;
+}
+
+static void time_overheads(void)
+{
+    static double values[2];
+    out = (char *)&values[0];
+    in = (char *)&values[1];
+    time_pattern("reduce", reduce, sizeof(double), 1e8);
+    time_pattern("nap", nap, 0, 1e6);
+}
+
 static void time_checkpoints(const char *config, int bytes)
 {
-    double saves[VERSIONS], restores[VERSIONS];
     out = touched(bytes);
     require(VELOC_Init(MPI_COMM_WORLD, config) == VELOC_SUCCESS, "set up its checkpoints");
     VELOC_Mem_protect(0, out, bytes, 1);
-    for (int i = 0; i < VERSIONS; i++) {
-        MPI_Barrier(MPI_COMM_WORLD);
-        const double start = MPI_Wtime();
-        require(VELOC_Checkpoint("probe", i + 1) == VELOC_SUCCESS, "take a checkpoint");
-        saves[i] = MPI_Wtime() - start;
-    }
-    for (int i = 0; i < VERSIONS; i++) {
-        MPI_Barrier(MPI_COMM_WORLD);
-        const double start = MPI_Wtime();
+    double start = start_together();
+    for (int version = 1; version <= VERSIONS; version++)
+        require(VELOC_Checkpoint("probe", version) == VELOC_SUCCESS, "take a checkpoint");
+    report("checkpoint", bytes, (MPI_Wtime() - start) / VERSIONS);
+    start = start_together();
+    for (int i = 0; i < VERSIONS; i++)
         require(VELOC_Restart("probe", VELOC_Restart_test("probe", 0)) == VELOC_SUCCESS,
                 "restore a checkpoint");
-        restores[i] = MPI_Wtime() - start;
-    }
-    report("checkpoint", bytes, saves, VERSIONS);
-    report("restore", bytes, restores, VERSIONS);
+    report("restore", bytes, (MPI_Wtime() - start) / VERSIONS);
     VELOC_Finalize(1);
     free(out);
 }
@@ -130,19 +142,15 @@ static void time_checkpoints(const char *config, int bytes)
 /* A multiplication and an addition for each item of a vector that stays in the cache. */
 static void time_processor(void)
 {
-    enum { ITEMS = 1024, PASSES = 10000 };
+    enum { ITEMS = 4096, PASSES = 40000 };
     static double vector[ITEMS];
-    double seconds[TRIALS];
-    for (int trial = 0; trial < TRIALS; trial++) {
-        const double start = MPI_Wtime();
-        for (int pass = 0; pass < PASSES; pass++) {
-            for (int i = 0; i < ITEMS; i++)
-                vector[i] = vector[i] * 0.5 + 1;
-            __asm__ volatile("" : : "r"(vector) : "memory");
-        }
-        seconds[trial] = (MPI_Wtime() - start) / (2.0 * ITEMS * PASSES);
+    const double start = MPI_Wtime();
+    for (int pass = 0; pass < PASSES; pass++) {
+        for (int i = 0; i < ITEMS; i++)
+            vector[i] = vector[i] * 0.5 + 1;
+        __asm__ volatile("" : : "r"(vector) : "memory");
     }
-    report("flop", 0, seconds, TRIALS);
+    report("flop", 0, (MPI_Wtime() - start) / (2.0 * ITEMS * PASSES));
 }
 
 int main(int argc, char **argv)
@@ -157,6 +165,8 @@ int main(int argc, char **argv)
         time_checkpoints(argv[2], atoi(argv[3]));
     else if (strcmp(task, "processor") == 0)
         time_processor();
+    else if (strcmp(task, "overheads") == 0)
+        time_overheads();
     else
         require(strcmp(task, "nothing") == 0, "tell what to measure");
     return MPI_Finalize();

@@ -18,9 +18,12 @@ static const struct step {
     double least;
 } steps[] = {
     {DP_START, DP_PROBE_NOTHING, 0, "makespan", "start and end", 1e-6},
+    {DP_COLLECTIVE, DP_PROBE_OVERHEADS, sizeof(double), "reduce", "collective on one rank", 1e-9},
+    {DP_OVERSLEEP, DP_PROBE_OVERHEADS, 0, "nap", "sleep for 100 us", 1e-8},
     {DP_LOCAL_LATENCY, DP_PROBE_SCRATCH, SMALL, "checkpoint", "checkpoint to scratch", 1e-8},
     {DP_LOCAL_WRITE, DP_PROBE_SCRATCH, LARGE, "checkpoint", "checkpoint to scratch", 1e-12},
     {DP_LOCAL_READ, DP_PROBE_SCRATCH, LARGE, "restore", "restore from scratch", 1e-12},
+    {DP_CODING, DP_PROBE_XOR, LARGE, "checkpoint", "checkpoint with XOR", 1e-12},
     {DP_SHARED_LATENCY, DP_PROBE_PERSISTENT, SMALL, "checkpoint", "checkpoint to persistent", 1e-8},
     {DP_SHARED_WRITE, DP_PROBE_PERSISTENT, LARGE, "checkpoint", "checkpoint to persistent", 1e-12},
 };
@@ -51,19 +54,18 @@ static int ascending(const void *first, const void *second)
     return (one > other) - (one < other);
 }
 
-static double median(double *values, size_t count)
-{
-    qsort(values, count, sizeof *values, ascending);
-    return values[count / 2];
-}
-
+/* A mean, as a long run's time is. Of five runs or more, the slowest and the fastest are left out. */
 static double measured(const struct sample *sample, const char *line, int bytes)
 {
-    double seconds[DP_MOST_LIVE_RUNS] = {0};
+    double seconds[DP_MOST_LIVE_RUNS], sum = 0;
     size_t count = 0;
     for (; count < DP_MOST_LIVE_RUNS && sample->runs[count]; count++)
         seconds[count] = dp_probe_figure(sample->runs[count], line, bytes);
-    return median(seconds, count);
+    qsort(seconds, count, sizeof *seconds, ascending);
+    const size_t trimmed = count >= 5;
+    for (size_t i = trimmed; i + trimmed < count; i++)
+        sum += seconds[i];
+    return sum / (double)(count - 2 * trimmed);
 }
 
 static struct dp_probe_task task_of_path(const struct path *path)
@@ -73,7 +75,9 @@ static struct dp_probe_task task_of_path(const struct path *path)
 
 static struct dp_probe_task task_of_step(const struct dp_model *model, const struct step *step)
 {
-    return (struct dp_probe_task){model->nodes > 2 ? model->nodes : 2, model->nodes, step->kind, step->bytes};
+    const int ranks = model->nodes > 2 ? model->nodes : 2;
+    return (struct dp_probe_task){ranks, step->kind == DP_PROBE_XOR ? ranks : model->nodes, step->kind,
+                                  step->bytes};
 }
 
 /* The tasks take turns, since a shared machine's speed drifts. */
@@ -88,8 +92,8 @@ static bool measure(struct fitter *fitter, int live_runs)
             if (!(fitter->figures[i].runs[run] =
                       dp_probe_run(probe, task_of_step(fitter->model, &steps[i]), NULL)))
                 return false;
-        if (!(fitter->processor.runs[run] =
-                  dp_probe_run(probe, (struct dp_probe_task){1, 1, DP_PROBE_PROCESSOR, 0}, NULL)))
+        const struct dp_probe_task alone = {1, 1, DP_PROBE_PROCESSOR, 0};
+        if (!(fitter->processor.runs[run] = dp_probe_run(probe, alone, NULL)))
             return false;
     }
     return true;
@@ -169,7 +173,8 @@ static bool print_errors(struct fitter *fitter)
         print_row(fitter, steps[i].title, steps[i].bytes,
                   measured(&fitter->figures[i], steps[i].line, steps[i].bytes), predicted);
     }
-    const double typical = median(fitter->errors, fitter->error_count);
+    qsort(fitter->errors, fitter->error_count, sizeof *fitter->errors, ascending);
+    const double typical = fitter->errors[fitter->error_count / 2];
     printf("\nA core does %s a second. The error left is %.1f%% at the median, and %.1f%% at worst.\n",
            dp_scaled_label(1 / fitter->model->figures[DP_FLOP], "flop").text, 100 * typical,
            100 * fitter->errors[fitter->error_count - 1]);

@@ -6,7 +6,7 @@ enum { KIB = 1024, MIB = 1024 * KIB };
 
 const int dp_message_sizes[DP_SIZE_COUNT] = {8,         256,       2 * KIB,  8 * KIB,       8 * KIB + 64,
                                              16 * KIB,  32 * KIB,  64 * KIB, 64 * KIB + 64, 128 * KIB,
-                                             256 * KIB, 512 * KIB, 2 * MIB,  4 * MIB};
+                                             256 * KIB, 512 * KIB, MIB,      2 * MIB,       4 * MIB};
 
 static void print_curves(const struct dp_model *model, struct dp_text *xml)
 {
@@ -30,7 +30,10 @@ static void print_figures(const struct dp_model *model, struct dp_text *xml)
         const char *unit;
     } properties[] = {
         {"cost.start", figures[DP_START] * 1e3, "ms"},
+        {"cost.collective", figures[DP_COLLECTIVE] * 1e6, "us"},
+        {"cost.oversleep", figures[DP_OVERSLEEP] * 1e6, "us"},
         {"compute.reference_speed", 1 / figures[DP_FLOP], ""},
+        {"checkpoint.coding_rate", 1e-9 / figures[DP_CODING], "GBps"},
         {"storage.local_latency", figures[DP_LOCAL_LATENCY] * 1e6, "us"},
         {"storage.local_write", 1e-9 / figures[DP_LOCAL_WRITE], "GBps"},
         {"storage.local_read", 1e-9 / figures[DP_LOCAL_READ], "GBps"},

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 
-enum { DP_SIZE_COUNT = 14 };
+enum { DP_SIZE_COUNT = 15 };
 
 /* Those of the messages that are measured. The costs jump past each eager limit. */
 extern const int dp_message_sizes[DP_SIZE_COUNT];
@@ -24,7 +24,10 @@ enum dp_figure {
     DP_LOCAL_READ,
     DP_SHARED_LATENCY,
     DP_SHARED_WRITE,
+    DP_CODING,
     DP_START,
+    DP_COLLECTIVE,
+    DP_OVERSLEEP,
     DP_FLOP,
     DP_FIGURE_COUNT
 };

@@ -8,9 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Bytes to move in each trial. A simulation has no noise to average out. */
-#define LIVE_EFFORT "1e7"
-#define SIMULATED_EFFORT "0"
+/* Bytes to move for each figure. A simulation has no noise to average out. */
+#define LIVE_EFFORT "6e7"
+#define SIMULATED_EFFORT "1e6"
 
 static void add(const struct dp_probe *probe, struct dp_words *command, const char *word)
 {
@@ -18,15 +18,16 @@ static void add(const struct dp_probe *probe, struct dp_words *command, const ch
 }
 
 /* A restart would find the versions of the task before. */
-static bool configure_checkpoints(const struct dp_probe *probe, bool persists, const char *path)
+static bool configure_checkpoints(const struct dp_probe *probe, struct dp_probe_task task, const char *path)
 {
     struct dp_text config = {.heap = probe->heap};
     const char *scratch = dp_format(probe->heap, "%s/scratch", probe->scratch);
     const char *persistent = dp_format(probe->heap, "%s/persistent", probe->persistent);
     dp_remove_tree(scratch);
     dp_remove_tree(persistent);
-    dp_text_print(&config, "mode = sync\nredundancy = none\nscratch = \"%s\"\n", scratch);
-    if (persists)
+    dp_text_print(&config, "mode = sync\nredundancy = %s\nscratch = \"%s\"\n",
+                  task.kind == DP_PROBE_XOR ? "xor" : "none", scratch);
+    if (task.kind == DP_PROBE_PERSISTENT)
         dp_text_print(&config, "persistent = \"%s\"\n", persistent);
     return dp_write_file(path, config.bytes, config.length, probe->error);
 }
@@ -34,7 +35,8 @@ static bool configure_checkpoints(const struct dp_probe *probe, bool persists, c
 static bool add_task(const struct dp_probe *probe, struct dp_probe_task task, bool is_live,
                      struct dp_words *command)
 {
-    static const char *const names[] = {"messages", "checkpoints", "checkpoints", "processor", "nothing"};
+    static const char *const names[] = {"messages",  "checkpoints", "checkpoints", "checkpoints",
+                                        "processor", "overheads",   "nothing"};
     add(probe, command, dp_library_path(probe->heap, "../share/doppel/scenarios/programs/probe"));
     add(probe, command, names[task.kind]);
     if (task.kind == DP_PROBE_MESSAGES) {
@@ -42,12 +44,12 @@ static bool add_task(const struct dp_probe *probe, struct dp_probe_task task, bo
         for (int i = 0; i < DP_SIZE_COUNT; i++)
             add(probe, command, dp_format(probe->heap, "%d", dp_message_sizes[i]));
     }
-    if (task.kind != DP_PROBE_SCRATCH && task.kind != DP_PROBE_PERSISTENT)
+    if (strcmp(names[task.kind], "checkpoints") != 0)
         return true;
     const char *config = dp_absolute_path(probe->heap, probe->directory, "probe.cfg");
     add(probe, command, config);
     add(probe, command, dp_format(probe->heap, "%d", task.bytes));
-    return configure_checkpoints(probe, task.kind == DP_PROBE_PERSISTENT, config);
+    return configure_checkpoints(probe, task, config);
 }
 
 const char *dp_probe_run(const struct dp_probe *probe, struct dp_probe_task task,

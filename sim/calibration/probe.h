@@ -16,7 +16,9 @@ struct dp_probe_task {
         DP_PROBE_MESSAGES,
         DP_PROBE_SCRATCH,
         DP_PROBE_PERSISTENT,
+        DP_PROBE_XOR,
         DP_PROBE_PROCESSOR,
+        DP_PROBE_OVERHEADS,
         DP_PROBE_NOTHING
     } kind;
     int bytes; /* of each rank's checkpoint */

@@ -134,6 +134,9 @@ struct dp_machine_ops {
     bool (*check_outage)(struct dp_machine *machine, const struct dp_outage *outage, struct dp_error *error);
     void (*begin_outage)(struct dp_machine *machine, const struct dp_outage *outage);
 
+    /* Sets the parameters of a job that the platform gives and the user did not. */
+    void (*tune)(struct dp_machine *machine, struct dp_params *params);
+
     /* Both append text for people. The first also warns of what is doubtful in the platform. */
     void (*survey)(struct dp_machine *machine, struct dp_text *text);
     bool (*survey_route)(struct dp_machine *machine, int from, int to, struct dp_text *text,

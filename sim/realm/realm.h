@@ -17,6 +17,8 @@ struct dp_store;
  * returns. It sends no message, and touches neither the rank's heap nor the program's own memory. */
 typedef void dp_work(void *argument, struct dp_heap *heap);
 
+enum dp_labour { DP_LABOUR_COPY, DP_LABOUR_COLLECTIVE, DP_LABOUR_SLEEP, DP_LABOUR_COUNT };
+
 /* In simulation, any call that takes time may be the rank's last: a killed rank does not return from it. */
 struct dp_realm {
     const struct dp_store *store;
@@ -38,8 +40,9 @@ struct dp_realm {
      */
     void (*charge)(struct dp_process *self, double bytes, double bytes_per_second);
 
-    /* Likewise for a copy within the rank, but it never waits: the time passes before the next that does. */
-    void (*note_copy)(struct dp_process *self, size_t bytes);
+    /* Likewise for work of Doppel's own, but it never waits: the time passes before the next call that does.
+     */
+    void (*note_labour)(struct dp_process *self, enum dp_labour labour, size_t bytes);
 
     /* A pause after the `attempt`th fruitless poll of one wait, from 0. False when it is time to block. */
     bool (*spin)(struct dp_process *self, unsigned attempt);

@@ -87,9 +87,6 @@ static void set_environment(const struct dp_options *options, const struct dp_ex
         *value++ = '\0';
         setenv(name, value, true);
     }
-    if (options->platform) /* SimGrid frees and allocates by the thousand, far past malloc's usual cache of
-                              seven */
-        prepend(heap, "GLIBC_TUNABLES", "glibc.malloc.tcache_count=65535");
     const char *libraries = dp_library_path(heap, "");
     prepend(heap, "LD_LIBRARY_PATH", libraries);
     if (!executable->links_doppel || !executable->has_rpath)

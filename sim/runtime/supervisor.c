@@ -223,6 +223,8 @@ struct dp_run *dp_supervisor_submit(struct dp_supervisor *supervisor, const stru
     run->facts.continues = run->options->continues;
     for (size_t i = 0; i < run->options->fault_count; i++)
         run->facts.breaks_paths |= run->options->faults[i].kind == DP_FAULT_BREAK;
+    if (run->machine->ops->tune)
+        run->machine->ops->tune(run->machine, &run->facts.params);
     if (!options->platform)
         dp_job_facts_make_live(&run->facts, supervisor->machine->has_virtual_nodes);
     dp_heap_init(&run->incarnation);

@@ -37,5 +37,5 @@ compare() {
             "$contender" | sed "s/^/$round $contender /"
         done
     done >figures
-    awk -v title="$title" -v contenders="${*:2}" -v rounds="$ROUNDS" -f "$BENCH/compare.awk" figures
+    awk -v title="$title" -v contenders="${*:2}" -v rounds="$ROUNDS" -f "$BENCH/median.awk" -f "$BENCH/compare.awk" figures
 }

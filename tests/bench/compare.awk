@@ -1,17 +1,6 @@
 # Reads lines of "ROUND CONTENDER NAME VALUE". For each name, prints each contender's median, and the median and range
 # of the first one's ratio to the best of the others in the same round.
 
-# Sorts the values too.
-function median(values, count,   i, j, moved) {
-    for (i = 2; i <= count; i++) {
-        moved = values[i]
-        for (j = i; j > 1 && values[j - 1] > moved; j--)
-            values[j] = values[j - 1]
-        values[j] = moved
-    }
-    return (values[int((count + 1) / 2)] + values[int(count / 2) + 1]) / 2
-}
-
 function best_peer(round, name,   c, best) {
     for (c = 2; c <= contender_count; c++)
         if ((round, contender[c], name) in figure && (!best || figure[round, contender[c], name] < best))

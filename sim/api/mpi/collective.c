@@ -1,13 +1,6 @@
 /* The checks that collective calls share, the barrier and the broadcast. */
 #include "api/mpi/collective.h"
 
-bool dp_mpi_comm_and_request(struct dp_mpi_call *call, MPI_Comm comm, MPI_Request *request)
-{
-    if (request)
-        *request = MPI_REQUEST_NULL;
-    return dp_mpi_comm(call, comm) && dp_mpi_pointer(call, request, "request");
-}
-
 void dp_mpi_complete(struct dp_mpi_call *call, struct dp_collective *collective)
 {
     if (collective && !dp_collective_finish(collective))

@@ -6,7 +6,12 @@
 
 /* The checks that open a nonblocking call. The request is MPI_REQUEST_NULL until it is handed a collective.
  */
-bool dp_mpi_comm_and_request(struct dp_mpi_call *call, MPI_Comm comm, MPI_Request *request);
+static inline bool dp_mpi_comm_and_request(struct dp_mpi_call *call, MPI_Comm comm, MPI_Request *request)
+{
+    if (request)
+        *request = MPI_REQUEST_NULL;
+    return dp_mpi_comm(call, comm) && dp_mpi_pointer(call, request, "request");
+}
 
 /* Both do nothing with a null collective. */
 void dp_mpi_complete(struct dp_mpi_call *call, struct dp_collective *collective);

@@ -4,8 +4,7 @@
 
 _Static_assert(DP_TEAM_NAME_SIZE == MPI_MAX_OBJECT_NAME, "a communicator's name is its team's");
 
-/* Link-time optimisation does not see the version that exports it. */
-__attribute__((used)) struct dp_team *dp_mpi_team(MPI_Comm comm)
+struct dp_team *dp_mpi_team(MPI_Comm comm)
 {
     const struct dp_mpi *mpi = dp_self ? dp_self->mpi : NULL;
     const struct dp_mpi_comm *found =

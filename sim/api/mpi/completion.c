@@ -200,7 +200,7 @@ int PMPI_Wait(MPI_Request *request, MPI_Status *status)
 }
 DP_MPI_ALIAS(Wait);
 
-__attribute__((flatten)) int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
+int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
 {
     struct dp_mpi_call call = DP_MPI_CALL(Waitall);
     if (dp_mpi_request_array(&call, count, requests)) {

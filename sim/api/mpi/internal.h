@@ -93,8 +93,24 @@ struct dp_mpi {
     char cause[256];                       /* of the latest failure */
 };
 
+void dp_mpi_add_slot(struct dp_mpi *mpi);
+
 /* Handles are small integers that fit an int, never addresses, so that a stale or stray one is caught. */
-uintptr_t dp_mpi_handle_new(struct dp_mpi *mpi, enum dp_mpi_kind kind, void *object);
+static inline uintptr_t dp_mpi_handle_new(struct dp_mpi *mpi, enum dp_mpi_kind kind, void *object)
+{
+    struct dp_mpi_handles *handles = &mpi->handles;
+    if (handles->first_free == handles->count)
+        dp_mpi_add_slot(mpi);
+    struct dp_mpi_slot *slot = &handles->slots[handles->first_free];
+    handles->first_free = slot->next_free;
+
+    /* The count of uses wraps round to 1, which keeps the handle a positive int and above the ABI's. */
+    uint32_t handle = slot->handle + DP_MPI_SLOT_LIMIT;
+    if (handle > INT32_MAX)
+        handle = handle % DP_MPI_SLOT_LIMIT + DP_MPI_SLOT_LIMIT;
+    *slot = (struct dp_mpi_slot){.object = object, .handle = handle, .kind = kind};
+    return handle;
+}
 
 /* Null unless `handle` is a living one of that kind from dp_mpi_handle_new. */
 static inline void *dp_mpi_handle_object(const struct dp_mpi *mpi, enum dp_mpi_kind kind, uintptr_t handle)
@@ -106,7 +122,17 @@ static inline void *dp_mpi_handle_object(const struct dp_mpi *mpi, enum dp_mpi_k
     return slot->handle == handle && slot->kind == kind ? slot->object : NULL;
 }
 
-void dp_mpi_handle_free(struct dp_mpi *mpi, uintptr_t handle);
+static inline void dp_mpi_handle_free(struct dp_mpi *mpi, uintptr_t handle)
+{
+    struct dp_mpi_handles *handles = &mpi->handles;
+    const uint32_t index = (uint32_t)(handle % DP_MPI_SLOT_LIMIT);
+    DP_ASSERT(index < handles->count);
+    struct dp_mpi_slot *slot = &handles->slots[index];
+    DP_ASSERT(slot->object && slot->handle == handle);
+    slot->object = NULL;
+    slot->next_free = handles->first_free;
+    handles->first_free = index;
+}
 
 /* One public call in progress. */
 struct dp_mpi_call {

@@ -1,5 +1,6 @@
 /* Sends and receives: blocking, nonblocking and persistent. The blocking ones allocate nothing. */
 #include "api/mpi/collective.h"
+#include "api/mpi/datatypes.h"
 #include "api/mpi/request.h"
 
 _Static_assert(MPI_ANY_SOURCE == DP_ANY_SOURCE && MPI_ANY_TAG == DP_ANY_TAG, "wildcards pass straight down");
@@ -36,8 +37,13 @@ bool dp_mpi_source(struct dp_mpi_call *call, int source, int tag, struct dp_enve
 static DP_ALWAYS_INLINE bool check(struct dp_mpi_call *call, enum dp_mpi_action action,
                                    struct arguments given, struct dp_mpi_transfer *transfer)
 {
-    return dp_mpi_buffer(call, given.base, given.count, given.type, &transfer->buffer) &&
-           check_envelope(call, action == DP_MPI_RECEIVE, given.peer, given.tag, &transfer->envelope);
+    const struct dp_mpi_recipe *named = dp_mpi_named_type(given.type);
+    const bool is_plain = named && given.count >= 0 && given.base && given.base != MPI_IN_PLACE;
+    struct dp_buffer checked;
+    if (!is_plain && !dp_mpi_buffer(call, given.base, given.count, given.type, &checked))
+        return false;
+    transfer->buffer = dp_items(given.base, (size_t)given.count, is_plain ? named->layout : checked.type);
+    return check_envelope(call, action == DP_MPI_RECEIVE, given.peer, given.tag, &transfer->envelope);
 }
 
 static DP_ALWAYS_INLINE bool start(struct dp_mpi_call *call, enum dp_mpi_action action,

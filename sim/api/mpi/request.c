@@ -1,46 +1,9 @@
 /* The life of a request: making, starting, cancelling and freeing. completion.c waits for them. */
 #include "api/mpi/request.h"
 
-struct dp_mpi_messaging *dp_mpi_messaging(struct dp_mpi_call *call)
-{
-    if (!call->mpi->messaging)
-        call->mpi->messaging = DP_NEW(&call->self->heap, struct dp_mpi_messaging);
-    return call->mpi->messaging;
-}
-
-static inline struct dp_mpi_request *new_request(struct dp_mpi_call *call, enum dp_mpi_action action)
-{
-    struct dp_mpi_messaging *messaging = dp_mpi_messaging(call);
-    struct dp_mpi_request *request = messaging->spares;
-    if (request)
-        messaging->spares = request->next_spare;
-    else
-        request = DP_NEW(&call->self->heap, struct dp_mpi_request);
-    request->operation = &request->own;
-    request->action = action;
-    request->is_persistent = request->is_active = false;
-    request->comm = call->comm;
-    request->partner = NULL;
-    request->copy = NULL;
-    request->messaging = messaging;
-    request->own.on_done = NULL;
-    if (request->comm)
-        dp_mpi_comm_retain(request->comm);
-    return request;
-}
-
-struct dp_mpi_request *dp_mpi_transfer_request(struct dp_mpi_call *call, enum dp_mpi_action action,
-                                               const struct dp_mpi_transfer *transfer)
-{
-    struct dp_mpi_request *request = new_request(call, action);
-    request->transfer = *transfer;
-    dp_type_retain(transfer->buffer.type);
-    return request;
-}
-
 MPI_Request dp_mpi_collective_request(struct dp_mpi_call *call, struct dp_collective *collective)
 {
-    struct dp_mpi_request *request = new_request(call, DP_MPI_COLLECTIVE);
+    struct dp_mpi_request *request = dp_mpi_new_request(call, DP_MPI_COLLECTIVE);
     request->collective = collective;
     request->operation = dp_collective_request(collective);
     request->is_active = true;
@@ -61,7 +24,7 @@ void dp_mpi_request_free(struct dp_mpi_request *request)
     struct dp_mpi_messaging *messaging = request->messaging;
     if (request->action == DP_MPI_COLLECTIVE)
         dp_collective_finish(request->collective);
-    else if (request->action != DP_MPI_GENERALIZED)
+    else if (request->action != DP_MPI_GENERALIZED && request->transfer.buffer.type->is_derived)
         dp_type_release(request->transfer.buffer.type);
     if (request->copy) {
         dp_free(request->copy);
@@ -178,7 +141,8 @@ int PMPI_Cancel(MPI_Request *request)
 }
 DP_MPI_ALIAS(Cancel);
 
-void dp_mpi_request_close(struct dp_mpi_call *call, struct dp_mpi_request *request, MPI_Request handle)
+__attribute__((flatten)) void dp_mpi_request_close(struct dp_mpi_call *call, struct dp_mpi_request *request,
+                                                   MPI_Request handle)
 {
     dp_mpi_handle_free(call->mpi, (uintptr_t)handle);
     if (request->action == DP_MPI_GENERALIZED && request->callbacks.free)
@@ -211,7 +175,7 @@ int PMPI_Grequest_start(MPI_Grequest_query_function *query_fn, MPI_Grequest_free
 {
     struct dp_mpi_call call = DP_MPI_CALL(Grequest_start);
     if (dp_mpi_pointer(&call, request, "request")) {
-        struct dp_mpi_request *made = new_request(&call, DP_MPI_GENERALIZED);
+        struct dp_mpi_request *made = dp_mpi_new_request(&call, DP_MPI_GENERALIZED);
         made->own = (struct dp_request){0};
         made->is_active = true;
         made->callbacks.query = query_fn;

@@ -54,11 +54,45 @@ struct dp_mpi_messaging {
 
 /* ---- request.c ---- */
 
-struct dp_mpi_messaging *dp_mpi_messaging(struct dp_mpi_call *call);
+static inline struct dp_mpi_messaging *dp_mpi_messaging(struct dp_mpi_call *call)
+{
+    if (!call->mpi->messaging)
+        call->mpi->messaging = DP_NEW(&call->self->heap, struct dp_mpi_messaging);
+    return call->mpi->messaging;
+}
+
+static inline struct dp_mpi_request *dp_mpi_new_request(struct dp_mpi_call *call, enum dp_mpi_action action)
+{
+    struct dp_mpi_messaging *messaging = dp_mpi_messaging(call);
+    struct dp_mpi_request *request = messaging->spares;
+    if (request)
+        messaging->spares = request->next_spare;
+    else
+        request = DP_NEW(&call->self->heap, struct dp_mpi_request);
+    request->operation = &request->own;
+    request->action = action;
+    request->is_persistent = request->is_active = false;
+    request->comm = call->comm;
+    request->partner = NULL;
+    request->copy = NULL;
+    request->messaging = messaging;
+    request->own.on_done = NULL;
+    if (request->comm)
+        dp_mpi_comm_retain(request->comm);
+    return request;
+}
 
 /* Inactive, on call->comm. */
-struct dp_mpi_request *dp_mpi_transfer_request(struct dp_mpi_call *call, enum dp_mpi_action action,
-                                               const struct dp_mpi_transfer *transfer);
+static inline struct dp_mpi_request *dp_mpi_transfer_request(struct dp_mpi_call *call,
+                                                             enum dp_mpi_action action,
+                                                             const struct dp_mpi_transfer *transfer)
+{
+    struct dp_mpi_request *request = dp_mpi_new_request(call, action);
+    request->transfer = *transfer;
+    if (transfer->buffer.type->is_derived)
+        dp_type_retain(transfer->buffer.type);
+    return request;
+}
 
 static inline MPI_Request dp_mpi_request_handle(struct dp_mpi_call *call, struct dp_mpi_request *request)
 {

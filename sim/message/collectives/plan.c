@@ -297,7 +297,7 @@ static void do_work(const struct dp_collective *plan, const struct local_step *l
 {
     struct dp_process *self = plan->team->process;
     local->work(plan, local->step.buffer, local->from, local->step.number);
-    self->realm->note_copy(self, dp_buffer_size(local->step.buffer));
+    self->realm->note_labour(self, DP_LABOUR_COPY, dp_buffer_size(local->step.buffer));
 }
 
 static bool may_run(const struct dp_collective *plan, const struct step *step)
@@ -329,6 +329,8 @@ static void advance(struct dp_collective *plan)
 
 struct dp_collective *dp_plan_start(struct dp_collective *plan)
 {
+    struct dp_process *self = plan->team->process;
+    self->realm->note_labour(self, DP_LABOUR_COLLECTIVE, 0);
     plan->current = plan->first;
     advance(plan);
     return plan;

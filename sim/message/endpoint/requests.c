@@ -86,7 +86,7 @@ static void send_to_self(struct dp_request *send, bool is_eager)
     struct dp_endpoint *endpoint = dp_endpoint_of(send->channel);
     const size_t size = dp_buffer_size(send->buffer);
     struct dp_process *self = endpoint->channels.process;
-    self->realm->note_copy(self, size);
+    self->realm->note_labour(self, DP_LABOUR_COPY, size);
     struct dp_request *receive = dp_take_posted(endpoint, send->match.key);
     if (receive) {
         dp_note_match(receive, send->match.key, size);

@@ -17,11 +17,9 @@ static bool parse_curve(const char *text, struct dp_curve *curve, struct dp_heap
     const struct dp_words points = dp_split(heap, text, " \t\n");
     for (size_t i = 0; i < points.count; i++) {
         char *time = points.items[i];
-        const char *size = strsep(&time, ":");
+        const char *size = strchr(time, ':') ? strsep(&time, ":") : "0";
         int64_t bytes;
         double seconds;
-        if (!time)
-            return DP_FAIL(error, "'%s' is not SIZE:TIME", size);
         if (!dp_parse_size(size, &bytes, error) || !dp_parse_time(time, &seconds, error))
             return false;
         if (i > 0 && (double)bytes <= curve->points[i - 1].bytes)
@@ -42,7 +40,9 @@ bool dp_costs_read(struct dp_costs *costs, const struct dp_bridge *bridge, struc
         {"doppel.cost.shm_transit", &costs->shm.transit},
         {"doppel.cost.net_overhead", &costs->network.overhead},
         {"doppel.cost.net_transit", &costs->network.transit},
-        {"doppel.cost.copy", &costs->copy},
+        {"doppel.cost.copy", &costs->labours[DP_LABOUR_COPY]},
+        {"doppel.cost.collective", &costs->labours[DP_LABOUR_COLLECTIVE]},
+        {"doppel.cost.oversleep", &costs->labours[DP_LABOUR_SLEEP]},
     };
     for (size_t i = 0; i < DP_COUNT_OF(curves); i++) {
         const char *text = dp_bridge_property(bridge, 0, curves[i].key);

@@ -2,9 +2,8 @@
  * that `doppel calibrate` measures. All are read from the first host. */
 #pragma once
 
+#include "realm/realm.h"
 #include "realm/sg/bridge/bridge.h"
-
-#include "base/params.h"
 
 /* Seconds by bytes, straight between the points and beyond the last two. With no points it is zero. */
 struct dp_curve {
@@ -21,8 +20,8 @@ struct dp_path_costs {
 
 struct dp_costs {
     struct dp_path_costs shm, network;
-    struct dp_curve copy; /* within a rank */
-    double start;         /* of a process */
+    struct dp_curve labours[DP_LABOUR_COUNT];
+    double start; /* of a process */
 };
 
 bool dp_costs_read(struct dp_costs *costs, const struct dp_bridge *bridge, struct dp_heap *heap,

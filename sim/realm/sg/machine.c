@@ -16,6 +16,8 @@
 
 enum { DOUBTS_TOLD = 3 };
 
+#define TUNED_PARAMETERS "sim. compute. checkpoint."
+
 /* An event that waits for the supervisor. */
 struct notice {
     struct dp_link link;
@@ -275,6 +277,13 @@ static void machine_begin_outage(struct dp_machine *machine, const struct dp_out
     dp_outage_begin(world_of(machine), outage);
 }
 
+static void machine_tune(struct dp_machine *machine, struct dp_params *params)
+{
+    struct dp_error checked_at_the_start;
+    dp_params_from_properties(params, world_of(machine)->scheduler.bridge, 0, TUNED_PARAMETERS,
+                              &checked_at_the_start);
+}
+
 static void machine_survey(struct dp_machine *machine, struct dp_text *text)
 {
     dp_survey_platform(world_of(machine), text);
@@ -315,6 +324,7 @@ static const struct dp_machine_ops machine_ops = {
     .locate = machine_locate,
     .check_outage = machine_check_outage,
     .begin_outage = machine_begin_outage,
+    .tune = machine_tune,
     .survey = machine_survey,
     .survey_route = machine_survey_route,
     .busiest_links = machine_busiest_links,
@@ -383,7 +393,7 @@ static bool furnish(struct dp_world *world, struct dp_error *error)
     list_hosts(world);
     world->params = *world->simulation.params;
     world->simulation.params = &world->params;
-    if (!dp_params_from_properties(&world->params, world->scheduler.bridge, 0, "sim. compute.", error) ||
+    if (!dp_params_from_properties(&world->params, world->scheduler.bridge, 0, TUNED_PARAMETERS, error) ||
         !dp_costs_read(&world->costs, world->scheduler.bridge, &world->heap, error))
         return DP_FAIL_WITHIN(error, "%s", world->platform.path);
     if (!world->simulation.program.main)

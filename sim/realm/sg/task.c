@@ -172,11 +172,11 @@ static void realm_charge(struct dp_process *self, double bytes, double bytes_per
         realm_compute(self, seconds * dp_bridge_host(world->scheduler.bridge, task->host).speed);
 }
 
-static void realm_note_copy(struct dp_process *self, size_t bytes)
+static void realm_note_labour(struct dp_process *self, enum dp_labour labour, size_t bytes)
 {
     struct dp_task *task = dp_task_of(self);
-    if (task->world->costs.copy.count > 0 && task->frame_weight > 0)
-        dp_task_occupy(task, dp_curve_at(&task->world->costs.copy, (double)bytes));
+    if (task->world->costs.labours[labour].count > 0 && task->frame_weight > 0)
+        dp_task_occupy(task, dp_curve_at(&task->world->costs.labours[labour], (double)bytes));
 }
 
 static bool realm_spin(struct dp_process *self, unsigned attempt)
@@ -309,7 +309,7 @@ static const struct dp_realm realm = {
     .sleep = realm_sleep,
     .compute = realm_compute,
     .charge = realm_charge,
-    .note_copy = realm_note_copy,
+    .note_labour = realm_note_labour,
     .spin = realm_spin,
     .wait = realm_wait,
     .idle = realm_idle,

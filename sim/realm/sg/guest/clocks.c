@@ -181,6 +181,7 @@ static double sleep_for(double seconds)
     struct dp_guest *guest = dp_running_guest;
     struct dp_process *self = guest->process;
     dp_meter_charge(guest);
+    self->realm->note_labour(self, DP_LABOUR_SLEEP, 0);
     if (seconds <= 0)
         self->realm->idle(self);
     while (seconds > 0) {
