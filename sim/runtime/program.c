@@ -1,5 +1,7 @@
 #include "runtime/program.h"
 
+#include "realm/loader/names.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
@@ -40,21 +42,10 @@ static uint64_t offset_of_address(const struct elf *elf, uint64_t address)
     return 0;
 }
 
-static bool starts_with_any(const char *name, const char *const *prefixes)
-{
-    for (; *prefixes; prefixes++)
-        if (strncmp(name, *prefixes, strlen(*prefixes)) == 0)
-            return true;
-    return false;
-}
-
 static void note_library(struct dp_heap *heap, const char *name, struct dp_executable *executable)
 {
-    static const char *const ours[] = {"libmpi_abi.so", "libveloc-client.so", "libpvm3.so.1", "libdoppel.so",
-                                       NULL};
-    static const char *const others[] = {"libmpi.so", "libmpich.so", "libsimgrid.so", NULL};
-    executable->links_doppel |= starts_with_any(name, ours);
-    if (starts_with_any(name, others))
+    executable->links_doppel |= dp_library_is_among(name, DP_ENTRY_LIBRARIES);
+    if (dp_library_is_among(name, DP_OTHER_MPI_LIBRARIES " libsimgrid.so*"))
         executable->other_mpi = dp_copy_text(heap, name);
 }
 

@@ -1,6 +1,6 @@
-/* The messages of scenarios/programs/halo.c on bare SimGrid mailboxes, with no MPI: the least that a
- * simulator on this network model could spend. Usage: mailboxes PLATFORM RANKS STEPS BYTES     RANKS is a
- * power of two. */
+/* The messages of scenarios/programs/halo.c on bare SimGrid mailboxes, with no MPI above them.
+ *
+ * Usage: mailboxes PLATFORM RANKS STEPS BYTES     RANKS is a power of two */
 #include <simgrid/actor.h>
 #include <simgrid/comm.h>
 #include <simgrid/engine.h>

@@ -35,9 +35,6 @@ enum dp_mpi_kind {
     DP_MPI_KEYVAL,
 };
 
-/* Every handle of the ABI's own is below this, and every one that the library makes is above it. */
-enum { DP_MPI_PREDEFINED_LIMIT = 0x400 };
-
 /* A handle is the index of a slot, and above it a count of the slot's uses. */
 enum { DP_MPI_SLOT_BITS = 23, DP_MPI_SLOT_LIMIT = 1 << DP_MPI_SLOT_BITS };
 

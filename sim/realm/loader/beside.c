@@ -75,11 +75,11 @@ static char *text_of(const struct file *file, const ElfW(Dyn) * entry)
     return NULL;
 }
 
-static const char *needed_library(const struct file *file, const char *prefix)
+static const char *needed_library(const struct file *file, const char *patterns)
 {
     for (const ElfW(Dyn) *entry = file->object.dynamic; entry->d_tag != DT_NULL; entry++) {
         const char *path = entry->d_tag == DT_NEEDED ? text_of(file, entry) : NULL;
-        if (path && strncmp(basename(path), prefix, strlen(prefix)) == 0)
+        if (path && dp_library_is_among(path, patterns))
             return path;
     }
     return NULL;
@@ -87,14 +87,13 @@ static const char *needed_library(const struct file *file, const char *prefix)
 
 static bool check(const struct file *file, struct dp_error *error)
 {
-    if (!needed_library(file, "libmpi_abi.so") && !needed_library(file, "libveloc-client.so") &&
-        !needed_library(file, "libpvm3.so.1") && !needed_library(file, "libdoppel.so"))
+    if (!needed_library(file, DP_ENTRY_LIBRARIES))
         return DP_FAIL(error, "it is not linked with Doppel; build it with doppelcc");
     if (file->header->e_type != ET_DYN)
         return DP_FAIL(error, "it is not position-independent; build it with -fPIE -pie");
     if (dp_object_header(&file->object, PT_TLS))
         return DP_FAIL(error, "it has thread-local variables, which only the first program may have");
-    const char *sanitizer = needed_library(file, "libasan.so");
+    const char *sanitizer = needed_library(file, "libasan.so*");
     if (sanitizer && !dlopen(sanitizer, RTLD_LAZY | RTLD_NOLOAD))
         return DP_FAIL(error, "it needs %s, which only the first program can bring", sanitizer);
 

@@ -3,7 +3,6 @@
 #include "base/heap.h"
 
 #include <dlfcn.h>
-#include <fnmatch.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -15,29 +14,18 @@ static struct dp_objects program_objects, met_objects;
 /* The loader's own, from the ELF ABI. It takes a module and an offset. */
 void *__tls_get_addr(size_t *place);
 
-static const char *const tools[] = {"libdoppel.so*", "libmpi_abi.so*", "libveloc-client.so*",
-                                    "libpvm3.so.1*", "ld-linux*",      "lib[atl]san.so*",
-                                    "libubsan.so*",  "libclang_rt.*",  "libjemalloc*",
-                                    "libtcmalloc*",  "libmimalloc*",   NULL};
+static const char tools[] = DP_ENTRY_LIBRARIES " ld-linux* lib[atl]san.so* libubsan.so* libclang_rt.* "
+                                               "libjemalloc* libtcmalloc* libmimalloc*";
 
 /* GCC's OpenMP and Fortran runtimes are not here: each rank is better off with its own. */
-static const char *const runtimes[] = {"libc.so*",       "libm.so*",      "libmvec.so*",  "libdl.so*",
-                                       "libpthread.so*", "librt.so*",     "libutil.so*",  "libresolv.so*",
-                                       "libgcc_s.so*",   "libstdc++.so*", "libc++*",      "libunwind*",
-                                       "libatomic.so*",  "libomp.so*",    "libiomp5.so*", NULL};
+static const char runtimes[] = "libc.so* libm.so* libmvec.so* libdl.so* libpthread.so* librt.so* libutil.so* "
+                               "libresolv.so* libgcc_s.so* libstdc++.so* libc++* libunwind* libatomic.so* "
+                               "libomp.so* libiomp5.so*";
 
-static bool is_among(const char *name, const char *const *patterns)
-{
-    for (; *patterns; patterns++)
-        if (fnmatch(*patterns, name, 0) == 0)
-            return true;
-    return false;
-}
-
-const struct dp_object *dp_objects_find(const struct dp_objects *objects, const char *pattern)
+const struct dp_object *dp_objects_find(const struct dp_objects *objects, const char *patterns)
 {
     for (size_t i = 0; i < objects->count; i++)
-        if (fnmatch(pattern, objects->items[i].name, 0) == 0)
+        if (dp_library_is_among(objects->items[i].name, patterns))
             return &objects->items[i];
     return NULL;
 }
@@ -153,9 +141,9 @@ static int note_loaded(struct dl_phdr_info *info, size_t size, void *list)
         return 0;
     object.dynamic = (ElfW(Dyn) *)(object.base + dynamic->p_vaddr);
     object.constructor_count = dp_object_value(&object, DT_INIT_ARRAYSZ) / sizeof(uintptr_t);
-    if (is_among(object.name, tools))
+    if (dp_library_is_among(object.name, tools))
         object.kind = DP_OBJECT_TOOL;
-    else if (is_among(object.name, runtimes))
+    else if (dp_library_is_among(object.name, runtimes))
         object.kind = DP_OBJECT_RUNTIME;
     DP_APPEND(NULL, loaded->items, loaded->count, object);
     return 0;
@@ -225,7 +213,7 @@ static void visit(struct walk *walk, size_t index, bool is_shared)
 /* SimGrid links the Fortran runtime and never calls it. Its destructors leave it fit to be started again. */
 static bool can_start_again(const struct dp_object *library, size_t root)
 {
-    return root > 0 && fnmatch("libgfortran.so*", library->name, 0) == 0;
+    return root > 0 && dp_library_is_among(library->name, "libgfortran.so*");
 }
 
 /* Lists the executable at `root` and all that it needs. It is too late to hold the constructors of the first

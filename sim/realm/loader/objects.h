@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "realm/loader/names.h"
 
 #include <link.h>
 
@@ -51,7 +52,7 @@ struct dp_objects dp_loaded_objects(void);
 size_t dp_loaded_object_count(void);
 
 /* The first whose name matches a shell pattern, or null. */
-const struct dp_object *dp_objects_find(const struct dp_objects *objects, const char *pattern);
+const struct dp_object *dp_objects_find(const struct dp_objects *objects, const char *patterns);
 
 /* The one that `address` lies in, or null. */
 const struct dp_object *dp_objects_at(const struct dp_objects *objects, uintptr_t address);

@@ -7,15 +7,12 @@
 
 static bool check_libraries(const struct dp_objects *objects, struct dp_error *error)
 {
-    static const char *const other_mpis[] = {"libmpi.so*", "libmpich.so*", "libmpi_ibm.so*", "liblam.so*"};
-    for (size_t i = 0; i < DP_COUNT_OF(other_mpis); i++) {
-        const struct dp_object *other = dp_objects_find(objects, other_mpis[i]);
-        if (other)
-            return DP_FAIL(error,
-                           "the program loads %s, which is another MPI: build it, and every library of its "
-                           "that uses MPI, with doppelcc",
-                           other->name);
-    }
+    const struct dp_object *other = dp_objects_find(objects, DP_OTHER_MPI_LIBRARIES);
+    if (other)
+        return DP_FAIL(error,
+                       "the program loads %s, which is another MPI: build it, and every library of its "
+                       "that uses MPI, with doppelcc",
+                       other->name);
     if (dp_program_defines(objects, "malloc"))
         return DP_FAIL(error, "cannot simulate a program that has a malloc of its own (for a sanitizer, link "
                               "its runtime as a shared library: with clang, -shared-libasan)");
