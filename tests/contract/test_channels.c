@@ -18,6 +18,16 @@ static void messages_either_side_of_each_limit_keep_their_order(void **state)
     }
 }
 
+/* Each rank connects before it hears from the other, and only one has the memory to share. */
+static void the_two_directions_may_take_different_paths(void **state)
+{
+    (void)state;
+    const struct result result =
+        run("doppel run -n 2 --timeout 20s --report r.json \"$PROGRAMS/mpi_lopsided\"");
+    assert_status(result, 0);
+    assert_true(json_number_at("r.json", "paths.shm") == 1 && json_number_at("r.json", "paths.tcp") == 1);
+}
+
 /* A death must be taken neither for a broken path nor for the survivor's own fault. */
 static void a_peer_may_be_killed_at_any_point(void **state)
 {
@@ -36,6 +46,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST_ON_EVERY_TRANSPORT(messages_either_side_of_each_limit_keep_their_order),
+        TEST(the_two_directions_may_take_different_paths),
         TEST_ON_EVERY_TRANSPORT(a_peer_may_be_killed_at_any_point),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

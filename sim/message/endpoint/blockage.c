@@ -8,8 +8,7 @@ static void add(struct dp_blockage *blockage, const struct dp_request *request)
     blockage->count++;
 }
 
-/* A request that is awaited and not the endpoint's own is a collective's. With none, any would end the wait.
- */
+/* An awaited request that is not the endpoint's own is a collective's. With none, any would end the wait. */
 static bool is_concerned(const struct dp_endpoint *endpoint, const struct dp_request *request)
 {
     return !endpoint->awaited || request->envelope.lane == DP_LANE_COLLECTIVE;

@@ -159,7 +159,7 @@ struct dp_channel *dp_channel_find(struct dp_channels *all, int rank)
                channel ? channel : dp_channel_meet(all, rank, all->process->job->node_of_rank[rank]);
 }
 
-/* If both ends connected at once there are two sockets, and each end keeps sending on its own. */
+/* If both ends connected at once there are two sockets, and each end sends on its own until they converge. */
 struct dp_channel *dp_channel_of(struct dp_channels *all, struct dp_socket *socket)
 {
     if (socket->owner)

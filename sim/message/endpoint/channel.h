@@ -8,7 +8,7 @@
 /* Frames that may be on their way unacknowledged. */
 enum { DP_CHANNEL_WINDOW = 1024 };
 
-/* A peer that retains its frames is told after this many bytes, so that its copies stay in the cache. */
+/* A peer that retains its frames is told after this many bytes. One that lends them waits for that. */
 enum { DP_RETAINED_BYTES = 256 * 1024 };
 
 /* Credit is counted in units of this many bytes, so that 32 bits span any allowance. */
@@ -146,8 +146,8 @@ static inline void dp_channel_stall(struct dp_channel *channel)
 /* Sends a bare acknowledgement. If it cannot, it stalls the channel and is false. */
 bool dp_channel_acknowledge(struct dp_channel *channel);
 
-/* Acknowledgements and credit ride on other frames, until half a window or half the allowance is owed. False
- * if it still is. */
+/* Acknowledgements and credit ride on other frames, until half a window, half the allowance or
+ * DP_RETAINED_BYTES is owed. False if it still is. */
 static inline bool dp_channel_settle(struct dp_channel *channel)
 {
     const bool is_due = channel->taken.frames - channel->reported.frames >= DP_CHANNEL_WINDOW / 2 ||

@@ -81,8 +81,7 @@ bool dp_on_eager(struct dp_channel *channel, const void *frame, size_t size)
 }
 
 /* A message of several frames is matched once it is whole. Its sender starts no other meanwhile, so order
- * holds.
- */
+ * holds. */
 bool dp_on_more(struct dp_channel *channel, const void *frame, size_t size)
 {
     struct dp_endpoint *endpoint = dp_endpoint_of(channel);

@@ -56,8 +56,7 @@ struct dp_offer_frame {
     struct dp_offer offer;
 };
 
-/* Asks for an offered message up to byte `end`. The receiver copies the rest itself, or has no room for it.
- */
+/* Asks for an offered message up to byte `end`. The receiver copies the rest, or has no room for it. */
 struct dp_fetch_frame {
     struct dp_frame_header header;
     uint64_t ticket, reply_ticket; /* the sender's and the receiver's */

@@ -56,8 +56,7 @@ static void free_endpoint(struct dp_endpoint *endpoint)
 }
 
 /* A rank asks for the fence once it has all that it wants, so passing it acknowledges every frame that
- * matters.
- */
+ * matters. */
 void dp_endpoint_leave(struct dp_process *self)
 {
     if (--self->endpoint->joins)

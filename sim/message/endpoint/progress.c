@@ -44,7 +44,8 @@ static void on_frame(void *user, struct dp_socket *socket, const void *frame, si
             dp_channel_lose(channel, NONSENSE);
         return;
     }
-    if (channel->retains) {
+    /* The peer may retain though we do not: it sends over TCP if it had no memory to share. */
+    if (channel->retains || socket->path == DP_PATH_TCP) {
         channel->taken.retained += (uint32_t)size;
         dp_channel_converge(channel, socket);
     }
@@ -76,6 +77,14 @@ static void *staging_for(struct dp_endpoint *endpoint, size_t size)
     return endpoint->staging;
 }
 
+/* Only a stream is worth it, and its frames must be large enough to be acknowledged one by one. */
+static bool may_lend(const struct dp_request *send)
+{
+    const struct dp_channel *channel = send->channel;
+    return send->stage == DP_STAGE_SUPPLY && send->buffer.type->is_dense && channel->retains &&
+           channel->path == DP_PATH_TCP && channel->max_frame >= DP_RETAINED_BYTES;
+}
+
 bool dp_send_part(struct dp_request *send, void *head, size_t head_size)
 {
     struct dp_channel *channel = send->channel;
@@ -90,9 +99,7 @@ bool dp_send_part(struct dp_request *send, void *head, size_t head_size)
         body = staging_for(dp_endpoint_of(channel), size);
         dp_pack(send->buffer, send->cursor, body, size);
     }
-    const bool lends = send->stage == DP_STAGE_SUPPLY && send->buffer.type->is_dense && channel->retains &&
-                       channel->path == DP_PATH_TCP && channel->max_frame >= DP_RETAINED_BYTES;
-    if (!(lends ? dp_channel_lend : dp_channel_send)(channel, head, head_size, body, size))
+    if (!(may_lend(send) ? dp_channel_lend : dp_channel_send)(channel, head, head_size, body, size))
         return false;
     send->cursor += size;
     return true;

@@ -1,11 +1,10 @@
-/* Copies of the frames that a peer has not acknowledged, oldest first, kept to be sent again on another path.
- */
+/* The frames that a peer has not acknowledged, oldest first, kept to be sent again on another path. */
 #pragma once
 
 #include "transports/socket.h"
 
 struct dp_retention {
-    unsigned char *bytes; /* each frame follows its size, and is padded to 8 bytes */
+    unsigned char *bytes; /* a record for each frame, with room for a body that is lent */
     size_t start, end, capacity;
     size_t cursor;   /* the frames from here to the end have yet to take the present path */
     size_t lent;     /* bytes of bodies that are still their sender's */
