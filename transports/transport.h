@@ -33,8 +33,8 @@ struct dp_transport {
                                             struct dp_error *error);
 
     /* Calls the port's handlers for what has arrived. True if it did, or if a busy socket may have room
-     * again. With `is_spinning` the caller polls until it has what it wants, so some may be left for later.
-     */
+     * again. With `is_spinning` the caller polls until it has what it wants, so some may be left for
+     * later, even until `arm`. */
     bool (*poll)(struct dp_listener *listener, bool is_spinning);
 
     /* Optional, for a transport whose news does not end the realm's wait by itself: `arm` makes the next news

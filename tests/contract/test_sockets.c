@@ -68,6 +68,12 @@ static void both_ends_send_at_once(void **state)
     pass(realm(state), 2, "both_ways", soak(2000, 200000));
 }
 
+static void frames_may_be_built_in_place(void **state)
+{
+    const bool is_shm = strstr(realm(state), LIVE_SHM) != NULL;
+    assert_contains(pass(realm(state), 2, "in_place", 2000), is_shm ? "built in place" : "only sent");
+}
+
 static void many_ranks_send_to_each_other(void **state)
 {
     pass(realm(state), soak(8, is_simulated(state) ? 12 : 48), "all_pairs", 40);
@@ -137,6 +143,19 @@ static void a_long_wait_uses_no_processor(void **state)
     pass_live(realm(state), "long_wait", 0);
 }
 
+static void ranks_wake_each_other_where_membarrier_is_denied(void **state)
+{
+    (void)state;
+    pass_live(LIVE_SHM, "fence_denied", false);
+    pass_live(LIVE_SHM, "fence_denied", true);
+}
+
+static void a_socket_closed_behind_a_stream_tells_its_peer(void **state)
+{
+    (void)state;
+    pass_live(LIVE_SHM " --timeout 20s", "closed_behind_a_stream", 10);
+}
+
 static void a_frame_in_shared_memory_costs_no_system_call(void **state)
 {
     (void)state;
@@ -179,6 +198,8 @@ int main(void)
         TEST_IN("small rings", SMALL_RINGS, every_size_arrives_whole_and_in_order),
         TEST_ON_EVERY_TRANSPORT(both_ends_send_at_once),
         TEST_IN("small rings", SMALL_RINGS, both_ends_send_at_once),
+        TEST_ON_EVERY_TRANSPORT(frames_may_be_built_in_place),
+        TEST_IN("small rings", SMALL_RINGS, frames_may_be_built_in_place),
         TEST_ON_EVERY_TRANSPORT(many_ranks_send_to_each_other),
         TEST_IN("two nodes", TWO_NODES, many_ranks_send_to_each_other),
         TEST_ON_EVERY_TRANSPORT(a_quiet_socket_is_heard_again),
@@ -194,6 +215,8 @@ int main(void)
         TEST_IN("shm", LIVE_SHM, a_rank_that_is_never_idle_takes_connections),
         TEST_IN("two nodes", TWO_NODES, a_rank_that_is_never_idle_takes_connections),
         ON_LIVE_TRANSPORTS(a_long_wait_uses_no_processor),
+        TEST(ranks_wake_each_other_where_membarrier_is_denied),
+        TEST(a_socket_closed_behind_a_stream_tells_its_peer),
         TEST(a_frame_in_shared_memory_costs_no_system_call),
         TEST(single_copy_works_until_it_is_denied),
         TEST(too_little_shared_memory_is_an_error),

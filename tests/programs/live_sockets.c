@@ -1,4 +1,5 @@
 /* The cases of the contract suite that need real processes. They take two ranks unless they say otherwise. */
+#include "realm/rl/rank.h"
 #include "socket_rig.h"
 #include "transports/lobby.h"
 #include "transports/tcp/directory.h"
@@ -198,6 +199,55 @@ static void long_wait(struct rig *rig, long count)
     fence(rig);
 }
 
+/* The ranks wake each other, at moments around that of falling asleep. The kernel refuses the first rank's
+ * membarrier from before its port opens, or if `is_late` from after. */
+static void fence_denied(struct rig *rig, long is_late)
+{
+    enum { ROUNDS = 100 };
+    if (rig->self->rank == 0) {
+        filter_calls(&(unsigned){SYS_membarrier}, 1, SECCOMP_RET_ERRNO | EPERM, SECCOMP_RET_ALLOW);
+        if (!is_late) {
+            dp_port_close(rig->port);
+            rig->port = open_port(rig, FIRST_PORT);
+        }
+    }
+    fence(rig);
+    struct dp_socket *socket = pair_up(rig);
+    for (long round = 0; round < ROUNDS; round++) {
+        if (round % 2 == rig->self->rank) {
+            rig->self->realm->sleep(rig->self, 20e-6 * (double)round);
+            send_frame(rig, socket, 8);
+        } else {
+            await(rig, &rig->frames, 2 + round / 2);
+        }
+    }
+    fence(rig);
+}
+
+/* The handler of a stream closes a socket that the poll has passed. The next wait, which rests from the
+ * stream, goes on to park the sockets at once. */
+static void closed_behind_a_stream(struct rig *rig, long count)
+{
+    struct dp_socket *quiet = pair_up(rig);
+    if (rig->self->rank == 0) {
+        await(rig, &rig->frames, 1 + count);
+        fence(rig);
+        fence(rig);
+        rig->doomed = quiet;
+        CHECK(dp_network_poll(rig->self) && !rig->doomed);
+        dp_rl_rank_of(rig->self)->waiting.has_news = true;
+    } else {
+        struct dp_socket *busy = connect_to_rank(rig, 0);
+        for (long i = 0; i < count; i++)
+            send_frame(rig, busy, 8);
+        fence(rig);
+        send_frame(rig, busy, 8);
+        fence(rig);
+        await(rig, &rig->errors, 1);
+    }
+    fence_polling(rig);
+}
+
 /* A limit on the size of files stands in for a machine that is short of memory. Prints the outcome. */
 static void short_of_memory(struct rig *rig, long count)
 {
@@ -295,6 +345,8 @@ int main(int argc, char **argv)
         {"peer_vanishes", peer_vanishes},
         {"never_idle", never_idle},
         {"long_wait", long_wait},
+        {"fence_denied", fence_denied},
+        {"closed_behind_a_stream", closed_behind_a_stream},
         {"short_of_memory", short_of_memory},
         {"strangers", strangers},
         {"no_system_calls", no_system_calls},

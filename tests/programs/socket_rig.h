@@ -26,6 +26,7 @@ struct rig {
     unsigned char *noise;
     long frames, errors;
     struct dp_socket *latest; /* on which a frame last came */
+    struct dp_socket *doomed; /* the next frame's handler closes it */
     struct dp_error error;
     bool echoes, closes_on_frame, closes_on_error;
 };
@@ -94,6 +95,9 @@ static inline void check_frame(void *user, struct dp_socket *socket, const void 
     rig->latest = socket;
     if (rig->echoes)
         CHECK(try_send(rig, socket, size) == DP_IO_DONE);
+    if (rig->doomed)
+        rig->doomed->ops->close(rig->doomed);
+    rig->doomed = NULL;
     if (rig->closes_on_frame)
         socket->ops->close(socket);
 }

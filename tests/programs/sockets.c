@@ -116,6 +116,50 @@ static void both_ways(struct rig *rig, long count)
     CHECK(rig->frames == count);
 }
 
+/* False if there is no room. */
+static bool build_in_place(struct rig *rig, struct dp_socket *socket, size_t size)
+{
+    void *place = socket->ops->claim ? socket->ops->claim(socket, size) : NULL;
+    if (!place)
+        return false;
+    CHECK((uintptr_t)place % 8 == 0);
+    memcpy(place, bytes_of(rig, socket->port->address.port, tally_of(socket)->sent++, size), size);
+    socket->ops->commit(socket, size);
+    return true;
+}
+
+/* Frames that are built in place fill the socket, wake its reader, and keep their order among those that are
+ * sent. Prints whether there were any. */
+static void in_place(struct rig *rig, long count)
+{
+    if (is_first(rig)) {
+        fence(rig);
+        await(rig, &rig->frames, count);
+        send_frame(rig, rig->latest, 8);
+        await(rig, &rig->frames, count + 1);
+        rig->latest->ops->close(rig->latest);
+    } else {
+        struct dp_socket *socket = connect_to_rank(rig, 0);
+        struct dp_random random = dp_random_stream(1, "sizes");
+        while (build_in_place(rig, socket, 1000))
+            CHECK(tally_of(socket)->sent < (uint64_t)count);
+        printf("%s\n", tally_of(socket)->sent ? "built in place" : "only sent");
+        fence(rig);
+        while (tally_of(socket)->sent < (uint64_t)count) {
+            const size_t size = draw_size(&random, socket);
+            if (dp_random_below(&random, 3) == 0 || !build_in_place(rig, socket, size))
+                send_frame(rig, socket, size);
+        }
+        await(rig, &rig->frames, 1);
+        wait_for_seconds(rig, 0.01);
+        if (!build_in_place(rig, socket, 8))
+            send_frame(rig, socket, 8);
+        await(rig, &rig->errors, 1);
+        CHECK(!build_in_place(rig, socket, 8));
+    }
+    fence(rig);
+}
+
 /* Any number of ranks, each with a socket to each other. */
 static void all_pairs(struct rig *rig, long count)
 {
@@ -293,6 +337,7 @@ int main(int argc, char **argv)
         {"own_port", own_port},
         {"sizes", sizes},
         {"both_ways", both_ways},
+        {"in_place", in_place},
         {"all_pairs", all_pairs},
         {"quiet_sockets", quiet_sockets},
         {"flood", flood},

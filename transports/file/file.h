@@ -1,5 +1,4 @@
-/* Records in a real file or pipe, in either realm. Nothing here blocks: after DP_RECORD_NOT_YET, try again.
- */
+/* Records in a real file or pipe, in either realm. Nothing blocks: after DP_RECORD_NOT_YET, try again. */
 #pragma once
 
 #include "transports/file/records.h"

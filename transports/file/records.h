@@ -17,8 +17,7 @@ struct dp_record {
 void dp_records_begin(struct dp_text *output);
 void dp_records_append(struct dp_text *output, struct dp_record record);
 
-/* Starts as `{.input.heap = heap}`. Its memory grows with the bytes that it is fed, not the sizes they claim.
- */
+/* Starts as `{.input.heap = heap}`. Its memory grows with the bytes it is fed, not the sizes they claim. */
 struct dp_record_decoder {
     struct dp_text input;
     size_t used;  /* of the input */

@@ -15,6 +15,7 @@
 enum {
     DP_CACHE_LINE = 64,
     DP_CACHE_PAIR = 128, /* processors fetch lines in pairs, so writers keep this far apart */
+    DP_FETCH_AHEAD = 8,  /* lines, or each frame of a stream would wait for its own */
     DP_RECORD_HEADER = sizeof(uint64_t),
     DP_RECORD_SKIP = INT32_MAX, /* in place of a size: the next record is at the ring's start */
 };
@@ -112,7 +113,7 @@ static inline void *dp_ring_claim(struct dp_ring *ring, size_t size)
 static inline void dp_ring_commit(struct dp_ring *ring, size_t size)
 {
     dp_ring_publish(ring, size, dp_record_span(size));
-    dp_ring_fetch(ring, 8); /* or each frame of a stream would wait for its own line */
+    dp_ring_fetch(ring, DP_FETCH_AHEAD);
 }
 
 /* The reader's calls. */

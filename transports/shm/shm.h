@@ -24,7 +24,7 @@ struct dp_shm_listener {
     bool is_polling;
     bool fences_peers;               /* and can be fenced by them */
     struct dp_shm_socket *last_used; /* to send, or null */
-    unsigned unanswered;             /* frames that have come since */
+    unsigned unanswered;             /* frames that have come since one was sent */
     unsigned rest;                   /* spins for which the rings are left to peers that stream */
     struct dp_segment bell;
     struct dp_lobby lobby;

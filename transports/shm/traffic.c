@@ -7,13 +7,16 @@
 #include <unistd.h>
 
 enum {
-    FRAMES_PER_POLL = 64, /* from one socket, so that a flood starves no other */
-    ALWAYS_ATTENDED = 4,  /* so few sockets cost less to look at than to be called for */
-    QUIET_POLLS = 1024,   /* before one beyond those is parked */
-    LEAST_STREAM = 4,
-    STREAM_REST = 16,
+    FRAMES_PER_POLL = 64,   /* from one socket, so that a flood starves no other */
+    ALWAYS_ATTENDED = 4,    /* so few sockets cost less to look at than to be called for */
+    QUIET_POLLS = 1024,     /* before one beyond those is parked */
+    LEAST_STREAM = 4,       /* frames that come with none sent between them */
+    STREAM_REST = 16,       /* spins that a stream is given to get ahead */
     MOST_FENCED_RANKS = 16, /* each such fence interrupts all that are running */
 };
+
+/* Far longer than a processor keeps a store to itself. */
+#define STORE_DRAIN_SECONDS 10e-3
 
 static bool is_parked(const struct dp_shm_socket *socket)
 {
@@ -56,12 +59,23 @@ bool dp_shm_join_fences(const struct dp_process *self)
            syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED, 0, 0) == 0;
 }
 
-static void fence(const struct dp_shm_listener *listener)
+/* For when a program shuts membarrier out, as a sandbox may. Peers fence for themselves from now on, and what
+ * they have just written without a fence is given time to show. */
+static void leave_fences(struct dp_shm_listener *listener)
+{
+    struct dp_process *self = listener->listener.port->process;
+    listener->fences_peers = false;
+    for (size_t group = 0; group < DP_BELL_GROUPS; group++)
+        DP_LIST_EACH (link, &listener->groups[group])
+            atomic_store(&DP_CONTAINER_OF(link, struct dp_shm_socket, group_link)->ours->fences_peer, false);
+    self->realm->sleep(self, STORE_DRAIN_SECONDS);
+}
+
+static void fence(struct dp_shm_listener *listener)
 {
     atomic_thread_fence(memory_order_seq_cst);
     if (listener->fences_peers && syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL_EXPEDITED, 0, 0) != 0)
-        dp_abort(listener->listener.port->process, 1,
-                 "membarrier, which worked at the start, is now refused");
+        leave_fences(listener);
 }
 
 static inline bool is_wanted(const struct dp_shm_socket *socket, enum dp_want want)
@@ -81,7 +95,8 @@ static void ask_for_calls(struct dp_shm_socket *socket)
 static bool park_if_quiet(struct dp_shm_socket *socket)
 {
     size_t size;
-    if (dp_ring_peek(&socket->in, &size) || has_room_again(socket) || socket->peer_has_left) {
+    if (dp_ring_peek(&socket->in, &size) || has_room_again(socket) || socket->peer_has_left ||
+        socket->is_closed) {
         atomic_store_explicit(&socket->ours->wanted, 0, memory_order_relaxed);
         return false;
     }
@@ -266,7 +281,7 @@ bool dp_shm_arm(struct dp_listener *base)
         ask_for_calls(DP_CONTAINER_OF(link, struct dp_shm_socket, attended_link));
     if (listener->attended_count > 0)
         fence(listener);
-    bool is_quiet = true;
+    bool is_quiet = !listener->lobby.has_news; /* the last poll may have rested */
     DP_LIST_EACH (link, &listener->attended)
         is_quiet &= park_if_quiet(DP_CONTAINER_OF(link, struct dp_shm_socket, attended_link));
     return is_quiet && dp_bell_retire(listener->bell.memory);

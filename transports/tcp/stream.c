@@ -147,8 +147,7 @@ static struct dp_tcp_record next_record(const struct dp_tcp_stream *stream)
 
 enum dp_tcp_intake dp_tcp_stream_read(struct dp_tcp_stream *stream)
 {
-    /* A read stops at the header after a large frame, so that little is left to move to the buffer's start.
-     */
+    /* A read stops at the header after a large frame, so that little is left to move afterwards. */
     struct dp_tcp_buffer *input = &stream->input;
     const size_t through_next_header = next_record(stream).span + sizeof(struct dp_tcp_header);
     const size_t limit = through_next_header > READ_AHEAD ? through_next_header : READ_AHEAD;

@@ -12,14 +12,18 @@
 
 #define LINGER_STEP 1e-3
 
-enum { LEAST_STREAK = 3, SPINS_PER_QUESTION = 8 };
+enum {
+    LEAST_STREAK = 3,       /* of reads from one socket, before it is expected to bring the next too */
+    SPINS_PER_QUESTION = 8, /* to the kernel about all sockets, so that the others are not starved */
+};
 
 struct tcp_listener {
     struct dp_listener listener;
     struct dp_lobby lobby;
     struct dp_link sockets, ready;
     struct tcp_socket *latest; /* to bring bytes, or null */
-    unsigned streak, spins;    /* how often it has in a row, and the polls since the kernel was asked */
+    unsigned streak;           /* how many times in a row it has */
+    unsigned spins;            /* polls made during streaks */
     bool is_polling;
 };
 
