@@ -8,14 +8,20 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MESSAGE_ROUNDS = 8, SMALL = 4096, LARGE = 4 << 20, PATH_COUNT = 2 };
+enum {
+    MESSAGE_ROUNDS = 8, /* of moving a path's curves */
+    SMALL = 4096,       /* a checkpoint whose time is all latency */
+    LARGE = 4 << 20,    /* and one whose time is mostly bandwidth */
+    PATH_COUNT = 2,
+    FIRST_GUESS_FACTOR = 100, /* times a figure's least value */
+};
 
 /* Each is fitted to one line of the probe, after those that the line also depends on. */
 static const struct step {
     enum dp_figure figure;
     int kind, bytes;
     const char *line, *title;
-    double least;
+    double least; /* that the figure may become */
 } steps[] = {
     {DP_START, DP_PROBE_NOTHING, 0, "makespan", "start and end", 1e-6},
     {DP_COLLECTIVE, DP_PROBE_OVERHEADS, sizeof(double), "reduce", "collective on one rank", 1e-9},
@@ -130,6 +136,7 @@ static bool predict(const struct fitter *fitter, const struct step *step, double
     return lines != NULL;
 }
 
+/* The prediction is linear in the figure, so two of them give the value that meets the measurement. */
 static bool fit_figure(struct fitter *fitter, const struct step *step, const struct sample *live)
 {
     double *figure = &fitter->model->figures[step->figure], at_once, at_twice;
@@ -187,7 +194,7 @@ bool dp_fit(struct dp_model *model, const struct dp_probe *probe, int live_runs)
     if (!measure(&fitter, live_runs))
         return false;
     for (size_t i = 0; i < DP_COUNT_OF(steps); i++)
-        model->figures[steps[i].figure] = 100 * steps[i].least;
+        model->figures[steps[i].figure] = FIRST_GUESS_FACTOR * steps[i].least;
     model->figures[DP_FLOP] = measured(&fitter.processor, "flop", 0);
     for (int i = 0; i < DP_SIZE_COUNT; i++)
         model->curves[DP_COPY][i] = measured(&fitter.messages[0], "copy", dp_message_sizes[i]);

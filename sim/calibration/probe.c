@@ -52,9 +52,23 @@ static bool add_task(const struct dp_probe *probe, struct dp_probe_task task, bo
     return configure_checkpoints(probe, task, config);
 }
 
+/* The probe's own complaint if there is one, or else the launcher's last word. */
+static const char *cause_in(struct dp_heap *heap, const char *output)
+{
+    const struct dp_words lines = dp_split(heap, output, "\n");
+    size_t cause = 0;
+    while (cause + 1 < lines.count && !strstr(lines.items[cause], "cannot"))
+        cause++;
+    return lines.count ? lines.items[cause] : "it did not start";
+}
+
 const char *dp_probe_run(const struct dp_probe *probe, struct dp_probe_task task,
                          const struct dp_model *model)
 {
+    if (*probe->stop) {
+        dp_error_set(probe->error, "interrupted");
+        return NULL;
+    }
     struct dp_heap *heap = probe->heap;
     const char *report = dp_absolute_path(heap, probe->directory, "report.json");
     const char *platform = dp_absolute_path(heap, probe->directory, "model.xml");
@@ -74,14 +88,9 @@ const char *dp_probe_run(const struct dp_probe *probe, struct dp_probe_task task
     struct dp_text output = {.heap = heap};
     if (!add_task(probe, task, !model, &command))
         return NULL;
-    dp_text_print(&output, "\n");
+    dp_text_print(&output, "\n"); /* so that every line follows one */
     if (!dp_capture(command.items, &output)) {
-        const struct dp_words lines = dp_split(heap, output.bytes, "\n");
-        size_t cause = 0;
-        while (cause + 1 < lines.count && !strstr(lines.items[cause], "cannot"))
-            cause++;
-        dp_error_set(probe->error, "the probe failed: %s",
-                     lines.count ? lines.items[cause] : "it did not start");
+        dp_error_set(probe->error, "the probe failed: %s", cause_in(heap, output.bytes));
         return NULL;
     }
     json_t *json = json_load_file(report, 0, NULL);

@@ -3,10 +3,13 @@
 
 #include "calibration/model.h"
 
+#include <signal.h>
+
 struct dp_probe {
     struct dp_heap *heap;
-    const char *directory;            /* temporary, for its files */
-    const char *scratch, *persistent; /* temporary too */
+    const char *directory;             /* temporary, for its files */
+    const char *scratch, *persistent;  /* temporary too */
+    const volatile sig_atomic_t *stop; /* no run starts once it is set */
     struct dp_error *error;
 };
 

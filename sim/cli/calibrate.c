@@ -21,7 +21,7 @@ static void help(void)
          "  --nodes K         Make it stand for live jobs with --nodes K. Default: 1\n"
          "  --scratch DIR     Where to measure scratch checkpoints. Default: $TMPDIR\n"
          "  --persistent DIR  Likewise for persistent ones\n"
-         "  --runs N          How many measurements to take the median of. Default: 5\n\n"
+         "  --runs N          How many measurements to average. Default: 5\n\n"
          "Example:\n"
          "  doppel calibrate -o here.xml --scratch /dev/shm");
 }
@@ -58,15 +58,35 @@ static bool make_room_in(const char *parent, const struct dp_probe *probe, const
     return *made != NULL;
 }
 
+static volatile sig_atomic_t stop_signal;
+
+static void note_stop(int number)
+{
+    stop_signal = number;
+}
+
+/* So that the directories are removed first. The probe that is running ends by itself, or on the same Ctrl-C.
+ */
+static void put_off_stops(void)
+{
+    static const int stops[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
+    for (size_t i = 0; i < DP_COUNT_OF(stops); i++) {
+        struct sigaction action;
+        if (sigaction(stops[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaction(stops[i], &(struct sigaction){.sa_handler = note_stop, .sa_flags = SA_RESTART}, NULL);
+    }
+}
+
 static int run(int argc, char **argv)
 {
     struct dp_heap heap;
     dp_heap_init(&heap);
     struct dp_error error;
-    struct dp_probe probe = {.heap = &heap, .error = &error};
+    struct dp_probe probe = {.heap = &heap, .stop = &stop_signal, .error = &error};
     struct dp_model model = {0};
     const char *values[OPTION_COUNT] = {[NODES] = "1", [RUNS] = "5"};
     int64_t runs;
+    put_off_stops();
     const bool is_written =
         parse(&(struct dp_arguments){.count = argc, .next = argv}, values, &model, &runs, &error) &&
         make_room_in(NULL, &probe, &probe.directory) &&
@@ -77,6 +97,10 @@ static int run(int argc, char **argv)
     for (size_t i = 0; i < DP_COUNT_OF(made) && made[i]; i++)
         dp_remove_tree(made[i]);
     dp_heap_release(&heap);
+    if (stop_signal) {
+        signal(stop_signal, SIG_DFL);
+        raise(stop_signal);
+    }
     return is_written ? 0 : dp_refuse(&error);
 }
 

@@ -1,6 +1,8 @@
 /* The costs by message size that a platform may hold, and `doppel calibrate`, which measures them. */
 #include "simulated/platforms.h"
 
+#include <signal.h>
+
 #define PROBE "\"$SHIPPED/probe\" messages 1e6 "
 
 static const char *costs(const char *path)
@@ -39,6 +41,14 @@ static void a_start_and_the_models_parameters_come_from_properties(void **state)
                    "p.xml: property doppel.cost.copy of host 'n0': the sizes must rise");
 }
 
+static void a_program_that_never_waits_still_pays(void **state)
+{
+    (void)state;
+    write_cluster(1, "<prop id='doppel.cost.start' value='2s'/>");
+    write_file("empty.c", "int main(void) { return 0; }\n");
+    assert_contains(run("doppelcc empty.c -o empty && " ON_PLATFORM "./empty").err, "completed in 2 s");
+}
+
 /* How well it predicts is for tests/bench/accuracy.sh: this machine may be busy. */
 static void calibration_writes_a_platform_that_runs(void **state)
 {
@@ -55,12 +65,24 @@ static void calibration_writes_a_platform_that_runs(void **state)
     assert_true(figure(predicted, "swap 1000000") > figure(predicted, "swap 100"));
 }
 
+/* The probe's first report shows that calibration is under way. */
+static void an_interrupted_calibration_leaves_nothing(void **state)
+{
+    (void)state;
+    const struct result result = run("mkdir tmp; TMPDIR=$PWD/tmp doppel calibrate -o p.xml --runs 99 & "
+                                     "until [ -e tmp/*/report.json ]; do sleep 0.01; done; kill $!; wait $!");
+    assert_status(result, 128 + SIGTERM);
+    assert_string_equal(run("find . -path './tmp/*' -o -name 'p.xml*'").out, "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(frames_pay_their_overheads_and_transit),
         TEST(a_start_and_the_models_parameters_come_from_properties),
+        TEST(a_program_that_never_waits_still_pays),
         TEST(calibration_writes_a_platform_that_runs),
+        TEST(an_interrupted_calibration_leaves_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

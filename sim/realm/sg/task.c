@@ -59,6 +59,7 @@ double dp_task_occupy(struct dp_task *task, double seconds)
     return start;
 }
 
+/* Lets the time pass for which the rank's processor has been occupied. An offload has none of its own. */
 static void work_off(struct dp_task *task)
 {
     if (task->busy_until == 0 || task->world->scheduler.current != &task->thread)
@@ -338,12 +339,14 @@ static void release_belongings(struct dp_task *task)
         task->process.close_descriptors(&task->process);
 }
 
-/* What a program has sent still arrives after it ends well. */
+/* After a program ends well, what it has sent still arrives, and the costs that it has run up are paid. */
 static void linger(struct dp_task *task)
 {
     task->is_lingering = true;
     while (!dp_list_is_empty(&task->flows) && !task->thread.is_killed)
         dp_thread_block(&task->thread, DP_FOREVER);
+    if (task->busy_until > dp_bridge_now() && !task->thread.is_killed)
+        dp_thread_block(&task->thread, task->busy_until);
 }
 
 static void run_rank(struct dp_thread *thread)
