@@ -26,6 +26,7 @@ foreach(source IN LISTS suites)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900)
 endforeach()
 
+add_subdirectory(scenarios)
 add_subdirectory(fuzz)
 if(NOT DOPPEL_SANITIZE) # the sanitizers do not mix
   add_subdirectory(races)
