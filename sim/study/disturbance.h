@@ -6,17 +6,23 @@
 
 #include <jansson.h>
 
-enum { DP_MOST_DISTURBANCES = 8 };
+enum { DP_MOST_DISTURBANCES = 16 };
 
 /* An option of `doppel run`. Each stands alone, so that any can be left out. */
 struct dp_disturbance {
     const char *option, *value;
-    double cost; /* the most time that it can add to a sound run, other than by a restart */
+    double cost; /* the most time that it can add to a sound run, in each of its lives */
 };
 
 struct dp_plan {
     struct dp_disturbance items[DP_MOST_DISTURBANCES];
     size_t count;
+};
+
+/* The numbers below a count in a random order, so that each has had its turn before any has another. */
+struct dp_deck {
+    int *cards;
+    int left;
 };
 
 /* What is known of the job, to aim with. */
@@ -27,8 +33,13 @@ struct dp_target {
     double longest_cut; /* that a job must bear */
     int ranks;
     double makespan, messages;
-    bool takes_checkpoints;
+    double downtime;
+    double *commit_times;
+    int commit_count;
     struct dp_words hosts, versions; /* seen so far */
+
+    int plans_drawn;
+    struct dp_deck victims, senders, pairs, intervals, lone_intervals;
 };
 
 /* From the report of a run that nothing disturbed. */
@@ -37,4 +48,10 @@ struct dp_target dp_target_of(const struct dp_options *job, const json_t *report
 /* A report names the hosts that faults struck and the versions that came back. Later plans aim at them. */
 void dp_target_learn(struct dp_target *target, const json_t *report);
 
+/* Plans start small and grow. */
 struct dp_plan dp_plan_draw(struct dp_target *target);
+
+/* The plan less one item, and with another drawn afresh. It needs two. */
+struct dp_plan dp_plan_vary(struct dp_target *target, struct dp_plan plan);
+
+int dp_plan_fault_count(const struct dp_plan *plan);

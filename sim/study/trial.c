@@ -98,7 +98,7 @@ static bool set_option(const struct maker *maker, const char *name, const char *
     if (!option)
         return false;
     if (maker->key.is_fault_free &&
-        dp_is_among(name, "fault mtbf rack-mtbf rack-size weibull-shape failure-log delay unbuffered"))
+        dp_is_among(name, "fault mtbf rack-mtbf rack-size weibull-shape failure-log delay unbuffered trace"))
         return true;
     if (maker->key.is_live && (!(option->realms & DP_REALMS_LIVE) || strcmp(name, "platform") == 0)) {
         dp_words_add(maker->heap, &maker->trial->left_out, name, strlen(name));

@@ -1,5 +1,6 @@
 /* Bugs that a plain run does not show, each with a mended twin, for `doppel explore` to tell apart.
  * Usage: planted BUG buggy|mended [CONFIG], on four ranks */
+#include <fcntl.h>
 #include <mpi.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -65,11 +66,57 @@ static long overtaken(void)
     return 0;
 }
 
+/* If rank 2's message comes first, the ranks vote for ever, or rank 0 waits for ever for another. */
+static long endless(bool votes)
+{
+    long first = 0;
+    usleep(500 * (unsigned)rank);
+    if (rank == 1 || rank == 2)
+        post(rank, 0, DATA);
+    if (rank == 0) {
+        first = receive(is_mended ? 1 : MPI_ANY_SOURCE, DATA, MPI_STATUS_IGNORE);
+        for (int has_come = votes; !has_come; usleep(100000))
+            MPI_Iprobe(2, DATA, MPI_COMM_WORLD, &has_come, MPI_STATUS_IGNORE);
+        receive(MPI_ANY_SOURCE, DATA, MPI_STATUS_IGNORE);
+    }
+    for (long vote = 0; vote != 1; usleep(100))
+        MPI_Allreduce(&first, &vote, 1, MPI_LONG, MPI_MAX, MPI_COMM_WORLD);
+    return first;
+}
+
+/* Sound, but a message that is a little late costs it thousands of times its usual length. */
+static long dozing(void)
+{
+    if (rank == 1)
+        post(7, 0, DATA);
+    usleep(1000);
+    for (int has_come = rank > 0; !has_come; sleep(has_come ? 0 : 10))
+        MPI_Iprobe(1, DATA, MPI_COMM_WORLD, &has_come, MPI_STATUS_IGNORE);
+    return rank == 0 ? receive(1, DATA, MPI_STATUS_IGNORE) : 0;
+}
+
+/* Takes a version that has committed to be safe, although it may not have been flushed yet. */
+static void check_no_fallback(int version)
+{
+    char name[32];
+    snprintf(name, sizeof name, "committed-%d", version + CHECKPOINT_EVERY);
+    if (version > 0 && access(name, F_OK) == 0)
+        abort();
+}
+
+static void note_commit(long version)
+{
+    char name[32];
+    snprintf(name, sizeof name, "committed-%ld", version);
+    close(creat(name, 0600));
+}
+
 static long recovery(const char *bug, const char *config)
 {
     const bool forgets_state = !is_mended && strcmp(bug, "unprotected") == 0;
     const bool repeats_step = !is_mended && strcmp(bug, "repeated-step") == 0;
     const bool forgets_second = !is_mended && strcmp(bug, "second-restart") == 0;
+    const bool trusts_commits = !is_mended && strcmp(bug, "fallback") == 0;
     long step = 0, state = rank, total = 0;
     VELOC_Init(MPI_COMM_WORLD, config);
     VELOC_Mem_protect(0, &step, 1, sizeof step);
@@ -77,6 +124,8 @@ static long recovery(const char *bug, const char *config)
     if (!forgets_state)
         VELOC_Mem_protect(2, &total, 1, sizeof total);
     const int version = VELOC_Restart_test("planted", 0);
+    if (trusts_commits)
+        check_no_fallback(version);
     if (version > 0) {
         if (VELOC_Restart("planted", version) != VELOC_SUCCESS)
             MPI_Abort(MPI_COMM_WORLD, 3);
@@ -90,8 +139,11 @@ static long recovery(const char *bug, const char *config)
         MPI_Allreduce(&state, &sum, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
         state = (31 * state + sum) % 1000003;
         total += state;
-        if (++step % CHECKPOINT_EVERY == 0)
-            VELOC_Checkpoint("planted", (int)step);
+        if (++step % CHECKPOINT_EVERY != 0)
+            continue;
+        VELOC_Checkpoint("planted", (int)step);
+        if (trusts_commits)
+            note_commit(step);
     }
     VELOC_Finalize(1);
     return total;
@@ -110,6 +162,10 @@ int main(int argc, char **argv)
         answer = buffering();
     else if (strcmp(argv[1], "overtaken") == 0)
         answer = overtaken();
+    else if (strcmp(argv[1], "livelock") == 0 || strcmp(argv[1], "waiting") == 0)
+        answer = endless(strcmp(argv[1], "livelock") == 0);
+    else if (strcmp(argv[1], "dozing") == 0)
+        answer = dozing();
     else
         answer = recovery(argv[1], argv[3]);
     if (rank == 0)

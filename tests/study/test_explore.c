@@ -66,6 +66,53 @@ static void finds_a_bug_that_takes_two_restarts(void **state)
     check_planted("second-restart", "--restarts 2", "expected", 2);
 }
 
+static void finds_a_fallback_that_takes_two_hosts(void **state)
+{
+    (void)state;
+    check_planted("fallback", "--restarts 1", "found failed", 1);
+}
+
+static void finds_a_livelock_without_a_timeout(void **state)
+{
+    (void)state;
+    check_planted("livelock", "", "found timeout", 1);
+}
+
+static void finds_an_endless_wait_without_a_timeout(void **state)
+{
+    (void)state;
+    check_planted("waiting", "", "found timeout", 1);
+}
+
+static void a_slow_run_is_not_an_endless_one(void **state)
+{
+    (void)state;
+    assert_status(run("doppel explore --runs 48 " JOB PLANTED "dozing mended"), 0);
+    assert_status(run("doppel explore --runs 48 --timeout 1s " JOB PLANTED "dozing mended"), 1);
+}
+
+static void traces_only_the_saved_failure(void **state)
+{
+    (void)state;
+    assert_status(
+        run("mkdir t && doppel explore --runs 8 --trace t/t.json " JOB PLANTED "arrival-order mended"), 0);
+    assert_string_equal(run("ls t").out, "");
+    assert_status(run("doppel explore --trace t/t.json " JOB PLANTED "arrival-order buggy"), 1);
+    assert_string_equal(run("ls t").out, "t-0.json\n");
+}
+
+/* Only its paths were changed: they name files that the test provides. */
+static void a_failure_saved_in_format_1_still_fails(void **state)
+{
+    (void)state;
+    write_file("veloc.cfg", "scratch = scratch\npersistent = persistent\nmode = async\n");
+    const struct result result = run("cp \"$FIXTURES/failure-1.xml\" \"$FIXTURES/four-hosts.xml\" . && "
+                                     "ln -s" PLANTED ". && doppel test failure-1.xml");
+    assert_status(result, 1);
+    assert_contains(result.out, "where the run without faults has");
+    assert_status(run("sed -i s/buggy/mended/ failure-1.xml && doppel test failure-1.xml"), 0);
+}
+
 static void injects_no_more_faults_than_restarts(void **state)
 {
     (void)state;
@@ -133,6 +180,12 @@ int main(void)
         TEST(finds_unprotected_state),
         TEST(finds_a_step_repeated_after_a_restart),
         TEST(finds_a_bug_that_takes_two_restarts),
+        TEST(finds_a_fallback_that_takes_two_hosts),
+        TEST(finds_a_livelock_without_a_timeout),
+        TEST(finds_an_endless_wait_without_a_timeout),
+        TEST(a_slow_run_is_not_an_endless_one),
+        TEST(traces_only_the_saved_failure),
+        TEST(a_failure_saved_in_format_1_still_fails),
         TEST(injects_no_more_faults_than_restarts),
         TEST(finds_the_same_with_any_workers_and_prints_a_command_that_repeats_it),
         TEST(a_broken_expectation_is_a_failure),
