@@ -41,6 +41,18 @@ static void a_start_and_the_models_parameters_come_from_properties(void **state)
                    "p.xml: property doppel.cost.copy of host 'n0': the sizes must rise");
 }
 
+static void a_frame_with_a_shorter_transit_overtakes_none(void **state)
+{
+    (void)state;
+    write_cluster(2, "<prop id='doppel.cost.shm_transit' value='0:5ms 8KiB:0'/>"
+                     "<prop id='doppel.cost.net_transit' value='0:5ms 8KiB:0'/>");
+    for (int nodes = 1; nodes <= 2; nodes++) {
+        const struct result result = run(ON_PLATFORM "-n 2 --nodes %d \"$PROGRAMS/mpi_ordered\" 3", nodes);
+        assert_status(result, 0);
+        assert_int_equal(count_of(result.out, "in order\n"), 2);
+    }
+}
+
 static void a_program_that_never_waits_still_pays(void **state)
 {
     (void)state;
@@ -80,6 +92,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(frames_pay_their_overheads_and_transit),
         TEST(a_start_and_the_models_parameters_come_from_properties),
+        TEST(a_frame_with_a_shorter_transit_overtakes_none),
         TEST(a_program_that_never_waits_still_pays),
         TEST(calibration_writes_a_platform_that_runs),
         TEST(an_interrupted_calibration_leaves_nothing),
