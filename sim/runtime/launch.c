@@ -95,6 +95,7 @@ static void set_environment(const struct dp_options *options, const struct dp_ex
     if (strpbrk(libraries, " :"))
         libraries = dp_format(heap, "/proc/self/fd/%d/", open(libraries, O_PATH | O_DIRECTORY));
     prepend(heap, "LD_PRELOAD", dp_format(heap, "%slibmpi_abi.so.1", libraries));
+    prepend(heap, "ASAN_OPTIONS", "verify_asan_link_order=0"); /* it replaces nothing that ASan does */
 }
 
 struct dp_machine *dp_live_machine_open(const struct dp_options *jobs, size_t count, struct dp_error *error)
