@@ -16,13 +16,22 @@ enum { LARGEST_LOG = 64 << 20, MOST_FAILURES = 1 << 22, MOST_TITLE_ROWS = 20, DA
 /* A larger count of seconds is a Unix time. */
 static const double LEAST_DATE = 5e8;
 
+/* A larger one counts something shorter than seconds. */
+static const double LAST_DATE = 5e11;
+
+/* A spreadsheet keeps a date as a count of days. These are in 2009 and 2036. */
+static const double FIRST_SERIAL = 40000, LAST_SERIAL = 50000;
+
+#define SPREADSHEET_ERRORS "#DIV/0! #N/A #NAME? #NULL! #NUM! #REF! #VALUE!"
 #define TIME_HEADINGS "time timestamp date datetime"
 #define HOST_HEADINGS "host hosts hostname node nodes nodelist"
 
 struct reader {
     struct dp_heap *heap;
     struct dp_csv csv;
-    size_t time_column, host_column;
+    size_t column_count, time_column, host_column;
+    size_t clock_column; /* differs from time_column where the time of day stands apart from the date */
+    size_t row_count, serial_count;
     const char *unit; /* from a heading such as "time (h)" */
     struct dp_failure_log *log;
     struct dp_error *error;
@@ -31,16 +40,25 @@ struct reader {
 /* Finds the columns, if this row names them. */
 static bool take_heading(struct reader *reader, struct dp_words cells)
 {
-    size_t time_count = 0, host_count = 0;
+    size_t time_count = 0, host_count = 0, date = SIZE_MAX, clock = SIZE_MAX;
     for (size_t i = 0; i < cells.count; i++) {
         const struct dp_words words = dp_split(reader->csv.heap, dp_lower_case(cells.items[i]), " _()[]#");
         if (words.count > 0 && dp_is_among(words.items[0], TIME_HEADINGS) && time_count++ == 0) {
-            reader->time_column = i;
+            reader->time_column = reader->clock_column = i;
             reader->unit = words.count > 1 ? words.items[words.count - 1] : "";
         }
         if (words.count > 0 && dp_is_among(words.items[0], HOST_HEADINGS) && host_count++ == 0)
             reader->host_column = i;
+        if (words.count > 0 && date == SIZE_MAX && strcmp(words.items[0], "date") == 0)
+            date = i;
+        if (words.count > 0 && clock == SIZE_MAX && strcmp(words.items[0], "time") == 0)
+            clock = i;
     }
+    if (date != SIZE_MAX && clock != SIZE_MAX) {
+        reader->time_column = date;
+        reader->clock_column = clock;
+    }
+    reader->column_count = cells.count;
     return time_count > 0 && host_count > 0;
 }
 
@@ -101,19 +119,39 @@ static bool parse_moment(const struct reader *reader, char *text, double *second
                    whole);
 }
 
+static bool take_moment(struct reader *reader, struct dp_words cells, double *seconds)
+{
+    char *text = cells.items[reader->time_column];
+    const char *clock = reader->clock_column < cells.count ? cells.items[reader->clock_column] : "";
+    if (reader->clock_column != reader->time_column && *clock)
+        text = dp_format(reader->csv.heap, "%s %s", text, clock);
+    if (!parse_moment(reader, text, seconds))
+        return false;
+    const bool is_bare = !*reader->unit && !text[strspn(text, "0123456789.")];
+    reader->row_count++;
+    reader->serial_count += is_bare && *seconds >= FIRST_SERIAL && *seconds < LAST_SERIAL;
+    return !is_bare || *seconds < LAST_DATE ||
+           DP_FAIL(reader->error,
+                   "'%.60s' is too large for seconds; name the unit in the heading, as in time (ms)", text);
+}
+
 static bool take_row(struct reader *reader, struct dp_words cells)
 {
     struct dp_failure_log *log = reader->log;
-    size_t filled = 0;
+    size_t filled = 0; /* up to the last cell that holds anything */
     for (size_t i = 0; i < cells.count; i++)
-        filled += *cells.items[i] != '\0';
-    if (filled == 0 || *cells.items[0] == '#')
+        filled = *cells.items[i] ? i + 1 : filled;
+    if (filled == 0 || (*cells.items[0] == '#' && !dp_is_among(cells.items[0], SPREADSHEET_ERRORS)))
         return true;
     if (cells.count <= reader->time_column || cells.count <= reader->host_column ||
         !*cells.items[reader->host_column])
         return DP_FAIL(reader->error, "the row lacks its time or its host");
+    if (filled > reader->column_count)
+        return DP_FAIL(reader->error,
+                       "the row has %zu cells, and the heading %zu; put quotes around a cell that holds '%c'",
+                       filled, reader->column_count, reader->csv.separator);
     double time;
-    if (!parse_moment(reader, cells.items[reader->time_column], &time))
+    if (!take_moment(reader, cells, &time))
         return false;
     if (log->count > 0 && (time >= LEAST_DATE) != (log->failures[0].time >= LEAST_DATE))
         return DP_FAIL(reader->error, "dates and times since the start are mixed; keep to one");
@@ -145,6 +183,12 @@ static bool take_rows(struct reader *reader)
             return DP_FAIL_WITHIN(reader->error, "%s:%d", log->path, reader->csv.line);
     if (log->count == 0)
         return true;
+    if (reader->row_count > 1 && reader->serial_count == reader->row_count)
+        return DP_FAIL(
+            reader->error,
+            "%s: times such as %g could be seconds or a spreadsheet's dates; write time (s) in the "
+            "heading, or dates such as 2024-03-01 14:30:00",
+            log->path, log->failures[0].time);
     qsort(log->failures, log->count, sizeof *log->failures, by_time);
     const double first = log->failures[0].time, start = first < LEAST_DATE ? 0 : first - fmod(first, DAY);
     for (size_t i = 0; i < log->count; i++)

@@ -69,6 +69,8 @@ static void logs_are_read_as_people_save_them(void **state)
         "\357\273\277Failures in March\r\n\r\nCause;Node ID;Time (min)\r\n\"fan; "
         "\"\"loud\"\"\";node-1;1,5\r\n;;\r\ndisk;node-0;90",
         "HOST\ttimestamp\nnode-0\t2024-03-01T02:30:00+01:00\n# mended\nnode-1\t2024-03-01 00:01:30\n",
+        "Date,Time,Node\n2024-03-01,00:01:30,node-1\n2024-03-01,01:30,node-0\n",
+        "time (ms),host\n1709251290000,node-1\n1709256600000,node-0\n",
         "time, host\n1709251290, 1\n1709256600, 0\n100000000000,node-9\n",
     };
     for (size_t i = 0; i < sizeof logs / sizeof *logs; i++) {
@@ -87,6 +89,10 @@ static void a_doubtful_log_is_refused(void **state)
     assert_refused(replay("time,host\n2024-02-30,node-1\n"), "log.csv:2");
     assert_refused(replay("time;host\n1,234;node-1\n"), "ambiguous");
     assert_refused(replay("time,host\n5,node-1\n\n2024-03-01,node-1\n"), "log.csv:4: dates and times");
+    assert_refused(replay("time,host\n#VALUE!,node-1\n5,node-0\n"), "log.csv:2: '#VALUE!'");
+    assert_refused(replay("time,host\n45352.25,node-1\n45353.5,node-0\n"), "a spreadsheet's dates");
+    assert_refused(replay("time,host\n1709251290000,node-1\n"), "as in time (ms)");
+    assert_refused(replay("time,host\n3,1,node-0\n"), "log.csv:2: the row has 3 cells, and the heading 2");
     assert_refused(replay("time,host\n5\n"), "lacks its time or its host");
     assert_refused(replay("time,host\n5,n1\n"), "there is no host 'n1'");
     assert_refused(run("doppel run --rack-mtbf 1d " LINGER), "--rack-size");
