@@ -6,6 +6,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 struct block {
@@ -38,10 +39,19 @@ static bool is_possible(size_t size)
     return size <= PTRDIFF_MAX - sizeof(struct block);
 }
 
+static bool is_limited(unsigned resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
 static void *required(void *memory, size_t size)
 {
     if (!memory) {
-        dp_say("out of memory: %zu more bytes were needed", size);
+        dp_say("out of memory: %zu more bytes were needed%s", size,
+               is_limited(RLIMIT_AS)     ? ", under the memory limit (ulimit -v)"
+               : is_limited(RLIMIT_DATA) ? ", under the memory limit (ulimit -d)"
+                                         : "");
         _exit(EXIT_FAILURE);
     }
     return memory;

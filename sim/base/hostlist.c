@@ -89,7 +89,6 @@ void dp_hostlist_print(struct dp_text *text, const char *const *names, size_t co
 struct expansion {
     struct dp_heap *heap;
     struct dp_words *names;
-    size_t most;
     struct dp_text name; /* so far */
     struct dp_error *error;
 };
@@ -128,8 +127,6 @@ static const char *complete(struct expansion *expansion, const char *cursor)
     if (*cursor != '[') {
         if (length == 0)
             return dp_error_set(expansion->error, "a name is empty"), NULL;
-        if (expansion->names->count >= expansion->most)
-            return dp_error_set(expansion->error, "there are more than %zu names", expansion->most), NULL;
         dp_words_add(expansion->heap, expansion->names, expansion->name.bytes, length);
         return cursor;
     }
@@ -152,10 +149,36 @@ static const char *complete(struct expansion *expansion, const char *cursor)
     return end;
 }
 
+/* Without making them. It stops at a malformed range, where `complete` does too. */
+static double count_names(const char *cursor)
+{
+    double before = 0, count = 1;
+    for (; *(cursor += strcspn(cursor, "[,")); cursor++) {
+        if (*cursor == ',') {
+            before += count;
+            count = 1;
+            continue;
+        }
+        double numbers = 0;
+        while (*cursor != ']') {
+            long first, last;
+            int width;
+            cursor++;
+            if (!take_range(&cursor, &first, &last, &width))
+                return before + count * numbers;
+            numbers += (double)(last - first + 1);
+        }
+        count *= numbers;
+    }
+    return before + count;
+}
+
 bool dp_hostlist_expand(struct dp_heap *heap, const char *list, size_t most, struct dp_words *names,
                         struct dp_error *error)
 {
-    struct expansion expansion = {heap, names, most, {.heap = heap}, error};
+    if ((double)names->count + count_names(list) > (double)most)
+        return DP_FAIL(error, "'%.200s': there are more than %zu names, which is the limit", list, most);
+    struct expansion expansion = {heap, names, {.heap = heap}, error};
     const char *cursor = complete(&expansion, list);
     while (cursor && *cursor) {
         expansion.name.length = 0;

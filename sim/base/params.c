@@ -24,6 +24,7 @@ const size_t dp_param_count = DP_COUNT_OF(dp_param_table);
 
 bool dp_parse_choice(const char *word, const char *choices, int *index, struct dp_error *error)
 {
+    struct dp_suggestion suggestion = {.typed = word};
     const char *choice = choices;
     for (int i = 0; *choice; i++) {
         const size_t length = strcspn(choice, "|");
@@ -31,9 +32,12 @@ bool dp_parse_choice(const char *word, const char *choices, int *index, struct d
             *index = i;
             return true;
         }
+        char name[DP_LONGEST_KEYWORD + 1];
+        snprintf(name, sizeof name, "%.*s", (int)length, choice);
+        dp_suggest(&suggestion, name);
         choice += length + (choice[length] == '|');
     }
-    return DP_FAIL(error, "'%s' is not one of %s", word, choices);
+    return DP_FAIL(error, "'%s' is not one of %s%s", word, choices, suggestion.hint);
 }
 
 static bool parse_quantity(enum dp_param_kind kind, const char *text, double *value, struct dp_error *error)

@@ -127,24 +127,34 @@ bool dp_is_among(const char *name, const char *names)
     return false;
 }
 
-/* Levenshtein's distance, ignoring case. */
+static size_t least(size_t one, size_t other)
+{
+    return one < other ? one : other;
+}
+
+static bool are_alike(char one, char other)
+{
+    return tolower((unsigned char)one) == tolower((unsigned char)other);
+}
+
+/* Levenshtein's distance, ignoring case, in which a swap of neighbours is one edit. */
 static size_t edit_distance(const char *from, const char *to)
 {
     const size_t length = strlen(to);
-    size_t row[DP_LONGEST_KEYWORD + 1];
+    size_t rows[3][DP_LONGEST_KEYWORD + 1], i = 0;
     for (size_t j = 0; j <= length; j++)
-        row[j] = j;
-    for (; *from; from++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            const bool differ = tolower((unsigned char)*from) != tolower((unsigned char)to[j - 1]);
-            const size_t by_gap = (row[j] < row[j - 1] ? row[j] : row[j - 1]) + 1;
-            const size_t by_change = diagonal + differ;
-            diagonal = row[j];
-            row[j] = by_gap < by_change ? by_gap : by_change;
+        rows[0][j] = j;
+    for (; from[i]; i++) {
+        const size_t *older = rows[(i + 2) % 3], *old = rows[i % 3];
+        size_t *row = rows[(i + 1) % 3];
+        row[0] = i + 1;
+        for (size_t j = 0; j < length; j++) {
+            row[j + 1] = least(least(old[j + 1], row[j]) + 1, old[j] + !are_alike(from[i], to[j]));
+            if (i > 0 && j > 0 && are_alike(from[i], to[j - 1]) && are_alike(from[i - 1], to[j]))
+                row[j + 1] = least(row[j + 1], older[j - 1] + 1);
         }
     }
-    return row[length];
+    return rows[i % 3][length];
 }
 
 void dp_suggest(struct dp_suggestion *suggestion, const char *name)

@@ -52,6 +52,10 @@ const char *dp_take_operand(struct dp_arguments *arguments);
 bool dp_take_job_option(struct dp_arguments *arguments, const char *name, struct dp_options *options,
                         struct dp_error *error);
 
+/* Likewise, for a command with options of its own. Bars part them, and a misspelt name may mean one. */
+bool dp_take_other_option(struct dp_arguments *arguments, const char *name, const char *own_options,
+                          struct dp_options *options, struct dp_error *error);
+
 /* Takes all that is left as the job's programs, with their arguments. */
 bool dp_take_programs(struct dp_arguments *arguments, struct dp_options *options, struct dp_error *error);
 

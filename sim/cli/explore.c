@@ -69,7 +69,7 @@ static bool take_option(struct dp_arguments *arguments, const char *name, struct
 {
     int option;
     if (!dp_parse_choice(name, OWN_OPTIONS, &option, error))
-        return dp_take_job_option(arguments, name, job, error);
+        return dp_take_other_option(arguments, name, OWN_OPTIONS, job, error);
     const char *value = dp_take_value(arguments, name, error);
     return value && (take_own_option(request, (enum own_option)option, value, error) ||
                      DP_FAIL_WITHIN(error, "%s%s", name[1] ? "--" : "-", name));

@@ -135,7 +135,7 @@ static bool parse(struct dp_arguments *arguments, struct dp_options *options, bo
     for (const char *name; (name = dp_take_option(arguments));) {
         if (strcmp(name, "json") == 0 && !arguments->attached)
             *as_json = true;
-        else if (!dp_take_job_option(arguments, name, options, error))
+        else if (!dp_take_other_option(arguments, name, "json", options, error))
             return false;
     }
     return dp_take_programs(arguments, options, error);

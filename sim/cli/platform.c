@@ -30,7 +30,7 @@ static bool take_argument(struct dp_arguments *arguments, struct dp_options *opt
         return request->to || DP_FAIL(error, "--route takes two hosts");
     }
     if (name)
-        return dp_take_job_option(arguments, name, options, error);
+        return dp_take_other_option(arguments, name, "route", options, error);
     if (options->platform)
         return DP_FAIL(error, "platform takes one file");
     options->platform = dp_take_operand(arguments);

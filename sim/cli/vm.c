@@ -39,7 +39,7 @@ static bool parse_start(struct dp_arguments *arguments, struct start *start, str
             start->daemonizes = true;
         else if (strcmp(name, "report-uri") == 0
                      ? !(start->uri_file = dp_take_value(arguments, name, error))
-                     : !dp_take_job_option(arguments, name, &start->options, error))
+                     : !dp_take_other_option(arguments, name, "daemonize|report-uri", &start->options, error))
             return false;
     }
     if (arguments->count > 0)

@@ -6,11 +6,21 @@ struct mending {
     struct dp_outage outage;
 };
 
+static bool refuse_link(const struct dp_world *world, const char *name, struct dp_error *error)
+{
+    const struct dp_links links = dp_bridge_links(world->scheduler.bridge, NULL);
+    struct dp_suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i < links.count; i++)
+        dp_suggest(&suggestion, links.items[i].name);
+    dp_free(links.items);
+    return DP_FAIL(error, "there is no link '%s'%s; `doppel platform FILE --route A B` names some", name,
+                   suggestion.hint);
+}
+
 bool dp_outage_check(const struct dp_world *world, const struct dp_outage *outage, struct dp_error *error)
 {
     if (outage->link && !dp_bridge_has_link(world->scheduler.bridge, outage->link))
-        return DP_FAIL(error, "there is no link '%s'; `doppel platform FILE --route A B` names some",
-                       outage->link);
+        return refuse_link(world, outage->link, error);
     return outage->rail < world->simulation.rails ||
            DP_FAIL(error, "there is no rail %d with --rails %d; they count from 0", outage->rail,
                    world->simulation.rails);

@@ -64,6 +64,16 @@ static bool modify_mapping(struct dp_mapping *mapping, const char *word, struct 
            DP_FAIL(error, "oversubscribe and nooversubscribe do not go together");
 }
 
+static bool refuse_policy(struct dp_heap *heap, const char *policy, const char *known, struct dp_error *error)
+{
+    struct dp_suggestion suggestion = {.typed = policy};
+    const struct dp_words names = dp_split(heap, known, ", ");
+    for (size_t i = 0; i < names.count; i++)
+        if (strcmp(names.items[i], "or") != 0)
+            dp_suggest(&suggestion, names.items[i]);
+    return DP_FAIL(error, "unknown policy '%s': use %s%s", policy, known, suggestion.hint);
+}
+
 bool dp_parse_mapping(struct dp_options *options, void *field, const char *value, struct dp_error *error)
 {
     struct dp_words rest;
@@ -78,7 +88,7 @@ bool dp_parse_mapping(struct dp_options *options, void *field, const char *value
             return DP_FAIL_WITHIN(error, "malformed policy '%s'", value);
         next = 2;
     } else if (*policy ? !is(policy, "slot") && !find_tier(policy, &mapping.tier) : rest.count == 0) {
-        return DP_FAIL(error, "unknown policy '%s': use slot, node, ppr:N:OBJECT, " OBJECT_NAMES, policy);
+        return refuse_policy(options->heap, policy, "slot, node, ppr:N:OBJECT, " OBJECT_NAMES, error);
     }
     for (; next < rest.count; next++)
         if (!modify_mapping(&mapping, rest.items[next], error))
@@ -95,7 +105,7 @@ bool dp_parse_ranking(struct dp_options *options, void *field, const char *value
     const char *policy = take_apart(options->heap, value, &rest);
     struct dp_ranking ranking = {.is_given = true};
     if (!is(policy, "slot") && !find_tier(policy, &ranking.tier))
-        return DP_FAIL(error, "unknown policy '%s': use slot, node, " OBJECT_NAMES, policy);
+        return refuse_policy(options->heap, policy, "slot, node, " OBJECT_NAMES, error);
     ranking.spans = rest.count == 1 && is(rest.items[0], "span");
     ranking.fills = rest.count == 1 && is(rest.items[0], "fill");
     if (rest.count > 0 && !ranking.spans && !ranking.fills)
@@ -112,7 +122,7 @@ bool dp_parse_binding(struct dp_options *options, void *field, const char *value
     const char *policy = take_apart(options->heap, value, &rest);
     struct dp_binding binding = {.is_given = true};
     if (!is(policy, "none") && (!find_tier(policy, &binding.tier) || binding.tier == DP_OBJECT_NODE))
-        return DP_FAIL(error, "unknown policy '%s': use none, " OBJECT_NAMES, policy);
+        return refuse_policy(options->heap, policy, "none, " OBJECT_NAMES, error);
     for (size_t i = 0; i < rest.count; i++) {
         if (is(rest.items[i], "overload-allowed"))
             binding.allows_overload = true;
