@@ -19,13 +19,13 @@ static const struct rule {
     {"zone", ZONES, "id routing", ""},
     {"cluster", ZONES, ROW_OF_HOSTS,
      "prefix suffix core sharing_policy topology topo_parameters bb_bw bb_lat bb_sharing_policy router_id "
-     "limiter_link loopback_bw loopback_lat"},
-    {"cabinet", ZONES, ROW_OF_HOSTS, "prefix suffix"},
-    {"peer", ZONES, "id speed bw_in bw_out", "lat coordinates speed_file state_file"},
-    {"host", "zone", "id speed", "core speed_file state_file coordinates pstate"},
+     "limiter_link loopback_bw loopback_lat speed_file state_file"},
+    {"cabinet", "zone", ROW_OF_HOSTS, "prefix suffix"},
+    {"peer", "zone", "id speed bw_in bw_out", "lat coordinates speed_file state_file"},
+    {"host", "zone", "id speed", "core speed_file state_file coordinates pstate state availability"},
     {"disk", "host", "read_bw write_bw", "id"},
     {"router", "zone", "id", "coordinates"},
-    {"link", "zone", "id bandwidth", "latency bandwidth_file latency_file state_file sharing_policy"},
+    {"link", "zone", "id bandwidth", "latency bandwidth_file latency_file state_file sharing_policy state"},
     {"backbone", "zone", "id bandwidth latency", ""},
     {"host_link", "zone", "id up down", ""},
     {"route", "zone", "src dst", "symmetrical"},
@@ -46,6 +46,7 @@ static const struct choice {
     {"sharing_policy", "SHARED SPLITDUPLEX FATPIPE WIFI"},
     {"bb_sharing_policy", "SHARED FATPIPE"},
     {"topology", "FLAT TORUS FAT_TREE DRAGONFLY"},
+    {"state", "ON OFF"},
     {"symmetrical", "YES NO"},
     {"direction", "UP DOWN NONE"},
     {"kind", "HOST_AVAIL SPEED LINK_AVAIL BANDWIDTH LATENCY"},
@@ -102,21 +103,37 @@ static bool check_choice(struct dp_review *review, struct dp_element *element, c
                    suggestion.hint, choice->values);
 }
 
-/* Version 3 let a host or a link state the obvious. */
-static void drop_if(struct dp_review *review, struct dp_element *element, const char *name,
-                    const char *values)
+/* SimGrid reads "2.0" as 2. */
+static bool check_count(struct dp_review *review, struct dp_element *element, const char *name, int64_t least,
+                        int64_t most)
 {
-    const char *value = dp_attribute_of(element, name);
-    if (value && dp_is_among(value, values))
-        dp_attribute_set(review->heap, element, name, NULL);
+    const char *given = dp_attribute_of(element, name);
+    if (!given)
+        return true;
+    char *whole = dp_copy_text(review->heap, given), *point = strchr(whole, '.');
+    if (point && !point[1 + strspn(point + 1, "0")])
+        *point = '\0';
+    int64_t count;
+    return dp_parse_integer(whole, least, most, &count, review->error) ||
+           DP_FAIL_WITHIN(review->error, "%s", name);
+}
+
+static bool check_counts(struct dp_review *review, struct dp_element *element)
+{
+    const char *speeds = dp_attribute_of(element, "speed");
+    return !speeds || (check_count(review, element, "core", 1, DP_MOST_HOSTS) &&
+                       check_count(review, element, "pstate", 0,
+                                   (int64_t)dp_split(review->heap, speeds, ",;").count - 1));
 }
 
 static bool check_attributes(struct dp_review *review, struct dp_element *element, const struct rule *rule)
 {
-    for (size_t i = 0; i < element->attribute_count; i++)
-        element->attributes[i].name = modern(element->attributes[i].name);
-    drop_if(review, element, "state", "ON");
-    drop_if(review, element, "availability", "1 1.0");
+    for (size_t i = 0; i < element->attribute_count; i++) {
+        const char *old = element->attributes[i].name, *name = modern(old);
+        if (name != old && dp_attribute_of(element, name))
+            return DP_FAIL(review->error, "'%s' is the old name of '%s'; give only one of them", old, name);
+        element->attributes[i].name = name;
+    }
     if (!dp_element_check(element, rule->required, rule->optional, review->error))
         return false;
     for (size_t i = 0; i < DP_COUNT_OF(choices); i++)
@@ -127,18 +144,10 @@ static bool check_attributes(struct dp_review *review, struct dp_element *elemen
         if (!dp_attribute_of(element, affix))
             dp_attribute_set(review->heap, element, dp_copy_text(review->heap, affix), "");
 
-    const char *cores = dp_attribute_of(element, "core");
-    int64_t count;
-    if (cores && !dp_parse_integer(cores, 1, DP_MOST_HOSTS, &count, review->error))
-        return DP_FAIL_WITHIN(review->error, "core");
+    if (!check_counts(review, element))
+        return false;
     return !element->text || dp_element_is(element, "trace") ||
            DP_FAIL(review->error, "<%s> holds text, but values go in attributes", element->name);
-}
-
-static bool asks_for_ns3(const struct dp_element *element)
-{
-    const char *id = dp_attribute_of(element, "id"), *value = dp_attribute_of(element, "value");
-    return id && value && strcmp(id, "network/model") == 0 && strcmp(value, "ns-3") == 0;
 }
 
 bool dp_review_grammar(struct dp_review *review, struct dp_element *element, const struct dp_element *parent)
@@ -147,12 +156,6 @@ bool dp_review_grammar(struct dp_review *review, struct dp_element *element, con
     if (dp_is_among(element->name, useless_elements)) {
         dp_review_doubt(review, element, DP_SUBJECT_NONE, "<%s> has no effect in Doppel; remove it",
                         element->name);
-        element->name = NULL;
-        return true;
-    }
-    if (asks_for_ns3(element)) {
-        dp_review_doubt(review, element, DP_SUBJECT_NONE,
-                        "the ns-3 model is not supported, and so the default is used; remove it");
         element->name = NULL;
         return true;
     }

@@ -8,7 +8,7 @@
 #include <limits.h>
 
 /* Hosts, routers and zones are all places, and share their names. */
-enum space { PLACES, LINKS, ROUTES };
+enum space { PLACES, LINKS, ROUTES, BYPASSES, TRACES };
 
 struct declaration {
     enum space space;
@@ -39,10 +39,12 @@ static bool declare(struct dp_review *review, enum space space, const char *name
                     const struct dp_element *element)
 {
     const struct dp_element *earlier = declarer_of(review, space, name);
-    if (earlier)
+    const bool hides_a_zone = earlier && dp_element_is(earlier, "zone") && dp_element_is(element, "host");
+    if (earlier && !hides_a_zone)
         return DP_FAIL(review->error, "the name '%s' is a duplicate of the <%s> on line %ld; %s", name,
                        earlier->name, earlier->line,
-                       earlier == element ? "mend the radical" : "rename or remove one of them");
+                       earlier == element ? "mend the radical or the router_id"
+                                          : "rename or remove one of them");
     record(review, (struct declaration){space, name, element});
     return true;
 }
@@ -146,16 +148,29 @@ static bool check_shape(struct dp_review *review, struct dp_element *cluster, si
                    host_count);
 }
 
+static bool declare_router(struct dp_review *review, const struct dp_element *cluster)
+{
+    const char *topology = dp_attribute_of(cluster, "topology"),
+               *name = dp_attribute_of(cluster, "router_id");
+    if (topology && strcmp(topology, "FLAT") != 0)
+        return true;
+    if (!name || !*name)
+        name = dp_format(review->heap, "%s%s_router%s", dp_attribute_of(cluster, "prefix"),
+                         dp_attribute_of(cluster, "id"), dp_attribute_of(cluster, "suffix"));
+    return declare(review, PLACES, name, cluster);
+}
+
 static bool declare_hosts(struct dp_review *review, struct dp_element *element)
 {
     if (dp_attribute_of(element, "radical") ? !check_radical(review, element) : !count_hosts(review, 1))
         return false;
-    review->has_unseen_names |= !dp_element_is(element, "host");
+    review->has_unseen_links |= !dp_element_is(element, "host");
     const struct dp_words hosts = dp_hosts_of(review, element);
     for (size_t i = 0; i < hosts.count; i++)
         if (!declare(review, PLACES, hosts.items[i], element))
             return false;
-    return check_shape(review, element, hosts.count);
+    return !dp_element_is(element, "cluster") ||
+           (check_shape(review, element, hosts.count) && declare_router(review, element));
 }
 
 /* Links and routes */
@@ -187,9 +202,16 @@ static bool declare_links(struct dp_review *review, const struct dp_element *ele
     return true;
 }
 
+static bool may_be_made_up(const struct dp_review *review, const char *link)
+{
+    return strstr(link, "loopback") ||
+           (review->has_unseen_links &&
+            (strstr(link, "link") || strstr(link, "_backbone") || strstr(link, "limiter")));
+}
+
 static bool check_declared(struct dp_review *review, enum space space, const char *name)
 {
-    if (review->has_unseen_names || declarer_of(review, space, name))
+    if (declarer_of(review, space, name) || (space == LINKS && may_be_made_up(review, name)))
         return true;
     struct dp_suggestion suggestion = {.typed = name};
     for (size_t i = 0; i < review->names.capacity; i++) {
@@ -198,7 +220,10 @@ static bool check_declared(struct dp_review *review, enum space space, const cha
             dp_suggest(&suggestion, declaration->name);
     }
     return DP_FAIL(review->error, "no %s is called '%s'%s; declare it or mend the name",
-                   space == LINKS ? "link" : "host, router or zone", name, suggestion.hint);
+                   space == LINKS    ? "link"
+                   : space == TRACES ? "trace"
+                                     : "host, router or zone",
+                   name, suggestion.hint);
 }
 
 static bool check_hop(struct dp_review *review, const struct dp_element *hop)
@@ -219,13 +244,26 @@ static bool declare_way(struct dp_review *review, const struct dp_element *route
                         const char *to)
 {
     const char *name = dp_format(review->heap, "%s\n%s", from, to);
-    const struct dp_element *earlier = declarer_of(review, ROUTES, name);
+    const enum space space = dp_has_prefix(route->name, "bypass") ? BYPASSES : ROUTES;
+    const struct dp_element *earlier = declarer_of(review, space, name);
     if (earlier && earlier != route)
         return DP_FAIL(review->error,
                        "the route from '%s' to '%s' is a duplicate of that on line %ld; remove one, or give "
                        "symmetrical=\"NO\" to two that go opposite ways",
                        from, to, earlier->line);
-    record(review, (struct declaration){ROUTES, name, route});
+    record(review, (struct declaration){space, name, route});
+    return true;
+}
+
+/* Those of the attributes that the element has. */
+static bool check_references(struct dp_review *review, const struct dp_element *element, enum space space,
+                             const char *attributes)
+{
+    for (char attribute[DP_LONGEST_KEYWORD + 1]; dp_next_name(&attributes, attribute);) {
+        const char *name = dp_attribute_of(element, attribute);
+        if (name && !check_declared(review, space, name))
+            return false;
+    }
     return true;
 }
 
@@ -234,11 +272,11 @@ static bool declare_route(struct dp_review *review, const struct dp_element *rou
 {
     const char *from = dp_attribute_of(route, "src"), *to = dp_attribute_of(route, "dst");
     const char *symmetry = dp_attribute_of(route, "symmetrical");
-    if (!dp_is_among(dp_attribute_of(zone, "routing"), "Full Floyd Dijkstra DijkstraCache"))
-        return true;
-    return check_declared(review, PLACES, from) && check_declared(review, PLACES, to) &&
-           declare_way(review, route, from, to) &&
-           ((symmetry && strcmp(symmetry, "NO") == 0) || declare_way(review, route, to, from));
+    const bool is_one_way = dp_has_prefix(route->name, "bypass") || (symmetry && strcmp(symmetry, "NO") == 0);
+    if (!check_references(review, route, PLACES, "src dst gw_src gw_dst"))
+        return false;
+    return !dp_is_among(dp_attribute_of(zone, "routing"), DP_LISTED_ROUTINGS) ||
+           (declare_way(review, route, from, to) && (is_one_way || declare_way(review, route, to, from)));
 }
 
 bool dp_review_names(struct dp_review *review, struct dp_element *element, const struct dp_element *parent)
@@ -250,7 +288,14 @@ bool dp_review_names(struct dp_review *review, struct dp_element *element, const
         return declare_hosts(review, element);
     if (dp_is_among(element->name, "link backbone"))
         return declare_links(review, element);
-    if (dp_is_among(element->name, "route zoneRoute"))
+    if (dp_is_among(element->name, "route zoneRoute bypassRoute bypassZoneRoute"))
         return declare_route(review, element, parent);
+    if (dp_element_is(element, "host_link"))
+        return check_references(review, element, PLACES, "id") &&
+               check_references(review, element, LINKS, "up down");
+    if (dp_element_is(element, "trace"))
+        return declare(review, TRACES, dp_attribute_of(element, "id"), element);
+    if (dp_element_is(element, "trace_connect"))
+        return check_references(review, element, TRACES, "trace");
     return !dp_element_is(element, "link_ctn") || check_hop(review, element);
 }

@@ -67,6 +67,16 @@ static bool blame(const struct dp_review *review, const struct dp_element *eleme
 
 static bool review_child(struct writer *writer, struct dp_element *element, const struct dp_element *parent);
 
+static bool review_children(struct writer *writer, struct dp_element *element, int place)
+{
+    for (size_t i = 0; i < element->child_count; i++) {
+        struct dp_element *child = &element->children[i];
+        if (child->name && dp_place_among_siblings(child) == place && !review_child(writer, child, element))
+            return false;
+    }
+    return true;
+}
+
 static bool write_element(struct writer *writer, struct dp_element *element)
 {
     dp_text_print(&writer->copy, "<%s", element->name);
@@ -79,11 +89,8 @@ static bool write_element(struct writer *writer, struct dp_element *element)
     write_lines(writer, element, ">\n");
     write_lines(writer, element, element->text ? element->text : "");
     for (int place = 0; place < DP_PLACE_COUNT; place++)
-        for (struct dp_element *child = element->children; child < element->children + element->child_count;
-             child++)
-            if (child->name && dp_place_among_siblings(child) == place &&
-                !review_child(writer, child, element))
-                return false;
+        if (!review_children(writer, element, place))
+            return false;
     dp_text_print(&writer->copy, "</%s", element->name);
     write_lines(writer, element, ">\n");
     return true;
@@ -94,10 +101,14 @@ static bool review_child(struct writer *writer, struct dp_element *element, cons
     struct dp_review *review = &writer->review;
     if (!dp_review_grammar(review, element, parent))
         return blame(review, element);
+    if (element->name && dp_element_is(element, "prop"))
+        dp_review_property(review, element, parent);
     if (!element->name)
         return true;
-    if (!dp_review_names(review, element, parent) || !dp_review_quantities(review, element) ||
-        !dp_review_profiles(review, element, writer->root))
+    if (!dp_review_zoning(review, element, parent) || !dp_review_names(review, element, parent))
+        return blame(review, element);
+    dp_review_states(review, element);
+    if (!dp_review_quantities(review, element) || !dp_review_profiles(review, element, writer->root))
         return blame(review, element);
     return write_element(writer, element);
 }
@@ -153,6 +164,7 @@ bool dp_platform_prepare(struct dp_platform *platform, struct dp_error *error)
                                        .heap = &heap,
                                        .error = error,
                                        .names.heap = &heap,
+                                       .first_members.heap = &heap,
                                        .has_applied = DP_NEW_ARRAY(&heap, bool, platform->changes.count)},
                             .copy.heap = &heap};
     const bool is_prepared = review_file(&writer);
@@ -160,13 +172,30 @@ bool dp_platform_prepare(struct dp_platform *platform, struct dp_error *error)
     return is_prepared;
 }
 
+static bool locate_setting(const struct dp_platform *platform, struct dp_error *error)
+{
+    for (size_t i = 0; i < platform->own_setting_count; i++) {
+        struct dp_error words;
+        dp_error_set(&words, "SimGrid has no setting '%s'", platform->own_settings[i].key);
+        if (dp_has_prefix(error->text, words.text)) {
+            dp_error_prefix(error, "%s:%ld", platform->path, platform->own_settings[i].line);
+            return true;
+        }
+    }
+    return false;
+}
+
 bool dp_platform_locate(const struct dp_platform *platform, struct dp_error *error)
 {
+    if (locate_setting(platform, error))
+        return true;
     const char *place = strstr(error->text, platform->copy);
     if (!place || place[strlen(platform->copy)] != ':')
         return false;
     char *cause;
     const size_t line = strtoul(place + strlen(platform->copy) + 1, &cause, 10);
+    if (strstr(cause, "(XML input line") && strstr(cause, "): ")) /* of the copy */
+        cause = strstr(cause, "): ") + 1;
     struct dp_error located;
     dp_error_set(&located, "%s:%ld: %s", platform->path,
                  platform->lines[line - 1 < platform->line_count ? line - 1 : platform->line_count - 1],

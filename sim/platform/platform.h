@@ -23,6 +23,12 @@ struct dp_platform {
     struct dp_words doubts;
     struct dp_map flaws;
 
+    struct dp_own_setting {
+        const char *key;
+        long line;
+    } * own_settings; /* in its <config> */
+    size_t own_setting_count;
+
     long *lines; /* the file's, for each of the copy's */
     size_t line_count;
 };
@@ -33,5 +39,6 @@ bool dp_platform_prepare(struct dp_platform *platform, struct dp_error *error);
 const char *dp_platform_host_flaw(const struct dp_platform *platform, const char *name);
 const char *dp_platform_link_flaw(const struct dp_platform *platform, const char *name);
 
-/* If SimGrid's message names a line of the copy, makes it name the file's, and returns true. */
+/* If SimGrid's message names a line of the copy or a setting in it, makes it name the file's line, and
+ * returns true. */
 bool dp_platform_locate(const struct dp_platform *platform, struct dp_error *error);

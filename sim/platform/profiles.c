@@ -6,6 +6,7 @@
 #include "base/textfile.h"
 #include "base/units.h"
 
+#include <math.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -25,14 +26,15 @@ static struct dp_words search_path(struct dp_review *review, const struct dp_ele
         if (dp_has_prefix(setting, "path:"))
             dp_words_add(review->heap, &directories, value, strlen(value));
     }
-    for (const struct dp_element *config = root->children; config < root->children + root->child_count;
-         config++)
+    for (size_t place = 0; place < root->child_count; place++) {
+        const struct dp_element *config = &root->children[place];
         for (size_t i = 0; config->name && dp_element_is(config, "config") && i < config->child_count; i++) {
             const char *id = dp_attribute_of(&config->children[i], "id");
             const char *value = dp_attribute_of(&config->children[i], "value");
             if (id && value && strcmp(id, "path") == 0)
                 dp_words_add(review->heap, &directories, value, strlen(value));
         }
+    }
     return directories;
 }
 
@@ -51,8 +53,16 @@ static const char *find(struct dp_review *review, const char *name, const struct
 
 struct cursor {
     double time;
-    bool is_stochastic; /* and so left to SimGrid */
+    double period, pause; /* negative if it does not loop so */
+    bool is_stochastic;   /* and so left to SimGrid */
 };
+
+static bool take_loop(struct dp_review *review, struct dp_words words, struct cursor *cursor)
+{
+    double *seconds = strcmp(words.items[0], "LOOPAFTER") == 0 ? &cursor->pause : &cursor->period;
+    return (words.count > 1 && dp_parse_number(words.items[1], seconds, review->error)) ||
+           DP_FAIL(review->error, "%s needs a number of seconds", words.items[0]);
+}
 
 static bool copy_line(struct dp_review *review, const char *line, struct cursor *cursor, struct dp_text *copy)
 {
@@ -61,9 +71,13 @@ static bool copy_line(struct dp_review *review, const char *line, struct cursor 
         return true;
     for (size_t i = 0; i < words.count; i++)
         dp_text_print(copy, "%s%c", words.items[i], i + 1 < words.count ? ' ' : '\n');
-    cursor->is_stochastic |= strcmp(words.items[0], "STOCHASTIC") == 0;
-    if (cursor->is_stochastic || dp_is_among(words.items[0], "PERIODICITY LOOPAFTER"))
+    for (size_t i = 0; i < words.count && i < 2; i++)
+        cursor->is_stochastic |=
+            dp_is_among(words.items[i], "STOCHASTIC DET EXP NORM UNIF EXPONENTIAL NORMAL UNIFORM");
+    if (cursor->is_stochastic)
         return true;
+    if (dp_is_among(words.items[0], "PERIODICITY LOOPAFTER"))
+        return take_loop(review, words, cursor);
     double time, value;
     if (words.count < 2 || !dp_parse_number(words.items[0], &time, review->error) ||
         !dp_parse_number(words.items[1], &value, review->error))
@@ -75,14 +89,30 @@ static bool copy_line(struct dp_review *review, const char *line, struct cursor 
     return true;
 }
 
-static bool copy_lines(struct dp_review *review, const char *origin, char *rest, struct dp_text *copy)
+static bool check_loop(struct dp_review *review, const char *origin, struct cursor end)
 {
-    struct cursor cursor = {0};
+    if (end.is_stochastic)
+        return true;
+    if (end.period > 0 && end.period < end.time)
+        return DP_FAIL(review->error,
+                       "%s: the periodicity of %g s ends before the last time, %g; lengthen it, or "
+                       "write LOOPAFTER for a pause after the last line",
+                       origin, end.period, end.time);
+    const bool loops_at_once = end.time == 0 && fmax(end.period, end.pause) == 0;
+    return !loops_at_once ||
+           DP_FAIL(review->error, "%s: it repeats in no time, and so for ever; give it a period above 0",
+                   origin);
+}
+
+static bool copy_lines(struct dp_review *review, const char *origin, char *rest, double period,
+                       struct dp_text *copy)
+{
+    struct cursor cursor = {.period = period > 0 ? period : -1, .pause = -1};
     dp_text_append(copy, "", 0);
     for (int number = 1; rest; number++)
         if (!copy_line(review, strsep(&rest, "\n"), &cursor, copy))
             return DP_FAIL_WITHIN(review->error, "%s:%d", origin, number);
-    return true;
+    return check_loop(review, origin, cursor);
 }
 
 static bool copy_file(struct dp_review *review, struct dp_element *element, const char *attribute,
@@ -91,8 +121,11 @@ static bool copy_file(struct dp_review *review, struct dp_element *element, cons
     const char *path = find(review, dp_attribute_of(element, attribute), root);
     char *lines = path ? dp_read_lines(review->heap, path, DP_LARGEST_PLATFORM, review->error) : NULL;
     struct dp_text copy = {.heap = review->heap};
-    if (!lines || !copy_lines(review, path, lines, &copy))
+    if (!lines || !copy_lines(review, path, lines, 0, &copy))
         return false;
+    if (copy.length == 0)
+        dp_review_doubt(review, element, DP_SUBJECT_NONE, "the profile '%s' is empty; fill it or remove it",
+                        dp_attribute_of(element, attribute));
     const char *name = dp_format(review->heap, "doppel-profile-%zu", review->profile_count++);
     dp_attribute_set(review->heap, element, attribute, name);
     return dp_write_file(dp_absolute_path(review->heap, review->platform->directory, name), copy.bytes,
@@ -103,6 +136,46 @@ static bool has(const struct dp_element *element, const char *attribute, const c
 {
     const char *value = dp_attribute_of(element, attribute);
     return value && (wanted ? strcmp(value, wanted) == 0 : *value);
+}
+
+void dp_review_states(struct dp_review *review, struct dp_element *element)
+{
+    const char *id = dp_attribute_of(element, "id");
+    if (has(element, "state", "OFF"))
+        dp_review_doubt(review, element, dp_element_is(element, "link") ? DP_SUBJECT_LINK : DP_SUBJECT_HOST,
+                        "%s '%s' has state=\"OFF\"; remove that, or give it a state_file", element->name, id);
+    dp_attribute_set(review->heap, element, "state", NULL);
+    if (!dp_element_is(element, "cluster"))
+        return;
+    if (has(element, "speed_file", NULL) || has(element, "state_file", NULL))
+        dp_review_doubt(
+            review, element, DP_SUBJECT_HOST,
+            "SimGrid no longer follows the profiles of cluster '%s'; remove them, or list each <host>", id);
+    dp_attribute_set(review->heap, element, "speed_file", NULL);
+    dp_attribute_set(review->heap, element, "state_file", NULL);
+}
+
+/* What follows a line's numbers is a remark, which must not upset the copy's XML. */
+static char *without_markup(char *text)
+{
+    for (char *mark = text; (mark = strpbrk(mark, "<>&"));)
+        *mark = '_';
+    return text;
+}
+
+static bool copy_trace(struct dp_review *review, struct dp_element *trace)
+{
+    const char *periodicity = dp_attribute_of(trace, "periodicity");
+    double period = 0;
+    if (*periodicity != '-' && !dp_parse_number(periodicity, &period, review->error))
+        return DP_FAIL_WITHIN(review->error, "periodicity");
+    struct dp_text copy = {.heap = review->heap};
+    if (trace->text &&
+        !copy_lines(review, "its text", dp_copy_text(review->heap, trace->text), period, &copy))
+        return false;
+    trace->text = copy.length > 0 ? without_markup(copy.bytes) : NULL;
+    return trace->text || has(trace, "file", NULL) ||
+           DP_FAIL(review->error, "the trace is empty; give it lines of TIME VALUE, or a file");
 }
 
 bool dp_review_profiles(struct dp_review *review, struct dp_element *element, const struct dp_element *root)
@@ -123,9 +196,5 @@ bool dp_review_profiles(struct dp_review *review, struct dp_element *element, co
     for (size_t i = 0; i < DP_COUNT_OF(attributes); i++)
         if (has(element, attributes[i], NULL) && !copy_file(review, element, attributes[i], root))
             return false;
-    struct dp_text copy = {.heap = review->heap};
-    if (element->text && !copy_lines(review, "its text", dp_copy_text(review->heap, element->text), &copy))
-        return false;
-    element->text = copy.bytes;
-    return true;
+    return !dp_element_is(element, "trace") || copy_trace(review, element);
 }

@@ -3,6 +3,7 @@
 #include "platform/review.h"
 
 #include "base/textfile.h"
+#include "base/units.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -80,15 +81,29 @@ static void doubt(struct dp_review *review, struct dp_element *element, const st
                         figure->attribute, example);
 }
 
+/* Or needs none. Its bb_bw has been rewritten by now. */
+static bool has_backbone(const struct dp_element *cluster)
+{
+    const char *bandwidth = dp_attribute_of(cluster, "bb_bw"),
+               *topology = dp_attribute_of(cluster, "topology");
+    return (bandwidth && *bandwidth && strcmp(bandwidth, "0Bps") != 0) ||
+           (topology && strcmp(topology, "FLAT") != 0);
+}
+
+static bool is_wifi(const struct dp_element *element)
+{
+    const char *policy = dp_attribute_of(element, "sharing_policy");
+    return policy && strcmp(policy, "WIFI") == 0;
+}
+
 /* A host lists a speed for each power state, and a Wi-Fi link a bandwidth for each rate. */
 static bool may_be_a_list(const struct dp_element *element, const struct figure *figure)
 {
-    const char *policy = dp_attribute_of(element, "sharing_policy");
-    return figure->quantity == DP_HOST_SPEED ||
-           (figure->quantity == DP_LINK_BANDWIDTH && policy && strcmp(policy, "WIFI") == 0);
+    return figure->quantity == DP_HOST_SPEED || (figure->quantity == DP_LINK_BANDWIDTH && is_wifi(element));
 }
 
-static bool review_figure(struct dp_review *review, struct dp_element *element, const struct figure *figure)
+static bool review_figure(struct dp_review *review, struct dp_element *element, const struct figure *figure,
+                          double share)
 {
     const char *given = dp_attribute_of(element, figure->attribute);
     if (!given && dp_element_is(element, "link") && strcmp(figure->attribute, "latency") == 0)
@@ -105,6 +120,7 @@ static bool review_figure(struct dp_review *review, struct dp_element *element, 
                    &value))
             return DP_FAIL_WITHIN(review->error, "%s of %s '%s'", figure->attribute, element->name,
                                   id_of(element));
+        value *= share;
         const bool is_absent = value == 0 && figure->quantity == DP_LINK_BANDWIDTH && *figure->id_suffix;
         if (!is_absent)
             value =
@@ -114,14 +130,27 @@ static bool review_figure(struct dp_review *review, struct dp_element *element, 
                       rest ? "," : "");
     }
     doubt(review, element, figure, given, most);
+    if (most > 0 && strcmp(figure->attribute, "bb_lat") == 0 && !has_backbone(element))
+        dp_review_doubt(
+            review, element, DP_SUBJECT_LINK,
+            "cluster '%s' has a bb_lat, which makes a backbone with no bandwidth; give it a bb_bw too",
+            id_of(element));
+    if (most > 0 && figure->quantity == DP_LINK_LATENCY && is_wifi(element))
+        return DP_FAIL(review->error, "a WIFI link cannot have a latency; remove it");
     dp_attribute_set(review->heap, element, figure->attribute, plain.bytes);
     return true;
 }
 
 bool dp_review_quantities(struct dp_review *review, struct dp_element *element)
 {
+    const char *availability =
+        dp_attribute_of(element, "availability"); /* version 3's share of a host's speed */
+    double share = 1;
+    if (availability && !dp_parse_number(availability, &share, review->error))
+        return DP_FAIL_WITHIN(review->error, "availability");
+    dp_attribute_set(review->heap, element, "availability", NULL);
     for (size_t i = 0; i < DP_COUNT_OF(figures); i++)
-        if (!review_figure(review, element, &figures[i]))
+        if (!review_figure(review, element, &figures[i], share))
             return false;
     return true;
 }

@@ -43,7 +43,7 @@ static void what_would_abort_simgrid_is_refused(void **state)
         {HOST_A HOST_B LINK("") "\n" LINK("") ROUTE, "p.xml:4: the name 'l' is a duplicate"},
         {HOST_A HOST_B LINK("state_file='l.txt'") ROUTE, "p.xml:3: SimGrid cannot follow a state_file"},
         {PAIR "\n\n" ROUTE, "p.xml:5: the route from 'a' to 'b' is a duplicate of that on line 3"},
-        {PAIR "<route src='b' dst='a'/>", "symmetrical"},
+        {PAIR "<route src='b' dst='a'><link_ctn id='l' direction='UP'/></route>", "symmetrical"},
         {"<host id='a' speed='1GHz'/>", "p.xml:3: speed of host 'a': '1GHz' is not a speed"},
         {"<host id='a' speed='1,5Gf'/>" HOST_B, "write a decimal point"},
         {"<host id='a' sped='1Gf'/>", "did you mean 'speed'"},
@@ -76,6 +76,69 @@ static void what_would_abort_simgrid_is_refused(void **state)
     }
     write_platform("<zone id='z' routing='Magic'>" HOST_A "</zone>");
     assert_refused(try_platform(""), "p.xml");
+}
+
+#define CLUSTER(more) "<cluster id='c' prefix='n' radical='0-3' speed='1Gf' bw='1GBps' lat='1us' " more "/>"
+#define OTHER_CLUSTER "<cluster id='d' prefix='m' radical='0-3' speed='1Gf' bw='1GBps' lat='1us'/>"
+#define JOINED(gateway, link)                                                                            \
+    CLUSTER("")                                                                                          \
+    OTHER_CLUSTER                                                                                        \
+    "<link id='wan' bandwidth='1GBps'/>\n<zoneRoute src='c' dst='d' gw_dst='md_router' gw_src='" gateway \
+    "'><link_ctn id='" link "'/></zoneRoute>"
+#define BYPASS "<bypassRoute src='a' dst='b'><link_ctn id='l' direction='UP'/></bypassRoute>"
+
+static void what_does_not_suit_its_zone_is_refused(void **state)
+{
+    (void)state;
+    static const char *const cases[][3] = {
+        {"Full", HOST_A "\n" CLUSTER(""), "p.xml:4: <cluster> cannot share a zone with the <host> on line 3"},
+        {"Full", CLUSTER("") OTHER_CLUSTER "<route src='c' dst='d'/>", "clusters with <zoneRoute>"},
+        {"Full", JOINED("nc_routr", "wan"),
+         "p.xml:4: no host, router or zone is called 'nc_routr' (did you mean 'nc_router'?)"},
+        {"Full", JOINED("nc_router", "wna"), "p.xml:4: no link is called 'wna' (did you mean 'wan'?)"},
+        {"Full", "<cabinet id='k' radical='0-1' speed='1Gf' bw='1GBps' lat='0'/>",
+         "p.xml:3: <cabinet> cannot"},
+        {"Full", "<peer id='p' speed='1Gf' bw_in='1' bw_out='1'/>", "choose one of: Vivaldi"},
+        {"Full", HOST_A HOST_B "<route src='a' dst='b'/>", "p.xml:3: the route is empty"},
+        {"Full", PAIR BYPASS "\n" BYPASS, "p.xml:4: the route from 'a' to 'b' is a duplicate"},
+        {"Full", CLUSTER("bb_lat='1us'"), "p.xml:3: cluster 'c' has a bb_lat"},
+        {"Full", CLUSTER("router_id='n0'"), "p.xml:3: the name 'n0' is a duplicate"},
+        {"Full", CLUSTER("sharing_policy='WIFI'"), "p.xml:3: "},
+        {"Full", "<host id='a' speed='1Gf' pstate='1'/>", "p.xml:3: pstate"},
+        {"Full", "<host id='a' speed='1Gf' coordinates='1 2'/>", "needs three numbers"},
+        {"None", PAIR, "p.xml:3: <route> cannot stand in a zone with routing=\"None\""},
+        {"Cluster", PAIR, "makes its own routes"},
+        {"Cluster", HOST_A "<host_link id='a' up='x' down='x'/>", "p.xml:3: no link is called 'x'"},
+        {"Vivaldi", HOST_A HOST_B, "p.xml:3: host 'a' is in a Vivaldi zone"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
+        write_platform(text("<zone id='z' routing='%s'>%s</zone>", cases[i][0], cases[i][1]));
+        assert_refused(try_platform(""), cases[i][2]);
+    }
+    write_platform(CLUSTER("") "\n" OTHER_CLUSTER);
+    assert_refused(try_platform(""), "p.xml:4: a platform has one outermost zone");
+    write_zone(JOINED("nc_router", "wan"));
+    assert_status(try_platform("--host n0,m0"), 0);
+}
+
+static void a_profile_that_cannot_loop_is_refused(void **state)
+{
+    (void)state;
+    write_zone("<host id='a' speed='1Gf' speed_file='a.txt'/>" HOST_B LINK("") ROUTE);
+    static const char *const cases[][2] = {
+        {"PERIODICITY 0\n0 1\n", "a.txt: it repeats in no time"},
+        {"0 1\nLOOPAFTER 0\n", "a.txt: it repeats in no time"},
+        {"PERIODICITY 1.0\n0 1\n11 0.5\n", "write LOOPAFTER"},
+        {"PERIODICITY x\n0 1\n", "a.txt:1: PERIODICITY needs a number"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
+        write_file("a.txt", cases[i][0]);
+        assert_refused(try_platform(""), cases[i][1]);
+    }
+    write_file("a.txt", "DET 1 DET 1\n");
+    assert_status(try_platform(""), 0);
+    write_file("a.txt", "");
+    assert_contains(try_platform("").err, "warning: p.xml:3: the profile 'a.txt' is empty");
 }
 
 static void hosts_without_a_route_are_refused(void **state)
@@ -197,6 +260,8 @@ int main(void)
         TEST(hosts_go_in_file_order),
         TEST(a_file_that_is_no_platform_is_refused),
         TEST(what_would_abort_simgrid_is_refused),
+        TEST(what_does_not_suit_its_zone_is_refused),
+        TEST(a_profile_that_cannot_loop_is_refused),
         TEST(hosts_without_a_route_are_refused),
         TEST(a_bad_setting_is_refused),
         TEST(the_platform_and_then_the_user_choose_the_model),

@@ -31,6 +31,7 @@ static void saved_forms_give_the_same_answer(void **state)
         "sed \"s/'a'/'n\303\251'/g\"",
         "sed \"s/'a'/'n\303\251'/g\" | iconv -f UTF-8 -t LATIN1",
         "sed \"s|" HOST_B "||; s|</zone>|" HOST_B "&|\"",
+        "sed \"s/id='z'/id='a'/; s/speed=/core='1.0' &/\"",
         "sed 's/100MBps/0.1 GB\\/s/; s/100us/100\302\265s/; s/1Gf/1 GFLOPS/g; s/Full/full/'",
         "sed \"s/4\\.1/3/; s/zone/AS/g; s/speed='1Gf'/power='1e9' state='ON'/g; s/100MBps/1E8/; "
         "s/100us/0.0001/;"
@@ -39,6 +40,57 @@ static void saved_forms_give_the_same_answer(void **state)
     for (size_t i = 0; i < sizeof savings / sizeof *savings; i++) {
         assert_status(run("cat clean.xml | %s >p.xml && ! cmp -s clean.xml p.xml", savings[i]), 0);
         assert_near(arrival(""), expected, 1e-12);
+    }
+}
+
+static void version_3_states_count(void **state)
+{
+    (void)state;
+    write_zone("<host id='a' power='1e9' availability='0.50' state='on'/>\n<host id='b' power='1e9' "
+               "state='OFF'/>" LINK("state='ON'") ROUTE);
+    assert_near(figure(run(ON_PLATFORM "-n 1 \"$PROGRAMS/simulation\" compute 1000"), "computed"), 2, 1e-6);
+    assert_refused(run(ON_PLATFORM "-n 2 " FRAME), "p.xml:4: host 'b' has state=\"OFF\"");
+    write_cluster(2, "");
+    assert_status(run("sed -i \"s/speed=/availability_file='' state_file='' power=/\" p.xml"), 0);
+    assert_true(arrival("") > 0);
+    assert_status(run("sed -i \"s/state_file='/&s.txt/\" p.xml"), 0);
+    assert_refused(run(ON_PLATFORM "-n 2 " FRAME), "no longer follows the profiles of cluster 'c'");
+    write_zone("<host id='a' power='1' speed='2'/>");
+    assert_refused(run("doppel platform p.xml"), "'power' is the old name of 'speed'");
+}
+
+static void old_settings_are_understood(void **state)
+{
+    (void)state;
+    write_platform(
+        "<config><prop id='network/latency_factor' value='3'/><prop id='TCP_gamma' value='0'/>"
+        "<prop id='workstation/model' value='compound'/>\n<prop id='smpi/running_power' value='1e9'/>"
+        "</config><zone id='z' routing='Full'>" PAIR "</zone>");
+    assert_near(arrival(""), 3 * LATENCY + 1e5 / BANDWIDTH, 1e-6);
+    assert_contains(run("doppel platform p.xml").err,
+                    "p.xml:4: the setting 'smpi/running_power' has no effect");
+    assert_refused(run(ON_PLATFORM "--cfg network/modle:CM02 " FRAME), "did you mean 'network/model'");
+    assert_status(run("sed -i s,smpi/running_power,network/modle, p.xml"), 0);
+    assert_refused(run("doppel platform p.xml"),
+                   "p.xml:4: SimGrid has no setting 'network/modle' (did you mean 'network/model'?)");
+}
+
+static void a_misspelt_property_is_a_warning(void **state)
+{
+    (void)state;
+    write_cluster(
+        2, "<prop id='doppel.cost.copy' value='1us'/><prop id='doppel.storage.local_read' value='1GBps'/>"
+           "<prop id='wattage_off' value='1'/><prop id='other.cost' value='1'/>");
+    assert_string_equal(run("doppel platform p.xml").err, "");
+    static const char *const cases[][2] = {{"doppel.cost.cpoy", "doppel.cost.copy"},
+                                           {"dopel.cost.start", "doppel.cost.start"},
+                                           {"doppel.storage.local-write", "doppel.storage.local_write"}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        write_cluster(2, text("<prop id='%s' value='1'/>", cases[i][0]));
+        const struct result result = run(ON_PLATFORM "-n 2 " FRAME);
+        assert_status(result, 0);
+        assert_contains(result.err, text("p.xml:3: the unknown property '%s' is ignored (did you mean '%s'?)",
+                                         cases[i][0], cases[i][1]));
     }
 }
 
@@ -117,6 +169,9 @@ static void limits_are_named(void **state)
         return;
     write_cluster(300000, "");
     assert_refused(check_under_a_cap(), "ulimit -v");
+    assert_refused(run("ulimit -v 200000; " ON_PLATFORM "--host 'n[0-99999][0-99999]' " FRAME),
+                   "more than 4194304 names");
+    assert_contains(run("ulimit -v 100000; " ON_PLATFORM "--host 'n[0-3999999]' " FRAME).err, "ulimit -v");
 }
 
 static void the_summary_and_a_route(void **state)
@@ -137,7 +192,13 @@ static void the_summary_and_a_route(void **state)
     assert_contains(cut.err, "was down");
     assert_refused(run("doppel platform \"$PLATFORMS/fat-tree.xml\" --route node-0 nod-1"),
                    "did you mean 'node-1'");
+    assert_refused(run("doppel run -n 2 " SIMULATED " --fault 'cut link=%.*sx at=0' \"$SHIPPED/halo\" 1 8",
+                       (int)strcspn(route.out, " "), route.out),
+                   "did you mean");
     assert_refused(run("doppel platform"), "no platform");
+    assert_refused(run("doppel platform --rout a b"), "did you mean 'route'");
+    assert_refused(run("doppel explore --sav a b"), "did you mean 'save'");
+    assert_refused(run("doppel rnu"), "did you mean 'run'");
 }
 
 static void figures_change_without_editing_the_file(void **state)
@@ -198,6 +259,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(saved_forms_give_the_same_answer),
+        TEST(version_3_states_count),
+        TEST(old_settings_are_understood),
+        TEST(a_misspelt_property_is_a_warning),
         TEST(an_accented_name_is_kept),
         TEST(a_profile_may_be_absolute_and_shared),
         TEST(a_doubt_is_a_warning_until_the_job_needs_the_element),

@@ -3,6 +3,8 @@
 
 #include <simgrid/kernel/routing/ClusterZone.hpp>
 
+#include <sstream>
+
 namespace
 {
 
@@ -66,6 +68,24 @@ void load(dp_bridge *bridge, const char *platform)
     refuse_unworkable_settings();
     bridge->has_routes = config::get_value<std::string>("network/model") != "Constant";
     find_clusters(bridge);
+}
+
+/* After a key that it does not know, SimGrid lists those that it does, each as "  KEY: VALUE". */
+void explain(const std::string &complaint, dp_error *error)
+{
+    const std::string bad_key = "Bad config key: ";
+    if (!dp_has_prefix(complaint.c_str(), bad_key.c_str())) {
+        dp_error_set(error, "%s", complaint.c_str());
+        return;
+    }
+    std::istringstream lines(complaint.substr(bad_key.size()));
+    std::string key;
+    std::getline(lines, key);
+    dp_suggestion suggestion = {key.c_str(), 0, ""};
+    for (std::string line; std::getline(lines, line);)
+        if (dp_has_prefix(line.c_str(), "  "))
+            dp_suggest(&suggestion, line.substr(2, line.find(':') - 2).c_str());
+    dp_error_set(error, "SimGrid has no setting '%s'%s; mend or remove it", key.c_str(), suggestion.hint);
 }
 
 [[noreturn]] void give_up(const std::string &reason)
@@ -156,7 +176,7 @@ dp_bridge *dp_bridge_open(const dp_bridge_config *wanted, const dp_bridge_hooks 
     } catch (const std::bad_alloc &) {
         dp_error_set(error, "it does not fit within the memory limit");
     } catch (const std::exception &exception) {
-        dp_error_set(error, "%s", exception.what());
+        explain(exception.what(), error);
     }
     return nullptr;
 }
