@@ -27,6 +27,7 @@ struct search {
     struct dp_target target;
     const char *reference_output;
     struct dp_nurseries nurseries;
+    double usual_length; /* of a run with no plan, but with the job's own faults and delays */
     bool is_patient;
     bool plan_times_out;               /* that of the exploration */
     bool has_timed_out, was_only_slow; /* the last failure that was found */
@@ -60,9 +61,10 @@ static void add_timeout(const struct search *search, struct dp_heap *heap, const
         return;
     const struct dp_options *job = search->exploration->job;
     const int lives = 1 + (int)job->fault_count + dp_plan_fault_count(plan);
-    const double life = search->is_patient ? PATIENT_TIMES_AS_LONG * search->target.makespan + PATIENT_SECONDS
-                                           : TIMES_AS_LONG * search->target.makespan + SHORTEST_LIFE;
-    double timeout = has_own_timeout(search) ? job->timeout : lives * life + (lives - 1) * job->downtime;
+    const double life = search->is_patient ? PATIENT_TIMES_AS_LONG * search->usual_length + PATIENT_SECONDS
+                                           : TIMES_AS_LONG * search->usual_length + SHORTEST_LIFE;
+    const double pause = job->downtime + fmax(0, job->facts.restart_time);
+    double timeout = has_own_timeout(search) ? job->timeout : lives * life + (lives - 1) * pause;
     for (size_t i = 0; i < plan->count; i++)
         timeout += lives * plan->items[i].cost;
     add_word(heap, settings, dp_format(heap, "timeout=%.9gs", timeout));
@@ -117,6 +119,8 @@ static bool judge(void *context, size_t row, const struct dp_trial_end *end, str
     if (!search->reference_output)
         search->reference_output = dp_copy_text(search->heap, end->output);
     json_object_del(end->report, "unfired_faults"); /* a miss is ours, and no fault of the program's */
+    if (search->plans[row].count == 0)
+        search->usual_length = json_number_value(json_object_get(end->report, "makespan"));
     search->reports[row] = json_incref(end->report);
     dp_results_add(&search->results, row, end);
     struct dp_text complaints = {.heap = end->trial->jobs->heap};
@@ -222,6 +226,13 @@ static bool find_failure(struct search *search, struct dp_error *error)
     if (!load(search, error) || !run_round(search, error) ||
         (search->first_failure == ROUND && !expect_the_answer(search, error)))
         return false;
+    const struct dp_options *job = exploration->job;
+    if (search->first_failure == ROUND && job->fault_count + job->delay_count > 0 &&
+        exploration->most_runs > 1) {
+        exploration->runs++; /* and now with them, which the first run left out */
+        if (!run_round(search, error))
+            return false;
+    }
     while (search->first_failure == ROUND) {
         exploration->runs += (int)search->plan_count;
         search->plan_count = (size_t)fmin(ROUND, exploration->most_runs - exploration->runs);
@@ -261,7 +272,7 @@ static void list_without_each(struct search *search, const struct dp_plan *plan)
 static bool leave_out_events(struct search *search, struct dp_error *error)
 {
     const struct dp_plan *plan = &search->exploration->plan;
-    for (bool tries_alone = plan->count > 2; plan->count > 1; tries_alone = false) {
+    for (bool tries_alone = plan->count > 2; plan->count > 0; tries_alone = false) {
         (tries_alone ? list_each_alone : list_without_each)(search, plan);
         if (!run_round(search, error))
             return false;

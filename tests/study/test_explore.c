@@ -91,6 +91,18 @@ static void a_slow_run_is_not_an_endless_one(void **state)
     assert_status(run("doppel explore --runs 48 --timeout 1s " JOB PLANTED "dozing mended"), 1);
 }
 
+static void the_jobs_own_events_are_allowed_for(void **state)
+{
+    (void)state;
+    write_file("veloc.cfg", "scratch = scratch\npersistent = persistent\n");
+    assert_status(run("doppel explore --runs 6 --delay 'from=1 by=1h' " JOB PLANTED "buffering mended"), 0);
+    assert_status(run("doppel explore --runs 6 --restarts 1 --restart-time 1h " JOB PLANTED
+                      "unprotected mended veloc.cfg"),
+                  0);
+    assert_contains(run("doppel explore --delay 'from=1 by=1s' " JOB PLANTED "arrival-order buggy").out,
+                    "Run 2 failed, with no event added");
+}
+
 static void traces_only_the_saved_failure(void **state)
 {
     (void)state;
@@ -184,6 +196,7 @@ int main(void)
         TEST(finds_a_livelock_without_a_timeout),
         TEST(finds_an_endless_wait_without_a_timeout),
         TEST(a_slow_run_is_not_an_endless_one),
+        TEST(the_jobs_own_events_are_allowed_for),
         TEST(traces_only_the_saved_failure),
         TEST(a_failure_saved_in_format_1_still_fails),
         TEST(injects_no_more_faults_than_restarts),
