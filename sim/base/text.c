@@ -86,7 +86,10 @@ bool dp_has_prefix(const char *text, const char *prefix)
 
 void dp_words_add(struct dp_heap *heap, struct dp_words *words, const char *word, size_t length)
 {
-    words->items = dp_resize(heap, words->items, (words->count + 2) * sizeof *words->items);
+    if (words->count + 2 > words->capacity) {
+        words->capacity = 2 * words->count + 2;
+        words->items = dp_resize(heap, words->items, words->capacity * sizeof *words->items);
+    }
     words->items[words->count++] = copy_bytes(heap, word, length);
     words->items[words->count] = NULL;
 }

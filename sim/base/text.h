@@ -29,7 +29,7 @@ bool dp_has_prefix(const char *text, const char *prefix);
 /* Strings in order. A null follows the last, as execv wants, once there is one. */
 struct dp_words {
     char **items;
-    size_t count;
+    size_t count, capacity; /* a capacity of 0 is not known */
 };
 
 /* Adds a copy of the first `length` bytes of `word`. */

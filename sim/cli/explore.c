@@ -85,7 +85,7 @@ static bool parse(struct dp_arguments *arguments, struct dp_options *job, struct
     for (size_t i = 0; i < job->settings.count; i++)
         dp_words_add(job->heap, &transcript->settings, job->settings.items[i],
                      strlen(job->settings.items[i]));
-    transcript->command = (struct dp_words){arguments->next, (size_t)arguments->count};
+    transcript->command = (struct dp_words){.items = arguments->next, .count = (size_t)arguments->count};
     if (!dp_take_programs(arguments, job, error) || !dp_launch_check(job, error))
         return false;
     if (!job->platform)

@@ -48,6 +48,18 @@ static long buffering(void)
     return answer;
 }
 
+/* Takes a message with no data to need no receive yet. */
+static long empty_buffering(void)
+{
+    for (int turn = 0; turn < 2; turn++) {
+        if (turn == (is_mended ? rank % 2 : 0))
+            MPI_Send(NULL, 0, MPI_LONG, rank ^ 1, STOP, MPI_COMM_WORLD);
+        else
+            receive(rank ^ 1, STOP, MPI_STATUS_IGNORE);
+    }
+    return 0;
+}
+
 /* Takes a message to have come because one that was sent later, by another rank, has. */
 static long overtaken(void)
 {
@@ -160,6 +172,8 @@ int main(int argc, char **argv)
         answer = arrival_order();
     else if (strcmp(argv[1], "buffering") == 0)
         answer = buffering();
+    else if (strcmp(argv[1], "empty-buffering") == 0)
+        answer = empty_buffering();
     else if (strcmp(argv[1], "overtaken") == 0)
         answer = overtaken();
     else if (strcmp(argv[1], "livelock") == 0 || strcmp(argv[1], "waiting") == 0)

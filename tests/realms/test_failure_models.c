@@ -66,8 +66,7 @@ static void logs_are_read_as_people_save_them(void **state)
     (void)state;
     static const char *const logs[] = {
         "time,host\n90,node-1\n5400,node-0\n",
-        "\357\273\277Failures in March\r\n\r\nCause;Node ID;Time (min)\r\n\"fan; "
-        "\"\"loud\"\"\";node-1;1,5\r\n;;\r\ndisk;node-0;90",
+        "\357\273\277March\r\n\r\nWhy;Node ID;Time (min)\r\n\"a; \"\"b\"\"\";node-1;1,5\r\n;;\r\nc;node-0;90",
         "HOST\ttimestamp\nnode-0\t2024-03-01T02:30:00+01:00\n# mended\nnode-1\t2024-03-01 00:01:30\n",
         "Date,Time,Node\n2024-03-01,00:01:30,node-1\n2024-03-01,01:30,node-0\n",
         "time (ms),host\n1709251290000,node-1\n1709256600000,node-0\n",

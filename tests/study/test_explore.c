@@ -40,6 +40,8 @@ static void finds_sends_that_rely_on_buffering(void **state)
 {
     (void)state;
     check_planted("buffering", "", "found deadlock", 1);
+    assert_status(run("rmdir elsewhere"), 0);
+    check_planted("empty-buffering", "", "found deadlock", 1);
 }
 
 static void finds_a_message_overtaken_by_its_effect(void **state)

@@ -48,7 +48,7 @@ static void what_is_printed_reads_back(void **state)
     for (size_t first = 0; first < pool.count; first++) {
         for (size_t second = 0; second < pool.count; second++) {
             char *names[] = {pool.items[first], pool.items[second], pool.items[(second + 1) % pool.count]};
-            const struct dp_words three = {names, 3};
+            const struct dp_words three = {.items = names, .count = 3};
             assert_same_names(expanded(printed(three)), three);
         }
     }

@@ -33,7 +33,7 @@ static DP_ALWAYS_INLINE struct dp_channel *route(struct dp_envelope to, size_t s
 
 static inline bool goes_eagerly(const struct dp_channel *channel, size_t size)
 {
-    return size <= channel->eager_limit && dp_channel_affords(channel, size);
+    return size <= channel->eager_limit && channel->eager_limit > 0 && dp_channel_affords(channel, size);
 }
 
 static bool fits_credit(const struct dp_channel *channel, size_t size)
