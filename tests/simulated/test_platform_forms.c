@@ -33,9 +33,8 @@ static void saved_forms_give_the_same_answer(void **state)
         "sed \"s|" HOST_B "||; s|</zone>|" HOST_B "&|\"",
         "sed \"s/id='z'/id='a'/; s/speed=/core='1.0' &/\"",
         "sed 's/100MBps/0.1 GB\\/s/; s/100us/100\302\265s/; s/1Gf/1 GFLOPS/g; s/Full/full/'",
-        "sed \"s/4\\.1/3/; s/zone/AS/g; s/speed='1Gf'/power='1e9' state='ON'/g; s/100MBps/1E8/; "
-        "s/100us/0.0001/;"
-        "s/SPLIT/FULL/\"",
+        "sed \"s/4\\.1/3/; s/zone/AS/g; s/speed='1Gf'/power='1e9' state='ON'/g; s/SPLIT/FULL/\"",
+        "sed 's/4\\.1/3/; s/100MBps/1E8/; s/100us/0.0001/'",
     };
     for (size_t i = 0; i < sizeof savings / sizeof *savings; i++) {
         assert_status(run("cat clean.xml | %s >p.xml && ! cmp -s clean.xml p.xml", savings[i]), 0);

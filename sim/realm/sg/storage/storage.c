@@ -66,7 +66,8 @@ static bool adopt_disk(const struct dp_world *world, struct dp_device *device, c
         return true;
     }
     if (!(facts.read_bandwidth > 0 && facts.write_bandwidth > 0))
-        return DP_FAIL(error, "disk '%s' has no bandwidth", facts.name);
+        return DP_FAIL(error, "disk '%s' has no bandwidth; give it a read_bw and a write_bw in %s",
+                       facts.name, world->platform.path);
     int64_t capacity = (int64_t)device->volume.capacity;
     if (facts.size && !given.capacity && !dp_parse_size(facts.size, &capacity, error))
         return DP_FAIL_WITHIN(error, "size of disk '%s'", facts.name);
