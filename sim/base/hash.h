@@ -1,5 +1,5 @@
-/* Hashes for tables and fingerprints. They are the same on every run, and are no defence against an attacker.
- */
+/* Hashes for tables and fingerprints. They are the same on every run, and are no defence against
+ * an attacker. */
 #pragma once
 
 #include <stdint.h>

@@ -1,5 +1,5 @@
-/* The checks that public checkpoint calls make of their arguments. A failure is told under the call's name.
- */
+/* The checks that public checkpoint calls make of their arguments. A failure is told under the
+ * call's name. */
 #pragma once
 
 #include "checkpoint/checkpointer.h"

@@ -46,8 +46,8 @@ struct dp_attempt *dp_catalog_entry(struct dp_catalog *catalog, struct dp_heap *
                                     const struct dp_rank_part *part);
 
 /* The id for a new attempt: how often the version has been written, and then a fingerprint of the data of all
- * ranks. The first orders attempts. The second tells apart those of jobs that never saw each other's files.
- */
+ * ranks. The first orders attempts. The second tells apart those of jobs that never saw each
+ * other's files. */
 uint64_t dp_catalog_new_attempt(const struct dp_catalog *catalog, int version, uint64_t fingerprint);
 
 static inline bool dp_attempt_is_whole(const struct dp_attempt *attempt, enum dp_tier tier)

@@ -3,8 +3,8 @@
 
 #include "checkpoint/depot.h"
 
-/* A part counts as stored once its flush, if it has one, has read it: the fault is decay, not a failed write.
- */
+/* A part counts as stored once its flush, if it has one, has read it: the fault is decay, not a
+ * failed write. */
 enum dp_moment { DP_MOMENT_STORED, DP_MOMENT_RESTORING, DP_MOMENT_TIMED };
 
 /* Damages this rank's copies of `part` for each fault that waits for the moment, and whose level has a copy.

@@ -10,8 +10,8 @@ struct dp_crew {
     int rank, size;
 };
 
-/* A member is lost, under --on-failure continue. Votes then fail in silence, and what was received is void.
- */
+/* A member is lost, under --on-failure continue. Votes then fail in silence, and what was received
+ * is void. */
 static inline bool dp_crew_is_broken(const struct dp_crew *crew)
 {
     return crew->team && dp_team_is_broken(crew->team);

@@ -12,8 +12,8 @@ enum dp_finding dp_foreign_verify(const struct dp_depot *depot, enum dp_tier tie
 bool dp_aggregate_ranks(const struct dp_depot *depot, const struct dp_rank_part *part, int *ranks,
                         struct dp_error *error);
 
-/* As dp_foreign_verify, for a part inside an aggregated file. Unless `copy` is null, the part is put there.
- */
+/* As dp_foreign_verify, for a part inside an aggregated file. Unless `copy` is null, the part is
+ * put there. */
 enum dp_finding dp_aggregate_verify(const struct dp_depot *depot, struct dp_rank_part *part,
                                     bool expects_regions, const struct dp_location *copy,
                                     struct dp_error *error);

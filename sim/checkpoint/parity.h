@@ -1,5 +1,5 @@
-/* Parity files: a header that describes every part of the group, and then the blocks that one member holds.
- */
+/* Parity files: a header that describes every part of the group, and then the blocks that one
+ * member holds. */
 #pragma once
 
 #include "checkpoint/code.h"

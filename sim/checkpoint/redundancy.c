@@ -24,8 +24,8 @@ static void broadcast(struct dp_squad squad, int root, void *bytes, size_t size)
             dp_send(envelope_of(squad, member), dp_bytes(bytes, size));
 }
 
-/* All learn what each holds, and the size and CRC that it gives for its part. Returns what any member lacks.
- */
+/* All learn what each holds, and the size and CRC that it gives for its part. Returns what any
+ * member lacks. */
 static unsigned share(struct dp_squad squad, const struct dp_rank_part *part, unsigned holding,
                       struct dp_exchange *exchange, struct dp_roster *roster)
 {
@@ -113,8 +113,8 @@ bool dp_encode(struct dp_squad squad, const struct dp_rank_part *part, const str
     return run(&exchange, part, data, error);
 }
 
-/* Marks as wanted the parts that can be rebuilt. Returns a member that holds parity if there are any, or -1.
- */
+/* Marks as wanted the parts that can be rebuilt. Returns a member that holds parity if there are any,
+ * or -1. */
 static int choose_targets(struct dp_exchange *exchange)
 {
     const struct dp_code code = exchange->roster->code;

@@ -65,8 +65,8 @@ static void note_stop(int number)
     stop_signal = number;
 }
 
-/* So that the directories are removed first. The probe that is running ends by itself, or on the same Ctrl-C.
- */
+/* So that the directories are removed first. The probe that is running ends by itself, or on the
+ * same Ctrl-C. */
 static void put_off_stops(void)
 {
     static const int stops[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};

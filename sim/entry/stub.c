@@ -1,5 +1,5 @@
-/* Compiled into every library that a program may link, to be found before libc's function of the same name.
- */
+/* Compiled into every library that a program may link, to be found before libc's function of the
+ * same name. */
 #include "entry/entry.h"
 
 dp_start_main __libc_start_main;

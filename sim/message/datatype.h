@@ -75,8 +75,8 @@ struct dp_type {
     bool is_dense; /* any number of items is one run of bytes, in order, from true_lower_bound */
     bool is_run;   /* one item is */
 
-    /* The bound was given, not found from the data, and overrides the data in every type built on this one.
-     */
+    /* The bound was given, not found from the data, and overrides the data in every type built on
+     * this one. */
     bool has_lower_mark, has_upper_mark;
 
     bool is_derived;

@@ -160,8 +160,8 @@ struct wish {
 /* A rank's new group: empty if it has no colour. */
 struct verdict {
     int size, first;
-    int stride; /* 0 if no range describes the group: it is then sent apart, from `first` in the judge's list
-                 */
+    int stride; /* 0 if no range describes the group: it is then sent apart, from `first` in the
+                 * judge's list */
 };
 
 struct ruling {

@@ -1,5 +1,5 @@
-/* What the supervisor and a job's ranks know of each other: the job's description, and the control messages.
- */
+/* What the supervisor and a job's ranks know of each other: the job's description, and the
+ * control messages. */
 #pragma once
 
 #include "base/params.h"
@@ -165,8 +165,8 @@ enum dp_control_kind {
     DP_NOTICE_NO_TASK,    /* the job has no `task` to watch */
     DP_NOTICE_HOST_LOST,  /* the host of `node` crashed */
     DP_NOTICE_BREAK,      /* a fault breaks the rank's paths in the mask `number` */
-    DP_NOTICE_EVENT, /* `number`, about `task`, for the tag `version`; `node` is an ended task's wait status
-                      */
+    DP_NOTICE_EVENT,      /* `number`, about `task`, for the tag `version`; `node` is an ended task's
+                           * wait status */
 };
 
 #define DP_NOTICE_BIT(kind) (1u << ((kind)-DP_NOTICE_TASK_LOST))

@@ -26,8 +26,8 @@ struct dp_realm {
     /* Seconds since the job first started. All ranks share the clock, and a restart does not reset it. */
     double (*now)(struct dp_process *self);
 
-    /* The clock as the program reads it. Live it is `now`; simulated, a program that spins on it moves it on.
-     */
+    /* The clock as the program reads it. Live it is `now`; simulated, a program that spins on it moves
+     * it on. */
     double (*read_clock)(struct dp_process *self);
 
     /* Takes the full time, whatever arrives meanwhile. */
@@ -36,12 +36,12 @@ struct dp_realm {
     /* Stands for work that the program leaves out: it takes as long as this host needs for `flops`. */
     void (*compute)(struct dp_process *self, double flops);
 
-    /* Accounts for work that was really done, on `bytes` at `bytes_per_second`. Live, it took its own time.
-     */
+    /* Accounts for work that was really done, on `bytes` at `bytes_per_second`. Live, it took its
+     * own time. */
     void (*charge)(struct dp_process *self, double bytes, double bytes_per_second);
 
-    /* Likewise for work of Doppel's own, but it never waits: the time passes before the next call that does.
-     */
+    /* Likewise for work of Doppel's own, but it never waits: the time passes before the next call
+     * that does. */
     void (*note_labour)(struct dp_process *self, enum dp_labour labour, size_t bytes);
 
     /* A pause after the `attempt`th fruitless poll of one wait, from 0. False when it is time to block. */
@@ -96,8 +96,8 @@ struct dp_process {
 
     struct dp_tracer *tracer; /* null unless the job is traced */
 
-    /* Each is null, or run once when the program exits with status 0, after its own handlers, and may wait.
-     */
+    /* Each is null, or run once when the program exits with status 0, after its own handlers, and
+     * may wait. */
     void (*finish_checkpoints)(struct dp_process *self);
     void (*on_exit)(struct dp_process *self);
 
@@ -123,8 +123,8 @@ struct dp_process {
 /* The running rank: the one mutable global. Only public calls read it; all others are handed `self`. */
 extern struct dp_process *dp_self;
 
-/* Opens a public call, so that a deadlock report can name it and its source line. It closes with the block.
- */
+/* Opens a public call, so that a deadlock report can name it and its source line. It closes with
+ * the block. */
 #define DP_ENTER(self, name)                                                                    \
     struct dp_process *const caller_ __attribute__((cleanup(dp_leave_block), unused)) = (self); \
     dp_enter_call(caller_, name, __builtin_return_address(0))

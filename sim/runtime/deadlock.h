@@ -3,6 +3,6 @@
 
 #include "realm/machine.h"
 
-/* Says, on standard error, what each stuck rank waits for. `tasks` is by rank, null for one that has ended.
- */
+/* Says, on standard error, what each stuck rank waits for. `tasks` is by rank, null for one that
+ * has ended. */
 void dp_deadlock_report(struct dp_machine *machine, struct dp_task *const *tasks, int rank_count);

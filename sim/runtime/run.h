@@ -115,8 +115,8 @@ void dp_run_say(const struct dp_run *run, const char *format, ...) DP_PRINTF(2);
 /* "rank 3 on node-1", or "task 9 on node-0" for one that was spawned. */
 struct dp_error dp_member_name(const struct dp_member *member);
 
-/* Starts the job if there is room for it, or refuses it if there never will be. False if it goes on waiting.
- */
+/* Starts the job if there is room for it, or refuses it if there never will be. False if it goes
+ * on waiting. */
 bool dp_run_admit(struct dp_run *run);
 
 /* Starts the job's ranks, for the first time or again. */
@@ -177,8 +177,8 @@ void dp_crew_check_fence(struct dp_run *run, struct dp_crew *crew);
 
 /* presence.c: tasks that come and go */
 
-/* Tells those who listen for the notice's kind, and those who watch the member. At its end, its claims lapse.
- */
+/* Tells those who listen for the notice's kind, and those who watch the member. At its end, its
+ * claims lapse. */
 void dp_member_announce(struct dp_member *member, struct dp_control notice);
 bool dp_run_lets_tasks_finish(const struct dp_run *run);
 void dp_member_watch(struct dp_member *watcher, int task);

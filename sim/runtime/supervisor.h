@@ -32,8 +32,8 @@ void dp_supervisor_close(struct dp_supervisor *supervisor);
  * `settle`. */
 struct dp_run *dp_supervisor_submit(struct dp_supervisor *supervisor, const struct dp_submission *submission);
 
-/* Passes a signal on to the job's tasks. One that asks a process to end ends the job, at the next `settle`.
- */
+/* Passes a signal on to the job's tasks. One that asks a process to end ends the job, at the
+ * next `settle`. */
 void dp_run_signal(struct dp_run *run, int signal);
 
 /* Does the same to every job, and stops standing. */

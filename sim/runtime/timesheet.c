@@ -84,8 +84,8 @@ void dp_timesheet_enter(struct dp_timesheet *sheet, int rank, enum dp_phase phas
 
 void dp_timesheet_restore(struct dp_timesheet *sheet, int version)
 {
-    /* One that an earlier run stored holds none of this run's time, and one of this incarnation is counted.
-     */
+    /* One that an earlier run stored holds none of this run's time, and one of this incarnation
+     * is counted. */
     const struct saved_work *saved = dp_map_get(&sheet->saved, (uint64_t)version);
     if (!saved || saved->incarnation == sheet->incarnation)
         return;

@@ -108,8 +108,8 @@ static void on_job_end(void *client, int status, const struct dp_report *report)
     finish(client, status);
 }
 
-/* The VM's options are the job's defaults. A job that chooses its own hosts or slots does so among the VM's.
- */
+/* The VM's options are the job's defaults. A job that chooses its own hosts or slots does so among
+ * the VM's. */
 static bool read_options(struct connection *connection, const char *encoded, struct dp_error *error)
 {
     const struct dp_vm *vm = connection->vm;

@@ -24,8 +24,8 @@ enum {
     DP_VM_INPUT,
     DP_VM_OUTPUT,
     DP_VM_ERRORS,
-    DP_VM_JOB, /* a file of strings that each end in NUL: the directory, the encoded options, the environment
-                */
+    DP_VM_JOB, /* a file of strings that each end in NUL: the directory, the encoded options,
+                * the environment */
     DP_VM_DESCRIPTOR_COUNT
 };
 

@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 
-/* It has the rows that leave `index` when divided by `count`, so that each gets its share of the slow points.
- */
+/* It has the rows that leave `index` when divided by `count`, so that each gets its share of the
+ * slow points. */
 struct dp_shard {
     int index, count;
 };

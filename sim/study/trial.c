@@ -140,8 +140,8 @@ static bool take_fault(const struct maker *maker, const struct dp_element *fault
         const struct dp_attribute *attribute = &fault->attributes[i];
         if (strcmp(attribute->name, "kind") == 0 || strcmp(attribute->name, "job") == 0)
             continue;
-        /* Blanks part a fault's keys, so one inside a value goes: "10 min" closes up, and hosts take commas.
-         */
+        /* Blanks part a fault's keys, so one inside a value goes: "10 min" closes up, and hosts
+         * take commas. */
         const struct dp_words words = dp_split(maker->heap, attribute->value, " \t\r\n");
         if (words.count > 1 && !dp_is_among(attribute->name, "host at for"))
             return DP_FAIL(maker->error, "%s='%s' holds more than one value", attribute->name,

@@ -76,8 +76,8 @@ static void another_rank_count_is_diagnosed(void **state)
     assert_contains(script(realm(state), 2, "load").out, "loaded 1");
 }
 
-/* The fixture is `save:7` on four nodes with rs. It must be readable for ever, and be what format 1 writes.
- */
+/* The fixture is `save:7` on four nodes with rs. It must be readable for ever, and be what format
+ * 1 writes. */
 static void format_one_is_read_and_written(void **state)
 {
     copy_fixture("format-1");

@@ -30,5 +30,5 @@ foreach(source IN LISTS targets)
   file(MAKE_DIRECTORY "${corpus}")
   file(COPY ${seed} DESTINATION "${corpus}")
   add_test(NAME fuzz.${name}
-           COMMAND fuzz.${name} -seed=1 -runs=100000 -max_total_time=10 -max_len=1024 -len_control=0 "${corpus}")
+           COMMAND fuzz.${name} -seed=1 -runs=100000 -max_total_time=10 -timeout=60 -max_len=1024 -len_control=0 "${corpus}")
 endforeach()

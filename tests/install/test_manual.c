@@ -1,5 +1,5 @@
-/* The commands that the README and the tutorial show do what they say, and the manual's links lead somewhere.
- */
+/* The commands that the README and the tutorial show do what they say, and the manual's links
+ * lead somewhere. */
 #include "support/harness.h"
 
 /* A block that follows a line such as "`app.c`:" is that file. The sh blocks together are PAGE.sh. */

@@ -30,8 +30,8 @@ static struct dp_socket *pair_up(struct rig *rig)
     return rig->latest;
 }
 
-/* From now on the kernel meets this process's listed system calls with one action, and the rest with another.
- */
+/* From now on the kernel meets this process's listed system calls with one action, and the rest
+ * with another. */
 static void filter_calls(const unsigned *calls, size_t count, unsigned listed, unsigned others)
 {
     struct sock_filter steps[16] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr))};

@@ -1,5 +1,5 @@
-/* Attributes of communicators and datatypes: which callbacks run, in what order, and what a failure leaves.
- */
+/* Attributes of communicators and datatypes: which callbacks run, in what order, and what a
+ * failure leaves. */
 #include "require.h"
 
 #include <limits.h>

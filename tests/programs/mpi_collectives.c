@@ -3,8 +3,8 @@
  *     mpi_collectives [SEED [ROUNDS]]         small random sizes, on communicators of every size up to the
  * job's mpi_collectives SEED ROUNDS BYTES...    these sizes, on all the job's ranks
  *
- * Without a seed it reduces only datatypes whose data starts at their address, so that MPICH can run it too.
- */
+ * Without a seed it reduces only datatypes whose data starts at their address, so that MPICH can run
+ * it too. */
 #include "collective_model.h"
 
 #include <stdio.h>
@@ -104,8 +104,8 @@ static void put_message(const struct trial *trial, struct view view, int from, i
         put_word(view, i, word_at(seed, i), moment);
 }
 
-/* The parts between `partner` and each rank, with one layout. Uneven ones may have gaps and start anywhere.
- */
+/* The parts between `partner` and each rank, with one layout. Uneven ones may have gaps and
+ * start anywhere. */
 static struct table *lay_out(struct trial *trial, int partner)
 {
     struct table *table = add_table(trial);
@@ -268,8 +268,8 @@ static void alltoallw(struct trial *trial)
     exchange(trial, true);
 }
 
-/* What a rank gets from a reduction: some words of the vector, over the first ranks. With no ranks, nothing.
- */
+/* What a rank gets from a reduction: some words of the vector, over the first ranks. With no
+ * ranks, nothing. */
 struct share {
     int first, words, ranks;
 };
@@ -431,8 +431,8 @@ static void finish_trial(struct trial *trial)
     }
 }
 
-/* Each collective, `rounds` times. A batch is under way at once, and each rank finishes it in its own order.
- */
+/* Each collective, `rounds` times. A batch is under way at once, and each rank finishes it in its
+ * own order. */
 static void try_all(MPI_Comm comm, uint64_t *state, int rounds, int words)
 {
     struct trial trials[BATCH];

@@ -1,5 +1,5 @@
-/* Datatypes at their edges: the named ones, marks, empty and huge types, absolute addresses, and lifetimes.
- */
+/* Datatypes at their edges: the named ones, marks, empty and huge types, absolute addresses,
+ * and lifetimes. */
 #include "require.h"
 
 #include <limits.h>

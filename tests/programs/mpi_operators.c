@@ -1,5 +1,5 @@
-/* Every predefined operator on the types that it is defined on, against C's arithmetic; and users' operators.
- */
+/* Every predefined operator on the types that it is defined on, against C's arithmetic; and
+ * users' operators. */
 #include "require.h"
 
 #include <complex.h>

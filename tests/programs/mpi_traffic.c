@@ -4,8 +4,8 @@
 
 enum { MESSAGES = 48, TAGS = 3, COMMS = 2, BLOCK = 13, STRIDE = 16 };
 
-/* Each is drawn give or take a byte: limits of the protocols, and of frames with and without their headers.
- */
+/* Each is drawn give or take a byte: limits of the protocols, and of frames with and without
+ * their headers. */
 static const int thresholds[] = {1,    1,     9,     64,    64,    1000,  4064,   4096,
                                  8192, 16384, 32736, 32768, 65504, 65536, 131072, 262176};
 

@@ -1,5 +1,5 @@
-/* Deadlocks in the way that its argument names. Each "stuck:" comment marks a line that a report must give.
- */
+/* Deadlocks in the way that its argument names. Each "stuck:" comment marks a line that a report
+ * must give. */
 #include <mpi.h>
 #include <string.h>
 

@@ -78,8 +78,8 @@ static void faults_at_one_moment_cost_one_restart(void **state)
 
 static void time_is_accounted_exactly(void **state)
 {
-    /* Steps take 1 s and checkpoints 0.5 s, so version 10 is whole at 11 s and the kill throws away 2.25 s.
-     */
+    /* Steps take 1 s and checkpoints 0.5 s, so version 10 is whole at 11 s and the kill throws away
+     * 2.25 s. */
     survive(text("%s --checkpoint-time 0.5 --restart-time 0.75 --downtime 8 --restarts 1 --fault 'kill "
                  "rank=1 at=13.25'",
                  realm(state)),

@@ -1,5 +1,5 @@
-/* What only a simulated rank has: virtual clocks, measured computation, limits, and tools that see all ranks.
- */
+/* What only a simulated rank has: virtual clocks, measured computation, limits, and tools that see
+ * all ranks. */
 #include "support/harness.h"
 
 #include <stdio.h>

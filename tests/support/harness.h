@@ -33,8 +33,8 @@ void write_file(const char *path, const char *contents);
 const char *read_file(const char *path);
 int count_of(const char *haystack, const char *needle);
 
-/* A field of a JSON file, by a path such as "time.compute" or "restores.0.level". Fails the test if absent.
- */
+/* A field of a JSON file, by a path such as "time.compute" or "restores.0.level". Fails the test
+ * if absent. */
 double json_number_at(const char *file, const char *path);
 const char *json_text_at(const char *file, const char *path);
 

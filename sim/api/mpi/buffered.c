@@ -66,8 +66,8 @@ int PMPI_Buffer_attach(void *buffer, int size)
 }
 DP_MPI_ALIAS(Buffer_attach);
 
-/* With none attached it gives a null of size 0, which libraries rely on to borrow the slot and give it back.
- */
+/* With none attached it gives a null of size 0, which libraries rely on to borrow the slot and give
+ * it back. */
 int PMPI_Buffer_detach(void *buffer_addr, int *size)
 {
     struct dp_mpi_call call = DP_MPI_CALL(Buffer_detach);

@@ -4,8 +4,8 @@
 
 #include "api/mpi/internal.h"
 
-/* The checks that open a nonblocking call. The request is MPI_REQUEST_NULL until it is handed a collective.
- */
+/* The checks that open a nonblocking call. The request is MPI_REQUEST_NULL until it is handed
+ * a collective. */
 static inline bool dp_mpi_comm_and_request(struct dp_mpi_call *call, MPI_Comm comm, MPI_Request *request)
 {
     if (request)
@@ -36,6 +36,6 @@ struct dp_mpi_layout {
     const MPI_Datatype *types;
 };
 
-/* Checks a layout, and lists its parts. Whatever the outcome, the caller frees `*parts`, which starts null.
- */
+/* Checks a layout, and lists its parts. Whatever the outcome, the caller frees `*parts`, which
+ * starts null. */
 bool dp_mpi_parts(struct dp_mpi_call *call, const struct dp_mpi_layout *layout, struct dp_buffer **parts);

@@ -112,8 +112,8 @@ static struct dp_collective *exscan(struct dp_mpi_call *call, const void *sendbu
 {
     struct dp_team *team = call->comm->team;
 
-    /* Rank 0 gets no result, but if it alone accepted aliased buffers it would wait for the others for ever.
-     */
+    /* Rank 0 gets no result, but if it alone accepted aliased buffers it would wait for the others
+     * for ever. */
     const bool uses_recvbuf = team->rank > 0 || sendbuf == MPI_IN_PLACE || sendbuf == recvbuf;
     struct operands operands;
     if (!check_operands(call, uses_recvbuf, sendbuf, recvbuf, count, datatype, op, &operands))

@@ -261,8 +261,8 @@ int PMPI_Info_get_nthkey(MPI_Info info, int n, char *key)
 }
 DP_MPI_ALIAS(Info_get_nthkey);
 
-/* The standard's hints for a communicator. They are promises that a program may make, and none is relied on.
- */
+/* The standard's hints for a communicator. They are promises that a program may make, and none is
+ * relied on. */
 static const char *const assertions[] = {
     "mpi_assert_no_any_tag",
     "mpi_assert_no_any_source",

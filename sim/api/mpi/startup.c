@@ -62,8 +62,8 @@ int PMPI_Init(int *argc, char ***argv)
 }
 DP_MPI_ALIAS(Init);
 
-/* A rank's state needs no particular thread, but nothing locks it, so MPI_THREAD_MULTIPLE is never granted.
- */
+/* A rank's state needs no particular thread, but nothing locks it, so MPI_THREAD_MULTIPLE is
+ * never granted. */
 static int level_for(int required)
 {
     if (required <= MPI_THREAD_SINGLE)

@@ -63,8 +63,8 @@ void doppel_release(struct doppel_message *message);
 int doppel_call(doppel_socket *to, doppel_type *type, const void *payload, doppel_type *answer_type,
                 double timeout, struct doppel_message **answer);
 
-/* The same in two steps, of which the first gives the call's id and the second ends it, whatever the result.
- */
+/* The same in two steps, of which the first gives the call's id and the second ends it, whatever
+ * the result. */
 int doppel_call_start(doppel_socket *to, doppel_type *type, const void *payload);
 int doppel_call_wait(int call, doppel_type *answer_type, double timeout, struct doppel_message **answer);
 

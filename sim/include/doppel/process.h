@@ -20,8 +20,8 @@ const char *doppel_host(int rank);
 /* Seconds since the job first started, on a clock that all its processes share. */
 double doppel_time(void);
 
-/* Takes the full time, and handles nothing meanwhile. A time that is negative or not a number ends the job.
- */
+/* Takes the full time, and handles nothing meanwhile. A time that is negative or not a number ends
+ * the job. */
 void doppel_sleep(double seconds);
 
 /* Uniform in [0, 1), and in [0, bound), where a bound of 0 stands for 2^64. Each task has a stream of its

@@ -100,8 +100,8 @@ static bool are_adjacent(const struct dp_buffer *listed, int count)
     return true;
 }
 
-/* Bundles need their parts side by side. Where they are not, they are gathered packed, and then put in place.
- */
+/* Bundles need their parts side by side. Where they are not, they are gathered packed, and then put
+ * in place. */
 static void allgather_bundled(struct dp_collective *plan, enum algorithm algorithm, struct dp_buffer mine,
                               const struct dp_buffer *listed)
 {

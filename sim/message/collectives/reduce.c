@@ -86,8 +86,8 @@ static void recursive_doubling(struct dp_reduction *reduction, struct dp_buffer 
     const struct dp_cube cube = dp_cube_of(dp_plan_team(reduction->plan), DP_NOBODY);
     dp_reduction_fold(reduction, &cube);
 
-    /* Both peers work out each value, and must get the same bits: the maximum of 0 and -0 depends on order.
-     */
+    /* Both peers work out each value, and must get the same bits: the maximum of 0 and -0 depends
+     * on order. */
     reduction->may_swap_operands = false;
     for (int bit = 1; cube.acts && bit < cube.size; bit *= 2) {
         const int peer = dp_cube_actor(&cube, cube.corner ^ bit);

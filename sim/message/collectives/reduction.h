@@ -48,6 +48,6 @@ int dp_cube_actor(const struct dp_cube *cube, int corner);
 void dp_reduction_fold(struct dp_reduction *reduction, const struct dp_cube *cube);
 
 /* Recursive halving, after folding: cuts the vector into a part for each corner, at `starts` or evenly, and
- * leaves an acting member with the whole reduction of one. Its number is the corner's with the bits reversed.
- */
+ * leaves an acting member with the whole reduction of one. Its number is the corner's with the
+ * bits reversed. */
 void dp_reduction_halve(struct dp_reduction *reduction, const struct dp_cube *cube, const size_t *starts);

@@ -41,8 +41,8 @@ struct dp_unpacked {
     size_t count;
 };
 
-/* False if the bytes are not a payload of this shape. The result points into them, and is freed either way.
- */
+/* False if the bytes are not a payload of this shape. The result points into them, and is freed
+ * either way. */
 bool dp_payload_unpack(const struct dp_shape *shape, void *bytes, size_t size, struct dp_heap *heap,
                        struct dp_unpacked *unpacked);
 void dp_unpacked_free(struct dp_unpacked *unpacked);

@@ -13,8 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Output with no newline is passed on in pieces of this size, so that it cannot fill the launcher's memory.
- */
+/* Output with no newline is passed on in pieces of this size, so that it cannot fill the
+ * launcher's memory. */
 enum { LONGEST_LINE = 16 << 20 };
 
 /* The pairs of descriptors between launcher and child. The launcher keeps end 0, except of the lifeline. */

@@ -77,8 +77,8 @@ static struct dp_control answer_alone(const struct dp_rl_rank *rank, const struc
     }
 }
 
-/* With no launcher, the rank is its own supervisor: the only peer, so every key is free and no fence waits.
- */
+/* With no launcher, the rank is its own supervisor: the only peer, so every key is free and no
+ * fence waits. */
 static void supervise_alone(struct dp_rl_rank *rank, const struct dp_control *message)
 {
     if (message->kind == DP_CONTROL_ABORT) {

@@ -129,8 +129,8 @@ void dp_flow_on_stalled(void *tag)
 {
     struct dp_flow *flow = tag;
     struct dp_world *world = flow->sender->world;
-    /* The limit runs from the first cut, or a link that is never up for long enough would hold us for ever.
-     */
+    /* The limit runs from the first cut, or a link that is never up for long enough would hold us
+     * for ever. */
     flow->cut_since = fmin(flow->cut_since, dp_bridge_now());
     const double time = dp_network_retry_time(world, flow->cut_since);
     flow->timer.fire = time == DP_FOREVER ? give_up : retry;

@@ -1,5 +1,5 @@
-/* A placement in the making. Its steps come in this order, and each takes time linear in the ranks and hosts.
- */
+/* A placement in the making. Its steps come in this order, and each takes time linear in the ranks
+ * and hosts. */
 #pragma once
 
 #include "runtime/placement.h"

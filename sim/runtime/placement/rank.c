@@ -1,5 +1,5 @@
-/* Ranking: app by app, the objects of a tier take turns to number the first unranked process that is on them.
- */
+/* Ranking: app by app, the objects of a tier take turns to number the first unranked process that is
+ * on them. */
 #include "runtime/placement/layout.h"
 
 enum { UNRANKED = -1 };

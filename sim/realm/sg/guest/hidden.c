@@ -1,5 +1,5 @@
-/* Functions of libc's that hide their state between calls: random numbers, strtok and thread-specific values.
- */
+/* Functions of libc's that hide their state between calls: random numbers, strtok and
+ * thread-specific values. */
 #include "realm/sg/guest/internal.h"
 
 #include "base/hash.h"

@@ -39,8 +39,8 @@ struct dp_guests {
     size_t program_count;
     int64_t created; /* guests, so far */
 
-    /* The runtimes' variables: those that every guest has to itself, and those that only some programs use.
-     */
+    /* The runtimes' variables: those that every guest has to itself, and those that only some
+     * programs use. */
     struct dp_image *basic_image, *getopt_image, *iostream_image;
     struct dp_map object_images; /* by base address, for each object that is redirected */
 

@@ -109,8 +109,8 @@ static void copy_arguments(struct dp_guest *guest)
 
 __attribute__((noinline)) void dp_guest_start(struct dp_guest *guest)
 {
-    /* To an unwinder this is the outermost frame, so the simulator catches none of the program's exceptions.
-     */
+    /* To an unwinder this is the outermost frame, so the simulator catches none of the
+     * program's exceptions. */
 #if defined(__x86_64__)
     __asm__ volatile(".cfi_undefined rip");
 #else

@@ -215,8 +215,8 @@ static void guest_sized_aligned_delete_array(void *block, size_t size, size_t al
     guest_aligned_delete_array(block, alignment);
 }
 
-/* An executable that is not position-independent can make its own import of malloc the one that libc calls.
- */
+/* An executable that is not position-independent can make its own import of malloc the one that
+ * libc calls. */
 static void *unowned_malloc(size_t size)
 {
     return malloc(size);
@@ -227,8 +227,8 @@ static void *unowned_calloc(size_t count, size_t size)
     return calloc(count, size);
 }
 
-/* Of libstdc++'s arrays, only those of this size are sure to be one rank's: they are file streams' buffers.
- */
+/* Of libstdc++'s arrays, only those of this size are sure to be one rank's: they are file
+ * streams' buffers. */
 static void *runtime_new_array(size_t size)
 {
     return size == BUFSIZ ? guest_new_array(size) : cxx_new_array(size);

@@ -1,6 +1,6 @@
 /* Items by name. A hash table finds them. Their order is kept in a treap, balanced by the names' hashes,
- * which an item joins only once the order is asked for: most files are gone before their directory is listed.
- */
+ * which an item joins only once the order is asked for: most files are gone before their directory
+ * is listed. */
 #pragma once
 
 #include "base/map.h"

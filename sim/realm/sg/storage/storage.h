@@ -34,8 +34,8 @@ void dp_storage_close(struct dp_storage *storage);
 
 struct dp_device *dp_storage_device(const struct dp_task *task, enum dp_tier tier);
 
-/* Takes the time of one operation that moves `bytes`. Fails, setting errno, if the disk stays out of reach.
- */
+/* Takes the time of one operation that moves `bytes`. Fails, setting errno, if the disk stays out
+ * of reach. */
 bool dp_storage_spend(struct dp_task *task, enum dp_tier tier, double bytes, bool writes);
 
 /* Fill in a device's figures, from the parameters, the platform and the changes to it. */
