@@ -40,10 +40,8 @@ struct dp_mpi_comm *dp_mpi_comm_derive(struct dp_mpi_call *call, struct dp_team 
     return comm;
 }
 
-void dp_mpi_comm_release(struct dp_mpi_comm *comm)
+void dp_mpi_comm_destroy(struct dp_mpi_comm *comm)
 {
-    if (--comm->users > 0)
-        return;
     dp_mpi_errhandler_release(comm->team->process->mpi, comm->errhandler);
     dp_team_release(comm->team);
     dp_free(comm->grid);

@@ -71,8 +71,8 @@ static int return_and_release(struct dp_mpi_call *call)
 }
 
 /* Reports on a handle whose active request, if any, is done, and leaves it null or inactive. */
-static inline void complete(struct dp_mpi_call *call, MPI_Request *handle, struct dp_mpi_request *request,
-                            MPI_Status *status)
+static DP_ALWAYS_INLINE void complete(struct dp_mpi_call *call, MPI_Request *handle,
+                                      struct dp_mpi_request *request, MPI_Status *status)
 {
     if (!request) {
         report_empty(call, status);
@@ -81,15 +81,15 @@ static inline void complete(struct dp_mpi_call *call, MPI_Request *handle, struc
     report(call, request, status);
     request->is_active = false;
     if (!request->is_persistent) {
-        dp_mpi_request_close(call, request, *handle);
+        dp_mpi_request_retire(call, request, *handle);
         *handle = MPI_REQUEST_NULL;
     }
 }
 
 /* For the calls with an array of statuses, of which this request's is number `place`. They set the statuses'
  * errors if and only if some request failed. */
-static inline void complete_among(struct dp_mpi_call *call, MPI_Request *handle,
-                                  struct dp_mpi_request *request, MPI_Status statuses[], int place)
+static DP_ALWAYS_INLINE void complete_among(struct dp_mpi_call *call, MPI_Request *handle,
+                                            struct dp_mpi_request *request, MPI_Status statuses[], int place)
 {
     const bool had_failed = call->error != MPI_SUCCESS;
     call->error = MPI_SUCCESS;

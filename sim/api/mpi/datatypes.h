@@ -35,8 +35,16 @@ struct dp_mpi_recipe {
     struct dp_mpi_recipe *next_unused; /* while it waits to be freed */
 };
 
+#define DP_MPI_TYPE_INDEX(handle) ((uintptr_t)(handle) - (uintptr_t)MPI_DATATYPE_NULL)
+enum { DP_MPI_NAMED_TYPE_LIMIT = 0x100 }; /* the ABI keeps 0x200 to 0x2ff for them */
+extern const struct dp_mpi_recipe *const dp_mpi_named_types[DP_MPI_NAMED_TYPE_LIMIT];
+
 /* Null unless the handle is of a named type. */
-const struct dp_mpi_recipe *dp_mpi_named_type(MPI_Datatype handle);
+static inline const struct dp_mpi_recipe *dp_mpi_named_type(MPI_Datatype handle)
+{
+    const uintptr_t index = DP_MPI_TYPE_INDEX(handle);
+    return index < DP_MPI_NAMED_TYPE_LIMIT ? dp_mpi_named_types[index] : NULL;
+}
 
 /* What belongs to one handle. */
 struct dp_mpi_datatype {

@@ -202,7 +202,13 @@ static inline void dp_mpi_comm_retain(struct dp_mpi_comm *comm)
     comm->users++;
 }
 
-void dp_mpi_comm_release(struct dp_mpi_comm *comm);
+void dp_mpi_comm_destroy(struct dp_mpi_comm *comm);
+
+static inline void dp_mpi_comm_release(struct dp_mpi_comm *comm)
+{
+    if (--comm->users == 0)
+        dp_mpi_comm_destroy(comm);
+}
 
 /* MPI_ERR_ARG if it is null. */
 static inline bool dp_mpi_pointer(struct dp_mpi_call *call, const void *pointer, const char *name)

@@ -17,16 +17,15 @@ enum {
     INTEGER = REAL | BITS,
 };
 
-#define INDEX(type) ((uintptr_t)(type) - (uintptr_t)MPI_DATATYPE_NULL)
 #define NAMED(type, its_layout, its_families)                                               \
-    [INDEX(type)] = &(const struct dp_mpi_recipe)                                           \
+    [DP_MPI_TYPE_INDEX(type)] = &(const struct dp_mpi_recipe)                               \
     {                                                                                       \
         .layout = (its_layout), .families = (its_families), .combiner = MPI_COMBINER_NAMED, \
         .handle = (type), .name = #type                                                     \
     }
 
 /* The extension is a handle, which is a pointer, used as a constant index. */
-__extension__ static const struct dp_mpi_recipe *const named_types[] = {
+__extension__ const struct dp_mpi_recipe *const dp_mpi_named_types[DP_MPI_NAMED_TYPE_LIMIT] = {
     NAMED(MPI_CHAR, CHAR_LAYOUT, INTEGER),
     NAMED(MPI_SIGNED_CHAR, &dp_type_int8, INTEGER),
     NAMED(MPI_UNSIGNED_CHAR, &dp_type_uint8, INTEGER),
@@ -105,11 +104,6 @@ __extension__ static const struct dp_mpi_recipe *const named_types[] = {
     NAMED(MPI_COMPLEX16, &dp_type_double_complex, COMPLEX),
     NAMED(MPI_COMPLEX32, &dp_type_quad_complex, COMPLEX),
 };
-
-const struct dp_mpi_recipe *dp_mpi_named_type(MPI_Datatype handle)
-{
-    return INDEX(handle) < DP_COUNT_OF(named_types) ? named_types[INDEX(handle)] : NULL;
-}
 
 static bool match_size(struct dp_mpi_call *call, int typeclass, int size, MPI_Datatype *datatype)
 {

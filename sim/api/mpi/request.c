@@ -21,19 +21,17 @@ struct dp_mpi_request *dp_mpi_request(struct dp_mpi_call *call, MPI_Request hand
 
 void dp_mpi_request_free(struct dp_mpi_request *request)
 {
-    struct dp_mpi_messaging *messaging = request->messaging;
     if (request->action == DP_MPI_COLLECTIVE)
         dp_collective_finish(request->collective);
     else if (request->action != DP_MPI_GENERALIZED && request->transfer.buffer.type->is_derived)
         dp_type_release(request->transfer.buffer.type);
     if (request->copy) {
         dp_free(request->copy);
-        messaging->attached.used -= request->attached_size;
+        request->messaging->attached.used -= request->attached_size;
     }
     if (request->comm)
         dp_mpi_comm_release(request->comm);
-    request->next_spare = messaging->spares;
-    messaging->spares = request;
+    dp_mpi_request_recycle(request);
 }
 
 static void on_abandoned_done(struct dp_request *operation)
@@ -141,8 +139,7 @@ int PMPI_Cancel(MPI_Request *request)
 }
 DP_MPI_ALIAS(Cancel);
 
-__attribute__((flatten)) void dp_mpi_request_close(struct dp_mpi_call *call, struct dp_mpi_request *request,
-                                                   MPI_Request handle)
+void dp_mpi_request_close(struct dp_mpi_call *call, struct dp_mpi_request *request, MPI_Request handle)
 {
     dp_mpi_handle_free(call->mpi, (uintptr_t)handle);
     if (request->action == DP_MPI_GENERALIZED && request->callbacks.free)

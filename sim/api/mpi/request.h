@@ -118,6 +118,26 @@ void dp_mpi_request_close(struct dp_mpi_call *call, struct dp_mpi_request *reque
 void dp_mpi_request_free(struct dp_mpi_request *request);
 void dp_mpi_request_abandon(struct dp_mpi_request *request);
 
+static inline void dp_mpi_request_recycle(struct dp_mpi_request *request)
+{
+    request->next_spare = request->messaging->spares;
+    request->messaging->spares = request;
+}
+
+/* Closes a request that is done. A plain send or receive holds nothing but its communicator. */
+static inline void dp_mpi_request_retire(struct dp_mpi_call *call, struct dp_mpi_request *request,
+                                         MPI_Request handle)
+{
+    if (request->action > DP_MPI_RECEIVE || request->partner || request->copy ||
+        request->transfer.buffer.type->is_derived) {
+        dp_mpi_request_close(call, request, handle);
+        return;
+    }
+    dp_mpi_handle_free(call->mpi, (uintptr_t)handle);
+    dp_mpi_comm_release(request->comm);
+    dp_mpi_request_recycle(request);
+}
+
 /* What a generalized request's callback returned is the call's error. */
 bool dp_mpi_callback_result(struct dp_mpi_call *call, int result, const char *callback);
 

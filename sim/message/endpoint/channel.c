@@ -197,7 +197,7 @@ bool dp_channel_lend(struct dp_channel *channel, void *head, size_t head_size, c
     return true;
 }
 
-bool dp_channel_admit(struct dp_channel *channel, const struct dp_frame_header *header)
+bool dp_channel_examine(struct dp_channel *channel, const struct dp_frame_header *header)
 {
     if (channel->is_lost)
         return false;

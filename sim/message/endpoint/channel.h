@@ -90,7 +90,18 @@ void dp_channel_send_through(struct dp_channel *channel, struct dp_socket *socke
 
 /* Takes in a frame's header. False if there is no more to do with the frame: it is a duplicate or a bare
  * acknowledgement, or it breaks the protocol, which loses the channel. */
-bool dp_channel_admit(struct dp_channel *channel, const struct dp_frame_header *header);
+bool dp_channel_examine(struct dp_channel *channel, const struct dp_frame_header *header);
+
+/* Likewise. Most frames of a stream are the next message, with no other news. */
+static inline bool dp_channel_admit(struct dp_channel *channel, const struct dp_frame_header *header)
+{
+    if (header->kind != DP_FRAME_EAGER || header->sequence != channel->taken.frames ||
+        header->acknowledged != channel->confirmed.frames || header->credit != channel->confirmed.credit ||
+        channel->is_lost)
+        return dp_channel_examine(channel, header);
+    channel->taken.frames++;
+    return true;
+}
 
 static inline bool dp_channel_is_ready(const struct dp_channel *channel)
 {

@@ -40,8 +40,8 @@ void dp_message_free(struct dp_message *message)
     }
 }
 
-static inline void deliver(struct dp_request *receive, struct dp_channel *channel, struct dp_match_key key,
-                           const void *payload, size_t size)
+static DP_ALWAYS_INLINE void deliver(struct dp_request *receive, struct dp_channel *channel,
+                                     struct dp_match_key key, const void *payload, size_t size)
 {
     dp_store_bytes(receive->buffer, 0, payload, dp_note_match(receive, key, size));
     if (channel->path == DP_PATH_SELF)
