@@ -29,6 +29,9 @@ try() {
     printf '%s, %s\t%s\t%s\n' "${PATHS[nodes]}" "$1" "$live" "$predicted"
 }
 
+# A hypervisor may take back a guest's free pages, and the next write to one then takes several times as long.
+touch_memory() { head -c 1G /dev/zero >touched && rm touched; }
+
 try_all() {
     local -ri steps=$((nodes == 1 ? 100000 : 10000))
     try "halo, 64 B" declared "$SHIPPED/halo" "$steps" 64
@@ -38,7 +41,9 @@ try_all() {
     try "collectives, 128 B" declared ./collectives $((steps / 2)) 16
     try "collectives, 200 kB" declared ./collectives 1000 25000
     try "heat, measured" measured "$SHIPPED/heat" scratch.cfg 512 900 300 0
+    touch_memory
     try "checkpoints of 3 MiB, measured" measured "$SHIPPED/survivor" both.cfg 60 2 0 3072
+    touch_memory
     try "a kill and a restart, measured" measured --restarts 1 --fault 'kill rank=1 during=checkpoint version=60' \
         "$SHIPPED/survivor" both.cfg 100 20 0 12288
 }
@@ -46,7 +51,7 @@ try_all() {
 # Each round calibrates afresh, since a shared machine's speed drifts.
 for ((round = 0; round < ROUNDS; round++)); do
     for nodes in 1 2; do
-        doppel calibrate -o machine.xml --nodes "$nodes" --runs 3 >/dev/null
+        doppel calibrate -o machine.xml --nodes "$nodes" >/dev/null
         try_all
     done
 done >figures
