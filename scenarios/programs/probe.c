@@ -11,7 +11,7 @@
 #include <time.h>
 #include <veloc.h>
 
-enum { BURST = 2, VERSIONS = 7 };
+enum { BURST = 2, VERSIONS = 7, PAGE = 4096 };
 
 static int rank;
 static char *out, *in;
@@ -88,9 +88,11 @@ static void time_pattern(const char *name, int (*pattern)(int bytes), int bytes,
     report(name, bytes, (MPI_Wtime() - start) / messages);
 }
 
+/* malloc would put two buffers of 2^n bytes a few bytes out of step within their pages. AMD's Zen 3 copies
+ * between such buffers ten times as slowly, and the fit would spread that over the sizes nearby. */
 static char *touched(size_t bytes)
 {
-    char *memory = malloc(bytes);
+    char *memory = aligned_alloc(PAGE, (bytes + PAGE - 1) / PAGE * PAGE);
     require(memory != NULL, "allocate its buffers");
     return memset(memory, 1, bytes);
 }
