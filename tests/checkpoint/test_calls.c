@@ -35,6 +35,11 @@ static void many_small_regions_come_back(void **state)
     check_case(state, SYNC, 2, "many_regions");
 }
 
+static void regions_come_back_at_any_alignment(void **state)
+{
+    check_case(state, SYNC PERSISTENT, 2, "alignments");
+}
+
 static void processes_checkpoint_alone(void **state)
 {
     check_case(state, ASYNC PERSISTENT, 3, "alone");
@@ -134,6 +139,7 @@ int main(void)
         TEST_IN_BOTH_REALMS(regions_are_selected),
         TEST_IN_BOTH_REALMS(a_name_may_have_its_own_regions),
         TEST_IN_BOTH_REALMS(many_small_regions_come_back),
+        TEST_IN_BOTH_REALMS(regions_come_back_at_any_alignment),
         TEST_IN_BOTH_REALMS(processes_checkpoint_alone),
         TEST_IN_BOTH_REALMS(communicators_checkpoint_apart),
         TEST_IN_BOTH_REALMS(mpi_finalize_ends_the_flush),

@@ -248,6 +248,29 @@ static void alone_and_never_finalized(void)
     free(memory);
 }
 
+/* The live store copies in another way when memory and file are a few bytes out of step. */
+static void alignments(void)
+{
+    enum { SIZE = 300001, PAGE = 4096, SHIFTS = 56 };
+    unsigned char *memory = aligned_alloc(PAGE, (size_t)(SIZE / PAGE + 2) * PAGE);
+    SUCCEEDS(VELOC_Init(MPI_COMM_WORLD, config));
+    for (int shift = 0; shift < SHIFTS; shift += 5) {
+        unsigned char *saved = memory + shift, *restored = memory + SHIFTS - shift;
+        for (int i = 0; i < SIZE; i++)
+            saved[i] = (unsigned char)((i + shift + rank) % 251);
+        SUCCEEDS(VELOC_Mem_protect(0, saved, SIZE, 1));
+        SUCCEEDS(VELOC_Checkpoint("a", shift));
+        memset(memory, 0xff, SIZE + SHIFTS + 1);
+        SUCCEEDS(VELOC_Mem_protect(0, restored, SIZE, 1));
+        SUCCEEDS(VELOC_Restart("a", shift));
+        for (int i = 0; i < SIZE; i++)
+            REQUIRE(restored[i] == (i + shift + rank) % 251);
+        REQUIRE(restored[-1] == 0xff && restored[SIZE] == 0xff);
+    }
+    SUCCEEDS(VELOC_Finalize(1));
+    free(memory);
+}
+
 /* What tests/fixtures/checkpoint/veloc-sample holds. */
 static void sample(void)
 {
@@ -283,6 +306,7 @@ int main(int argc, char **argv)
                  {"selections", selections},
                  {"named_regions", named_regions},
                  {"many_regions", many_regions},
+                 {"alignments", alignments},
                  {"alone", alone},
                  {"halves", halves},
                  {"never_finalized", never_finalized},

@@ -12,10 +12,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { PAGE = 4096, SLOW_LEAD = 32, DETOUR_SIZE = 128 * 1024 };
+
 struct dp_file {
     int descriptor;
     char *path;
     uint64_t size_limit;
+    char *detour; /* see `detour_for` */
 };
 
 static bool fail_to(const char *action, const char *path, struct dp_error *error)
@@ -124,7 +127,7 @@ static struct dp_file *open_file(struct dp_process *self, struct dp_place place,
     struct dp_file *file = DP_NEW(NULL, struct dp_file);
     struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
     getrlimit(RLIMIT_FSIZE, &limit);
-    *file = (struct dp_file){descriptor, dp_copy_text(NULL, place.path), limit.rlim_cur};
+    *file = (struct dp_file){descriptor, dp_copy_text(NULL, place.path), limit.rlim_cur, NULL};
     return file;
 }
 
@@ -134,15 +137,47 @@ static bool may_reach(const struct dp_file *file, uint64_t size, struct dp_error
     return size <= file->size_limit || DP_FAIL(error, "cannot write %s: %s", file->path, strerror(EFBIG));
 }
 
+/* On AMD's family 19h, the kernel copies at a third of its speed when, within their pages, the target is
+ * just ahead of the source. That is the lot of a large region from malloc, after a table of one entry. */
+static bool is_slow_copy(uint64_t target, uint64_t source, size_t size)
+{
+    const uint64_t lead = (target - source) % PAGE;
+    const bool is_prone = lead > 0 && lead < SLOW_LEAD && size >= PAGE;
+#if defined(__x86_64__)
+    return is_prone && __builtin_cpu_is("amdfam19h");
+#else
+    (void)is_prone;
+    return false;
+#endif
+}
+
+/* Room for DETOUR_SIZE bytes, half a page out of step with `offset`. */
+static char *detour_for(struct dp_file *file, uint64_t offset)
+{
+    if (!file->detour)
+        file->detour = dp_resize(NULL, NULL, DETOUR_SIZE + PAGE);
+    return file->detour + (offset + PAGE / 2 - (uintptr_t)file->detour) % PAGE;
+}
+
+static size_t detour_piece(size_t size)
+{
+    return size < DETOUR_SIZE ? size : DETOUR_SIZE;
+}
+
 static bool read_file(struct dp_file *file, uint64_t offset, void *bytes, size_t size, struct dp_error *error)
 {
+    char *detour = is_slow_copy((uintptr_t)bytes, offset, size) ? detour_for(file, offset) : NULL;
     for (size_t done = 0; done < size;) {
+        char *place = (char *)bytes + done;
+        const size_t piece = detour ? detour_piece(size - done) : size - done;
         const ssize_t length = TEMP_FAILURE_RETRY(
-            pread(file->descriptor, (char *)bytes + done, size - done, (off_t)(offset + done)));
+            pread(file->descriptor, detour ? detour : place, piece, (off_t)(offset + done)));
         if (length < 0)
             return fail_to("read", file->path, error);
         if (length == 0)
             return DP_FAIL(error, "cannot read %s: it ends too soon", file->path);
+        if (detour)
+            memcpy(place, detour, (size_t)length);
         done += (size_t)length;
     }
     return true;
@@ -153,9 +188,14 @@ static bool write_file(struct dp_file *file, uint64_t offset, const void *bytes,
 {
     if (!may_reach(file, offset + size, error))
         return false;
+    char *detour = is_slow_copy(offset, (uintptr_t)bytes, size) ? detour_for(file, offset) : NULL;
     for (size_t done = 0; done < size;) {
-        const ssize_t length = TEMP_FAILURE_RETRY(
-            pwrite(file->descriptor, (const char *)bytes + done, size - done, (off_t)(offset + done)));
+        const char *place = (const char *)bytes + done;
+        const size_t piece = detour ? detour_piece(size - done) : size - done;
+        if (detour)
+            place = memcpy(detour, place, piece);
+        const ssize_t length =
+            TEMP_FAILURE_RETRY(pwrite(file->descriptor, place, piece, (off_t)(offset + done)));
         if (length < 0)
             return fail_to("write", file->path, error);
         done += (size_t)length;
@@ -178,6 +218,7 @@ static bool sync_file(struct dp_file *file, struct dp_error *error)
 static void close_file(struct dp_file *file)
 {
     close(file->descriptor);
+    dp_free(file->detour);
     dp_free(file->path);
     dp_free(file);
 }
