@@ -30,7 +30,7 @@ cd "$work"
 printf 'mode = sync\nscratch = scratch\npersistent = persistent\n' >heat.cfg
 
 heading "Simulated: its answer on 32 hosts, when nothing fails"
-run_heat 180 -n 32 --platform "$SCENARIOS/../platforms/fat-tree.xml" | tee simulated.txt
+run_heat 180 -n 32 --compute declared --platform "$SCENARIOS/../platforms/fat-tree.xml" | tee simulated.txt
 
 heading "Live: the same executable on this machine, with rank 1 killed in mid-run"
 run_heat 0.002 -n 4 --fault 'kill rank=1 during=checkpoint version=240' --restarts 1 | tee live.txt

@@ -4,7 +4,7 @@
      other nodes. Run it with `doppel test`. -->
 <scenario name="does a crash during a flush restart" version="1">
   <job program="programs/survivor" args="${checkpoint} 40 5 0.01 64" n="4" nodes="4"
-       platform="../platforms/fat-tree.xml" restarts="1"/>
+       platform="../platforms/fat-tree.xml" restarts="1" compute="declared"/>
   <checkpoint mode="async" redundancy="xor"/>
   <fault kind="crash" host="node-2" during="flush" version="20"/>
   <expect outcome="completed"/>

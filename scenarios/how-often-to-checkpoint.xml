@@ -5,7 +5,7 @@
   <sweep name="every" values="2 5 15 45 120"/>
   <job program="programs/heat" args="${checkpoint} 128 480 ${every} 180" n="32"
        platform="../platforms/fat-tree.xml" checkpoint-size="32GB"
-       mtbf="8d" restarts="1000" downtime="2min"/>
+       mtbf="8d" restarts="1000" downtime="2min" compute="declared"/>
   <checkpoint mode="sync" redundancy="none" max_versions="2" scratch_versions="2"/>
   <repeat seeds="16"/>
   <minimize metric="makespan"/>

@@ -5,6 +5,6 @@
 <scenario name="how to map" version="1">
   <sweep name="map-by" values="core socket node"/>
   <job program="programs/halo" args="100 4096" n="8"
-       platform="../platforms/two-socket.xml" map-by="${map-by}" bind-to="core"/>
+       platform="../platforms/two-socket.xml" map-by="${map-by}" bind-to="core" compute="declared"/>
   <minimize metric="makespan"/>
 </scenario>

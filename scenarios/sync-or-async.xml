@@ -6,7 +6,7 @@
   <sweep name="mode" values="sync async"/>
   <job program="programs/stand_in" args="${checkpoint} 14400 600" nodes="16"
        platform="../platforms/storage-cluster.xml" disk-bandwidth="shared=${file-system}"
-       checkpoint-size="16GB" mtbf="4d" restarts="1000" downtime="2min"/>
+       checkpoint-size="16GB" mtbf="4d" restarts="1000" downtime="2min" compute="declared"/>
   <checkpoint mode="${mode}" redundancy="xor" scratch_versions="1" max_versions="1"/>
   <repeat seeds="8"/>
   <minimize metric="makespan"/>

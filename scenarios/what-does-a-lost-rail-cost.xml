@@ -4,7 +4,7 @@
 <scenario name="what does a lost rail cost" version="1">
   <sweep name="rails" values="1 2"/>
   <job program="programs/traffic" args="neighbours 1048576 20" n="16" rails="${rails}"
-       platform="../platforms/storage-cluster.xml"/>
+       platform="../platforms/storage-cluster.xml" compute="declared"/>
   <fault kind="cut" host="node-3" rail="0" at="1ms" for="2s"/>
   <minimize metric="makespan"/>
 </scenario>

@@ -4,7 +4,8 @@
 <scenario name="which allreduce algorithm" version="1">
   <sweep name="bytes" values="1048576"/>
   <sweep name="algorithm" values="recursive_doubling rabenseifner ring reduce_bcast"/>
-  <job program="programs/traffic" args="allreduce ${bytes} 4" n="64" platform="../platforms/fat-tree.xml"/>
+  <job program="programs/traffic" args="allreduce ${bytes} 4" n="64" platform="../platforms/fat-tree.xml"
+       compute="declared"/>
   <param name="coll.allreduce" value="${algorithm}"/>
   <minimize metric="makespan"/>
 </scenario>

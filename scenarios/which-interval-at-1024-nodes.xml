@@ -5,7 +5,7 @@
   <sweep name="interval" values="600 1800 7200"/>
   <job program="programs/stand_in" args="${checkpoint} 86400 ${interval}" nodes="1024"
        platform="../platforms/storage-cluster.xml" checkpoint-time="60s" restart-time="60s"
-       mtbf="1y" restarts="1000" downtime="2min"/>
+       mtbf="1y" restarts="1000" downtime="2min" compute="declared"/>
   <checkpoint mode="sync" redundancy="none" scratch_versions="1" max_versions="1"/>
   <repeat seeds="12"/>
   <minimize metric="makespan"/>

@@ -4,7 +4,7 @@
 <scenario name="which manager" version="1">
   <sweep name="manager" values="fcfs backfill"/>
   <job program="programs/manager_${manager}" args="task_stream 40 8 600" n="1" nodes="9"
-       platform="../platforms/fat-tree.xml" on-failure="continue"/>
+       platform="../platforms/fat-tree.xml" on-failure="continue" compute="declared"/>
   <fault kind="crash" host="node-1" at="40min"/>
   <fault kind="crash" host="node-4" at="80min"/>
   <fault kind="crash" host="node-2" at="120min"/>

@@ -6,7 +6,7 @@
   <sweep name="redundancy" values="none partner xor rs"/>
   <job program="programs/stand_in" args="${checkpoint} 14400 600" nodes="16"
        platform="../platforms/storage-cluster.xml" checkpoint-size="8GB"
-       mtbf="2d" rack-mtbf="2d" rack-size="2" restarts="1000" downtime="2min"/>
+       mtbf="2d" rack-mtbf="2d" rack-size="2" restarts="1000" downtime="2min" compute="declared"/>
   <checkpoint mode="sync" redundancy="${redundancy}" persistent_interval="2h"
               scratch_versions="1" max_versions="1"/>
   <repeat seeds="20"/>

@@ -133,6 +133,18 @@ char *dp_temporary_path(struct dp_heap *heap)
     return dp_absolute_path(heap, parent && *parent ? parent : "/tmp", name);
 }
 
+int dp_open_nameless_file(void)
+{
+    struct dp_heap heap;
+    dp_heap_init(&heap);
+    const char *path = dp_temporary_path(&heap);
+    const int file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (file >= 0)
+        unlink(path);
+    dp_heap_release(&heap);
+    return file;
+}
+
 bool dp_make_private_directory(const char *path, struct dp_error *error)
 {
     return mkdir(path, S_IRWXU) == 0 || DP_FAIL(error, "cannot create a directory in %.*s: %s",

@@ -30,6 +30,9 @@ void dp_remove_tree(const char *path);
 /* An absolute path under $TMPDIR that no one else can guess. */
 char *dp_temporary_path(struct dp_heap *heap);
 
+/* An empty file under $TMPDIR that goes when it is closed. On failure it is -1, and errno says why. */
+int dp_open_nameless_file(void);
+
 /* At an absolute path, where nothing may be yet. */
 bool dp_make_private_directory(const char *path, struct dp_error *error);
 

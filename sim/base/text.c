@@ -94,6 +94,24 @@ void dp_words_add(struct dp_heap *heap, struct dp_words *words, const char *word
     words->items[words->count] = NULL;
 }
 
+const char *dp_quote_word(struct dp_heap *heap, const char *word)
+{
+    if (*word && !strpbrk(word, " \t\r\n'\"\\$`&|;<>()[]{}*?!#~"))
+        return word;
+    struct dp_text quoted = {.heap = heap};
+    for (; *word; word++)
+        dp_text_append(&quoted, *word == '\'' ? "'\"'\"'" : word, *word == '\'' ? 5 : 1);
+    return dp_format(heap, "'%s'", quoted.bytes ? quoted.bytes : "");
+}
+
+const char *dp_words_for_shell(struct dp_heap *heap, struct dp_words words)
+{
+    struct dp_text line = {.heap = heap};
+    for (size_t i = 0; i < words.count; i++)
+        dp_text_print(&line, " %s", dp_quote_word(heap, words.items[i]));
+    return line.bytes ? line.bytes : "";
+}
+
 bool dp_words_hold(struct dp_words words, const char *word)
 {
     for (size_t i = 0; i < words.count; i++)

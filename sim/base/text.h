@@ -35,6 +35,10 @@ struct dp_words {
 /* Adds a copy of the first `length` bytes of `word`. */
 void dp_words_add(struct dp_heap *heap, struct dp_words *words, const char *word, size_t length);
 
+/* As a shell reads it back, and so a scenario's `args`. The second puts a blank before each word. */
+const char *dp_quote_word(struct dp_heap *heap, const char *word);
+const char *dp_words_for_shell(struct dp_heap *heap, struct dp_words words);
+
 bool dp_words_hold(struct dp_words words, const char *word);
 
 /* The non-empty pieces of `text` between any of `separators`. */

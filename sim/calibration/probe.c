@@ -78,6 +78,8 @@ const char *dp_probe_run(const struct dp_probe *probe, struct dp_probe_task task
     add(probe, &command, dp_format(heap, "-n=%d", task.ranks));
     add(probe, &command, dp_format(heap, "--nodes=%d", task.nodes));
     add(probe, &command, dp_format(heap, "--report=%s", report));
+    if (model)
+        add(probe, &command, "--compute=declared");
     add(probe, &command, model ? dp_format(heap, "--platform=%s", platform) : "--timeout=10min");
     if (model) {
         struct dp_model wide = *model; /* both paths are measured, whatever the user's nodes */

@@ -90,7 +90,7 @@ static bool parse(struct dp_arguments *arguments, struct dp_options *job, struct
         return false;
     if (!job->platform)
         return DP_FAIL(error, "explore needs --platform: only a simulated run can be repeated exactly");
-    if (job->measures_compute)
+    if (job->compute == DP_COMPUTE_MEASURED || job->compute_record)
         return DP_FAIL(error, "explore needs runs that repeat exactly, which --compute measured prevents");
     return (job->facts.mtbf <= 0 && job->rack_mtbf <= 0 && !job->failure_log.path) ||
            DP_FAIL(error,

@@ -74,8 +74,8 @@ struct dp_machine *dp_open_simulator(const struct dp_options *options, struct dp
                                          .transports = transports,
                                          .delays = options->delays,
                                          .delay_count = options->delay_count,
-                                         .starts_empty = options->starts_empty,
-                                         .measures_compute = options->measures_compute,
+                                         .resumes = options->resumes,
+                                         .compute = options->compute,
                                          .compute_record = options->compute_record,
                                          .compute_replay = options->compute_replay};
     simulation->loan_directory = take_loan_directory(options->heap);
@@ -97,6 +97,8 @@ static struct dp_options *take_jobs(struct dp_heap *heap, size_t *count)
             job.report = dp_absolute_path(heap, NULL, job.report);
         if (job.trace)
             job.trace = dp_absolute_path(heap, NULL, job.trace);
+        job.invocation = getenv(DP_INVOCATION_VARIABLE);
+        unsetenv(DP_INVOCATION_VARIABLE);
         DP_APPEND(heap, jobs, *count, job);
         unsetenv(variable);
         variable = dp_format(heap, DP_SIMULATE_VARIABLE "_%zu", *count + 1);

@@ -4,6 +4,7 @@
 
 #include "base/outlet.h"
 #include "base/text.h"
+#include "realm/compute.h"
 #include "realm/realm.h"
 
 /* A rank that the machine has started. It is valid until `on_exit` for it returns. */
@@ -148,6 +149,14 @@ struct dp_machine_ops {
 
     /* A fingerprint of every delivery so far, with its time. */
     uint64_t (*event_hash)(struct dp_machine *machine);
+
+    /* What has been used so far, and so never DP_COMPUTE_AUTO. */
+    enum dp_compute_mode (*compute_mode)(struct dp_machine *machine);
+
+    /* Once, after `run`. Fails if computation went uncounted unasked, if a replay was of another run, or if
+     * the record cannot be written. A record that has no file yet goes to the descriptor `copy`, unless that
+     * is -1. */
+    bool (*end_compute)(struct dp_machine *machine, int copy, struct dp_error *error);
 
     /* A blocked rank's state, for a deadlock report. The program's globals are not addressable. */
     const struct dp_process *(*inspect)(struct dp_machine *machine, struct dp_task *task);

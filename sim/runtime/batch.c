@@ -1,6 +1,9 @@
 /* A fixed set of jobs, run to their ends. */
 #include "runtime/supervisor.h"
 
+#include "base/files.h"
+#include "runtime/replay.h"
+
 #include <unistd.h>
 
 struct result {
@@ -15,20 +18,21 @@ static void keep_result(void *client, int status, const struct dp_report *report
         (struct result){status, report != NULL, report ? *report : (struct dp_report){0}};
 }
 
-static int report_together(const struct result *results, size_t count, const char *path, struct dp_heap *heap)
+static struct result report_together(const struct result *results, size_t count, const char *path,
+                                     struct dp_heap *heap)
 {
     struct dp_report *reports = DP_NEW_ARRAY(heap, struct dp_report, count);
     for (size_t i = 0; i < count; i++) {
         if (!results[i].has_report)
-            return DP_EXIT_USAGE;
+            return (struct result){.status = DP_EXIT_USAGE};
         reports[i] = results[i].report;
     }
     const struct dp_report whole = dp_report_merge(reports, count, heap);
     struct dp_error error;
     if (!path || dp_report_write(&whole, path, &error))
-        return whole.exit_status;
+        return (struct result){whole.exit_status, true, whole};
     dp_say("%s", error.text);
-    return DP_EXIT_USAGE;
+    return (struct result){DP_EXIT_USAGE, true, whole};
 }
 
 int dp_supervise(struct dp_machine *machine, const struct dp_options *jobs, size_t count)
@@ -36,6 +40,7 @@ int dp_supervise(struct dp_machine *machine, const struct dp_options *jobs, size
     struct dp_heap *heap = jobs[0].heap;
     struct result *results = DP_NEW_ARRAY(heap, struct result, count);
     struct dp_options *own = DP_NEW_ARRAY(heap, struct dp_options, count);
+    const char *directory = dp_directory_of(heap, dp_absolute_path(heap, NULL, "file"));
     struct dp_supervisor *supervisor = dp_supervisor_open(machine, false);
     for (size_t i = 0; i < count; i++) {
         own[i] = jobs[i];
@@ -52,5 +57,9 @@ int dp_supervise(struct dp_machine *machine, const struct dp_options *jobs, size
     }
     dp_supervisor_run(supervisor);
     dp_supervisor_close(supervisor);
-    return count == 1 ? results[0].status : report_together(results, count, jobs[0].report, heap);
+    const struct result whole =
+        count == 1 ? results[0] : report_together(results, count, jobs[0].report, heap);
+    const bool stands = !machine->ops->end_compute ||
+                        dp_replay_conclude(machine, jobs, whole.has_report ? &whole.report : NULL, directory);
+    return whole.status || stands ? whole.status : DP_EXIT_USAGE;
 }

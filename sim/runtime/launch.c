@@ -7,6 +7,7 @@
 #include "runtime/nursery.h"
 #include "runtime/placement.h"
 #include "runtime/program.h"
+#include "runtime/replay.h"
 #include "runtime/supervisor.h"
 #include "runtime/vm.h"
 
@@ -175,6 +176,9 @@ static int run_simulated(const struct dp_options *jobs, size_t count, struct dp_
     const char *loans = dp_temporary_path(jobs->heap);
     setenv(DP_LOANS_VARIABLE, loans, true);
     setenv(DP_SIMULATE_VARIABLE, dp_options_encode(jobs, false), true);
+    const char *invocation = count == 1 ? dp_replay_invocation(jobs) : NULL;
+    if (invocation)
+        setenv(DP_INVOCATION_VARIABLE, invocation, true);
     for (size_t i = 1; i < count; i++)
         setenv(dp_format(jobs->heap, DP_SIMULATE_VARIABLE "_%zu", i + 1), dp_options_encode(&jobs[i], true),
                true);

@@ -15,6 +15,9 @@
  * that a signal ends, names the directory and removes it. */
 #define DP_LOANS_VARIABLE "DOPPEL_LOANS"
 
+/* The job's `invocation`. The simulator cannot work it out, since a wrapper may have started the program. */
+#define DP_INVOCATION_VARIABLE "DOPPEL_INVOCATION"
+
 /* Finds what can be found wrong with a job without starting it. */
 bool dp_launch_check(const struct dp_options *options, struct dp_error *error);
 

@@ -108,7 +108,11 @@ static bool parse_given(struct dp_options *options, void *field, const char *val
 static bool parse_compute(struct dp_options *options, void *field, const char *value, struct dp_error *error)
 {
     (void)options;
-    return parse_either(value, "declared|measured", field, error);
+    int mode;
+    if (!dp_parse_choice(value, DP_COMPUTE_CHOICES, &mode, error))
+        return false;
+    *(enum dp_compute_mode *)field = (enum dp_compute_mode)mode;
+    return true;
 }
 
 static bool parse_on_failure(struct dp_options *options, void *field, const char *value,
@@ -250,10 +254,10 @@ const struct dp_option dp_option_table[] = {
     OPTION("allow-run-as-root", NULL, BOTH, parse_given, heap, NULL),
     OPTION("seed", "N", BOTH, parse_seed, facts.seed,
            "Seeds every source of chance. Default: 1"),
-    OPTION("compute", "MODE", SIMULATED, parse_compute, measures_compute,
-           "declared (default): only sleeps and doppel_compute() take time; measured: CPU time too"),
+    OPTION("compute", "MODE", SIMULATED, parse_compute, compute,
+           "declared: only sleeps and doppel_compute() take time; measured: CPU time too; auto (default): measured, unless the program calls doppel_compute()"),
     OPTION("compute-record", "FILE", SIMULATED, parse_text, compute_record,
-           "Save the CPU times that --compute measured saw"),
+           "Save the CPU times of a measured run"),
     OPTION("compute-replay", "FILE", SIMULATED, parse_text, compute_replay,
            "Repeat a measured run exactly, from its record"),
     OPTION("fault", "'KIND KEY=VALUE...'", BOTH, parse_fault, faults,
@@ -288,8 +292,8 @@ const struct dp_option dp_option_table[] = {
            "A fixed cost for each restore, in place of its traffic"),
     OPTION("checkpoint-size", "SIZE", SIMULATED, parse_size, facts.checkpoint_size,
            "Price checkpoints as if each rank held SIZE"),
-    OPTION("ignore-stored", NULL, SIMULATED, parse_flag, starts_empty,
-           "Do not restart from checkpoints that real runs left on disk"),
+    OPTION("resume", NULL, SIMULATED, parse_flag, resumes,
+           "Read the checkpoints that live runs have stored. Default: start from nothing"),
     OPTION("hold", NULL, LIVE, parse_flag, facts.holds_for_debugger,
            "Stop each rank before main and name its process, for a debugger to attach"),
     OPTION("vm", "URI", LIVE, parse_text, vm,
@@ -387,13 +391,25 @@ bool dp_options_check(const struct dp_options *options, struct dp_error *error)
         return DP_FAIL(error, "--weibull-shape needs --mtbf or --rack-mtbf");
     if (options->compute_record && options->compute_replay)
         return DP_FAIL(error, "--compute-record and --compute-replay do not go together");
-    if (options->compute_record && !options->measures_compute)
-        return DP_FAIL(error, "--compute-record needs --compute measured");
+    if (options->compute_record && options->compute == DP_COMPUTE_DECLARED)
+        return DP_FAIL(error, "--compute-record has nothing to record under --compute declared");
     const int nodes = dp_virtual_node_count(options);
     if (!options->platform && nodes > 1 && !strstr(options->facts.transports, "tcp"))
         return DP_FAIL(error, "--nodes %d needs tcp in --transport: shared memory stays within a node",
                        nodes);
     return true;
+}
+
+const char *dp_settings_for_shell(struct dp_heap *heap, struct dp_words settings, const char *left_out)
+{
+    struct dp_text line = {.heap = heap};
+    for (size_t i = 0; i < settings.count; i++) {
+        char *name = dp_copy_text(heap, settings.items[i]), *value = strchr(name, '=');
+        *value++ = '\0';
+        if (!dp_is_among(name, left_out))
+            dp_text_print(&line, " %s%s=%s", name[1] ? "--" : "-", name, dp_quote_word(heap, value));
+    }
+    return line.bytes ? line.bytes : "";
 }
 
 /* Names that no option has. */

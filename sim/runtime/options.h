@@ -3,6 +3,7 @@
 #pragma once
 
 #include "platform/change.h"
+#include "realm/compute.h"
 #include "realm/delay.h"
 #include "runtime/failure_log.h"
 #include "runtime/fault.h"
@@ -53,8 +54,10 @@ struct dp_options {
     const char *platform; /* null for a live job */
     struct dp_words simgrid_settings;
     struct dp_changes platform_changes;
-    bool starts_empty, measures_compute;
+    bool resumes;
+    enum dp_compute_mode compute;
     const char *compute_record, *compute_replay;
+    const char *invocation; /* what follows `doppel run` to run the job again, or null */
 };
 
 struct dp_option {
@@ -87,6 +90,10 @@ void dp_options_warn(const struct dp_options *options);
 
 /* Refuses options that contradict each other. */
 bool dp_options_check(const struct dp_options *options, struct dp_error *error);
+
+/* NAME=VALUE settings as options, each after a blank, less those that are named between the blanks of
+ * `left_out`. */
+const char *dp_settings_for_shell(struct dp_heap *heap, struct dp_words settings, const char *left_out);
 
 /* The settings, and the command if wanted, as one string that fits an environment variable; and back. */
 char *dp_options_encode(const struct dp_options *options, bool with_command);

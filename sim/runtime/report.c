@@ -13,6 +13,7 @@
 enum { REPORT_FORMAT = 1 };
 
 static const char *const outcome_names[] = {"completed", "failed", "deadlock", "timeout"};
+static const char *const compute_names[] = {"auto", "declared", "measured", "replayed"};
 static const char *const path_names[DP_PATH_COUNT] = {"self", "shm", "tcp", "network"};
 
 static uint64_t message_count(const struct dp_report *report)
@@ -128,6 +129,8 @@ static json_t *report_json(const struct dp_report *report)
         {"checkpoint_bytes", json_integer((json_int_t)report->traffic.checkpoint_bytes)},
         {"last_version", json_integer(report->last_version)},
         {"event_hash", report->is_simulated ? json_sprintf("%016" PRIx64, report->event_hash) : json_null()},
+        {"compute_mode",
+         report->is_simulated ? json_string(compute_names[report->compute_mode]) : json_null()},
         {"time", time_json(&report->time)},
         {"paths", paths_json(report)},
         {"faults", faults_json(report)},
@@ -212,6 +215,7 @@ struct dp_report dp_report_merge(const struct dp_report *jobs, size_t count, str
             whole.outcome = job->outcome;
             whole.exit_status = job->exit_status;
         }
+        whole.compute_mode = job->compute_mode > whole.compute_mode ? job->compute_mode : whole.compute_mode;
         whole.event_hash = dp_hash_add(whole.event_hash, job->event_hash);
         whole.queued += job->queued / (double)count;
         whole.nodes += job->nodes;
@@ -241,5 +245,7 @@ char *dp_report_summary(const struct dp_report *report, struct dp_heap *heap)
     list_count(&text, (uint64_t)report->checkpoints, "checkpoint");
     list_count(&text, (uint64_t)report->failures, "failure");
     list_count(&text, (uint64_t)report->restarts, "restart");
+    if (report->is_simulated)
+        dp_text_print(&text, "; computation %s", compute_names[report->compute_mode]);
     return text.bytes;
 }

@@ -36,6 +36,7 @@ struct dp_moments {
 struct dp_report {
     const char *name; /* or null */
     bool is_simulated;
+    enum dp_compute_mode compute_mode; /* if it is */
     uint64_t seed, event_hash;
     int ranks, nodes;
     enum dp_outcome outcome;

@@ -355,6 +355,8 @@ static int write_report(struct dp_run *run)
     if (run->machine->ops->busiest_links)
         report->link_count = run->machine->ops->busiest_links(run->machine, run->options->heap, report->links,
                                                               DP_REPORTED_LINKS);
+    if (run->machine->ops->compute_mode)
+        report->compute_mode = run->machine->ops->compute_mode(run->machine);
     if (report->is_simulated)
         report->event_hash =
             dp_hash_mix(dp_hash_add(report->event_hash, run->machine->ops->event_hash(run->machine)));

@@ -96,7 +96,8 @@ static bool make_trial(const struct dp_batch *batch, size_t row, struct dp_heap 
                        struct dp_error *error)
 {
     const size_t seeds = (size_t)batch->scenario->seed_count;
-    const struct dp_trial_key key = {row / seeds, (int)(row % seeds), batch->is_live, batch->is_fault_free};
+    const struct dp_trial_key key = {row / seeds, (int)(row % seeds), batch->is_live, batch->is_fault_free,
+                                     batch->may_measure};
     return dp_trial_make(heap, batch->scenario, key, trial, error) && name_traces(batch, row, trial, error) &&
            (!batch->adjust || batch->adjust(batch->context, row, trial, error));
 }

@@ -24,7 +24,7 @@ void dp_nurseries_close(struct dp_nurseries *nurseries);
 /* A trial for each point and seed of a scenario. Either callback may stop the batch by failing. */
 struct dp_batch {
     const struct dp_scenario *scenario;
-    bool is_live, is_fault_free;
+    bool is_live, is_fault_free, may_measure;
     int workers;         /* 0 for one for each processor, or for one in all if the runs are live */
     bool minds_memory;   /* and runs fewer at once where it is short; set when `workers` was 0 */
     const char *traces;  /* optional: the directory for traces, in place of the one that the job names */

@@ -11,7 +11,6 @@ struct dp_scenario dp_stand_in_scenario(struct dp_heap *heap)
     elements[CHECKPOINT].name = "checkpoint";
     dp_attribute_set(heap, &elements[JOB], "program", program);
     dp_attribute_set(heap, &elements[JOB], "args", "${checkpoint}");
-    dp_attribute_set(heap, &elements[JOB], "ignore-stored", "true");
     struct dp_scenario scenario = {
         .heap = heap,
         .path = program,

@@ -8,17 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A scenario's `args` reads quotes as a shell does. */
-const char *dp_quote_word(struct dp_heap *heap, const char *word)
-{
-    if (*word && !strpbrk(word, " \t\r\n'\"\\$`&|;<>()[]{}*?!#~"))
-        return word;
-    struct dp_text quoted = {.heap = heap};
-    for (; *word; word++)
-        dp_text_append(&quoted, *word == '\'' ? "'\"'\"'" : word, *word == '\'' ? 5 : 1);
-    return dp_format(heap, "'%s'", quoted.bytes ? quoted.bytes : "");
-}
-
 static char *name_of(struct dp_heap *heap, const char *assignment)
 {
     return dp_format(heap, "%.*s", (int)strcspn(assignment, "="), assignment);
@@ -138,14 +127,7 @@ bool dp_transcript_save(const struct dp_transcript *transcript, const char *path
 const char *dp_transcript_command(const struct dp_transcript *transcript, const char *tool)
 {
     struct dp_heap *heap = transcript->heap;
-    struct dp_text line = {.heap = heap};
-    dp_text_print(&line, "doppel run --ignore-stored");
-    for (size_t i = 0; i < transcript->settings.count; i++) {
-        const char *setting = transcript->settings.items[i], *name = name_of(heap, setting);
-        dp_text_print(&line, " %s%s=%s", name[1] ? "--" : "-", name, dp_quote_word(heap, value_of(setting)));
-    }
-    dp_text_print(&line, " %s", tool);
-    for (size_t i = 0; i < transcript->command.count; i++)
-        dp_text_print(&line, " %s", dp_quote_word(heap, transcript->command.items[i]));
-    return line.bytes;
+    return dp_format(heap, "doppel run --compute=declared%s %s%s",
+                     dp_settings_for_shell(heap, transcript->settings, ""), tool,
+                     dp_words_for_shell(heap, transcript->command));
 }

@@ -16,5 +16,3 @@ bool dp_transcript_save(const struct dp_transcript *transcript, const char *path
 
 /* For a shell: the same run, with `tool` in front of the program. */
 const char *dp_transcript_command(const struct dp_transcript *transcript, const char *tool);
-
-const char *dp_quote_word(struct dp_heap *heap, const char *word);

@@ -123,7 +123,8 @@ static bool take_job(const struct maker *maker, const struct dp_element *job)
     dp_words_add(maker->heap, &maker->job->command, program, strlen(program));
     for (size_t i = 0; i < job->attribute_count; i++) {
         const struct dp_attribute *attribute = &job->attributes[i];
-        if (strcmp(attribute->name, "program") == 0)
+        /* Version 1 of the format has ignore-stored, which asks for what every run does. */
+        if (dp_is_among(attribute->name, "program ignore-stored"))
             continue;
         if (strcmp(attribute->name, "args") == 0 ? !add_arguments(maker, attribute->value)
                                                  : !set_option(maker, attribute->name, attribute->value))
@@ -286,8 +287,12 @@ static bool share_machine(const struct maker *maker)
         return DP_FAIL(maker->error, "a scenario's jobs share the first one's platform");
     if (maker->job->vm && maker->trial->job_count > 1)
         return DP_FAIL(maker->error, "several jobs bring their own machine, and take no vm");
-    return !first->platform ||
-           (set_option(maker, "platform", first->platform) && set_option(maker, "ignore-stored", "true"));
+    if (!first->platform)
+        return true;
+    const bool keeps_compute =
+        maker->key.may_measure || maker->job->compute != DP_COMPUTE_AUTO || maker->job->compute_record;
+    return set_option(maker, "platform", first->platform) &&
+           (keeps_compute || set_option(maker, "compute", "declared"));
 }
 
 static bool make_job(const struct maker *maker, const struct dp_element *job)

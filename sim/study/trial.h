@@ -23,6 +23,7 @@ struct dp_trial_key {
     size_t point;
     int repetition; /* from 0; it is added to the job's seed */
     bool is_live, is_fault_free;
+    bool may_measure; /* otherwise --compute auto means declared, so that the run repeats exactly */
 };
 
 /* Everything in the trial comes from `heap`, and its paths are absolute. */

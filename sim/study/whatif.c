@@ -144,6 +144,7 @@ static bool run_trials(struct study *study, struct dp_error *error)
     const char *directory = study->whatif->directory;
     struct dp_batch batch = {.scenario = study->scenario,
                              .is_live = study->whatif->is_live,
+                             .may_measure = true,
                              .workers = study->whatif->workers,
                              .traces = directory,
                              .skips = skips,

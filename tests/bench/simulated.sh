@@ -23,7 +23,7 @@ measure() {
 calculate() { awk "BEGIN { print $1 }"; }
 
 # Each takes RANKS and STEPS.
-with_doppel() { measure doppel run -n "$1" --platform "${3:-$PLATFORM}" ./halo "$2" 1024; }
+with_doppel() { measure doppel run -n "$1" --compute declared --platform "${3:-$PLATFORM}" ./halo "$2" 1024; }
 with_smpi() { measure smpirun -np "$1" -platform "$PLATFORM" --cfg=smpi/simulate-computation:no ./halo.smpi "$2" 1024; }
 with_mailboxes() { measure ./mailboxes --cfg=network/model:CM02 "$PLATFORM" "$1" "$2" 1024; }
 

@@ -196,7 +196,7 @@ static void small_collectives_are_logarithmic(void **state)
         {"reduce_scatter 1",
          RANKS * (ROUNDS + 1) - 16}, /* 16 ranks read the same backwards, and keep theirs */
     };
-    const char *cluster = "--platform \"$PLATFORMS/cluster.xml\"";
+    const char *cluster = "--compute declared --platform \"$PLATFORMS/cluster.xml\"";
     const double idle = cost_of(cluster, RANKS, NULL, "nothing 0").time;
     const double hop =
         cost_of(cluster, 2, NULL, "bcast 1").time - cost_of(cluster, 2, NULL, "nothing 0").time;

@@ -56,10 +56,11 @@ static void a_split_costs_little_for_each_rank(void **state)
 {
     (void)state;
     const int ranks = soak(512, 16384);
-    assert_status(run("doppel run --platform \"$PLATFORMS/cluster.xml\" -n %d --report report.json "
-                      "\"$PROGRAMS/comm_churn\" 0",
-                      ranks),
-                  0);
+    assert_status(
+        run("doppel run --compute declared --platform \"$PLATFORMS/cluster.xml\" -n %d --report report.json "
+            "\"$PROGRAMS/comm_churn\" 0",
+            ranks),
+        0);
     assert_true(json_number_at("report.json", "bytes") < 200.0 * ranks);
 }
 

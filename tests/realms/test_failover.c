@@ -7,7 +7,7 @@
 
 #define HALO "\"$SHIPPED/halo\" "
 #define ORDERED "\"$PROGRAMS/mpi_ordered\" "
-#define CLUSTER "--platform cluster.xml"
+#define CLUSTER "--compute declared --platform cluster.xml"
 
 static struct result job(const char *options, const char *program)
 {
@@ -140,8 +140,8 @@ static void a_state_profile_cuts_the_first_rail(void **state)
                         "<host id='a' speed='1Gf'/><host id='b' speed='1Gf'/>"
                         "<link id='l' bandwidth='1GBps' latency='10us' state_file='l.txt'/>"
                         "<route src='a' dst='b'><link_ctn id='l'/></route></zone></platform>\n");
-    assert_in_order(job("--platform p.xml -n 2 --rails 2", ORDERED "5"), 2, 1);
-    assert_status(job("--platform p.xml -n 2", ORDERED "5"), 112);
+    assert_in_order(job("--compute declared --platform p.xml -n 2 --rails 2", ORDERED "5"), 2, 1);
+    assert_status(job("--compute declared --platform p.xml -n 2", ORDERED "5"), 112);
 }
 
 static void a_rail_is_as_fast_as_the_platform(void **state)

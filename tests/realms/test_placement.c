@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #define WHEREABOUTS "\"$PROGRAMS/whereabouts\""
-#define TWO_SOCKET "--platform \"$PLATFORMS/two-socket.xml\""
+#define TWO_SOCKET "--compute declared --platform \"$PLATFORMS/two-socket.xml\""
 
 /* Of the study in out/, a line for each run. */
 static const char *column(const char *name)

@@ -127,7 +127,7 @@ static void a_host_may_go_without_its_domain(void **state)
                "<platform version='4.1'><zone id='all' routing='Full'>"
                "<host id='a.org' speed='1Gf'/><host id='b.org' speed='1Gf'/><host id='b.net' speed='1Gf'/>"
                "</zone></platform>\n");
-    const char *command = "doppel run -n 1 --platform two.xml --fault";
+    const char *command = "doppel run -n 1 --compute declared --platform two.xml --fault";
     const struct result result = run("%s 'crash host=a at=1' \"$PROGRAMS/misbehave\" linger", command);
     assert_status(result, 112);
     assert_contains(result.err, "a.org crashed");

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ON_PLATFORM "doppel run --platform p.xml "
+#define ON_PLATFORM "doppel run --compute declared --platform p.xml "
 
 #define LATENCY 100e-6
 #define BANDWIDTH 100e6

@@ -5,8 +5,9 @@
 
 static const char *report_of(int ranks, const char *way)
 {
-    const struct result result =
-        run("doppel run -n %d --platform \"$PLATFORMS/cluster.xml\" \"$PROGRAMS/stuck\" %s", ranks, way);
+    const struct result result = run(
+        "doppel run -n %d --compute declared --platform \"$PLATFORMS/cluster.xml\" \"$PROGRAMS/stuck\" %s",
+        ranks, way);
     assert_status(result, 111);
     assert_contains(result.err, "doppel: deadlock at ");
     return result.err;

@@ -160,7 +160,7 @@ static void a_bad_record_is_refused(void **state)
         const char *contents, *cause;
     } records[] = {
         {"", "is not a compute record"},
-        {"doppel compute record 2\nend\n", "of version 2"},
+        {"doppel compute record 3\nend\n", "of version 3"},
         {"doppel compute record 1\n0 15", "is cut short"},
         {"doppel compute record 1\n0\nend\n", "times:2: expected a rank and"},
         {"doppel compute record 1\n0 1\n0 -1\nend\n", "times:3: "},

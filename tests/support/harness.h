@@ -17,7 +17,7 @@
 /* Options of `doppel run` for each way to run a job, on one node unless --nodes follows. */
 #define LIVE_SHM "--transport shm,tcp"
 #define LIVE_TCP "--transport tcp"
-#define SIMULATED "--platform \"$PLATFORMS/fat-tree.xml\""
+#define SIMULATED "--compute declared --platform \"$PLATFORMS/fat-tree.xml\""
 
 /* Strings from this header last until the test ends. */
 struct result {

@@ -251,6 +251,16 @@ static uint64_t machine_event_hash(struct dp_machine *machine)
     return dp_hash_mix(world_of(machine)->event_hash);
 }
 
+static enum dp_compute_mode machine_compute_mode(struct dp_machine *machine)
+{
+    return dp_guests_compute_mode(world_of(machine)->guests);
+}
+
+static bool machine_end_compute(struct dp_machine *machine, int copy, struct dp_error *error)
+{
+    return dp_guests_end_compute(world_of(machine)->guests, copy, error);
+}
+
 static const struct dp_process *machine_inspect(struct dp_machine *machine, struct dp_task *task)
 {
     (void)machine;
@@ -320,6 +330,8 @@ static const struct dp_machine_ops machine_ops = {
     .stop = machine_stop,
     .close = machine_close,
     .event_hash = machine_event_hash,
+    .compute_mode = machine_compute_mode,
+    .end_compute = machine_end_compute,
     .inspect = machine_inspect,
     .locate = machine_locate,
     .check_outage = machine_check_outage,

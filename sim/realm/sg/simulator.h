@@ -23,9 +23,9 @@ struct dp_simulation {
     const struct dp_delay *delays;
     size_t delay_count;
     const struct dp_transport *const *transports; /* for every rank */
-    bool starts_empty;          /* the store does not show the real file system's checkpoints */
-    bool measures_compute;      /* CPU time between calls counts as simulated time */
-    const char *compute_record; /* where to record those times, or null */
+    bool resumes;                                 /* the store shows the real file system's checkpoints */
+    enum dp_compute_mode compute;
+    const char *compute_record; /* where to record the measured times, or null */
     const char *compute_replay; /* a record to take them from instead, or null */
     const char *loan_directory; /* to create if files are lent to ranks */
 };

@@ -40,7 +40,6 @@ struct dp_guests *dp_guests_open(const struct dp_simulation *simulation, struct 
 
 void dp_guests_close(struct dp_guests *guests)
 {
-    dp_meter_close(guests);
     dp_console_close(guests);
     free_guests(guests);
 }
@@ -92,7 +91,7 @@ struct dp_ending dp_guest_run(struct dp_guest *guest)
         dp_guest_resume(guest);
         dp_clock_start(guest);
         dp_console_attach(guest);
-        dp_meter_attach(guest);
+        dp_meter_restart(guest);
         dp_guest_start(guest);
     }
     dp_sanitizer_forget_frames();
@@ -114,6 +113,7 @@ void dp_guest_suspend(struct dp_guest *guest)
         return;
     dp_running_guest = NULL;
     guest->saved_errno = errno;
+    dp_meter_suspend(guest);
     dp_loans_return(&guest->program->loans);
     guest->saved_exceptions = *guest->thread_exceptions;
     *guest->thread_exceptions = (struct dp_cxx_exceptions){0};
@@ -136,8 +136,7 @@ void dp_guest_resume(struct dp_guest *guest)
         enter_directory(guest->directory);
     if (guest->program->switches_rounding)
         fesetenv(&guest->rounding);
-    if (guest->guests->measures_compute)
-        dp_meter_restart(guest);
+    dp_meter_resume(guest);
     *guest->thread_exceptions = guest->saved_exceptions;
     errno = guest->saved_errno;
     dp_self = guest->process;

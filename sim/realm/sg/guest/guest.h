@@ -12,7 +12,11 @@ struct dp_guest;
  * runs. Null if the program cannot be simulated. */
 struct dp_guests *dp_guests_open(const struct dp_simulation *simulation, struct dp_error *error);
 
-/* After the last guest is destroyed. Says what the user should know about the run as a whole. */
+/* As the machine's operations of these names. */
+enum dp_compute_mode dp_guests_compute_mode(const struct dp_guests *guests);
+bool dp_guests_end_compute(struct dp_guests *guests, int copy, struct dp_error *error);
+
+/* After the last guest is destroyed. */
 void dp_guests_close(struct dp_guests *guests);
 
 /* The program at `path`, which is loaded beside the others the first time. A null path is the first program.

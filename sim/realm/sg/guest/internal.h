@@ -29,7 +29,7 @@ struct dp_guest_program {
     struct dp_image **images; /* a guest has a copy of each; other programs may use some of them too */
     size_t image_count;
     struct dp_loans loans;
-    bool uses_iostreams, switches_rounding;
+    bool uses_iostreams, switches_rounding, declares_compute;
 };
 
 struct dp_guests {
@@ -46,7 +46,7 @@ struct dp_guests {
 
     struct dp_console *console;
     struct dp_meter *meter;
-    bool has_started, measures_compute;
+    bool has_started;
 
     /* False once it is in doubt which blocks are a guest's: a leak is better than a wrong free. */
     bool reclaims_memory;
@@ -90,6 +90,12 @@ struct dp_guest {
         double last_flush;
         int flushes; /* since the clock came to `last_flush` */
     } clock;
+
+    /* meter.c */
+    struct {
+        bool is_measured, is_in_call;
+        int64_t elapsed; /* of this stretch, before the guest was last suspended */
+    } meter;
 
     /* console.c */
     struct dp_standard_stream {
@@ -147,9 +153,9 @@ void dp_clock_count_flush(struct dp_guest *guest);
 
 /* meter.c */
 bool dp_meter_open(struct dp_guests *guests, const struct dp_simulation *simulation, struct dp_error *error);
-void dp_meter_close(struct dp_guests *guests);
 void dp_meter_hook(struct dp_guest *guest); /* as the guest is made, before any tracer */
-void dp_meter_attach(struct dp_guest *guest);
+void dp_meter_suspend(struct dp_guest *guest);
+void dp_meter_resume(struct dp_guest *guest);
 void dp_meter_detach(struct dp_guest *guest);
 
 /* A stretch of the program's computing starts now; or ends now, and its simulated time passes. */

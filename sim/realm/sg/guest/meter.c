@@ -1,10 +1,12 @@
-/* The program's real computation. With --compute measured a stopwatch turns it into simulated time. Otherwise
- * it is only sampled, a hundred times a second, to warn when much of it goes uncounted. */
+/* The program's real computation, in stretches between its calls. Where it is measured, a stopwatch turns it
+ * into simulated time. Otherwise it is only sampled, a hundred times a second, to tell when much of it goes
+ * uncounted. */
 #include "realm/sg/guest/internal.h"
 
 #include "realm/sg/guest/record.h"
 
 #include <signal.h>
+#include <string.h>
 #include <sys/time.h>
 #include <time.h>
 
@@ -15,13 +17,14 @@ enum { SAMPLES_PER_SECOND = 100, MICROSECONDS = 1000000, NANOSECONDS = 100000000
 #define NOTABLE_SHARE 0.1
 
 struct dp_meter {
+    enum dp_compute_mode wanted;
+    bool has_measured, has_declared, is_sampling;
     double reference_speed;
     int64_t stretch_start;
     int64_t reading_time; /* of the stopwatch itself, which every stretch includes */
     struct dp_recorder *recorder;
     struct dp_replay *replay;
 
-    const struct dp_object *mathematics; /* libm, whose time is the program's */
     volatile sig_atomic_t samples;
     double rank_seconds; /* simulated, over all guests */
 };
@@ -33,75 +36,86 @@ static int64_t cpu_nanoseconds(void)
     return (int64_t)time.tv_sec * NANOSECONDS + time.tv_nsec;
 }
 
+void dp_meter_resume(struct dp_guest *guest)
+{
+    if (guest->meter.is_measured)
+        guest->guests->meter->stretch_start = cpu_nanoseconds();
+}
+
+static void add_lap(struct dp_guest *guest)
+{
+    const struct dp_meter *meter = guest->guests->meter;
+    const int64_t lap =
+        guest->meter.is_measured ? cpu_nanoseconds() - meter->stretch_start - meter->reading_time : 0;
+    guest->meter.elapsed += lap > 0 ? lap : 0;
+}
+
+void dp_meter_suspend(struct dp_guest *guest)
+{
+    if (!guest->meter.is_in_call)
+        add_lap(guest);
+}
+
 void dp_meter_restart(struct dp_guest *guest)
 {
-    guest->guests->meter->stretch_start = cpu_nanoseconds();
+    guest->meter.elapsed = 0;
+    dp_meter_resume(guest);
+}
+
+static void pass(struct dp_guest *guest, struct dp_charge charge)
+{
+    struct dp_process *self = guest->process;
+    const struct dp_meter *meter = guest->guests->meter;
+    if (meter->recorder)
+        dp_recorder_add(meter->recorder, self->rank, charge);
+    if (charge.nanoseconds > 0)
+        self->realm->compute(self, (double)charge.nanoseconds / NANOSECONDS * meter->reference_speed);
+}
+
+static void replay_stretch(struct dp_guest *guest)
+{
+    struct dp_charge charge;
+    do {
+        struct dp_error error;
+        if (!dp_replay_take(guest->guests->meter->replay, guest->process->rank, &charge, &error))
+            dp_abort(guest->process, DP_EXIT_USAGE, "%s", error.text);
+        pass(guest, charge);
+    } while (charge.is_continued);
 }
 
 void dp_meter_charge(struct dp_guest *guest)
 {
-    if (!guest->guests->measures_compute)
-        return;
-    struct dp_process *self = guest->process;
-    struct dp_meter *meter = guest->guests->meter;
-    int64_t nanoseconds = cpu_nanoseconds() - meter->stretch_start - meter->reading_time;
-    nanoseconds = nanoseconds > 0 ? nanoseconds : 0;
-    struct dp_error error;
-    if (meter->replay && !dp_replay_take(meter->replay, self->rank, &nanoseconds, &error))
-        dp_abort(self, DP_EXIT_USAGE, "%s", error.text);
-    if (meter->recorder)
-        dp_recorder_add(meter->recorder, self->rank, nanoseconds);
-    self->realm->compute(self, (double)nanoseconds / NANOSECONDS * meter->reference_speed);
+    add_lap(guest);
+    if (guest->guests->meter->replay)
+        replay_stretch(guest);
+    else
+        pass(guest, (struct dp_charge){.nanoseconds = guest->meter.elapsed});
     dp_meter_restart(guest);
 }
 
 static void on_call(struct dp_process *self)
 {
-    (void)self;
-    dp_meter_charge(dp_running_guest);
+    struct dp_guest *guest = dp_running_guest;
+    struct dp_meter *meter = guest->guests->meter;
+    guest->meter.is_in_call = true;
+    dp_meter_charge(guest);
+    if (meter->is_sampling && !meter->has_declared)
+        meter->has_declared = self->call && strcmp(self->call, "doppel_compute") == 0;
 }
 
 static void on_return(struct dp_process *self)
 {
     (void)self;
+    dp_running_guest->meter.is_in_call = false;
     dp_meter_restart(dp_running_guest);
 }
 
-void dp_meter_hook(struct dp_guest *guest)
-{
-    if (guest->guests->measures_compute) {
-        guest->process->on_call = on_call;
-        guest->process->on_return = on_return;
-    }
-}
-
-void dp_meter_attach(struct dp_guest *guest)
-{
-    if (guest->guests->measures_compute)
-        dp_meter_restart(guest);
-}
-
-void dp_meter_detach(struct dp_guest *guest)
-{
-    guest->guests->meter->rank_seconds += guest->process->realm->now(guest->process) - guest->clock.started;
-}
-
-static void take_sample(int number, siginfo_t *details, void *context)
+static void take_sample(int number)
 {
     (void)number;
-    (void)details;
-    const mcontext_t *registers = &((const ucontext_t *)context)->uc_mcontext;
-#if defined(__x86_64__)
-    const uintptr_t instruction = (uintptr_t)registers->gregs[REG_RIP];
-#else
-    const uintptr_t instruction = registers->pc;
-#endif
-    if (!dp_running_guest)
-        return;
-    struct dp_meter *meter = dp_running_guest->guests->meter;
-    if (dp_program_contains(dp_running_guest->program->imports.objects, instruction) ||
-        (meter->mathematics && dp_object_contains(meter->mathematics, instruction)))
-        meter->samples++;
+    const struct dp_guest *guest = dp_running_guest;
+    if (guest && !guest->meter.is_in_call && !guest->meter.is_measured)
+        guest->guests->meter->samples++;
 }
 
 static void sample_every(suseconds_t microseconds)
@@ -110,13 +124,29 @@ static void sample_every(suseconds_t microseconds)
     setitimer(ITIMER_VIRTUAL, &(struct itimerval){period, period}, NULL);
 }
 
-static void start_sampling(struct dp_meter *meter, const struct dp_objects *objects)
+static void start_sampling(struct dp_meter *meter)
 {
-    meter->mathematics = dp_objects_find(objects, "libm.so*");
-    const struct sigaction action = {.sa_sigaction = take_sample,
-                                     .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+    const struct sigaction action = {.sa_handler = take_sample, .sa_flags = SA_ONSTACK | SA_RESTART};
     sigaction(SIGVTALRM, &action, NULL);
     sample_every(MICROSECONDS / SAMPLES_PER_SECOND);
+    meter->is_sampling = true;
+}
+
+void dp_meter_hook(struct dp_guest *guest)
+{
+    struct dp_meter *meter = guest->guests->meter;
+    guest->meter.is_measured = meter->wanted == DP_COMPUTE_MEASURED ||
+                               (meter->wanted == DP_COMPUTE_AUTO && !guest->program->declares_compute);
+    meter->has_measured |= guest->meter.is_measured;
+    if (!guest->meter.is_measured && !meter->replay && !meter->is_sampling)
+        start_sampling(meter);
+    guest->process->on_call = on_call;
+    guest->process->on_return = on_return;
+}
+
+void dp_meter_detach(struct dp_guest *guest)
+{
+    guest->guests->meter->rank_seconds += guest->process->realm->now(guest->process) - guest->clock.started;
 }
 
 static int64_t time_a_reading(void)
@@ -134,31 +164,41 @@ bool dp_meter_open(struct dp_guests *guests, const struct dp_simulation *simulat
 {
     struct dp_meter *meter = guests->meter = DP_NEW(&guests->heap, struct dp_meter);
     meter->reference_speed = simulation->params->compute_reference_speed;
-    guests->measures_compute = simulation->measures_compute || simulation->compute_replay;
-    if (guests->measures_compute)
-        meter->reading_time = time_a_reading();
-    if (simulation->compute_replay)
+    meter->wanted = simulation->compute_replay ? DP_COMPUTE_REPLAYED : simulation->compute;
+    if (meter->wanted == DP_COMPUTE_DECLARED)
+        return true;
+    if (meter->wanted == DP_COMPUTE_REPLAYED)
         return (meter->replay = dp_replay_open(simulation->compute_replay, error));
-    if (simulation->compute_record)
-        return (meter->recorder = dp_recorder_open(simulation->compute_record, error));
-    if (!guests->measures_compute)
-        start_sampling(meter, dp_program_objects());
+    meter->reading_time = time_a_reading();
+    return (meter->recorder = dp_recorder_open(simulation->compute_record, error));
+}
+
+enum dp_compute_mode dp_guests_compute_mode(const struct dp_guests *guests)
+{
+    const struct dp_meter *meter = guests->meter;
+    return meter->replay         ? DP_COMPUTE_REPLAYED
+           : meter->has_measured ? DP_COMPUTE_MEASURED
+                                 : DP_COMPUTE_DECLARED;
+}
+
+/* It gives no figure, which would differ from run to run. */
+static bool check_uncounted(const struct dp_meter *meter, struct dp_error *error)
+{
+    const double uncounted = (double)meter->samples / SAMPLES_PER_SECOND;
+    if (uncounted < NOTABLE_SECONDS || uncounted <= NOTABLE_SHARE * meter->rank_seconds)
+        return true;
+    if (meter->wanted == DP_COMPUTE_AUTO && !meter->has_declared && !meter->has_measured)
+        return DP_FAIL(error, "the makespan leaves out much computation, since the program is linked to "
+                              "doppel_compute() and never called it: give --compute measured, or declared");
+    dp_say("warning: much real computation went uncounted and took no simulated time: "
+           "use --compute measured, or declare it with doppel_compute()");
     return true;
 }
 
-void dp_meter_close(struct dp_guests *guests)
+bool dp_guests_end_compute(struct dp_guests *guests, int copy, struct dp_error *error)
 {
-    struct dp_meter *meter = guests->meter;
-    struct dp_error error;
-    if (meter->recorder && !dp_recorder_close(meter->recorder, &error))
-        dp_say("warning: %s", error.text);
-    if (meter->replay && !dp_replay_close(meter->replay, &error))
-        dp_say("warning: %s", error.text);
-
-    /* It gives no figure, which would differ from run to run. */
+    const struct dp_meter *meter = guests->meter;
     sample_every(0);
-    const double uncounted = (double)meter->samples / SAMPLES_PER_SECOND;
-    if (uncounted >= NOTABLE_SECONDS && uncounted > NOTABLE_SHARE * meter->rank_seconds)
-        dp_say("warning: much real computation went uncounted and took no simulated time: "
-               "use --compute measured, or declare it with doppel_compute()");
+    return (!meter->recorder || dp_recorder_close(meter->recorder, copy, error)) &&
+           (!meter->replay || dp_replay_close(meter->replay, error)) && check_uncounted(meter, error);
 }

@@ -60,6 +60,7 @@ static bool make_ready(struct dp_guest_program *program, const struct dp_imports
     program->switches_rounding = dp_program_imports(imports, "feset*") ||
                                  dp_program_imports(imports, "fe*except") ||
                                  dp_program_imports(imports, "_gfortran_set_*");
+    program->declares_compute = dp_program_imports(imports, "doppel_compute");
     program->uses_iostreams =
         dp_program_imports(imports, "_ZSt3cin") || dp_program_imports(imports, "_ZSt4c???");
 

@@ -108,7 +108,7 @@ bool dp_storage_describe_shared(const struct dp_world *world, int first_host, st
     shared->write_bandwidth = params.storage_shared_write;
     shared->latency = params.storage_shared_latency;
     shared->volume.capacity = (uint64_t)params.storage_shared_capacity;
-    shared->volume.shows_real_files = !world->simulation.starts_empty;
+    shared->volume.shows_real_files = world->simulation.resumes;
     shared->host = DP_NO_HOST;
 
     struct dp_disk_facts facts = {0};
@@ -157,7 +157,7 @@ static bool add_site(struct dp_storage *storage, int node, struct dp_error *erro
     struct dp_volume *volume = &site->local.volume;
     dp_volume_init(volume, &storage->pool);
     /* What a live run left on a node is not on the spare that takes over from it. */
-    volume->shows_real_files = !world->simulation.starts_empty && world->job->facts.incarnation == 0;
+    volume->shows_real_files = world->simulation.resumes && world->job->facts.incarnation == 0;
     volume->node_directory = dp_format(&world->heap, "/node-%d", node);
     return dp_storage_describe_local(world, host, &site->local, error);
 }
