@@ -5,106 +5,73 @@
 #include <iconv.h>
 #include <string.h>
 
-struct replacement {
-    const char *typed, *meant; /* the second is never the longer */
-};
+#define UTF8_MARK "\ufeff"
 
-static const struct replacement line_marks[] = {
-    {"\r\r\n", "\n"}, {"\r\n", "\n"}, {"\r", "\n"}, {"\ufeff", ""}};
-
-static const struct replacement lookalikes[] = {
-    {"\u200b", ""},  {"\u00a0", " "}, {"\u202f", " "}, {"\u201c", "\""}, {"\u201d", "\""},
-    {"\u2018", "'"}, {"\u2019", "'"}, {"\u2212", "-"}, {"\x1a", ""},
-};
-
-static void replace_all(struct dp_text *text, const struct replacement *table, size_t count)
+static bool convert_utf16(struct dp_text *text)
 {
-    char *to = text->bytes;
-    for (const char *from = text->bytes; *from;) {
-        size_t i = 0;
-        while (i < count && !(*from == *table[i].typed && dp_has_prefix(from, table[i].typed)))
-            i++;
-        if (i == count) {
-            *to++ = *from++;
-        } else {
-            to = mempcpy(to, table[i].meant, strlen(table[i].meant));
-            from += strlen(table[i].typed);
-        }
-    }
-    *to = '\0';
-    text->length = (size_t)(to - text->bytes);
-}
-
-static bool is_ascii(const struct dp_text *text)
-{
-    unsigned char seen = 0;
-    for (size_t i = 0; i < text->length; i++)
-        seen |= (unsigned char)text->bytes[i];
-    return seen < 0x80;
-}
-
-/* Leaves the text as it is on failure. */
-static bool convert(struct dp_text *text, const char *encoding)
-{
-    iconv_t converter = iconv_open("UTF-8", encoding);
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
     if (converter == (iconv_t)-1)
         return false;
-    struct dp_text converted = {.heap = text->heap};
-    char *rest = text->bytes, chunk[4096];
-    size_t left = text->length, made;
-    do {
-        char *end = chunk;
-        size_t room = sizeof chunk;
-        iconv(converter, &rest, &left, &end, &room);
-        made = (size_t)(end - chunk);
-        dp_text_append(&converted, chunk, made);
-    } while (left > 0 && made > 0);
+    const size_t capacity = 2 * text->length;
+    char *converted = dp_alloc(text->heap, capacity), *from = text->bytes, *to = converted;
+    size_t left = text->length, room = capacity;
+    iconv(converter, &from, &left, &to, &room);
     iconv_close(converter);
-    dp_free(left == 0 ? text->bytes : converted.bytes);
-    if (left == 0)
-        *text = converted;
+    dp_free(text->bytes);
+    *text = (struct dp_text){text->heap, converted, capacity - room, capacity};
     return left == 0;
 }
 
-/* By its mark, or by the zero that goes with a first letter. Null if it is not. */
-static const char *kind_of_utf16(const struct dp_text *text)
+/* A file that has been through Windows twice has "\r\r\n". */
+static void unify_line_ends(char *text)
 {
-    const unsigned char *start = (const unsigned char *)text->bytes;
-    if (text->length < 2)
-        return NULL;
-    if ((start[0] == 0xff && start[1] == 0xfe) || (start[0] && !start[1]))
-        return "UTF-16LE";
-    return (start[0] == 0xfe && start[1] == 0xff) || (!start[0] && start[1]) ? "UTF-16BE" : NULL;
-}
-
-bool dp_text_decode(struct dp_text *text, const char *legacy_encoding, const char *path,
-                    struct dp_error *error)
-{
-    const char *utf16 = kind_of_utf16(text);
-    const bool is_decoded = utf16 ? convert(text, utf16)
-                                  : is_ascii(text) || convert(text, "UTF-8") ||
-                                        (legacy_encoding && convert(text, legacy_encoding)) ||
-                                        convert(text, "WINDOWS-1252");
-    if (!is_decoded || strlen(text->bytes) != text->length)
-        return DP_FAIL(error, "%s is not a text file", path);
-    replace_all(text, line_marks, DP_COUNT_OF(line_marks));
-    return true;
+    char *to = text;
+    for (const char *from = text; *from; from++) {
+        if (*from != '\r')
+            *to++ = *from;
+        else if (from[1] != '\n' && !dp_has_prefix(from + 1, "\r\n"))
+            *to++ = '\n';
+    }
+    *to = '\0';
 }
 
 char *dp_read_lines(struct dp_heap *heap, const char *path, size_t limit, struct dp_error *error)
 {
     struct dp_text text = {.heap = heap};
-    if (!dp_read_file(path, limit, &text, error) || !dp_text_decode(&text, NULL, path, error))
+    if (!dp_read_file(path, limit, &text, error))
         return NULL;
-    replace_all(&text, lookalikes, DP_COUNT_OF(lookalikes));
+    const bool is_utf16 = dp_has_prefix(text.bytes, "\xff\xfe") || dp_has_prefix(text.bytes, "\xfe\xff");
+    if ((is_utf16 && !convert_utf16(&text)) || strlen(text.bytes) != text.length) {
+        dp_error_set(error, "%s is not a text file, or is UTF-16 with no byte order mark; save it as UTF-8",
+                     path);
+        return NULL;
+    }
+    if (dp_has_prefix(text.bytes, UTF8_MARK))
+        dp_text_drop(&text, strlen(UTF8_MARK));
+    unify_line_ends(text.bytes);
     return text.bytes;
+}
+
+/* Of the blank that `text` starts with, or 0. Web pages and word processors leave the last three. */
+static size_t blank_length(const char *text)
+{
+    static const char *const blanks[] = {" ", "\t", "\f", "\v", "\r", "\n", "\u00a0", "\u200b", "\u202f"};
+    for (size_t i = 0; i < DP_COUNT_OF(blanks); i++)
+        if (*text == *blanks[i] && dp_has_prefix(text, blanks[i]))
+            return strlen(blanks[i]);
+    return 0;
 }
 
 char *dp_trim(char *text)
 {
-    static const char blanks[] = " \t\f\v\r\n";
-    text += strspn(text, blanks);
-    for (size_t length = strlen(text); length > 0 && strchr(blanks, text[length - 1]);)
-        text[--length] = '\0';
+    while (blank_length(text))
+        text += blank_length(text);
+    char *end = text;
+    for (char *next = text; *next;) {
+        const size_t blank = blank_length(next);
+        next += blank ? blank : 1;
+        end = blank ? end : next;
+    }
+    *end = '\0';
     return text;
 }

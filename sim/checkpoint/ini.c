@@ -25,6 +25,10 @@ char *dp_ini_value(const char *typed, bool is_path, struct dp_heap *heap, struct
         *end = '\0';
         return value + 1;
     }
+    if (dp_has_prefix(value, "\u201c") || dp_has_prefix(value, "\u201e") || dp_has_prefix(value, "\u2018")) {
+        dp_error_set(error, "%s starts with a typographic quote; put plain quotes around the value", value);
+        return NULL;
+    }
     char *comment = strpbrk(value, "#;");
     while (is_path && comment && comment != value && !strchr(BLANKS, comment[-1]))
         comment = strpbrk(comment + 1, "#;");

@@ -1,7 +1,6 @@
 #include "xml/document.h"
 
 #include "base/files.h"
-#include "base/textfile.h"
 
 #include <libxml/entities.h>
 #include <libxml/parser.h>
@@ -133,8 +132,8 @@ static bool copy_element(struct reader *reader, const xmlNode *node, long line, 
     return true;
 }
 
-/* XML forbids "--" in a comment, but people draw with it and SimGrid lets them. */
-static void mend_comments(char *text)
+/* SimGrid lets a comment hold anything, where XML forbids "--" and bytes outside the declared encoding. */
+static void blank_comments(char *text)
 {
     for (char *start = text, *end; (start = strchr(start, '<')); start++) {
         if (!dp_has_prefix(start, "<!--"))
@@ -142,39 +141,29 @@ static void mend_comments(char *text)
         if (!(end = strstr(start + strlen("<!--"), "-->")))
             return;
         for (start += strlen("<!--"); start < end; start++)
-            if (*start == '-')
+            if (*start != '\n')
                 *start = ' ';
     }
-}
-
-static const char *declared_encoding(struct dp_heap *heap, const char *text)
-{
-    const char *name = memmem(text, strcspn(text, ">"), "encoding=", strlen("encoding="));
-    if (!name || !name[strlen("encoding=")])
-        return NULL;
-    name += strlen("encoding='");
-    return dp_format(heap, "%.*s", (int)strcspn(name, "'\""), name);
 }
 
 bool dp_document_read(struct dp_heap *heap, const char *path, size_t limit, struct dp_element *root,
                       struct dp_error *error)
 {
     struct dp_text contents = {.heap = heap};
-    if (!dp_read_file(path, limit, &contents, error) ||
-        !dp_text_decode(&contents, declared_encoding(heap, contents.bytes), path, error))
+    if (!dp_read_file(path, limit, &contents, error))
         return false;
     struct reader reader = {.heap = heap, .path = path, .error = error};
     char *text = contents.bytes;
-    for (; *text && strchr(" \t\n", *text); text++)
+    for (; *text && strchr(" \t\r\n", *text); text++)
         reader.lines_skipped += *text == '\n';
-    if (!*text)
+    const size_t length = contents.length - (size_t)(text - contents.bytes);
+    if (length == 0)
         return DP_FAIL(error, "%s is empty", path);
-    mend_comments(text);
+    blank_comments(text);
 
     /* With neither XML_PARSE_NOENT nor XML_PARSE_DTDLOAD, libxml2 opens nothing. */
     xmlSetStructuredErrorFunc(&reader, note_complaint);
-    xmlDoc *document = xmlReadMemory(text, (int)strlen(text), NULL, NULL,
-                                     XML_PARSE_NONET | XML_PARSE_BIG_LINES | XML_PARSE_IGNORE_ENC);
+    xmlDoc *document = xmlReadMemory(text, (int)length, NULL, NULL, XML_PARSE_NONET | XML_PARSE_BIG_LINES);
     xmlSetStructuredErrorFunc(NULL, NULL);
     dp_free(contents.bytes);
     const xmlNode *top = document ? xmlDocGetRootElement(document) : NULL;

@@ -21,7 +21,7 @@ void dp_markup_text(struct dp_text *markup, const char *text)
                                 (code > 0xffff && code <= 0x10ffff);
         if (code == '\n' || code == '\t' || code == '\r') {
             dp_text_print(markup, "&#%d;", code);
-        } else if (!is_allowed || length != length_of(code)) {
+        } else if (!is_allowed || length != length_of(code) || dp_continues_a_character(*text)) {
             dp_text_append(markup, "?", 1);
             length = 1;
         } else if (strchr(special, *text)) {

@@ -3,6 +3,12 @@
 
 #include "base/text.h"
 
+/* In UTF-8, where text may not be cut before such a byte. */
+static inline bool dp_continues_a_character(char byte)
+{
+    return (byte & 0xc0) == 0x80;
+}
+
 /* Appends text that stays text, within an element or between double quotes. A program may print anything, so
  * what XML cannot hold becomes '?'. */
 void dp_markup_text(struct dp_text *markup, const char *text);

@@ -35,7 +35,7 @@ static void files_are_read_as_people_mean_them(void **state)
         "persistent_interval = 1.5min",
         "[veloc] ; all\r  MODE: Async\r\tscratch: '/s p#1'\r meta:/m/ # sums\r chksum: \"On\" ; yes\r"
         " Max_Versions : 3#three\r persistent_interval: 90s\r",
-        "; a\n# b\n\nmode\u00a0=\u00a0async;\nscratch = \u201c/s p#1\u201d\nmeta = /m\nchksum = YES;x\n"
+        "; a\n# b\n\nmode\u00a0=\u00a0async;\nscratch = \u00a0/s p#1\nmeta = /m\nchksum = YES;x\n"
         "max_versions = 3\npersistent_interval = 90\npersistent =\n",
     };
     for (size_t i = 0; i < DP_COUNT_OF(spellings); i++) {
@@ -44,6 +44,16 @@ static void files_are_read_as_people_mean_them(void **state)
         assert_string_equal(config.meta, "/m");
         assert_true(config.mode == DP_MODE_ASYNC && config.chksum && !config.persistent);
         assert_true(config.max_versions == 3 && config.persistent_interval == 90);
+    }
+}
+
+static void a_path_keeps_its_bytes(void **state)
+{
+    (void)state;
+    static const char *const paths[] = {"/last year\u2019s \u201cruns\u201d", "/a\u00a0b\u22121", "/caf\351"};
+    for (size_t i = 0; i < DP_COUNT_OF(paths); i++) {
+        assert_string_equal(read_config(text(SYNC "scratch = %s\n", paths[i])), "");
+        assert_string_equal(config.scratch, paths[i]);
     }
 }
 
@@ -62,6 +72,8 @@ static void mistakes_are_named_with_their_line(void **state)
         {"redundancy = rs\nparity = 8", "app.cfg:4: parity (8) must be less than group_size (8)"},
         {"persistent p", "app.cfg:3: 'persistent p' is not of the form KEY = VALUE"},
         {"persistent = \"p", "app.cfg:3: persistent: \"p lacks its closing quote"},
+        {"persistent = \u201cp\u201d",
+         "app.cfg:3: persistent: \u201cp\u201d starts with a typographic quote"},
         {"persistent = s/", "app.cfg:3: 'persistent' and 'scratch' must be different"},
         {"chksum = true", "app.cfg:3: chksum needs 'meta'"},
     };
@@ -128,6 +140,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(defaults_are_velocs),
         TEST(files_are_read_as_people_mean_them),
+        TEST(a_path_keeps_its_bytes),
         TEST(mistakes_are_named_with_their_line),
         TEST(minus_one_turns_a_level_off),
         TEST_IN_BOTH_REALMS(keys_without_effect_are_told_once),

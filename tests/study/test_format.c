@@ -69,8 +69,13 @@ static void saved_forms_are_read(void **state)
                             "<scenario name='caf\351' xmlns:xsi='http://www.w3.org/2001/XMLSchema-instance'\n"
                             "xsi:noNamespaceSchemaLocation='s.xsd'><job " HALO " args='1 8'/></scenario>");
     assert_contains(run("doppel test plain.xml").out, "ok    caf\303\251");
-    assert_contains(run("iconv -f LATIN1 -t UTF-16 plain.xml >wide.xml; doppel test wide.xml").out,
-                    "ok    caf\303\251");
+    assert_contains(
+        run("sed '1d; s/ISO-8859-1/UTF-16/; s/ -- / /' plain.xml | iconv -f LATIN1 -t UTF-16 >wide.xml; "
+            "doppel test wide.xml")
+            .out,
+        "ok    caf\303\251");
+    assert_refused(run("sed -i 's/ encoding=[^?]*//' plain.xml; doppel test plain.xml"),
+                   "plain.xml:3: not well-formed XML: Input is not proper UTF-8");
 }
 
 int main(void)
