@@ -5,6 +5,7 @@ pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(LIBCRYPTO REQUIRED libcrypto) # only its headers: it is loaded on demand
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+find_library(CSV_LIBRARY csv REQUIRED)
 
 # EXPORTS names a version script in cmake/exports. Calls within the library bind at link time.
 function(doppel_link_library name exports)
@@ -31,7 +32,7 @@ doppel_sources(sources sim/base sim/realm sim/message sim/checkpoint sim/runtime
 list(FILTER sources EXCLUDE REGEX "/(realm|transports)/sg/|/placement/hwloc\\.c$|/entry/stub\\.c$")
 add_library(doppel_objects OBJECT ${sources} platform/change.c)
 target_link_libraries(doppel_objects PRIVATE doppel_strict
-                      PkgConfig::ISAL PkgConfig::JANSSON Threads::Threads ${CMAKE_DL_LIBS} m)
+                      PkgConfig::ISAL PkgConfig::JANSSON "${CSV_LIBRARY}" Threads::Threads ${CMAKE_DL_LIBS} m)
 target_link_options(doppel_objects INTERFACE LINKER:-z,initfirst) # see entry/early.c
 set_source_files_properties(message/operator.c PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 

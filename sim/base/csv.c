@@ -2,27 +2,30 @@
 
 #include "base/textfile.h"
 
+#include <csv.h>
 #include <string.h>
 
-static void read_cell(struct dp_csv *csv, struct dp_words *cells)
+/* libcsv grows its buffer by this much at a time. */
+enum { BUFFER_STEP = 1 << 16 };
+
+struct row {
+    struct dp_heap *heap;
+    struct dp_words *cells;
+    bool has_ended;
+};
+
+static void take_cell(void *bytes, size_t length, void *context)
 {
-    struct dp_text cell = {0};
-    dp_text_append(&cell, "", 0);
-    const char *next = csv->rest + strspn(csv->rest, " ");
-    bool is_quoted = *next == '"';
-    for (next += is_quoted; *next && (is_quoted || (*next != csv->separator && *next != '\n')); next++) {
-        if (is_quoted && *next == '"' && next[1] != '"') {
-            is_quoted = false;
-            continue;
-        }
-        next += is_quoted && *next == '"';
-        csv->next_line += *next == '\n';
-        dp_text_append(&cell, next, 1);
-    }
-    csv->rest = next;
-    const char *trimmed = dp_trim(cell.bytes);
-    dp_words_add(csv->heap, cells, trimmed, strlen(trimmed));
-    dp_free(cell.bytes);
+    (void)length;
+    struct row *row = context;
+    const char *cell = dp_trim(bytes);
+    dp_words_add(row->heap, row->cells, cell, strlen(cell));
+}
+
+static void end_row(int terminator, void *context)
+{
+    (void)terminator;
+    ((struct row *)context)->has_ended = true;
 }
 
 bool dp_csv_next(struct dp_csv *csv, struct dp_words *cells)
@@ -30,9 +33,21 @@ bool dp_csv_next(struct dp_csv *csv, struct dp_words *cells)
     if (!*csv->rest)
         return false;
     *cells = (struct dp_words){0};
-    csv->line = ++csv->next_line;
-    do
-        read_cell(csv, cells);
-    while (*csv->rest && *csv->rest++ == csv->separator);
+    struct row row = {csv->heap, cells, false};
+    struct csv_parser parser;
+    csv_init(&parser, CSV_APPEND_NULL | CSV_REPALL_NL);
+    csv_set_delim(&parser, (unsigned char)csv->separator);
+    csv_set_blk_size(&parser, BUFFER_STEP);
+    csv->line = csv->next_line + 1;
+    for (; *csv->rest && !row.has_ended; csv->next_line++) {
+        const char *end = strchrnul(csv->rest, '\n');
+        const size_t length = (size_t)(end - csv->rest);
+        csv_parse(&parser, csv->rest, length, take_cell, end_row, &row);
+        csv_parse(&parser, "\n", 1, take_cell, end_row, &row);
+        csv->rest = end + (*end == '\n');
+    }
+    csv->lacks_quote = !row.has_ended;
+    csv_fini(&parser, take_cell, end_row, &row);
+    csv_free(&parser);
     return true;
 }

@@ -77,11 +77,12 @@ static bool find_logged_hosts(struct dp_crashes *crashes, struct dp_error *warni
     dp_map_clear(&hosts);
     if (stranger)
         dp_error_set(
-            unknown == log->count ? error : warning,
+            error,
             "%s:%d: there is no host '%s', as they go from %s to %s; %zu of the %zu failures strike no host",
             log->path, stranger->line, stranger->host, machine->hosts[0].name,
             machine->hosts[machine->host_count - 1].name, unknown, log->count);
-    return unknown < log->count;
+    (void)warning;
+    return !stranger;
 }
 
 bool dp_crashes_init(struct dp_crashes *crashes, const struct dp_machine *machine,

@@ -9,7 +9,7 @@ endif()
 
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
 doppel_sources(sources sim/base sim/checkpoint sim/message sim/platform sim/runtime sim/study sim/xml transports)
-list(FILTER sources EXCLUDE REGEX "/transports/sg/|/placement/hwloc\\.c$")
+list(FILTER sources EXCLUDE REGEX "/transports/sg/|/placement/hwloc\\.c$|/reads/preload\\.c$")
 doppel_sources(live sim/realm/loader sim/realm/rl)
 file(GLOB seam "${PROJECT_SOURCE_DIR}/sim/realm/*.c")
 add_library(fuzzed STATIC ${sources} ${live} ${seam} "${PROJECT_SOURCE_DIR}/sim/realm/sg/guest/record.c")
@@ -17,7 +17,8 @@ target_compile_options(fuzzed PUBLIC -O1 ${sanitizers} -fsanitize=fuzzer-no-link
 target_link_options(fuzzed PUBLIC ${sanitizers} -fsanitize=fuzzer)
 pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(LIBXML2 REQUIRED IMPORTED_TARGET libxml-2.0)
-target_link_libraries(fuzzed PUBLIC doppel_headers PkgConfig::ISAL PkgConfig::JANSSON PkgConfig::LIBXML2 m)
+target_link_libraries(fuzzed PUBLIC doppel_headers PkgConfig::ISAL PkgConfig::JANSSON PkgConfig::LIBXML2
+                      "${CSV_LIBRARY}" m)
 
 add_custom_target(fuzzers)
 foreach(source IN LISTS targets)

@@ -44,15 +44,18 @@ static void a_rack_fails_as_one(void **state)
 
 static void a_log_is_replayed(void **state)
 {
-    write_file("log.csv", "time,host\n0.6,node-0\n300ms,\"node-[1,2]\"\n0.1,elsewhere\n0.6,0\n1h,node-1\n");
+    write_file("log.csv", "time,host\n0.6,node-0\n300ms,\"node-[1,2]\"\n0.6,0\n1h,node-1\n");
     const struct result result =
         run("doppel run -n 3 --nodes 3 %s --failure-log log.csv --restarts 1 " LINGER, realm(state));
     assert_status(result, 112);
-    assert_contains(result.err, "warning: log.csv:4: there is no host 'elsewhere'");
     assert_contains(result.err, "node-1, node-2 crashed");
     assert_contains(result.err, ": node-0 crashed");
     assert_near(json_number_at("r.json", "failures"), 2, 0);
     assert_true(fault_time(0) >= 0.3 && fault_time(2) >= 0.6);
+    assert_refused(
+        run("echo 0.1,elsewhere >>log.csv; doppel run -n 3 --nodes 3 %s --failure-log log.csv " LINGER,
+            realm(state)),
+        "log.csv:6: there is no host 'elsewhere'");
 }
 
 static struct result replay(const char *log)
@@ -71,6 +74,14 @@ static void logs_are_read_as_people_save_them(void **state)
         "Date,Time,Node\n2024-03-01,00:01:30,node-1\n2024-03-01,01:30,node-0\n",
         "time (ms),host\n1709251290000,node-1\n1709256600000,node-0\n",
         "time, host\n1709251290, 1\n1709256600, 0\n100000000000,node-9\n",
+        "time,host\n4 Mar 2024 00:01:30,node-1\n\"March 4, 2024 1:30 AM\",node-0\n",
+        "time;host\n04.03.2024 00:01:30;node-1\n4.3.2024 01:30 UTC;node-0\n",
+        "time,host\nMon Mar  4 00:01:30 2024,node-1\n04-Mar-2024 02:30 +0100,node-0\n",
+        "time,host\n04/03/2024 00:01:30,node-1\n4 Mar 2024 01:30,node-0\n24/03/2024,node-0\n",
+        "time,host\n03/04/2024 12:01:30 AM,node-1\n4 Mar 2024 01:30,node-0\n3/24/2024,node-0\n",
+        "ticket,time,host\n#12,90,node-1\n# 13,91,node-0\n#14,5400,node-0\n",
+        "time to repair,node type,time,node\n7,2,90,node-1\n8,3,5400,node-0\n",
+        "time,host,why\n90,node-1,\"a fan,\nthen 2 more\"\n5400,node-0,a 5\" disk in a caf\351",
     };
     for (size_t i = 0; i < sizeof logs / sizeof *logs; i++) {
         assert_status(replay(logs[i]), 112);
@@ -84,7 +95,15 @@ static void a_doubtful_log_is_refused(void **state)
 {
     (void)state;
     assert_refused(replay("90,node-1\n"), "start it with the line time,host");
-    assert_refused(replay("time,host\n01/02/2024,node-1\n"), "log.csv:2: '01/02/2024' is neither a time");
+    assert_refused(replay("time,host\n01/02/2024,node-1\n"), "log.csv:2: the date is ambiguous");
+    assert_refused(replay("time,host\n13/02/2024,node-1\n02/14/2024,node-1\n"), "its day first");
+    assert_refused(replay("time,host\n24.03.24,node-1\n"), "with its full year");
+    assert_refused(replay("time,host\n20240304,node-1\n20240305,node-1\n"), "a spreadsheet's dates");
+    assert_refused(replay("time up,time down,host\n9,5,node-1\n"), "one of several columns");
+    assert_refused(replay("time,host,why\n5,node-0,\"fan\nsoon,node-1,\n"),
+                   "log.csv:2: a quote is not closed");
+    assert_refused(replay("time,host,why\n5,node-0,\"fan\n6,node-1,5\"\n7,node-0,\n"), "log.csv:2: a quote");
+    assert_refused(replay("time,host,\"why\n5,node-0,fan\n"), "log.csv:1: a quote");
     assert_refused(replay("time,host\n2024-02-30,node-1\n"), "log.csv:2");
     assert_refused(replay("time;host\n1,234;node-1\n"), "ambiguous");
     assert_refused(replay("time,host\n5,node-1\n\n2024-03-01,node-1\n"), "log.csv:4: dates and times");
