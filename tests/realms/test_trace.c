@@ -83,7 +83,7 @@ static void a_trace_does_not_change_a_simulation(void **state)
     assert_status(
         run("doppel run " SIMULATED " --compute measured --compute-record c --report plain.json " FAILING_JOB
             " && doppel run " SIMULATED " --compute-replay c --report traced.json --trace t.json " FAILING_JOB
-            " && cmp plain.json traced.json && grep MPI_Init t.json"),
+            " && sed s/replayed/measured/ traced.json | cmp plain.json && grep MPI_Init t.json"),
         0);
 }
 

@@ -71,7 +71,10 @@ static void work_off(struct dp_task *task)
 
 static void stop_polling(struct dp_task *task)
 {
-    task->world->polling.ranks -= task->is_polling;
+    if (!task->is_polling)
+        return;
+    dp_guest_note_poll(task->guest, false);
+    task->world->polling.ranks--;
     task->is_polling = false;
 }
 
@@ -214,6 +217,7 @@ static void realm_idle(struct dp_process *self)
         task->polling_since = now;
         task->world->polling.ranks++;
     }
+    dp_guest_note_poll(task->guest, true);
     if (is_polling_in_vain(task->world, now)) {
         stop_polling(task);
         await_news(task, DP_FOREVER);

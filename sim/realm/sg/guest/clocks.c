@@ -52,6 +52,7 @@ double dp_guest_read_clock(struct dp_process *self)
         const double step =
             fmin(fmax(guest->clock.spun * SPIN_STEP_GROWTH, LEAST_SPIN_STEP), GREATEST_SPIN_STEP);
         guest->clock.spun += step;
+        dp_meter_note_spin(guest);
         self->realm->sleep(self, step);
     } else {
         guest->clock.spun = 0;

@@ -43,6 +43,9 @@ struct dp_ending dp_guest_run(struct dp_guest *guest);
 void dp_guest_suspend(struct dp_guest *guest);
 void dp_guest_resume(struct dp_guest *guest);
 
+/* The guest has polled in vain, or something has ended its polling. */
+void dp_guest_note_poll(struct dp_guest *guest, bool is_fruitless);
+
 /* The realm's `read_clock`, for the running guest. */
 double dp_guest_read_clock(struct dp_process *self);
 

@@ -95,6 +95,9 @@ struct dp_guest {
     struct {
         bool is_measured, is_in_call;
         int64_t elapsed; /* of this stretch, before the guest was last suspended */
+        int64_t owed, covered;
+        uint64_t place; /* where this stretch began */
+        unsigned since_call;
     } meter;
 
     /* console.c */
@@ -161,6 +164,9 @@ void dp_meter_detach(struct dp_guest *guest);
 /* A stretch of the program's computing starts now; or ends now, and its simulated time passes. */
 void dp_meter_restart(struct dp_guest *guest);
 void dp_meter_charge(struct dp_guest *guest);
+
+/* It has read the clock again with no time gone by. */
+void dp_meter_note_spin(struct dp_guest *guest);
 
 /* console.c */
 bool dp_console_open(struct dp_guests *guests, struct dp_error *error);

@@ -3,14 +3,29 @@
  * uncounted. */
 #include "realm/sg/guest/internal.h"
 
+#include "base/hash.h"
+#include "realm/sg/guest/filter.h"
 #include "realm/sg/guest/record.h"
 
 #include <signal.h>
 #include <string.h>
 #include <sys/time.h>
-#include <time.h>
 
 enum { SAMPLES_PER_SECOND = 100, MICROSECONDS = 1000000, NANOSECONDS = 1000000000 };
+
+/* Two ranks meet the same noise live, and have no majority to be compared with. */
+enum { MOST_UNFILTERED_RANKS = 2, MOST_PLACES_AFTER_A_CALL = 8 };
+
+/* In nanoseconds. The simulated time of a fruitless poll, or of a spin on a clock, covers the loop around it,
+ * or that would count as work and the wait would never speed up. What a loop does not use is saved for the
+ * interrupts that strike it. */
+enum {
+    LEAST_CHARGE = 200,
+    POLL_COVERS = 100,
+    MOST_POLL_COVER = 5000000,
+    SPIN_COVERS = 50,
+    MOST_SPIN_COVER = 5000,
+};
 
 /* "Much" is at least this long in all, and for the mean rank this share of the simulated time. */
 #define NOTABLE_SECONDS 0.2
@@ -20,8 +35,8 @@ struct dp_meter {
     enum dp_compute_mode wanted;
     bool has_measured, has_declared, is_sampling;
     double reference_speed;
-    int64_t stretch_start;
-    int64_t reading_time; /* of the stopwatch itself, which every stretch includes */
+    struct dp_stopwatch watch;
+    struct dp_filter filter;
     struct dp_recorder *recorder;
     struct dp_replay *replay;
 
@@ -29,25 +44,16 @@ struct dp_meter {
     double rank_seconds; /* simulated, over all guests */
 };
 
-static int64_t cpu_nanoseconds(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (int64_t)time.tv_sec * NANOSECONDS + time.tv_nsec;
-}
-
 void dp_meter_resume(struct dp_guest *guest)
 {
     if (guest->meter.is_measured)
-        guest->guests->meter->stretch_start = cpu_nanoseconds();
+        dp_stopwatch_start(&guest->guests->meter->watch);
 }
 
 static void add_lap(struct dp_guest *guest)
 {
-    const struct dp_meter *meter = guest->guests->meter;
-    const int64_t lap =
-        guest->meter.is_measured ? cpu_nanoseconds() - meter->stretch_start - meter->reading_time : 0;
-    guest->meter.elapsed += lap > 0 ? lap : 0;
+    if (guest->meter.is_measured)
+        guest->meter.elapsed += dp_stopwatch_lap(&guest->guests->meter->watch);
 }
 
 void dp_meter_suspend(struct dp_guest *guest)
@@ -83,14 +89,81 @@ static void replay_stretch(struct dp_guest *guest)
     } while (charge.is_continued);
 }
 
-void dp_meter_charge(struct dp_guest *guest)
+/* Computing that is too short to be worth an event waits for more. */
+static void pass_soon(struct dp_guest *guest, int64_t nanoseconds, bool is_continued)
+{
+    guest->meter.owed += nanoseconds;
+    const struct dp_charge charge = {guest->meter.owed >= LEAST_CHARGE ? guest->meter.owed : 0, is_continued};
+    guest->meter.owed -= charge.nanoseconds;
+    pass(guest, charge);
+}
+
+static void measure_stretch(struct dp_guest *guest, uint64_t from, uint64_t to)
+{
+    struct dp_meter *meter = guest->guests->meter;
+    const struct dp_job_facts *facts = &guest->process->job->facts;
+    int64_t nanoseconds = guest->meter.elapsed;
+    if (nanoseconds <= guest->meter.covered) {
+        guest->meter.covered -= nanoseconds;
+        pass(guest, (struct dp_charge){0});
+        return;
+    }
+    guest->meter.covered = 0;
+    if (facts->rank_count <= MOST_UNFILTERED_RANKS) {
+        pass_soon(guest, nanoseconds, false);
+        return;
+    }
+    const uint64_t peers = dp_hash_add(dp_hash_add(facts->id, (uint64_t)facts->first_task), (uint64_t)facts->rank_count);
+    struct dp_stretch stretch = {.place = dp_hash_add(dp_hash_add(peers, from), to),
+                                 .rank = guest->process->rank,
+                                 .rank_count = facts->rank_count,
+                                 .nanoseconds = nanoseconds};
+    dp_noise_probe(&meter->filter.noise, &meter->watch, nanoseconds);
+    const int64_t sure = dp_filter_begin(&meter->filter, &stretch);
+    pass_soon(guest, sure, stretch.has_rest);
+    if (stretch.has_rest)
+        pass_soon(guest, dp_filter_finish(&meter->filter, &stretch), false);
+}
+
+/* `place` tells this point of the program from others. */
+static void end_stretch(struct dp_guest *guest, uint64_t place)
 {
     add_lap(guest);
+    const uint64_t from = guest->meter.place;
+    guest->meter.place = place;
     if (guest->guests->meter->replay)
         replay_stretch(guest);
+    else if (guest->meter.is_measured)
+        measure_stretch(guest, from, place);
     else
-        pass(guest, (struct dp_charge){.nanoseconds = guest->meter.elapsed});
+        pass(guest, (struct dp_charge){0});
     dp_meter_restart(guest);
+}
+
+/* A clock or a sleep has no call site, and goes by how many came since the last call. */
+void dp_meter_charge(struct dp_guest *guest)
+{
+    guest->meter.since_call += guest->meter.since_call < MOST_PLACES_AFTER_A_CALL;
+    end_stretch(guest, dp_hash_add((uintptr_t)guest->process->call_site, guest->meter.since_call));
+}
+
+static void cover(struct dp_guest *guest, int64_t nanoseconds, int64_t most)
+{
+    if (guest->meter.covered < most)
+        guest->meter.covered += nanoseconds;
+}
+
+void dp_meter_note_spin(struct dp_guest *guest)
+{
+    cover(guest, SPIN_COVERS, MOST_SPIN_COVER);
+}
+
+void dp_guest_note_poll(struct dp_guest *guest, bool is_fruitless)
+{
+    if (is_fruitless)
+        cover(guest, POLL_COVERS, MOST_POLL_COVER);
+    else
+        guest->meter.covered = 0;
 }
 
 static void on_call(struct dp_process *self)
@@ -98,8 +171,9 @@ static void on_call(struct dp_process *self)
     struct dp_guest *guest = dp_running_guest;
     struct dp_meter *meter = guest->guests->meter;
     guest->meter.is_in_call = true;
-    dp_meter_charge(guest);
-    if (meter->is_sampling && !meter->has_declared)
+    guest->meter.since_call = 0;
+    end_stretch(guest, (uintptr_t)self->call_site);
+    if (meter->wanted == DP_COMPUTE_AUTO && !guest->meter.is_measured && !meter->has_declared)
         meter->has_declared = self->call && strcmp(self->call, "doppel_compute") == 0;
 }
 
@@ -149,17 +223,6 @@ void dp_meter_detach(struct dp_guest *guest)
     guest->guests->meter->rank_seconds += guest->process->realm->now(guest->process) - guest->clock.started;
 }
 
-static int64_t time_a_reading(void)
-{
-    enum { TRIALS = 100 };
-    int64_t least = INT64_MAX;
-    for (int trial = 0; trial < TRIALS; trial++) {
-        const int64_t start = cpu_nanoseconds(), taken = cpu_nanoseconds() - start;
-        least = taken < least ? taken : least;
-    }
-    return least;
-}
-
 bool dp_meter_open(struct dp_guests *guests, const struct dp_simulation *simulation, struct dp_error *error)
 {
     struct dp_meter *meter = guests->meter = DP_NEW(&guests->heap, struct dp_meter);
@@ -169,7 +232,8 @@ bool dp_meter_open(struct dp_guests *guests, const struct dp_simulation *simulat
         return true;
     if (meter->wanted == DP_COMPUTE_REPLAYED)
         return (meter->replay = dp_replay_open(simulation->compute_replay, error));
-    meter->reading_time = time_a_reading();
+    dp_stopwatch_init(&meter->watch);
+    meter->filter.sites.heap = &guests->heap;
     return (meter->recorder = dp_recorder_open(simulation->compute_record, error));
 }
 
