@@ -56,9 +56,9 @@ double dp_changes_apply(struct dp_changes changes, enum dp_quantity quantity, co
         const struct dp_change *change = &changes.items[i];
         if (change->quantity != quantity || !dp_change_names(change, id))
             continue;
-        value = change->is_factor ? value * change->value : change->value;
         if (has_applied)
-            has_applied[i] = true;
+            has_applied[i] |= value != 0 || !change->is_factor;
+        value = change->is_factor ? value * change->value : change->value;
     }
     return value;
 }

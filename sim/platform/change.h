@@ -26,8 +26,8 @@ bool dp_changes_add(struct dp_heap *heap, struct dp_changes *changes, enum dp_qu
 
 bool dp_change_names(const struct dp_change *change, const char *id);
 
-/* What the changes make of one figure of the element `id`. Sets `has_applied`, by change, unless it
- * is null. */
+/* What the changes make of one figure of the element `id`. Sets `has_applied` for each that can have an
+ * effect, unless it is null. */
 double dp_changes_apply(struct dp_changes changes, enum dp_quantity quantity, const char *id, double value,
                         bool *has_applied);
 

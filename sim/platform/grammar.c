@@ -37,7 +37,8 @@ static const struct rule {
     {"trace_connect", ZONES, "trace element", "kind"},
 };
 
-static const char useless_elements[] = "actor process random storage storage_type mount mstorage gpu";
+static const char useless_elements[] = "actor process random gpu";
+static const char storage_elements[] = "storage storage_type mount mstorage";
 
 static const struct choice {
     const char *attribute, *values;
@@ -156,6 +157,15 @@ bool dp_review_grammar(struct dp_review *review, struct dp_element *element, con
     if (dp_is_among(element->name, useless_elements)) {
         dp_review_doubt(review, element, DP_SUBJECT_NONE, "<%s> has no effect in Doppel; remove it",
                         element->name);
+        element->name = NULL;
+        return true;
+    }
+    if (dp_is_among(element->name, storage_elements)) {
+        dp_review_doubt(
+            review, element, DP_SUBJECT_STORAGE,
+            "SimGrid no longer has <%s>; for a job that stores anything, give the host a <disk> with a "
+            "read_bw and a write_bw instead",
+            element->name);
         element->name = NULL;
         return true;
     }

@@ -10,11 +10,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { BYTES_PER_HOST = 3 * 1024 }; /* in SimGrid */
-
 struct writer {
     struct dp_review review;
-    const struct dp_element *root;
     struct dp_text copy;
 };
 
@@ -34,12 +31,16 @@ void dp_review_doubt(struct dp_review *review, struct dp_element *element, enum 
     va_end(arguments);
     dp_error_prefix(&doubt, "%s:%ld", platform->path, element->line);
     dp_words_add(platform->heap, &platform->doubts, doubt.text, strlen(doubt.text));
-    if (subject == DP_SUBJECT_NONE)
+    char *flaw = platform->doubts.items[platform->doubts.count - 1];
+    if (subject == DP_SUBJECT_JOB && !platform->job_flaw)
+        platform->job_flaw = flaw;
+    if (subject == DP_SUBJECT_STORAGE && !platform->storage_flaw)
+        platform->storage_flaw = flaw;
+    if (subject != DP_SUBJECT_HOST && subject != DP_SUBJECT_LINK)
         return;
     const struct dp_words names = (subject == DP_SUBJECT_HOST ? dp_hosts_of : dp_links_of)(review, element);
     for (size_t i = 0; i < names.count; i++)
-        dp_map_put(&platform->flaws, key_of(subject, names.items[i]),
-                   platform->doubts.items[platform->doubts.count - 1]);
+        dp_map_put(&platform->flaws, key_of(subject, names.items[i]), flaw);
 }
 
 const char *dp_platform_host_flaw(const struct dp_platform *platform, const char *name)
@@ -82,12 +83,11 @@ static bool write_element(struct writer *writer, struct dp_element *element)
     dp_text_print(&writer->copy, "<%s", element->name);
     for (size_t i = 0; i < element->attribute_count; i++)
         dp_markup_attribute(&writer->copy, element->attributes[i].name, element->attributes[i].value);
-    if (element->child_count == 0 && !element->text) {
+    if (element->child_count == 0) {
         write_lines(writer, element, "/>\n");
         return true;
     }
     write_lines(writer, element, ">\n");
-    write_lines(writer, element, element->text ? element->text : "");
     for (int place = 0; place < DP_PLACE_COUNT; place++)
         if (!review_children(writer, element, place))
             return false;
@@ -101,31 +101,44 @@ static bool review_child(struct writer *writer, struct dp_element *element, cons
     struct dp_review *review = &writer->review;
     if (!dp_review_grammar(review, element, parent))
         return blame(review, element);
-    if (element->name && dp_element_is(element, "prop"))
-        dp_review_property(review, element, parent);
+    if (element->name && dp_element_is(element, "prop") && !dp_review_property(review, element, parent))
+        return blame(review, element);
     if (!element->name)
         return true;
     if (!dp_review_zoning(review, element, parent) || !dp_review_names(review, element, parent))
         return blame(review, element);
-    dp_review_states(review, element);
-    if (!dp_review_quantities(review, element) || !dp_review_profiles(review, element, writer->root))
+    dp_review_state(review, element);
+    if (!dp_review_quantities(review, element) || !dp_review_profiles(review, element))
         return blame(review, element);
-    return write_element(writer, element);
+    return !element->name || write_element(writer, element);
 }
 
-/* A platform's disks may all be Doppel's own, which change elsewhere. */
+/* Doppel's own disks, which change elsewhere, are there only where the platform has none. */
+static bool fits_own_disk(const struct dp_review *review, const struct dp_change *change)
+{
+    return change->quantity == DP_DISK_BANDWIDTH &&
+           ((review->hosts_with_disks < review->host_count && dp_change_names(change, DP_LOCAL_DISKS)) ||
+            (!review->shared_disk && dp_change_names(change, DP_SHARED_DISK)));
+}
+
 static bool check_changes(const struct dp_review *review)
 {
     const struct dp_platform *platform = review->platform;
     for (size_t i = 0; i < platform->changes.count; i++) {
         const struct dp_change *change = &platform->changes.items[i];
-        const bool fits_own_disks =
-            change->quantity == DP_DISK_BANDWIDTH &&
-            (dp_change_names(change, DP_LOCAL_DISKS) || dp_change_names(change, DP_SHARED_DISK));
-        if (!review->has_applied[i] && !fits_own_disks)
-            return DP_FAIL(review->error, "--%s: no element of %s has that figure and an id like '%s'",
-                           dp_quantity_name(change->quantity), platform->path, change->pattern);
+        if (!review->has_applied[i] && !fits_own_disk(review, change))
+            return DP_FAIL(review->error, "--%s: no element of %s has that figure%s and an id like '%s'",
+                           dp_quantity_name(change->quantity), platform->path,
+                           change->is_factor ? " above 0" : "", change->pattern);
     }
+    return true;
+}
+
+static bool review_connections(struct dp_review *review)
+{
+    for (size_t i = 0; i < review->connection_count; i++)
+        if (!dp_review_connection(review, review->connections[i]))
+            return blame(review, review->connections[i]);
     return true;
 }
 
@@ -134,7 +147,6 @@ static bool review_file(struct writer *writer)
     struct dp_review *review = &writer->review;
     struct dp_platform *platform = review->platform;
     struct dp_element *root = DP_NEW(review->heap, struct dp_element);
-    writer->root = root;
     if (!dp_document_read(review->heap, platform->path, DP_LARGEST_PLATFORM, root, review->error))
         return false;
     if (!dp_review_version(review, root))
@@ -145,13 +157,14 @@ static bool review_file(struct writer *writer)
     platform->copy = dp_absolute_path(platform->heap, platform->directory, "platform.xml");
     write_lines(writer, root,
                 "<?xml version='1.0'?>\n<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n");
-    root->text = NULL;
-    if (!write_element(writer, root) || !check_changes(review))
+    if (!dp_review_users_settings(review) || !write_element(writer, root) || !review_connections(review) ||
+        !dp_review_settings(review) || !check_changes(review))
         return false;
     if (review->host_count == 0)
         return DP_FAIL(review->error, "%s has no host; add a <cluster>", platform->path);
-    if (!dp_memory_check((double)review->host_count * BYTES_PER_HOST, 0, review->error))
-        return DP_FAIL_WITHIN(review->error, "the %zu hosts of %s", review->host_count, platform->path);
+    if (!dp_memory_check((double)review->host_count * DP_BYTES_PER_HOST + review->bytes, 0, review->error))
+        return DP_FAIL_WITHIN(review->error, "the %zu hosts of %s, with their links and routes",
+                              review->host_count, platform->path);
     return dp_write_file(platform->copy, writer->copy.bytes, writer->copy.length, review->error);
 }
 
@@ -159,12 +172,17 @@ bool dp_platform_prepare(struct dp_platform *platform, struct dp_error *error)
 {
     struct dp_heap heap;
     dp_heap_init(&heap);
-    platform->flaws.heap = platform->heap;
+    platform->flaws.heap = platform->setting_of.heap = platform->padded_names.heap =
+        platform->loopbacks.heap = platform->heap;
     struct writer writer = {.review = {.platform = platform,
                                        .heap = &heap,
                                        .error = error,
                                        .names.heap = &heap,
-                                       .first_members.heap = &heap,
+                                       .properties.heap = &heap,
+                                       .zones.heap = &heap,
+                                       .profiles.heap = &heap,
+                                       .traces.heap = &heap,
+                                       .varied.heap = &heap,
                                        .has_applied = DP_NEW_ARRAY(&heap, bool, platform->changes.count)},
                             .copy.heap = &heap};
     const bool is_prepared = review_file(&writer);
@@ -174,11 +192,11 @@ bool dp_platform_prepare(struct dp_platform *platform, struct dp_error *error)
 
 static bool locate_setting(const struct dp_platform *platform, struct dp_error *error)
 {
-    for (size_t i = 0; i < platform->own_setting_count; i++) {
+    for (size_t i = 0; i < platform->passed_count; i++) {
         struct dp_error words;
-        dp_error_set(&words, "SimGrid has no setting '%s'", platform->own_settings[i].key);
-        if (dp_has_prefix(error->text, words.text)) {
-            dp_error_prefix(error, "%s:%ld", platform->path, platform->own_settings[i].line);
+        dp_error_set(&words, "SimGrid has no setting '%s'", platform->passed[i].key);
+        if (platform->passed[i].line && dp_has_prefix(error->text, words.text)) {
+            dp_error_prefix(error, "%s:%ld", platform->path, platform->passed[i].line);
             return true;
         }
     }

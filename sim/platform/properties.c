@@ -1,6 +1,7 @@
-/* <prop> elements: SimGrid's settings in a <config>, and Doppel's own properties elsewhere. */
+/* <prop> elements, and above all Doppel's own. */
 #include "platform/review.h"
 
+#include "base/hash.h"
 #include "base/params.h"
 
 /* What realm/sg reads, after "doppel.". */
@@ -9,48 +10,6 @@
     "cost.oversleep cost.start"
 #define PARAMETER_FAMILIES "sim compute checkpoint storage"
 
-/* The rest of SMPI's settings are for its own MPI. */
-#define SMPI_NETWORK_SETTINGS "smpi/bw-factor smpi/lat-factor smpi/IB-penalty-factors"
-#define RETIRED_SETTINGS "network/coordinates network/sender-gap"
-
-/* Old versions of SimGrid parted the words of a key with underscores. */
-static const char *modern_key(struct dp_heap *heap, const char *old)
-{
-    static const char *const renamings[][2] = {
-        {"TCP-gamma", "network/TCP-gamma"},
-        {"workstation/model", "host/model"},
-        {"clean-atexit", "debug/clean-atexit"},
-        {"verbose-exit", "debug/verbose-exit"},
-    };
-    char *key = dp_copy_text(heap, old);
-    for (char *mark = key; (mark = strchr(mark, '_'));)
-        *mark = '-';
-    for (size_t i = 0; i < DP_COUNT_OF(renamings); i++)
-        if (strcmp(key, renamings[i][0]) == 0)
-            return renamings[i][1];
-    return key;
-}
-
-static void review_setting(struct dp_review *review, struct dp_element *prop)
-{
-    struct dp_platform *platform = review->platform;
-    const char *given = dp_attribute_of(prop, "id"), *key = modern_key(platform->heap, given);
-    if (strcmp(key, "network/model") == 0 && strcmp(dp_attribute_of(prop, "value"), "ns-3") == 0) {
-        dp_review_doubt(review, prop, DP_SUBJECT_NONE,
-                        "the ns-3 model is not supported, and so the default is used; remove it");
-    } else if (dp_is_among(key, RETIRED_SETTINGS) ||
-               (dp_has_prefix(key, "smpi/") && !dp_is_among(key, SMPI_NETWORK_SETTINGS))) {
-        dp_review_doubt(review, prop, DP_SUBJECT_NONE, "the setting '%s' has no effect in Doppel; remove it",
-                        given);
-    } else if (!dp_has_prefix(key, "tracing")) {
-        dp_attribute_set(review->heap, prop, "id", key);
-        DP_APPEND(platform->heap, platform->own_settings, platform->own_setting_count,
-                  (struct dp_own_setting){key, prop->line});
-        return;
-    }
-    prop->name = NULL;
-}
-
 static void suggest_property(struct dp_review *review, struct dp_suggestion *suggestion, const char *name)
 {
     char *id = dp_format(review->heap, "doppel.%s", name);
@@ -58,22 +17,55 @@ static void suggest_property(struct dp_review *review, struct dp_suggestion *sug
     dp_free(id);
 }
 
-static void review_own_property(struct dp_review *review, struct dp_element *prop, const char *id)
+static bool is_known(struct dp_review *review, const char *id, struct dp_suggestion *suggestion)
 {
-    struct dp_suggestion suggestion = {.typed = id};
+    if (dp_words_hold(review->platform->job_properties, id))
+        return true;
     const char *names = OWN_PROPERTIES;
     for (char name[DP_LONGEST_KEYWORD + 1]; dp_next_name(&names, name);)
-        suggest_property(review, &suggestion, name);
-    for (const struct dp_param *param = dp_param_table; param < dp_param_table + dp_param_count; param++)
-        if (dp_is_among(dp_split(review->heap, param->name, ".").items[0], PARAMETER_FAMILIES))
-            suggest_property(review, &suggestion, param->name);
-    const char *value = dp_attribute_of(prop, "value");
-    if (!strstr(suggestion.hint, dp_format(review->heap, "'%s'", id)))
-        dp_review_doubt(review, prop, DP_SUBJECT_NONE, "the unknown property '%s' is ignored%s", id,
+        suggest_property(review, suggestion, name);
+    for (const struct dp_param *param = dp_param_table; param < dp_param_table + dp_param_count; param++) {
+        const char *families = PARAMETER_FAMILIES;
+        for (char family[DP_LONGEST_KEYWORD + 1]; dp_next_name(&families, family);)
+            if (dp_has_prefix(param->name, family))
+                suggest_property(review, suggestion, param->name);
+    }
+    return strstr(suggestion->hint, dp_format(review->heap, "'%s'", id));
+}
+
+static void review_role(struct dp_review *review, struct dp_element *prop, const struct dp_element *disk)
+{
+    const char *role = dp_attribute_of(prop, "value");
+    if (!dp_is_among(role, "shared local"))
+        dp_review_doubt(review, prop, DP_SUBJECT_STORAGE, "the role '%s' is unknown; write shared or local",
+                        role);
+    else if (strcmp(role, "shared") == 0 && review->shared_disk)
+        dp_review_doubt(
+            review, prop, DP_SUBJECT_STORAGE,
+            "the disk on line %ld has the doppel.role shared already, and only one can; remove one role",
+            review->shared_disk->line);
+    else if (strcmp(role, "shared") == 0)
+        review->shared_disk = disk;
+}
+
+static void review_own_property(struct dp_review *review, struct dp_element *prop,
+                                const struct dp_element *parent)
+{
+    struct dp_platform *platform = review->platform;
+    const char *id = dp_attribute_of(prop, "id");
+    const bool is_role = strcmp(id, "doppel.role") == 0;
+    struct dp_suggestion suggestion = {.typed = id};
+    if (!is_known(review, id, &suggestion))
+        dp_review_doubt(review, prop, DP_SUBJECT_JOB, "the property '%s' is unknown%s; mend or remove it", id,
                         suggestion.hint);
-    else if (strcmp(id, "doppel.role") == 0 && !dp_is_among(value, "shared local"))
-        dp_review_doubt(review, prop, DP_SUBJECT_NONE,
-                        "the role '%s' is taken to be local; write shared or local", value);
+    else if (!dp_is_among(parent->name, is_role ? "disk" : "host cluster zone"))
+        dp_review_doubt(review, prop, DP_SUBJECT_JOB,
+                        "the property '%s' has no effect in a <%s>; move it to %s", id, parent->name,
+                        is_role ? "a <disk>" : "a host, a cluster or a zone");
+    else if (is_role)
+        review_role(review, prop, parent);
+    else if (!dp_has_prefix(id, "doppel.storage.local") && !dp_words_hold(platform->job_properties, id))
+        dp_words_add(platform->heap, &platform->job_properties, id, strlen(id));
 }
 
 static bool is_meant_for_doppel(struct dp_review *review, const char *id)
@@ -84,11 +76,34 @@ static bool is_meant_for_doppel(struct dp_review *review, const char *id)
     return family && suggestion.hint[0] && suggestion.distance <= 1;
 }
 
-void dp_review_property(struct dp_review *review, struct dp_element *prop, const struct dp_element *parent)
+/* SimGrid keeps the first of two. */
+static bool check_unique(struct dp_review *review, struct dp_element *prop, const struct dp_element *parent)
 {
     const char *id = dp_attribute_of(prop, "id");
-    if (dp_element_is(parent, "config"))
-        review_setting(review, prop);
-    else if (is_meant_for_doppel(review, id))
-        review_own_property(review, prop, id);
+    const uint64_t key = dp_hash_mix(dp_hash_add_text((uintptr_t)parent, id));
+    const struct dp_element *earlier = dp_map_get(&review->properties, key);
+    dp_map_put(&review->properties, key, prop);
+    return !earlier || strcmp(dp_attribute_of(earlier, "value"), dp_attribute_of(prop, "value")) == 0 ||
+           DP_FAIL(review->error, "the property '%s' has another value on line %ld; remove one of them", id,
+                   earlier->line);
+}
+
+bool dp_review_property(struct dp_review *review, struct dp_element *prop, const struct dp_element *parent)
+{
+    const char *id = dp_attribute_of(prop, "id");
+    if (dp_element_is(parent, "config")) {
+        prop->name = NULL;
+        return dp_review_setting(review, id, dp_attribute_of(prop, "value"), prop->line);
+    }
+    if (dp_has_prefix(id, "smpi/")) {
+        review->platform->has_host_overheads = true;
+        if (!dp_is_among(id, "smpi/os smpi/ois smpi/or") || !dp_is_among(parent->name, "host cluster zone"))
+            dp_review_doubt(review, prop, DP_SUBJECT_JOB,
+                            "'%s' has no effect in a <%s>; move it to the <config>", id, parent->name);
+    } else if (is_meant_for_doppel(review, id)) {
+        review_own_property(review, prop, parent);
+    } else {
+        return true;
+    }
+    return check_unique(review, prop, parent);
 }

@@ -8,6 +8,8 @@
 #include <ctype.h>
 #include <math.h>
 
+#define USUAL_LOOPBACK "10GBps" /* SimGrid's, outside clusters */
+
 static const struct figure {
     const char *attribute;
     enum dp_quantity quantity;
@@ -81,13 +83,21 @@ static void doubt(struct dp_review *review, struct dp_element *element, const st
                         figure->attribute, example);
 }
 
-/* Or needs none. Its bb_bw has been rewritten by now. */
-static bool has_backbone(const struct dp_element *cluster)
+/* Of one that has been rewritten. */
+static bool is_above_zero(const struct dp_element *element, const char *attribute)
 {
-    const char *bandwidth = dp_attribute_of(cluster, "bb_bw"),
-               *topology = dp_attribute_of(cluster, "topology");
-    return (bandwidth && *bandwidth && strcmp(bandwidth, "0Bps") != 0) ||
-           (topology && strcmp(topology, "FLAT") != 0);
+    const char *value = dp_attribute_of(element, attribute);
+    return value && *value && strcmp(value, "0Bps") != 0 && strcmp(value, "0s") != 0;
+}
+
+/* A cluster's backbone, limiters and loopbacks are there only if it gives them a figure. Its bandwidths come
+ * first. */
+static bool is_absent(const struct dp_element *element, const struct figure *figure, double value)
+{
+    if (value != 0 || !*figure->id_suffix)
+        return false;
+    return figure->quantity == DP_LINK_BANDWIDTH ||
+           !is_above_zero(element, strcmp(figure->attribute, "bb_lat") == 0 ? "bb_bw" : "loopback_bw");
 }
 
 static bool is_wifi(const struct dp_element *element)
@@ -106,7 +116,10 @@ static bool review_figure(struct dp_review *review, struct dp_element *element, 
                           double share)
 {
     const char *given = dp_attribute_of(element, figure->attribute);
-    if (!given && dp_element_is(element, "link") && strcmp(figure->attribute, "latency") == 0)
+    if (!given &&
+        ((dp_element_is(element, "link") && strcmp(figure->attribute, "latency") == 0) ||
+         (dp_element_is(element, "peer") && strcmp(figure->attribute, "lat") == 0) ||
+         (dp_element_is(element, "cluster") && figure->quantity == DP_LINK_LATENCY && *figure->id_suffix)))
         given = "0";
     if (!given || (!*given && *figure->id_suffix))
         return true;
@@ -121,8 +134,7 @@ static bool review_figure(struct dp_review *review, struct dp_element *element, 
             return DP_FAIL_WITHIN(review->error, "%s of %s '%s'", figure->attribute, element->name,
                                   id_of(element));
         value *= share;
-        const bool is_absent = value == 0 && figure->quantity == DP_LINK_BANDWIDTH && *figure->id_suffix;
-        if (!is_absent)
+        if (!is_absent(element, figure, value))
             value =
                 dp_changes_apply(review->platform->changes, figure->quantity, id, value, review->has_applied);
         most = fmax(most, value);
@@ -130,15 +142,34 @@ static bool review_figure(struct dp_review *review, struct dp_element *element, 
                       rest ? "," : "");
     }
     doubt(review, element, figure, given, most);
-    if (most > 0 && strcmp(figure->attribute, "bb_lat") == 0 && !has_backbone(element))
-        dp_review_doubt(
-            review, element, DP_SUBJECT_LINK,
-            "cluster '%s' has a bb_lat, which makes a backbone with no bandwidth; give it a bb_bw too",
-            id_of(element));
     if (most > 0 && figure->quantity == DP_LINK_LATENCY && is_wifi(element))
         return DP_FAIL(review->error, "a WIFI link cannot have a latency; remove it");
     dp_attribute_set(review->heap, element, figure->attribute, plain.bytes);
     return true;
+}
+
+/* SimGrid passes over some of a cluster's figures, and makes useless links of others. */
+static void review_cluster(struct dp_review *review, struct dp_element *cluster)
+{
+    struct dp_platform *platform = review->platform;
+    const char *id = id_of(cluster), *policy = dp_attribute_of(cluster, "sharing_policy");
+    if (!dp_is_flat(cluster) && (is_above_zero(cluster, "bb_bw") || is_above_zero(cluster, "bb_lat")))
+        dp_review_doubt(
+            review, cluster, DP_SUBJECT_HOST,
+            "cluster '%s' has a bb_bw or a bb_lat, but only a flat one has a backbone; remove them", id);
+    else if (is_above_zero(cluster, "bb_lat") && !is_above_zero(cluster, "bb_bw"))
+        dp_review_doubt(
+            review, cluster, DP_SUBJECT_LINK,
+            "cluster '%s' has a bb_lat, which makes a backbone with no bandwidth; give it a bb_bw too", id);
+    if (policy && strcmp(policy, "FATPIPE") == 0)
+        dp_words_add(platform->heap, &platform->fat_clusters, id, strlen(id));
+    if (is_above_zero(cluster, "loopback_lat") && !is_above_zero(cluster, "loopback_bw"))
+        dp_attribute_set(review->heap, cluster, "loopback_bw", USUAL_LOOPBACK);
+    if (!is_above_zero(cluster, "loopback_bw"))
+        return;
+    const struct dp_words hosts = dp_hosts_of(review, cluster);
+    for (size_t i = 0; i < hosts.count; i++)
+        dp_note_loopback(review, hosts.items[i]);
 }
 
 bool dp_review_quantities(struct dp_review *review, struct dp_element *element)
@@ -148,9 +179,16 @@ bool dp_review_quantities(struct dp_review *review, struct dp_element *element)
     double share = 1;
     if (availability && !dp_parse_number(availability, &share, review->error))
         return DP_FAIL_WITHIN(review->error, "availability");
+    const char *profile = dp_attribute_of(element, "speed_file");
+    if (share != 1 && profile && *profile)
+        dp_review_doubt(review, element, DP_SUBJECT_HOST,
+                        "host '%s' has an availability beside its profile; make it the profile's first line",
+                        id_of(element));
     dp_attribute_set(review->heap, element, "availability", NULL);
     for (size_t i = 0; i < DP_COUNT_OF(figures); i++)
         if (!review_figure(review, element, &figures[i], share))
             return false;
+    if (dp_element_is(element, "cluster"))
+        review_cluster(review, element);
     return true;
 }

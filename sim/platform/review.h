@@ -13,19 +13,32 @@ struct dp_review {
     struct dp_map names;                /* the element that declared each host, link, zone and route */
     bool has_unseen_links;              /* that SimGrid makes up, as for a cluster */
     const struct dp_element *outermost; /* zone or cluster */
-    struct dp_map first_members;        /* by zone: its first host or zone */
-    size_t host_count, profile_count;
-    bool *has_applied; /* by change */
+    struct dp_map properties;           /* those that bear on time, by parent and id */
+    struct dp_map zones;                /* what each holds so far */
+    size_t host_count, hosts_with_disks;
+    double bytes;                         /* that SimGrid will need, at least */
+    const struct dp_element *shared_disk; /* or null */
+    bool *has_applied;                    /* by change */
+
+    struct dp_setting **settings; /* in order, those that were replaced too */
+    size_t setting_count;
+    struct dp_words search_path;    /* for profiles */
+    struct dp_map profiles, traces; /* by file name; by id */
+    struct dp_map varied;           /* the traits of hosts and links that have a profile */
+    struct dp_element **connections;
+    size_t connection_count;
 };
 
 /* Those under which a zone lists its routes. */
 #define DP_LISTED_ROUTINGS "Full Floyd Dijkstra DijkstraCache"
 
-enum dp_subject { DP_SUBJECT_NONE, DP_SUBJECT_HOST, DP_SUBJECT_LINK };
+enum { DP_BYTES_PER_HOST = 3 * 1024, DP_BYTES_PER_LINK = 512 }; /* in SimGrid */
+
+enum dp_subject { DP_SUBJECT_NONE, DP_SUBJECT_HOST, DP_SUBJECT_LINK, DP_SUBJECT_STORAGE, DP_SUBJECT_JOB };
 
 /* platform.c */
 
-/* A warning. It is the flaw of the element's hosts or links too, if `subject` says so. */
+/* A warning. It is also the flaw of the element's hosts or links, or of whatever else `subject` says. */
 void dp_review_doubt(struct dp_review *review, struct dp_element *element, enum dp_subject subject,
                      const char *format, ...) DP_PRINTF(4);
 
@@ -42,8 +55,22 @@ int dp_place_among_siblings(const struct dp_element *element);
 
 /* properties.c */
 
-/* Of a <prop>. One that has no use loses its name. */
-void dp_review_property(struct dp_review *review, struct dp_element *prop, const struct dp_element *parent);
+/* Of a <prop>. One that SimGrid need not see loses its name. */
+bool dp_review_property(struct dp_review *review, struct dp_element *prop, const struct dp_element *parent);
+
+/* settings.c */
+
+/* Those of --cfg come first, and win. */
+bool dp_review_users_settings(struct dp_review *review);
+bool dp_review_setting(struct dp_review *review, const char *key, const char *value, long line);
+
+/* Once all are known, decides what becomes of each. It adds the place itself. */
+bool dp_review_settings(struct dp_review *review);
+
+/* shapes.c */
+
+bool dp_is_flat(const struct dp_element *cluster);
+bool dp_review_shape(struct dp_review *review, struct dp_element *cluster, size_t host_count);
 
 /* zoning.c */
 
@@ -55,6 +82,29 @@ bool dp_review_zoning(struct dp_review *review, struct dp_element *element, cons
 /* Refuses a name that is taken, and a route that is given twice or through what does not exist. */
 bool dp_review_names(struct dp_review *review, struct dp_element *element, const struct dp_element *parent);
 
+/* Hosts, routers and zones are all places, and share their names. */
+enum dp_space {
+    DP_SPACE_PLACES,
+    DP_SPACE_LINKS,
+    DP_SPACE_ROUTES,
+    DP_SPACE_BYPASSES,
+    DP_SPACE_TRACES,
+    DP_SPACE_HOST_LINKS,
+    DP_SPACE_PADDED
+};
+
+/* Null if nothing has declared it so far. */
+const struct dp_element *dp_declarer_of(const struct dp_review *review, enum dp_space space,
+                                        const char *name);
+
+/* Refuses a name that nothing has declared so far. */
+bool dp_review_reference(struct dp_review *review, enum dp_space space, const char *name);
+
+/* SimGrid's name for a place. */
+const char *dp_unpadded(const struct dp_review *review, const char *name);
+
+void dp_note_loopback(struct dp_review *review, const char *host);
+
 /* Those that the element declares, which has passed dp_review_names. */
 struct dp_words dp_hosts_of(struct dp_review *review, const struct dp_element *element);
 struct dp_words dp_links_of(struct dp_review *review, const struct dp_element *element);
@@ -64,10 +114,13 @@ struct dp_words dp_links_of(struct dp_review *review, const struct dp_element *e
 /* Reads the units, and applies the user's changes. */
 bool dp_review_quantities(struct dp_review *review, struct dp_element *element);
 
-/* profiles.c */
+/* variations.c */
 
-/* Takes out version 3's first states, and its profiles for whole clusters. */
-void dp_review_states(struct dp_review *review, struct dp_element *element);
+/* Takes out version 3's first state. */
+void dp_review_state(struct dp_review *review, struct dp_element *element);
 
-/* Checks those that the element names, and copies them beside the platform's copy. */
-bool dp_review_profiles(struct dp_review *review, struct dp_element *element, const struct dp_element *root);
+/* Reads those that the element names, and takes them out. A trace and its connection lose their names. */
+bool dp_review_profiles(struct dp_review *review, struct dp_element *element);
+
+/* Of each <trace_connect>, once all else is declared. */
+bool dp_review_connection(struct dp_review *review, const struct dp_element *connection);

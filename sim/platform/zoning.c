@@ -4,13 +4,26 @@
 #define OF_ZONES "zone cluster peer zoneRoute bypassZoneRoute"
 #define OF_HOSTS "host router host_link route bypassRoute"
 
+struct contents {
+    const struct dp_element *first_member, *backbone;
+    double places;
+};
+
 static const struct need {
     const char *elements, *routings;
 } needs[] = {
     {"route zoneRoute", DP_LISTED_ROUTINGS " Cluster Vivaldi"},
-    {"cabinet", "Cluster"},
+    {"cabinet backbone host_link", "Cluster"},
     {"peer", "Vivaldi"},
 };
+
+static struct contents *contents_of(struct dp_review *review, const struct dp_element *zone)
+{
+    struct contents *contents = dp_map_get(&review->zones, (uintptr_t)zone);
+    if (!contents)
+        dp_map_put(&review->zones, (uintptr_t)zone, contents = DP_NEW(review->heap, struct contents));
+    return contents;
+}
 
 static bool check_routing(struct dp_review *review, const struct dp_element *element,
                           const struct dp_element *zone)
@@ -39,9 +52,10 @@ static bool check_neighbours(struct dp_review *review, struct dp_element *elemen
 {
     if (!dp_is_among(element->name, OF_HOSTS " " OF_ZONES))
         return true;
-    const struct dp_element *first = dp_map_get(&review->first_members, (uintptr_t)zone);
+    struct contents *contents = contents_of(review, zone);
+    const struct dp_element *first = contents->first_member;
     if (!first)
-        dp_map_put(&review->first_members, (uintptr_t)zone, element);
+        contents->first_member = element;
     if (!first || dp_is_among(first->name, OF_HOSTS) == dp_is_among(element->name, OF_HOSTS))
         return true;
     return DP_FAIL(review->error, "<%s> cannot share a zone with the <%s> on line %ld; %s", element->name,
@@ -49,6 +63,44 @@ static bool check_neighbours(struct dp_review *review, struct dp_element *elemen
                    dp_attribute_of(element, "src")
                        ? "join hosts with <route>, and zones or clusters with <zoneRoute>"
                        : "put the hosts and routers in a <zone> of their own");
+}
+
+/* SimGrid keeps the last of two. */
+static bool check_backbone(struct dp_review *review, const struct dp_element *element,
+                           const struct dp_element *zone)
+{
+    struct contents *contents = contents_of(review, zone);
+    if (!dp_element_is(element, "backbone"))
+        return true;
+    if (contents->backbone)
+        return DP_FAIL(review->error, "the zone has a <backbone> on line %ld already; remove one of them",
+                       contents->backbone->line);
+    contents->backbone = element;
+    return true;
+}
+
+static bool is_local_disk(const struct dp_element *element)
+{
+    for (size_t i = 0; i < element->child_count; i++) {
+        const char *id = dp_attribute_of(&element->children[i], "id"),
+                   *value = dp_attribute_of(&element->children[i], "value");
+        if (id && value && strcmp(id, "doppel.role") == 0 && strcmp(value, "shared") == 0)
+            return false;
+    }
+    return dp_element_is(element, "disk");
+}
+
+/* What the checks at the end need: disks, and the tables in which some routings keep an entry for each pair.
+ */
+static void tally(struct dp_review *review, const struct dp_element *element, const struct dp_element *zone)
+{
+    bool has_disk = false;
+    for (size_t i = 0; dp_element_is(element, "host") && i < element->child_count; i++)
+        has_disk |= is_local_disk(&element->children[i]);
+    review->hosts_with_disks += has_disk;
+    if (dp_is_among(element->name, "host router zone cluster") &&
+        dp_is_among(dp_attribute_of(zone, "routing"), "Full Floyd"))
+        review->bytes += (2 * contents_of(review, zone)->places++ + 1) * sizeof(void *);
 }
 
 static bool check_outermost(struct dp_review *review, const struct dp_element *element)
@@ -68,7 +120,11 @@ static bool check_coordinates(struct dp_review *review, struct dp_element *eleme
                               const struct dp_element *zone)
 {
     const char *coordinates = dp_attribute_of(element, "coordinates");
-    const size_t count = coordinates ? dp_split(review->heap, coordinates, " ").count : 0;
+    const struct dp_words axes = dp_split(review->heap, coordinates ? coordinates : "", " ");
+    const size_t count = axes.count;
+    if (count == 3) /* SimGrid takes a second blank for a further number */
+        dp_attribute_set(review->heap, element, "coordinates",
+                         dp_format(review->heap, "%s %s %s", axes.items[0], axes.items[1], axes.items[2]));
     if (count == 0 && dp_is_among(element->name, "host peer") &&
         strcmp(dp_attribute_of(zone, "routing"), "Vivaldi") == 0)
         dp_review_doubt(review, element, DP_SUBJECT_HOST, "%s '%s' is in a Vivaldi zone; give it coordinates",
@@ -81,7 +137,9 @@ bool dp_review_zoning(struct dp_review *review, struct dp_element *element, cons
 {
     if (dp_element_is(parent, "platform"))
         return check_outermost(review, element);
-    return !dp_element_is(parent, "zone") ||
-           (check_neighbours(review, element, parent) && check_routing(review, element, parent) &&
-            check_coordinates(review, element, parent));
+    if (!dp_element_is(parent, "zone"))
+        return true;
+    tally(review, element, parent);
+    return check_neighbours(review, element, parent) && check_routing(review, element, parent) &&
+           check_backbone(review, element, parent) && check_coordinates(review, element, parent);
 }

@@ -17,7 +17,14 @@ struct dp_store;
  * returns. It sends no message, and touches neither the rank's heap nor the program's own memory. */
 typedef void dp_work(void *argument, struct dp_heap *heap);
 
-enum dp_labour { DP_LABOUR_COPY, DP_LABOUR_COLLECTIVE, DP_LABOUR_SLEEP, DP_LABOUR_COUNT };
+enum dp_labour {
+    DP_LABOUR_COPY,
+    DP_LABOUR_COLLECTIVE,
+    DP_LABOUR_SLEEP,
+    DP_LABOUR_SEND,
+    DP_LABOUR_RECEIVE,
+    DP_LABOUR_COUNT
+};
 
 /* In simulation, any call that takes time may be the rank's last: a killed rank does not return from it. */
 struct dp_realm {
@@ -95,6 +102,7 @@ struct dp_process {
     void (*on_return)(struct dp_process *self);
 
     struct dp_tracer *tracer; /* null unless the job is traced */
+    bool notes_messages;      /* each send and receive is a labour to be noted */
 
     /* Each is null, or run once when the program exits with status 0, after its own handlers, and
      * may wait. */

@@ -5,5 +5,5 @@
   <job program="programs/survivor" args="${checkpoint} 20 5 0.001 16" n="4" nodes="4"
        platform="../platforms/fat-tree.xml" restarts="1"/>
   <fault kind="crash" host="node-2" during="checkpoint" version="10"/>
-  <expect event-hash="4e7673963525633e"/>
+  <expect event-hash="e8b9c9de405d5173"/>
 </scenario>

@@ -41,7 +41,6 @@ static void what_would_abort_simgrid_is_refused(void **state)
     static const char *const cases[][2] = {
         {HOST_A "\n" HOST_A, "p.xml:4: the name 'a' is a duplicate of the <host> on line 3"},
         {HOST_A HOST_B LINK("") "\n" LINK("") ROUTE, "p.xml:4: the name 'l' is a duplicate"},
-        {HOST_A HOST_B LINK("state_file='l.txt'") ROUTE, "p.xml:3: SimGrid cannot follow a state_file"},
         {PAIR "\n\n" ROUTE, "p.xml:5: the route from 'a' to 'b' is a duplicate of that on line 3"},
         {PAIR "<route src='b' dst='a'><link_ctn id='l' direction='UP'/></route>", "symmetrical"},
         {"<host id='a' speed='1GHz'/>", "p.xml:3: speed of host 'a': '1GHz' is not a speed"},
@@ -225,11 +224,8 @@ static void speed_and_latency_follow_their_profiles(void **state)
     write_file("a.txt", "1 0.5\n");
     write_file("l.txt", "0.00005 0.0002\n");
     assert_near(figure(run(ON_PLATFORM "-n 1 " SIMULATION "compute 2000"), "computed"), 3, 1e-6);
-    assert_near(figure(try_platform(""), "arrived"), 1.5 * LATENCY, LATENCY);
-
-    write_zone(HOST_A HOST_B LINK("bandwidth_file='l.txt'") ROUTE);
-    write_file("l.txt", "0.5 0\n");
-    assert_refused(run(ON_PLATFORM "-n 2 \"$PROGRAMS/one_way\" 1"), "leaves it no bandwidth");
+    assert_near(figure(try_platform(""), "arrived"), LATENCY, 1e-7);
+    assert_near(figure(run(ON_PLATFORM "-n 2 \"$PROGRAMS/one_way\" 0"), "took"), 2 * LATENCY, 1e-6);
 }
 
 static void digests_hold_on_simgrids_own_platforms(void **state)

@@ -53,7 +53,7 @@ static void version_3_states_count(void **state)
     assert_status(run("sed -i \"s/speed=/availability_file='' state_file='' power=/\" p.xml"), 0);
     assert_true(arrival("") > 0);
     assert_status(run("sed -i \"s/state_file='/&s.txt/\" p.xml"), 0);
-    assert_refused(run(ON_PLATFORM "-n 2 " FRAME), "no longer follows the profiles of cluster 'c'");
+    assert_refused(run(ON_PLATFORM "-n 2 " FRAME), "the profile 's.txt' is missing");
     write_zone("<host id='a' power='1' speed='2'/>");
     assert_refused(run("doppel platform p.xml"), "'power' is the old name of 'speed'");
 }
@@ -61,20 +61,18 @@ static void version_3_states_count(void **state)
 static void old_settings_are_understood(void **state)
 {
     (void)state;
-    write_platform(
-        "<config><prop id='network/latency_factor' value='3'/><prop id='TCP_gamma' value='0'/>"
-        "<prop id='workstation/model' value='compound'/>\n<prop id='smpi/running_power' value='1e9'/>"
-        "</config><zone id='z' routing='Full'>" PAIR "</zone>");
+    write_platform("<config><prop id='network/latency_factor' value='3'/><prop id='TCP_gamma' value='0'/>"
+                   "<prop id='workstation/model' value='compound'/>\n<prop id='smpi/keep_temps' value='yes'/>"
+                   "</config><zone id='z' routing='Full'>" PAIR "</zone>");
     assert_near(arrival(""), 3 * LATENCY + 1e5 / BANDWIDTH, 1e-6);
-    assert_contains(run("doppel platform p.xml").err,
-                    "p.xml:4: the setting 'smpi/running_power' has no effect");
+    assert_contains(run("doppel platform p.xml").err, "p.xml:4: the setting 'smpi/keep-temps' has no effect");
     assert_refused(run(ON_PLATFORM "--cfg network/modle:CM02 " FRAME), "did you mean 'network/model'");
-    assert_status(run("sed -i s,smpi/running_power,network/modle, p.xml"), 0);
+    assert_status(run("sed -i s,smpi/keep_temps,network/modle, p.xml"), 0);
     assert_refused(run("doppel platform p.xml"),
                    "p.xml:4: SimGrid has no setting 'network/modle' (did you mean 'network/model'?)");
 }
 
-static void a_misspelt_property_is_a_warning(void **state)
+static void a_misspelt_property_is_refused(void **state)
 {
     (void)state;
     write_cluster(
@@ -86,10 +84,9 @@ static void a_misspelt_property_is_a_warning(void **state)
                                            {"doppel.storage.local-write", "doppel.storage.local_write"}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         write_cluster(2, text("<prop id='%s' value='1'/>", cases[i][0]));
-        const struct result result = run(ON_PLATFORM "-n 2 " FRAME);
-        assert_status(result, 0);
-        assert_contains(result.err, text("p.xml:3: the unknown property '%s' is ignored (did you mean '%s'?)",
-                                         cases[i][0], cases[i][1]));
+        assert_refused(
+            run(ON_PLATFORM "-n 2 " FRAME),
+            text("p.xml:3: the property '%s' is unknown (did you mean '%s'?)", cases[i][0], cases[i][1]));
     }
 }
 
@@ -260,7 +257,7 @@ int main(void)
         TEST(saved_forms_give_the_same_answer),
         TEST(version_3_states_count),
         TEST(old_settings_are_understood),
-        TEST(a_misspelt_property_is_a_warning),
+        TEST(a_misspelt_property_is_refused),
         TEST(an_accented_name_is_kept),
         TEST(a_profile_may_be_absolute_and_shared),
         TEST(a_doubt_is_a_warning_until_the_job_needs_the_element),

@@ -51,6 +51,7 @@ struct connection {
     struct end ends[2];
     size_t references; /* open ends and frames */
     int rail;
+    bool has_route; /* or else it crosses the host's memory */
     bool is_cut;
 };
 
@@ -195,7 +196,7 @@ static void on_flow_end(struct dp_flow *flow, bool has_arrived)
         frame->delay = 0;
         return;
     }
-    from->flow_count -= from->socket.path == DP_PATH_NETWORK;
+    from->flow_count -= from->connection->has_route;
     offer_room(from);
     deliver(from);
 }
@@ -212,28 +213,10 @@ static double copying_time(const struct dp_params *params, size_t body_size, dou
     return ceil(bytes / FRAGMENT_SIZE) * params->sim_fragment_time + one_copy + slowdown * one_copy;
 }
 
-static bool selects(int wanted, int64_t actual)
-{
-    return wanted == DP_DELAY_ANY || wanted == actual;
-}
-
-/* Of the frame that was sent last. */
-static double delay_on(const struct end *end, const struct dp_simulation *simulation)
-{
-    double seconds = 0;
-    for (size_t i = 0; i < simulation->delay_count; i++) {
-        const struct dp_delay *delay = &simulation->delays[i];
-        if (selects(delay->from, end->rank) && selects(delay->to, end->peer->rank) &&
-            selects(delay->frame, end->frames_sent))
-            seconds += delay->seconds;
-    }
-    return seconds;
-}
-
 /* Charges the sender, and returns how long from now the platform's costs hold the frame. */
 static double apply_costs(struct frame *frame, const struct dp_path_costs *costs, double body_bytes)
 {
-    if (costs->overhead.count + costs->transit.count == 0)
+    if (costs->overhead.count + costs->transit.count == 0 && !frame->sender->overheads)
         return 0;
     frame->overhead = dp_curve_at(&costs->overhead, body_bytes);
     return dp_task_occupy(frame->sender, frame->overhead) - dp_bridge_now() +
@@ -248,6 +231,8 @@ static void cross_memory(struct end *end, struct frame *frame, size_t body_size,
     double arrival = apply_costs(frame, costs, (double)body_size * task->frame_weight);
     if (costs->transit.count > 0) {
         arrival += dp_bridge_now();
+    } else if (task->world->costs.loopback.count > 0 && !task->world->costs.has_own_memory) {
+        arrival += dp_bridge_now() + dp_curve_at(&task->world->costs.loopback, bytes);
     } else {
         const struct dp_distance distance = dp_distance_between(params, end->package, end->peer->package);
         end->busy_until = fmax(end->busy_until, dp_bridge_now() + arrival) +
@@ -276,11 +261,11 @@ static void launch(struct end *end, struct frame *frame, size_t body_size)
     const double bytes = (double)frame->size * task->frame_weight;
     end->frames_sent++;
     frame->sender = task;
-    frame->delay = delay_on(end, &task->world->simulation);
+    frame->delay = dp_delays_of(&task->world->delays, end->rank, end->peer->rank, end->frames_sent);
     frame->flow.on_end = on_flow_end;
     if (bytes == 0)
         deliver(end);
-    else if (end->socket.path == DP_PATH_SHM)
+    else if (!end->connection->has_route)
         cross_memory(end, frame, body_size, bytes);
     else
         cross_network(end, frame, body_size, bytes);
@@ -355,6 +340,7 @@ static struct dp_socket *connect_to(struct dp_listener *base, struct dp_address 
     const enum dp_path path = task->host == peer->task->host && !shuns_shm ? DP_PATH_SHM : DP_PATH_NETWORK;
     const int rail = dp_network_working_rail(task->world, task->host, peer->task->host);
     connection->rail = rail == DP_NO_RAIL ? 0 : rail;
+    connection->has_route = path == DP_PATH_NETWORK || dp_network_has_loopback(task->world, task->host);
     open_end(connection, 0, listener, peer, path);
     open_end(connection, 1, peer, listener, path);
     connection->ends[0].is_known = true;

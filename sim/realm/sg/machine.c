@@ -9,14 +9,13 @@
 #include "realm/sg/shield.h"
 #include "realm/sg/storage/storage.h"
 #include "realm/sg/survey.h"
+#include "realm/sg/variation.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 enum { DOUBTS_TOLD = 3 };
-
-#define TUNED_PARAMETERS "sim. compute. checkpoint."
 
 /* An event that waits for the supervisor. */
 struct notice {
@@ -76,9 +75,8 @@ void dp_world_log(const char *format, ...)
     dp_say("event %.17g %s", dp_bridge_now(), event.text);
 }
 
-static void on_host_change(void *user, int host, bool is_on)
+void dp_world_tell_host(struct dp_world *world, int host, bool is_on)
 {
-    struct dp_world *world = user;
     if (!world->is_stopped)
         post(world, (struct notice){.kind = is_on ? NOTICE_HOST_ON : NOTICE_HOST_OFF, .host = host});
 }
@@ -142,27 +140,39 @@ static double machine_now(struct dp_machine *machine)
     return dp_bridge_now();
 }
 
+static bool prepare_host(struct dp_world *world, int host, struct dp_error *error)
+{
+    const struct dp_platform *platform = &world->platform;
+    const struct dp_bridge *bridge = world->scheduler.bridge;
+    const struct dp_host_facts facts = dp_bridge_host(bridge, host);
+    const char *flaw = dp_platform_host_flaw(platform, facts.name);
+    if (flaw)
+        return DP_FAIL(error, "%s", flaw);
+    if (!(facts.speed > 0))
+        return DP_FAIL(error, "%s: host '%s' has no speed in its first pstate", platform->path, facts.name);
+    if (!dp_costs_check_host(platform, bridge, host, world->host_of_node[0], error))
+        return DP_FAIL_WITHIN(error, "%s", platform->path);
+    if (world->overheads && !world->overheads[host]) {
+        *(world->overheads[host] = DP_NEW(&world->heap, struct dp_overheads)) = world->costs.overheads;
+        if (!dp_overheads_read(world->overheads[host], bridge, host, &world->heap, error))
+            return DP_FAIL_WITHIN(error, "%s", platform->path);
+    }
+    return dp_network_check_route(world, world->host_of_node[0], host, error);
+}
+
 static bool machine_prepare(struct dp_machine *machine, const struct dp_job *job, const int *host_of_node,
                             struct dp_error *error)
 {
     struct dp_world *world = world_of(machine);
-    const int watchers = world->platform.switches_hosts ? machine->host_count : 0;
-    if (!world->job &&
-        !dp_make_room(job->facts.rank_count, watchers, dp_guests_footprint(world->guests), error))
+    if (world->platform.job_flaw)
+        return DP_FAIL(error, "%s", world->platform.job_flaw);
+    if (!world->job && !dp_make_room(job->facts.rank_count, 0, dp_guests_footprint(world->guests), error))
         return false;
     world->job = job;
     world->host_of_node = host_of_node;
-    for (int node = 0; node < job->facts.node_count; node++) {
-        const struct dp_host_facts host = dp_bridge_host(world->scheduler.bridge, host_of_node[node]);
-        const char *flaw = dp_platform_host_flaw(&world->platform, host.name);
-        if (flaw)
-            return DP_FAIL(error, "%s", flaw);
-        if (!(host.speed > 0))
-            return DP_FAIL(error, "%s: host '%s' has no speed in its first pstate", world->platform.path,
-                           host.name);
-        if (!dp_network_check_route(world, host_of_node[0], host_of_node[node], error))
+    for (int node = 0; node < job->facts.node_count; node++)
+        if (!prepare_host(world, host_of_node[node], error))
             return false;
-    }
     return dp_storage_prepare(world->storage, error);
 }
 
@@ -173,6 +183,8 @@ static struct dp_task *machine_start(struct dp_machine *machine, const struct dp
     struct dp_task *task = dp_task_start(world, start, error);
     if (!task)
         return NULL;
+    task->overheads = world->overheads ? world->overheads[task->host] : NULL;
+    task->process.notes_messages = task->overheads != NULL;
     world->task_count++;
     world->tasks_on_host[task->host]++;
     return task;
@@ -219,8 +231,6 @@ static void machine_run(struct dp_machine *machine)
         dp_say("warning: %s", doubts.items[i]);
     if (doubts.count > DOUBTS_TOLD)
         dp_say("warning: `doppel platform` lists %zu more", doubts.count - DOUBTS_TOLD);
-    if (world->platform.switches_hosts)
-        dp_bridge_watch_hosts(world->scheduler.bridge, true);
     dp_bridge_run(world->scheduler.bridge);
 }
 
@@ -229,8 +239,6 @@ static void machine_stop(struct dp_machine *machine)
     struct dp_world *world = world_of(machine);
     world->is_stopped = true;
     dp_scheduler_clear(&world->scheduler);
-    if (world->platform.switches_hosts)
-        dp_bridge_watch_hosts(world->scheduler.bridge, false);
 }
 
 static void machine_close(struct dp_machine *machine)
@@ -289,9 +297,9 @@ static void machine_begin_outage(struct dp_machine *machine, const struct dp_out
 
 static void machine_tune(struct dp_machine *machine, struct dp_params *params)
 {
+    const struct dp_world *world = world_of(machine);
     struct dp_error checked_at_the_start;
-    dp_params_from_properties(params, world_of(machine)->scheduler.bridge, 0, TUNED_PARAMETERS,
-                              &checked_at_the_start);
+    dp_params_from_platform(params, &world->platform, world->scheduler.bridge, &checked_at_the_start);
 }
 
 static void machine_survey(struct dp_machine *machine, struct dp_text *text)
@@ -345,21 +353,23 @@ static const struct dp_machine_ops machine_ops = {
 static bool open_bridge(struct dp_world *world, struct dp_error *error)
 {
     const struct dp_platform *platform = &world->platform;
-    const struct dp_bridge_config config = {.platform = platform->copy,
-                                            .settings = platform->settings,
-                                            .rails = world->simulation.rails,
-                                            .varies_latency = platform->varies_latency,
-                                            .counts_traffic = world->simulation.counts_traffic};
+    struct dp_bridge_config config = {.platform = platform->copy,
+                                      .rails = world->simulation.rails,
+                                      .latency_factor = platform->latency_factor,
+                                      .bandwidth_factor = platform->bandwidth_factor};
     const struct dp_bridge_hooks hooks = {.user = world,
                                           .on_timer = on_timer,
                                           .on_standstill = on_standstill,
-                                          .on_host_change = on_host_change,
                                           .on_landed = dp_flow_on_landed,
                                           .on_stalled = dp_flow_on_stalled};
     struct dp_text context = {.heap = &world->heap};
     dp_text_print(&context, "cannot load platform %s", platform->path);
-    for (size_t i = 0; i < platform->settings.count; i++)
-        dp_text_print(&context, "%s --cfg %s", i == 0 ? " with" : "", platform->settings.items[i]);
+    for (size_t i = 0; i < platform->passed_count; i++) {
+        const struct dp_setting *setting = &platform->passed[i];
+        const char *word = dp_format(&world->heap, "%s:%s", setting->key, setting->value);
+        dp_words_add(&world->heap, &config.settings, word, strlen(word));
+        dp_text_print(&context, "%s %s%s", i == 0 ? " with" : "", setting->line ? "" : "--cfg ", word);
+    }
 
     dp_shield_raise(context.bytes, "SimGrid stopped without giving a reason", platform->directory);
     world->scheduler.bridge = dp_bridge_open(&config, &hooks, error);
@@ -390,12 +400,43 @@ static void list_hosts(struct dp_world *world)
     struct dp_host *hosts = DP_NEW_ARRAY(&world->heap, struct dp_host, count);
     for (int i = 0; i < count; i++) {
         const struct dp_host_facts host = dp_bridge_host(world->scheduler.bridge, i);
-        hosts[i] = (struct dp_host){.name = host.name,
+        const char *padded = dp_platform_padded_name(&world->platform, host.name);
+        hosts[i] = (struct dp_host){.name = padded ? padded : host.name,
+                                    .alias = padded ? host.name : NULL,
                                     .cores = host.cores,
                                     .topology = dp_bridge_property(world->scheduler.bridge, i, "topology")};
     }
     world->machine = (struct dp_machine){.ops = &machine_ops, .hosts = hosts, .host_count = count};
     world->tasks_on_host = DP_NEW_ARRAY(&world->heap, int, count);
+}
+
+/* smpi/simulate-computation:no is a platform's way to say --compute declared. */
+static bool choose_compute(struct dp_world *world, struct dp_error *error)
+{
+    const struct dp_setting *setting = dp_platform_setting(&world->platform, "smpi/simulate-computation");
+    int choice = 1;
+    if (setting && !dp_parse_choice(setting->value, "no|yes|off|on|false|true|0|1", &choice, error))
+        return dp_blame_setting(&world->platform, setting, error);
+    if (choice % 2 == 0 && world->simulation.compute == DP_COMPUTE_AUTO)
+        world->simulation.compute = DP_COMPUTE_DECLARED;
+    return true;
+}
+
+/* What the platform says beyond its hosts, links and routes. */
+static bool apply_platform(struct dp_world *world, struct dp_error *error)
+{
+    const struct dp_platform *platform = &world->platform;
+    struct dp_bridge *bridge = world->scheduler.bridge;
+    for (size_t i = 0; i < platform->fat_clusters.count; i++)
+        dp_bridge_make_fat_pipes(bridge, platform->fat_clusters.items[i]);
+    if (!dp_params_from_platform(&world->params, platform, bridge, error) ||
+        !dp_costs_read(&world->costs, platform, bridge, &world->params, &world->heap, error))
+        return false;
+    const struct dp_overheads *overheads = &world->costs.overheads;
+    if (platform->has_host_overheads ||
+        overheads->send.count + overheads->nonblocking_send.count + overheads->receive.count > 0)
+        world->overheads = DP_NEW_ARRAY(&world->heap, struct dp_overheads *, world->machine.host_count);
+    return choose_compute(world, error) && dp_variations_start(world, error);
 }
 
 static bool furnish(struct dp_world *world, struct dp_error *error)
@@ -405,9 +446,9 @@ static bool furnish(struct dp_world *world, struct dp_error *error)
     list_hosts(world);
     world->params = *world->simulation.params;
     world->simulation.params = &world->params;
-    if (!dp_params_from_properties(&world->params, world->scheduler.bridge, 0, TUNED_PARAMETERS, error) ||
-        !dp_costs_read(&world->costs, world->scheduler.bridge, &world->heap, error))
-        return DP_FAIL_WITHIN(error, "%s", world->platform.path);
+    world->delays = dp_delays_index(&world->heap, world->simulation.delays, world->simulation.delay_count);
+    if (!apply_platform(world, error))
+        return false;
     if (!world->simulation.program.main)
         return true;
     world->storage = dp_storage_open(world);

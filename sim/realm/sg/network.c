@@ -42,12 +42,20 @@ static bool check_one_way(struct dp_world *world, int from, int to, struct dp_er
     return is_sound;
 }
 
+bool dp_network_has_loopback(const struct dp_world *world, int host)
+{
+    return !world->costs.has_own_memory &&
+           dp_platform_has_loopback(&world->platform, dp_bridge_host(world->scheduler.bridge, host).name);
+}
+
 bool dp_network_check_route(struct dp_world *world, int one, int other, struct dp_error *error)
 {
     const struct dp_bridge *bridge = world->scheduler.bridge;
     const uint64_t pair =
         (uint64_t)dp_bridge_host(bridge, one).cluster << 32 | (uint64_t)dp_bridge_host(bridge, other).cluster;
-    if (one == other || dp_map_get(&world->sound_routes, pair))
+    if (one == other)
+        return !dp_network_has_loopback(world, one) || check_one_way(world, one, one, error);
+    if (dp_map_get(&world->sound_routes, pair))
         return true;
     if (!check_one_way(world, one, other, error) || !check_one_way(world, other, one, error))
         return false;

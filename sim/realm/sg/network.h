@@ -23,6 +23,9 @@ struct dp_flow {
 bool dp_network_route(struct dp_world *world, int from, int to, const char *prefix, struct dp_links *route,
                       struct dp_error *error);
 
+/* Whether messages within the host take a route of the platform's, in place of the model of its memory. */
+bool dp_network_has_loopback(const struct dp_world *world, int host);
+
 /* Fails unless bytes can travel both ways between two hosts. */
 bool dp_network_check_route(struct dp_world *world, int one, int other, struct dp_error *error);
 

@@ -19,8 +19,12 @@ static bool refuse_link(const struct dp_world *world, const char *name, struct d
 
 bool dp_outage_check(const struct dp_world *world, const struct dp_outage *outage, struct dp_error *error)
 {
-    if (outage->link && !dp_bridge_has_link(world->scheduler.bridge, outage->link))
+    struct dp_bridge *bridge = world->scheduler.bridge;
+    if (outage->link && !dp_bridge_has_link(bridge, outage->link))
         return refuse_link(world, outage->link, error);
+    if (outage->factor > 0 && outage->duration < DP_FOREVER && !dp_bridge_speeds_up_flows(bridge))
+        return DP_FAIL(
+            error, "the model IB would keep transfers slow after it ends; choose another, or leave out for=");
     return outage->rail < world->simulation.rails ||
            DP_FAIL(error, "there is no rail %d with --rails %d; they count from 0", outage->rail,
                    world->simulation.rails);
@@ -37,7 +41,7 @@ static void apply(const struct dp_world *world, const struct dp_outage *outage, 
         else if (outage->factor == 0)
             dp_bridge_cut_link(bridge, outage->link, rail, begins);
         else
-            dp_bridge_scale_link(bridge, outage->link, rail, begins ? outage->factor : 1 / outage->factor);
+            dp_bridge_slow_link(bridge, outage->link, rail, outage->factor, begins);
     }
 }
 

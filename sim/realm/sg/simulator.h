@@ -18,7 +18,8 @@ struct dp_simulation {
     struct dp_words settings; /* SimGrid's, as KEY:VALUE */
     struct dp_changes changes;
     bool counts_traffic; /* on each link */
-    int rails;           /* copies of the network, at least 1 */
+    uint64_t seed;
+    int rails; /* copies of the network, at least 1 */
     const struct dp_params *params;
     const struct dp_delay *delays;
     size_t delay_count;

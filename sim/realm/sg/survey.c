@@ -54,7 +54,7 @@ static void print_hosts(struct dp_world *world, struct dp_text *text)
     struct range cores = {0}, speeds = {0};
     for (size_t i = 0; i < count; i++) {
         const struct dp_host_facts host = dp_bridge_host(world->scheduler.bridge, (int)i);
-        names[i] = host.name;
+        names[i] = world->machine.hosts[i].name;
         widen(&cores, host.cores);
         widen(&speeds, host.speed);
     }

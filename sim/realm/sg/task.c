@@ -6,6 +6,7 @@
 
 #include <setjmp.h>
 #include <signal.h>
+#include <string.h>
 
 /* A fruitless poll takes this share of the time already spent polling, within these bounds. */
 #define POLL_GROWTH (1.0 / 4096)
@@ -112,6 +113,8 @@ void dp_task_sleep(struct dp_task *task, double seconds)
 
 bool dp_task_use_disk(struct dp_task *task, struct dp_disk *disk, double bytes, bool writes)
 {
+    if (task->world->platform.storage_flaw)
+        dp_abort(&task->process, DP_EXIT_USAGE, "%s", task->world->platform.storage_flaw);
     dp_task_stir(task);
     struct dp_thread *thread = leave(task);
     const bool is_done = dp_thread_use_disk(thread, disk, bytes, writes);
@@ -142,7 +145,10 @@ static double realm_now(struct dp_process *self)
 
 static double realm_read_clock(struct dp_process *self)
 {
-    work_off(dp_task_of(self));
+    struct dp_task *task = dp_task_of(self);
+    if (task->world->costs.clock > 0)
+        dp_task_occupy(task, task->world->costs.clock);
+    work_off(task);
     return dp_guest_read_clock(self);
 }
 
@@ -176,10 +182,28 @@ static void realm_charge(struct dp_process *self, double bytes, double bytes_per
         realm_compute(self, seconds * dp_bridge_host(world->scheduler.bridge, task->host).speed);
 }
 
+/* As in SMPI: a message that waits for its receive costs only a sender that does not. */
+static double message_overhead(const struct dp_task *task, enum dp_labour labour, size_t bytes)
+{
+    const char *call = task->process.call ? task->process.call : "";
+    const bool is_detached = (int64_t)bytes < task->world->platform.eager_below;
+    if (labour == DP_LABOUR_RECEIVE)
+        return is_detached ? dp_steps_at(&task->overheads->receive, (double)bytes) : 0;
+    if (dp_has_prefix(call, "MPI_I") || dp_has_prefix(call, "MPI_Start") ||
+        dp_has_prefix(call, "MPI_Sendrecv"))
+        return dp_steps_at(&task->overheads->nonblocking_send, (double)bytes);
+    return is_detached || strcmp(call, "MPI_Ssend") == 0 ? dp_steps_at(&task->overheads->send, (double)bytes)
+                                                         : 0;
+}
+
 static void realm_note_labour(struct dp_process *self, enum dp_labour labour, size_t bytes)
 {
     struct dp_task *task = dp_task_of(self);
-    if (task->world->costs.labours[labour].count > 0 && task->frame_weight > 0)
+    if (task->frame_weight == 0)
+        return;
+    if (labour == DP_LABOUR_SEND || labour == DP_LABOUR_RECEIVE)
+        dp_task_occupy(task, message_overhead(task, labour, bytes));
+    else if (task->world->costs.labours[labour].count > 0)
         dp_task_occupy(task, dp_curve_at(&task->world->costs.labours[labour], (double)bytes));
 }
 
@@ -223,6 +247,9 @@ static void realm_idle(struct dp_process *self)
         await_news(task, DP_FOREVER);
         return;
     }
+    const struct dp_costs *costs = &task->world->costs;
+    if (costs->test + costs->probe > 0 && self->call)
+        dp_task_occupy(task, strstr(self->call, "probe") ? costs->probe : costs->test);
     const double pause = fmin(fmax((now - task->polling_since) * POLL_GROWTH, SHORTEST_POLL), LONGEST_POLL);
     await_news(task, fmax(now + pause, nextafter(now, DP_FOREVER)));
 }

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "platform/platform.h"
 #include "realm/sg/costs.h"
+#include "realm/sg/delays.h"
 #include "realm/sg/scheduler.h"
 #include "realm/sg/simulator.h"
 
@@ -14,6 +15,8 @@ struct dp_world {
     struct dp_platform platform;
     struct dp_params params; /* with the platform's; the simulation's point here */
     struct dp_costs costs;
+    struct dp_overheads **overheads; /* by host, once a job has it; null if the platform gives none */
+    struct dp_delays delays;
     struct dp_scheduler scheduler;
     struct dp_guests *guests;
     struct dp_storage *storage;
@@ -55,6 +58,7 @@ struct dp_task {
     struct dp_world *world;
     void *owner;
     int host;
+    const struct dp_overheads *overheads; /* or null */
     struct dp_thread thread;
     struct dp_guest *guest;
     struct dp_ending ending;
@@ -76,9 +80,10 @@ static inline struct dp_task *dp_task_of(struct dp_process *process)
 
 /* machine.c */
 
-/* Both queue an event for the supervisor. */
+/* Each queues an event for the supervisor. */
 void dp_world_tell(struct dp_task *task, const struct dp_control *message);
 void dp_world_tell_exit(struct dp_task *task);
+void dp_world_tell_host(struct dp_world *world, int host, bool is_on);
 
 /* Prints an event with its time. Callers first see whether sim.log_events is on. */
 void dp_world_log(const char *format, ...) DP_PRINTF(1);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "platform/steps.h"
 
 struct dp_bridge;
 struct dp_actor;
@@ -14,7 +15,6 @@ struct dp_bridge_hooks {
     void *user;
     void (*on_timer)(void *user);
     void (*on_standstill)(void *user); /* what is under way can never end: every actor will be killed */
-    void (*on_host_change)(void *user, int host, bool is_on);
     void (*on_landed)(void *tag);
     void (*on_stalled)(void *tag); /* a link on its route is down: see dp_transfer_retry */
 };
@@ -25,8 +25,7 @@ struct dp_bridge_config {
     const char *platform;
     struct dp_words settings; /* SimGrid's, as KEY:VALUE */
     int rails;
-    bool varies_latency; /* a link may have a latency profile */
-    bool counts_traffic;
+    struct dp_steps latency_factor, bandwidth_factor; /* each replaces the model's own, unless it is empty */
 };
 
 /* Null on failure. For some faults SimGrid ends the process instead: see shield.h. */
@@ -44,6 +43,16 @@ int dp_bridge_host_count(const struct dp_bridge *bridge);
 struct dp_host_facts dp_bridge_host(const struct dp_bridge *bridge, int host);
 bool dp_bridge_host_is_on(const struct dp_bridge *bridge, int host);
 
+/* In the engine, and only to change it. Going off kills its actors. */
+void dp_bridge_switch_host(struct dp_bridge *bridge, int host, bool is_on);
+
+/* Gives the next change of a host's speed: the seconds since the one before, and the share that is left.
+ * False if there is no other. */
+typedef bool dp_speed_source(void *user, double *delay, double *share);
+
+/* Before the run, and once for a host. */
+void dp_bridge_vary_speed(struct dp_bridge *bridge, int host, dp_speed_source *next, void *user);
+
 /* The host's own, or else that of the nearest zone around it; null if none has it. */
 const char *dp_bridge_property(const struct dp_bridge *bridge, int host, const char *key);
 
@@ -60,7 +69,13 @@ struct dp_links {
     double latency; /* of a route, which may have more than its links' */
 };
 
-/* In no order, both. The second needs `counts_traffic`. */
+/* Whether the network model lets a transfer go faster than its links allowed when it began. */
+bool dp_bridge_speeds_up_flows(const struct dp_bridge *bridge);
+
+/* Before the run. SimGrid reads a cluster's sharing_policy="FATPIPE" as SHARED. */
+void dp_bridge_make_fat_pipes(struct dp_bridge *bridge, const char *cluster);
+
+/* In no order, both. */
 struct dp_links dp_bridge_links(const struct dp_bridge *bridge, struct dp_heap *heap);
 struct dp_links dp_bridge_used_links(const struct dp_bridge *bridge, struct dp_heap *heap);
 
@@ -73,12 +88,18 @@ bool dp_bridge_route(const struct dp_bridge *bridge, int from, int to, struct dp
 /* Whether bytes can travel both ways now. */
 bool dp_bridge_is_passable(const struct dp_bridge *bridge, int from, int to, int rail);
 
-bool dp_bridge_has_link(const struct dp_bridge *bridge, const char *name);
+bool dp_bridge_has_link(struct dp_bridge *bridge, const char *name);
 
-/* In the engine, all three. Cuts add up: what was cut twice has to be mended twice. */
+/* In the engine, all five. Cuts add up: what was cut twice has to be mended twice. */
 void dp_bridge_cut_link(struct dp_bridge *bridge, const char *name, int rail, bool cuts);
 void dp_bridge_cut_host(struct dp_bridge *bridge, int host, int rail, bool cuts);
-void dp_bridge_scale_link(struct dp_bridge *bridge, const char *name, int rail, double factor);
+
+/* The factors of all that have begun and not ended multiply whatever bandwidth the link has. */
+void dp_bridge_slow_link(struct dp_bridge *bridge, const char *name, int rail, double factor, bool begins);
+
+/* On every rail. A transfer keeps the latency with which it left. */
+void dp_bridge_set_bandwidth(struct dp_bridge *bridge, const char *name, double bandwidth);
+void dp_bridge_set_latency(struct dp_bridge *bridge, const char *name, double latency);
 
 /* The engine. */
 
@@ -92,9 +113,6 @@ double dp_bridge_stack_size(void);
 
 /* Before the first actor starts. */
 void dp_bridge_drop_stack_guards(void);
-
-/* SimGrid lets time jump past the profile of an idle host. This keeps every host in use, or lets them go. */
-void dp_bridge_watch_hosts(struct dp_bridge *bridge, bool watches);
 
 /* Until nothing is left to happen. */
 void dp_bridge_run(struct dp_bridge *bridge);

@@ -1,6 +1,7 @@
 /* The engine, and the hosts, routes and disks that it has loaded. */
 #include "realm/sg/bridge/state.hpp"
 
+#include <simgrid/kernel/ProfileBuilder.hpp>
 #include <simgrid/kernel/routing/ClusterZone.hpp>
 
 #include <sstream>
@@ -9,16 +10,12 @@ namespace
 {
 
 constexpr int LEAST_STACK_KIB = 64;
+constexpr double LEAST_SHARE_OF_SPEED = 1e-30; /* SimGrid's solver passes over a host that has none */
 
 void start_engine(dp_bridge *bridge, dp_words settings)
 {
-    /* Said here, tracing stays off whatever a platform's <config> says. */
-    std::vector<std::string> words = {"doppel",
-                                      "--cfg=tracing:no",
-                                      "--log=root.thres:critical",
-                                      "--log=root.fmt:%m%n",
-                                      "--log=ker_engine.app:file:/dev/null",
-                                      "--log=ker_engine.add:no"};
+    std::vector<std::string> words = {"doppel", "--log=root.thres:critical", "--log=root.fmt:%m%n",
+                                      "--log=ker_engine.app:file:/dev/null", "--log=ker_engine.add:no"};
     for (size_t i = 0; i < settings.count; i++)
         words.push_back(std::string("--cfg=") + settings.items[i]);
     std::vector<char *> arguments(words.size() + 1);
@@ -49,8 +46,6 @@ void refuse_unworkable_settings()
     if (config::get_value<int>("contexts/stack-size") < LEAST_STACK_KIB)
         throw std::invalid_argument("contexts/stack-size must be at least " +
                                     std::to_string(LEAST_STACK_KIB));
-    if (config::get_value<std::string>("network/model") == "ns-3")
-        throw std::invalid_argument("the ns-3 network model is not supported");
     if (config::get_value<bool>("tracing"))
         throw std::invalid_argument("SimGrid's own tracing is not supported");
 }
@@ -65,8 +60,6 @@ void load(dp_bridge *bridge, const char *platform)
     bridge->engine->load_platform(platform);
     bridge->engine->seal_platform();
     bridge->is_loaded = true;
-    refuse_unworkable_settings();
-    bridge->has_routes = config::get_value<std::string>("network/model") != "Constant";
     find_clusters(bridge);
 }
 
@@ -96,22 +89,9 @@ void explain(const std::string &complaint, dp_error *error)
 
 void listen(dp_bridge *bridge)
 {
-    s4u::Link::on_bandwidth_change_cb([bridge](const s4u::Link &link) {
-        arrive_on(bridge->stack);
-        if (!(link.get_bandwidth() > 0))
-            give_up("the profile of link '" + link.get_name() +
-                    "' leaves it no bandwidth; cut it with a state profile");
-    });
-    bridge->has_had_failure =
-        !bridge->engine->get_filtered_links([](s4u::Link *link) { return !link->is_on(); }).empty();
     s4u::Engine::on_deadlock_cb([bridge] {
         arrive_on(bridge->stack);
         bridge->hooks.on_standstill(bridge->hooks.user);
-    });
-    s4u::Host::on_state_change_cb([bridge](const s4u::Host &host) {
-        arrive_on(bridge->stack);
-        bridge->has_had_failure = true;
-        bridge->hooks.on_host_change(bridge->hooks.user, bridge->host_numbers.at(&host), host.is_on());
     });
 }
 
@@ -127,6 +107,15 @@ s4u::NetZone *outside_of(dp_bridge *bridge)
     return bridge->outside;
 }
 
+/* A cluster's limiter stands before the host's own link. */
+std::vector<s4u::LinkInRoute> first_hop(const std::vector<s4u::Link *> &links)
+{
+    std::vector<s4u::LinkInRoute> hop = {s4u::LinkInRoute(links[0])};
+    if (is_limiter(links[0]) && links.size() > 1)
+        hop.emplace_back(links[1]);
+    return hop;
+}
+
 } // namespace
 
 void share_models(const dp_bridge *bridge, kernel::routing::NetZoneImpl *zone)
@@ -138,40 +127,20 @@ void share_models(const dp_bridge *bridge, kernel::routing::NetZoneImpl *zone)
     zone->set_host_model(root->get_host_model());
 }
 
-std::vector<s4u::Link *> route(const s4u::Host *from, const s4u::Host *to, double *latency)
-{
-    std::vector<s4u::Link *> links;
-    from->route_to(to, links, latency);
-    return links;
-}
-
-bool is_passable(const dp_bridge *bridge, const s4u::Host *from, const s4u::Host *to)
-{
-    const auto is_up = [](const std::vector<s4u::Link *> &links) {
-        return std::all_of(links.begin(), links.end(), [](const s4u::Link *link) { return link->is_on(); });
-    };
-    if (!bridge->has_had_failure)
-        return true;
-    return from->is_on() && to->is_on() &&
-           (!bridge->has_routes || (is_up(route(from, to)) && is_up(route(to, from))));
-}
-
 dp_bridge *dp_bridge_open(const dp_bridge_config *wanted, const dp_bridge_hooks *hooks, dp_error *error)
 {
     auto *bridge = new dp_bridge{}; /* lasts as long as SimGrid's callbacks: for ever */
     bridge->hooks = *hooks;
-    bridge->counts_traffic = wanted->counts_traffic;
+    bridge->stack = stack_of_this_thread();
 
     try {
         start_engine(bridge, wanted->settings);
         refuse_unworkable_settings();
-        /* The lazy solver never ends a flow whose latency changes as it starts. */
-        if (wanted->varies_latency)
-            config::set_default<std::string>("network/optim", "Full");
         load(bridge, wanted->platform);
+        choose_flow_model(bridge, wanted);
         lay_rails(bridge, wanted->rails);
         listen(bridge);
-        prepare_for_actors(bridge);
+        prepare_for_transfers(bridge);
         return bridge;
     } catch (const std::bad_alloc &) {
         dp_error_set(error, "it does not fit within the memory limit");
@@ -195,6 +164,16 @@ dp_host_facts dp_bridge_host(const dp_bridge *bridge, int host)
 bool dp_bridge_host_is_on(const dp_bridge *bridge, int host)
 {
     return host_at(bridge, host).host->is_on();
+}
+
+void dp_bridge_vary_speed(dp_bridge *bridge, int host, dp_speed_source *next, void *user)
+{
+    s4u::Host *own = host_at(bridge, host).host;
+    const auto extend = [=](std::vector<kernel::profile::DatedValue> &points) {
+        if (double delay, share; next(user, &delay, &share))
+            points.emplace_back(delay, std::max(share, LEAST_SHARE_OF_SPEED));
+    };
+    own->set_speed_profile(kernel::profile::ProfileBuilder::from_callback(own->get_name(), extend, -1));
 }
 
 const char *dp_bridge_property(const dp_bridge *bridge, int host, const char *key)
@@ -266,13 +245,15 @@ void dp_bridge_connect_outside(dp_bridge *bridge, int host, int neighbour)
         return;
     Host &inside = host_at(bridge, host);
     const auto out = route(inside.host, host_at(bridge, neighbour).host);
-    const auto back = route(host_at(bridge, neighbour).host, inside.host);
+    auto back = route(host_at(bridge, neighbour).host, inside.host);
+    std::reverse(back.begin(), back.end());
     if (out.empty() || back.empty())
         return;
     s4u::NetZone *zone = outside_of(bridge);
     inside.stand_in =
         zone->create_host(std::string("doppel outside ") + inside.host->get_cname(), 1.0)->seal();
+    bridge->host_numbers[inside.stand_in] = host;
     kernel::routing::NetPoint *point = inside.stand_in->get_netpoint();
-    zone->add_route(point, nullptr, nullptr, nullptr, {s4u::LinkInRoute(out.front())}, false);
-    zone->add_route(nullptr, point, nullptr, nullptr, {s4u::LinkInRoute(back.back())}, false);
+    zone->add_route(point, nullptr, nullptr, nullptr, first_hop(out), false);
+    zone->add_route(nullptr, point, nullptr, nullptr, first_hop(back), false);
 }

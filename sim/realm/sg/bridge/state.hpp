@@ -1,4 +1,4 @@
-/* What the two halves of the bridge share. */
+/* What the parts of the bridge share. */
 #pragma once
 
 #define _Noreturn [[noreturn]] /* C spells it so */
@@ -13,12 +13,17 @@ extern "C" {
 
 #include <algorithm>
 #include <boost/functional/hash.hpp>
+#include <boost/intrusive/list.hpp>
+#include <deque>
 #include <list>
+#include <map>
+#include <optional>
 #include <set>
 
 namespace s4u = simgrid::s4u;
 namespace kernel = simgrid::kernel;
 namespace config = simgrid::config;
+namespace intrusive = boost::intrusive;
 
 /* Known only under AddressSanitizer. */
 struct Stack {
@@ -33,14 +38,46 @@ struct Host {
     s4u::Host *stand_in;   /* its double in the outside zone */
 };
 
-struct dp_transfer {
-    enum { WAITING, FLYING, STALLED, RESENT } state; /* once resent, `put` goes from host to host */
+/* One way between two hosts, which may be in the outside zone. */
+struct Way {
+    s4u::Host *from, *to;
+    int rail;
+
+    bool operator==(const Way &other) const
+    {
+        return from == other.from && to == other.to && rail == other.rail;
+    }
+
+    friend size_t hash_value(const Way &way)
+    {
+        return boost::hash_value(std::tie(way.from, way.to, way.rail));
+    }
+};
+
+struct Path;
+
+/* It is in its path's list while it is LATENT or FLOWING. */
+struct dp_transfer : intrusive::list_base_hook<intrusive::link_mode<intrusive::auto_unlink>> {
+    enum { WAITING, LATENT, FLOWING, STALLED, LANDED } state;
     dp_actor *sender;
-    int to, rail;
-    double bytes;
-    void *tag; /* null once dropped */
+    Path *path;
+    double bytes, latency;
+    void *tag;       /* null once dropped */
+    bool is_awaited; /* by its sender, in place of any hook */
+    bool is_direct;  /* from host to host, and not through a mailbox */
     s4u::CommPtr put, get;
     std::list<dp_transfer>::iterator place;
+    size_t departure;                                       /* its place among them, if WAITING */
+    std::multimap<double, dp_transfer *>::iterator arrival; /* its place among the latent, if LATENT */
+};
+
+/* A way that has been used. */
+struct Path {
+    Way way;
+    double latency; /* as loaded */
+    bool has_links;
+    double carried; /* bytes */
+    intrusive::list<dp_transfer, intrusive::constant_time_size<false>> moving;
 };
 
 struct dp_actor {
@@ -54,35 +91,60 @@ struct dp_actor {
     std::list<dp_actor>::iterator place;
 };
 
-class Rail;
+/* A link that a profile, a fault or a rail has touched. */
+struct LinkState {
+    double bandwidth, latency;                      /* now, before any slow fault */
+    std::map<int, std::map<double, int>> slowdowns; /* by rail: how many faults have each factor */
+};
 
-using Way = std::pair<const s4u::Host *, const s4u::Host *>;
+/* What the settings ask of each flow. */
+struct FlowModel {
+    kernel::resource::Model *model; /* null if SimGrid's is of a kind that is left to itself */
+    dp_steps latency_factor;
+    double window;         /* bytes in flight; 0 for no limit */
+    bool weighs_latency;   /* flows share in inverse proportion to latency + weight / bandwidth */
+    double weight;         /* SimGrid's S */
+    bool bounds_own_flows; /* the model sets each flow's highest rate when it starts */
+    double precision;      /* seconds */
+};
+
+/* A link, or a host's attachment to the network, on one rail. */
+using Part = std::pair<const void *, int>;
+
+class Rail;
 
 struct dp_bridge {
     dp_bridge_hooks hooks;
     s4u::Engine *engine;
     Stack stack;
     std::vector<Host> hosts;
-    std::unordered_map<const s4u::Host *, int> host_numbers;
+    std::unordered_map<const s4u::Host *, int> host_numbers; /* of their doubles outside too */
     std::list<dp_actor> actors;
     kernel::timer::Timer *timer;
     bool has_routes;
-    bool has_had_failure; /* until then no route needs a look */
+    FlowModel flows;
 
-    std::vector<dp_transfer *> departures; /* the waiting ones */
+    std::vector<dp_transfer *> departures; /* the waiting ones, and nulls */
     bool is_departure_booked;
+    std::multimap<double, dp_transfer *> latent; /* by the end of their latency */
+    kernel::timer::Timer *latency_timer;
 
-    std::vector<s4u::CommPtr> abandoned; /* by actors that have ended */
+    std::vector<s4u::CommPtr> abandoned; /* cancelled in this instant */
     double abandoned_at;
 
-    bool counts_traffic;
-    std::unordered_map<Way, double, boost::hash<Way>> carried; /* bytes */
+    std::deque<Path> paths; /* in order of first use */
+    std::unordered_map<Way, Path *, boost::hash<Way>> path_of;
+
+    bool has_had_failure;                                                   /* until then these are empty */
+    std::unordered_map<Part, int, boost::hash<Part>> cuts;                  /* how many hold each down */
+    std::unordered_map<Part, std::vector<Path *>, boost::hash<Part>> users; /* the paths that need each */
+
+    std::unordered_map<std::string, std::vector<s4u::Link *>> links_by_name; /* filled on first need */
+    std::unordered_map<const s4u::Link *, LinkState> link_states;
+    bool has_changed_latency;
 
     bool is_loaded;            /* hosts made since are stand-ins */
     std::vector<Rail *> rails; /* from rail 1 */
-    std::unordered_map<const s4u::Link *, std::pair<double, double>> links_as_loaded; /* bandwidth, latency */
-    std::multiset<std::pair<const s4u::Link *, int>> cut_links; /* by faults, with the rail */
-    std::multiset<std::pair<int, int>> unplugged;               /* hosts, likewise */
 
     s4u::NetZone *outside; /* where shared storage is, unless the platform says */
     s4u::Host *outside_server;
@@ -98,34 +160,76 @@ inline const Host &host_at(const dp_bridge *bridge, int host)
     return bridge->hosts[size_t(host)];
 }
 
+inline int rail_count(const dp_bridge *bridge)
+{
+    return int(bridge->rails.size()) + 1;
+}
+
 /* platform.cpp */
-
-std::vector<s4u::Link *> route(const s4u::Host *from, const s4u::Host *to, double *latency = nullptr);
-
-/* Both ways, since acknowledgements travel back. */
-bool is_passable(const dp_bridge *bridge, const s4u::Host *from, const s4u::Host *to);
 
 /* For a zone that is made beside the sealed platform. */
 void share_models(const dp_bridge *bridge, kernel::routing::NetZoneImpl *zone);
 
+/* flows.cpp */
+
+/* Once the platform is loaded. */
+void choose_flow_model(dp_bridge *bridge, const dp_bridge_config *wanted);
+
+/* In the engine, right after SimGrid has started the transfer. */
+void adjust_flow(const dp_transfer &transfer);
+
 /* links.cpp */
 
-void count_traffic(dp_bridge *bridge, Way way, double bytes);
+/* Now, and before any slow fault. */
+double bandwidth_of(const dp_bridge *bridge, const s4u::Link *link);
+double latency_of(const dp_bridge *bridge, const s4u::Link *link);
+
+/* Now, with the slow faults on that rail. */
+double bandwidth_on_rail(const dp_bridge *bridge, const s4u::Link *link, int rail);
+
+bool is_limiter(const s4u::Link *link);
+
+/* paths.cpp */
+
+/* The platform's own links, whatever the rail. */
+std::vector<s4u::Link *> route(const s4u::Host *from, const s4u::Host *to, double *latency = nullptr);
+
+Path &path_for(dp_bridge *bridge, Way way);
+double latency_of(const dp_bridge *bridge, const Path &path);
+
+/* Both ways, since acknowledgements travel back. */
+bool is_passable(const dp_bridge *bridge, Way way);
+
+/* In the engine. A cut stalls the transfers that need the part. */
+void cut(dp_bridge *bridge, Part part, bool cuts);
 
 /* rails.cpp */
 
 void lay_rails(dp_bridge *bridge, int count);
 
+/* In the engine, both. */
+s4u::Host *host_on_rail(const dp_bridge *bridge, s4u::Host *host, int rail);
+s4u::Link *link_on_rail(const dp_bridge *bridge, s4u::Link *link, int rail);
+
+/* transfers.cpp */
+
+/* Once the platform is loaded. */
+void prepare_for_transfers(dp_bridge *bridge);
+
+/* In the sender, all four. */
+dp_transfer &start_awaited_transfer(dp_actor *sender, Way way, double bytes);
+void book_departures(dp_bridge *bridge);
+void release_landed(dp_actor *sender);
+void disown_transfers(dp_actor *sender);
+
 /* In the engine. */
-s4u::Host *host_on_rail(const dp_bridge *bridge, int host, int rail);
+void stall(dp_transfer &transfer);
+
+uint64_t whole_bytes(double bytes);
 
 /* actors.cpp */
 
-/* SimGrid tells of a failed transfer only to an actor that waits for it, so we find them ourselves. */
-void stall_cut_transfers(dp_bridge *bridge);
-
-/* Once the platform is loaded. */
-void prepare_for_actors(dp_bridge *bridge);
+Stack stack_of_this_thread();
 
 /* SimGrid switches stacks without telling AddressSanitizer, so we tell it on arrival. */
 void arrive_on(Stack stack);

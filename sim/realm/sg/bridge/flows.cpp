@@ -1,0 +1,89 @@
+/* How a flow takes its share of the links. SimGrid ties three things to a flow's start that Doppel's model
+ * does not want tied: the latency that it waits out is also its weight in the sharing, its highest rate is
+ * the bandwidth that its links had then, and it never ends if a link changes while it waits. So the bridge
+ * waits out the latency itself, and then gives the flow the weight and the bound that the settings ask for.
+ */
+#include "realm/sg/bridge/state.hpp"
+
+#include <simgrid/kernel/resource/Model.hpp>
+#include <simgrid/kernel/resource/NetworkModelIntf.hpp>
+
+namespace
+{
+
+kernel::resource::Model *network_model(const dp_bridge *bridge)
+{
+    const auto &models = bridge->engine->get_all_models();
+    return *std::find_if(models.begin(), models.end(), [](const auto *model) {
+        return dp_has_prefix(model->get_name().c_str(), "Network_");
+    });
+}
+
+/* Returns the model's own, and leaves it none. */
+dp_steps take_latency_factor(const std::string &model)
+{
+    dp_steps factor{};
+    dp_error error;
+    const bool goes_by_size = model == "SMPI" || model == "IB";
+    const std::string text = goes_by_size
+                                 ? config::get_value<std::string>("smpi/lat-factor")
+                                 : std::to_string(config::get_value<double>("network/latency-factor"));
+    if (!dp_parse_factors(nullptr, text.c_str(), &factor, &error))
+        throw std::invalid_argument(error.text);
+    config::set_value<std::string>("smpi/lat-factor", "0:0");
+    config::set_value<double>("network/latency-factor", 0);
+    return factor;
+}
+
+} // namespace
+
+void choose_flow_model(dp_bridge *bridge, const dp_bridge_config *wanted)
+{
+    const std::string model = config::get_value<std::string>("network/model");
+    bridge->has_routes = model != "Constant";
+    if (!bridge->has_routes || config::get_value<std::string>("host/model") == "ptask_L07")
+        return;
+    if (model == "CM02") {
+        config::set_default<double>("network/TCP-gamma", 0);
+        config::set_default<bool>("network/crosstraffic", false);
+    }
+    FlowModel &flows = bridge->flows;
+    flows.model = network_model(bridge);
+    flows.latency_factor = take_latency_factor(model);
+    if (wanted->latency_factor.count > 0)
+        flows.latency_factor = wanted->latency_factor;
+    flows.window = config::get_value<double>("network/TCP-gamma");
+    flows.weight = config::get_value<double>("network/weight-S");
+    flows.weighs_latency = model != "CM02" || flows.weight > 0;
+    flows.bounds_own_flows = model == "IB";
+    flows.precision = config::get_value<double>("surf/precision");
+    if (wanted->bandwidth_factor.count > 0)
+        bridge->engine->get_netzone_root()->get_network_model()->set_bw_factor_cb(
+            [factor = wanted->bandwidth_factor](double bytes, auto &&...) {
+                return dp_steps_at(&factor, bytes);
+            });
+}
+
+void adjust_flow(const dp_transfer &transfer)
+{
+    const dp_bridge *bridge = transfer.sender->bridge;
+    const FlowModel &flows = bridge->flows;
+    if (!flows.model)
+        return;
+    kernel::resource::Action &action = flows.model->get_started_action_set()->back();
+    if (!flows.bounds_own_flows)
+        action.set_bound(flows.window > 0 && transfer.latency > 0 ? flows.window / (2 * transfer.latency)
+                                                                  : -1);
+    if (!flows.weighs_latency || transfer.latency == 0)
+        return;
+    const Way way = transfer.path->way;
+    double penalty = transfer.latency;
+    for (const s4u::Link *link : route(way.from, way.to))
+        penalty += flows.weight / bandwidth_on_rail(bridge, link, way.rail);
+    action.set_sharing_penalty(penalty);
+}
+
+bool dp_bridge_speeds_up_flows(const dp_bridge *bridge)
+{
+    return !bridge->flows.bounds_own_flows;
+}
