@@ -10,27 +10,27 @@
     "cost.oversleep cost.start"
 #define PARAMETER_FAMILIES "sim compute checkpoint storage"
 
-static void suggest_property(struct dp_review *review, struct dp_suggestion *suggestion, const char *name)
+static struct dp_words known_properties(struct dp_heap *heap)
 {
-    char *id = dp_format(review->heap, "doppel.%s", name);
-    dp_suggest(suggestion, id);
-    dp_free(id);
+    struct dp_text all = {.heap = heap};
+    const char *names = OWN_PROPERTIES;
+    for (char name[DP_LONGEST_KEYWORD + 1]; dp_next_name(&names, name);)
+        dp_text_print(&all, "doppel.%s ", name);
+    for (const struct dp_param *param = dp_param_table; param < dp_param_table + dp_param_count; param++)
+        if (dp_is_among(dp_split(heap, param->name, ".").items[0], PARAMETER_FAMILIES))
+            dp_text_print(&all, "doppel.%s ", param->name);
+    return dp_split(heap, all.bytes, " ");
 }
 
 static bool is_known(struct dp_review *review, const char *id, struct dp_suggestion *suggestion)
 {
-    if (dp_words_hold(review->platform->job_properties, id))
+    if (review->known_properties.count == 0)
+        review->known_properties = known_properties(review->heap);
+    if (dp_words_hold(review->known_properties, id))
         return true;
-    const char *names = OWN_PROPERTIES;
-    for (char name[DP_LONGEST_KEYWORD + 1]; dp_next_name(&names, name);)
-        suggest_property(review, suggestion, name);
-    for (const struct dp_param *param = dp_param_table; param < dp_param_table + dp_param_count; param++) {
-        const char *families = PARAMETER_FAMILIES;
-        for (char family[DP_LONGEST_KEYWORD + 1]; dp_next_name(&families, family);)
-            if (dp_has_prefix(param->name, family))
-                suggest_property(review, suggestion, param->name);
-    }
-    return strstr(suggestion->hint, dp_format(review->heap, "'%s'", id));
+    for (size_t i = 0; i < review->known_properties.count; i++)
+        dp_suggest(suggestion, review->known_properties.items[i]);
+    return false;
 }
 
 static void review_role(struct dp_review *review, struct dp_element *prop, const struct dp_element *disk)

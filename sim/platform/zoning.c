@@ -135,6 +135,8 @@ static bool check_coordinates(struct dp_review *review, struct dp_element *eleme
 
 bool dp_review_zoning(struct dp_review *review, struct dp_element *element, const struct dp_element *parent)
 {
+    if (dp_element_is(element, "zone") && !dp_review_routing(review, element))
+        return false;
     if (dp_element_is(parent, "platform"))
         return check_outermost(review, element);
     if (!dp_element_is(parent, "zone"))

@@ -157,6 +157,34 @@ static void hosts_without_a_route_are_refused(void **state)
     assert_refused(run(ON_PLATFORM "-n 3 " SIMULATION "churn 20"), "no route from host 'a' to host 'b'");
 }
 
+#define JOIN(from, to) "<route src='" from "' dst='" to "'><link_ctn id='l'/></route>"
+#define ONE_LINK "<link id='l' bandwidth='1GBps' latency='1us'/>"
+#define JOIN_ZONES(from, to, out, in) \
+    "<zoneRoute src='" from "' dst='" to "' gw_src='" out "' gw_dst='" in "'><link_ctn id='l'/></zoneRoute>"
+
+static void write_star(const char *routing, int hosts, int routes)
+{
+    assert_status(run("{ echo \"<platform><zone id='z' routing='%s'>" ONE_LINK "\"; seq -f \"<host id='h%%g' speed='1Gf'/>\" %d;"
+                      "seq -f \"" JOIN("h1", "h%%g") "\" 2 %d; echo \"" JOIN("h%d", "h%d") "</zone></platform>\"; } >p.xml",
+                      routing, hosts, routes, hosts - 1, hosts),
+                  0);
+}
+
+static void shortest_routes_are_found_in_any_zone(void **state)
+{
+    (void)state;
+    write_star("Dijkstra", 4, 2);
+    assert_refused(try_platform("--host h1,h3"), "no route from host 'h1' to host 'h3'");
+    assert_near(figure(try_platform("--host h3,h4"), "arrived"), 1e-6, 1e-8);
+    write_star("Floyd", 6000, 5999);
+    assert_near(figure(try_platform("--host h2,h6000"), "arrived"), 3e-6, 1e-8);
+    write_star("Floyd", 6000, 2);
+    assert_refused(try_platform(""), "the limit is 5000");
+    write_platform("<zone id='z' routing='Dijkstra'>" CLUSTER("") OTHER_CLUSTER "<zone id='y' routing='Full'>" HOST_A
+                   "</zone>" ONE_LINK JOIN_ZONES("y", "c", "a", "n0") JOIN_ZONES("c", "d", "n1", "md_router") "</zone>");
+    assert_near(figure(try_platform("--host a,m0"), "arrived"), 5e-6, 1e-8);
+}
+
 static void a_bad_setting_is_refused(void **state)
 {
     (void)state;
@@ -262,6 +290,7 @@ int main(void)
         TEST(what_does_not_suit_its_zone_is_refused),
         TEST(a_profile_that_cannot_loop_is_refused),
         TEST(hosts_without_a_route_are_refused),
+        TEST(shortest_routes_are_found_in_any_zone),
         TEST(a_bad_setting_is_refused),
         TEST(the_platform_and_then_the_user_choose_the_model),
         TEST(a_host_goes_off_and_on_with_its_profile),
