@@ -45,8 +45,8 @@ static void make_room_for_stacks(int actors)
 {
     deepen_engine_stack(actors);
     mallopt(M_MMAP_MAX, INT_MAX);
-    mallopt(M_MMAP_THRESHOLD, 6 * MIB);
-    mallopt(M_TRIM_THRESHOLD, 64 * MIB);
+    mallopt(M_MMAP_THRESHOLD, DP_MMAP_THRESHOLD);
+    mallopt(M_TRIM_THRESHOLD, -1); /* or one rank would pay for the pages that all had freed */
     mallopt(M_MXFAST, 0); /* merging small blocks later, in bulk, finds them all gone from the cache */
     if ((long)actors * MAPPINGS_PER_RANK + MAPPINGS_TO_SPARE > mapping_limit())
         dp_bridge_drop_stack_guards();

@@ -66,7 +66,6 @@ struct dp_guest *dp_guest_create(struct dp_guest_program *program, struct dp_pro
                                .rounding = guests->rounding,
                                .directory = -1,
                                .real_path.heap = heap,
-                               .blocks.heap = heap,
                                .signal_actions.heap = heap};
     dp_heap_init(heap);
     guest->copies = DP_NEW_ARRAY(heap, struct dp_copy, program->image_count);
@@ -74,6 +73,7 @@ struct dp_guest *dp_guest_create(struct dp_guest_program *program, struct dp_pro
         guest->streams[i] =
             (struct dp_standard_stream){.descriptor = i, .number = i, .tag = start->tag, .line.heap = heap};
     dp_meter_hook(guest);
+    dp_blocks_init(&guest->blocks, heap, guest->meter.is_measured);
     return guest;
 }
 

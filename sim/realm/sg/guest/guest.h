@@ -23,6 +23,9 @@ void dp_guests_close(struct dp_guests *guests);
  * Null if it cannot be simulated. */
 struct dp_guest_program *dp_guests_load(struct dp_guests *guests, const char *path, struct dp_error *error);
 
+/* The simulator's M_MMAP_THRESHOLD, which is below the size of a rank's stack. */
+enum { DP_MMAP_THRESHOLD = 6 * 1024 * 1024 };
+
 /* The least that the globals of one rank of the first program take. */
 struct dp_footprint {
     double resident, reserved; /* bytes of memory, and further bytes of address space */

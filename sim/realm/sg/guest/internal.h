@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "realm/sg/guest/blocks.h"
 #include "realm/sg/guest/cxx.h"
 #include "realm/sg/guest/guest.h"
 #include "realm/sg/guest/image.h"
@@ -114,7 +115,7 @@ struct dp_guest {
     int directory;      /* negative until it is changed */
     struct dp_text real_path;
 
-    struct dp_map blocks; /* memory.c: how each address was allocated */
+    struct dp_blocks blocks; /* memory.c */
 
     struct dp_holding *holdings; /* holdings.c: oldest first */
     size_t holding_count;

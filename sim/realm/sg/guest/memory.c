@@ -1,5 +1,4 @@
-/* The blocks that a guest allocates, so that they come back when it ends. Only the program's own requests are
- * noted: what libc allocates meanwhile, such as time-zone data, serves every rank. */
+/* The allocation calls of a guest. Only the program's own requests are noted: what libc allocates meanwhile, such as time-zone data, serves every rank. */
 #include "realm/sg/guest/internal.h"
 
 #include <errno.h>
@@ -19,53 +18,96 @@ void cxx_delete_array(void *block) __asm__("_ZdaPv");
 void cxx_aligned_delete(void *block, size_t alignment) __asm__("_ZdlPvSt11align_val_t");
 void cxx_aligned_delete_array(void *block, size_t alignment) __asm__("_ZdaPvSt11align_val_t");
 
-/* Memory checkers insist that a block goes the way it came. An alignment may be added above these bits. */
-enum origin { FROM_MALLOC = 1, FROM_NEW, FROM_NEW_ARRAY, ORIGIN_BITS = 2 };
-
-static void *adopt(void *block, uintptr_t origin)
+static struct dp_blocks *running_blocks(void)
 {
-    if (block && dp_running_guest && dp_running_guest->guests->reclaims_memory)
-        dp_map_put(&dp_running_guest->blocks, (uintptr_t)block, (void *)origin);
-    return block;
+    return dp_running_guest && dp_running_guest->guests->reclaims_memory ? &dp_running_guest->blocks : NULL;
 }
 
-static bool forget(const void *block)
+static void *note(struct dp_block block, bool is_blank)
 {
-    return block && dp_running_guest && dp_map_remove(&dp_running_guest->blocks, (uintptr_t)block);
+    struct dp_blocks *blocks = running_blocks();
+    if (block.address && blocks)
+        dp_blocks_add(blocks, block, is_blank);
+    return block.address;
 }
 
-static void release(void *block, uintptr_t origin)
+/* A block that is new, and one that has contents. */
+static void *adopt(void *block, enum dp_origin origin)
 {
-    const size_t alignment = origin >> ORIGIN_BITS;
-    const bool is_array = origin - (alignment << ORIGIN_BITS) == FROM_NEW_ARRAY;
-    if (origin == FROM_MALLOC)
-        free(block);
-    else if (alignment && is_array)
-        cxx_aligned_delete_array(block, alignment);
-    else if (alignment)
-        cxx_aligned_delete(block, alignment);
+    return note((struct dp_block){block, origin, 0}, true);
+}
+
+static void *adopt_filled(void *block, enum dp_origin origin)
+{
+    return note((struct dp_block){block, origin, 0}, false);
+}
+
+static bool disown(void *block, bool is_freed)
+{
+    struct dp_blocks *blocks = running_blocks();
+    return block && blocks && dp_blocks_remove(blocks, block, is_freed);
+}
+
+static void forget(void *block)
+{
+    disown(block, true);
+}
+
+static void release(struct dp_block block)
+{
+    const bool is_array = block.origin == DP_FROM_NEW_ARRAY;
+    if (block.origin == DP_FROM_MALLOC)
+        free(block.address);
+    else if (block.alignment && is_array)
+        cxx_aligned_delete_array(block.address, block.alignment);
+    else if (block.alignment)
+        cxx_aligned_delete(block.address, block.alignment);
     else if (is_array)
-        cxx_delete_array(block);
+        cxx_delete_array(block.address);
     else
-        cxx_delete(block);
+        cxx_delete(block.address);
 }
 
 void dp_memory_release(struct dp_guest *guest)
 {
-    for (size_t i = 0; guest->guests->reclaims_memory && i < guest->blocks.capacity; i++)
-        if (guest->blocks.slots[i].value)
-            release((void *)guest->blocks.slots[i].key, (uintptr_t)guest->blocks.slots[i].value);
-    dp_map_clear(&guest->blocks);
+    if (guest->guests->reclaims_memory)
+        dp_blocks_each(&guest->blocks, release);
+}
+
+/* The simulator has every block of a stack's size mapped afresh. A measured rank that would find one in its
+ * heap must find it in the simulator's. */
+static bool lift_mmap_threshold(size_t size)
+{
+    const struct dp_blocks *blocks = size < DP_MMAP_THRESHOLD ? NULL : running_blocks();
+    return blocks && blocks->models_paging && size < blocks->paging.mmap_threshold &&
+           mallopt(M_MMAP_THRESHOLD, DP_GREATEST_MMAP_THRESHOLD);
+}
+
+static void restore_mmap_threshold(const bool *was_lifted)
+{
+    if (*was_lifted)
+        mallopt(M_MMAP_THRESHOLD, DP_MMAP_THRESHOLD);
+}
+
+#define ALLOCATING(size) const bool was_lifted __attribute__((cleanup(restore_mmap_threshold), unused)) = lift_mmap_threshold(size)
+
+/* The real parameters are the simulator's. */
+static int guest_mallopt(int parameter, int value)
+{
+    dp_paging_tune(&dp_running_guest->blocks.paging, parameter, value);
+    return 1;
 }
 
 static void *guest_malloc(size_t size)
 {
-    return adopt(malloc(size), FROM_MALLOC);
+    ALLOCATING(size);
+    return adopt(malloc(size), DP_FROM_MALLOC);
 }
 
 static void *guest_calloc(size_t count, size_t size)
 {
-    return adopt(calloc(count, size), FROM_MALLOC);
+    ALLOCATING(count * size);
+    return adopt(calloc(count, size), DP_FROM_MALLOC);
 }
 
 static void guest_free(void *block)
@@ -77,16 +119,16 @@ static void guest_free(void *block)
 /* A block keeps its owner, whoever resizes it. */
 static void *resize(void *block, size_t size)
 {
-    const bool was_owned = forget(block);
+    const bool was_owned = disown(block, size == 0);
     void *resized = realloc(block, size);
     if (was_owned && size > 0)
-        adopt(resized ? resized : block, FROM_MALLOC);
+        adopt_filled(resized ? resized : block, DP_FROM_MALLOC);
     return resized;
 }
 
 static void *guest_realloc(void *block, size_t size)
 {
-    return adopt(resize(block, size), FROM_MALLOC);
+    return block ? adopt_filled(resize(block, size), DP_FROM_MALLOC) : guest_malloc(size);
 }
 
 static void *guest_reallocarray(void *block, size_t count, size_t size)
@@ -100,37 +142,39 @@ static void *guest_reallocarray(void *block, size_t count, size_t size)
 
 static void *guest_memalign(size_t alignment, size_t size)
 {
-    return adopt(memalign(alignment, size), FROM_MALLOC);
+    ALLOCATING(size);
+    return adopt(memalign(alignment, size), DP_FROM_MALLOC);
 }
 
 static int guest_posix_memalign(void **block, size_t alignment, size_t size)
 {
+    ALLOCATING(size);
     const int failure = posix_memalign(block, alignment, size);
     if (!failure)
-        adopt(*block, FROM_MALLOC);
+        adopt(*block, DP_FROM_MALLOC);
     return failure;
 }
 
 static void *guest_valloc(size_t size)
 {
-    return adopt(valloc(size), FROM_MALLOC);
+    return adopt(valloc(size), DP_FROM_MALLOC);
 }
 
 static char *guest_strdup(const char *text)
 {
-    return adopt(strdup(text), FROM_MALLOC);
+    return adopt_filled(strdup(text), DP_FROM_MALLOC);
 }
 
 static char *guest_strndup(const char *text, size_t length)
 {
-    return adopt(strndup(text, length), FROM_MALLOC);
+    return adopt_filled(strndup(text, length), DP_FROM_MALLOC);
 }
 
 static ssize_t guest_getdelim(char **line, size_t *capacity, int delimiter, FILE *file)
 {
-    forget(*line);
+    disown(*line, false);
     const ssize_t length = getdelim(line, capacity, delimiter, file);
-    adopt(*line, FROM_MALLOC);
+    adopt_filled(*line, DP_FROM_MALLOC);
     return length;
 }
 
@@ -143,7 +187,7 @@ DP_VPRINTF(2) static int guest_vasprintf(char **text, const char *format, va_lis
 {
     const int length = vasprintf(text, format, arguments);
     if (length >= 0)
-        adopt(*text, FROM_MALLOC);
+        adopt_filled(*text, DP_FROM_MALLOC);
     return length;
 }
 
@@ -151,32 +195,36 @@ DP_PRINTF_FAMILY(asprintf, char **)
 
 static void *guest_new(size_t size)
 {
-    return adopt(cxx_new(size), FROM_NEW);
+    ALLOCATING(size);
+    return adopt(cxx_new(size), DP_FROM_NEW);
 }
 
 static void *guest_new_array(size_t size)
 {
-    return adopt(cxx_new_array(size), FROM_NEW_ARRAY);
+    ALLOCATING(size);
+    return adopt(cxx_new_array(size), DP_FROM_NEW_ARRAY);
 }
 
 static void *guest_try_new(size_t size, const void *nothrow)
 {
-    return adopt(cxx_try_new(size, nothrow), FROM_NEW);
+    return adopt(cxx_try_new(size, nothrow), DP_FROM_NEW);
 }
 
 static void *guest_try_new_array(size_t size, const void *nothrow)
 {
-    return adopt(cxx_try_new_array(size, nothrow), FROM_NEW_ARRAY);
+    return adopt(cxx_try_new_array(size, nothrow), DP_FROM_NEW_ARRAY);
 }
 
 static void *guest_aligned_new(size_t size, size_t alignment)
 {
-    return adopt(cxx_aligned_new(size, alignment), alignment << ORIGIN_BITS | FROM_NEW);
+    ALLOCATING(size);
+    return note((struct dp_block){cxx_aligned_new(size, alignment), DP_FROM_NEW, alignment}, true);
 }
 
 static void *guest_aligned_new_array(size_t size, size_t alignment)
 {
-    return adopt(cxx_aligned_new_array(size, alignment), alignment << ORIGIN_BITS | FROM_NEW_ARRAY);
+    ALLOCATING(size);
+    return note((struct dp_block){cxx_aligned_new_array(size, alignment), DP_FROM_NEW_ARRAY, alignment}, true);
 }
 
 static void guest_delete(void *block)
@@ -270,7 +318,7 @@ struct cxx_string {
     {                                                                                                      \
         void *result = cxx_string_##name(string, first, second, third, fourth);                            \
         if (string->buffer != string->short_buffer)                                                        \
-            adopt(string->buffer, FROM_NEW);                                                               \
+            adopt_filled(string->buffer, DP_FROM_NEW);                                                               \
         return result;                                                                                     \
     }
 GROWING_STRING_MEMBERS(STAND_IN)
@@ -279,7 +327,7 @@ void *cxx_string_create(void *string, size_t *capacity, size_t old) __asm__(STRI
 
 static void *guest_string_create(void *string, size_t *capacity, size_t old)
 {
-    return adopt(cxx_string_create(string, capacity, old), FROM_NEW);
+    return adopt(cxx_string_create(string, capacity, old), DP_FROM_NEW);
 }
 
 #define REDIRECT_STRING(name, mangled) DP_REDIRECT(STRING_MEMBER(mangled), guest_string_##name),
@@ -293,6 +341,7 @@ const struct dp_redirect dp_memory_redirects[] = {
     DP_REDIRECT("realloc", guest_realloc),
     DP_REDIRECT_RUNTIMES("realloc", resize),
     DP_REDIRECT_BOTH("free", guest_free),
+    DP_REDIRECT("mallopt", guest_mallopt),
     DP_REDIRECT("reallocarray", guest_reallocarray),
     DP_REDIRECT("memalign", guest_memalign),
     DP_REDIRECT("aligned_alloc", guest_memalign),
