@@ -101,6 +101,9 @@ struct dp_process {
     void (*on_call)(struct dp_process *self);
     void (*on_return)(struct dp_process *self);
 
+    /* Null, or told before and after a function of the program's that runs where no time may pass. */
+    void (*on_callback)(struct dp_process *self, bool begins);
+
     struct dp_tracer *tracer; /* null unless the job is traced */
     bool notes_messages;      /* each send and receive is a labour to be noted */
 
@@ -156,6 +159,12 @@ static inline void dp_leave_call(struct dp_process *self)
 static inline void dp_resume_call(struct dp_process *self)
 {
     dp_enter_call(self, self->call, self->call_site);
+}
+
+static inline void dp_note_callback(struct dp_process *self, bool begins)
+{
+    if (self->on_callback)
+        self->on_callback(self, begins);
 }
 
 static inline void dp_leave_block(struct dp_process *const *self)

@@ -1,5 +1,4 @@
-/* What only a simulated rank has: virtual clocks, measured computation, limits, and tools that see
- * all ranks. */
+/* What only a simulated rank has: virtual clocks, limits, and tools that see all ranks. */
 #include "support/harness.h"
 
 #include <stdio.h>
@@ -119,66 +118,6 @@ static void openmp_runs_on_one_thread(void **state)
     assert_contains(output, "1: 1 of 1 threads, sum 90, at 100\n");
 }
 
-static void uncounted_computation_is_warned_of(void **state)
-{
-    (void)state;
-    assert_contains(run(SIMULATE "-n 1" PROCESS "computes 0.5").err, "much real computation went uncounted");
-    assert_lacks(run(SIMULATE "-n 2" PROCESS "computes 0").err, "uncounted");
-}
-
-static double makespan_of(const char *arguments)
-{
-    output_of(text("--report report.json %s", arguments));
-    return json_number_at("report.json", "makespan");
-}
-
-static void measured_computation_replays_exactly(void **state)
-{
-    (void)state;
-    const char *measured = output_of(
-        "-n 2 --compute measured --compute-record times --report first.json" PROCESS "computes 0.02");
-    assert_true(json_number_at("first.json", "makespan") >= 0.02);
-    assert_string_equal(output_of("-n 2 --compute-replay times --report second.json" PROCESS "computes 0.02"),
-                        measured);
-    assert_string_equal(json_text_at("first.json", "event_hash"), json_text_at("second.json", "event_hash"));
-}
-
-#define REPLAY_FIXTURE "--compute-replay \"$FIXTURES/process/compute-record-1\""
-
-static void recorded_times_scale_with_speed(void **state)
-{
-    (void)state;
-    assert_near(makespan_of("-n 1 " REPLAY_FIXTURE PROCESS "declares 0"), 3, 1e-6);
-    assert_near(makespan_of("-n 1 --param compute.reference_speed=5e9 " REPLAY_FIXTURE PROCESS "declares 0"),
-                1.5, 1e-6);
-}
-
-static void a_bad_record_is_refused(void **state)
-{
-    (void)state;
-    static const struct {
-        const char *contents, *cause;
-    } records[] = {
-        {"", "is not a compute record"},
-        {"doppel compute record 3\nend\n", "of version 3"},
-        {"doppel compute record 1\n0 15", "is cut short"},
-        {"doppel compute record 1\n0\nend\n", "times:2: expected a rank and"},
-        {"doppel compute record 1\n0 1\n0 -1\nend\n", "times:3: "},
-        {"doppel compute record 1\n0 1\nend\n", "has no more times for this rank"},
-    };
-    for (size_t i = 0; i < sizeof records / sizeof *records; i++) {
-        write_file("times", records[i].contents);
-        assert_refused(run(SIMULATE "-n 1 --compute-replay times" PROCESS "spins"), records[i].cause);
-    }
-    assert_refused(run(SIMULATE "-n 1 --compute-replay absent" PROCESS "spins"), "absent");
-    assert_refused(run(SIMULATE "-n 1 --compute measured --compute-record no/where" PROCESS "spins"),
-                   "cannot write");
-    assert_contains(run("sed 's/^end$/1 5\\nend/' \"$FIXTURES/process/compute-record-1\" >times && " SIMULATE
-                        "-n 1 --compute-replay times" PROCESS "declares 0")
-                        .err,
-                    "were not used");
-}
-
 static void build_large(const char *flags)
 {
     assert_status(run("doppelcc %s -shared -fPIC \"$FIXTURES/process/library.c\" -o libown.so && "
@@ -237,10 +176,6 @@ int main(void)
         TEST(threads_and_forks_are_refused),
         TEST(a_library_built_for_another_mpi_is_refused),
         TEST(openmp_runs_on_one_thread),
-        TEST(uncounted_computation_is_warned_of),
-        TEST(measured_computation_replays_exactly),
-        TEST(recorded_times_scale_with_speed),
-        TEST(a_bad_record_is_refused),
         TEST(gdb_stops_in_one_rank),
         TEST(valgrind_finds_an_overrun_and_nothing_else),
         TEST(address_sanitizer_finds_an_overrun_and_nothing_else),

@@ -52,6 +52,7 @@ static struct dp_operator *users_operator(struct dp_mpi_call *call, MPI_Op handl
 static void call_users_function(const struct dp_operator *op, const void *in, void *inout, size_t count,
                                 const struct dp_type *type)
 {
+    dp_note_callback(dp_self, true);
     for (size_t done = 0; done < count; done += INT_MAX) {
         int length = count - done < INT_MAX ? (int)(count - done) : INT_MAX;
         MPI_Datatype handle = op->argument;
@@ -59,6 +60,7 @@ static void call_users_function(const struct dp_operator *op, const void *in, vo
             dp_buffer_slice(dp_items(in, count, type), (ptrdiff_t)done, 0).base,
             dp_buffer_slice(dp_items(inout, count, type), (ptrdiff_t)done, 0).base, &length, &handle);
     }
+    dp_note_callback(dp_self, false);
 }
 
 bool dp_mpi_operator(struct dp_mpi_call *call, MPI_Op handle, MPI_Datatype type, struct dp_operator *op)

@@ -36,15 +36,17 @@ void dp_blocks_add(struct dp_blocks *blocks, struct dp_block block, bool is_blan
     const uintptr_t origins = (uintptr_t)dp_map_get(&blocks->plain, address / SPAN);
     if (is_among(origins, address) || (!is_blank && dp_map_get(&blocks->others, address)))
         return;
-    const size_t place = blocks->models_paging
-                             ? dp_paging_add(&blocks->paging, block.address, malloc_usable_size(block.address), is_blank)
-                             : 0;
+    const size_t place = blocks->models_paging ? dp_paging_add(&blocks->paging, block.address,
+                                                               malloc_usable_size(block.address), is_blank)
+                                               : 0;
     if (place == 0 && block.alignment == 0 && address % GRANULE == 0) {
-        dp_map_put(&blocks->plain, address / SPAN, (void *)(origins | (uintptr_t)block.origin << shift_of(address)));
+        dp_map_put(&blocks->plain, address / SPAN,
+                   (void *)(origins | (uintptr_t)block.origin << shift_of(address)));
         return;
     }
     const uintptr_t logarithm = block.alignment ? (uintptr_t)__builtin_ctzl(block.alignment) + 1 : 0;
-    dp_map_put(&blocks->others, address, (void *)(block.origin | logarithm << ORIGIN_BITS | place << PLACE_SHIFT));
+    dp_map_put(&blocks->others, address,
+               (void *)(block.origin | logarithm << ORIGIN_BITS | place << PLACE_SHIFT));
 }
 
 bool dp_blocks_remove(struct dp_blocks *blocks, void *block, bool is_freed)
@@ -69,7 +71,8 @@ void dp_blocks_each(const struct dp_blocks *blocks, void (*visit)(struct dp_bloc
 {
     for (size_t i = 0; i < blocks->plain.capacity; i++) {
         uintptr_t address = blocks->plain.slots[i].key * SPAN;
-        for (uintptr_t origins = (uintptr_t)blocks->plain.slots[i].value; origins; origins >>= ORIGIN_BITS, address += GRANULE)
+        for (uintptr_t origins = (uintptr_t)blocks->plain.slots[i].value; origins;
+             origins >>= ORIGIN_BITS, address += GRANULE)
             if (origins & ORIGIN_MASK)
                 visit((struct dp_block){(void *)address, origins & ORIGIN_MASK, 0});
     }

@@ -6,7 +6,7 @@
 enum {
     BLOCK = 6,          /* a rank's usual time is its least in this block of stretches and the last */
     MEDIAN_SAMPLE = 31, /* of the other ranks' stretches */
-    CLASSES = 24,       /* of excess, each √2 times the one before, from LEAST_EXCESS of the expected time */
+    CLASSES = 24, /* of excess, each √2 times the one before, from LEAST_EXCESS of the expected time */
 };
 
 /* Times are in nanoseconds. */
@@ -35,7 +35,7 @@ struct excesses {
 };
 
 struct history {
-    float least[2];            /* 0 for a block with no stretch */
+    float least[2]; /* 0 for a block with no stretch */
     uint32_t in_block;
     struct excesses *held_back; /* null until it has one */
 };
@@ -145,8 +145,8 @@ static bool is_in_slow_spell(const struct dp_stretch *stretch, double pace, doub
     return ratio <= slowdown * (1 + 2 * LEAST_EXCESS) && around - pace >= (ratio - pace) / 3;
 }
 
-/* The greatest excess, as a share of the expected time, that is too common to be noise. */
-static double common_excess(const struct dp_stretch_site *site, const struct dp_noise *noise)
+/* The greatest class of excess that is too common to be noise, or -1. */
+static int common_class(const struct dp_stretch_site *site, const struct dp_noise *noise)
 {
     const double share = NOISE_SHARE + (noise->probed > 0 ? 2 * noise->in_gaps / noise->probed : 0);
     double time = 0;
@@ -155,9 +155,9 @@ static double common_excess(const struct dp_stretch_site *site, const struct dp_
         time += site->excess_time[size];
         count += site->excess_count[size];
         if (time > share * site->time && count >= ENOUGH_TO_TELL)
-            return size == CLASSES - 1 ? INFINITY : LEAST_EXCESS * exp2((size + 1) / 2.0);
+            return size;
     }
-    return 0;
+    return -1;
 }
 
 /* Noise strikes all ranks alike, so the count of one rank's excesses of about this size is Poisson's. */
@@ -188,7 +188,10 @@ static double judge_excess(struct dp_filter *filter, const struct dp_stretch *st
 
     const int first = size > 0 ? size - 1 : size, last = size < CLASSES - 1 ? size + 1 : size;
     if (!is_particular(site, own, first, last)) {
-        const double counted = fmin(excess, expected * common_excess(site, &filter->noise));
+        const int common = common_class(site, &filter->noise);
+        const double counted = common >= size ? excess
+                               : common < 0   ? 0
+                                              : expected * LEAST_EXCESS * exp2(common / 2.0);
         own->time[size] += (float)(excess - counted);
         return counted;
     }

@@ -130,8 +130,8 @@ extern struct dp_guest *dp_running_guest;
 
 extern const struct dp_redirect dp_clock_redirects[], dp_console_redirects[], dp_getopt_redirects[],
     dp_hidden_redirects[], dp_holding_redirects[], dp_identity_redirects[], dp_lifetime_redirects[],
-    dp_limit_redirects[], dp_memory_redirects[], dp_sanitizer_redirects[], dp_signal_redirects[],
-    dp_wide_redirects[];
+    dp_limit_redirects[], dp_memory_redirects[], dp_meter_redirects[], dp_sanitizer_redirects[],
+    dp_signal_redirects[], dp_wide_redirects[];
 
 /* programs.c */
 bool dp_programs_open(struct dp_guests *guests, const struct dp_program *first, struct dp_error *error);

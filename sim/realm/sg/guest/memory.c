@@ -1,4 +1,5 @@
-/* The allocation calls of a guest. Only the program's own requests are noted: what libc allocates meanwhile, such as time-zone data, serves every rank. */
+/* The allocation calls of a guest. Only the program's own requests are noted: what libc allocates meanwhile,
+ * such as time-zone data, serves every rank. */
 #include "realm/sg/guest/internal.h"
 
 #include <errno.h>
@@ -89,7 +90,8 @@ static void restore_mmap_threshold(const bool *was_lifted)
         mallopt(M_MMAP_THRESHOLD, DP_MMAP_THRESHOLD);
 }
 
-#define ALLOCATING(size) const bool was_lifted __attribute__((cleanup(restore_mmap_threshold), unused)) = lift_mmap_threshold(size)
+#define ALLOCATING(size) \
+    const bool was_lifted __attribute__((cleanup(restore_mmap_threshold), unused)) = lift_mmap_threshold(size)
 
 /* The real parameters are the simulator's. */
 static int guest_mallopt(int parameter, int value)
@@ -224,7 +226,8 @@ static void *guest_aligned_new(size_t size, size_t alignment)
 static void *guest_aligned_new_array(size_t size, size_t alignment)
 {
     ALLOCATING(size);
-    return note((struct dp_block){cxx_aligned_new_array(size, alignment), DP_FROM_NEW_ARRAY, alignment}, true);
+    return note((struct dp_block){cxx_aligned_new_array(size, alignment), DP_FROM_NEW_ARRAY, alignment},
+                true);
 }
 
 static void guest_delete(void *block)
@@ -318,7 +321,7 @@ struct cxx_string {
     {                                                                                                      \
         void *result = cxx_string_##name(string, first, second, third, fourth);                            \
         if (string->buffer != string->short_buffer)                                                        \
-            adopt_filled(string->buffer, DP_FROM_NEW);                                                               \
+            adopt_filled(string->buffer, DP_FROM_NEW);                                                     \
         return result;                                                                                     \
     }
 GROWING_STRING_MEMBERS(STAND_IN)

@@ -8,7 +8,9 @@
 #include "realm/sg/guest/record.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/time.h>
 
 enum { SAMPLES_PER_SECOND = 100, MICROSECONDS = 1000000, NANOSECONDS = 1000000000 };
@@ -113,7 +115,8 @@ static void measure_stretch(struct dp_guest *guest, uint64_t from, uint64_t to)
         pass_soon(guest, nanoseconds, false);
         return;
     }
-    const uint64_t peers = dp_hash_add(dp_hash_add(facts->id, (uint64_t)facts->first_task), (uint64_t)facts->rank_count);
+    const uint64_t peers =
+        dp_hash_add(dp_hash_add(facts->id, (uint64_t)facts->first_task), (uint64_t)facts->rank_count);
     struct dp_stretch stretch = {.place = dp_hash_add(dp_hash_add(peers, from), to),
                                  .rank = guest->process->rank,
                                  .rank_count = facts->rank_count,
@@ -184,6 +187,54 @@ static void on_return(struct dp_process *self)
     dp_meter_restart(dp_running_guest);
 }
 
+/* Its time passes with the next stretch. */
+static void on_callback(struct dp_process *self, bool begins)
+{
+    (void)self;
+    struct dp_guest *guest = dp_running_guest;
+    if (!begins) {
+        add_lap(guest);
+        guest->meter.owed += guest->meter.elapsed;
+    }
+    guest->meter.is_in_call = !begins;
+    dp_meter_restart(guest);
+}
+
+static int64_t childrens_time(void)
+{
+    struct rusage usage;
+    struct timeval time;
+    getrusage(RUSAGE_CHILDREN, &usage);
+    timeradd(&usage.ru_utime, &usage.ru_stime, &time);
+    return (time.tv_sec * MICROSECONDS + time.tv_usec) * (NANOSECONDS / MICROSECONDS);
+}
+
+/* A command's processor time is that of the rank which waits for it. */
+static int count_children_since(int64_t before, int status)
+{
+    if (dp_running_guest->meter.is_measured)
+        dp_running_guest->meter.elapsed += childrens_time() - before;
+    return status;
+}
+
+static int guest_system(const char *command)
+{
+    const int64_t before = childrens_time();
+    return count_children_since(before, system(command));
+}
+
+static int guest_pclose(FILE *pipe)
+{
+    const int64_t before = childrens_time();
+    return count_children_since(before, pclose(pipe));
+}
+
+const struct dp_redirect dp_meter_redirects[] = {
+    DP_REDIRECT("system", guest_system),
+    DP_REDIRECT("pclose", guest_pclose),
+    {0},
+};
+
 static void take_sample(int number)
 {
     (void)number;
@@ -216,6 +267,7 @@ void dp_meter_hook(struct dp_guest *guest)
         start_sampling(meter);
     guest->process->on_call = on_call;
     guest->process->on_return = on_return;
+    guest->process->on_callback = on_callback;
 }
 
 void dp_meter_detach(struct dp_guest *guest)

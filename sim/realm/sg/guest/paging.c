@@ -44,7 +44,8 @@ static void tune_from(struct dp_paging *paging, const char *variable, int parame
 
 bool dp_paging_init(struct dp_paging *paging, struct dp_heap *heap)
 {
-    *paging = (struct dp_paging){.heap = heap, .mmap_threshold = STEP, .trim_threshold = STEP, .extent = STEP};
+    *paging =
+        (struct dp_paging){.heap = heap, .mmap_threshold = STEP, .trim_threshold = STEP, .extent = STEP};
     tune_from(paging, "MALLOC_TRIM_THRESHOLD_", M_TRIM_THRESHOLD);
     tune_from(paging, "MALLOC_MMAP_THRESHOLD_", M_MMAP_THRESHOLD);
     tune_from(paging, "MALLOC_MMAP_MAX_", M_MMAP_MAX);
@@ -87,7 +88,8 @@ static void extend(struct dp_paging *paging, char *block, size_t size, bool is_b
 
 size_t dp_paging_add(struct dp_paging *paging, void *block, size_t size, bool is_blank)
 {
-    if (size >= paging->mmap_threshold && size >= DP_LEAST_PLACED_BLOCK && paging->in_use + size > paging->extent) {
+    if (size >= paging->mmap_threshold && size >= DP_LEAST_PLACED_BLOCK &&
+        paging->in_use + size > paging->extent) {
         if (is_blank)
             discard(block, size);
         return MAPPED;
@@ -109,7 +111,8 @@ static void trim(struct dp_paging *paging)
 {
     while (paging->highest_place > FIRST_PLACE && paging->block_counts[paging->highest_place] == 0)
         paging->highest_place--;
-    const size_t held = paging->highest_place > FIRST_PLACE ? (paging->highest_place - FIRST_PLACE) * STEP : 0;
+    const size_t held =
+        paging->highest_place > FIRST_PLACE ? (paging->highest_place - FIRST_PLACE) * STEP : 0;
     const size_t top = held > paging->in_use ? held : paging->in_use;
     if (paging->extent > top + STEP && paging->extent - top >= paging->trim_threshold)
         paging->extent = top + STEP;
@@ -118,13 +121,15 @@ static void trim(struct dp_paging *paging)
 void dp_paging_remove(struct dp_paging *paging, size_t place, size_t size, bool is_freed)
 {
     if (place == MAPPED) {
-        if (is_freed && !paging->is_tuned && size >= paging->mmap_threshold && size < DP_GREATEST_MMAP_THRESHOLD) {
+        if (is_freed && !paging->is_tuned && size >= paging->mmap_threshold &&
+            size < DP_GREATEST_MMAP_THRESHOLD) {
             paging->mmap_threshold = size + 1;
             paging->trim_threshold = 2 * size;
         }
         return;
     }
-    paging->in_use -= size < paging->in_use ? size : paging->in_use; /* a library may have resized it unseen */
+    paging->in_use -=
+        size < paging->in_use ? size : paging->in_use; /* a library may have resized it unseen */
     if (place > 0)
         paging->block_counts[place]--;
     if (is_freed)
