@@ -145,14 +145,21 @@ dp_outcome dp_actor_use_disk(dp_actor *actor, dp_disk *handle, double bytes, boo
     s4u::Host *near = far == bridge->outside_server ? host.stand_in : host.host;
     const uint64_t size = whole_bytes(bytes);
     return take_time(actor, [=] {
-        const s4u::IoPtr io = writes ? disk->write_async(size) : disk->read_async(size);
+        /* SimGrid 3.32 keeps every Io on its actor's list for good, and scans that list for each message. */
+        const s4u::IoPtr io = actor->idle_io ? std::move(actor->idle_io) : s4u::Io::init();
+        io->set_state(s4u::Activity::State::INITED);
+        io->set_disk(disk)->set_size(size)->set_op_type(writes ? s4u::Io::OpType::WRITE
+                                                               : s4u::Io::OpType::READ);
+        io->start();
         const dp_outcome outcome =
             !near || near == far ? DP_OUTCOME_DONE
                                  : cross_network(actor, {writes ? near : far, writes ? far : near, 0}, bytes);
-        if (outcome == DP_OUTCOME_DONE)
+        if (outcome == DP_OUTCOME_DONE) {
             io->wait();
-        else
+            actor->idle_io = io;
+        } else {
             io->cancel();
+        }
         return outcome;
     });
 }

@@ -85,6 +85,7 @@ struct dp_actor {
     int host;
     s4u::ActorPtr actor;
     s4u::SemaphorePtr bell; /* on which it blocks */
+    s4u::IoPtr idle_io;     /* null, or its last one, to be started again */
     Stack stack;
     bool is_killed;
     std::list<dp_transfer> under_way, landed;

@@ -24,6 +24,7 @@ struct dp_storage *dp_storage_open(struct dp_world *world)
 {
     struct dp_storage *storage = DP_NEW(&world->heap, struct dp_storage);
     storage->world = world;
+    storage->locks.heap = &world->heap;
     storage->pool = (struct dp_chunk_pool){
         .memory_limit = (uint64_t)world->simulation.params->sim_store_memory, .spill = -1};
     dp_volume_init(&storage->shared.volume, &storage->pool);
@@ -158,7 +159,6 @@ static bool add_site(struct dp_storage *storage, int node, struct dp_error *erro
     dp_volume_init(volume, &storage->pool);
     /* What a live run left on a node is not on the spare that takes over from it. */
     volume->shows_real_files = world->simulation.resumes && world->job->facts.incarnation == 0;
-    volume->node_directory = dp_format(&world->heap, "/node-%d", node);
     return dp_storage_describe_local(world, host, &site->local, error);
 }
 
@@ -172,6 +172,31 @@ bool dp_storage_prepare(struct dp_storage *storage, struct dp_error *error)
         if (!storage->sites[world->host_of_node[node]] && !add_site(storage, node, error))
             return false;
     return true;
+}
+
+bool dp_storage_lock(struct dp_storage *storage, uint64_t lock, uint64_t job)
+{
+    uint64_t *holder = dp_map_get(&storage->locks, lock);
+    if (!holder) {
+        holder = DP_NEW(storage->locks.heap, uint64_t);
+        *holder = job;
+        dp_map_put(&storage->locks, lock, holder);
+    }
+    return *holder == job;
+}
+
+void dp_storage_unlock_all(struct dp_storage *storage, uint64_t job)
+{
+    struct dp_map all = storage->locks;
+    storage->locks = (struct dp_map){.heap = all.heap};
+    for (size_t i = 0; i < all.capacity; i++) {
+        uint64_t *holder = all.slots[i].value;
+        if (holder && *holder != job)
+            dp_map_put(&storage->locks, all.slots[i].key, holder);
+        else
+            dp_free(holder);
+    }
+    dp_map_clear(&all);
 }
 
 void dp_storage_crash(struct dp_storage *storage, int host)

@@ -20,6 +20,7 @@ struct dp_storage {
     struct dp_site **sites; /* by host; null for one that no job has used */
     char *working_directory;
     uint64_t loan_count;
+    struct dp_map locks; /* the id of the job that holds each */
 };
 
 extern const struct dp_store dp_simulated_store;
@@ -28,6 +29,10 @@ struct dp_storage *dp_storage_open(struct dp_world *world);
 
 /* Finds the devices of the hosts of the world's job. Fails if the platform describes one wrongly. */
 bool dp_storage_prepare(struct dp_storage *storage, struct dp_error *error);
+
+/* False if another job holds the lock. */
+bool dp_storage_lock(struct dp_storage *storage, uint64_t lock, uint64_t job);
+void dp_storage_unlock_all(struct dp_storage *storage, uint64_t job);
 
 void dp_storage_crash(struct dp_storage *storage, int host);
 void dp_storage_close(struct dp_storage *storage);
