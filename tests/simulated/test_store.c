@@ -75,7 +75,7 @@ static void real_files_show_through_and_stay_untouched(void **state)
     run("mkdir -p d s/node-1; printf real >d/a; printf b >d/b; printf all >s/all; printf own >s/node-1/own");
     const char *before = run("%s", survey).out;
     assert_string_equal(
-        play("-n 2 --restarts 1 --fault 'crash host=b at=5'",
+        play("-n 2 --resume --restarts 1 --fault 'crash host=b at=5'",
              "0.0 show d/a,0.0 put d/a S,0.0 remove d/b,0.0 mkdir d/new,0.0 list d,0.0 show d/a,"
              "0.1 sleep 1,0.1 local,0.1 show s/node-1/all,0.1 show s/node-1/own,0.1 sleep 10,"
              "1.1 local,1.1 list s/node-1")
@@ -125,6 +125,7 @@ static void options_win_over_properties_over_disks_over_defaults(void **state)
         "<host id='a' speed='1Gf'><prop id='doppel.storage.local_write' value='25MBps'/>%s</host>", disk));
     assert_near(local_time(""), 4, CLOSE);
     assert_near(local_time("--param storage.local_write=100MBps"), 1, CLOSE);
+    assert_near(local_time("--param storage.local_write=100MBps --disk-bandwidth d=200MBps"), 0.5, CLOSE);
 
     write_cluster(2, "<prop id='doppel.storage.local_write' value='fast'/>");
     assert_refused(run(ON_PLATFORM "-n 1 \"$PROGRAMS/store_script\""),
@@ -155,8 +156,8 @@ static void shared_storage_contends_with_writers_and_messages(void **state)
     assert_near(figure(play("-n 1" NO_LATENCY, all_write), "time0"), 1 + link_latency, CLOSE);
     assert_near(figure(play("-n 4 --param storage.shared_write=200MBps" NO_LATENCY, all_write), "time3"), 2,
                 CLOSE);
-    assert_near(figure(play("-n 2" NO_LATENCY, text("0.0 send 1e6,%s,0.* sleep 20", all_write)), "time0"),
-                1.5, 1e-3);
+    assert_near(figure(play("-n 2" NO_LATENCY, text("0.0 send 1e6,%s,0.* sleep 20", all_write)), "time0"), 2,
+                1e-3);
 }
 
 static void a_platform_may_place_the_shared_disk(void **state)

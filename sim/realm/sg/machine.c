@@ -214,6 +214,11 @@ static void machine_crash(struct dp_machine *machine, int host)
     dp_storage_crash(world_of(machine)->storage, host);
 }
 
+static void machine_forget(struct dp_machine *machine, uint64_t job)
+{
+    dp_storage_unlock_all(world_of(machine)->storage, job);
+}
+
 static void machine_set_alarm(struct dp_machine *machine, double time)
 {
     struct dp_world *world = world_of(machine);
@@ -333,6 +338,7 @@ static const struct dp_machine_ops machine_ops = {
     .answer = machine_answer,
     .trace_ring = machine_trace_ring,
     .crash = machine_crash,
+    .forget = machine_forget,
     .set_alarm = machine_set_alarm,
     .run = machine_run,
     .stop = machine_stop,

@@ -58,14 +58,14 @@ struct given {
 static bool adopt_disk(const struct dp_world *world, struct dp_device *device, const char *id,
                        struct dp_disk_facts facts, struct given given, struct dp_error *error)
 {
-    if (!facts.disk) {
-        const struct dp_changes changes = world->simulation.changes;
-        device->read_bandwidth =
-            dp_changes_apply(changes, DP_DISK_BANDWIDTH, id, device->read_bandwidth, NULL);
-        device->write_bandwidth =
-            dp_changes_apply(changes, DP_DISK_BANDWIDTH, id, device->write_bandwidth, NULL);
+    /* A platform's own figures have been changed already. */
+    const struct dp_changes changes = world->simulation.changes;
+    const char *name = facts.disk ? facts.name : id;
+    device->read_bandwidth = dp_changes_apply(changes, DP_DISK_BANDWIDTH, name, device->read_bandwidth, NULL);
+    device->write_bandwidth =
+        dp_changes_apply(changes, DP_DISK_BANDWIDTH, name, device->write_bandwidth, NULL);
+    if (!facts.disk)
         return true;
-    }
     if (!(facts.read_bandwidth > 0 && facts.write_bandwidth > 0))
         return DP_FAIL(error, "disk '%s' has no bandwidth; give it a read_bw and a write_bw in %s",
                        facts.name, world->platform.path);
@@ -159,6 +159,7 @@ static bool add_site(struct dp_storage *storage, int node, struct dp_error *erro
     dp_volume_init(volume, &storage->pool);
     /* What a live run left on a node is not on the spare that takes over from it. */
     volume->shows_real_files = world->simulation.resumes && world->job->facts.incarnation == 0;
+    volume->node_directory = dp_format(&world->heap, "/node-%d", node);
     return dp_storage_describe_local(world, host, &site->local, error);
 }
 
