@@ -69,7 +69,10 @@ struct dp_post {
     struct dp_map peers_by_task;
     struct dp_peer **peers; /* as they were met */
     size_t peer_count;
-    struct dp_link busy_peers, listeners, files, inbox, timers, spare_exposures;
+    struct dp_link busy_peers, listeners, files, inbox, spare_exposures;
+    struct dp_match_queue inbox_index; /* its messages, by sender and the name of their type */
+    struct dp_post_timer **timers;     /* a binary heap, with the next to run first */
+    struct dp_map timers_by_id;
     struct doppel_type *newest_type;
     struct dp_map calls, exposures;
     uint64_t last_serial;       /* of calls, timers, handlers and regions */

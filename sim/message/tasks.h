@@ -41,7 +41,7 @@ static inline int dp_node_of_id(int id)
 enum { DP_SINK_FIELDS = 6 };
 
 struct dp_tasks {
-    struct dp_link mailbox;
+    struct dp_match_queue mailbox;
     bool has_handed_off;
 
     /* The last lists, whose strings lie in the replies. */
@@ -53,7 +53,7 @@ struct dp_tasks {
 
     /* The native job information, and the keys that this task has put. */
     struct doppel_job *job;
-    struct dp_own_key *keys;
+    struct dp_map keys;
 };
 
 /* ---- mail.c ---- */

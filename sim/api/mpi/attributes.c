@@ -18,7 +18,7 @@ struct keyval {
 };
 
 struct dp_mpi_attribute {
-    struct dp_mpi_attribute *older;
+    struct dp_mpi_attribute *older, *newer;
     struct keyval *keyval;
     void *value;
     bool is_being_deleted;
@@ -95,10 +95,7 @@ static void release_keyval(struct dp_mpi_call *call, struct keyval *keyval)
 static struct dp_mpi_attribute *find_attribute(const struct dp_mpi_attributes *attributes,
                                                const struct keyval *keyval)
 {
-    struct dp_mpi_attribute *attribute = attributes->newest;
-    while (attribute && attribute->keyval != keyval)
-        attribute = attribute->older;
-    return attribute;
+    return dp_map_get(&attributes->by_keyval, (uint64_t)keyval->handle);
 }
 
 /* The attribute takes over the caller's use of the keyval. */
@@ -107,7 +104,11 @@ static void add_attribute(struct dp_mpi_call *call, struct dp_mpi_attributes *at
 {
     struct dp_mpi_attribute *attribute = DP_NEW(&call->self->heap, struct dp_mpi_attribute);
     *attribute = (struct dp_mpi_attribute){.older = attributes->newest, .keyval = keyval, .value = value};
+    if (attribute->older)
+        attribute->older->newer = attribute;
     attributes->newest = attribute;
+    attributes->by_keyval.heap = &call->self->heap;
+    dp_map_put(&attributes->by_keyval, (uint64_t)keyval->handle, attribute);
 }
 
 /* The call fails with the callback's own code, if that is one. */
@@ -156,10 +157,12 @@ static bool remove_attribute(struct dp_mpi_call *call, struct owner owner, struc
     if (!check_callback(call, code, "delete"))
         return false;
 
-    struct dp_mpi_attribute **link = &owner.attributes->newest;
-    while (*link != attribute)
-        link = &(*link)->older;
-    *link = attribute->older;
+    *(attribute->newer ? &attribute->newer->older : &owner.attributes->newest) = attribute->older;
+    if (attribute->older)
+        attribute->older->newer = attribute->newer;
+    dp_map_remove(&owner.attributes->by_keyval, (uint64_t)attribute->keyval->handle);
+    if (!owner.attributes->newest)
+        dp_map_clear(&owner.attributes->by_keyval);
     release_keyval(call, attribute->keyval);
     dp_free(attribute);
     return true;

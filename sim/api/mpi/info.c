@@ -1,24 +1,34 @@
 /* Info objects, which work before MPI_Init and after MPI_Finalize too, and a communicator's hints. */
 #include "api/mpi/core.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 struct entry {
+    struct dp_link link;
+    struct entry *next_with_hash;
     char *key, *value;
 };
 
 /* Entries stay in the order that their keys were first set in. */
 struct dp_mpi_info {
     struct dp_heap *heap;
-    struct entry *entries;
+    struct dp_link entries;
+    struct dp_map by_hash;
     int count;
+
+    /* The last that was asked for by number, since programs go through them in order. Null if unknown. */
+    struct dp_link *cursor;
+    int cursor_number;
 };
 
 static struct dp_mpi_info *new_info(struct dp_mpi_call *call)
 {
     struct dp_mpi_info *info = DP_NEW(&call->self->heap, struct dp_mpi_info);
-    info->heap = &call->self->heap;
+    info->by_hash.heap = info->heap = &call->self->heap;
+    dp_list_init(&info->entries);
     return info;
 }
 
@@ -32,32 +42,65 @@ static struct dp_mpi_info *hand_out(struct dp_mpi_call *call, MPI_Info *handle)
     return info;
 }
 
+static struct entry *entry_at(struct dp_link *link)
+{
+    return DP_CONTAINER_OF(link, struct entry, link);
+}
+
 static struct entry *find_entry(const struct dp_mpi_info *info, const char *key)
 {
-    for (int i = 0; i < info->count; i++)
-        if (strcmp(info->entries[i].key, key) == 0)
-            return &info->entries[i];
-    return NULL;
+    struct entry *entry = dp_map_get(&info->by_hash, dp_hash_add_text(0, key));
+    while (entry && strcmp(entry->key, key) != 0)
+        entry = entry->next_with_hash;
+    return entry;
+}
+
+/* Walks from the cursor, or from an end if that is nearer. */
+static const struct entry *nth_entry(struct dp_mpi_info *info, int n)
+{
+    const int from_end = info->count - 1 - n, from_cursor = abs(n - info->cursor_number);
+    if (!info->cursor || n < from_cursor || from_end < from_cursor) {
+        info->cursor = n < from_end ? info->entries.next : info->entries.previous;
+        info->cursor_number = n < from_end ? 0 : info->count - 1;
+    }
+    for (; info->cursor_number < n; info->cursor_number++)
+        info->cursor = info->cursor->next;
+    for (; info->cursor_number > n; info->cursor_number--)
+        info->cursor = info->cursor->previous;
+    return entry_at(info->cursor);
 }
 
 static void put(struct dp_mpi_info *info, const char *key, const char *value)
 {
     struct entry *entry = find_entry(info, key);
-    if (entry) {
-        dp_free(entry->value);
-        entry->value = dp_copy_text(info->heap, value);
-    } else {
-        DP_APPEND(info->heap, info->entries, info->count,
-                  (struct entry){dp_copy_text(info->heap, key), dp_copy_text(info->heap, value)});
+    if (!entry) {
+        const uint64_t hash = dp_hash_add_text(0, key);
+        entry = DP_NEW(info->heap, struct entry);
+        entry->key = dp_copy_text(info->heap, key);
+        entry->next_with_hash = dp_map_get(&info->by_hash, hash);
+        dp_map_put(&info->by_hash, hash, entry);
+        dp_list_append(&info->entries, &entry->link);
+        info->count++;
     }
+    dp_free(entry->value);
+    entry->value = dp_copy_text(info->heap, value);
 }
 
 static void drop(struct dp_mpi_info *info, struct entry *entry)
 {
+    const uint64_t hash = dp_hash_add_text(0, entry->key);
+    struct entry *first = dp_map_remove(&info->by_hash, hash), **place = &first;
+    while (*place != entry)
+        place = &(*place)->next_with_hash;
+    *place = entry->next_with_hash;
+    if (first)
+        dp_map_put(&info->by_hash, hash, first);
+    dp_list_remove(&entry->link);
+    info->count--;
+    info->cursor = NULL;
     dp_free(entry->key);
     dp_free(entry->value);
-    info->count--;
-    memmove(entry, entry + 1, (size_t)(info->entries + info->count - entry) * sizeof *entry);
+    dp_free(entry);
 }
 
 static void describe_job(struct dp_mpi_info *info, const struct dp_process *self)
@@ -150,8 +193,9 @@ int PMPI_Info_dup(MPI_Info info, MPI_Info *newinfo)
     struct dp_mpi_call call = DP_MPI_ANYTIME_CALL(Info_dup);
     const struct dp_mpi_info *old = find_info(&call, info);
     struct dp_mpi_info *copy = old ? hand_out(&call, newinfo) : NULL;
-    for (int i = 0; copy && i < old->count; i++)
-        put(copy, old->entries[i].key, old->entries[i].value);
+    if (copy)
+        DP_LIST_EACH (link, &old->entries)
+            put(copy, entry_at(link)->key, entry_at(link)->value);
     return dp_mpi_return(&call);
 }
 DP_MPI_ALIAS(Info_dup);
@@ -163,9 +207,9 @@ int PMPI_Info_free(MPI_Info *info)
     if (object && *info == MPI_INFO_ENV) {
         dp_mpi_fail(&call, MPI_ERR_INFO, "MPI_INFO_ENV is predefined, and cannot be freed");
     } else if (object) {
-        while (object->count)
-            drop(object, &object->entries[object->count - 1]);
-        dp_free(object->entries);
+        DP_LIST_EACH (link, &object->entries)
+            drop(object, entry_at(link));
+        dp_map_clear(&object->by_hash);
         dp_free(object);
         dp_mpi_handle_free(call.mpi, (uintptr_t)*info);
         *info = MPI_INFO_NULL;
@@ -252,11 +296,11 @@ DP_MPI_ALIAS(Info_get_nkeys);
 int PMPI_Info_get_nthkey(MPI_Info info, int n, char *key)
 {
     struct dp_mpi_call call = DP_MPI_ANYTIME_CALL(Info_get_nthkey);
-    const struct dp_mpi_info *object = find_info(&call, info);
+    struct dp_mpi_info *object = find_info(&call, info);
     if (object && (n < 0 || n >= object->count))
         dp_mpi_fail(&call, MPI_ERR_ARG, "there is no key %d among %d", n, object->count);
     else if (object && dp_mpi_pointer(&call, key, "key"))
-        dp_mpi_copy_string(key, MPI_MAX_INFO_KEY, object->entries[n].key);
+        dp_mpi_copy_string(key, MPI_MAX_INFO_KEY, nth_entry(object, n)->key);
     return dp_mpi_return(&call);
 }
 DP_MPI_ALIAS(Info_get_nthkey);

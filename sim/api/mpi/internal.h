@@ -55,6 +55,7 @@ struct dp_mpi_handles {
 /* The attributes cached on a communicator or a datatype. All zero is none. */
 struct dp_mpi_attributes {
     struct dp_mpi_attribute *newest;
+    struct dp_map by_keyval;
 };
 
 struct dp_mpi_comm {

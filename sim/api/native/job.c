@@ -1,6 +1,7 @@
 #include <doppel/job.h>
 
 #include "api/native/front.h"
+#include "base/hash.h"
 #include "base/hostlist.h"
 #include "message/tasks.h"
 
@@ -93,7 +94,7 @@ const struct doppel_job *doppel_job(void)
 /* The job's directory holds text, so a value is stored as two letters for each byte. A rank keeps its own
  * too, since a bare program has no directory. */
 struct dp_own_key {
-    struct dp_own_key *older;
+    struct dp_own_key *older; /* with the same hash */
     char *entry, *letters;
 };
 
@@ -104,7 +105,7 @@ static char *entry_for(const struct dp_post *post, int rank, const char *key)
 
 static struct dp_own_key *find_own(struct dp_post *post, const char *entry)
 {
-    struct dp_own_key *own = dp_tasks_of(post)->keys;
+    struct dp_own_key *own = dp_map_get(&dp_tasks_of(post)->keys, dp_hash_add_text(0, entry));
     while (own && strcmp(own->entry, entry) != 0)
         own = own->older;
     return own;
@@ -128,8 +129,8 @@ int doppel_put_key(const char *key, const void *value, size_t size)
     struct dp_own_key *own = find_own(post, entry);
     if (!own) {
         own = DP_NEW(post->heap, struct dp_own_key);
-        own->older = post->tasks->keys;
-        post->tasks->keys = own;
+        own->older = dp_map_get(&post->tasks->keys, dp_hash_add_text(0, entry));
+        dp_map_put(&post->tasks->keys, dp_hash_add_text(0, entry), own);
     }
     dp_free(own->entry);
     dp_free(own->letters);

@@ -100,7 +100,7 @@ static int receive(struct dp_pvm *pvm, int tid, int tag, double timeout)
     struct dp_parcel *parcel = await(pvm, tid, tag, timeout);
     if (!parcel)
         return dp_pvm_conclude(pvm, 0);
-    dp_list_remove(&parcel->link);
+    dp_parcel_unqueue(parcel);
     pvm->receiving = dp_pvm_buffer_for(pvm, parcel);
     pvm->receiving->info.dst = dp_task_id(pvm->post->task);
     return dp_pvm_conclude(pvm, parcel->handle);

@@ -17,7 +17,7 @@ static struct dp_endpoint *open_endpoint(struct dp_process *self)
     if (self->endpoint)
         return self->endpoint;
     struct dp_endpoint *endpoint = self->endpoint = DP_NEW(&self->heap, struct dp_endpoint);
-    endpoint->rendezvous.heap = &self->heap;
+    endpoint->rendezvous.heap = endpoint->offers.heap = &self->heap;
     dp_match_queue_init(&endpoint->posted, &self->heap, true);
     dp_match_queue_init(&endpoint->unexpected, &self->heap, false);
     dp_list_init(&endpoint->finished);
@@ -51,6 +51,7 @@ static void free_endpoint(struct dp_endpoint *endpoint)
     dp_map_clear(&endpoint->posted.index);
     dp_map_clear(&endpoint->unexpected.index);
     dp_map_clear(&endpoint->rendezvous);
+    dp_map_clear(&endpoint->offers);
     dp_free(endpoint->staging);
     dp_free(endpoint);
 }

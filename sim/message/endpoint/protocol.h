@@ -23,6 +23,7 @@ struct dp_endpoint {
     struct dp_channels channels;
     struct dp_match_queue posted, unexpected;
     struct dp_map rendezvous; /* requests by ticket */
+    struct dp_map offers;     /* those among the unexpected messages, by sender and ticket */
     uint64_t last_ticket;
 
     struct dp_link finished; /* requests whose `on_done` is due */
@@ -121,6 +122,19 @@ static inline void dp_endpoint_notify(struct dp_endpoint *endpoint)
 /* Not yet queued, and with room for `payload_size` bytes. */
 struct dp_message *dp_message_new(struct dp_channel *channel, struct dp_match_key key, size_t payload_size);
 void dp_message_free(struct dp_message *message);
+
+static inline uint64_t dp_offer_key(const struct dp_channel *channel, uint64_t ticket)
+{
+    return ticket << 24 ^ (uint32_t)channel->rank;
+}
+
+/* Takes it out of the unexpected messages. */
+static inline void dp_message_unqueue(struct dp_endpoint *endpoint, struct dp_message *message)
+{
+    dp_match_remove(&endpoint->unexpected, &message->match);
+    if (message->offer.ticket)
+        dp_map_remove(&endpoint->offers, dp_offer_key(message->channel, message->offer.ticket));
+}
 
 /* Gives an eager message, which is in no queue, to its receive. */
 void dp_deliver_eager(struct dp_request *receive, struct dp_message *message);

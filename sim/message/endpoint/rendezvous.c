@@ -55,6 +55,7 @@ static void hold_offer(struct dp_channel *channel, const struct dp_offer_frame *
     message->offer = frame->offer;
     message->is_waited = frame->is_waited;
     dp_match_add(&dp_endpoint_of(channel)->unexpected, &message->match);
+    dp_map_put(&dp_endpoint_of(channel)->offers, dp_offer_key(channel, frame->offer.ticket), message);
 }
 
 /* ---- The sender ---- */
@@ -239,16 +240,13 @@ bool dp_on_data(struct dp_channel *channel, const void *frame, size_t size)
 /* False if a receive or a probe has claimed the offer. */
 static bool drop_offer(struct dp_channel *channel, uint64_t ticket)
 {
-    struct dp_match_queue *queue = &dp_endpoint_of(channel)->unexpected;
-    for (struct dp_match *match = dp_match_next(queue, NULL); match; match = dp_match_next(queue, match)) {
-        struct dp_message *message = DP_CONTAINER_OF(match, struct dp_message, match);
-        if (message->channel == channel && message->offer.ticket == ticket) {
-            dp_match_remove(queue, match);
-            dp_message_free(message);
-            return true;
-        }
-    }
-    return false;
+    struct dp_endpoint *endpoint = dp_endpoint_of(channel);
+    struct dp_message *message = dp_map_get(&endpoint->offers, dp_offer_key(channel, ticket));
+    if (!message)
+        return false;
+    dp_message_unqueue(endpoint, message);
+    dp_message_free(message);
+    return true;
 }
 
 static void conclude_cancelled(struct dp_request *send)

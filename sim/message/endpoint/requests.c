@@ -194,7 +194,7 @@ void dp_receive_begin(struct dp_request *request)
     prepare(request, request->envelope.peer);
     struct dp_message *message = find_message(endpoint, &request->match.key);
     if (message) {
-        dp_match_remove(&endpoint->unexpected, &message->match);
+        dp_message_unqueue(endpoint, message);
         deliver(request, message);
         dp_endpoint_notify(endpoint);
     } else {
@@ -240,7 +240,7 @@ struct dp_receipt dp_message_receipt(const struct dp_message *message)
 
 void dp_message_claim(struct dp_process *self, struct dp_message *message)
 {
-    dp_match_remove(&self->endpoint->unexpected, &message->match);
+    dp_message_unqueue(self->endpoint, message);
 }
 
 void dp_receive_claimed(struct dp_request *request, struct dp_team *team, struct dp_message *message,

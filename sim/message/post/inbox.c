@@ -1,6 +1,9 @@
 /* The inbox holds messages and events in the order of their coming, until the program asks for them. */
 #include "message/post.h"
 
+#include "base/hash.h"
+
+#include <limits.h>
 #include <string.h>
 
 void dp_letter_release(struct dp_post *post, struct dp_letter *letter)
@@ -41,6 +44,24 @@ static bool is_of_type(const struct dp_post *post, const struct dp_letter *lette
                       dp_letter_type(post, letter)->version != letter->head.version));
 }
 
+static struct dp_match_key key_of(const doppel_socket *from, const char *name)
+{
+    return (struct dp_match_key){.source = from && from->peer ? from->peer->task : DP_ANY_SOURCE,
+                                 .tag = name ? (int32_t)(dp_hash_add_text(0, name) & INT_MAX) : DP_ANY_TAG};
+}
+
+/* The link behind which to look: no letter up to it has that sender and name. */
+static struct dp_link *skip_others(struct dp_post *post, const doppel_type *type, const doppel_socket *from)
+{
+    const struct dp_match_key key = key_of(from, type ? type->name : NULL);
+    struct dp_match *oldest = dp_match_search(&post->inbox_index, &key);
+    if (!oldest)
+        return post->inbox.previous;
+    const struct dp_letter *letter = DP_CONTAINER_OF(oldest, struct dp_letter, match);
+    const bool is_being_handled = dp_list_is_empty(&letter->link);
+    return is_being_handled ? &post->inbox : letter->link.previous;
+}
+
 /* Looks behind `*seen`, and moves that on. */
 static struct dp_letter *find(struct dp_post *post, struct dp_link **seen, const doppel_type *type,
                               const doppel_socket *from)
@@ -70,12 +91,13 @@ static int await_more(struct dp_post *post, doppel_socket *from, double deadline
 int dp_post_receive(struct dp_post *post, doppel_type *type, doppel_socket *from, double deadline,
                     struct doppel_message **message)
 {
-    struct dp_link *seen = &post->inbox;
+    struct dp_link *seen = skip_others(post, type, from);
     struct dp_letter *letter;
     for (unsigned round = 0; !(letter = find(post, &seen, type, from)); round++)
         if (await_more(post, from, deadline, round) < 0)
             return post->error.code;
     dp_list_remove(&letter->link);
+    dp_letter_unindex(letter);
     const int status = dp_letter_open(post, letter, type ? type : dp_letter_type(post, letter));
     if (status == 0)
         *message = &letter->message;
@@ -135,6 +157,7 @@ static int handle(struct dp_post *post, struct dp_letter *letter)
     } else if (dp_letter_open(post, letter, dp_letter_type(post, letter)) < 0) {
         return post->error.code;
     } else if (run_handlers(post, &letter->message)) {
+        dp_letter_unindex(letter);
         dp_letter_release(post, letter);
     } else {
         put_back(post, letter);
@@ -179,4 +202,9 @@ void dp_inbox_add(struct dp_post *post, struct dp_letter *letter)
 {
     letter->serial = ++post->arrivals;
     dp_list_append(&post->inbox, &letter->link);
+    if (letter->head.kind == DP_LETTER_EVENT)
+        return;
+    letter->match.key = key_of(letter->message.from, letter->name);
+    letter->index = &post->inbox_index;
+    dp_match_add(letter->index, &letter->match);
 }

@@ -32,6 +32,7 @@ bool dp_letter_is_sound(const struct dp_letter *letter)
 void dp_letter_free(struct dp_letter *letter)
 {
     dp_list_remove(&letter->link);
+    dp_letter_unindex(letter);
     dp_unpacked_free(&letter->unpacked);
     dp_free(letter);
 }

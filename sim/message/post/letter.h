@@ -3,6 +3,7 @@
 #pragma once
 
 #include "message/endpoint.h"
+#include "message/endpoint/matching.h"
 #include "message/post/shape.h"
 
 #include <doppel/event.h>
@@ -45,6 +46,8 @@ struct dp_letter {
     struct dp_request request;
     struct dp_unpacked unpacked;
     uint64_t serial; /* its place in the inbox */
+    struct dp_match match;
+    struct dp_match_queue *index; /* the inbox's, while the letter is in that; or null */
     int users;
     bool is_answered;
     bool was_passed; /* by every handler */
@@ -53,6 +56,13 @@ struct dp_letter {
     struct dp_letter_head head;
     char name[];
 };
+
+static inline void dp_letter_unindex(struct dp_letter *letter)
+{
+    if (letter->index)
+        dp_match_remove(letter->index, &letter->match);
+    letter->index = NULL;
+}
 
 static inline struct dp_letter *dp_letter_at(struct dp_link *link)
 {

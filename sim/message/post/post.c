@@ -251,14 +251,16 @@ struct dp_post *dp_post_of(struct dp_process *self)
         .alarm = DP_FOREVER,
         .peers_by_task = {.heap = heap},
         .calls = {.heap = heap},
+        .timers_by_id = {.heap = heap},
         .exposures = {.heap = heap},
         .random = dp_random_stream(dp_hash_add(self->job->facts.seed, (uint64_t)task), "program"),
     };
     post->error = dp_local_error(post, 0, "");
-    struct dp_link *const lists[] = {&post->busy_peers, &post->listeners, &post->files,
-                                     &post->inbox,      &post->timers,    &post->spare_exposures};
+    struct dp_link *const lists[] = {&post->busy_peers, &post->listeners, &post->files, &post->inbox,
+                                     &post->spare_exposures};
     for (size_t i = 0; i < DP_COUNT_OF(lists); i++)
         dp_list_init(lists[i]);
+    dp_match_queue_init(&post->inbox_index, heap, false);
 
     char name[32];
     snprintf(name, sizeof name, "task %d", task);

@@ -5,14 +5,25 @@ struct dp_tasks *dp_tasks_of(struct dp_post *post)
 {
     if (!post->tasks) {
         post->tasks = DP_NEW(post->heap, struct dp_tasks);
-        dp_list_init(&post->tasks->mailbox);
+        dp_match_queue_init(&post->tasks->mailbox, post->heap, false);
+        post->tasks->keys.heap = post->heap;
     }
     return post->tasks;
 }
 
-static struct dp_parcel *parcel_at(struct dp_link *link)
+static struct dp_parcel *parcel_at(struct dp_match *match)
 {
-    return DP_CONTAINER_OF(link, struct dp_parcel, link);
+    return DP_CONTAINER_OF(match, struct dp_parcel, match);
+}
+
+#define EACH_PARCEL(match, mailbox) \
+    for (struct dp_match *match = dp_match_next(mailbox, NULL); match; match = dp_match_next(mailbox, match))
+
+/* The two change places, because a parcel's tag may be negative and DP_ANY_TAG would not match that. */
+static struct dp_match_key key_of(int source, int tag)
+{
+    return (struct dp_match_key){.source = tag == DP_ANY_PARCEL ? DP_ANY_SOURCE : tag,
+                                 .tag = source == DP_ANY_PARCEL ? DP_ANY_TAG : source};
 }
 
 /* ---- In ---- */
@@ -22,7 +33,9 @@ struct dp_parcel *dp_mail_deposit(struct dp_post *post, int source, int tag)
     struct dp_parcel *parcel = dp_parcel_new(post->heap);
     parcel->source = source;
     parcel->tag = tag;
-    dp_list_append(&dp_tasks_of(post)->mailbox, &parcel->link);
+    parcel->match.key = key_of(source, tag);
+    parcel->mailbox = &dp_tasks_of(post)->mailbox;
+    dp_match_add(parcel->mailbox, &parcel->match);
     return parcel;
 }
 
@@ -78,9 +91,9 @@ static int send_as(struct dp_post *post, int task, struct dp_parcel label, const
 
 static struct dp_parcel *first_unseen_request(struct dp_tasks *tasks)
 {
-    DP_LIST_EACH (link, &tasks->mailbox)
-        if (parcel_at(link)->role == DP_PARCEL_REQUEST && !parcel_at(link)->handle)
-            return parcel_at(link);
+    EACH_PARCEL (match, &tasks->mailbox)
+        if (parcel_at(match)->role == DP_PARCEL_REQUEST && !parcel_at(match)->handle)
+            return parcel_at(match);
     return NULL;
 }
 
@@ -95,7 +108,7 @@ static bool pass_requests_on(struct dp_post *post)
         tasks->has_handed_off = manager != post->task;
         if (!tasks->has_handed_off)
             break;
-        dp_list_remove(&request->link);
+        dp_parcel_unqueue(request);
         const struct dp_parcel returned = {
             .source = dp_task_id(post->task), .tag = request->tag, .role = DP_PARCEL_RETURNED};
         if (request->tag != SM_NOTIFY)
@@ -126,16 +139,12 @@ int dp_mail_send(struct dp_post *post, int destination, int tag, const struct dp
 
 struct dp_parcel *dp_mail_await(struct dp_post *post, int source, int tag, double deadline)
 {
-    struct dp_link *mailbox = &dp_tasks_of(post)->mailbox, *seen = mailbox;
+    const struct dp_match_key key = key_of(source, tag);
     for (bool has_looked = false;; has_looked = true) {
-        if (pass_requests_on(post))
-            seen = mailbox;
-        for (; seen->next != mailbox; seen = seen->next) {
-            struct dp_parcel *parcel = parcel_at(seen->next);
-            if ((source == DP_ANY_PARCEL || parcel->source == source) &&
-                (tag == DP_ANY_PARCEL || parcel->tag == tag))
-                return parcel;
-        }
+        pass_requests_on(post);
+        struct dp_match *match = dp_match_search(&dp_tasks_of(post)->mailbox, &key);
+        if (match)
+            return parcel_at(match);
         if (dp_post_wait(post, deadline))
             continue;
         if (has_looked)
@@ -149,11 +158,11 @@ struct dp_parcel *dp_mail_await(struct dp_post *post, int source, int tag, doubl
 /* It may come from a task to which the manager has passed the request. */
 static struct dp_parcel *take_reply(struct dp_post *post, int tag)
 {
-    DP_LIST_EACH (link, &dp_tasks_of(post)->mailbox) {
-        if (parcel_at(link)->tag == tag && parcel_at(link)->role != DP_PARCEL_REQUEST &&
-            !parcel_at(link)->handle) {
-            dp_list_remove(link);
-            return parcel_at(link);
+    EACH_PARCEL (match, &dp_tasks_of(post)->mailbox) {
+        if (parcel_at(match)->tag == tag && parcel_at(match)->role != DP_PARCEL_REQUEST &&
+            !parcel_at(match)->handle) {
+            dp_parcel_unqueue(parcel_at(match));
+            return parcel_at(match);
         }
     }
     return NULL;

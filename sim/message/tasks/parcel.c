@@ -5,17 +5,23 @@
 struct dp_parcel *dp_parcel_new(struct dp_heap *heap)
 {
     struct dp_parcel *parcel = DP_NEW(heap, struct dp_parcel);
-    dp_list_init(&parcel->link);
     parcel->contents.heap = heap;
     dp_text_append(&parcel->contents, "", 0);
     return parcel;
+}
+
+void dp_parcel_unqueue(struct dp_parcel *parcel)
+{
+    if (parcel->mailbox)
+        dp_match_remove(parcel->mailbox, &parcel->match);
+    parcel->mailbox = NULL;
 }
 
 void dp_parcel_free(struct dp_parcel *parcel)
 {
     if (!parcel)
         return;
-    dp_list_remove(&parcel->link);
+    dp_parcel_unqueue(parcel);
     dp_free(parcel->contents.bytes);
     dp_free(parcel);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "message/endpoint/matching.h"
 
 enum dp_parcel_role {
     DP_PARCEL_PLAIN,
@@ -10,7 +11,8 @@ enum dp_parcel_role {
 };
 
 struct dp_parcel {
-    struct dp_link link;
+    struct dp_match match;
+    struct dp_match_queue *mailbox; /* that holds it, or null */
     struct dp_text contents;
     size_t cursor;
     bool is_overdrawn; /* more was taken than it holds */
@@ -21,7 +23,10 @@ struct dp_parcel {
 
 struct dp_parcel *dp_parcel_new(struct dp_heap *heap);
 
-/* Takes it out of its list too. Null is harmless. */
+/* Takes it out of its mailbox, if it is in one. */
+void dp_parcel_unqueue(struct dp_parcel *parcel);
+
+/* Unqueues it too. Null is harmless. */
 void dp_parcel_free(struct dp_parcel *parcel);
 
 void dp_parcel_put_int(struct dp_parcel *parcel, int number);

@@ -1,0 +1,19 @@
+/* No cost grows with the square of a count. Each count is such that one which did would pass the limit on
+ * processor time that the job runs under, and a linear one stays far below it. */
+#include "support/harness.h"
+
+#define LIMITED "ulimit -t 20; "
+
+static void many_objects_and_messages(void **state)
+{
+    const char *const cases[] = {"attributes 150000", "info-keys 100000",   "cancelled 100000",
+                                 "pvm-tags 100000",   "native-types 60000", "timers 150000"};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        assert_status(run(LIMITED "doppel run %s -n 2 \"$PROGRAMS/many\" %s", realm(state), cases[i]), 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {TEST_IN_BOTH_REALMS(many_objects_and_messages)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
