@@ -37,7 +37,7 @@ static struct name name_of(const struct dp_process *self, struct dp_address port
     return name;
 }
 
-/* False if the other end belongs to another user. */
+/* False if the other end belongs to another user. One outside our PID namespace has the id 0. */
 static bool identify_peer(int connection, pid_t *process)
 {
     struct ucred peer;
@@ -73,7 +73,8 @@ static struct dp_ring ring_read_by(const struct dp_segment *segment, enum role r
 
 /* Takes over the connection and the segment. */
 static struct dp_shm_socket *make_socket(struct dp_shm_listener *listener, struct dp_address peer,
-                                         int connection, struct dp_segment segment, enum role role)
+                                         pid_t process, int connection, struct dp_segment segment,
+                                         enum role role)
 {
     struct dp_port *port = listener->listener.port;
     const enum role other = role == CONNECTOR ? ACCEPTOR : CONNECTOR;
@@ -86,7 +87,8 @@ static struct dp_shm_socket *make_socket(struct dp_shm_listener *listener, struc
         .ours = &ends[role],
         .theirs = &ends[other],
         .is_known = role == CONNECTOR,
-        .can_copy = copies_are_on(port->process),
+        .peer_process = process,
+        .can_copy = copies_are_on(port->process) && process != 0,
         .listener = listener,
         .segment = segment,
         .connection = connection,
@@ -167,8 +169,7 @@ static void welcome(struct dp_shm_listener *listener, const struct dp_arrival *a
     expect_descriptors(port, &arrival->descriptors, GREETING_DESCRIPTORS);
     const struct dp_segment segment = take_segment(port, arrival->descriptors.items[SEGMENT]);
     struct dp_shm_socket *socket =
-        make_socket(listener, arrival->peer, arrival->connection, segment, ACCEPTOR);
-    socket->peer_process = process;
+        make_socket(listener, arrival->peer, process, arrival->connection, segment, ACCEPTOR);
     take_bell(socket, &arrival->descriptors);
 
     const struct dp_descriptors bell = bell_of(listener);
@@ -234,9 +235,7 @@ static struct dp_socket *connect_to(struct dp_listener *base, struct dp_address 
             close(connection);
         return NULL;
     }
-    struct dp_shm_socket *socket = make_socket(listener, peer, connection, segment, CONNECTOR);
-    socket->peer_process = process;
-    return &socket->socket;
+    return &make_socket(listener, peer, process, connection, segment, CONNECTOR)->socket;
 }
 
 static size_t choose_ring_size(const struct dp_process *self)
