@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include "base/cgroup.h"
 #include "base/files.h"
 #include "base/units.h"
 
@@ -30,18 +31,9 @@ double dp_memory_available(void)
 {
     struct dp_heap heap;
     dp_heap_init(&heap);
-    double available = 1024 * number_or(text_after(&heap, "/proc/meminfo", "MemAvailable:"), INFINITY);
-    char *own = text_after(&heap, "/proc/self/cgroup", "0::");
-    char *group = dp_format(&heap, "%.*s/", (int)strcspn(own, "\n"), own);
-    for (char *slash; (slash = strrchr(group, '/'));) {
-        *slash = '\0';
-        const char *limit = text_after(&heap, dp_format(&heap, "/sys/fs/cgroup%s/memory.max", group), "");
-        const char *used =
-            text_after(&heap, dp_format(&heap, "/sys/fs/cgroup%s/memory.stat", group), "anon ");
-        available = fmin(available, number_or(limit, INFINITY) - number_or(used, 0));
-    }
+    const double available = 1024 * number_or(text_after(&heap, "/proc/meminfo", "MemAvailable:"), INFINITY);
     dp_heap_release(&heap);
-    return available;
+    return fmin(available, dp_cgroup_memory_left(""));
 }
 
 /* What a limit of the shell's leaves, given what /proc/self/status says is in use. */

@@ -1,9 +1,11 @@
 #include "base/system.h"
 
+#include "base/cgroup.h"
 #include "base/list.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <sched.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -13,12 +15,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-int dp_processor_count(void)
+int dp_allowed_processor_count(void)
 {
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         return CPU_COUNT(&allowed);
     return (int)sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+int dp_processor_count(void)
+{
+    return (int)fmax(1, fmin(dp_allowed_processor_count(), dp_cgroup_processors("")));
 }
 
 void dp_list_processors(int *numbers, int room)

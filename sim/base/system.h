@@ -5,8 +5,11 @@
 
 #include <signal.h>
 
-/* Those that this process may run on. */
+/* How many this process and its children can keep busy, within their control group's CPU quota. */
 int dp_processor_count(void);
+
+/* Those that this process may run on, whatever its quota. */
+int dp_allowed_processor_count(void);
 
 /* Their numbers, as many as there is room for. */
 void dp_list_processors(int *numbers, int room);
