@@ -29,7 +29,7 @@ target_link_libraries(doppel_stub PRIVATE doppel_strict)
 
 # libdoppel.so: all that a rank needs in either realm, and the supervisor.
 doppel_sources(sources sim/base sim/realm sim/message sim/checkpoint sim/runtime sim/entry sim/api/native transports)
-list(FILTER sources EXCLUDE REGEX "/(realm|transports)/sg/|/placement/hwloc\\.c$|/entry/stub\\.c$")
+list(FILTER sources EXCLUDE REGEX "/(realm|transports)/sg/|/placement/hwloc\\.c$|/entry/stub\\.c$|/rl/audit\\.c$")
 add_library(doppel_objects OBJECT ${sources} platform/change.c)
 target_link_libraries(doppel_objects PRIVATE doppel_strict
                       PkgConfig::ISAL PkgConfig::JANSSON "${CSV_LIBRARY}" Threads::Threads ${CMAKE_DL_LIBS} m)
@@ -43,7 +43,7 @@ target_link_libraries(doppel_whole PRIVATE doppel_objects)
 set(whole "${CMAKE_CURRENT_BINARY_DIR}/whole")
 set_target_properties(doppel_whole PROPERTIES OUTPUT_NAME doppel LIBRARY_OUTPUT_DIRECTORY "${whole}")
 file(MAKE_DIRECTORY "${whole}")
-foreach(plugin libdoppel-hwloc.so.1 libdoppel-sg.so.1)
+foreach(plugin libdoppel-audit.so.1 libdoppel-hwloc.so.1 libdoppel-sg.so.1)
   file(CREATE_LINK "../../lib/${plugin}" "${whole}/${plugin}" SYMBOLIC)
 endforeach()
 
@@ -68,6 +68,12 @@ set_target_properties(doppel-sg PROPERTIES INSTALL_RPATH "$ORIGIN/./././././././
 # libdoppel-hwloc.so: loaded only to read a topology, and so never by a live rank.
 doppel_add_library(doppel-hwloc plugin runtime/placement/hwloc.c)
 target_link_libraries(doppel-hwloc PRIVATE doppel_inside PkgConfig::HWLOC)
+
+# libdoppel-audit.so: loaded into any program, in a namespace of its own, where no sanitizer can follow.
+doppel_add_library(doppel-audit audit realm/rl/audit.c realm/rl/control.c realm/loader/names.c
+                   base/error.c base/heap.c base/text.c)
+target_compile_options(doppel-audit PRIVATE -fno-sanitize=all -ffunction-sections)
+target_link_options(doppel-audit PRIVATE -fno-sanitize=all LINKER:--gc-sections)
 
 # libmpi_abi.so.1: the MPI front.
 doppel_sources(sources sim/api/mpi)
@@ -99,6 +105,8 @@ target_link_libraries(doppel_command PRIVATE doppel_strict doppel_xml doppel_ins
 target_compile_definitions(doppel_command PRIVATE
                            DOPPEL_SIMGRID_VERSION="${SIMGRID_VERSION}" DOPPEL_HWLOC_VERSION="${HWLOC_VERSION}")
 target_compile_options(doppel_command PRIVATE -fPIC) # so that it makes no copies of libdoppel's data
+
+add_dependencies(doppel_command doppel-audit)
 
 # libdoppel.so, as it is installed.
 set(users doppel_command doppel-hwloc doppel-sg mpi_abi pvm3 veloc-client)

@@ -48,9 +48,53 @@ bool dp_write_all(int descriptor, const void *bytes, size_t length)
     return true;
 }
 
+static bool are_same(const struct stat *one, const struct stat *other)
+{
+    return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}
+
+bool dp_is_same_file(int one, int other)
+{
+    struct stat first, second;
+    return fstat(one, &first) == 0 && fstat(other, &second) == 0 && are_same(&first, &second);
+}
+
+int dp_descriptor_named(const char *path)
+{
+    enum { MOST_LINKS = 8 };
+    struct dp_heap heap;
+    dp_heap_init(&heap);
+    int descriptor = -1;
+    char target[PATH_MAX];
+    ssize_t length;
+    for (int i = 0; descriptor < 0 && i < MOST_LINKS && (length = readlink(path, target, sizeof target)) > 0;
+         i++) {
+        const char *directory = dp_directory_of(&heap, path);
+        struct stat parent, own;
+        if (stat(directory, &parent) == 0 && stat("/proc/self/fd", &own) == 0 && are_same(&parent, &own))
+            descriptor = (int)strtol(basename(path), NULL, 10);
+        path = dp_absolute_path(&heap, directory, dp_format(&heap, "%.*s", (int)length, target));
+    }
+    dp_heap_release(&heap);
+    return descriptor;
+}
+
+int dp_open_output(const char *path)
+{
+    int open_already = dp_descriptor_named(path);
+    struct stat named, stream;
+    for (int i = STDOUT_FILENO; open_already < 0 && i <= STDERR_FILENO; i++)
+        if (stat(path, &named) == 0 && fstat(i, &stream) == 0 && are_same(&named, &stream))
+            open_already = i;
+    if (open_already == STDOUT_FILENO)
+        fflush(stdout);
+    return open_already >= 0 ? fcntl(open_already, F_DUPFD_CLOEXEC, 0)
+                             : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+}
+
 bool dp_write_file(const char *path, const char *bytes, size_t length, struct dp_error *error)
 {
-    const int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    const int file = dp_open_output(path);
     int cause = file >= 0 && dp_write_all(file, bytes, length) ? 0 : errno;
     if (file >= 0 && close(file) != 0 && !cause)
         cause = errno;
@@ -60,8 +104,11 @@ bool dp_write_file(const char *path, const char *bytes, size_t length, struct dp
 bool dp_check_writable(const char *path, struct dp_error *error)
 {
     struct stat status;
+    const int descriptor = dp_descriptor_named(path);
     int cause;
-    if (stat(path, &status) == 0) {
+    if (descriptor >= 0) {
+        cause = (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_RDONLY ? EBADF : 0;
+    } else if (stat(path, &status) == 0) {
         cause = S_ISDIR(status.st_mode) ? EISDIR : access(path, W_OK) == 0 ? 0 : errno;
     } else if ((cause = errno) == ENOENT) {
         char *directory = dp_directory_of(NULL, path);
@@ -71,25 +118,21 @@ bool dp_check_writable(const char *path, struct dp_error *error)
     return !cause || DP_FAIL(error, "cannot write %s: %s", path, strerror(cause));
 }
 
-void dp_tag_lines(struct dp_text *tagged, const char *tag, int stream, const char *lines, size_t length)
+bool dp_copy_out(int file, int destination)
 {
-    for (size_t done = 0, line; done < length; done += line) {
-        const char *newline = memchr(lines + done, '\n', length - done);
-        line = newline ? (size_t)(newline + 1 - lines) - done : length - done;
-        dp_text_print(tagged, "%s<%s>:", tag, stream == STDOUT_FILENO ? "stdout" : "stderr");
-        dp_text_append(tagged, lines + done, line);
-    }
+    char chunk[1 << 16];
+    ssize_t length;
+    for (off_t done = 0; (length = pread(file, chunk, sizeof chunk, done)) > 0; done += length)
+        if (!dp_write_all(destination, chunk, (size_t)length))
+            return false;
+    return length == 0;
 }
 
-bool dp_write_tagged(int descriptor, const char *tag, int stream, const char *lines, size_t length)
+bool dp_finish_printing(struct dp_error *error)
 {
-    if (!tag)
-        return dp_write_all(descriptor, lines, length);
-    struct dp_text tagged = {0};
-    dp_tag_lines(&tagged, tag, stream, lines, length);
-    const bool is_written = dp_write_all(descriptor, tagged.bytes, tagged.length);
-    dp_free(tagged.bytes);
-    return is_written;
+    if (fflush(stdout) != 0)
+        return DP_FAIL(error, "cannot write to standard output: %s", strerror(errno));
+    return !ferror(stdout) || DP_FAIL(error, "cannot write to standard output");
 }
 
 bool dp_make_directories(const char *path, struct dp_error *error)

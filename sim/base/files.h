@@ -6,7 +6,14 @@
 /* Appends the file to `contents`, whose `bytes` are then never null. Refuses one above `limit` bytes. */
 bool dp_read_file(const char *path, size_t limit, struct dp_text *contents, struct dp_error *error);
 
-/* Replaces the file's contents. */
+/* The descriptor of this process that a path such as /dev/stdout or /dev/fd/3 stands for, or -1. */
+int dp_descriptor_named(const char *path);
+
+/* Opens a file to replace its contents. A path that stands for a descriptor, or leads where standard output
+ * or error goes, continues that instead, since it may be a log. On failure it is -1, and errno says why. */
+int dp_open_output(const char *path);
+
+/* Writes a whole file, as opened by dp_open_output. */
 bool dp_write_file(const char *path, const char *bytes, size_t length, struct dp_error *error);
 
 /* Whether dp_write_file could, so that a long job does not find out at its end. Changes nothing. */
@@ -15,11 +22,13 @@ bool dp_check_writable(const char *path, struct dp_error *error);
 /* Writes every byte, waiting where the descriptor would block. On failure errno says why. */
 bool dp_write_all(int descriptor, const void *bytes, size_t length);
 
-/* Appends what a rank printed on its standard `stream`, each line after "TAG<stdout>:" or "TAG<stderr>:". */
-void dp_tag_lines(struct dp_text *tagged, const char *tag, int stream, const char *lines, size_t length);
+/* Copies a file, from its start. On failure errno says why. */
+bool dp_copy_out(int file, int destination);
 
-/* Writes such lines, or plain ones if `tag` is null. */
-bool dp_write_tagged(int descriptor, const char *tag, int stream, const char *lines, size_t length);
+/* Flushes `stdout`, and fails if anything that was printed there is lost. */
+bool dp_finish_printing(struct dp_error *error);
+
+bool dp_is_same_file(int one, int other);
 
 /* As mkdir -p. */
 bool dp_make_directories(const char *path, struct dp_error *error);

@@ -131,6 +131,24 @@ struct dp_words dp_split(struct dp_heap *heap, const char *text, const char *sep
     return words;
 }
 
+bool dp_split_quoted(struct dp_heap *heap, const char *text, struct dp_words *words, struct dp_error *error)
+{
+    static const char blanks[] = " \t\r\n";
+    while (*(text += strspn(text, blanks))) {
+        struct dp_text word = {.heap = heap};
+        for (; *text && !strchr(blanks, *text); text++) {
+            const bool is_quote = *text == '"' || *text == '\'';
+            const char *end = is_quote ? strchr(text + 1, *text) : text;
+            if (!end)
+                return DP_FAIL(error, "the quote in %.80s is not closed", text);
+            dp_text_append(&word, text + is_quote, is_quote ? (size_t)(end - text - 1) : 1);
+            text = end;
+        }
+        dp_words_add(heap, words, word.bytes, word.length);
+    }
+    return true;
+}
+
 bool dp_next_name(const char **names, char name[DP_LONGEST_KEYWORD + 1])
 {
     const size_t length = strcspn(*names, " ");

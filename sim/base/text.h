@@ -44,6 +44,9 @@ bool dp_words_hold(struct dp_words words, const char *word);
 /* The non-empty pieces of `text` between any of `separators`. */
 struct dp_words dp_split(struct dp_heap *heap, const char *text, const char *separators);
 
+/* Adds the words of `text`, which blanks part except within single or double quotes. */
+bool dp_split_quoted(struct dp_heap *heap, const char *text, struct dp_words *words, struct dp_error *error);
+
 /* For the tables in our own code, which list names between blanks. */
 enum { DP_LONGEST_KEYWORD = 127 };
 bool dp_next_name(const char **names, char name[DP_LONGEST_KEYWORD + 1]);

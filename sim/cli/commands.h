@@ -1,6 +1,7 @@
 /* The subcommands of `doppel`, a file each. */
 #pragma once
 
+#include "base/arguments.h"
 #include "runtime/options.h"
 
 struct dp_command {
@@ -30,23 +31,6 @@ extern const struct dp_command dp_schema_command;
 
 /* Says what is wrong, and returns the status for bad usage or input. */
 int dp_refuse(const struct dp_error *error);
-
-/* Reads options written as "--name VALUE", "--name=VALUE" or with one dash. Start with `{argc, argv}`. */
-struct dp_arguments {
-    int count;
-    char **next;
-    const char *attached; /* what followed the last option's '=', if anything */
-};
-
-/* Takes the next argument if it is an option, and returns its name. Null at an operand, the end, or after
- * "--". */
-const char *dp_take_option(struct dp_arguments *arguments);
-
-/* The value of the option just taken. Null on failure. */
-const char *dp_take_value(struct dp_arguments *arguments, const char *name, struct dp_error *error);
-
-/* Takes the next argument, whatever it is. Null at the end. */
-const char *dp_take_operand(struct dp_arguments *arguments);
 
 /* Takes the value, if it has one, of an option of `run` whose name was just taken. */
 bool dp_take_job_option(struct dp_arguments *arguments, const char *name, struct dp_options *options,

@@ -1,4 +1,5 @@
-#include "base/text.h"
+#include "base/files.h"
+#include "base/system.h"
 #include "cli/commands.h"
 
 #include <stdio.h>
@@ -28,7 +29,7 @@ static void print_help(void)
          "  doppel run -n 4 ./app");
 }
 
-int main(int argc, char **argv)
+static int dispatch(int argc, char **argv)
 {
     if (argc < 2) {
         dp_say("no command was given; `doppel --help` lists them");
@@ -55,4 +56,15 @@ int main(int argc, char **argv)
     }
     dp_say("unknown command '%s'%s; `doppel --help` lists them", argv[1], suggestion.hint);
     return DP_EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+    dp_open_standard_streams();
+    const int status = dispatch(argc, argv);
+    struct dp_error error;
+    if (dp_finish_printing(&error))
+        return status;
+    dp_refuse(&error);
+    return status ? status : DP_EXIT_USAGE;
 }

@@ -1,9 +1,11 @@
 #include "base/map.h"
+#include "base/files.h"
 #include "base/hash.h"
 #include "base/hostlist.h"
 #include "cli/commands.h"
 #include "entry/entry.h"
 #include "realm/rl/launcher.h"
+#include "runtime/flags.h"
 #include "runtime/placement.h"
 
 #include <stdio.h>
@@ -118,7 +120,7 @@ static bool show(const struct dp_machine *machine, const struct dp_options *opti
         print_json(&placement);
     else
         print_table(&placement, options);
-    return (fflush(stdout) == 0 && !ferror(stdout)) || DP_FAIL(error, "cannot write the map");
+    return true;
 }
 
 /* A loaded platform cannot be taken down, so this ends the process, as a simulation does. */
@@ -126,7 +128,9 @@ static _Noreturn void show_on_platform(const struct dp_options *options, bool as
 {
     struct dp_error error;
     const struct dp_machine *machine = dp_open_simulator(options, (struct dp_program){0}, &error);
-    _exit(machine && show(machine, options, as_json, &error) ? 0 : dp_refuse(&error));
+    _exit(machine && show(machine, options, as_json, &error) && dp_finish_printing(&error)
+              ? 0
+              : dp_refuse(&error));
 }
 
 static bool parse(struct dp_arguments *arguments, struct dp_options *options, bool *as_json,
@@ -135,7 +139,8 @@ static bool parse(struct dp_arguments *arguments, struct dp_options *options, bo
     for (const char *name; (name = dp_take_option(arguments));) {
         if (strcmp(name, "json") == 0 && !arguments->attached)
             *as_json = true;
-        else if (!dp_take_other_option(arguments, name, "json", options, error))
+        else if (dp_is_launcher_flag(name) ? !dp_take_flag(arguments, name, options, error)
+                                           : !dp_take_other_option(arguments, name, "json", options, error))
             return false;
     }
     return dp_take_programs(arguments, options, error);

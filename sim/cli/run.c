@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "runtime/apps.h"
+#include "runtime/flags.h"
 #include "runtime/launch.h"
 
 #include <stdio.h>
@@ -9,7 +10,7 @@ static void help(void)
 {
     static const char *const realm_notes[] = {
         [DP_REALMS_LIVE] = " (live)", [DP_REALMS_SIMULATED] = " (simulated)", [DP_REALMS_BOTH] = ""};
-    puts("Usage: doppel run [OPTIONS] PROGRAM [ARGUMENTS] [: -n N PROGRAM [ARGUMENTS]]...\n\n"
+    puts("Usage: doppel run [OPTIONS] PROGRAM [ARGUMENTS] [: -n N [OPTIONS] PROGRAM [ARGUMENTS]]...\n\n"
          "Runs one job: simulated with --platform, and otherwise live on this machine.\n");
     for (size_t i = 0; i < dp_option_count; i++) {
         const struct dp_option *option = &dp_option_table[i];
@@ -18,7 +19,8 @@ static void help(void)
                    option->value ? " " : "", option->value ? option->value : "", realm_notes[option->realms],
                    option->help);
     }
-    puts("\nTimes take ns, us, ms, s, min, h, d or y.\n"
+    puts("\nThe flags of Open MPI's and MPICH's launchers are taken too.\n"
+         "Times take ns, us, ms, s, min, h, d or y.\n"
          "Exit status: the program's own, 128 + a signal, 2 for bad input, 110 for a timeout, 111 for a\n"
          "deadlock, or 112 for a failure with no restart left.\n\n"
          "Example:\n"
@@ -35,7 +37,7 @@ bool dp_take_programs(struct dp_arguments *arguments, struct dp_options *options
 static bool parse(struct dp_arguments *arguments, struct dp_options *options, struct dp_error *error)
 {
     for (const char *name; (name = dp_take_option(arguments));)
-        if (!dp_take_job_option(arguments, name, options, error))
+        if (!dp_take_flag(arguments, name, options, error))
             return false;
     return dp_take_programs(arguments, options, error);
 }

@@ -1,6 +1,7 @@
 #include "entry/entry.h"
 
 #include "base/files.h"
+#include "realm/loader/names.h"
 #include "realm/rl/rank.h"
 #include "realm/sg/simulator.h"
 #include "runtime/launch.h"
@@ -106,6 +107,21 @@ static struct dp_options *take_jobs(struct dp_heap *heap, size_t *count)
     return jobs;
 }
 
+/* Returns the directory that a wrapper has left us in, if it was started in --wdir. */
+static const char *return_from_wdir(struct dp_heap *heap)
+{
+    const char *home = getenv(DP_HOME_VARIABLE);
+    if (!home)
+        return NULL;
+    const char *left = dp_directory_of(heap, dp_absolute_path(heap, NULL, "file"));
+    if (chdir(home) != 0) {
+        dp_say("cannot return to %s", home);
+        _exit(DP_EXIT_USAGE);
+    }
+    unsetenv(DP_HOME_VARIABLE);
+    return left;
+}
+
 /* The program's constructors and destructors belong to the ranks, so this never returns to libc. */
 static _Noreturn void simulate(struct dp_program program)
 {
@@ -119,7 +135,10 @@ static _Noreturn void simulate(struct dp_program program)
     }
     announce_takeover();
     size_t job_count;
-    const struct dp_options *jobs = take_jobs(&heap, &job_count);
+    const char *wrappers_directory = return_from_wdir(&heap);
+    struct dp_options *jobs = take_jobs(&heap, &job_count);
+    if (wrappers_directory)
+        jobs->setup.directory = wrappers_directory;
 
     struct dp_error error;
     struct dp_machine *machine = dp_open_simulator(jobs, program, &error);
@@ -131,11 +150,21 @@ static _Noreturn void simulate(struct dp_program program)
     _exit(status);
 }
 
+static void refuse_other_mpi(void)
+{
+    const char *library = dp_self->job->facts.rank_count > 1 ? dp_loaded_other_mpi() : NULL;
+    if (library) {
+        dp_tell(dp_self, (struct dp_control){.kind = DP_CONTROL_FOREIGN, .text = library});
+        _exit(DP_EXIT_USAGE);
+    }
+}
+
 /* A child that the program forks inherits the handler, and is no rank. */
 static void leave_live_job(int status, void *process_id)
 {
     if (getpid() == (intptr_t)process_id) {
         fflush(NULL);
+        refuse_other_mpi();
         dp_prepare_exit(dp_self, status);
     }
 }
@@ -149,6 +178,7 @@ static void become_live_rank(void)
     dp_self->transports = dp_live_transports(&dp_self->heap, dp_self->job->facts.transports, &error);
     if (!dp_self->transports)
         refuse(&error);
+    refuse_other_mpi();
     on_exit(leave_live_job, (void *)(intptr_t)getpid());
 }
 

@@ -125,6 +125,7 @@ enum dp_control_kind {
     DP_CONTROL_JOINED,    /* from now on an exit without DP_CONTROL_LEFT is a failure */
     DP_CONTROL_LEFT,      /* no peer depends on this rank any more */
     DP_CONTROL_ABORT,     /* end the job with status `number`; `text` says why */
+    DP_CONTROL_FOREIGN,   /* the task has loaded another MPI, which `text` names */
     DP_CONTROL_STRANDED,  /* no path to a living peer is left, which is a failure; `text` says how */
     DP_CONTROL_PHASE,     /* the rank enters phase `number`, for `version` */
     DP_CONTROL_COMMITTED, /* from one rank: `version` is whole on all */

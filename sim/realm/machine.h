@@ -2,6 +2,7 @@
  * event loop. Live, the machine is the launcher's process; simulated, it is the SimGrid engine. */
 #pragma once
 
+#include "base/environment.h"
 #include "base/outlet.h"
 #include "base/text.h"
 #include "realm/compute.h"
@@ -44,6 +45,7 @@ struct dp_machine {
     int reserve_count; /* live: further hosts, which a job has only if it adds them by name */
     bool has_virtual_nodes;
     int shared_cores; /* live: the processors that all the hosts share */
+    int usable_cores; /* live: how many of them the CPU quota lets ranks keep busy */
     double grace;     /* after one rank's failure, how long the others get to say their last words */
 
     /* Set by the supervisor before `run`. */
@@ -58,10 +60,10 @@ static inline int dp_machine_host_room(const struct dp_machine *machine)
 
 /* Where a job's tasks run. A simulation has only its own. */
 struct dp_surroundings {
-    int streams[3];               /* standard input, for the job's rank 0, may be -1 */
+    int input;                    /* the descriptor of standard input, or -1 */
+    struct dp_outlet *outlets[3]; /* of standard output and error, by descriptor; they may be one */
     const char *directory;        /* null for the machine's own */
     char *const *environment;     /* likewise */
-    struct dp_outlet *outlets[3]; /* by stream; where there is none, writing waits for the reader */
 };
 
 /* All of it outlives the task. */
@@ -73,7 +75,10 @@ struct dp_start {
     const struct dp_surroundings *surroundings;
     const int *processors; /* live: those to bind it to, if any */
     int processor_count;
-    const char *tag; /* for each line of its output, or null */
+    int input;                    /* the descriptor that is its standard input, or -1 for an empty one */
+    struct dp_writer *writers[3]; /* for its standard output and error, by descriptor */
+    const char *directory;        /* absolute, or null for that of the surroundings */
+    const struct dp_environment_changes *variables;
 };
 
 enum { DP_EVERY_RAIL = -1 };

@@ -5,6 +5,8 @@
 #include "base/units.h"
 #include "runtime/roster.h"
 
+#include <stdlib.h>
+
 /* Failures beyond these are only counted, lest thousands drown the program's own messages. */
 enum { FAILURES_TOLD = 20 };
 
@@ -44,6 +46,16 @@ static void fail(struct dp_run *run, int status_if_final, const char *what)
     dp_run_kill_all(run);
 }
 
+bool dp_run_retry(struct dp_run *run, const char *what)
+{
+    struct dp_error lost;
+    if (!run->options->restarts_on_any || !dp_job_is_running(run->state) ||
+        run->report.restarts == run->options->restarts || dp_output_failure(&run->output, &lost))
+        return false;
+    fail(run, EXIT_FAILURE, what);
+    return true;
+}
+
 static void record(struct dp_run *run, enum dp_fault_kind kind, int rank, int host)
 {
     struct dp_report *report = &run->report;
@@ -68,30 +80,42 @@ void dp_member_lose(struct dp_member *member, int status_if_final, const char *h
     fail(member->run, status_if_final, what.text);
 }
 
+/* Strikes the tasks on all of them in one pass. Maps each host that had any to one of those. */
+static struct dp_map strike_hosts(struct dp_run *run, const int *hosts, size_t count)
+{
+    struct dp_map crashed = {0}, occupied = {0};
+    for (size_t i = 0; i < count; i++)
+        if (dp_placement_node_on(&run->placement, hosts[i]) >= 0)
+            dp_map_put(&crashed, (uint64_t)hosts[i], run);
+    for (int id = 0; crashed.count > 0 && id < run->member_count; id++) {
+        struct dp_member *member = run->members[id];
+        if (member->task && dp_map_get(&crashed, (uint64_t)member->host)) {
+            strike(member);
+            dp_map_put(&occupied, (uint64_t)member->host, member);
+        }
+    }
+    dp_map_clear(&crashed);
+    return occupied;
+}
+
 /* True if the job needed the host. */
-static bool lose_host(struct dp_run *run, int host)
+static bool lose_host(struct dp_run *run, int host, bool had_tasks)
 {
     const int node = dp_placement_node_on(&run->placement, host);
     if (node < 0)
         return false;
-    bool was_needed = !dp_job_is_running(run->state);
-    for (int id = 0; id < run->member_count; id++) {
-        if (run->members[id]->host == host && run->members[id]->task) {
-            strike(run->members[id]);
-            was_needed = true;
-        }
-    }
     run->node_has_crashed[node] = true;
     dp_roster_note_crash(run, node);
     dp_run_announce(run, (struct dp_control){.kind = DP_NOTICE_HOST_LOST, .node = node});
-    return was_needed;
+    return had_tasks || !dp_job_is_running(run->state);
 }
 
 static void lose_hosts(struct dp_run *run, bool is_cause, const int *hosts, size_t count)
 {
     struct dp_text names = {0};
+    struct dp_map occupied = strike_hosts(run, hosts, count);
     for (size_t i = 0; i < count; i++) {
-        const bool was_needed = lose_host(run, hosts[i]);
+        const bool was_needed = lose_host(run, hosts[i], dp_map_get(&occupied, (uint64_t)hosts[i]) != NULL);
         if (was_needed)
             dp_text_print(&names, "%s%s", names.length ? ", " : "", host_name(run, hosts[i]));
         if (was_needed || is_cause)
@@ -102,6 +126,7 @@ static void lose_hosts(struct dp_run *run, bool is_cause, const int *hosts, size
         fail(run, DP_EXIT_UNRECOVERED, names.bytes);
     }
     dp_free(names.bytes);
+    dp_map_clear(&occupied);
 }
 
 void dp_supervisor_crash(struct dp_supervisor *supervisor, struct dp_run *cause, const int *hosts,
@@ -204,8 +229,10 @@ void dp_run_take_failure_steps(struct dp_run *run, double time)
 {
     struct dp_planned_fault *next;
     while (dp_job_is_under_way(run->state) && (next = dp_fault_schedule_next(&run->schedule)) &&
-           next->fault->at <= time)
+           next->fault->at <= time) {
+        run->schedule.timed_done++;
         dp_run_fire(run, next);
+    }
     if (dp_job_is_under_way(run->state) && dp_crashes_next(&run->crashes) <= time)
         dp_supervisor_crash(run->supervisor, NULL, run->crashes.victims, dp_crashes_take(&run->crashes));
     if (run->state == DP_JOB_DOWN && run->restart_at <= time)

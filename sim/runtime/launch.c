@@ -4,11 +4,13 @@
 #include "base/hash.h"
 #include "base/system.h"
 #include "realm/rl/launcher.h"
+#include "runtime/apps.h"
 #include "runtime/nursery.h"
 #include "runtime/placement.h"
 #include "runtime/program.h"
 #include "runtime/replay.h"
 #include "runtime/supervisor.h"
+#include "runtime/variables.h"
 #include "runtime/vm.h"
 
 #include <errno.h>
@@ -32,6 +34,33 @@ static bool wraps_a_doppel_program(const struct dp_options *options)
     return false;
 }
 
+/* A simulation runs a wrapper once, so one that asks for its rank would give every rank the same answer. */
+static bool check_wrapper(const struct dp_options *options, const struct dp_executable *wrapper,
+                          struct dp_error *error)
+{
+    enum { LARGEST_SCRIPT = 1 << 20 };
+    struct dp_text text = {.heap = options->heap};
+    struct dp_error unread;
+    if (wrapper->is_script)
+        dp_read_file(wrapper->path, LARGEST_SCRIPT, &text, &unread);
+    dp_text_print(&text, "%s", dp_words_for_shell(options->heap, options->command));
+    const char *variable = dp_options_rank_count(options) == 1 ? NULL : dp_rank_variable_in(text.bytes);
+    return !variable ||
+           DP_FAIL(error,
+                   "cannot simulate '%s': it reads %s, but a simulation runs a wrapper once for all "
+                   "ranks; start the program directly, or run it live",
+                   options->command.items[0], variable);
+}
+
+static bool check_directory(const char *directory, struct dp_error *error)
+{
+    char *inside = directory ? dp_format(NULL, "%s/", directory) : NULL;
+    const bool can_enter = !inside || access(inside, X_OK) == 0 ||
+                           DP_FAIL(error, "--wdir: cannot enter %s: %s", directory, strerror(errno));
+    dp_free(inside);
+    return can_enter;
+}
+
 static bool check_program(const struct dp_options *options, const char *name, bool may_wrap,
                           struct dp_executable *executable, struct dp_error *error)
 {
@@ -44,21 +73,24 @@ static bool check_program(const struct dp_options *options, const char *name, bo
         !(may_wrap && (executable->is_script || wraps_a_doppel_program(options))))
         return DP_FAIL(error, "cannot simulate '%s': it is not linked with Doppel; build it with doppelcc",
                        name);
-    return true;
+    return !options->platform || executable->links_doppel || check_wrapper(options, executable, error);
 }
 
-/* Describes the first program, but notes an old kind of search path in any. */
+/* Describes the first program, but notes what the loader must be told about any. */
 static bool check(const struct dp_options *options, struct dp_executable *executable, struct dp_error *error)
 {
     if (options->command.count == 0)
         return DP_FAIL(error, "no program was given");
-    if (!check_program(options, options->command.items[0], true, executable, error) ||
-        !dp_options_check(options, error))
+    const char *first = dp_app_locate(options->heap, &options->setup, NULL, options->command.items[0]);
+    if (!check_directory(options->setup.directory, error) ||
+        !check_program(options, first, true, executable, error) || !dp_options_check(options, error))
         return false;
     for (size_t i = 0; i < options->further_app_count; i++) {
         struct dp_executable further;
-        if (!check_program(options, options->further_apps[i].path, false, &further, error))
+        if (!check_directory(options->further_apps[i].setup.directory, error) ||
+            !check_program(options, options->further_apps[i].path, false, &further, error))
             return false;
+        executable->may_load_anything |= further.may_load_anything;
         executable->has_rpath |= further.links_doppel && further.has_rpath;
     }
     if (options->platform && access(options->platform, R_OK) != 0)
@@ -79,23 +111,37 @@ static void prepend(struct dp_heap *heap, const char *variable, const char *item
     setenv(variable, others && *others ? dp_format(heap, "%s:%s", item, others) : item, true);
 }
 
+static void export(struct dp_heap *heap, struct dp_words settings)
+{
+    for (size_t i = 0; i < settings.count; i++) {
+        char *name = dp_copy_text(heap, settings.items[i]), *value = strchr(name, '=');
+        *value++ = '\0';
+        setenv(name, value, true);
+    }
+}
+
+/* The loader's lists cannot hold a blank or a colon, but can go through a descriptor that the program
+ * inherits. */
+static const char *for_the_loader(struct dp_heap *heap, const char *libraries, const char *separators)
+{
+    return strpbrk(libraries, separators)
+               ? dp_format(heap, "/proc/self/fd/%d/", open(libraries, O_PATH | O_DIRECTORY))
+               : libraries;
+}
+
 /* A program on the standard ABI may have been linked against any MPI, and must find ours. */
 static void set_environment(const struct dp_options *options, const struct dp_executable *executable)
 {
     struct dp_heap *heap = options->heap;
-    for (size_t i = 0; i < options->environment.count; i++) {
-        char *name = dp_copy_text(heap, options->environment.items[i]), *value = strchr(name, '=');
-        *value++ = '\0';
-        setenv(name, value, true);
-    }
+    export(heap, options->environment);
     const char *libraries = dp_library_path(heap, "");
     prepend(heap, "LD_LIBRARY_PATH", libraries);
+    if (!options->platform && executable->may_load_anything && dp_options_rank_count(options) != 1)
+        prepend(heap, "LD_AUDIT",
+                dp_format(heap, "%slibdoppel-audit.so.1", for_the_loader(heap, libraries, ":")));
     if (!executable->links_doppel || !executable->has_rpath)
         return;
-    /* LD_PRELOAD cannot hold a blank, but can go through a descriptor that the program inherits. */
-    if (strpbrk(libraries, " :"))
-        libraries = dp_format(heap, "/proc/self/fd/%d/", open(libraries, O_PATH | O_DIRECTORY));
-    prepend(heap, "LD_PRELOAD", dp_format(heap, "%slibmpi_abi.so.1", libraries));
+    prepend(heap, "LD_PRELOAD", dp_format(heap, "%slibmpi_abi.so.1", for_the_loader(heap, libraries, " :")));
     prepend(heap, "ASAN_OPTIONS", "verify_asan_link_order=0"); /* it replaces nothing that ASan does */
 }
 
@@ -128,7 +174,15 @@ static _Noreturn void become_simulation(const struct dp_options *jobs, int takeo
     dp_die_with(parent);
     fcntl(takeover, F_SETFD, 0);
     setenv(DP_TAKEOVER_VARIABLE, dp_format(jobs->heap, "%d", takeover), true);
-    execv(jobs->executable, jobs->command.items);
+    struct dp_executable executable;
+    struct dp_error checked_before;
+    const bool moves = jobs->setup.directory &&
+                       dp_executable_find(jobs->heap, jobs->executable, &executable, &checked_before) &&
+                       !executable.links_doppel;
+    if (moves)
+        setenv(DP_HOME_VARIABLE, dp_absolute_path(jobs->heap, NULL, "."), true);
+    if (!moves || chdir(jobs->setup.directory) == 0)
+        execv(jobs->executable, jobs->command.items);
     dp_say("cannot run '%s': %s", jobs->command.items[0], strerror(errno));
     dp_write_all(takeover, "", 1);
     _exit(DP_EXIT_USAGE);
@@ -211,7 +265,8 @@ void dp_launch_preload(const struct dp_options *job, struct dp_nursery *nursery)
 {
     struct dp_executable executable;
     struct dp_error for_the_launch_to_tell;
-    if (!job->platform || job->further_app_count > 0 || !check(job, &executable, &for_the_launch_to_tell) ||
+    if (!job->platform || job->further_app_count > 0 || job->setup.variables.count > 0 ||
+        job->setup.directory || job->setup.search_path || !check(job, &executable, &for_the_launch_to_tell) ||
         !executable.links_doppel) {
         dp_nursery_close(nursery);
         return;
@@ -249,6 +304,8 @@ int dp_launch(const struct dp_options *jobs, size_t count)
     bool are_ready = true;
     for (size_t i = 0; are_ready && i < count; i++) {
         ready[i] = jobs[i];
+        if (count == 1 && jobs->platform && jobs->further_app_count == 0) /* the loader may need them */
+            export(jobs->heap, jobs->setup.variables);
         are_ready = make_ready(&ready[i], &error);
     }
     const int status = are_ready ? (jobs->platform ? run_simulated : run_live)(ready, count, &error) : -1;

@@ -18,6 +18,9 @@
 /* The job's `invocation`. The simulator cannot work it out, since a wrapper may have started the program. */
 #define DP_INVOCATION_VARIABLE "DOPPEL_INVOCATION"
 
+/* The launcher's directory, from which the options' paths start, if a wrapper was started elsewhere. */
+#define DP_HOME_VARIABLE "DOPPEL_HOME_DIRECTORY"
+
 /* Finds what can be found wrong with a job without starting it. */
 bool dp_launch_check(const struct dp_options *options, struct dp_error *error);
 

@@ -1,5 +1,6 @@
 #include "runtime/options.h"
 
+#include "base/files.h"
 #include "base/units.h"
 #include "runtime/apps.h"
 #include "runtime/delay.h"
@@ -11,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static bool parse_int(const char *value, int least, int most, int *field, struct dp_error *error)
 {
@@ -122,6 +124,42 @@ static bool parse_on_failure(struct dp_options *options, void *field, const char
     return parse_either(value, "restart|continue", field, error);
 }
 
+static bool parse_restart_on(struct dp_options *options, void *field, const char *value,
+                             struct dp_error *error)
+{
+    (void)options;
+    return parse_either(value, "faults|any", field, error);
+}
+
+static bool parse_input_rank(struct dp_options *options, void *field, const char *value,
+                             struct dp_error *error)
+{
+    (void)options;
+    *(int *)field = DP_NO_TASK;
+    return strcmp(value, "none") == 0 || parse_int(value, 0, DP_MOST_RANKS - 1, field, error) ||
+           DP_FAIL(error, "'%s' is neither one rank nor 'none'", value);
+}
+
+static bool parse_pattern(struct dp_options *options, void *field, const char *value, struct dp_error *error)
+{
+    return dp_output_check_pattern(value, error) && parse_text(options, field, value, error);
+}
+
+static bool parse_tags(struct dp_options *options, void *field, const char *value, struct dp_error *error)
+{
+    bool has_tags;
+    if (!parse_flag(options, &has_tags, value, error))
+        return false;
+    *(const char **)field = has_tags ? "[%j,%r]<%s>:" : NULL;
+    return true;
+}
+
+static bool parse_names(struct dp_options *options, void *field, const char *value, struct dp_error *error)
+{
+    *(const char **)field = dp_copy_text(options->heap, value);
+    return !strchr(value, '=') || DP_FAIL(error, "'%s' is not a list of names", value);
+}
+
 static bool parse_simgrid_setting(struct dp_options *options, void *field, const char *value,
                                   struct dp_error *error)
 {
@@ -159,6 +197,26 @@ static bool parse_variable(struct dp_options *options, void *field, const char *
         dp_words_add(options->heap, field, value, strlen(value));
     return true;
 }
+
+static bool parse_directory(struct dp_options *options, void *field, const char *value,
+                            struct dp_error *error)
+{
+    return parse_text(options, field, *value ? dp_absolute_path(options->heap, NULL, value) : value, error);
+}
+
+/* For the program that was begun last. */
+#define SETUP_PARSER(name, parser, member)                                                               \
+    static bool name(struct dp_options *options, void *field, const char *value, struct dp_error *error) \
+    {                                                                                                    \
+        const size_t count = options->further_app_count;                                                 \
+        struct dp_app_setup *setup = count > 0 ? &options->further_apps[count - 1].setup : field;        \
+        return parser(options, &setup->member, value, error);                                            \
+    }
+
+SETUP_PARSER(parse_app_directory, parse_directory, directory)
+SETUP_PARSER(parse_app_search_path, parse_text, search_path)
+SETUP_PARSER(parse_app_variable, parse_variable, variables)
+SETUP_PARSER(parse_app_names, parse_names, inherited)
 
 static bool parse_transports(struct dp_options *options, void *field, const char *value,
                              struct dp_error *error)
@@ -230,18 +288,49 @@ const struct dp_option dp_option_table[] = {
     OPTION("machinefile", "FILE", BOTH, dp_parse_hostfile, policy.hostfile, NULL),
     OPTION("slots", "A,B,...", BOTH, dp_parse_slots, policy.slots,
            "The slots of each node, or one count for all. Default: one for each core"),
+    OPTION("npernode", "N", BOTH, parse_size_of_job, policy.per_node,
+           "N ranks on each host, and no more"),
+    OPTION("ppn", "N", BOTH, parse_size_of_job, policy.per_turn,
+           "N ranks to each host in turn, and round again, as MPICH deals them"),
+    OPTION("cycle-hosts", NULL, BOTH, parse_flag, policy.cycles,
+           "Likewise, with as many to each entry of the host list as it has slots, or else one"),
+    OPTION("rankfile", "FILE", BOTH, dp_parse_rankfile, policy.rankfile,
+           "Each rank's host and cores, with lines such as 'rank 0=node-3 slot=1:0-2'"),
     OPTION("topology", "SPEC", BOTH, parse_text, policy.topology,
            "Each node's hardware: an hwloc XML file, or a string such as 'package:2 core:4 pu:2'"),
     OPTION("map-by", "POLICY", BOTH, dp_parse_mapping, policy.mapping,
-           "slot, node, socket, numa, l3cache, core, hwthread or ppr:N:OBJECT; then :span, :PE=N"),
+           "slot, node, socket, numa, l3cache, core, hwthread, seq or ppr:N:OBJECT; then :span, :PE=N"),
     OPTION("rank-by", "POLICY", BOTH, dp_parse_ranking, policy.ranking,
            "slot, node, or an object as for --map-by; then :span or :fill"),
     OPTION("bind-to", "POLICY", BOTH, dp_parse_binding, policy.binding,
            "none, or an object as for --map-by; then :overload-allowed"),
     OPTION("use-hwthread-cpus", NULL, BOTH, parse_flag, policy.counts_hwthreads,
            "Count hardware threads as cpus, in place of cores"),
-    OPTION("tag-output", NULL, BOTH, parse_flag, tags_output,
+    OPTION("tag-output", NULL, BOTH, parse_tags, output.prefix,
            "Begin each line of output with [JOB,RANK]<stdout>: or <stderr>:"),
+    OPTION("prepend-pattern", "PATTERN", BOTH, parse_pattern, output.prefix,
+           "Begin each line of output with this, where %r is the rank and %h its host"),
+    OPTION("outfile-pattern", "PATTERN", BOTH, parse_pattern, output.files[STDOUT_FILENO],
+           "Send the ranks' standard output to the files that such a pattern names"),
+    OPTION("errfile-pattern", "PATTERN", BOTH, parse_pattern, output.files[STDERR_FILENO],
+           "Likewise for standard error"),
+    OPTION("output-filename", "DIR", BOTH, parse_text, output.directory,
+           "Copy each rank's output to DIR/1/rank.N/stdout and stderr"),
+    OPTION("merge-stderr-to-stdout", NULL, BOTH, parse_flag, output.merges_errors,
+           "Send the ranks' standard error where their standard output goes"),
+    OPTION("stdin", "RANK", BOTH, parse_input_rank, input_rank,
+           "The rank that reads standard input, or none. Default: 0"),
+    OPTION("wdir", "DIR", BOTH, parse_app_directory, setup,
+           "The working directory of the program that follows"),
+    OPTION("path", "DIRS", BOTH, parse_app_search_path, setup,
+           "Where to look for that program first, as in PATH"),
+    OPTION("app-env", "NAME=VALUE", BOTH, parse_app_variable, setup,
+           "Set a variable for that program alone. Repeatable"),
+    OPTION("envlist", "NAMES", BOTH, parse_app_names, setup,
+           "The only variables that that program inherits, between commas"),
+    OPTION("genvlist", "NAMES", BOTH, parse_names, inherited,
+           "Likewise for every program"),
+    OPTION("app-next", NULL, BOTH, dp_parse_app_next, further_apps, NULL),
     OPTION("app-ranks", "N", BOTH, dp_parse_app_ranks, further_apps, NULL),
     OPTION("app-path", "PATH", BOTH, dp_parse_app_path, further_apps, NULL),
     OPTION("app-word", "WORD", BOTH, dp_parse_app_word, further_apps, NULL),
@@ -278,6 +367,8 @@ const struct dp_option dp_option_table[] = {
            "Crash hosts as a CSV file with the columns time and host says"),
     OPTION("restarts", "N", BOTH, parse_count, restarts,
            "Start all ranks again after a failure, at most N times. Default: 0"),
+    OPTION("restart-on", "WHAT", BOTH, parse_restart_on, restarts_on_any,
+           "faults (default), or any: the program's own abort, crash or non-zero exit too"),
     OPTION("on-failure", "POLICY", BOTH, parse_on_failure, continues,
            "restart (default), or continue: tell the survivors instead of ending them"),
     OPTION("downtime", "TIME", BOTH, parse_time, downtime,
@@ -370,6 +461,11 @@ void dp_options_warn(const struct dp_options *options)
         if (!(dp_param_table[i].realms & realm) &&
             dp_params_was_given(&options->facts.params, &dp_param_table[i]))
             dp_say("warning: the parameter %s has no effect %s", dp_param_table[i].name, where);
+    struct dp_text flags = {.heap = options->heap};
+    for (size_t i = 0; i < options->passed_over.count; i++)
+        dp_text_print(&flags, "%s%s", i > 0 ? ", " : "", options->passed_over.items[i]);
+    if (flags.length > 0)
+        dp_say("notice: passed over, as only for another MPI or its launcher: %s", flags.bytes);
 }
 
 bool dp_options_check(const struct dp_options *options, struct dp_error *error)
@@ -377,7 +473,8 @@ bool dp_options_check(const struct dp_options *options, struct dp_error *error)
     if (options->vm && options->platform)
         return DP_FAIL(error, "a VM is live, so --vm and --platform do not go together");
     for (size_t i = 0; i < options->further_app_count; i++)
-        if (!options->ranks || !options->further_apps[i].path || !options->further_apps[i].command.count)
+        if (!options->ranks || !options->further_apps[i].ranks || !options->further_apps[i].path ||
+            !options->further_apps[i].command.count)
             return DP_FAIL(error, "write several programs as '-n N PROGRAM : -n N PROGRAM'");
     const int ranks = dp_options_rank_count(options);
     for (size_t i = 0; ranks > 0 && i < options->delay_count; i++)
@@ -385,6 +482,8 @@ bool dp_options_check(const struct dp_options *options, struct dp_error *error)
             return DP_FAIL(error, "--delay: the job's ranks go from 0 to %d", ranks - 1);
     if (options->continues && options->restarts > 0)
         return DP_FAIL(error, "--on-failure continue and --restarts do not go together");
+    if (options->continues && options->restarts_on_any)
+        return DP_FAIL(error, "--on-failure continue and --restart-on any do not go together");
     if ((options->rack_mtbf > 0) != (options->rack_size > 0))
         return DP_FAIL(error, "--rack-mtbf and --rack-size go together");
     if (options->weibull_shape != 1 && options->facts.mtbf <= 0 && options->rack_mtbf <= 0)

@@ -7,15 +7,26 @@
 #include "realm/delay.h"
 #include "runtime/failure_log.h"
 #include "runtime/fault.h"
+#include "runtime/output.h"
 #include "runtime/placement/policy.h"
 
 enum { DP_MOST_RANKS = 1 << 22 };
+
+/* What each of a job's programs may have to itself. All zero is "nothing was given". */
+struct dp_app_setup {
+    const char *directory;     /* absolute */
+    const char *search_path;   /* directories between colons, in which the program is looked for first */
+    struct dp_words variables; /* NAME=VALUE */
+    const char *inherited;     /* the only variables that it inherits, between commas */
+};
 
 /* A program after the first. */
 struct dp_app {
     int ranks;
     const char *path;
     struct dp_words command;
+    struct dp_app_setup setup;
+    size_t first_host; /* where its own begin in the policy's `hosts` */
 };
 
 struct dp_options {
@@ -35,11 +46,15 @@ struct dp_options {
     int ranks, nodes;          /* 0 if not given */
     bool oversubscribes;       /* rather than wait for slots */
     struct dp_policy policy;
+    struct dp_app_setup setup; /* of the first program */
     struct dp_app *further_apps;
     size_t further_app_count;
-    bool tags_output;
+    int input_rank; /* or DP_NO_TASK */
+    struct dp_output_options output;
+    struct dp_words passed_over; /* flags of other launchers */
     int spares, restarts;
-    bool continues; /* after a failure, rather than restart */
+    bool continues;       /* after a failure, rather than restart */
+    bool restarts_on_any; /* failure, the program's own too */
     double downtime, timeout;
     struct dp_fault *faults;
     size_t fault_count;
@@ -49,6 +64,7 @@ struct dp_options {
     struct dp_delay *delays;
     size_t delay_count;
     struct dp_words environment; /* NAME=VALUE */
+    const char *inherited;       /* as in a setup, for the programs that give none */
     const char *report, *trace;
 
     const char *platform; /* null for a live job */
@@ -85,7 +101,7 @@ bool dp_options_set(struct dp_options *options, const struct dp_option *option, 
 /* Of all its programs together, or 0 if -n was not given. */
 int dp_options_rank_count(const struct dp_options *options);
 
-/* Of options and parameters that have no effect in the chosen realm. */
+/* Of options and parameters that have no effect in the chosen realm, and of flags that were passed over. */
 void dp_options_warn(const struct dp_options *options);
 
 /* Refuses options that contradict each other. */

@@ -19,12 +19,14 @@ static bool arrange(struct dp_layout *layout, const int *busy_slots, struct dp_e
 {
     for (int i = 0; i < layout->site_count; i++)
         layout->sites[i].busy = busy_slots ? busy_slots[layout->sites[i].host] : 0;
-    return dp_layout_map(layout, error) && dp_layout_rank(layout, error) && dp_layout_bind(layout, error);
+    return dp_layout_map(layout, error) && (dp_layout_is_listed(layout) || dp_layout_rank(layout, error)) &&
+           dp_layout_bind(layout, error);
 }
 
-static void move(struct dp_placement *placement, const struct dp_machine *machine, int node, int host)
+void dp_placement_move(struct dp_placement *placement, const struct dp_machine *machine, int node, int host)
 {
     placement->host_of_node[node] = host;
+    placement->last_node_on[host] = node;
     placement->node_names[node] = machine->hosts[host].name;
 }
 
@@ -65,7 +67,8 @@ static void choose_processors(struct dp_placement *placement, const struct dp_la
     const int pus = topology->tiers[DP_OBJECT_HWTHREAD].count, real_count = layout->machine->shared_cores;
     const int64_t count = (int64_t)pus * (layout->shares_hardware ? 1 : placement->node_count);
     const struct dp_policy *policy = &layout->options->policy;
-    const bool is_asked_for = policy->binding.is_given || policy->mapping.cpus_per_rank;
+    const bool is_asked_for =
+        policy->binding.is_given || policy->mapping.cpus_per_rank || policy->rankfile.count > 0;
     if (!topology->processors || (count > real_count && !is_asked_for))
         return;
     int *real = DP_NEW_ARRAY(layout->heap, int, real_count);
@@ -87,6 +90,7 @@ static void conclude(struct dp_placement *placement, struct dp_layout *layout)
         .seats = DP_NEW_ARRAY(heap, struct dp_seat, layout->process_count),
         .host_of_node = DP_NEW_ARRAY(heap, int, dp_machine_host_room(machine)),
         .node_names = DP_NEW_ARRAY(heap, const char *, dp_machine_host_room(machine)),
+        .last_node_on = DP_NEW_ARRAY(heap, int, dp_machine_host_room(machine)),
         .position_of_node = DP_NEW_ARRAY(heap, int, layout->site_count),
     };
     for (int i = 0; i < layout->site_count; i++) {
@@ -96,7 +100,7 @@ static void conclude(struct dp_placement *placement, struct dp_layout *layout)
         if (site->count == 0)
             continue;
         site->node = placement->node_count++;
-        move(placement, machine, site->node, site->host);
+        dp_placement_move(placement, machine, site->node, site->host);
         placement->position_of_node[site->node] = i;
         const int cores = machine->hosts[site->host].cores;
         placement->core_count += site->count < cores ? site->count : cores;
@@ -207,16 +211,14 @@ void dp_placement_book(const struct dp_placement *placement, int *busy_slots, in
 
 int dp_placement_node_on(const struct dp_placement *placement, int host)
 {
-    for (int node = 0; node < placement->node_count; node++)
-        if (placement->host_of_node[node] == host)
-            return node;
-    return -1;
+    const int node = host < 0 ? 0 : placement->last_node_on[host];
+    return node < placement->node_count && placement->host_of_node[node] == host ? node : -1;
 }
 
 bool dp_placement_use_spare(struct dp_placement *placement, const struct dp_machine *machine, int node)
 {
     if (placement->next_spare == placement->spare_end)
         return false;
-    move(placement, machine, node, placement->next_spare++);
+    dp_placement_move(placement, machine, node, placement->next_spare++);
     return true;
 }

@@ -11,6 +11,7 @@ struct dp_placement {
     struct dp_seat *seats; /* by rank */
     int *host_of_node;     /* this and the names have room for every host of the machine */
     const char **node_names;
+    int *last_node_on;           /* by host; see dp_placement_node_on */
     int *position_of_node;       /* among the hosts that the job might have used */
     int *processors;             /* live: the real one for each PU, or null if no rank is really bound */
     int processors_per_node;     /* how far apart the nodes' PUs lie in that list */
@@ -55,6 +56,9 @@ void dp_placement_book(const struct dp_placement *placement, int *busy_slots, in
 
 /* The node that `host` stands for, or -1. */
 int dp_placement_node_on(const struct dp_placement *placement, int host);
+
+/* Makes the host stand for the node. */
+void dp_placement_move(struct dp_placement *placement, const struct dp_machine *machine, int node, int host);
 
 /* Moves a node to the next spare. False if none is left. */
 bool dp_placement_use_spare(struct dp_placement *placement, const struct dp_machine *machine, int node);

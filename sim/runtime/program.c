@@ -124,5 +124,6 @@ bool dp_executable_find(struct dp_heap *heap, const char *name, struct dp_execut
         flaw = inspect(heap, file, (uint64_t)status.st_size, executable);
     if (file >= 0)
         close(file);
+    executable->may_load_anything = !executable->links_doppel;
     return !flaw || DP_FAIL(error, "cannot run '%s': %s", name, flaw);
 }

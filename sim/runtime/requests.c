@@ -1,4 +1,5 @@
 /* What tasks tell the supervisor and ask of it, and the notices that it sends them. */
+#include "realm/loader/names.h"
 #include "runtime/roster.h"
 
 #include <stdlib.h>
@@ -75,6 +76,14 @@ static void note_restore(struct dp_run *run, const struct dp_control *message)
         (struct dp_restore){message->time - run->origin, message->version, (enum dp_level)message->number});
 }
 
+/* No restart would help, and the others need no time to say the same. */
+static void refuse_other_mpi(const struct dp_member *member, const char *library)
+{
+    struct dp_error reason;
+    dp_error_set(&reason, "%s: " DP_OTHER_MPI_FORMAT, dp_member_name(member).text, library);
+    dp_run_judge(member->run, DP_OUTCOME_REFUSED, DP_EXIT_USAGE, 0, reason.text);
+}
+
 void dp_member_on_control(struct dp_member *member, const struct dp_control *message)
 {
     struct dp_run *run = member->run;
@@ -90,6 +99,9 @@ void dp_member_on_control(struct dp_member *member, const struct dp_control *mes
         if (dp_task_is_well(member->state))
             dp_member_blame(member, false, dp_abort_status(message->number), "%s", message->text);
         dp_member_kill(member);
+        break;
+    case DP_CONTROL_FOREIGN:
+        refuse_other_mpi(member, message->text);
         break;
     case DP_CONTROL_STRANDED:
         if (dp_task_is_well(member->state))

@@ -98,8 +98,7 @@ void dp_roster_note_exit(struct dp_member *member, struct dp_ending ending)
 static int append_node(struct dp_run *run, int host)
 {
     struct dp_placement *placement = &run->placement;
-    placement->host_of_node[placement->node_count] = host;
-    placement->node_names[placement->node_count] = run->machine->hosts[host].name;
+    dp_placement_move(placement, run->machine, placement->node_count, host);
     run->node_has_crashed[placement->node_count] = false;
     return placement->node_count++;
 }

@@ -1,9 +1,12 @@
 /* A job's start and end. */
 #include "runtime/run.h"
 
+#include "base/files.h"
 #include "base/hash.h"
 #include "runtime/roster.h"
+#include "runtime/variables.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -33,11 +36,7 @@ void dp_run_say(const struct dp_run *run, const char *format, ...)
     va_end(arguments);
     if (run->options->name)
         dp_error_prefix(&line, "job %s", run->options->name);
-    const struct dp_surroundings *surroundings = &run->submission.surroundings;
-    if (surroundings->outlets[STDERR_FILENO])
-        dp_outlet_say(surroundings->outlets[STDERR_FILENO], line.text);
-    else
-        dp_say_to(surroundings->streams[STDERR_FILENO], "%s", line.text);
+    dp_outlet_say(run->submission.surroundings.outlets[STDERR_FILENO], line.text);
 }
 
 static bool is_spawned(const struct dp_member *member)
@@ -60,6 +59,8 @@ static bool take_slots(struct dp_run *run, struct dp_error *error)
     const struct dp_options *options = run->options;
     const struct dp_placement *placement = &run->placement;
     struct dp_error warning = {0};
+    if (options->input_rank >= placement->rank_count)
+        return DP_FAIL(error, "--stdin: the job's ranks go from 0 to %d", placement->rank_count - 1);
     if (!dp_fault_schedule_init(&run->schedule, run->machine, options, placement, error) ||
         !dp_crashes_init(&run->crashes, run->machine, options, placement, &warning, error))
         return false;
@@ -71,7 +72,7 @@ static bool take_slots(struct dp_run *run, struct dp_error *error)
 
     int cores = placement->core_count, ranks = placement->rank_count;
     if (run->machine->shared_cores) {
-        cores = run->machine->shared_cores;
+        cores = run->machine->usable_cores;
         ranks = 0;
         for (int host = 0; host < run->machine->host_count; host++)
             ranks += run->supervisor->busy_slots[host];
@@ -83,6 +84,8 @@ static bool take_slots(struct dp_run *run, struct dp_error *error)
     run->report.nodes = placement->node_count;
     run->node_has_crashed = DP_NEW_ARRAY(options->heap, bool, dp_machine_host_room(run->machine));
     dp_timesheet_init(&run->timesheet, options->heap, placement->rank_count);
+    run->input = dp_input_open(options->input_rank < 0 ? -1 : run->submission.surroundings.input,
+                               options->restarts > 0);
     run->trace = options->trace ? dp_trace_open(options->heap, run->origin) : NULL;
     return true;
 }
@@ -103,6 +106,20 @@ bool dp_run_admit(struct dp_run *run)
     return true;
 }
 
+struct node_ranks {
+    int count, started;
+};
+
+static struct node_ranks *ranks_on(struct dp_crew *crew, int node)
+{
+    struct node_ranks *ranks = dp_map_get(&crew->ranks_by_node, (uint64_t)node);
+    if (!ranks) {
+        ranks = DP_NEW(crew->ranks_by_node.heap, struct node_ranks);
+        dp_map_put(&crew->ranks_by_node, (uint64_t)node, ranks);
+    }
+    return ranks;
+}
+
 struct dp_crew *dp_run_add_crew(struct dp_run *run, int count, const int *node_of_rank, int parent,
                                 struct dp_error *error)
 {
@@ -114,6 +131,9 @@ struct dp_crew *dp_run_add_crew(struct dp_run *run, int count, const int *node_o
     crew->view.facts.parent = parent;
     crew->view.facts.node_count = run->placement.node_count;
     crew->early_leaver = DP_NO_TASK;
+    crew->ranks_by_node.heap = &run->incarnation;
+    for (int rank = 0; rank < count; rank++)
+        ranks_on(crew, node_of_rank[rank])->count++;
     if (dp_list_is_empty(&run->crews)) {
         crew->view.seats = run->placement.seats;
         dp_fault_schedule_arm(&run->schedule, &run->placement, &crew->view);
@@ -124,14 +144,48 @@ struct dp_crew *dp_run_add_crew(struct dp_run *run, int count, const int *node_o
                                                                                                      : NULL;
 }
 
+static const struct dp_app_setup *setup_of(const struct dp_run *run, const struct dp_crew *crew, int rank)
+{
+    const struct dp_job *job = &crew->view;
+    if (job->facts.parent != DP_NO_TASK)
+        return run->members[job->facts.parent]->setup;
+    const int app = job->seats ? job->seats[rank].app : 0;
+    return app > 0 ? &run->options->further_apps[app - 1].setup : &run->options->setup;
+}
+
+/* Gives the member its streams, directory and variables. */
+static bool equip(struct dp_member *member, struct dp_start *start, struct dp_error *error)
+{
+    struct dp_run *run = member->run;
+    const struct dp_job *job = &member->crew->view;
+    const int node = dp_member_node(member);
+    struct node_ranks *neighbours = ranks_on(member->crew, node);
+    const int local_rank = neighbours->started++;
+    const struct dp_rank_numbers numbers = {start->rank, job->facts.rank_count, local_rank, neighbours->count,
+                                            job->seats ? job->seats[start->rank].node_rank : local_rank};
+    start->variables = dp_task_variables(&run->incarnation, run->options, member->setup, numbers);
+    start->directory = member->setup->directory;
+    start->input = member->id == run->options->input_rank ? run->input_descriptor : -1;
+
+    const struct dp_output_source source = {member->id, job->facts.first_task, node,
+                                            run->placement.rank_count, job->node_names[node]};
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
+        member->writers[stream] = dp_output_writer(&run->output, &run->incarnation, &source, stream, error);
+        start->writers[stream] = member->writers[stream];
+        if (!member->writers[stream])
+            return false;
+    }
+    member->writers[STDOUT_FILENO]->sibling = member->writers[STDERR_FILENO];
+    member->writers[STDERR_FILENO]->sibling = member->writers[STDOUT_FILENO];
+    return true;
+}
+
 bool dp_run_start_member(struct dp_run *run, struct dp_crew *crew, struct dp_start start,
                          struct dp_error *error)
 {
     struct dp_member *member = DP_NEW(&run->incarnation, struct dp_member);
     start.rank = run->member_count - crew->view.facts.first_task;
     start.owner = member;
-    if (run->options->tags_output)
-        start.tag = dp_format(&run->incarnation, "[%d,%d]", run->number, run->member_count);
     start.surroundings = &run->submission.surroundings;
     *member = (struct dp_member){.run = run,
                                  .crew = crew,
@@ -139,7 +193,9 @@ bool dp_run_start_member(struct dp_run *run, struct dp_crew *crew, struct dp_sta
                                  .program = start.path,
                                  .host = run->placement.host_of_node[crew->view.node_of_rank[start.rank]],
                                  .state = DP_TASK_STARTED,
-                                 .task = run->machine->ops->start(run->machine, &start, error)};
+                                 .setup = setup_of(run, crew, start.rank)};
+    if (equip(member, &start, error))
+        member->task = run->machine->ops->start(run->machine, &start, error);
     if (!member->task)
         return false;
     DP_APPEND(&run->incarnation, run->members, run->member_count, member);
@@ -174,7 +230,9 @@ void dp_run_start(struct dp_run *run)
     const struct dp_placement *placement = &run->placement;
     struct dp_error error;
     struct dp_crew *crew =
-        dp_run_add_crew(run, placement->rank_count, placement->node_of_rank, DP_NO_TASK, &error);
+        dp_input_rewind(run->input, &run->input_descriptor, &error)
+            ? dp_run_add_crew(run, placement->rank_count, placement->node_of_rank, DP_NO_TASK, &error)
+            : NULL;
     bool has_started = crew != NULL;
     for (int rank = 0; has_started && rank < placement->rank_count; rank++)
         has_started =
@@ -217,17 +275,21 @@ void dp_member_blame(struct dp_member *member, bool others_may_finish, int statu
     struct dp_run *run = member->run;
     if (run->state == DP_JOB_ENDING && run->culprit == DP_NO_TASK)
         return;
+    struct dp_error reason;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(reason.text, sizeof reason.text, format, arguments);
+    va_end(arguments);
+    dp_error_prefix(&reason, "%s", dp_member_name(member).text);
+    if (dp_run_retry(run, reason.text))
+        return;
+
     const double grace = others_may_finish ? DP_FOREVER : run->machine->grace;
     dp_run_judge(run, DP_OUTCOME_FAILED, status, grace, "");
     run->kill_at = fmin(run->kill_at, dp_run_now(run) + grace);
     if (run->culprit != DP_NO_TASK && run->culprit < member->id)
         return;
-
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(run->reason.text, sizeof run->reason.text, format, arguments);
-    va_end(arguments);
-    dp_error_prefix(&run->reason, "%s", dp_member_name(member).text);
+    run->reason = reason;
     run->culprit = member->id;
     run->report.exit_status = status;
 }
@@ -304,6 +366,8 @@ void dp_member_on_exit(struct dp_member *member, struct dp_ending ending, const 
 {
     struct dp_run *run = member->run;
     struct dp_crew *crew = member->crew;
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
+        dp_writer_close(member->writers[stream]);
     account_for(member, ledger);
     dp_member_drain_trace(member);
     member->task = NULL;
@@ -336,6 +400,9 @@ void dp_member_on_exit(struct dp_member *member, struct dp_ending ending, const 
 static bool write_files(const struct dp_run *run, struct dp_error *error)
 {
     struct dp_error warning = {""};
+    const int stream = run->options->report ? dp_descriptor_named(run->options->report) : -1;
+    if (stream == STDOUT_FILENO || stream == STDERR_FILENO)
+        dp_outlet_end_line(run->submission.surroundings.outlets[stream]);
     const bool are_written =
         (!run->options->report || dp_report_write(&run->report, run->options->report, error)) &&
         dp_trace_write(run->trace, &run->report, run->options->trace, &warning, error);
@@ -380,8 +447,28 @@ static int write_report(struct dp_run *run)
     return report->exit_status ? report->exit_status : DP_EXIT_USAGE;
 }
 
+/* A job whose output is lost has not succeeded. A reader that has left, as `head` does, needs no message. */
+static void close_streams(struct dp_run *run)
+{
+    dp_input_close(run->input);
+    struct dp_error error;
+    const int failure = dp_output_close(&run->output, &error);
+    const int broken_pipe = DP_EXIT_SIGNAL_BASE + SIGPIPE;
+    struct dp_report *report = &run->report;
+    if (!failure)
+        return;
+    if (report->outcome == DP_OUTCOME_COMPLETED || report->exit_status == broken_pipe) {
+        report->outcome = DP_OUTCOME_FAILED;
+        report->exit_status = failure == EPIPE ? broken_pipe : DP_EXIT_USAGE;
+        run->reason.text[0] = '\0';
+    }
+    if (failure != EPIPE)
+        dp_run_say(run, "%s", error.text);
+}
+
 void dp_run_conclude(struct dp_run *run)
 {
+    close_streams(run);
     if (run->holds_slots)
         dp_placement_book(&run->placement, run->supervisor->busy_slots, -1);
     if (run->reason.text[0])

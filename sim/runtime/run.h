@@ -4,6 +4,7 @@
 
 #include "runtime/crashes.h"
 #include "runtime/directory.h"
+#include "runtime/input.h"
 #include "runtime/schedule.h"
 #include "runtime/supervisor.h"
 #include "runtime/trace/trace.h"
@@ -30,6 +31,7 @@ struct dp_crew {
     int joined;
     int early_leaver; /* one that has ended, and so will never reach a fence */
     int fencing, lost;
+    struct dp_map ranks_by_node; /* how many it has there, and how many of those have started */
 };
 
 /* A task, as the supervisor knows it. */
@@ -42,8 +44,10 @@ struct dp_member {
     struct dp_task *task; /* null once it has ended */
     double killed_at;
     bool has_ever_joined, is_fencing;
-    bool is_lost;     /* to a failure, as opposed to its own doing or a clean-up */
-    unsigned listens; /* to notices of these kinds, as a mask */
+    bool is_lost;                     /* to a failure, as opposed to its own doing or a clean-up */
+    unsigned listens;                 /* to notices of these kinds, as a mask */
+    struct dp_writer *writers[3];     /* by descriptor */
+    const struct dp_app_setup *setup; /* its program's, or its parent's */
     struct dp_presence *presence;
     const char *program; /* see dp_member_program */
     int wait_status;     /* once it has ended */
@@ -68,9 +72,12 @@ struct dp_run {
     struct dp_timesheet timesheet;
     struct dp_report report;
     struct dp_trace *trace; /* or null */
+    struct dp_input *input;
+    struct dp_output output;
 
     /* What lasts for one incarnation. */
     struct dp_heap incarnation;
+    int input_descriptor;
     struct dp_link crews;
     struct dp_member **members; /* by id */
     int member_count, living;
@@ -154,6 +161,11 @@ double dp_run_next_failure_step(const struct dp_run *run);
 void dp_run_take_failure_steps(struct dp_run *run, double time);
 
 void dp_run_fire(struct dp_run *run, struct dp_planned_fault *planned);
+
+/* Under --restart-on any, takes the program's own failure for one that a restart mends. False if it is not
+ * to. */
+bool dp_run_retry(struct dp_run *run, const char *what);
+
 void dp_member_lose(struct dp_member *member, int status_if_final, const char *how);
 
 /* For every job on them. Hosts that crash together are one failure. `cause` is the run whose fault it is, or

@@ -14,6 +14,10 @@ struct dp_fault_schedule {
     double origin; /* of the job's clock, on the machine's */
     struct dp_planned_fault *faults;
     size_t count;
+
+    /* Those that go by the supervisor's clock, earliest first, and then those that wait for their victims. */
+    struct dp_planned_fault **order;
+    size_t timed_count, timed_done;
     struct dp_trigger *triggers;
 };
 
@@ -26,5 +30,5 @@ bool dp_fault_schedule_init(struct dp_fault_schedule *schedule, struct dp_machin
 void dp_fault_schedule_arm(struct dp_fault_schedule *schedule, const struct dp_placement *placement,
                            struct dp_job *job);
 
-/* The pending fault with the earliest at=, the first listed among equals. Null if there is none. */
+/* The fault with the earliest at= that is not done, the first listed among equals. Null if there is none. */
 struct dp_planned_fault *dp_fault_schedule_next(const struct dp_fault_schedule *schedule);

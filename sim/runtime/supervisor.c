@@ -4,6 +4,8 @@
 #include "base/units.h"
 #include "runtime/deadlock.h"
 
+#include <unistd.h>
+
 static double now(const struct dp_supervisor *supervisor)
 {
     return supervisor->machine->ops->now(supervisor->machine);
@@ -129,6 +131,7 @@ static void report_deadlock(struct dp_run *run)
     struct dp_task **tasks = DP_NEW_ARRAY(&run->incarnation, struct dp_task *, run->member_count);
     for (int id = 0; id < run->member_count; id++)
         tasks[id] = run->members[id]->task;
+    dp_outlet_end_line(run->submission.surroundings.outlets[STDERR_FILENO]);
     if (run->options->name)
         dp_run_say(run, "stuck");
     dp_deadlock_report(run->machine, tasks, run->member_count);
@@ -217,6 +220,10 @@ struct dp_run *dp_supervisor_submit(struct dp_supervisor *supervisor, const stru
                    .seed = options->facts.seed},
         .culprit = DP_NO_TASK,
     };
+    run->output = (struct dp_output){.heap = options->heap,
+                                     .options = &options->output,
+                                     .surroundings = &run->submission.surroundings,
+                                     .job = run->number};
     run->report.arrival = options->arrival;
     run->facts.id = (uint64_t)run->number;
     run->facts.is_traced = options->trace != NULL;
@@ -231,9 +238,9 @@ struct dp_run *dp_supervisor_submit(struct dp_supervisor *supervisor, const stru
     dp_list_init(&run->crews);
     dp_directory_init(&run->directory);
 
-    struct dp_link *later = supervisor->runs.next;
-    while (later != &supervisor->runs && dp_run_at(later)->arrives_at <= run->arrives_at)
-        later = later->next;
+    struct dp_link *later = &supervisor->runs;
+    while (later->previous != &supervisor->runs && dp_run_at(later->previous)->arrives_at > run->arrives_at)
+        later = later->previous;
     dp_list_append(later, &run->link);
     return run;
 }

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -35,15 +36,6 @@ static bool reach(int socket, const char *given, struct dp_error *error)
     return is_reached;
 }
 
-static void copy_out(int file, int stream)
-{
-    char chunk[1 << 16];
-    ssize_t length;
-    for (off_t done = 0; (length = pread(file, chunk, sizeof chunk, done)) > 0; done += length)
-        if (!dp_write_all(stream, chunk, (size_t)length))
-            return;
-}
-
 static void pass_on_signal(int socket, int signal)
 {
     if (signal == SIGTSTP) {
@@ -71,10 +63,12 @@ static int await_status(int socket, int signals, struct dp_error *error)
         dp_error_set(error, "the VM ended without an answer");
         return -1;
     }
+    bool is_written = true;
     for (int stream = DP_VM_OUTPUT; stream <= DP_VM_ERRORS && unread[stream] >= 0; stream++)
-        copy_out(unread[stream], stream);
+        if (!dp_copy_out(unread[stream], stream))
+            is_written = DP_FAIL(error, "cannot write the output: %s", strerror(errno));
     dp_vm_close_descriptors(unread);
-    return answer.number;
+    return is_written ? answer.number : -1;
 }
 
 static int request(const char *uri, enum dp_vm_verb verb, struct dp_text job, int signals,
@@ -92,7 +86,7 @@ static int request(const char *uri, enum dp_vm_verb verb, struct dp_text job, in
     return status;
 }
 
-int dp_vm_submit(const char *uri, const struct dp_options *options, struct dp_error *error)
+static int submit(const char *uri, const struct dp_options *options, struct dp_error *error)
 {
     struct dp_text job = {.heap = options->heap};
     dp_vm_add_string(&job, dp_absolute_path(options->heap, NULL, "."));
@@ -111,6 +105,25 @@ int dp_vm_submit(const char *uri, const struct dp_options *options, struct dp_er
     const int status = request(uri, DP_VM_RUN, job, signals, error);
     close(signals);
     sigprocmask(SIG_SETMASK, &inherited, NULL);
+    return status;
+}
+
+/* To the VM, /dev/stdout would be its own. So it writes such a report to a file of ours. */
+int dp_vm_submit(const char *uri, const struct dp_options *options, struct dp_error *error)
+{
+    const int destination = options->report ? dp_descriptor_named(options->report) : -1;
+    if (destination < 0)
+        return submit(uri, options, error);
+    const int report = memfd_create("doppel-report", MFD_CLOEXEC);
+    struct dp_options sent = *options;
+    dp_options_set(&sent, dp_option_find("report", error),
+                   dp_format(sent.heap, "/proc/%d/fd/%d", (int)getpid(), report), error);
+    int status = submit(uri, &sent, error);
+    if (status >= 0 && !dp_copy_out(report, destination)) {
+        dp_error_set(error, "cannot write %s: %s", options->report, strerror(errno));
+        status = -1;
+    }
+    close(report);
     return status;
 }
 

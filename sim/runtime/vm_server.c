@@ -11,7 +11,6 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 struct dp_vm {
@@ -49,8 +48,9 @@ static void stop_listening(struct connection *connection)
 static struct dp_outlet *open_outlet(struct connection *connection, int stream)
 {
     struct dp_outlet *outlet = DP_NEW(&connection->heap, struct dp_outlet);
-    *outlet =
-        (struct dp_outlet){.descriptor = connection->descriptors[stream], .backlog.heap = &connection->heap};
+    *outlet = (struct dp_outlet){.descriptor = connection->descriptors[stream],
+                                 .backlog.heap = &connection->heap,
+                                 .held.heap = &connection->heap};
     dp_rl_launcher_serve_outlet(connection->vm->machine, outlet, true);
     return outlet;
 }
@@ -58,11 +58,8 @@ static struct dp_outlet *open_outlet(struct connection *connection, int stream)
 /* Streams that lead to the same place share an outlet, which keeps their lines whole and in order. */
 static void open_outlets(struct connection *connection)
 {
-    struct stat output, errors;
-    const bool are_one = fstat(connection->descriptors[DP_VM_OUTPUT], &output) == 0 &&
-                         fstat(connection->descriptors[DP_VM_ERRORS], &errors) == 0 &&
-                         !S_ISREG(output.st_mode) && output.st_dev == errors.st_dev &&
-                         output.st_ino == errors.st_ino;
+    const bool are_one =
+        dp_is_same_file(connection->descriptors[DP_VM_OUTPUT], connection->descriptors[DP_VM_ERRORS]);
     connection->outlets[DP_VM_OUTPUT] = open_outlet(connection, DP_VM_OUTPUT);
     connection->outlets[DP_VM_ERRORS] =
         are_one ? connection->outlets[DP_VM_OUTPUT] : open_outlet(connection, DP_VM_ERRORS);
@@ -127,6 +124,9 @@ static bool read_options(struct connection *connection, const char *encoded, str
         policy->hostfile = standing.hostfile;
         policy->slots = standing.slots;
     }
+    if (options->trace && dp_descriptor_named(options->trace) >= 0)
+        return DP_FAIL(error, "--trace: a VM cannot write to the descriptor that %s stands for",
+                       options->trace);
     return dp_options_check(options, error);
 }
 
@@ -160,8 +160,8 @@ static bool read_job(struct connection *connection, struct dp_surroundings *surr
     struct dp_words strings;
     if (!dp_vm_read_job(heap, connection->descriptors, 2, &strings, error))
         return false;
-    *surroundings = (struct dp_surroundings){.directory = strings.items[0]};
-    memcpy(surroundings->streams, connection->descriptors, sizeof surroundings->streams);
+    *surroundings = (struct dp_surroundings){.input = connection->descriptors[DP_VM_INPUT],
+                                             .directory = strings.items[0]};
     memcpy(surroundings->outlets, connection->outlets, sizeof surroundings->outlets);
 
     struct dp_options *options = &connection->options;

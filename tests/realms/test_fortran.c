@@ -90,7 +90,9 @@ static void c_and_fortran_resume_each_others_checkpoints(void **state)
     for (int writer = 0; writer < 2; writer++) {
         assert_status(run("rm -rf scratch persistent"), 0);
         const char *answer = heat(LIVE_SHM, programs[writer]);
-        assert_string_equal(heat(realm(state), programs[!writer]), text("resumed at step 30\n%s", answer));
+        assert_string_equal(
+            heat(text("%s%s", realm(state), is_simulated(state) ? " --resume" : ""), programs[!writer]),
+            text("resumed at step 30\n%s", answer));
     }
 }
 
@@ -122,6 +124,22 @@ static void the_usual_names_compile_and_link(void **state)
     assert_string_equal(run("doppel run -n 2 " SIMULATED " ./app").out, "2\n2\n");
 }
 
+static void flags_that_change_the_default_kinds_are_refused(void **state)
+{
+    (void)state;
+    require_fortran();
+    write_file("main.f90", "include 'mpif.h'\nend\n");
+    const char *const flags[] = {"-fdefault-real-8", "-fdefault-real-16", "-fdefault-integer-8",
+                                 "-freal-4-real-8",  "-freal-8-real-4",   "-finteger-4-integer-8"};
+    for (size_t i = 0; i < sizeof flags / sizeof *flags; i++) {
+        assert_refused(run("doppelfc %s -c main.f90", flags[i]), flags[i]);
+        assert_refused(run("echo %s >flags; doppelfc @flags -c main.f90", flags[i]), flags[i]);
+        const struct result bare = run("$(doppelfc -show -fsyntax-only main.f90) %s", flags[i]);
+        assert_status(bare, 1);
+        assert_contains(bare.err, "mpif.h");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -132,6 +150,7 @@ int main(void)
         TEST_IN_BOTH_REALMS(c_and_fortran_resume_each_others_checkpoints),
         TEST(fortran_runs_beside_c),
         TEST(the_usual_names_compile_and_link),
+        TEST(flags_that_change_the_default_kinds_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

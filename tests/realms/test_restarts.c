@@ -134,9 +134,33 @@ static void a_host_may_go_without_its_domain(void **state)
     assert_refused(run("%s 'crash host=b at=1' \"$PROGRAMS/misbehave\" linger", command), "no host 'b'");
 }
 
+static struct result quit(void **state, const char *options, const char *how)
+{
+    write_file("q.cfg", "mode = async\nscratch = scratch\npersistent = persistent\n");
+    return run("rm -rf scratch persistent; doppel run %s -n 3 --restarts 2 --report r.json %s "
+               "\"$PROGRAMS/quitter\" q.cfg %s",
+               realm(state), options, how);
+}
+
+static void the_programs_own_failure_is_retried_on_request(void **state)
+{
+    const char *const ways[] = {"abort", "crash", "exit"};
+    for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {
+        const struct result result = quit(state, "--restart-on any", ways[i]);
+        assert_status(result, 0);
+        assert_string_equal(result.out, "from 10 to 30\n");
+        assert_int_equal(json_number_at("r.json", "restarts"), 1);
+    }
+    assert_status(quit(state, "--restart-on any", "always"), 9);
+    assert_int_equal(json_number_at("r.json", "restarts"), 2);
+    assert_status(quit(state, "", "abort"), 9);
+    assert_int_equal(json_number_at("r.json", "restarts"), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        TEST_IN_BOTH_REALMS(the_programs_own_failure_is_retried_on_request),
         TEST_ON_EVERY_TRANSPORT(a_killed_rank_resumes_from_scratch),
         TEST_IN_BOTH_REALMS(a_crashed_host_resumes_from_persistent_storage),
         TEST_IN_BOTH_REALMS(timed_faults_are_survived),

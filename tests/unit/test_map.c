@@ -176,7 +176,7 @@ static void bad_input_is_named(void **state)
         {"--hostfile absent", "absent"},
         {SIMULATED " --host node-64", "no host 'node-64'"},
         {"-n 1 a :", "no program follows"},
-        {"-n 1 a : -x A=1 -n 1 b", "only -n may follow"},
+        {"-n 1 a : --map-by node -n 1 b", "holds for the whole job"},
         {"a : -n 1 b", "each needs its own -n"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)

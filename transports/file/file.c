@@ -1,5 +1,7 @@
 #include "transports/file/file.h"
 
+#include "base/files.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -27,7 +29,8 @@ static enum dp_record_outcome judge_errno(struct dp_error *error)
 enum dp_record_outcome dp_record_file_open(struct dp_heap *heap, const char *path, bool writes,
                                            struct dp_record_file **file, struct dp_error *error)
 {
-    const int access = writes ? O_WRONLY | O_CREAT | O_TRUNC : O_RDONLY;
+    const int start = dp_descriptor_named(path) >= 0 ? O_APPEND : O_TRUNC; /* /dev/stdout may be a log */
+    const int access = writes ? O_WRONLY | O_CREAT | start : O_RDONLY;
     const int descriptor = open(path, access | O_NONBLOCK | O_CLOEXEC, 0666);
     struct stat status;
     if (descriptor < 0 && errno == ENXIO && stat(path, &status) == 0 && S_ISFIFO(status.st_mode))

@@ -14,7 +14,8 @@
 
 /* mpif.h, which is valid in fixed and in free form */
 
-/* The common block is struct sentinels of conversions.h. */
+/* The common block is struct sentinels of conversions.h. The last constant divides by zero, and so stops the
+ * compiler, under a flag that changes the default kinds. */
 static const char header_end[] = "      integer, parameter :: MPI_STATUS_SIZE = MPI_F_STATUS_SIZE\n"
                                  "      integer, parameter :: MPI_SOURCE = MPI_F_SOURCE + 1\n"
                                  "      integer, parameter :: MPI_TAG = MPI_F_TAG + 1\n"
@@ -32,7 +33,11 @@ static const char header_end[] = "      integer, parameter :: MPI_STATUS_SIZE = 
                                  "      common /doppel_mpi/ MPI_STATUS_IGNORE, MPI_STATUSES_IGNORE\n"
                                  "      save /doppel_mpi/\n"
                                  "      double precision, external :: MPI_WTIME, PMPI_WTIME\n"
-                                 "      double precision, external :: MPI_WTICK, PMPI_WTICK\n";
+                                 "      double precision, external :: MPI_WTICK, PMPI_WTICK\n"
+                                 "      integer, parameter :: DOPPEL_K = 100*kind(0)+10*kind(.0)+kind(0d0)\n"
+                                 "      integer, parameter :: DOPPEL_OK = 1/(1+abs(DOPPEL_K-448))\n"
+                                 "! An error here means that a flag has changed the default kinds.\n"
+                                 "      integer, parameter :: DOPPEL_NEEDS_DEFAULT_KINDS = 1/DOPPEL_OK\n";
 
 /* Numbers, handles and other names for them carry over. Pointers and the tool interface do not. */
 static void write_constant(struct dp_text *out, const char *line)

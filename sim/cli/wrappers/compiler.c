@@ -3,6 +3,8 @@
  * it IS_FORTRAN. */
 #include "cli/wrappers/wrapper.h"
 
+#include "base/files.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -150,6 +152,29 @@ static struct dp_words compose(struct dp_heap *heap, const struct request *reque
     return command;
 }
 
+/* Under such a flag MPI_REAL or MPI_INTEGER would describe half of each item, and the results be wrong. */
+static bool check_kinds(struct dp_heap *heap, struct dp_words words, struct dp_error *error)
+{
+    enum { LARGEST_FLAG_FILE = 16 << 20 };
+    for (size_t i = 0; i < words.count; i++) {
+        struct dp_text file = {.heap = heap};
+        const bool is_file =
+            words.items[i][0] == '@' && dp_read_file(words.items[i] + 1, LARGEST_FLAG_FILE, &file, error);
+        const struct dp_words flags = dp_split(heap, is_file ? file.bytes : words.items[i], " \t\r\n\"'");
+        for (size_t j = 0; j < flags.count; j++) {
+            const char *flag = flags.items[j];
+            if (dp_has_prefix(flag, "-fdefault-real-") || dp_has_prefix(flag, "-fdefault-integer-") ||
+                dp_has_prefix(flag, "-freal-") || dp_has_prefix(flag, "-finteger-4-"))
+                return DP_FAIL(
+                    error,
+                    "%s changes the default kinds, which MPI_INTEGER, MPI_REAL and the calls rely on; "
+                    "declare the kinds in the source, as real(8) with MPI_REAL8",
+                    flag);
+        }
+    }
+    return true;
+}
+
 /* Quotes as both the shell and CMake can read: -I"a b", not "-Ia b". */
 static void print_quoted(const char *word)
 {
@@ -208,6 +233,8 @@ bool dp_wrap(struct dp_heap *heap, char **arguments, struct dp_error *error)
         answer(request.query, command);
         return true;
     }
+    if (IS_FORTRAN && !check_kinds(heap, command, error))
+        return false;
     /* Should the variable lead back to this wrapper, the second round takes the default. */
     unsetenv(COMPILER_VARIABLE);
     return dp_become(&command, error) ||

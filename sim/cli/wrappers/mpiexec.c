@@ -19,9 +19,27 @@ static bool add_standing_options(struct dp_heap *heap, struct dp_words *command,
     return true;
 }
 
-static bool is(const char *argument, const char *option)
+/* Variables that other launchers read, and the flags that say the same. */
+static void add_inherited_flags(struct dp_heap *heap, struct dp_words *command)
 {
-    return argument && strcmp(argument, option) == 0;
+    static const char *const rows[][2] = {
+        {"MPIEXEC_TIMEOUT", "--timeout="},
+        {"OMPI_MCA_rmaps_base_oversubscribe", "--mca=rmaps_base_oversubscribe="},
+        {"OMPI_MCA_rmaps_base_mapping_policy", "--map-by="},
+        {"PRTE_MCA_rmaps_default_mapping_policy", "--map-by="},
+        {"OMPI_MCA_hwloc_base_binding_policy", "--bind-to="},
+        {"PRTE_MCA_hwloc_default_binding_policy", "--bind-to="},
+    };
+    for (size_t i = 0; i < DP_COUNT_OF(rows); i++) {
+        const char *value = getenv(rows[i][0]);
+        if (value && *value)
+            dp_add_word(heap, command, dp_format(heap, "%s%s", rows[i][1], value));
+    }
+}
+
+static bool is(const char *argument, const char *options)
+{
+    return argument && dp_is_among(argument, options);
 }
 
 bool dp_wrap(struct dp_heap *heap, char **arguments, struct dp_error *error)
@@ -31,12 +49,18 @@ bool dp_wrap(struct dp_heap *heap, char **arguments, struct dp_error *error)
         return false;
     struct dp_words command = {0};
     dp_add_word(heap, &command, dp_format(heap, "%s/bin/doppel", prefix));
-    if (!is(*arguments, "--version")) {
-        dp_add_word(heap, &command, "run");
-        if (!is(*arguments, "--help") && !is(*arguments, "-h") &&
-            !add_standing_options(heap, &command, error))
-            return false;
+    if (is(*arguments, "--version -version -V --info -info")) {
+        dp_add_word(heap, &command, "--version");
+        return dp_become(&command, error);
     }
+    dp_add_word(heap, &command, "run");
+    if (is(*arguments, "--help -help -h")) {
+        dp_add_word(heap, &command, "--help");
+        return dp_become(&command, error);
+    }
+    add_inherited_flags(heap, &command);
+    if (!add_standing_options(heap, &command, error))
+        return false;
     for (; *arguments; arguments++)
         dp_add_word(heap, &command, *arguments);
     return dp_become(&command, error);

@@ -37,7 +37,7 @@ int main(int argc, char **argv)
     struct dp_heap heap;
     dp_heap_init(&heap);
     struct dp_error error;
-    const bool succeeded = dp_wrap(&heap, argv + (argc > 0), &error);
+    const bool succeeded = dp_wrap(&heap, argv + (argc > 0), &error) && dp_finish_printing(&error);
     if (!succeeded)
         dp_say("%s", error.text);
     dp_heap_release(&heap);

@@ -6,6 +6,16 @@
 /* Those of Doppel's that take over a program's start. */
 #define DP_ENTRY_LIBRARIES "libdoppel.so* libmpi_abi.so* libveloc-client.so* libpvm3.so.1*"
 
-#define DP_OTHER_MPI_LIBRARIES "libmpi.so* libmpich.so* libmpi_ibm.so* liblam.so*"
+/* Python's wheels put a hash after a dash. */
+#define DP_OTHER_MPI_LIBRARIES                                                                            \
+    "libmpi.so* libmpi-*.so* libmpich.so* libmpich-*.so* libmpi_cray.so* libmpi_gnu*.so* libmpi_ibm.so* " \
+    "libmpi_intel.so* libmpi_mt.so* liblam.so*"
+
+#define DP_OTHER_MPI_FORMAT                                                                               \
+    "the program loads %s, which is another MPI: build it, and every library of its that uses MPI, with " \
+    "doppelcc"
 
 bool dp_library_is_among(const char *name, const char *patterns);
+
+/* The file name of another MPI that this process has loaded by now, or null. */
+const char *dp_loaded_other_mpi(void);

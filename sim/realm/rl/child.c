@@ -13,10 +13,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Output with no newline is passed on in pieces of this size, so that it cannot fill the
- * launcher's memory. */
-enum { LONGEST_LINE = 16 << 20 };
-
 /* The pairs of descriptors between launcher and child. The launcher keeps end 0, except of the lifeline. */
 enum { CONTROL, OUTPUT, ERRORS, LIFELINE, EXEC_FAILURE, PAIR_COUNT };
 
@@ -38,12 +34,28 @@ static void hold_lifeline(int lifeline, pid_t launcher)
         raise(SIGKILL);
 }
 
+/* MPICH and its relatives greet their launcher on PMI_FD, even where they are linked statically. They would
+ * otherwise each make a job of one rank. */
+static void set_environment(const struct dp_child_config *config, int control)
+{
+    const struct dp_start *start = config->start;
+    char *const *inherited = start->surroundings->environment;
+    environ = dp_environment_change(NULL, inherited ? inherited : environ, start->variables);
+    setenv(DP_LAUNCH_VARIABLE, dp_format(NULL, "%d,%d,%d", start->rank, control, config->segment), true);
+    if (config->has_peers)
+        setenv(DP_PMI_VARIABLE, dp_format(NULL, "%d", control), true);
+}
+
+static bool enter(const char *directory)
+{
+    return !directory || chdir(directory) == 0;
+}
+
 static _Noreturn void become_rank(const struct dp_child_config *config, int pairs[PAIR_COUNT][2],
                                   pid_t launcher)
 {
     const struct dp_start *start = config->start;
-    const struct dp_surroundings *surroundings = start->surroundings;
-    const int input = config->reads_input ? surroundings->streams[STDIN_FILENO] : -1;
+    const int input = start->input;
     if (input != STDIN_FILENO)
         dup2(input >= 0 ? input : open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(pairs[OUTPUT][1], STDOUT_FILENO);
@@ -55,15 +67,12 @@ static _Noreturn void become_rank(const struct dp_child_config *config, int pair
     hold_lifeline(pairs[LIFELINE][0], launcher);
     keep_across_exec(pairs[CONTROL][1]);
     keep_across_exec(config->segment);
-    if (surroundings->environment)
-        environ = (char **)(uintptr_t)surroundings->environment;
-    setenv(DP_LAUNCH_VARIABLE, dp_format(NULL, "%d,%d,%d", start->rank, pairs[CONTROL][1], config->segment),
-           true);
+    set_environment(config, pairs[CONTROL][1]);
     sigprocmask(SIG_SETMASK, config->signal_mask, NULL);
 
     const bool is_placed =
         !start->processor_count || dp_bind_to_processors(start->processors, start->processor_count);
-    if (is_placed && (!surroundings->directory || chdir(surroundings->directory) == 0))
+    if (is_placed && enter(start->surroundings->directory) && enter(start->directory))
         execv(start->path, start->argv);
     const int cause = errno;
     dp_write_all(pairs[EXEC_FAILURE][1], &cause, sizeof cause);
@@ -80,11 +89,7 @@ static int take(int *descriptor)
 static struct dp_relay relay_from(int source, const struct dp_start *start, int stream)
 {
     fcntl(source, F_SETFL, O_NONBLOCK);
-    return (struct dp_relay){.source = source,
-                             .sink = start->surroundings->streams[stream],
-                             .outlet = start->surroundings->outlets[stream],
-                             .stream = stream,
-                             .tag = start->tag};
+    return (struct dp_relay){.source = source, .writer = start->writers[stream]};
 }
 
 /* Returns 0 or the cause of failure. */
@@ -134,37 +139,10 @@ void dp_child_signal(const struct dp_child *child, int signal)
     kill(leads_its_group ? -child->pid : child->pid, signal);
 }
 
-static bool write_lines(const struct dp_relay *relay, size_t length)
-{
-    const char *lines = relay->partial_line.bytes;
-    if (!relay->outlet)
-        return dp_write_tagged(relay->sink, relay->tag, relay->stream, lines, length);
-    if (!relay->tag)
-        return dp_outlet_put(relay->outlet, lines, length);
-    dp_tag_lines(&relay->outlet->backlog, relay->tag, relay->stream, lines, length);
-    return dp_outlet_flush(relay->outlet);
-}
-
-/* A sink that has gone ends the source too, so that the rank meets a broken pipe as it would on its own. */
-static bool pass_on(struct dp_relay *relay, size_t length)
-{
-    const bool passed = write_lines(relay, length);
-    if (!passed && errno != EPIPE)
-        dp_say("cannot write the program's output: %s", strerror(errno));
-    dp_text_drop(&relay->partial_line, length);
-    return passed;
-}
-
 static void close_relay(struct dp_relay *relay)
 {
-    if (relay->source < 0)
-        return;
-    if (relay->partial_line.length > 0) {
-        dp_text_append(&relay->partial_line, "\n", 1);
-        pass_on(relay, relay->partial_line.length);
-    }
-    dp_free(relay->partial_line.bytes);
-    close(take(&relay->source));
+    if (relay->source >= 0)
+        close(take(&relay->source));
 }
 
 bool dp_relay_pump(struct dp_relay *relay)
@@ -178,10 +156,9 @@ bool dp_relay_pump(struct dp_relay *relay)
             close_relay(relay);
         return false;
     }
-    dp_text_append(&relay->partial_line, chunk, (size_t)length);
-    const char *newline = memrchr(chunk, '\n', (size_t)length);
-    const size_t unfinished = newline ? (size_t)(chunk + length - (newline + 1)) : relay->partial_line.length;
-    if (!pass_on(relay, relay->partial_line.length - (unfinished < LONGEST_LINE ? unfinished : 0)))
+    relay->has_ended_line |= memchr(chunk, '\n', (size_t)length) != NULL;
+    /* An outlet that has failed ends the source too, so that the rank meets a broken pipe. */
+    if (!dp_writer_put(relay->writer, chunk, (size_t)length))
         close_relay(relay);
     return true;
 }

@@ -6,15 +6,12 @@
 #include <signal.h>
 #include <sys/types.h>
 
-/* One of a child's output streams, passed on in whole lines. */
+/* One of a child's output streams. */
 struct dp_relay {
     int source; /* -1 once it has closed */
-    int sink;
-    struct dp_outlet *outlet; /* the way to the sink, or null */
-    bool is_paused;           /* until the outlet has room */
-    int stream;               /* which of the child's it is */
-    const char *tag;
-    struct dp_text partial_line;
+    struct dp_writer *writer;
+    bool has_ended_line; /* since the launcher last cleared this */
+    bool is_paused;      /* until the writer's outlet has room */
 };
 
 struct dp_child {
@@ -26,7 +23,7 @@ struct dp_child {
 
 struct dp_child_config {
     const struct dp_start *start;
-    bool reads_input;
+    bool has_peers;
     int segment;
     const sigset_t *signal_mask;
 };

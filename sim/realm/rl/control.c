@@ -12,6 +12,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#define PMI_GREETING "cmd="
+
 double dp_monotonic_seconds(void)
 {
     struct timespec time;
@@ -55,7 +57,7 @@ struct dp_job_segment *dp_job_segment_create(const struct dp_job *job, double ep
                                              struct dp_error *error)
 {
     const struct offsets at = offsets_of(&job->facts);
-    const int file = memfd_create("doppel-job", MFD_CLOEXEC);
+    const int file = memfd_create(DP_SEGMENT_NAME, MFD_CLOEXEC);
     struct dp_job_segment *segment = NULL;
     if (file < 0 || TEMP_FAILURE_RETRY(fallocate(file, 0, 0, (off_t)at.end)) != 0)
         dp_error_set(error, "no shared memory for the job's description: %s", strerror(errno));
@@ -141,6 +143,11 @@ enum dp_control_arrival dp_control_receive(int socket, struct dp_control_packet 
     while (length < 0 && (errno == EINTR || errno == ECONNRESET));
     if (length < 0 && errno == EAGAIN)
         return DP_CONTROL_NOT_YET;
+    if (length >= (ssize_t)strlen(PMI_GREETING) && memcmp(packet, PMI_GREETING, strlen(PMI_GREETING)) == 0) {
+        packet->message =
+            (struct dp_control){.kind = DP_CONTROL_FOREIGN, .key = "", .text = "MPICH or a relative of it"};
+        return DP_CONTROL_ARRIVED;
+    }
     if (length <= (ssize_t)offsetof(struct dp_control_packet, strings))
         return DP_CONTROL_CLOSED;
     packet->message.key = packet->strings;

@@ -10,6 +10,11 @@
 /* Holds the rank, the socket's descriptor and the segment's descriptor, between commas. */
 #define DP_LAUNCH_VARIABLE "DOPPEL_LAUNCH"
 
+/* The same socket, under the name by which another MPI looks for its launcher. */
+#define DP_PMI_VARIABLE "PMI_FD"
+
+#define DP_SEGMENT_NAME "doppel-job"
+
 double dp_monotonic_seconds(void);
 
 /* Ranks update their ledgers on every send, so no two share a cache line. */
@@ -47,5 +52,5 @@ bool dp_control_send(int socket, const struct dp_control *message, bool may_bloc
 
 enum dp_control_arrival { DP_CONTROL_ARRIVED, DP_CONTROL_NOT_YET, DP_CONTROL_CLOSED };
 
-/* Never blocks. */
+/* Never blocks. The greeting of another MPI arrives as a DP_CONTROL_FOREIGN. */
 enum dp_control_arrival dp_control_receive(int socket, struct dp_control_packet *packet);

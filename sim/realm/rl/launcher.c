@@ -20,6 +20,9 @@
 /* Long enough for a rank that is still starting to print why the job cannot run. */
 static const double GRACE_SECONDS = 0.1;
 
+/* How often unfinished lines are passed on. */
+static const double SHOWING_SECONDS = 0.1;
+
 enum {
     RESERVE_HOSTS = 256,
     DESCRIPTORS_PER_TASK = 4,
@@ -62,6 +65,8 @@ struct launcher {
     struct dp_heap heap;
     struct dp_launcher_config config;
     double epoch, alarm;
+    double next_showing; /* DP_FOREVER while no line is unfinished */
+    int64_t showings;
     bool is_stopped;
     int epoll, signals;
     sigset_t inherited_mask;
@@ -177,7 +182,7 @@ static struct dp_task *start_task(struct dp_machine *machine, const struct dp_st
     struct launcher *launcher = launcher_of(machine);
     struct stage *stage = launcher->prepared;
     const struct dp_child_config config = {.start = start,
-                                           .reads_input = stage->job->facts.first_task + start->rank == 0,
+                                           .has_peers = stage->job->facts.rank_count > 1,
                                            .segment = stage->descriptor,
                                            .signal_mask = &launcher->inherited_mask};
     struct dp_child child;
@@ -333,16 +338,41 @@ static void read_signals(struct launcher *launcher)
     }
 }
 
+static void note_unfinished_line(struct launcher *launcher, const struct dp_relay *relay)
+{
+    if (launcher->next_showing == DP_FOREVER && dp_writer_is_mid_line(relay->writer))
+        launcher->next_showing = now(&launcher->machine) + SHOWING_SECONDS;
+}
+
+/* A stream whose lines keep ending was only read between two. The writers' clock counts showings, so that
+ * time spent waiting for a slow reader breaks no line. */
+static void show_unfinished_lines(struct launcher *launcher)
+{
+    const double time = (double)++launcher->showings * SHOWING_SECONDS;
+    launcher->next_showing = DP_FOREVER;
+    for (size_t i = 0; i < launcher->tasks.capacity; i++) {
+        struct dp_task *task = launcher->tasks.slots[i].value;
+        for (enum source source = OUTPUT; task && source <= ERRORS; source++) {
+            struct dp_relay *relay = &task->child.relays[source];
+            if (!relay->has_ended_line)
+                dp_writer_show(relay->writer, time);
+            relay->has_ended_line = false;
+            note_unfinished_line(launcher, relay);
+        }
+    }
+}
+
 static void pump(struct launcher *launcher, struct dp_task *task, enum source source)
 {
     struct dp_relay *relay = &task->child.relays[source];
     if (relay->is_paused || relay->source < 0)
         return;
-    relay->is_paused = relay->outlet && relay->outlet->backlog.length > 0;
+    relay->is_paused = relay->writer->outlet->backlog.length > 0;
     if (relay->is_paused)
         watch_for(launcher, EPOLL_CTL_DEL, 0, relay->source, task->child.pid, source);
     else
         dp_relay_pump(relay);
+    note_unfinished_line(launcher, relay);
 }
 
 /* Each paused relay passes something on, so that none is starved by a busier one. */
@@ -354,10 +384,11 @@ static void drain(struct launcher *launcher, struct dp_outlet *outlet)
         struct dp_task *task = launcher->tasks.slots[i].value;
         for (enum source source = OUTPUT; task && source <= ERRORS; source++) {
             struct dp_relay *relay = &task->child.relays[source];
-            if (relay->is_paused && relay->outlet == outlet) {
+            if (relay->is_paused && relay->writer->outlet == outlet) {
                 relay->is_paused = false;
                 watch(launcher, relay->source, task->child.pid, source);
                 dp_relay_pump(relay);
+                note_unfinished_line(launcher, relay);
             }
         }
     }
@@ -391,12 +422,14 @@ static void run(struct dp_machine *machine)
 {
     struct launcher *launcher = launcher_of(machine);
     while (!launcher->is_stopped) {
-        const double left = launcher->alarm - now(machine);
+        const double left = fmin(launcher->alarm, launcher->next_showing) - now(machine);
         struct epoll_event events[64];
         const int count = epoll_wait(launcher->epoll, events, DP_COUNT_OF(events),
                                      (int)fmax(0, fmin(ceil(left * 1e3), INT32_MAX)));
         for (int i = 0; i < count && !launcher->is_stopped; i++)
             dispatch(launcher, events[i].data.u64);
+        if (launcher->next_showing <= now(machine))
+            show_unfinished_lines(launcher);
         if (!launcher->is_stopped && launcher->alarm <= now(machine)) {
             launcher->alarm = DP_FOREVER;
             machine->events->on_alarm(machine->supervisor);
@@ -444,7 +477,7 @@ static const struct dp_machine_ops launcher_ops = {
 struct dp_machine dp_rl_describe_hosts(struct dp_heap *heap, const struct dp_launcher_config *config)
 {
     const int nodes = config->virtual_nodes ? config->virtual_nodes : 1, count = nodes + config->spares;
-    const int processors = dp_processor_count(), cores = processors / nodes;
+    const int processors = dp_allowed_processor_count(), cores = processors / nodes;
     struct dp_host *hosts = DP_NEW_ARRAY(heap, struct dp_host, count + RESERVE_HOSTS);
     for (int i = 0; i < count + RESERVE_HOSTS; i++)
         hosts[i] = (struct dp_host){.name = dp_format(heap, "node-%d", i), .cores = cores ? cores : 1};
@@ -458,7 +491,8 @@ struct dp_machine dp_rl_describe_hosts(struct dp_heap *heap, const struct dp_lau
                                .host_count = count,
                                .reserve_count = RESERVE_HOSTS,
                                .has_virtual_nodes = config->virtual_nodes > 0,
-                               .shared_cores = processors};
+                               .shared_cores = processors,
+                               .usable_cores = dp_processor_count()};
 }
 
 static void make_hosts(struct launcher *launcher)
@@ -502,6 +536,7 @@ struct dp_machine *dp_rl_launcher_open(const struct dp_launcher_config *config, 
     *launcher = (struct launcher){.config = *config,
                                   .epoch = dp_monotonic_seconds(),
                                   .alarm = DP_FOREVER,
+                                  .next_showing = DP_FOREVER,
                                   .epoll = epoll_create1(EPOLL_CLOEXEC),
                                   .tasks = {.heap = &launcher->heap},
                                   .clients = {.heap = &launcher->heap},

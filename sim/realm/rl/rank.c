@@ -2,6 +2,7 @@
 
 #include "realm/rl/store.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -126,8 +127,8 @@ static void read_control(struct dp_rl_rank *rank)
         else
             keep_answer(rank, &packet.message);
     }
-    if (arrival == DP_CONTROL_CLOSED)
-        raise(SIGKILL); /* no rank outlives its launcher */
+    if (arrival == DP_CONTROL_CLOSED) /* no rank outlives its launcher */
+        _exit(DP_EXIT_SIGNAL_BASE + SIGKILL);
 }
 
 static void on_control_ready(struct dp_watcher *watcher, uint32_t epoll_events)
@@ -263,6 +264,7 @@ static bool join_launcher(struct dp_rl_rank *rank, const char *launch, struct dp
     close(descriptor);
     fcntl(rank->control, F_SETFD, FD_CLOEXEC);
     unsetenv(DP_LAUNCH_VARIABLE);
+    unsetenv(DP_PMI_VARIABLE);
 
     /* Lines reach the launcher as they are printed, so that a kill loses none. */
     setvbuf(stdout, NULL, _IOLBF, 0);
@@ -272,6 +274,23 @@ static bool join_launcher(struct dp_rl_rank *rank, const char *launch, struct dp
     if (rank->job.facts.holds_for_debugger)
         hold_for_debugger(self);
     return true;
+}
+
+/* A wrapper that clears the environment would otherwise turn a job's ranks into as many jobs of one. */
+static bool check_no_launcher(struct dp_error *error)
+{
+    bool holds_segment = false;
+    DIR *descriptors = opendir("/proc/self/fd");
+    for (const struct dirent *entry; descriptors && !holds_segment && (entry = readdir(descriptors));) {
+        char target[64] = "";
+        holds_segment = readlinkat(dirfd(descriptors), entry->d_name, target, sizeof target - 1) > 0 &&
+                        dp_has_prefix(target, "/memfd:" DP_SEGMENT_NAME " ");
+    }
+    if (descriptors)
+        closedir(descriptors);
+    return !holds_segment ||
+           DP_FAIL(error, "a wrapper has dropped the variable %s, without which %s cannot join its job",
+                   DP_LAUNCH_VARIABLE, program_invocation_short_name);
 }
 
 static void stand_alone(struct dp_rl_rank *rank)
@@ -301,10 +320,10 @@ struct dp_process *dp_rl_rank_open(struct dp_error *error)
         return NULL;
 
     const char *launch = getenv(DP_LAUNCH_VARIABLE);
+    if (!(launch ? join_launcher(rank, launch, error) : check_no_launcher(error)))
+        return NULL;
     if (!launch)
         stand_alone(rank);
-    else if (!join_launcher(rank, launch, error))
-        return NULL;
 
     rank->offload_bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (rank->offload_bell < 0) {

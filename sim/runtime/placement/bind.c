@@ -159,13 +159,17 @@ bool dp_layout_bind(struct dp_layout *layout, struct dp_error *error)
 {
     const struct dp_binding *given = &layout->options->policy.binding;
     const int width = layout->mapping.cpus_per_rank;
+    if (layout->options->policy.rankfile.count > 0)
+        return dp_layout_bind_as_listed(layout, error);
     if (width && !check_width(layout, error))
         return false;
     if (!given->is_given && !width)
         return bind_by_default(layout, error);
     struct binder binder = {.layout = layout,
                             .tier = given->is_given ? given->tier : layout->cpu,
-                            .width = width ? width : 1,
+                            .width = width          ? width
+                                     : given->width ? given->width
+                                                    : 1,
                             .allows_overload = given->allows_overload || layout->options->oversubscribes};
     return binder.tier == DP_OBJECT_NODE ||
            (dp_layout_require(layout, binder.tier, "--bind-to", error) && bind_all(&binder, error));

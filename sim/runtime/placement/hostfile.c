@@ -28,8 +28,9 @@ static bool add_hosts(struct dp_heap *heap, struct dp_host_entries *entries, con
     if (entries->count + names.count > DP_MOST_RANKS)
         return DP_FAIL(error, "there are more than %d names", DP_MOST_RANKS);
     for (size_t i = 0; i < names.count; i++) {
-        struct dp_host_entry entry = {.name = names.items[i], .slots = slots};
-        char *colon = strchr(names.items[i], ':');
+        char *user_end = strchr(names.items[i], '@'), *name = user_end ? user_end + 1 : names.items[i];
+        struct dp_host_entry entry = {.name = name, .slots = slots};
+        char *colon = strchr(name, ':');
         if (colon == entry.name)
             return DP_FAIL(error, "'%s' names no host", entry.name);
         if (colon && !parse_slot_count(colon + 1, &entry.slots, error))
@@ -64,7 +65,10 @@ static bool add_line(struct dp_heap *heap, struct dp_host_entries *entries, char
     for (size_t i = 1; i < words.count; i += 2) {
         const char *key = words.items[i];
         const bool is_most = strcasecmp(key, "max_slots") == 0 || strcasecmp(key, "max-slots") == 0;
-        if ((!is_most && strcasecmp(key, "slots") != 0) || i + 1 == words.count)
+        const char *lower = dp_lower_case(dp_copy_text(heap, key));
+        if (dp_is_among(lower, "user username port ifhn") && i + 1 < words.count) /* how to reach the host */
+            continue;
+        if ((!is_most && !dp_is_among(lower, "slots cpu count")) || i + 1 == words.count)
             return refuse_key(key, error);
         if (!parse_slot_count(words.items[i + 1], is_most ? &most : &slots, error))
             return false;

@@ -54,6 +54,12 @@ struct dp_stretch dp_layout_locate(const struct dp_layout *layout, const struct 
 bool dp_layout_require(const struct dp_layout *layout, enum dp_object_tier tier, const char *option,
                        struct dp_error *error);
 
+/* listed.c: where a list gives each rank its site, that takes the place of dealing and of ranking. The second
+ * counts the processes and returns them by rank, or null. The third is for a rankfile. */
+bool dp_layout_is_listed(const struct dp_layout *layout);
+struct dp_mapped *dp_layout_follow_list(struct dp_layout *layout, struct dp_error *error);
+bool dp_layout_bind_as_listed(struct dp_layout *layout, struct dp_error *error);
+
 /* rank.c */
 bool dp_layout_rank(struct dp_layout *layout, struct dp_error *error);
 

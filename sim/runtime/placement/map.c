@@ -186,12 +186,24 @@ bool dp_layout_require(const struct dp_layout *layout, enum dp_object_tier tier,
     return true;
 }
 
+static bool map_as_listed(struct dp_layout *layout, struct dp_error *error)
+{
+    const struct dealer dealer = {.layout = layout, .dealt = dp_layout_follow_list(layout, error)};
+    if (!dealer.dealt || !check_slots(layout, error))
+        return false;
+    choose_default_tier(layout);
+    settle(&dealer);
+    return true;
+}
+
 bool dp_layout_map(struct dp_layout *layout, struct dp_error *error)
 {
     const struct dp_options *options = layout->options;
     layout->mapping = options->policy.mapping;
     for (int i = 0; i < layout->site_count; i++)
         layout->sites[i].count = 0;
+    if (dp_layout_is_listed(layout))
+        return map_as_listed(layout, error);
     if (!count_processes(layout, error))
         return false;
     choose_default_tier(layout);
@@ -205,8 +217,9 @@ bool dp_layout_map(struct dp_layout *layout, struct dp_error *error)
                                            : layout->process_count;
         deal_app(&dealer);
         if (dealer.count < dealer.app_end)
-            return DP_FAIL(error, "not enough slots: max_slots leaves room for %d of the %d ranks",
-                           dealer.count, layout->process_count);
+            return DP_FAIL(error, "not enough slots: %s leaves room for %d of the %d ranks",
+                           options->policy.per_node ? "--npernode" : "max_slots", dealer.count,
+                           layout->process_count);
     }
     if (!check_slots(layout, error))
         return false;

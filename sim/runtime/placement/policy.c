@@ -22,7 +22,8 @@ static bool is(const char *word, const char *name)
 static bool find_tier(const char *word, enum dp_object_tier *tier)
 {
     for (*tier = DP_OBJECT_NODE; *tier < DP_OBJECT_TIER_COUNT; ++*tier)
-        if (is(word, dp_tier_name(*tier)) || (*tier == DP_OBJECT_SOCKET && is(word, "package")))
+        if (is(word, dp_tier_name(*tier)) || (*tier == DP_OBJECT_SOCKET && is(word, "package")) ||
+            (*tier == DP_OBJECT_NUMA && is(word, "numanode")))
             return true;
     return false;
 }
@@ -49,14 +50,16 @@ static bool modify_mapping(struct dp_mapping *mapping, const char *word, struct 
     if (strncasecmp(word, "PE=", strlen("PE=")) == 0)
         return parse_positive(strchr(word, '=') + 1, &mapping->cpus_per_rank, error) ||
                DP_FAIL_WITHIN(error, "PE");
+    if (strspn(word, "0123456789") == strlen(word)) /* as Hydra writes PE */
+        return parse_positive(word, &mapping->cpus_per_rank, error);
     if (is(word, "span"))
         mapping->spans = true;
     else if (is(word, "oversubscribe"))
         mapping->allows_excess = true;
     else if (is(word, "nooversubscribe"))
         mapping->forbids_excess = true;
-    else if (is(word, "hwtcpus"))
-        mapping->counts_hwthreads = true;
+    else if (is(word, "hwtcpus") || is(word, "corecpus"))
+        mapping->counts_hwthreads = is(word, "hwtcpus");
     else
         return DP_FAIL(
             error, "unknown modifier '%s': use span, PE=N, oversubscribe, nooversubscribe or hwtcpus", word);
@@ -78,9 +81,18 @@ bool dp_parse_mapping(struct dp_options *options, void *field, const char *value
 {
     struct dp_words rest;
     const char *policy = take_apart(options->heap, value, &rest);
-    struct dp_mapping mapping = {.names_tier = *policy != '\0'};
+    const char *file = strcasestr(value, ":file=");
+    if (is(policy, "rankfile") && file)
+        return dp_parse_rankfile(options, &options->policy.rankfile, strchr(file, '=') + 1, error);
+
+    /* Modifiers that come by themselves, as from --cpus-per-proc, go with a policy before or after them. */
+    const struct dp_mapping *earlier = field;
+    struct dp_mapping mapping = *policy && earlier->names_tier ? (struct dp_mapping){0} : *earlier;
+    mapping.names_tier |= *policy != '\0';
     size_t next = 0;
-    if (is(policy, "ppr")) {
+    if (is(policy, "seq")) {
+        mapping.is_sequential = true;
+    } else if (is(policy, "ppr")) {
         if (rest.count < 2 || !find_tier(rest.items[1], &mapping.tier))
             return DP_FAIL(error, "malformed policy '%s': write ppr:N:OBJECT, with node, " OBJECT_NAMES,
                            value);
@@ -88,12 +100,12 @@ bool dp_parse_mapping(struct dp_options *options, void *field, const char *value
             return DP_FAIL_WITHIN(error, "malformed policy '%s'", value);
         next = 2;
     } else if (*policy ? !is(policy, "slot") && !find_tier(policy, &mapping.tier) : rest.count == 0) {
-        return refuse_policy(options->heap, policy, "slot, node, ppr:N:OBJECT, " OBJECT_NAMES, error);
+        return refuse_policy(options->heap, policy, "slot, node, seq, ppr:N:OBJECT, " OBJECT_NAMES, error);
     }
     for (; next < rest.count; next++)
         if (!modify_mapping(&mapping, rest.items[next], error))
             return false;
-    if (mapping.names_tier && mapping.tier == DP_OBJECT_NODE)
+    if (*policy && mapping.tier == DP_OBJECT_NODE)
         mapping.spans = is(policy, "node");
     *(struct dp_mapping *)field = mapping;
     return true;
@@ -104,6 +116,13 @@ bool dp_parse_ranking(struct dp_options *options, void *field, const char *value
     struct dp_words rest;
     const char *policy = take_apart(options->heap, value, &rest);
     struct dp_ranking ranking = {.is_given = true};
+    if (rest.count == 0 && (is(policy, "span") || is(policy, "fill"))) { /* as in Open MPI 5 */
+        *(struct dp_ranking *)field = (struct dp_ranking){.is_given = true,
+                                                          .follows_mapping = true,
+                                                          .spans = is(policy, "span"),
+                                                          .fills = is(policy, "fill")};
+        return true;
+    }
     if (!is(policy, "slot") && !find_tier(policy, &ranking.tier))
         return refuse_policy(options->heap, policy, "slot, node, " OBJECT_NAMES, error);
     ranking.spans = rest.count == 1 && is(rest.items[0], "span");
@@ -121,11 +140,15 @@ bool dp_parse_binding(struct dp_options *options, void *field, const char *value
     struct dp_words rest;
     const char *policy = take_apart(options->heap, value, &rest);
     struct dp_binding binding = {.is_given = true};
+    policy = is(policy, "rr") ? "hwthread" : is(policy, "board") || is(policy, "machine") ? "none" : policy;
     if (!is(policy, "none") && (!find_tier(policy, &binding.tier) || binding.tier == DP_OBJECT_NODE))
         return refuse_policy(options->heap, policy, "none, " OBJECT_NAMES, error);
     for (size_t i = 0; i < rest.count; i++) {
-        if (is(rest.items[i], "overload-allowed"))
-            binding.allows_overload = true;
+        struct dp_error no_number;
+        if (parse_positive(rest.items[i], &binding.width, &no_number))
+            continue;
+        if (is(rest.items[i], "overload-allowed") || is(rest.items[i], "no-overload"))
+            binding.allows_overload = is(rest.items[i], "overload-allowed");
         else if (!is(rest.items[i], "if-supported")) /* which Linux always is */
             return DP_FAIL(error, "unknown modifier '%s': use overload-allowed or if-supported",
                            rest.items[i]);

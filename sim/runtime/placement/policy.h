@@ -11,12 +11,14 @@ struct dp_mapping {
     int per_object;    /* ppr */
     int cpus_per_rank; /* PE */
     bool allows_excess, forbids_excess, counts_hwthreads;
+    bool is_sequential; /* seq */
 };
 
 struct dp_ranking {
     bool is_given;
     enum dp_object_tier tier;
     bool spans, fills;
+    bool follows_mapping; /* in its tier */
 };
 
 /* "none" is the tier of nodes. */
@@ -24,6 +26,7 @@ struct dp_binding {
     bool is_given;
     enum dp_object_tier tier;
     bool allows_overload;
+    int width; /* objects for each rank, as in Hydra's core:2; or 0 */
 };
 
 enum { DP_UNCOUNTED = -1 };
@@ -44,6 +47,20 @@ struct dp_slot_counts {
     size_t count;
 };
 
+/* One line of a rankfile. */
+struct dp_pinned_rank {
+    const char *host; /* or null for the job's host of the number `relative_host` */
+    int relative_host;
+    int socket;             /* within which the cpus count, or DP_UNCOUNTED for the host */
+    struct dp_stretch cpus; /* none for all of them */
+};
+
+struct dp_rankfile {
+    struct dp_pinned_rank *items; /* by rank */
+    size_t count;
+    struct dp_host_entries hosts; /* that it names */
+};
+
 struct dp_policy {
     struct dp_mapping mapping;
     struct dp_ranking ranking;
@@ -51,6 +68,9 @@ struct dp_policy {
     bool counts_hwthreads; /* as cpus, in place of cores */
     struct dp_host_entries hosts, hostfile;
     struct dp_slot_counts slots;
+    int per_node, per_turn; /* --npernode and --ppn */
+    bool cycles;
+    struct dp_rankfile rankfile;
     const char *topology;
     const int
         *host_slots; /* by host, the firm slots of a VM, which the job's own counts cannot add to; or null */
@@ -59,7 +79,9 @@ struct dp_policy {
 /* Every host that the user named: those of --host are among the hostfile's, if there is one. */
 static inline struct dp_host_entries dp_policy_hosts(const struct dp_policy *policy)
 {
-    return policy->hostfile.count ? policy->hostfile : policy->hosts;
+    return policy->hostfile.count ? policy->hostfile
+           : policy->hosts.count  ? policy->hosts
+                                  : policy->rankfile.hosts;
 }
 
 const char *dp_tier_name(enum dp_object_tier tier);
@@ -69,4 +91,4 @@ struct dp_options;
 typedef bool dp_policy_parser(struct dp_options *options, void *field, const char *value,
                               struct dp_error *error);
 dp_policy_parser dp_parse_mapping, dp_parse_ranking, dp_parse_binding;
-dp_policy_parser dp_parse_hosts, dp_parse_hostfile, dp_parse_slots;
+dp_policy_parser dp_parse_hosts, dp_parse_hostfile, dp_parse_slots, dp_parse_rankfile;

@@ -87,7 +87,9 @@ static struct dp_ranking default_ranking(const struct dp_mapping *mapping)
 
 bool dp_layout_rank(struct dp_layout *layout, struct dp_error *error)
 {
-    const struct dp_ranking given = layout->options->policy.ranking;
+    struct dp_ranking given = layout->options->policy.ranking;
+    if (given.follows_mapping)
+        given.tier = layout->mapping.tier;
     if (!dp_layout_require(layout, given.tier, "--rank-by", error))
         return false;
     struct ranker ranker = {.layout = layout,

@@ -113,8 +113,9 @@ static bool take_named_hosts(struct dp_layout *layout, struct dp_error *error)
     struct dp_site *filed = DP_NEW_ARRAY(layout->heap, struct dp_site, host_count);
     struct dp_site *listed = DP_NEW_ARRAY(layout->heap, struct dp_site, host_count);
     int *order = DP_NEW_ARRAY(layout->heap, int, host_count);
+    const struct dp_host_entries named = policy->hostfile.count ? policy->hosts : dp_policy_hosts(policy);
     if (!tally(layout, policy->hostfile, filed, order, error) ||
-        (policy->hosts.count && !tally(layout, policy->hosts, listed, order, error)))
+        (named.count && !tally(layout, named, listed, order, error)))
         return false;
     layout->first_spare = 0;
     for (int i = 0; i < layout->site_count; i++) {
@@ -192,6 +193,15 @@ static void keep_within_host_slots(struct dp_layout *layout)
     }
 }
 
+static void apply_ranks_per_node(struct dp_layout *layout)
+{
+    const int count = layout->options->policy.per_node;
+    for (int i = 0; count && i < layout->site_count; i++) {
+        struct dp_site *site = &layout->sites[i];
+        site->share = site->most = site->most && site->most < count ? site->most : count;
+    }
+}
+
 /* Topologies */
 
 static bool is_cache(enum dp_object_tier tier)
@@ -205,7 +215,7 @@ static bool needs_discovery(const struct dp_layout *layout)
     const struct dp_policy *policy = &layout->options->policy;
     const int ranks = dp_options_rank_count(layout->options);
     if (ranks == 0 || policy->mapping.tier || policy->mapping.cpus_per_rank || policy->ranking.tier ||
-        policy->binding.tier)
+        policy->binding.tier || policy->rankfile.count > 0)
         return true;
     return layout->may_bind && !policy->binding.is_given && ranks <= layout->machine->shared_cores;
 }
@@ -270,6 +280,7 @@ bool dp_layout_choose_sites(struct dp_layout *layout, struct dp_error *error)
         !apply_slot_counts(layout, error))
         return false;
     keep_within_host_slots(layout);
+    apply_ranks_per_node(layout);
     struct dp_map known = {.heap = layout->heap};
     for (int i = 0; i < layout->site_count; i++)
         if (!furnish(layout, &layout->sites[i], &known, error))

@@ -1,5 +1,6 @@
 #include "runtime/trace/trace.h"
 
+#include "base/files.h"
 #include "base/hash.h"
 #include "base/units.h"
 #include "runtime/trace/events.h"
@@ -199,7 +200,8 @@ bool dp_trace_write(struct dp_trace *trace, const struct dp_report *report, cons
     add_report(trace, report);
     trace->events.rank_count = report->ranks;
     dp_trace_arrange(&trace->events);
-    FILE *file = fopen(path, "we");
+    const int descriptor = dp_open_output(path);
+    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
     if (!file)
         return DP_FAIL(error, "cannot write %s: %s", path, strerror(errno));
     (has_suffix(path, ".json") ? dp_print_perfetto : dp_print_paje)(file, &trace->events);

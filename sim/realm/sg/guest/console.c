@@ -1,46 +1,86 @@
 /* Standard input, output and error. All ranks share one unbuffered `stdout` and one `stderr`, which hand
- * every byte to the running guest's own line. Input is for the first task of the first job. */
+ * every byte to the running guest's own writer. */
 #include "realm/sg/guest/internal.h"
 
 #include "base/files.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <stdio_ext.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/uio.h>
 #include <unistd.h>
-
-enum { FIRST_JOB = 1 };
 
 struct dp_console {
     FILE *real[DP_STANDARD_STREAMS];
     FILE *shared[DP_STANDARD_STREAMS]; /* the input is empty */
+    bool is_interactive;
 };
 
-static bool write_out(const struct dp_standard_stream *stream, const char *lines, size_t length)
+/* A guest that opens /dev/stdout or duplicates its output gets a file of its own, whose contents are passed
+ * on as it grows. The real one may be a log, which it would empty or write over. */
+struct capture {
+    struct dp_link link;
+    struct dp_writer *writer;
+    int file; /* the guest's descriptors are of another opening, and hold a lock for as long as any is left */
+    off_t collected;
+};
+
+/* A stream that the guest has sent elsewhere. */
+struct redirection {
+    struct dp_writer writer;
+    struct dp_outlet outlet;
+};
+
+static struct dp_outlet *outlets_to_rescue[DP_STANDARD_STREAMS];
+
+static void show(struct dp_guest *guest, struct dp_writer *writer)
 {
-    const char *tag = stream->descriptor == stream->number ? stream->tag : NULL;
-    return dp_write_tagged(stream->descriptor, tag, stream->number, lines, length);
+    if (dp_writer_is_mid_line(writer))
+        dp_writer_show(writer, guest->process->realm->now(guest->process));
 }
 
-static bool end_line(struct dp_standard_stream *stream, const char *rest, size_t length)
+static void drop_capture(struct capture *capture)
 {
-    if (stream->line.length == 0)
-        return write_out(stream, rest, length);
-    dp_text_append(&stream->line, rest, length);
-    const bool is_written = write_out(stream, stream->line.bytes, stream->line.length);
-    dp_text_drop(&stream->line, stream->line.length);
-    return is_written;
+    close(capture->file);
+    dp_list_remove(&capture->link);
+    dp_free(capture);
 }
 
-static bool write_lines(struct dp_standard_stream *stream, const char *bytes, size_t length)
+void dp_console_collect(struct dp_guest *guest)
 {
-    const char *last_newline = memrchr(bytes, '\n', length);
-    const size_t whole = last_newline ? (size_t)(last_newline + 1 - bytes) : 0;
-    if (whole > 0 && !end_line(stream, bytes, whole))
-        return false;
-    if (whole < length)
-        dp_text_append(&stream->line, bytes + whole, length - whole);
-    return true;
+    DP_LIST_EACH (link, &guest->captures) {
+        struct capture *capture = DP_CONTAINER_OF(link, struct capture, link);
+        const off_t before = capture->collected;
+        char chunk[4096];
+        for (ssize_t length; (length = pread(capture->file, chunk, sizeof chunk, capture->collected)) > 0;
+             capture->collected += length)
+            dp_writer_put(capture->writer, chunk, (size_t)length);
+        if (capture->collected > before) {
+            show(guest, capture->writer);
+            fallocate(capture->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, capture->collected);
+        }
+        if (flock(capture->file, LOCK_EX | LOCK_NB) == 0)
+            drop_capture(capture);
+    }
+}
+
+static int open_capture(struct dp_guest *guest, struct dp_writer *writer)
+{
+    dp_console_collect(guest);
+    const int file = dp_open_nameless_file();
+    if (file < 0)
+        return -1;
+    struct capture *capture = DP_NEW(&guest->heap, struct capture);
+    *capture = (struct capture){.writer = writer, .file = file};
+    dp_list_append(&guest->captures, &capture->link);
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+    const int descriptor = open(path, O_RDWR);
+    if (descriptor >= 0)
+        flock(descriptor, LOCK_SH);
+    return descriptor;
 }
 
 static bool is_output(int descriptor)
@@ -48,16 +88,52 @@ static bool is_output(int descriptor)
     return dp_running_guest && (descriptor == STDOUT_FILENO || descriptor == STDERR_FILENO);
 }
 
+static bool put(int descriptor, const char *bytes, size_t length)
+{
+    dp_console_collect(dp_running_guest);
+    return dp_writer_put(dp_running_guest->streams[descriptor].writer, bytes, length);
+}
+
 static ssize_t guest_write(int descriptor, const void *bytes, size_t length)
 {
     if (!is_output(descriptor))
         return write(descriptor, bytes, length);
-    return write_lines(&dp_running_guest->streams[descriptor], bytes, length) ? (ssize_t)length : -1;
+    if (!put(descriptor, bytes, length))
+        return -1;
+    show(dp_running_guest, dp_running_guest->streams[descriptor].writer);
+    return (ssize_t)length;
 }
 
-static ssize_t write_for_stdio(void *descriptor, const char *bytes, size_t length)
+/* An unfinished line on `stdout` waits for a flush, as it would in the C library's buffer. That flushes a
+ * prompt by itself when a terminal is read, which we cannot see, so there it does not wait. */
+static ssize_t write_for_stdio(void *cookie, const char *bytes, size_t length)
 {
-    return guest_write((int)(intptr_t)descriptor, bytes, length) < 0 ? 0 : (ssize_t)length;
+    const int descriptor = (int)(intptr_t)cookie;
+    const struct dp_guest *guest = dp_running_guest;
+    const bool waits = guest && descriptor == STDOUT_FILENO &&
+                       !(guest->input >= 0 && guest->guests->console->is_interactive);
+    return (waits ? put(descriptor, bytes, length) : guest_write(descriptor, bytes, length) >= 0)
+               ? (ssize_t)length
+               : 0;
+}
+
+void dp_console_note_flush(const FILE *file)
+{
+    struct dp_guest *guest = dp_running_guest;
+    if (!guest)
+        return;
+    const int saved_errno = errno;
+    if (!file || file == dp_console_stream(STDOUT_FILENO))
+        show(guest, guest->streams[STDOUT_FILENO].writer);
+    dp_console_collect(guest);
+    errno = saved_errno;
+}
+
+void dp_console_rescue(void)
+{
+    for (int i = STDOUT_FILENO; i <= STDERR_FILENO; i++)
+        if (outlets_to_rescue[i] && outlets_to_rescue[i]->held.length > 0)
+            dp_outlet_end_line(outlets_to_rescue[i]);
 }
 
 static FILE *open_output(int descriptor)
@@ -85,6 +161,7 @@ bool dp_console_open(struct dp_guests *guests, struct dp_error *error)
     struct dp_console *console = guests->console = DP_NEW(&guests->heap, struct dp_console);
     *console = (struct dp_console){
         .real = {stdin, stdout, stderr},
+        .is_interactive = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO),
         .shared = {fopen("/dev/null", "re"), open_output(STDOUT_FILENO), open_output(STDERR_FILENO)}};
     for (int i = 0; i < DP_STANDARD_STREAMS; i++)
         if (!console->shared[i])
@@ -105,31 +182,44 @@ bool dp_console_open(struct dp_guests *guests, struct dp_error *error)
 void dp_console_close(struct dp_guests *guests)
 {
     use_streams(guests->console->real);
+    memset(outlets_to_rescue, 0, sizeof outlets_to_rescue);
 }
 
 void dp_console_attach(struct dp_guest *guest)
 {
     const struct dp_console *console = guest->guests->console;
-    const struct dp_job_facts *job = &guest->process->job->facts;
-    const bool reads_input = job->id == FIRST_JOB && job->first_task + guest->process->rank == 0;
-    dp_console_read_from((reads_input ? console->real : console->shared)[STDIN_FILENO]);
+    FILE *input = (guest->input >= 0 ? console->real : console->shared)[STDIN_FILENO];
+    if (guest->input >= 0) { /* an earlier incarnation may have read ahead */
+        __fpurge(input);
+        fflush(input);
+        clearerr(input);
+        dup2(guest->input, STDIN_FILENO);
+    }
+    dp_console_read_from(input);
+    for (int i = STDOUT_FILENO; i <= STDERR_FILENO; i++)
+        if (guest->streams[i].writer->outlet->descriptor <= STDERR_FILENO)
+            outlets_to_rescue[i] = guest->streams[i].writer->outlet;
 }
 
-/* A line is ended for the guest only where other ranks' lines may follow it. */
 static void restore_stream(struct dp_standard_stream *stream, int standard_descriptor)
 {
-    const bool is_redirected = stream->descriptor != standard_descriptor;
-    if (stream->line.length > 0)
-        end_line(stream, "\n", is_redirected ? 0 : 1);
-    if (is_redirected)
-        close(stream->descriptor);
+    if (stream->writer == stream->standard_writer)
+        return;
+    dp_writer_close(stream->writer);
+    dp_free(stream->writer->line.bytes);
+    dp_free(DP_CONTAINER_OF(stream->writer, struct redirection, writer));
+    close(stream->descriptor);
     stream->descriptor = standard_descriptor;
+    stream->writer = stream->standard_writer;
 }
 
 void dp_console_detach(struct dp_guest *guest)
 {
     for (int i = STDOUT_FILENO; i <= STDERR_FILENO; i++)
         restore_stream(&guest->streams[i], i);
+    dp_console_collect(guest);
+    DP_LIST_EACH (link, &guest->captures)
+        drop_capture(DP_CONTAINER_OF(link, struct capture, link));
 }
 
 bool dp_console_owns(const FILE *file)
@@ -154,14 +244,34 @@ int dp_console_descriptor(int descriptor)
                                                           : descriptor;
 }
 
+int dp_console_duplicate(int descriptor)
+{
+    struct dp_guest *guest = dp_running_guest;
+    const bool is_as_started = is_output(descriptor) && guest->streams[descriptor].descriptor == descriptor;
+    return is_as_started ? open_capture(guest, guest->streams[descriptor].writer)
+                         : dup(dp_console_descriptor(descriptor));
+}
+
+int dp_console_named(const char *path)
+{
+    const int descriptor = dp_running_guest && path ? dp_descriptor_named(path) : -1;
+    const bool is_real_input = descriptor == STDIN_FILENO && dp_console_descriptor(descriptor) == descriptor;
+    return dp_is_standard(descriptor) && !is_real_input ? descriptor : -1;
+}
+
 int dp_console_redirect(int standard_descriptor, int destination)
 {
-    const int copy = dup(dp_console_descriptor(destination));
+    const int copy = dp_console_duplicate(destination);
     if (copy < 0)
         return -1;
+    struct dp_heap *heap = &dp_running_guest->heap;
     struct dp_standard_stream *stream = &dp_running_guest->streams[standard_descriptor];
     restore_stream(stream, standard_descriptor);
+    struct redirection *redirection = DP_NEW(heap, struct redirection);
+    *redirection = (struct redirection){.writer = {.outlet = &redirection->outlet, .line.heap = heap},
+                                        .outlet = {.descriptor = copy, .waits = true}};
     stream->descriptor = copy;
+    stream->writer = &redirection->writer;
     return standard_descriptor;
 }
 

@@ -30,6 +30,8 @@ struct dp_guests *dp_guests_open(const struct dp_simulation *simulation, struct 
         free_guests(guests);
         return NULL;
     }
+    /* A copy, since a later setenv may move the C library's own list. */
+    environ = dp_environment_change(NULL, environ, &(struct dp_environment_changes){0});
     dp_image_add(guests->basic_image, &environ, sizeof environ);
     dp_image_seal(guests->basic_image);
 
@@ -63,6 +65,9 @@ struct dp_guest *dp_guest_create(struct dp_guest_program *program, struct dp_pro
                                .process = process,
                                .serial = guests->created++,
                                .command = start->argv ? start->argv : guests->command,
+                               .input = start->input,
+                               .variables = start->variables,
+                               .first_directory = start->directory,
                                .rounding = guests->rounding,
                                .directory = -1,
                                .real_path.heap = heap,
@@ -70,8 +75,8 @@ struct dp_guest *dp_guest_create(struct dp_guest_program *program, struct dp_pro
     dp_heap_init(heap);
     guest->copies = DP_NEW_ARRAY(heap, struct dp_copy, program->image_count);
     for (int i = 0; i < DP_STANDARD_STREAMS; i++)
-        guest->streams[i] =
-            (struct dp_standard_stream){.descriptor = i, .number = i, .tag = start->tag, .line.heap = heap};
+        guest->streams[i] = (struct dp_standard_stream){i, start->writers[i], start->writers[i]};
+    dp_list_init(&guest->captures);
     dp_meter_hook(guest);
     dp_blocks_init(&guest->blocks, heap, guest->meter.is_measured);
     return guest;
@@ -91,6 +96,7 @@ struct dp_ending dp_guest_run(struct dp_guest *guest)
         dp_guest_resume(guest);
         dp_clock_start(guest);
         dp_console_attach(guest);
+        dp_identity_attach(guest);
         dp_meter_restart(guest);
         dp_guest_start(guest);
     }
@@ -113,6 +119,8 @@ void dp_guest_suspend(struct dp_guest *guest)
         return;
     dp_running_guest = NULL;
     guest->saved_errno = errno;
+    if (!dp_list_is_empty(&guest->captures))
+        dp_console_collect(guest);
     dp_meter_suspend(guest);
     dp_loans_return(&guest->program->loans);
     guest->saved_exceptions = *guest->thread_exceptions;

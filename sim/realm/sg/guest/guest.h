@@ -56,5 +56,6 @@ double dp_guest_read_clock(struct dp_process *self);
  * code on the way. */
 _Noreturn void dp_guest_abandon(struct dp_guest *guest, struct dp_ending ending);
 
-/* Gives back the guest's memory and descriptors, and ends its last line of output. It need never have run. */
+/* Gives back the guest's memory and descriptors, and passes on the rest of its output. It need never have
+ * run. */
 void dp_guest_destroy(struct dp_guest *guest);

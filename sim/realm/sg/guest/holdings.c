@@ -127,7 +127,9 @@ void dp_holdings_release(struct dp_guest *guest)
 
 static FILE *guest_fopen(const char *path, const char *mode)
 {
-    return hold_stream(fopen(dp_identity_real_path(path), mode));
+    path = dp_identity_real_path(path);
+    const int standard = dp_console_named(path);
+    return hold_stream(standard < 0 ? fopen(path, mode) : fdopen(dp_console_duplicate(standard), mode));
 }
 
 static FILE *guest_fdopen(int descriptor, const char *mode)
@@ -157,7 +159,17 @@ static int guest_fflush(FILE *file)
 {
     if (dp_running_guest && dp_console_owns(file))
         dp_clock_count_flush(dp_running_guest);
-    return file || !dp_running_guest ? fflush(file) : dp_holdings_flush(dp_running_guest);
+    const int result = file || !dp_running_guest ? fflush(file) : dp_holdings_flush(dp_running_guest);
+    dp_console_note_flush(file);
+    return result;
+}
+
+/* For std::flush. */
+static int runtime_fflush(FILE *file)
+{
+    const int result = fflush(file);
+    dp_console_note_flush(file);
+    return result;
 }
 
 /* The buffer is always libc's, since the program's memory is not there when the stream is released. */
@@ -188,7 +200,12 @@ static int guest_dup3(int from, int to, int flags)
         dp_console_read_from(input);
         return input ? to : -1;
     }
-    if (dup3(dp_console_descriptor(from), to, flags) < 0)
+    const int copy = dp_console_duplicate(from);
+    const bool is_done =
+        copy == to ? fcntl(to, F_SETFD, flags ? FD_CLOEXEC : 0) == 0 : dup3(copy, to, flags) >= 0;
+    if (copy >= 0 && copy != to)
+        close(copy);
+    if (!is_done)
         return -1;
     for (size_t i = 0; i < dp_running_guest->holding_count; i++)
         if (dp_running_guest->holdings[i].descriptor == to)
@@ -203,7 +220,7 @@ static int guest_dup2(int from, int to)
 
 static int guest_dup(int descriptor)
 {
-    return hold_descriptor(dup(dp_console_descriptor(descriptor)));
+    return hold_descriptor(dp_console_duplicate(descriptor));
 }
 
 static FILE *guest_freopen(const char *path, const char *mode, FILE *file)
@@ -225,7 +242,10 @@ static FILE *guest_freopen(const char *path, const char *mode, FILE *file)
 /* The mode is read from its register whether or not the caller passed one, as the kernel does. */
 static int guest_openat(int directory, const char *path, int flags, mode_t mode)
 {
-    return hold_descriptor(openat(directory, dp_identity_real_path(path), flags, mode));
+    path = dp_identity_real_path(path);
+    const int standard = directory == AT_FDCWD || (path && *path == '/') ? dp_console_named(path) : -1;
+    return hold_descriptor(standard < 0 ? openat(directory, path, flags, mode)
+                                        : dp_console_duplicate(standard));
 }
 
 static int guest_open(const char *path, int flags, mode_t mode)
@@ -354,6 +374,7 @@ const struct dp_redirect dp_holding_redirects[] = {
     DP_REDIRECT("tmpfile", guest_tmpfile),
     DP_REDIRECT("tmpfile64", guest_tmpfile),
     DP_REDIRECT("fflush", guest_fflush),
+    DP_REDIRECT_RUNTIMES("fflush", runtime_fflush),
     DP_REDIRECT("setvbuf", guest_setvbuf),
     DP_REDIRECT("setbuf", guest_setbuf),
     DP_REDIRECT("setbuffer", guest_setbuf),

@@ -128,6 +128,21 @@ static int change_directory(const char *path, int descriptor)
     return 0;
 }
 
+void dp_identity_attach(struct dp_guest *guest)
+{
+    environ = guest->environment = dp_environment_change(&guest->heap, environ, guest->variables);
+    for (const char *const *setting = dp_forced_variables; *setting; setting++) {
+        char **present = environ;
+        while (*present && *present != *setting)
+            present++;
+        if (!*present)
+            guest_putenv((char *)(uintptr_t)*setting);
+    }
+    if (guest->first_directory && change_directory(guest->first_directory, -1) != 0)
+        dp_abort(guest->process, DP_EXIT_USAGE, "cannot enter %s: %s", guest->first_directory,
+                 strerror(errno));
+}
+
 static int guest_chdir(const char *path)
 {
     return change_directory(path, -1);

@@ -103,16 +103,18 @@ struct dp_guest {
 
     /* console.c */
     struct dp_standard_stream {
-        int descriptor;      /* the real one behind it; the guest's to close if it is not the standard one */
-        struct dp_text line; /* begun and not ended */
-        const char *tag;     /* for each line, unless the stream is redirected; or null */
-        int number;          /* of the standard descriptor */
+        int descriptor; /* the real one behind it; the guest's to close if it is not the standard one */
+        struct dp_writer *writer, *standard_writer; /* the first is the guest's own while it is redirected */
     } streams[DP_STANDARD_STREAMS];
+    int input; /* as it was started with */
+    struct dp_link captures;
 
     /* identity.c */
     int64_t serial;
-    char **environment; /* null until it is changed */
-    int directory;      /* negative until it is changed */
+    const struct dp_environment_changes *variables;
+    const char *first_directory; /* or null */
+    char **environment;
+    int directory; /* negative until it is changed */
     struct dp_text real_path;
 
     struct dp_blocks blocks; /* memory.c */
@@ -144,6 +146,12 @@ void dp_lifetime_catch_escapes(void);
 void dp_limits_open(struct dp_guests *guests);
 bool dp_limits_admit(const struct dp_guest_program *program, struct dp_error *error);
 void dp_limits_note_plugins(struct dp_guests *guests);
+
+/* Aborts the running guest if it has loaded another MPI since it started. */
+void dp_limits_check_plugins(struct dp_guest *guest);
+
+/* NAME=VALUE, up to a null: what the runtimes must be told, whatever the user's environment says. */
+extern const char *const dp_forced_variables[];
 
 /* signals.c */
 void dp_signals_catch(void);
@@ -180,6 +188,21 @@ static inline bool dp_is_standard(int descriptor)
     return descriptor >= 0 && descriptor < DP_STANDARD_STREAMS;
 }
 
+/* Passes on what the guest has written through other descriptors for its standard output and error. */
+void dp_console_collect(struct dp_guest *guest);
+
+/* The running guest has flushed `file`, or all if that is null. */
+void dp_console_note_flush(const FILE *file);
+
+/* For a signal handler that ends the simulator: writes the lines that are being held back. */
+void dp_console_rescue(void);
+
+/* As dup. */
+int dp_console_duplicate(int descriptor);
+
+/* The running guest's standard descriptor that a path such as /dev/stdout stands for, or -1. */
+int dp_console_named(const char *path);
+
 /* Whether `file` is a standard stream that outlives the running guest. */
 bool dp_console_owns(const FILE *file);
 
@@ -196,6 +219,9 @@ void dp_console_read_from(FILE *file);
 
 /* identity.c */
 int dp_identity_process_id(void);
+
+/* Gives the running guest the environment and the directory that it was started with. */
+void dp_identity_attach(struct dp_guest *guest);
 
 /* `path`, unless it is under the running guest's folder in /proc. It lasts until the next call. */
 const char *dp_identity_real_path(const char *path);

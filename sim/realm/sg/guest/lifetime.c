@@ -78,6 +78,7 @@ static _Noreturn void guest_exit(int status)
     run_destructors(guest);
     dp_meter_charge(guest);
     dp_holdings_flush(guest);
+    dp_limits_check_plugins(guest);
     dp_prepare_exit(guest->process, status);
     end(status);
 }

@@ -9,10 +9,7 @@ static bool check_libraries(const struct dp_objects *objects, struct dp_error *e
 {
     const struct dp_object *other = dp_objects_find(objects, DP_OTHER_MPI_LIBRARIES);
     if (other)
-        return DP_FAIL(error,
-                       "the program loads %s, which is another MPI: build it, and every library of its "
-                       "that uses MPI, with doppelcc",
-                       other->name);
+        return DP_FAIL(error, DP_OTHER_MPI_FORMAT, other->name);
     if (dp_program_defines(objects, "malloc"))
         return DP_FAIL(error, "cannot simulate a program that has a malloc of its own (for a sanitizer, link "
                               "its runtime as a shared library: with clang, -shared-libasan)");
@@ -37,15 +34,17 @@ bool dp_limits_admit(const struct dp_guest_program *program, struct dp_error *er
     return true;
 }
 
+const char *const dp_forced_variables[] = {"OMP_THREAD_LIMIT=1", "OMP_NUM_THREADS=1",
+                                           "OPENBLAS_NUM_THREADS=1", "GFORTRAN_UNBUFFERED_PRECONNECTED=y",
+                                           NULL};
+
 void dp_limits_open(struct dp_guests *guests)
 {
     guests->reclaims_memory = true;
 
     /* The runtimes that read these have not started yet. */
-    setenv("OMP_THREAD_LIMIT", "1", true);
-    setenv("OMP_NUM_THREADS", "1", true);
-    setenv("OPENBLAS_NUM_THREADS", "1", true);
-    setenv("GFORTRAN_UNBUFFERED_PRECONNECTED", "y", true);
+    for (const char *const *setting = dp_forced_variables; *setting; setting++)
+        putenv((char *)(uintptr_t)*setting);
 
     /* All ranks draw on one process's descriptors. */
     struct rlimit descriptors;
@@ -97,6 +96,15 @@ void dp_limits_note_plugins(struct dp_guests *guests)
 {
     if (guests->may_load_plugins && dp_loaded_object_count() != guests->loaded_object_count)
         guests->reclaims_memory = false;
+}
+
+void dp_limits_check_plugins(struct dp_guest *guest)
+{
+    const struct dp_guests *guests = guest->guests;
+    const bool has_more = guests->may_load_plugins && dp_loaded_object_count() != guests->loaded_object_count;
+    const char *library = has_more ? dp_loaded_other_mpi() : NULL;
+    if (library)
+        dp_abort(guest->process, DP_EXIT_USAGE, DP_OTHER_MPI_FORMAT, library);
 }
 
 const struct dp_redirect dp_limit_redirects[] = {

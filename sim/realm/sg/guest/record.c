@@ -58,7 +58,7 @@ static bool begin(struct dp_recorder *recorder, int descriptor)
 struct dp_recorder *dp_recorder_open(const char *path, struct dp_error *error)
 {
     struct dp_recorder recorder = {.path = path};
-    if (path && !begin(&recorder, open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE))) {
+    if (path && !begin(&recorder, dp_open_output(path))) {
         dp_error_set(error, "cannot write '%s': %s", path, strerror(recorder.failure));
         return NULL;
     }

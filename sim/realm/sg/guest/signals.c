@@ -11,6 +11,9 @@ enum { HANDLER_STACK_SIZE = 256 * 1024 };
 
 static const int fault_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT};
 
+static const int interrupts[] = {SIGINT, SIGTERM, SIGHUP};
+static struct sigaction before_interrupts[SIGTERM + 1];
+
 /* A rank that faults may have damaged the heap, so that the simulator faults in turn and cannot name it. */
 static struct {
     int rank, signal;
@@ -72,12 +75,20 @@ static void on_fault(int number, siginfo_t *details, void *context)
         guest->guests->reclaims_memory = false;
         end_by(guest, number);
     }
+    dp_console_rescue();
     if (first_fault.signal) {
         dp_say("rank %d was ended by signal %d (%s), and took the simulator with it", first_fault.rank,
                first_fault.signal, sigdescr_np(first_fault.signal));
         _exit(DP_EXIT_SIGNAL_BASE + first_fault.signal);
     }
     signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void on_interrupt(int number)
+{
+    dp_console_rescue();
+    sigaction(number, &before_interrupts[number], NULL);
     raise(number);
 }
 
@@ -91,6 +102,11 @@ void dp_signals_catch(void)
                                      .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
     for (size_t i = 0; i < DP_COUNT_OF(fault_signals); i++)
         sigaction(fault_signals[i], &action, NULL);
+    for (size_t i = 0; i < DP_COUNT_OF(interrupts); i++) {
+        struct sigaction *before = &before_interrupts[interrupts[i]];
+        if (sigaction(interrupts[i], NULL, before) == 0 && before->sa_handler != SIG_IGN)
+            sigaction(interrupts[i], &(struct sigaction){.sa_handler = on_interrupt}, NULL);
+    }
 }
 
 static int invalid(void)
