@@ -72,21 +72,37 @@ static bool next_speed(void *cursor, double *delay, double *share)
     return dp_profile_next(cursor, delay, share);
 }
 
-/* SimGrid follows the speed. If that ends at zero no computation there would ever end, so the host goes off.
- */
+static bool is_zero(struct dp_law law)
+{
+    return law.parameters[0] == 0 && law.parameters[1] == 0;
+}
+
+/* Moves the follower to the point from which the speed is zero for ever, if there is one. */
+static bool find_standstill(struct follower *follower)
+{
+    const struct dp_profile *profile = follower->cursor.profile;
+    if (profile->loops) {
+        for (size_t i = 0; i < profile->count; i++)
+            if (!is_zero(profile->points[i].value))
+                return false;
+        return advance(follower);
+    }
+    const struct dp_law last = profile->points[profile->count - 1].value;
+    if (last.kind != DP_LAW_NORMAL && !is_zero(last))
+        return false;
+    while (advance(follower))
+        continue;
+    return follower->value == 0;
+}
+
+/* SimGrid follows the speed. Where no computation could ever end, the host goes off. */
 static void follow_speed(struct follower *follower)
 {
     struct dp_world *world = follower->world;
-    const struct dp_profile *profile = follower->cursor.profile;
     struct dp_profile_cursor *cursor = DP_NEW(&world->heap, struct dp_profile_cursor);
     *cursor = follower->cursor;
     dp_bridge_vary_speed(world->scheduler.bridge, follower->host->host, next_speed, cursor);
-    const struct dp_law last = profile->points[profile->count - 1].value;
-    if (profile->loops || (last.kind == DP_LAW_FIXED && last.parameters[0] > 0))
-        return;
-    while (advance(follower))
-        continue;
-    if (follower->value == 0)
+    if (find_standstill(follower))
         dp_timer_set(&world->scheduler, &follower->timer, follower->time);
 }
 

@@ -19,20 +19,20 @@ kernel::resource::Model *network_model(const dp_bridge *bridge)
     });
 }
 
-/* Returns the model's own, and leaves it none. */
-dp_steps take_latency_factor(const std::string &model)
+dp_steps parse_factors(const std::string &text)
 {
-    dp_steps factor{};
+    dp_steps factors;
     dp_error error;
-    const bool goes_by_size = model == "SMPI" || model == "IB";
-    const std::string text = goes_by_size
-                                 ? config::get_value<std::string>("smpi/lat-factor")
-                                 : std::to_string(config::get_value<double>("network/latency-factor"));
-    if (!dp_parse_factors(nullptr, text.c_str(), &factor, &error))
+    if (!dp_parse_factors(nullptr, text.c_str(), &factors, &error))
         throw std::invalid_argument(error.text);
-    config::set_value<std::string>("smpi/lat-factor", "0:0");
-    config::set_value<double>("network/latency-factor", 0);
-    return factor;
+    return factors;
+}
+
+dp_steps own_latency_factor(const std::string &model)
+{
+    if (model != "SMPI" && model != "IB")
+        return parse_factors(std::to_string(config::get_value<double>("network/latency-factor")));
+    return parse_factors(config::get_value<std::string>("smpi/lat-factor"));
 }
 
 } // namespace
@@ -49,9 +49,9 @@ void choose_flow_model(dp_bridge *bridge, const dp_bridge_config *wanted)
     }
     FlowModel &flows = bridge->flows;
     flows.model = network_model(bridge);
-    flows.latency_factor = take_latency_factor(model);
-    if (wanted->latency_factor.count > 0)
-        flows.latency_factor = wanted->latency_factor;
+    flows.latency_factor = wanted->latency_factor.count > 0 ? wanted->latency_factor : own_latency_factor(model);
+    config::set_value<std::string>("smpi/lat-factor", "0:0"); /* SimGrid waits out none */
+    config::set_value<double>("network/latency-factor", 0);
     flows.window = config::get_value<double>("network/TCP-gamma");
     flows.weight = config::get_value<double>("network/weight-S");
     flows.weighs_latency = model != "CM02" || flows.weight > 0;

@@ -170,6 +170,7 @@ void dp_bridge_vary_speed(dp_bridge *bridge, int host, dp_speed_source *next, vo
 {
     s4u::Host *own = host_at(bridge, host).host;
     const auto extend = [=](std::vector<kernel::profile::DatedValue> &points) {
+        arrive_on(bridge->stack);
         if (double delay, share; next(user, &delay, &share))
             points.emplace_back(delay, std::max(share, LEAST_SHARE_OF_SPEED));
     };
