@@ -1,13 +1,17 @@
 #include "checkpoint/config.h"
 
 #include "base/files.h"
+#include "base/hash.h"
 #include "base/params.h"
 #include "base/units.h"
 #include "checkpoint/ini.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
+#include <unistd.h>
 
 enum kind { DIRECTORY, CHOICE, BOOLEAN, COUNT, INTERVAL, TIME, WITHOUT_EFFECT };
 
@@ -17,6 +21,7 @@ struct key {
     size_t offset;    /* in struct dp_config */
     const char *text; /* the words of a CHOICE, or why a key is WITHOUT_EFFECT */
     int least, most;  /* of a COUNT */
+    bool protects;    /* without it, checkpoints are less safe */
 };
 
 #define FIELD(field) .name = #field, .offset = offsetof(struct dp_config, field)
@@ -24,14 +29,14 @@ struct key {
 static const struct key KEYS[] = {
     {FIELD(mode), .kind = CHOICE, .text = "sync|async"},
     {FIELD(scratch), .kind = DIRECTORY},
-    {FIELD(persistent), .kind = DIRECTORY},
+    {FIELD(persistent), .kind = DIRECTORY, .protects = true},
     {FIELD(meta), .kind = DIRECTORY},
-    {FIELD(chksum), .kind = BOOLEAN},
+    {FIELD(chksum), .kind = BOOLEAN, .protects = true},
     {FIELD(max_versions), .kind = COUNT, .most = INT_MAX},
     {FIELD(scratch_versions), .kind = COUNT, .most = INT_MAX},
     {FIELD(persistent_interval), .kind = INTERVAL},
     {FIELD(ec_interval), .kind = INTERVAL},
-    {FIELD(redundancy), .kind = CHOICE, .text = "none|partner|xor|rs"},
+    {FIELD(redundancy), .kind = CHOICE, .text = "none|partner|xor|rs", .protects = true},
     {FIELD(group_size), .kind = COUNT, .least = 2, .most = 64},
     {FIELD(parity), .kind = COUNT, .least = 1, .most = 63},
     {FIELD(mtbf), .kind = TIME},
@@ -77,18 +82,43 @@ static bool parse_boolean(const char *text, bool *value, struct dp_error *error)
     return true;
 }
 
-static bool parse_directory(const char *text, struct dp_heap *heap, const char **value,
+/* VeloC ends a value at its first blank, so it may have stored checkpoints there. */
+static bool check_blanks(const char *path, const char *typed, struct dp_error *error)
+{
+    const char *tail = strpbrk(typed, " \t");
+    if (!tail || strlen(tail) >= strlen(path) || access(path, F_OK) == 0)
+        return true;
+    char *velocs = dp_format(NULL, "%.*s", (int)(strlen(path) - strlen(tail)), path);
+    const bool is_clear =
+        access(velocs, F_OK) != 0 ||
+        DP_FAIL(error, "VeloC reads this as %s, which exists: quote the path, or put # before a remark",
+                velocs);
+    dp_free(velocs);
+    return is_clear;
+}
+
+static const char *confine(struct dp_heap *heap, const char *path)
+{
+    const char *root = getenv(DP_CHECKPOINT_ROOT_VARIABLE);
+    if (!root || (dp_has_prefix(path, root) && path[strlen(root)] == '/' && !strstr(path, "/..")))
+        return path;
+    return dp_format(heap, "%s/elsewhere-%016" PRIx64, root, dp_hash_add_text(0, path));
+}
+
+static bool parse_directory(const char *text, bool is_quoted, struct dp_heap *heap, const char **value,
                             struct dp_error *error)
 {
     if (!*text)
         return true;
     const char *home = strncmp(text, "~/", 2) == 0 ? getenv("HOME") : NULL;
     char *path = dp_absolute_path(heap, home, home ? text + 2 : text);
+    if (!is_quoted && !check_blanks(path, text, error))
+        return false;
     size_t length = strlen(path);
     while (length > 1 && path[length - 1] == '/')
         path[--length] = '\0';
-    *value = path;
-    return length <= DP_LONGEST_DIRECTORY ||
+    *value = confine(heap, path);
+    return strlen(*value) <= DP_LONGEST_DIRECTORY ||
            DP_FAIL(error, "the path is longer than %d bytes", DP_LONGEST_DIRECTORY);
 }
 
@@ -116,7 +146,8 @@ static bool apply(struct reader *reader, const struct key *key, const struct dp_
     void *field = (char *)reader->config + key->offset;
     switch (key->kind) {
     case DIRECTORY:
-        return parse_directory(text, reader->heap, field, error);
+        return parse_directory(text, !setting->section || strpbrk(setting->value, "\"'"), reader->heap, field,
+                               error);
     case CHOICE:
         return dp_parse_choice(with_case(text, 'A', 'a'), key->text, field, error);
     case BOOLEAN:
@@ -142,36 +173,77 @@ static const struct dp_setting **source_of(struct reader *reader, const char *na
     return NULL;
 }
 
-/* Programs keep keys of their own in VeloC's file, so only one that is nearly ours is an error. */
+static bool could_be_for(struct reader *reader, const struct key *key, const struct dp_setting *setting)
+{
+    struct dp_config config = {0};
+    struct reader trial = {.config = &config, .heap = reader->heap};
+    struct dp_error ignored;
+    char *text = dp_ini_value(setting->value, true, reader->heap, &ignored), *end = NULL;
+    if (!text || key->kind == WITHOUT_EFFECT)
+        return false;
+    if (key->kind != DIRECTORY)
+        return apply(&trial, key, setting, &ignored);
+    bool flag;
+    (void)strtod(text, &end);
+    return *end != '\0' && !parse_boolean(with_case(text, 'A', 'a'), &flag, &ignored);
+}
+
+/* Programs keep keys of their own in VeloC's file, and many are near one of ours. So a key is taken for a
+ * slip only if ours is not set, the value would suit it, and either it is a letter off a long name or the job
+ * would run less safely. */
 static bool take_unknown(struct reader *reader, const struct dp_setting *setting, struct dp_error *error)
 {
+    enum { LONG_NAME = 7 };
     struct dp_suggestion suggestion = {.typed = setting->key};
-    for (size_t i = 0; i < DP_COUNT_OF(KEYS); i++)
+    for (size_t i = 0; i < DP_COUNT_OF(KEYS); i++) {
+        struct dp_suggestion near = {.typed = setting->key};
+        dp_suggest(&near, KEYS[i].name);
+        if (!near.hint[0] || reader->sources[i] || !could_be_for(reader, &KEYS[i], setting))
+            continue;
+        if (KEYS[i].protects || (near.distance <= 1 && strlen(KEYS[i].name) >= LONG_NAME))
+            return DP_FAIL(error, "%s: unknown key '%s'%s", setting->origin, setting->key, near.hint);
         dp_suggest(&suggestion, KEYS[i].name);
-    if (suggestion.hint[0])
-        return DP_FAIL(error, "%s: unknown key '%s'%s", setting->origin, setting->key, suggestion.hint);
-    add_notice(reader,
-               dp_format(reader->heap, "%s: the unknown key '%s' is ignored", setting->origin, setting->key));
+    }
+    add_notice(reader, dp_format(reader->heap, "%s: the unknown key '%s' is ignored%s", setting->origin,
+                                 setting->key, suggestion.hint));
     return true;
 }
 
-static bool take_file(struct reader *reader, const char *path, struct dp_error *error)
+/* One of our keys in a section of the program's may have been meant for us. */
+static bool take_other(struct reader *reader, const struct dp_setting *setting, struct dp_error *error)
 {
-    struct dp_settings settings = {0};
-    if (!dp_ini_read(path, reader->heap, &settings, error))
-        return false;
-    for (size_t i = 0; i < settings.count; i++) {
-        const struct dp_setting *setting = &settings.items[i], **source = source_of(reader, setting->key);
-        if (!source) {
-            if (!take_unknown(reader, setting, error))
-                return false;
-        } else if (*source) {
-            add_notice(reader, dp_format(reader->heap, "%s: '%s' is ignored: %s has set it", setting->origin,
-                                         setting->key, (*source)->origin));
-        } else {
-            *source = setting;
-        }
-    }
+    const struct dp_setting **source = source_of(reader, setting->key);
+    if (!source || *source)
+        return true;
+    const struct key *key = &KEYS[source - reader->sources];
+    const char *notice =
+        dp_format(reader->heap, "%s: '%s' is under [%s], so it is no checkpoint setting: those go above it",
+                  setting->origin, setting->key, setting->section);
+    if (key->protects && could_be_for(reader, key, setting))
+        return DP_FAIL(error, "%s", notice);
+    add_notice(reader, notice);
+    return true;
+}
+
+static void take_known(struct reader *reader, const struct dp_setting *setting)
+{
+    const struct dp_setting **source = source_of(reader, setting->key);
+    if (source && !*source)
+        *source = setting;
+    else if (source)
+        add_notice(reader, dp_format(reader->heap, "%s: '%s' is ignored: %s has set it", setting->origin,
+                                     setting->key, (*source)->origin));
+}
+
+/* Once it is known which keys are set. */
+static bool take_the_rest(struct reader *reader, const struct dp_settings *settings, struct dp_error *error)
+{
+    for (size_t i = 0; i < settings->count; i++)
+        if (!source_of(reader, settings->items[i].key) && !take_unknown(reader, &settings->items[i], error))
+            return false;
+    for (size_t i = 0; i < settings->other_count; i++)
+        if (!take_other(reader, &settings->others[i], error))
+            return false;
     return true;
 }
 
@@ -196,11 +268,35 @@ static const char *origin_of(struct reader *reader, const char *name)
     return source ? source->origin : NULL;
 }
 
-static bool is_same_directory(const char *one, const char *other)
+/* For a directory that may be yet to make. */
+static const char *resolve(struct dp_heap *heap, const char *path)
 {
-    char resolved[2][PATH_MAX];
-    return strcmp(one, other) == 0 ||
-           (realpath(one, resolved[0]) && realpath(other, resolved[1]) && !strcmp(resolved[0], resolved[1]));
+    char real[PATH_MAX];
+    if (realpath(path, real))
+        return dp_copy_text(heap, real);
+    return realpath(dp_directory_of(heap, path), real) ? dp_format(heap, "%s%s", real, strrchr(path, '/'))
+                                                       : path;
+}
+
+/* VeloC takes no other word for true. */
+static bool is_true_to_veloc(const char *typed)
+{
+    typed += strspn(typed, " \t");
+    return strcspn(typed, " \t") == strlen("true") && strncasecmp(typed, "true", strlen("true")) == 0;
+}
+
+/* With `chksum = yes`, VeloC needs no `meta` and writes no checksums. */
+static void settle_chksum(struct reader *reader)
+{
+    struct dp_config *config = reader->config;
+    const struct dp_setting *source = *source_of(reader, "chksum");
+    config->is_chksum_velocs = config->chksum && is_true_to_veloc(source->value);
+    if (config->chksum && !config->is_chksum_velocs && !config->meta) {
+        config->chksum = false;
+        add_notice(reader, dp_format(reader->heap,
+                                     "%s: with no 'meta', checkpoints have their CRC and no SHA-256 files",
+                                     source->origin));
+    }
 }
 
 static bool check_together(struct reader *reader, const char *path, struct dp_error *error)
@@ -214,9 +310,13 @@ static bool check_together(struct reader *reader, const char *path, struct dp_er
     if (config->chksum && !config->meta)
         return DP_FAIL(error, "%s: chksum needs 'meta', the directory for checksums",
                        origin_of(reader, "chksum"));
-    if (config->persistent && is_same_directory(config->scratch, config->persistent))
+    if (config->persistent &&
+        strcmp(resolve(reader->heap, config->scratch), resolve(reader->heap, config->persistent)) == 0)
         return DP_FAIL(error, "%s: 'persistent' and 'scratch' must be different directories",
                        origin_of(reader, "persistent"));
+    if (origin_of(reader, "daos_pool") && origin_of(reader, "daos_cont") && !origin_of(reader, "persistent"))
+        return DP_FAIL(error, "%s: Doppel does not store to DAOS: set 'persistent' to a directory instead",
+                       origin_of(reader, "daos_pool"));
     if (config->redundancy == DP_REDUNDANCY_RS && config->parity >= config->group_size)
         return DP_FAIL(error, "%s: parity (%d) must be less than group_size (%d)",
                        origin_of(reader, origin_of(reader, "parity") ? "parity" : "group_size"),
@@ -228,13 +328,20 @@ bool dp_config_read(struct dp_config *config, const char *path, struct dp_heap *
 {
     *config = (struct dp_config){.redundancy = DP_REDUNDANCY_XOR, .group_size = 8, .parity = 2};
     struct reader reader = {.config = config, .heap = heap};
-    if (*path && !take_file(&reader, path, error))
+    struct dp_settings settings = {0};
+    if (*path && !dp_ini_read(path, heap, &settings, error))
         return false;
+    for (size_t i = 0; i < settings.count; i++)
+        take_known(&reader, &settings.items[i]);
     take_environment(&reader);
+    if (!take_the_rest(&reader, &settings, error))
+        return false;
     for (size_t i = 0; i < DP_COUNT_OF(KEYS); i++)
         if (reader.sources[i] && !apply(&reader, &KEYS[i], reader.sources[i], error))
             return DP_FAIL_WITHIN(error, "%s: %s", reader.sources[i]->origin, KEYS[i].name);
     config->is_redundancy_given = origin_of(&reader, "redundancy") != NULL;
+    config->is_parity_given = origin_of(&reader, "parity") != NULL;
+    settle_chksum(&reader);
     if (config->persistent_interval == NEVER) {
         config->persistent = NULL;
         config->persistent_interval = 0;

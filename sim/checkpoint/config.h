@@ -9,16 +9,21 @@ enum dp_redundancy { DP_REDUNDANCY_NONE, DP_REDUNDANCY_PARTNER, DP_REDUNDANCY_XO
 /* Leaves room for a file's name in the longest path. */
 enum { DP_LONGEST_DIRECTORY = 800 };
 
+/* Set for a live run of a study, to its own directory. Any directory that lies outside it is replaced by one
+ * inside, so that the run touches no real checkpoints, whatever its config names. */
+#define DP_CHECKPOINT_ROOT_VARIABLE "DOPPEL_CHECKPOINT_ROOT"
+
 struct dp_config {
     enum dp_mode mode;
     const char *scratch;
     const char *persistent;                  /* null if there is none, or it is turned off */
     const char *meta;                        /* or null */
     bool chksum;                             /* implies `meta` */
+    bool is_chksum_velocs;                   /* spelt so that VeloC writes checksums too */
     int max_versions, scratch_versions;      /* 0 keeps all */
     double persistent_interval, ec_interval; /* 0 or more */
     enum dp_redundancy redundancy;
-    bool is_redundancy_given;
+    bool is_redundancy_given, is_parity_given;
     int group_size, parity;
     double mtbf; /* of one node, or 0 */
 

@@ -54,19 +54,41 @@ static bool parse_setting(char *line, struct dp_setting *setting, struct dp_erro
     return true;
 }
 
+static const char *section_of_scratch(const struct dp_settings *settings)
+{
+    for (size_t i = 0; i < settings->count; i++)
+        if (strcmp(settings->items[i].key, "scratch") == 0)
+            return settings->items[i].section;
+    return "";
+}
+
 bool dp_ini_read(const char *path, struct dp_heap *heap, struct dp_settings *settings, struct dp_error *error)
 {
     char *rest = dp_read_lines(heap, path, LARGEST_FILE, error);
     if (!rest)
         return false;
+    struct dp_settings all = {0};
+    const char *section = "";
     for (int number = 1; rest; number++) {
         char *line = dp_trim(strsep(&rest, "\n"));
-        if (is_comment_or_empty(line) || is_section(line))
-            continue;
-        struct dp_setting setting = {.origin = dp_format(heap, "%s:%d", path, number)};
-        if (!parse_setting(line, &setting, error))
-            return false;
-        DP_APPEND(heap, settings->items, settings->count, setting);
+        if (is_section(line)) {
+            *strchr(line, ']') = '\0';
+            section = dp_lower_case(dp_trim(line + 1));
+        } else if (!is_comment_or_empty(line)) {
+            struct dp_setting setting = {.origin = dp_format(heap, "%s:%d", path, number),
+                                         .section = section};
+            if (!parse_setting(line, &setting, error))
+                return false;
+            DP_APPEND(heap, all.items, all.count, setting);
+        }
     }
+    const char *ours = section_of_scratch(&all);
+    for (size_t i = 0; i < all.count; i++) {
+        if (!*all.items[i].section || strcmp(all.items[i].section, ours) == 0)
+            DP_APPEND(heap, settings->items, settings->count, all.items[i]);
+        else
+            DP_APPEND(heap, settings->others, settings->other_count, all.items[i]);
+    }
+    dp_free(all.items);
     return true;
 }

@@ -75,6 +75,11 @@ static void mistakes_are_named_with_their_line(void **state)
         {"persistent = \u201cp\u201d",
          "app.cfg:3: persistent: \u201cp\u201d starts with a typographic quote"},
         {"persistent = s/", "app.cfg:3: 'persistent' and 'scratch' must be different"},
+        {"redundency = rs", "(did you mean 'redundancy'?)"},
+        {"[storage]\npersistent = p", "app.cfg:4: 'persistent' is under [storage]"},
+        {"daos_pool = p\ndaos_cont = c", "app.cfg:3: Doppel does not store to DAOS"},
+        {"persistent = ./s", "app.cfg:3: 'persistent' and 'scratch' must be different"},
+        {"persistent = /tmp for now", "app.cfg:3: persistent: VeloC reads this as /tmp, which exists"},
         {"chksum = true", "app.cfg:3: chksum needs 'meta'"},
     };
     for (size_t i = 0; i < DP_COUNT_OF(mistakes); i++)
@@ -84,6 +89,33 @@ static void mistakes_are_named_with_their_line(void **state)
     assert_contains(read_config(text(SYNC "scratch = %0900d", 1)), "longer than");
     assert_refused(run("printf 'mo\\0de' >binary.cfg; doppel checkpoints binary.cfg"), "not a text file");
     assert_refused(run("doppel checkpoints absent.cfg"), "absent.cfg");
+}
+
+static void a_programs_own_settings_are_left_to_it(void **state)
+{
+    (void)state;
+    static const char *const own[] = {
+        "beta = 0.25\nnodes = 16\nmodel = ising\nthreads = 4\n",
+        "max_iterations = 1\ngrid_size = 4\nio_interval = 10\npersistence = 0.5\n",
+        "[plots]\nmax_versions = 1\nmode = fast\nscratch = /elsewhere\n[cache]\npersistent = true\n"};
+    for (size_t i = 0; i < DP_COUNT_OF(own); i++) {
+        assert_string_equal(read_config(text(SYNC "scratch = /s\n%s", own[i])), "");
+        assert_string_equal(config.scratch, "/s");
+        assert_true(config.max_versions == 0 && config.group_size == 8 && !config.persistent && !config.meta);
+    }
+    assert_string_equal(read_config("[plots]\nmax_versions = 1\n[veloc]\n" SYNC "scratch = s\n"), "");
+    assert_int_equal(config.max_versions, 0);
+}
+
+static void chksum_needs_meta_only_where_it_does_in_veloc(void **state)
+{
+    (void)state;
+    assert_string_equal(read_config(SYNC "scratch = s\nchksum = yes"), "");
+    assert_false(config.chksum);
+    assert_string_equal(read_config(SYNC "scratch = s\nmeta = m\nchksum = 1"), "");
+    assert_true(config.chksum && !config.is_chksum_velocs);
+    assert_string_equal(read_config(SYNC "scratch = s\nmeta = m\nchksum = TRUE # sums"), "");
+    assert_true(config.chksum && config.is_chksum_velocs);
 }
 
 static void minus_one_turns_a_level_off(void **state)
@@ -96,7 +128,7 @@ static void minus_one_turns_a_level_off(void **state)
 
 static void keys_without_effect_are_told_once(void **state)
 {
-    configure(SYNC "axl_type = native\nmode = async\nmy_own_setting = 1\nredundancy = rs\n");
+    configure(SYNC "axl_type = native\nmode = async\nmy_own_setting = 1\nredundancy = rs\n" PERSISTENT);
     const struct result result = script(
         text("%s --nodes 1 --restarts 1 --fault 'kill rank=1 during=checkpoint'", realm(state)), 2, "save:1");
     assert_int_equal(count_of(result.err, "app.cfg:3: 'axl_type' has no effect here"), 1);
@@ -113,7 +145,7 @@ static void a_bad_config_fails_init_with_one_message(void **state)
     assert_int_equal(count_of(result.err, "app.cfg:2: mode: "), 1);
 
     configure(SYNC "persistent = app.cfg/below\n");
-    result = run("doppel run %s -n 3 " SCRIPT, realm(state));
+    result = run("doppel run %s %s -n 3 " SCRIPT, realm(state), is_simulated(state) ? "--resume" : "");
     assert_status(result, 3);
     assert_int_equal(count_of(result.err, "app.cfg/below"), 1);
 }
@@ -122,7 +154,7 @@ static void the_environment_overrides_the_file(void **state)
 {
     configure("mode = nonsense\n");
     struct result result =
-        run("VELOC_MODE=sync VELOC_BIN=/nowhere VELOC_PERSISTENT=deep/er doppel run %s -n 2 " SCRIPT
+        run("VELOC_MODE=sync VELOC_BIN=/nowhere VELOC_PERSISTENT=elsewhere doppel run %s -n 2 " SCRIPT
             " save:1 cleanup barrier load",
             realm(state));
     assert_contains(result.out, "loaded 1");
@@ -144,6 +176,8 @@ int main(void)
         TEST(mistakes_are_named_with_their_line),
         TEST(minus_one_turns_a_level_off),
         TEST_IN_BOTH_REALMS(keys_without_effect_are_told_once),
+        TEST(a_programs_own_settings_are_left_to_it),
+        TEST(chksum_needs_meta_only_where_it_does_in_veloc),
         TEST_IN_BOTH_REALMS(a_bad_config_fails_init_with_one_message),
         TEST_IN_BOTH_REALMS(the_environment_overrides_the_file),
     };
