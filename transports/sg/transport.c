@@ -340,7 +340,7 @@ static struct dp_socket *connect_to(struct dp_listener *base, struct dp_address 
     const enum dp_path path = task->host == peer->task->host && !shuns_shm ? DP_PATH_SHM : DP_PATH_NETWORK;
     const int rail = dp_network_working_rail(task->world, task->host, peer->task->host);
     connection->rail = rail == DP_NO_RAIL ? 0 : rail;
-    connection->has_route = path == DP_PATH_NETWORK || dp_network_has_loopback(task->world, task->host);
+    connection->has_route = dp_network_takes_route(task->world, task->host, peer->task->host, shuns_shm);
     open_end(connection, 0, listener, peer, path);
     open_end(connection, 1, peer, listener, path);
     connection->ends[0].is_known = true;

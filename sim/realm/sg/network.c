@@ -42,7 +42,7 @@ static bool check_one_way(struct dp_world *world, int from, int to, struct dp_er
     return is_sound;
 }
 
-bool dp_network_has_loopback(const struct dp_world *world, int host)
+static bool has_loopback(const struct dp_world *world, int host)
 {
     return !world->costs.has_own_memory &&
            dp_platform_has_loopback(&world->platform, dp_bridge_host(world->scheduler.bridge, host).name);
@@ -54,13 +54,24 @@ bool dp_network_check_route(struct dp_world *world, int one, int other, struct d
     const uint64_t pair =
         (uint64_t)dp_bridge_host(bridge, one).cluster << 32 | (uint64_t)dp_bridge_host(bridge, other).cluster;
     if (one == other)
-        return !dp_network_has_loopback(world, one) || check_one_way(world, one, one, error);
+        return !has_loopback(world, one) || check_one_way(world, one, one, error);
     if (dp_map_get(&world->sound_routes, pair))
         return true;
     if (!check_one_way(world, one, other, error) || !check_one_way(world, other, one, error))
         return false;
     dp_map_put(&world->sound_routes, pair, world);
     return true;
+}
+
+bool dp_network_takes_route(struct dp_world *world, int one, int other, bool shuns_memory)
+{
+    if (one != other || has_loopback(world, one))
+        return true;
+    struct dp_links route = {0};
+    struct dp_error none;
+    const bool exists = shuns_memory && dp_network_route(world, one, one, "", &route, &none);
+    dp_free(route.items);
+    return exists;
 }
 
 int dp_network_working_rail(const struct dp_world *world, int one, int other)

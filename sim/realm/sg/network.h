@@ -23,8 +23,9 @@ struct dp_flow {
 bool dp_network_route(struct dp_world *world, int from, int to, const char *prefix, struct dp_links *route,
                       struct dp_error *error);
 
-/* Whether messages within the host take a route of the platform's, in place of the model of its memory. */
-bool dp_network_has_loopback(const struct dp_world *world, int host);
+/* Whether frames take a route of the platform's. Within a host they cross its memory, unless the platform gives
+ * it a loopback, or they shun memory and SimGrid has some route for them. */
+bool dp_network_takes_route(struct dp_world *world, int one, int other, bool shuns_memory);
 
 /* Fails unless bytes can travel both ways between two hosts. */
 bool dp_network_check_route(struct dp_world *world, int one, int other, struct dp_error *error);

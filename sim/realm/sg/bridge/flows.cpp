@@ -35,6 +35,21 @@ dp_steps own_latency_factor(const std::string &model)
     return parse_factors(config::get_value<std::string>("smpi/lat-factor"));
 }
 
+/* The model IB counts a flow against the others until it has seen it finish, which a cancelled one never does. */
+void finish_cancelled_flows(kernel::resource::Model *model)
+{
+    using State = kernel::resource::Action::State;
+    s4u::Link::on_communication_state_change_cb(
+        [failed = model->get_failed_action_set()](const auto &flow, State before) {
+            if (before != State::STARTED || failed->empty() ||
+                static_cast<const void *>(&failed->back()) != std::addressof(flow))
+                return;
+            kernel::resource::Action &action = failed->back();
+            action.set_state(State::FINISHED);
+            action.set_state(State::FAILED);
+        });
+}
+
 } // namespace
 
 void choose_flow_model(dp_bridge *bridge, const dp_bridge_config *wanted)
@@ -56,6 +71,8 @@ void choose_flow_model(dp_bridge *bridge, const dp_bridge_config *wanted)
     flows.weight = config::get_value<double>("network/weight-S");
     flows.weighs_latency = model != "CM02" || flows.weight > 0;
     flows.bounds_own_flows = model == "IB";
+    if (flows.bounds_own_flows)
+        finish_cancelled_flows(flows.model);
     flows.precision = config::get_value<double>("surf/precision");
     if (wanted->bandwidth_factor.count > 0)
         bridge->engine->get_netzone_root()->get_network_model()->set_bw_factor_cb(
