@@ -69,7 +69,7 @@ struct dp_machine *dp_open_simulator(const struct dp_options *options, struct dp
                                          .platform = options->platform,
                                          .settings = options->simgrid_settings,
                                          .changes = options->platform_changes,
-                                         .counts_traffic = options->report != NULL,
+                                         .seed = options->facts.seed,
                                          .rails = options->facts.rails,
                                          .params = &options->facts.params,
                                          .transports = transports,

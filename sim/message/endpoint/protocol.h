@@ -82,6 +82,8 @@ static inline size_t dp_note_match(struct dp_request *receive, struct dp_match_k
     if (self->tracer)
         dp_trace_message(self, DP_TRACE_RECEIVE,
                          (struct dp_traced_message){self->rank, key.context, key.source, key.tag, size});
+    if (self->notes_messages)
+        self->realm->note_labour(self, DP_LABOUR_RECEIVE, size);
     const size_t room = dp_buffer_size(receive->buffer);
     receive->receipt = (struct dp_receipt){
         .source = key.source, .tag = key.tag, .size = dp_smaller(size, room), .is_truncated = size > room};

@@ -28,6 +28,8 @@ static DP_ALWAYS_INLINE struct dp_channel *route(struct dp_envelope to, size_t s
         dp_trace_message(self, DP_TRACE_SEND,
                          (struct dp_traced_message){channel->rank, to.team->context + to.lane, to.team->rank,
                                                     to.tag, size});
+    if (self->notes_messages)
+        self->realm->note_labour(self, DP_LABOUR_SEND, size);
     return channel;
 }
 

@@ -23,8 +23,8 @@ struct dp_flow {
 bool dp_network_route(struct dp_world *world, int from, int to, const char *prefix, struct dp_links *route,
                       struct dp_error *error);
 
-/* Whether frames take a route of the platform's. Within a host they cross its memory, unless the platform gives
- * it a loopback, or they shun memory and SimGrid has some route for them. */
+/* Whether frames take a route of the platform's. Within a host they cross its memory, unless the platform
+ * gives it a loopback, or they shun memory and SimGrid has some route for them. */
 bool dp_network_takes_route(struct dp_world *world, int one, int other, bool shuns_memory);
 
 /* Fails unless bytes can travel both ways between two hosts. */

@@ -17,7 +17,6 @@ struct dp_simulation {
     const char *platform;
     struct dp_words settings; /* SimGrid's, as KEY:VALUE */
     struct dp_changes changes;
-    bool counts_traffic; /* on each link */
     uint64_t seed;
     int rails; /* copies of the network, at least 1 */
     const struct dp_params *params;

@@ -35,7 +35,8 @@ dp_steps own_latency_factor(const std::string &model)
     return parse_factors(config::get_value<std::string>("smpi/lat-factor"));
 }
 
-/* The model IB counts a flow against the others until it has seen it finish, which a cancelled one never does. */
+/* The model IB counts a flow against the others until it has seen it finish, which a cancelled one never
+ * does. */
 void finish_cancelled_flows(kernel::resource::Model *model)
 {
     using State = kernel::resource::Action::State;
@@ -64,7 +65,8 @@ void choose_flow_model(dp_bridge *bridge, const dp_bridge_config *wanted)
     }
     FlowModel &flows = bridge->flows;
     flows.model = network_model(bridge);
-    flows.latency_factor = wanted->latency_factor.count > 0 ? wanted->latency_factor : own_latency_factor(model);
+    flows.latency_factor =
+        wanted->latency_factor.count > 0 ? wanted->latency_factor : own_latency_factor(model);
     config::set_value<std::string>("smpi/lat-factor", "0:0"); /* SimGrid waits out none */
     config::set_value<double>("network/latency-factor", 0);
     flows.window = config::get_value<double>("network/TCP-gamma");
