@@ -1,11 +1,14 @@
 #include "runtime/fault.h"
 
+#include "base/hostlist.h"
 #include "base/units.h"
 
 #include <limits.h>
 #include <string.h>
 
 /* In the order of DP_FAULT_KEYS. */
+enum { MOST_HOSTS = 1 << 22 };
+
 enum key { RANK, HOST, AT, DURING, VERSION, PROGRESS, LEVEL, LINK, RAIL, FOR, FACTOR, TRANSPORT };
 #define BIT(key) (1u << (key))
 #define MOMENT_KEYS (BIT(DURING) | BIT(VERSION) | BIT(PROGRESS))
@@ -47,8 +50,8 @@ static bool parse_value(struct dp_heap *heap, enum key key, const char *value, s
     case RANK:
         return parse_index(value, &fault->rank, error);
     case HOST:
-        fault->hosts = dp_split(heap, value, ",");
-        return fault->hosts.count > 0 || DP_FAIL(error, "host= names no host");
+        return dp_hostlist_expand(heap, value, MOST_HOSTS, &fault->hosts, error) &&
+               (fault->hosts.count > 0 || DP_FAIL(error, "host= names no host"));
     case AT:
         return dp_parse_time(value, &fault->at, error);
     case DURING:

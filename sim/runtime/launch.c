@@ -108,7 +108,11 @@ bool dp_launch_check(const struct dp_options *options, struct dp_error *error)
 static void prepend(struct dp_heap *heap, const char *variable, const char *item)
 {
     const char *others = getenv(variable);
-    setenv(variable, others && *others ? dp_format(heap, "%s:%s", item, others) : item, true);
+    if (!others || !*others)
+        setenv(variable, item, true);
+    else if (strcmp(others, item) != 0 &&
+             !dp_has_prefix(others, dp_format(heap, "%s:", item))) /* for another job */
+        setenv(variable, dp_format(heap, "%s:%s", item, others), true);
 }
 
 static void export(struct dp_heap *heap, struct dp_words settings)
@@ -282,7 +286,8 @@ void dp_launch_preload(const struct dp_options *job, struct dp_nursery *nursery)
 static bool has_small_neighbour(const struct dp_options *job)
 {
     const int ranks = dp_options_rank_count(job);
-    return !job->platform && !job->vm && ranks > 0 && ranks < dp_processor_count() && !dp_claim_processors();
+    return !job->platform && !job->vm && ranks > 0 && ranks < dp_allowed_processor_count() &&
+           !dp_claim_processors();
 }
 
 static bool make_ready(struct dp_options *job, struct dp_error *error)

@@ -468,6 +468,19 @@ void dp_options_warn(const struct dp_options *options)
         dp_say("notice: passed over, as only for another MPI or its launcher: %s", flags.bytes);
 }
 
+/* Without these, a live run would answer another question than the one asked. */
+#define SIMULATION_ONLY \
+    "link-bandwidth link-latency host-speed disk-bandwidth delay compute-record compute-replay"
+
+static bool check_realm(const struct dp_options *options, struct dp_error *error)
+{
+    const char *names = options->platform ? "" : SIMULATION_ONLY;
+    for (char name[DP_LONGEST_KEYWORD + 1]; dp_next_name(&names, name);)
+        if (was_given(options, dp_option_find(name, error)))
+            return DP_FAIL(error, "--%s is for a simulation, and needs --platform", name);
+    return true;
+}
+
 bool dp_options_check(const struct dp_options *options, struct dp_error *error)
 {
     if (options->vm && options->platform)
@@ -496,7 +509,7 @@ bool dp_options_check(const struct dp_options *options, struct dp_error *error)
     if (!options->platform && nodes > 1 && !strstr(options->facts.transports, "tcp"))
         return DP_FAIL(error, "--nodes %d needs tcp in --transport: shared memory stays within a node",
                        nodes);
-    return true;
+    return check_realm(options, error);
 }
 
 const char *dp_settings_for_shell(struct dp_heap *heap, struct dp_words settings, const char *left_out)

@@ -53,7 +53,8 @@ const struct dp_environment_changes *dp_task_variables(struct dp_heap *heap, con
                                                        struct dp_rank_numbers numbers)
 {
     /* A simulation holds these for a great many ranks, so the numbers share one block. */
-    char **settings = DP_NEW_ARRAY(heap, char *, DP_COUNT_OF(numbered) + setup->variables.count + 2);
+    char **settings = DP_NEW_ARRAY(
+        heap, char *, DP_COUNT_OF(numbered) + options->environment.count + setup->variables.count + 2);
     struct dp_text block = {.heap = heap};
     for (size_t i = 0; i < DP_COUNT_OF(numbered); i++)
         dp_text_print(&block, "%s=%d%c", numbered[i].name,
@@ -63,6 +64,10 @@ const struct dp_environment_changes *dp_task_variables(struct dp_heap *heap, con
         settings[count++] = next;
     if (setup->directory)
         settings[count++] = dp_format(heap, "PWD=%s", setup->directory);
+    /* The launcher has set those of every job, of which this one's must win. The loader's it has extended. */
+    for (size_t i = 0; options->name && i < options->environment.count; i++)
+        if (!dp_has_prefix(options->environment.items[i], "LD_"))
+            settings[count++] = options->environment.items[i];
     for (size_t i = 0; i < setup->variables.count; i++) {
         char *setting = setup->variables.items[i];
         if (dp_has_prefix(setting, "LD_LIBRARY_PATH="))

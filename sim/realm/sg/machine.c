@@ -166,12 +166,16 @@ static bool machine_prepare(struct dp_machine *machine, const struct dp_job *job
     struct dp_world *world = world_of(machine);
     if (world->platform.job_flaw)
         return DP_FAIL(error, "%s", world->platform.job_flaw);
-    if (!world->job && !dp_make_room(job->facts.rank_count, 0, dp_guests_footprint(world->guests), error))
+    const struct dp_footprint globals = dp_guests_footprint(world->guests);
+    if (!world->job ? !dp_make_room(job->facts.rank_count, globals, error)
+                    : job->facts.incarnation == 0 && !dp_check_room(job->facts.rank_count, globals, error))
         return false;
     world->job = job;
     world->host_of_node = host_of_node;
-    for (int node = 0; node < job->facts.node_count; node++)
-        if (!prepare_host(world, host_of_node[node], error))
+    const int *nodes = job->node_of_rank;
+    for (int rank = 0; rank < job->facts.rank_count; rank++)
+        if ((rank == 0 || nodes[rank] != nodes[rank - 1]) &&
+            !prepare_host(world, host_of_node[nodes[rank]], error))
             return false;
     return dp_storage_prepare(world->storage, error);
 }

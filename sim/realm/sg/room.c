@@ -52,11 +52,11 @@ static void make_room_for_stacks(int actors)
         dp_bridge_drop_stack_guards();
 }
 
-bool dp_make_room(int ranks, int other_actors, struct dp_footprint globals, struct dp_error *error)
+bool dp_check_room(int ranks, struct dp_footprint globals, struct dp_error *error)
 {
     const double stack = dp_bridge_stack_size();
     if (!dp_memory_check(ranks * (LEAST_BYTES_PER_RANK + globals.resident),
-                         ranks * globals.reserved + (ranks + other_actors) * stack, error))
+                         ranks * globals.reserved + ranks * stack, error))
         return DP_FAIL_WITHIN(
             error,
             "%d ranks do not fit, each with %s of globals and a stack of %s (--cfg contexts/stack-size:KIB)",
@@ -65,6 +65,13 @@ bool dp_make_room(int ranks, int other_actors, struct dp_footprint globals, stru
         return DP_FAIL(
             error, "%d ranks with large globals need %ld mappings, and the limit (vm.max_map_count) is %ld",
             ranks, ranks * (globals.mappings + 1), mapping_limit());
-    make_room_for_stacks(ranks + other_actors);
+    return true;
+}
+
+bool dp_make_room(int ranks, struct dp_footprint globals, struct dp_error *error)
+{
+    if (!dp_check_room(ranks, globals, error))
+        return false;
+    make_room_for_stacks(ranks);
     return true;
 }

@@ -3,5 +3,8 @@
 
 #include "realm/sg/guest/guest.h"
 
-/* Before the first actor starts. Refuses ranks that surely do not fit, and names the limit. */
-bool dp_make_room(int ranks, int other_actors, struct dp_footprint globals, struct dp_error *error);
+/* Refuses further ranks that surely do not fit, and names the limit. */
+bool dp_check_room(int ranks, struct dp_footprint globals, struct dp_error *error);
+
+/* The same before the first actor starts, when limits can still be raised for them. */
+bool dp_make_room(int ranks, struct dp_footprint globals, struct dp_error *error);

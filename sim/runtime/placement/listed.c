@@ -148,9 +148,10 @@ struct dp_mapped *dp_layout_follow_list(struct dp_layout *layout, struct dp_erro
 
     for (int i = 0; i < layout->site_count; i++) {
         struct dp_site *site = &layout->sites[i];
-        if (site->most && site->count + site->busy > site->most) {
+        const int most = options->policy.per_node ? options->policy.per_node : site->most - site->busy;
+        if ((options->policy.per_node || site->most) && site->count > most) {
             dp_error_set(error, "not enough slots: %s takes at most %d ranks", dp_site_name(layout, site),
-                         site->most);
+                         most);
             return NULL;
         }
         if ((options->policy.cycles || options->policy.per_turn) && !options->policy.host_slots)

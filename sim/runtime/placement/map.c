@@ -26,8 +26,8 @@ typedef int site_limit(const struct dp_layout *layout, const struct dp_site *sit
 
 static int hard_limit(const struct dp_layout *layout, const struct dp_site *site)
 {
-    (void)layout;
-    return site->most ? site->most - site->busy : INT_MAX;
+    const int per_node = layout->options->policy.per_node;
+    return smaller(site->most ? site->most - site->busy : INT_MAX, per_node ? per_node : INT_MAX);
 }
 
 static int slot_limit(const struct dp_layout *layout, const struct dp_site *site)

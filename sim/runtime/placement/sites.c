@@ -196,10 +196,8 @@ static void keep_within_host_slots(struct dp_layout *layout)
 static void apply_ranks_per_node(struct dp_layout *layout)
 {
     const int count = layout->options->policy.per_node;
-    for (int i = 0; count && i < layout->site_count; i++) {
-        struct dp_site *site = &layout->sites[i];
-        site->share = site->most = site->most && site->most < count ? site->most : count;
-    }
+    for (int i = 0; count && i < layout->site_count; i++)
+        layout->sites[i].share = count;
 }
 
 /* Topologies */

@@ -109,8 +109,10 @@ struct dp_ending dp_guest_run(struct dp_guest *guest)
 
 static void enter_directory(int directory)
 {
-    if (fchdir(directory) != 0)
-        dp_say("warning: cannot return to a working directory: %s", strerror(errno));
+    if (fchdir(directory) != 0) { /* one rank would go on with another's files */
+        dp_say("cannot return to a working directory: %s", strerror(errno));
+        _exit(DP_EXIT_USAGE);
+    }
 }
 
 void dp_guest_suspend(struct dp_guest *guest)
