@@ -13,7 +13,7 @@ struct dp_review {
     struct dp_map names;                /* the element that declared each host, link, zone and route */
     bool has_unseen_links;              /* that SimGrid makes up, as for a cluster */
     const struct dp_element *outermost; /* zone or cluster */
-    struct dp_words known_properties; /* Doppel's own, once one is met */
+    struct dp_words known_properties;   /* Doppel's own, once one is met */
     struct dp_map properties;           /* those that bear on time, by parent and id */
     struct dp_map zones;                /* what each holds so far */
     size_t host_count, hosts_with_disks;

@@ -1,5 +1,5 @@
-/* Floyd and Dijkstra find equally short routes. But SimGrid's Floyd takes a time that grows with the cube of a
- * zone's size, and its Dijkstra hangs or crashes unless the zone is all of a piece and holds no other. So a
+/* Floyd and Dijkstra find equally short routes. But SimGrid's Floyd takes a time that grows with the cube of
+ * a zone's size, and its Dijkstra hangs or crashes unless the zone is all of a piece and holds no other. So a
  * zone gets the other one where its own would fail. */
 #include "platform/review.h"
 
@@ -81,7 +81,8 @@ bool dp_review_routing(struct dp_review *review, struct dp_element *zone)
         dp_attribute_set(review->heap, zone, "routing", needs_floyd ? "Floyd" : "DijkstraCache");
     return !needs_floyd || places <= MOST_FOR_FLOYD ||
            DP_FAIL(review->error,
-                   "the zone has %zu members, and the limit is %d unless they are hosts and routers that are all joined "
+                   "the zone has %zu members, and the limit is %d unless they are hosts and routers that are "
+                   "all joined "
                    "both ways; add the missing routes, or divide it",
                    places, MOST_FOR_FLOYD);
 }

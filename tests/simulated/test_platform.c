@@ -164,8 +164,10 @@ static void hosts_without_a_route_are_refused(void **state)
 
 static void write_star(const char *routing, int hosts, int routes)
 {
-    assert_status(run("{ echo \"<platform><zone id='z' routing='%s'>" ONE_LINK "\"; seq -f \"<host id='h%%g' speed='1Gf'/>\" %d;"
-                      "seq -f \"" JOIN("h1", "h%%g") "\" 2 %d; echo \"" JOIN("h%d", "h%d") "</zone></platform>\"; } >p.xml",
+    assert_status(run("{ echo \"<platform><zone id='z' routing='%s'>" ONE_LINK
+                      "\"; seq -f \"<host id='h%%g' speed='1Gf'/>\" %d;"
+                      "seq -f \"" JOIN("h1", "h%%g") "\" 2 %d; echo \"" JOIN(
+                          "h%d", "h%d") "</zone></platform>\"; } >p.xml",
                       routing, hosts, routes, hosts - 1, hosts),
                   0);
 }
@@ -180,8 +182,9 @@ static void shortest_routes_are_found_in_any_zone(void **state)
     assert_near(figure(try_platform("--host h2,h6000"), "arrived"), 3e-6, 1e-8);
     write_star("Floyd", 6000, 2);
     assert_refused(try_platform(""), "the limit is 5000");
-    write_platform("<zone id='z' routing='Dijkstra'>" CLUSTER("") OTHER_CLUSTER "<zone id='y' routing='Full'>" HOST_A
-                   "</zone>" ONE_LINK JOIN_ZONES("y", "c", "a", "n0") JOIN_ZONES("c", "d", "n1", "md_router") "</zone>");
+    write_platform("<zone id='z' routing='Dijkstra'>" CLUSTER("") OTHER_CLUSTER
+                   "<zone id='y' routing='Full'>" HOST_A "</zone>" ONE_LINK JOIN_ZONES("y", "c", "a", "n0")
+                       JOIN_ZONES("c", "d", "n1", "md_router") "</zone>");
     assert_near(figure(try_platform("--host a,m0"), "arrived"), 5e-6, 1e-8);
 }
 
