@@ -95,10 +95,17 @@ doppel_sources(sources sim/api/pvm)
 doppel_add_library(pvm3 public ${sources} $<TARGET_OBJECTS:doppel_stub>)
 target_link_libraries(pvm3 PRIVATE doppel_inside)
 
+# libdoppel-reads.so: what a study preloads into any program, and so never sanitized.
+doppel_add_library(doppel-reads public study/reads/preload.c)
+target_link_libraries(doppel-reads PRIVATE ${CMAKE_DL_LIBS})
+target_compile_options(doppel-reads PRIVATE -fno-sanitize=all -fno-delete-null-pointer-checks)
+target_link_options(doppel-reads PRIVATE -fno-sanitize=all)
+
 # The doppel command.
 doppel_sources(sources sim/calibration sim/cli sim/study)
-list(FILTER sources EXCLUDE REGEX "/sim/cli/wrappers/")
+list(FILTER sources EXCLUDE REGEX "/sim/cli/wrappers/|/reads/preload\\.c$")
 add_executable(doppel_command ${sources})
+add_dependencies(doppel_command doppel-reads)
 set_target_properties(doppel_command PROPERTIES OUTPUT_NAME doppel INSTALL_RPATH "$ORIGIN/../lib"
                       BUILD_WITH_INSTALL_RPATH ON)
 target_link_libraries(doppel_command PRIVATE doppel_strict doppel_xml doppel_inside PkgConfig::JANSSON m)

@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "study/advice.h"
+#include "study/detail.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -9,6 +10,8 @@
 #include <string.h>
 
 enum { MOST_WORKERS = 4096, LARGEST_REPORT = 256 << 20 };
+
+static const double ROUNDING = 1e-6;
 
 enum own_option { WORK, STEP, FROM, CONFIG, WORKERS };
 #define OWN_OPTIONS "work|step|from|config|j"
@@ -83,6 +86,24 @@ static bool set_figure(struct dp_options *job, const char *option, const char *v
     return dp_options_set(job, dp_option_find(option, error), value, error);
 }
 
+/* It was simulated, and neither measured its computation nor was told of any. */
+static bool lacks_computation(const json_t *report, double compute)
+{
+    return strcmp(dp_text_of(json_object_get(report, "realm")), "sg") == 0 &&
+           !dp_is_among(dp_text_of(json_object_get(report, "compute_mode")), "measured replayed") &&
+           compute <= ROUNDING * dp_number_at(report, "makespan");
+}
+
+/* That which the run began with, from an earlier one, or 0. */
+static double first_version(const json_t *report)
+{
+    const json_t *restore = json_array_get(json_object_get(report, "restores"), 0);
+    const json_t *restart = json_array_get(json_object_get(report, "restart_times"), 0);
+    return restart && json_number_value(restart) <= dp_number_at(restore, "time")
+               ? 0
+               : dp_number_at(restore, "version");
+}
+
 static bool take_figures(json_t *report, struct dp_options *job, struct dp_advice *advice,
                          struct dp_error *error)
 {
@@ -98,8 +119,12 @@ static bool take_figures(json_t *report, struct dp_options *job, struct dp_advic
         return DP_FAIL(error, "that run did not complete");
     if (checkpoints < 1)
         return DP_FAIL(error, "that run took no checkpoint");
-    if (advice->step == 0) /* programs number their versions by iteration, or else count them */
-        advice->step = fmax(0, compute + communication) / fmax(version, checkpoints);
+    advice->infers_step = advice->step == 0;
+    if (advice->infers_step && lacks_computation(report, compute))
+        return DP_FAIL(error, "that run left out the program's computation; repeat it live or with --compute "
+                              "measured, or give --step");
+    if (advice->infers_step) /* programs number their versions by iteration, or else count them */
+        advice->step = fmax(0, compute + communication) / fmax(version - first_version(report), checkpoints);
     return job->facts.checkpoint_size >= 0 ||
            set_figure(job, "checkpoint-size", dp_format(job->heap, "%.0f", bytes / checkpoints / ranks),
                       error);

@@ -2,10 +2,12 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "runtime/launch.h"
+#include "study/environment.h"
 #include "study/exploration.h"
 #include "study/regression.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -75,6 +77,21 @@ static bool take_option(struct dp_arguments *arguments, const char *name, struct
                      DP_FAIL_WITHIN(error, "%s%s", name[1] ? "--" : "-", name));
 }
 
+/* A saved failure must not depend on the shell that it was found in, nor name its real directories
+ * unless it resumes from them. */
+static void take_checkpoint_variables(struct dp_transcript *transcript, bool resumes)
+{
+    const struct dp_words names = dp_checkpoint_variables(transcript->heap);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i], *value = getenv(name);
+        if (!resumes && value && *value && dp_is_among(name, "VELOC_SCRATCH VELOC_PERSISTENT VELOC_META"))
+            value = dp_lower_case(dp_copy_text(transcript->heap, name + strlen("VELOC_")));
+        const char *setting = dp_format(transcript->heap, "x=%s=%s", name, value ? value : "");
+        dp_words_add(transcript->heap, &transcript->settings, setting, strlen(setting));
+    }
+    dp_unset_checkpoint_variables(transcript->heap);
+}
+
 static bool parse(struct dp_arguments *arguments, struct dp_options *job, struct request *request,
                   struct dp_error *error)
 {
@@ -82,6 +99,7 @@ static bool parse(struct dp_arguments *arguments, struct dp_options *job, struct
         if (!take_option(arguments, name, job, request, error))
             return false;
     struct dp_transcript *transcript = &request->exploration.transcript;
+    take_checkpoint_variables(transcript, job->resumes);
     for (size_t i = 0; i < job->settings.count; i++)
         dp_words_add(job->heap, &transcript->settings, job->settings.items[i],
                      strlen(job->settings.items[i]));
@@ -124,7 +142,7 @@ static bool present_failure(const struct request *request, struct dp_error *erro
     const char *path = request->destination ? request->destination : unused_name(heap);
     struct dp_scenario saved;
     struct dp_regression regression = {.heap = heap};
-    if (!dp_transcript_save(&exploration->transcript, path, error) ||
+    if (!dp_transcript_save(&exploration->transcript, path, dp_directory_of(heap, path), error) ||
         !dp_scenario_load(heap, path, &saved, error) || !dp_regression_run(&regression, &saved, error))
         return false;
     if (regression.failure_count == 0)

@@ -1,11 +1,11 @@
 #include "base/files.h"
 #include "cli/study.h"
+#include "study/paths.h"
 #include "study/regression.h"
 
-#include <dirent.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static void help(void)
 {
@@ -16,12 +16,6 @@ static void help(void)
          "  --junit FILE      Write the cases as JUnit XML too\n" DP_STUDY_OPTIONS_HELP "\n"
          "Example:\n"
          "  doppel test tests/scenarios --junit results.xml");
-}
-
-static int is_xml(const struct dirent *entry)
-{
-    const char *suffix = strrchr(entry->d_name, '.');
-    return suffix && strcmp(suffix, ".xml") == 0;
 }
 
 /* One that cannot be read may be a test, and so is left to be refused. */
@@ -36,19 +30,14 @@ static bool may_be_a_test(struct dp_heap *heap, const char *path)
 static bool add_paths(struct dp_heap *heap, const char *operand, struct dp_words *paths,
                       struct dp_error *error)
 {
-    struct dirent **entries;
-    const int count = scandir(operand, &entries, is_xml, alphasort);
+    const struct dp_words files = dp_list_xml_files(heap, operand);
     const size_t before = paths->count;
-    if (count < 0)
+    struct stat status;
+    if (stat(operand, &status) != 0 || !S_ISDIR(status.st_mode))
         dp_words_add(heap, paths, operand, strlen(operand));
-    for (int i = 0; i < count; i++) {
-        const char *path = dp_format(heap, "%s/%s", operand, entries[i]->d_name);
-        if (may_be_a_test(heap, path))
-            dp_words_add(heap, paths, path, strlen(path));
-        free(entries[i]);
-    }
-    if (count >= 0)
-        free(entries);
+    for (size_t i = 0; i < files.count; i++)
+        if (may_be_a_test(heap, files.items[i]))
+            dp_words_add(heap, paths, files.items[i], strlen(files.items[i]));
     return paths->count > before || DP_FAIL(error, "%s holds no scenario with an <expect>", operand);
 }
 
@@ -81,9 +70,16 @@ static int run(int argc, char **argv)
     struct dp_error error;
     const bool is_parsed =
         dp_study_parse(&(struct dp_arguments){.count = argc, .next = argv}, "junit", &request, &error);
-    struct dp_regression regression = {.heap = &heap, .workers = request.workers, .is_live = request.is_live};
+    struct dp_regression regression = {.heap = &heap,
+                                       .workers = request.workers,
+                                       .is_live = request.is_live,
+                                       .overrides = request.overrides};
     const int status = is_parsed && run_all(&request, &regression, &error) ? regression.failure_count > 0
                                                                            : dp_refuse(&error);
+    struct dp_error told_before;
+    regression.refusal = error.text;
+    if (status == DP_EXIT_USAGE && is_parsed && request.destination) /* or an earlier pass would stand */
+        dp_regression_write_junit(&regression, request.destination, &told_before);
     dp_heap_release(&heap);
     return status;
 }

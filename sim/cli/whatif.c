@@ -25,6 +25,16 @@ static const char *default_directory(struct dp_heap *heap, const char *path, str
     return shard.count ? dp_format(heap, "%s/shard-%d", whole, shard.index + 1) : whole;
 }
 
+static bool settle_shard(const struct dp_study_request *request, const char *path, struct dp_error *error)
+{
+    const char *directory = request->destination
+                                ? request->destination
+                                : default_directory(request->heap, path, (struct dp_shard){0});
+    return !request->shard->asks_slurm ||
+           dp_shard_ask_slurm(request->shard, request->heap, directory, error) ||
+           DP_FAIL_WITHIN(error, "--shard");
+}
+
 static int run(int argc, char **argv)
 {
     struct dp_heap heap;
@@ -36,7 +46,8 @@ static int run(int argc, char **argv)
     int status;
     if (dp_study_parse(&(struct dp_arguments){.count = argc, .next = argv}, "out", &request, &error) &&
         (request.operands.count == 1 || DP_FAIL(&error, "whatif takes one scenario")) &&
-        dp_study_load(&request, request.operands.items[0], &scenario, &error)) {
+        dp_study_load(&request, request.operands.items[0], &scenario, &error) &&
+        settle_shard(&request, scenario.path, &error)) {
         const char *directory =
             request.destination ? request.destination : default_directory(&heap, scenario.path, shard);
         status = dp_whatif_run(&(struct dp_whatif){&scenario, directory, request.workers, request.is_live,

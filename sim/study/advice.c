@@ -88,6 +88,8 @@ static void print_omissions(const struct dp_advice *advice, const struct dp_cost
          "  The program's own messages and start-up, other users of the storage, and the room on it.\n"
          "  Failures that come in bursts, or take several nodes at once.\n"
          "  That the last interval needs no checkpoint.");
+    if (advice->infers_step)
+        puts("  Your own idea of an iteration (--step): here it is a rise of one in a checkpoint's version.");
     if (advice->config)
         puts("  persistent_interval and ec_interval: every checkpoint goes to every level that is on.");
     else

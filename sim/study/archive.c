@@ -2,13 +2,18 @@
 
 #include "base/files.h"
 #include "study/page/page.h"
+#include "study/reads/reads.h"
 #include "study/summary.h"
 
+#include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 enum { FORMAT = 1 };
+
+static const char *const file_names[] = {"results.json", "results.csv", "report.html"};
 
 static const char *json_path(struct dp_heap *heap, const char *directory)
 {
@@ -73,7 +78,46 @@ static bool check_text(const char *text, struct dp_error *error)
     return is_valid || DP_FAIL(error, "'%s' is not UTF-8, and so cannot go in results.json", text);
 }
 
-bool dp_archive_check(const struct dp_scenario *scenario, const char *directory, struct dp_error *error)
+static bool set_aside(struct dp_heap *heap, const char *directory, const char *name, struct dp_error *error)
+{
+    const char *aside = NULL;
+    for (int number = 1; !aside || access(aside, F_OK) == 0; number++)
+        aside = dp_format(heap, "%s/earlier-%d", directory, number);
+    if (!dp_make_directories(aside, error))
+        return false;
+    for (size_t i = 0; i < DP_COUNT_OF(file_names); i++) {
+        const char *path = dp_format(heap, "%s/%s", directory, file_names[i]);
+        if (rename(path, dp_format(heap, "%s/%s", aside, file_names[i])) != 0 && errno != ENOENT)
+            return DP_FAIL(error, "cannot move %s to %s: %s", path, aside, strerror(errno));
+    }
+    dp_say("the results of '%s' are now in %s", name, aside);
+    return true;
+}
+
+static bool make_room(const struct dp_scenario *scenario, const char *directory, struct dp_error *error)
+{
+    struct dp_heap *heap = scenario->heap;
+    json_t *archive = json_load_file(json_path(heap, directory), 0, NULL);
+    const char *name = json_string_value(json_object_get(json_object_get(archive, "study"), "name"));
+    name = name ? dp_copy_text(heap, name) : NULL;
+    json_decref(archive);
+    if (name)
+        return strcmp(name, scenario->name) == 0 || set_aside(heap, directory, name, error);
+    const bool has_journal = access(dp_format(heap, "%s/runs.jsonl", directory), F_OK) == 0;
+    for (size_t i = 0; !has_journal && i < DP_COUNT_OF(file_names); i++)
+        if (access(dp_format(heap, "%s/%s", directory, file_names[i]), F_OK) == 0)
+            return DP_FAIL(error, "%s/%s is not a study's, and would be overwritten; give another --out",
+                           directory, file_names[i]);
+    return true;
+}
+
+void dp_archive_remove(struct dp_heap *heap, const char *directory)
+{
+    for (size_t i = 0; i < DP_COUNT_OF(file_names); i++)
+        unlink(dp_format(heap, "%s/%s", directory, file_names[i]));
+}
+
+bool dp_archive_prepare(const struct dp_scenario *scenario, const char *directory, struct dp_error *error)
 {
     for (const struct dp_sweep *sweep = scenario->sweeps; sweep < scenario->sweeps + scenario->sweep_count;
          sweep++)
@@ -83,7 +127,8 @@ bool dp_archive_check(const struct dp_scenario *scenario, const char *directory,
     return check_text(scenario->name, error) && dp_make_directories(directory, error) &&
            dp_check_writable(csv_path(scenario->heap, directory), error) &&
            dp_check_writable(page_path(scenario->heap, directory), error) &&
-           dp_check_writable(json_path(scenario->heap, directory), error);
+           dp_check_writable(json_path(scenario->heap, directory), error) &&
+           make_room(scenario, directory, error);
 }
 
 static bool write_page(const struct dp_results *results, struct dp_recipe recipe, const char *path,
@@ -95,17 +140,22 @@ static bool write_page(const struct dp_results *results, struct dp_recipe recipe
     return true;
 }
 
-bool dp_archive_write(const struct dp_results *results, const char *fingerprint, struct dp_recipe recipe,
+bool dp_archive_write(const struct dp_results *results, struct dp_provenance provenance,
                       const char *directory, struct dp_error *error)
 {
+    const struct dp_recipe recipe = provenance.recipe;
     struct dp_heap *heap = results->scenario->heap;
     json_t *runs = json_array();
     for (size_t row = 0; row < results->row_count; row++)
         if (results->rows[row])
             json_array_append_new(runs, describe_run(results, row));
-    json_t *archive = json_pack("{si ss s{ss? sb} so so}", "format", FORMAT, "fingerprint", fingerprint,
-                                "repeat", "command", recipe.command, "sets_seed", recipe.sets_seed, "study",
-                                describe_study(results), "runs", runs);
+    json_t *archive = json_pack("{si ss s{ss? sb} so so}", "format", FORMAT, "fingerprint",
+                                provenance.fingerprint, "repeat", "command", recipe.command, "sets_seed",
+                                recipe.sets_seed, "study", describe_study(results), "runs", runs);
+    if (results->doubt)
+        json_object_set_new(archive, "doubt", json_string(results->doubt));
+    if (first_missing(results) < results->row_count) /* for the merge to compare */
+        json_object_set(archive, "reads", provenance.reads);
     char *text = json_dumps(archive, JSON_INDENT(1));
     DP_ASSERT(text);
     json_decref(archive);
@@ -124,7 +174,7 @@ struct merger {
     json_t *first; /* the first shard's archive, whose strings the scenario borrows */
     struct dp_scenario scenario;
     struct dp_results results;
-    struct dp_recipe recipe;
+    struct dp_provenance provenance;
 };
 
 static bool take_sweep(struct dp_scenario *scenario, json_t *description)
@@ -208,14 +258,19 @@ static bool take_archive(struct merger *merger, json_t *archive, const char *pat
         return DP_FAIL(error, "%s does not hold results in format %d, which this Doppel reads", path, FORMAT);
     if (!merger->first) {
         merger->first = json_incref(archive);
-        merger->recipe = take_recipe(json_object_get(archive, "repeat"));
-        if (!json_is_string(json_object_get(archive, "fingerprint")) ||
-            !take_study(merger, json_object_get(archive, "study"), path))
+        merger->provenance.recipe = take_recipe(json_object_get(archive, "repeat"));
+        merger->provenance.fingerprint = json_string_value(json_object_get(archive, "fingerprint"));
+        if (!merger->provenance.fingerprint || !take_study(merger, json_object_get(archive, "study"), path))
             return DP_FAIL(error, "%s is damaged", path);
+        merger->results.doubt = json_string_value(json_object_get(archive, "doubt"));
     }
     if (!agree_on(archive, merger->first, "fingerprint") || !agree_on(archive, merger->first, "study"))
         return DP_FAIL(error, "%s and %s are of different studies: a setting, a program or an input differs",
                        merger->scenario.path, path);
+    const char *conflict = dp_reads_join(merger->provenance.reads, json_object_get(archive, "reads"));
+    if (conflict)
+        return DP_FAIL(error, "the %s was not the same for %s as for an earlier shard; run the shards again",
+                       conflict, path);
     return take_runs(&merger->results, json_object_get(archive, "runs")) ||
            DP_FAIL(error, "%s is damaged", path);
 }
@@ -243,19 +298,19 @@ static bool check_whole(const struct dp_results *results, struct dp_error *error
 int dp_archive_merge(struct dp_heap *heap, struct dp_words shards, const char *directory)
 {
     DP_ASSERT(shards.count > 0);
-    struct merger merger = {.heap = heap};
+    struct merger merger = {.heap = heap, .provenance.reads = json_object()};
     struct dp_error error;
     bool is_sound = true;
     for (size_t i = 0; is_sound && i < shards.count; i++)
         is_sound = take_shard(&merger, shards.items[i], &error);
-    is_sound =
-        is_sound && check_whole(&merger.results, &error) && dp_make_directories(directory, &error) &&
-        dp_archive_write(&merger.results, json_string_value(json_object_get(merger.first, "fingerprint")),
-                         merger.recipe, directory, &error);
+    is_sound = is_sound && check_whole(&merger.results, &error) &&
+               dp_archive_prepare(&merger.scenario, directory, &error) &&
+               dp_archive_write(&merger.results, merger.provenance, directory, &error);
     if (!is_sound)
         dp_say("%s", error.text);
     const int status = is_sound ? dp_summary_conclude(&merger.results, directory) : DP_EXIT_USAGE;
     dp_results_close(&merger.results);
     json_decref(merger.first);
+    json_decref(merger.provenance.reads);
     return status;
 }

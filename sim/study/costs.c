@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "checkpoint/config.h"
 #include "runtime/launch.h"
+#include "study/environment.h"
 #include "study/stand_in.h"
 
 #include <math.h>
@@ -81,6 +82,7 @@ static bool use_config(struct probe *probe, struct dp_scenario *scenario, const 
     struct dp_heap *heap = scenario->heap;
     struct dp_element *settings = dp_scenario_find(scenario, "checkpoint");
     struct dp_config config;
+    dp_unset_checkpoint_variables(heap);
     if (!dp_config_read(&config, path, heap, error))
         return false;
     probe->is_async = config.mode == DP_MODE_ASYNC;

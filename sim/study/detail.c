@@ -140,10 +140,10 @@ static json_t *daly_of(const struct dp_options *job, struct history history, con
 
 json_t *dp_detail_of(const struct dp_trial_end *end, bool is_first_of_point)
 {
-    if (!is_first_of_point && !fits_daly(end->trial))
-        return NULL;
-    const struct history history = history_of(end->report, end->trial->jobs->heap);
     json_t *detail = json_object();
+    if (!end->report || (!is_first_of_point && !fits_daly(end->trial)))
+        return detail;
+    const struct history history = history_of(end->report, end->trial->jobs->heap);
     if (fits_daly(end->trial))
         json_object_set_new(detail, "daly", daly_of(end->trial->jobs, history, end->report));
     if (is_first_of_point)

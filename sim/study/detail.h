@@ -4,8 +4,10 @@
  *   events  [[TIME, KIND, WORDS]], in order: the first DP_MOST_EVENTS
  *   until   how far those reach
  *   links   as in the run's report
+ *   record  the path of its compute record, if it kept one
+ *   units   by metric, those that its value does not allow for
  *
- * Only a point's first run has the last three. */
+ * Only a point's first run has events, until and links. study/doubt.c adds what took no effect. */
 #pragma once
 
 #include "study/runner.h"
@@ -24,7 +26,7 @@ enum dp_moment_kind {
 };
 extern const char *const dp_moment_names[DP_MOMENT_KINDS];
 
-/* The run has a report. Null if there is nothing to keep. */
+/* With the first four of those. */
 json_t *dp_detail_of(const struct dp_trial_end *end, bool is_first_of_point);
 
 /* These take what may have come from a damaged file: zero or "" where there is none. */

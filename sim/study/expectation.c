@@ -1,6 +1,7 @@
 #include "study/expectation.h"
 
 #include "base/units.h"
+#include "xml/markup.h"
 
 #include <math.h>
 #include <string.h>
@@ -134,7 +135,7 @@ bool dp_expectations_need_reference(const struct dp_trial *trial)
 /* The lines that match, or the last line for an empty pattern. */
 static const char *select_lines(struct dp_heap *heap, const char *output, const char *expression)
 {
-    const struct dp_words lines = dp_split(heap, output, "\n");
+    const struct dp_words lines = dp_split(heap, output, "\r\n");
     struct dp_text selected = {.heap = heap};
     regex_t pattern;
     struct dp_error checked_before;
@@ -159,8 +160,10 @@ static const char *show_output(struct dp_heap *heap, const char *output)
     if (!lines)
         return "no output";
     const size_t length = strlen(lines);
-    return dp_format(heap, "the output '%s%s'", length > OUTPUT_SHOWN ? "..." : "",
-                     lines + (length > OUTPUT_SHOWN ? length - OUTPUT_SHOWN : 0));
+    const char *shown = lines + (length > OUTPUT_SHOWN ? length - OUTPUT_SHOWN : 0);
+    while (shown > lines && dp_continues_a_character(*shown))
+        shown++;
+    return dp_format(heap, "the output '%s%s'", shown > lines ? "..." : "", shown);
 }
 
 /* This and the next two return what was found instead, or null if all is as expected. */

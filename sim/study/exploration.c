@@ -2,6 +2,8 @@
 
 #include "base/files.h"
 #include "study/expectation.h"
+#include "study/paths.h"
+#include "study/values.h"
 
 #include <math.h>
 #include <string.h>
@@ -114,7 +116,6 @@ static bool follows_a_failure(void *context, size_t row)
 
 static bool judge(void *context, size_t row, const struct dp_trial_end *end, struct dp_error *error)
 {
-    (void)error;
     struct search *search = context;
     if (!search->reference_output)
         search->reference_output = dp_copy_text(search->heap, end->output);
@@ -122,7 +123,8 @@ static bool judge(void *context, size_t row, const struct dp_trial_end *end, str
     if (search->plans[row].count == 0)
         search->usual_length = json_number_value(json_object_get(end->report, "makespan"));
     search->reports[row] = json_incref(end->report);
-    dp_results_add(&search->results, row, end);
+    if (!dp_results_add(&search->results, row, end, error))
+        return false;
     struct dp_text complaints = {.heap = end->trial->jobs->heap};
     dp_expectations_judge(end->trial,
                           &(struct dp_evidence){end, search->results.rows[row], search->reference_output},
@@ -173,13 +175,13 @@ static bool run_round(struct search *search, struct dp_error *error)
     return run_plans(search, error);
 }
 
-/* Only the saved failure is traced. */
-static struct dp_transcript without_trace(const struct dp_transcript *transcript)
+/* Only the saved failure writes a trace or the like. */
+static struct dp_transcript without_outputs(const struct dp_transcript *transcript)
 {
     struct dp_transcript untraced = *transcript;
     untraced.settings = (struct dp_words){0};
     for (size_t i = 0; i < transcript->settings.count; i++)
-        if (!dp_has_prefix(transcript->settings.items[i], "trace="))
+        if (!dp_is_among(dp_setting_name(transcript->heap, transcript->settings.items[i]), DP_OUTPUT_OPTIONS))
             add_word(transcript->heap, &untraced.settings, transcript->settings.items[i]);
     return untraced;
 }
@@ -191,10 +193,12 @@ static bool load(struct search *search, struct dp_error *error)
     if (!directory)
         return false;
     const char *path = dp_absolute_path(search->heap, directory, "job.xml");
-    const struct dp_transcript transcript = without_trace(&search->exploration->transcript);
-    const bool is_loaded = dp_transcript_save(&transcript, path, error) &&
+    const struct dp_transcript transcript = without_outputs(&search->exploration->transcript);
+    const bool is_loaded = dp_transcript_save(&transcript, path, ".", error) &&
                            dp_scenario_load(search->heap, path, &search->scenario, error);
     dp_remove_tree(directory);
+    if (is_loaded) /* its paths start here */
+        search->scenario.path = basename(path);
     return is_loaded;
 }
 

@@ -4,6 +4,8 @@
 #include "base/hash.h"
 #include "base/system.h"
 #include "runtime/program.h"
+#include "study/paths.h"
+#include "study/reads/log.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -13,16 +15,19 @@ enum { LARGEST_TEXT = 1 << 30 };
 
 struct hasher {
     struct dp_heap *heap;
-    struct dp_map *known;
+    struct dp_known_files *known;
+    enum dp_realms realm;
     uint64_t hash;
+};
+
+struct known_file {
+    uint64_t stamp, hash;
 };
 
 typedef uint64_t file_hash(struct dp_heap *heap, const char *path);
 
-/* Zero for what is no file, or cannot be read. */
-static uint64_t hash_contents(struct dp_heap *heap, const char *path)
+uint64_t dp_hash_contents(const char *path)
 {
-    (void)heap;
     struct stat status;
     FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
     if (!file)
@@ -36,6 +41,12 @@ static uint64_t hash_contents(struct dp_heap *heap, const char *path)
     }
     fclose(file);
     return hash;
+}
+
+static uint64_t hash_contents(struct dp_heap *heap, const char *path)
+{
+    (void)heap;
+    return dp_hash_contents(path);
 }
 
 /* With the profiles that it names in attributes such as speed_file. */
@@ -66,14 +77,14 @@ static const char *list_libraries(struct dp_heap *heap, const char *program)
     return listing.bytes;
 }
 
-/* The system's libraries are left out: they may differ between the nodes of one cluster. */
+/* The system's libraries are left out: they may differ between the shards of one study. */
 static uint64_t hash_program(struct dp_heap *heap, const char *path)
 {
     uint64_t hash = hash_contents(heap, path);
     const struct dp_words lines = dp_split(heap, list_libraries(heap, path), "\n");
     for (size_t i = 0; i < lines.count; i++) {
         char *library = strchr(lines.items[i], '/'), *address = strstr(lines.items[i], " (0x");
-        if (!library || !address || dp_has_prefix(library, "/lib") || dp_has_prefix(library, "/usr/lib"))
+        if (!library || !address || dp_is_system_path(library))
             continue;
         *address = '\0';
         hash = dp_hash_add(hash, hash_contents(heap, library));
@@ -84,13 +95,18 @@ static uint64_t hash_program(struct dp_heap *heap, const char *path)
 static void add_file(struct hasher *hasher, const char *path, file_hash *hash_file)
 {
     const uint64_t key = dp_hash_add_text((uintptr_t)hash_file, path);
-    uint64_t *hash = dp_map_get(hasher->known, key);
-    if (!hash) {
-        hash = DP_NEW(hasher->known->heap, uint64_t);
-        *hash = hash_file(hasher->heap, path);
-        dp_map_put(hasher->known, key, hash);
+    const uint64_t stamp = dp_file_stamp(path);
+    struct dp_map *hashes = &hasher->known->hashes;
+    struct known_file *file = dp_map_get(hashes, key);
+    if (!file) {
+        file = DP_NEW(hashes->heap, struct known_file);
+        file->hash = hash_file(hasher->heap, path);
+        dp_map_put(hashes, key, file);
+    } else if (file->stamp != stamp && file->hash != hash_file(hasher->heap, path)) {
+        hasher->known->changed = dp_copy_text(hashes->heap, path);
     }
-    hasher->hash = dp_hash_add(hasher->hash, *hash);
+    file->stamp = stamp;
+    hasher->hash = dp_hash_add(hasher->hash, file->hash);
 }
 
 static void add_text(struct hasher *hasher, const char *text)
@@ -111,26 +127,36 @@ static void add_word(struct hasher *hasher, const char *word, bool is_program)
         add_file(hasher, executable.path, hash_program);
 }
 
+static bool has_effect(const struct hasher *hasher, const char *name, const char *value)
+{
+    for (const struct dp_param *param = dp_param_table; param < dp_param_table + dp_param_count; param++)
+        if (strcmp(name, "param") == 0 && dp_has_prefix(value, param->name) &&
+            value[strlen(param->name)] == '=')
+            return param->realms & hasher->realm;
+    struct dp_error checked_before;
+    return dp_option_find(name, &checked_before)->realms & hasher->realm;
+}
+
 static void add_setting(struct hasher *hasher, const char *setting)
 {
     char *name = dp_copy_text(hasher->heap, setting), *value = strchr(name, '=');
     *value++ = '\0';
-    add_text(hasher, name);
-    if (strcmp(name, "trace") == 0) /* a run is done again if its trace is wanted under another name */
-        add_text(hasher, basename(value));
-    if (dp_words_hold(dp_split(hasher->heap, "report trace compute-record", " "), name))
+    if (strcmp(name, "seed") == 0 || dp_is_among(name, DP_OUTPUT_OPTIONS) || !has_effect(hasher, name, value))
         return;
-    if (dp_has_prefix(name, "app-"))
+    add_text(hasher, name);
+    if (dp_is_among(name, "app-path app-word"))
         add_word(hasher, value, strcmp(name, "app-path") == 0 || *value == '/');
-    else if (*value == '/')
+    else if (dp_option_names_file(name, value) && strcmp(name, "wdir") != 0)
         add_file(hasher, value, strcmp(name, "platform") == 0 ? hash_platform : hash_contents);
     else
         add_text(hasher, value);
 }
 
-uint64_t dp_trial_fingerprint(const struct dp_trial *trial, struct dp_map *known)
+uint64_t dp_trial_fingerprint(const struct dp_trial *trial, struct dp_known_files *known)
 {
-    struct hasher hasher = {.heap = trial->jobs->heap, .known = known};
+    struct hasher hasher = {.heap = trial->jobs->heap,
+                            .known = known,
+                            .realm = trial->jobs->platform ? DP_REALMS_SIMULATED : DP_REALMS_LIVE};
     add_file(&hasher, dp_library_path(hasher.heap, "libdoppel.so.1"), hash_contents);
     add_file(&hasher, dp_library_path(hasher.heap, "libdoppel-sg.so.1"), hash_contents);
     for (const struct dp_options *job = trial->jobs; job < trial->jobs + trial->job_count; job++) {

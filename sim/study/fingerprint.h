@@ -5,6 +5,15 @@
 #include "base/map.h"
 #include "study/trial.h"
 
-/* Covers the settings and the files that they name, the programs and their libraries, the inputs, and Doppel
- * itself. `known` starts empty, and saves reading any file twice. */
-uint64_t dp_trial_fingerprint(const struct dp_trial *trial, struct dp_map *known);
+/* Saves reading any file twice. Start with only the map's heap. */
+struct dp_known_files {
+    struct dp_map hashes;
+    const char *changed; /* one that is no longer as it was at first, or null */
+};
+
+/* Covers the settings other than the seed and the files that they name, the programs and their libraries, the
+ * inputs, and Doppel itself. */
+uint64_t dp_trial_fingerprint(const struct dp_trial *trial, struct dp_known_files *known);
+
+/* Zero for what is no file, or cannot be read. */
+uint64_t dp_hash_contents(const char *path);

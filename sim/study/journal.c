@@ -1,6 +1,7 @@
 #include "study/journal.h"
 
 #include "base/files.h"
+#include "base/hash.h"
 #include "base/units.h"
 #include "study/results.h"
 
@@ -33,10 +34,12 @@ static bool append(const struct dp_journal *journal, const char *text, struct dp
 /* A line that a kill or a full disk cut short is no JSON, and its run is simply done again. */
 static void take_line(struct dp_journal *journal, const char *line, size_t length)
 {
-    json_t *entry = json_loadb(line, length, 0, NULL), *result;
+    json_t *entry = json_loadb(line, length, 0, NULL), *result, *reads;
     const char *key;
     if (json_unpack(entry, "{ss so}", "key", &key, "result", &result) == 0 && dp_results_is_row(result))
-        json_object_set(journal->results, key, result);
+        json_object_set(journal->runs, key, entry);
+    else if (json_unpack(entry, "{ss so}", "id", &key, "reads", &reads) == 0)
+        json_object_set(journal->reads, key, reads);
     json_decref(entry);
 }
 
@@ -81,7 +84,8 @@ bool dp_journal_open(struct dp_journal *journal, struct dp_heap *heap, const cha
 {
     *journal = (struct dp_journal){.path = dp_format(heap, "%s/runs.jsonl", directory),
                                    .file = -1,
-                                   .results = json_object(),
+                                   .runs = json_object(),
+                                   .reads = json_object(),
                                    .scratch = dp_temporary_path(heap)};
     if (!dp_make_directories(directory, error))
         return false;
@@ -109,21 +113,50 @@ void dp_journal_close(struct dp_journal *journal)
         unlink(journal->scratch_link);
     if (journal->file >= 0)
         close(journal->file);
-    json_decref(journal->results);
+    json_decref(journal->runs);
+    json_decref(journal->reads);
 }
 
-json_t *dp_journal_find(const struct dp_journal *journal, uint64_t key)
+struct dp_stored_run dp_journal_find(const struct dp_journal *journal, uint64_t key)
 {
-    return json_object_get(journal->results, spell(key).text);
+    const json_t *entry = json_object_get(journal->runs, spell(key).text);
+    const char *id = json_string_value(json_object_get(entry, "reads"));
+    json_t *reads = id ? json_object_get(journal->reads, id) : NULL;
+    return (struct dp_stored_run){id && !reads ? NULL : json_object_get(entry, "result"), reads, id};
 }
 
-bool dp_journal_add(struct dp_journal *journal, uint64_t key, json_t *result, struct dp_error *error)
+/* Takes the entry over. */
+static bool append_line(const struct dp_journal *journal, json_t *entry, struct dp_error *error)
 {
-    char *row = json_dumps(result, 0);
-    DP_ASSERT(row);
-    char *line = dp_format(NULL, "{\"key\": \"%s\", \"result\": %s}\n", spell(key).text, row);
+    char *dumped = json_dumps(entry, 0);
+    DP_ASSERT(dumped);
+    char *line = dp_format(NULL, "%s\n", dumped);
     const bool is_added = append(journal, line, error);
     dp_free(line);
-    free(row);
+    free(dumped);
+    json_decref(entry);
     return is_added;
+}
+
+static struct dp_label identify(json_t *reads)
+{
+    uint64_t hash = 0;
+    const char *name;
+    json_t *digest;
+    json_object_foreach (reads, name, digest)
+        hash += dp_hash_add_text(dp_hash_add_text(0, name), json_string_value(digest));
+    return spell(hash);
+}
+
+bool dp_journal_add(struct dp_journal *journal, uint64_t key, json_t *result, json_t *reads,
+                    struct dp_error *error)
+{
+    const struct dp_label id = identify(reads);
+    if (!json_object_get(journal->reads, id.text)) {
+        if (!append_line(journal, json_pack("{ss sO}", "id", id.text, "reads", reads), error))
+            return false;
+        json_object_set(journal->reads, id.text, reads);
+    }
+    return append_line(
+        journal, json_pack("{ss ss sO}", "key", spell(key).text, "reads", id.text, "result", result), error);
 }

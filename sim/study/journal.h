@@ -1,5 +1,6 @@
 /* The results in a study's directory, each stored as its run ends. runs.jsonl has a line that gives its
- * format, and then one for each run: {"key": FINGERPRINT, "result": ROW}. Lines are only ever added. */
+ * format, and then one for each run: {"key": FINGERPRINT, "reads": ID, "result": ROW}. Before the first run
+ * with an ID comes {"id": ID, "reads": READS}, as study/reads/reads.h has them. Lines are only ever added. */
 #pragma once
 
 #include "base/text.h"
@@ -10,7 +11,8 @@
 struct dp_journal {
     const char *path;
     int file;
-    json_t *results;     /* by key, as they were at the opening */
+    json_t *runs;        /* their lines by key, as they were at the opening */
+    json_t *reads;       /* by ID */
     const char *scratch; /* a temporary directory for the runs, which is not yet made */
     const char *scratch_link;
 };
@@ -21,7 +23,15 @@ bool dp_journal_open(struct dp_journal *journal, struct dp_heap *heap, const cha
                      struct dp_error *error);
 void dp_journal_close(struct dp_journal *journal);
 
-/* The latest, or null. It belongs to the journal. */
-json_t *dp_journal_find(const struct dp_journal *journal, uint64_t key);
+/* All belongs to the journal. */
+struct dp_stored_run {
+    json_t *result; /* null if there is none */
+    json_t *reads;  /* null if it was stored without */
+    const char *reads_id;
+};
 
-bool dp_journal_add(struct dp_journal *journal, uint64_t key, json_t *result, struct dp_error *error);
+/* The latest. */
+struct dp_stored_run dp_journal_find(const struct dp_journal *journal, uint64_t key);
+
+bool dp_journal_add(struct dp_journal *journal, uint64_t key, json_t *result, json_t *reads,
+                    struct dp_error *error);

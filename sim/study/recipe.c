@@ -65,7 +65,7 @@ struct dp_recipe dp_recipe_of(const struct dp_scenario *scenario, struct dp_word
         add_word(&command, "--live");
     for (size_t i = 0; i < overrides.count; i++) {
         const char *assignment = overrides.items[i];
-        const char *name = dp_format(scenario->heap, "%.*s", (int)strcspn(assignment, "="), assignment);
+        const char *name = dp_setting_name(scenario->heap, assignment);
         if (!is_swept(scenario, name) && !(sets_seed && dp_is_among(name, "seed seeds")))
             add_setting(&command, assignment);
     }
@@ -82,6 +82,9 @@ const char *dp_recipe_for_row(struct dp_recipe recipe, const struct dp_results *
         add_setting(&command, dp_format(scenario->heap, "%s=%s", scenario->sweeps[i].name,
                                         dp_sweep_spelling(scenario->heap,
                                                           dp_scenario_value(scenario, row / seeds, i))));
+    if (dp_results_record(results, row))
+        add_setting(&command,
+                    dp_format(scenario->heap, "compute-replay=%s", dp_results_record(results, row)));
     if (recipe.sets_seed)
         dp_text_print(&command, " --set seeds=1 --set seed=%" JSON_INTEGER_FORMAT,
                       json_integer_value(json_object_get(results->rows[row], "seed")));

@@ -2,11 +2,14 @@
 
 #include "base/files.h"
 #include "study/expectation.h"
+#include "study/recipe.h"
 #include "xml/markup.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { ERRORS_KEPT = 4000 };
 
@@ -20,11 +23,26 @@ struct suite {
     struct dp_batch batch;
 };
 
+/* A measured run goes otherwise the next time, so one that failed leaves its record here. */
+static void keep_record(struct suite *suite, size_t row, const char *record, struct dp_text *complaints)
+{
+    char name[] = "compute-XXXXXX.record";
+    struct dp_error error;
+    const int file = mkstemps(name, strlen(".record"));
+    if (file < 0 || close(file) != 0 || !dp_copy_file(record, name, &error)) {
+        dp_text_print(complaints, "its compute record cannot be kept in this directory\n");
+        return;
+    }
+    dp_results_set_record(&suite->results, row, name);
+    const struct dp_recipe recipe = dp_recipe_of(suite->scenario, suite->regression->overrides, false);
+    dp_text_print(complaints, "to repeat this run exactly: %s\n",
+                  dp_recipe_for_row(recipe, &suite->results, row));
+}
+
 static void judge(struct suite *suite, size_t row, const struct dp_trial_end *end, struct dp_heap *heap)
 {
     const struct dp_scenario *scenario = suite->scenario;
     const uint64_t seed = end->trial->jobs->facts.seed;
-    dp_results_add(&suite->results, row, end);
     struct dp_text complaints = {.heap = heap};
     dp_expectations_judge(end->trial,
                           &(struct dp_evidence){end, suite->results.rows[row], suite->reference_outputs[row]},
@@ -36,6 +54,8 @@ static void judge(struct suite *suite, size_t row, const struct dp_trial_end *en
     test->name = dp_format(lasting, "%s, seed %" PRIu64,
                            dp_scenario_point_name(scenario, row / (size_t)scenario->seed_count), seed);
     if (complaints.length > 0) {
+        if (end->record)
+            keep_record(suite, row, end->record, &complaints);
         const size_t length = strlen(end->errors);
         test->complaints = dp_copy_text(lasting, complaints.bytes);
         test->errors = dp_copy_text(lasting, end->errors + (length > ERRORS_KEPT ? length - ERRORS_KEPT : 0));
@@ -44,12 +64,13 @@ static void judge(struct suite *suite, size_t row, const struct dp_trial_end *en
 
 static bool finish_trial(void *context, size_t row, const struct dp_trial_end *end, struct dp_error *error)
 {
-    (void)error;
     struct suite *suite = context;
     if (suite->batch.is_fault_free)
         suite->reference_outputs[row] = dp_copy_text(suite->scenario->heap, end->output);
-    else
+    else if (dp_results_add(&suite->results, row, end, error))
         judge(suite, row, end, end->trial->jobs->heap);
+    else
+        return false;
     return true;
 }
 
@@ -125,8 +146,12 @@ bool dp_regression_write_junit(const struct dp_regression *regression, const cha
 {
     struct dp_text xml = {.heap = regression->heap};
     dp_text_print(&xml, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n");
-    dp_text_print(&xml, "<testsuite name=\"doppel\" tests=\"%zu\" failures=\"%zu\" errors=\"0\">\n",
-                  regression->case_count, regression->failure_count);
+    dp_text_print(&xml, "<testsuite name=\"doppel\" tests=\"%zu\" failures=\"%zu\" errors=\"%d\">\n",
+                  regression->case_count + (regression->refusal != NULL), regression->failure_count,
+                  regression->refusal != NULL);
+    if (regression->refusal)
+        dp_markup_between(&xml, "  <testcase classname=\"doppel\" name=\"the scenarios\"><error message=\"",
+                          regression->refusal, "\"/></testcase>\n");
     for (const struct dp_test_case *test = regression->cases;
          test < regression->cases + regression->case_count; test++) {
         dp_markup_between(&xml, "  <testcase classname=\"", test->scenario, "\"");

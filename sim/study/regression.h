@@ -13,9 +13,11 @@ struct dp_regression {
     struct dp_heap *heap;
     int workers; /* as in dp_whatif */
     bool is_live;
+    struct dp_words overrides; /* likewise */
 
     struct dp_test_case *cases; /* so far */
     size_t case_count, failure_count;
+    const char *refusal; /* why the rest could not be run, or null */
 };
 
 /* Runs the scenario, adds its cases, and prints how they went. False if it is not one that can be run. */

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "study/detail.h"
+#include "study/doubt.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,39 +13,34 @@
     "checkpoints event_hash time.compute time.communication time.checkpoint time.rework time.restart " \
     "time.downtime queued paths.self paths.shm paths.tcp paths.network"
 
-bool dp_compile_pattern(regex_t *pattern, const char *expression, struct dp_error *error)
+static void add_column(struct dp_results *results, const char *name)
 {
-    const int problem = regcomp(pattern, expression, REG_EXTENDED | REG_NEWLINE);
-    if (!problem)
-        return true;
-    regerror(problem, pattern, error->text, sizeof error->text);
-    return DP_FAIL_WITHIN(error, "the pattern '%s'", expression);
+    dp_words_add(results->scenario->heap, &results->columns, name, strlen(name));
+    json_object_set_new(results->column_names, name, json_true());
 }
 
 static bool add_metric(struct dp_results *results, const struct dp_element *element, struct dp_error *error)
 {
-    struct dp_heap *heap = results->scenario->heap;
-    struct dp_metric metric = {.name = dp_attribute_of(element, "name")};
-    if (!*metric.name || strcmp(metric.name, DP_DETAIL_KEY) == 0 ||
-        dp_words_hold(results->columns, metric.name))
-        return DP_FAIL(error, "a metric needs a name of its own, which '%s' is not", metric.name);
-    if (!dp_compile_pattern(&metric.pattern, dp_attribute_of(element, "pattern"), error))
+    const char *name = dp_attribute_of(element, "name");
+    struct dp_metric metric;
+    if (!*name || strcmp(name, DP_DETAIL_KEY) == 0 || json_object_get(results->column_names, name))
+        return DP_FAIL(error, "a metric needs a name of its own, which '%s' is not", name);
+    if (!dp_metric_make(element, &metric, error))
         return false;
-    DP_APPEND(heap, results->metrics, results->metric_count, metric);
-    dp_words_add(heap, &results->columns, metric.name, strlen(metric.name));
+    DP_APPEND(results->scenario->heap, results->metrics, results->metric_count, metric);
+    add_column(results, name);
     return true;
 }
 
 bool dp_results_column_is_text(const char *column)
 {
-    return strcmp(column, "realm") == 0 || strcmp(column, "outcome") == 0 ||
-           strcmp(column, "event_hash") == 0;
+    return dp_is_among(column, "realm outcome event_hash compute_mode");
 }
 
 bool dp_results_check_column(const struct dp_results *results, const char *column, bool wants_numbers,
                              struct dp_error *error)
 {
-    if (dp_words_hold(results->columns, column))
+    if (json_object_get(results->column_names, column))
         return !wants_numbers || !dp_results_column_is_text(column) ||
                DP_FAIL(error, "'%s' is no number", column);
     struct dp_suggestion suggestion = {.typed = column};
@@ -58,14 +54,19 @@ bool dp_results_open(struct dp_results *results, const struct dp_scenario *scena
 {
     const size_t row_count = scenario->point_count * (size_t)scenario->seed_count;
     *results = (struct dp_results){.scenario = scenario,
-                                   .columns = dp_split(scenario->heap, REPORT_COLUMNS, " "),
+                                   .column_names = json_object(),
                                    .rows = DP_NEW_ARRAY(scenario->heap, json_t *, row_count),
                                    .row_count = row_count};
+    const char *names = REPORT_COLUMNS;
+    for (char name[DP_LONGEST_KEYWORD + 1]; dp_next_name(&names, name);)
+        add_column(results, name);
     for (size_t i = 0; i < scenario->root.child_count; i++) {
         const struct dp_element *element = &scenario->root.children[i];
         if (strcmp(element->name, "metric") == 0 && !add_metric(results, element, error))
             return dp_scenario_blame(scenario, element, error);
     }
+    if (!json_object_get(results->column_names, "compute_mode")) /* last, so that metrics keep their places */
+        add_column(results, "compute_mode");
     return dp_results_check_column(results, scenario->minimized, true, error) ||
            dp_scenario_blame(scenario, dp_scenario_find(scenario, "minimize"), error);
 }
@@ -76,27 +77,7 @@ void dp_results_close(struct dp_results *results)
         regfree(&results->metrics[i].pattern);
     for (size_t i = 0; i < results->row_count; i++)
         json_decref(results->rows[i]);
-}
-
-/* Null if the program never printed it. */
-static json_t *measure(const struct dp_metric *metric, const char *output)
-{
-    double value = NAN;
-    regmatch_t found[2];
-    for (const char *rest = output; *rest && regexec(&metric->pattern, rest, 2, found, 0) == 0;) {
-        const regmatch_t part = found[found[1].rm_so >= 0];
-        const char *start = rest + part.rm_so;
-        /* Without a group, the number may follow some words of the match. */
-        if (found[1].rm_so < 0)
-            while (start < rest + part.rm_eo && !strchr("-0123456789", *start))
-                start++;
-        char *end;
-        const double number = strtod(start, &end);
-        value = end > start ? number : value;
-        rest = strchrnul(rest + found[0].rm_eo, '\n');
-        rest += *rest == '\n';
-    }
-    return json_real(value);
+    json_decref(results->column_names);
 }
 
 static void add_fields(json_t *row, const char *prefix, json_t *object)
@@ -113,17 +94,46 @@ static void add_fields(json_t *row, const char *prefix, json_t *object)
     }
 }
 
-void dp_results_add(struct dp_results *results, size_t row, const struct dp_trial_end *end)
+static bool add_reading(json_t *row, const struct dp_metric *metric, const struct dp_trial_end *end,
+                        struct dp_error *error)
+{
+    struct dp_reading reading;
+    if (!dp_metric_read(metric, end->trial->jobs->heap, end->output, &reading, error))
+        return false;
+    json_object_del(row, metric->name); /* a field of the report that is no column */
+    json_object_set_new(row, metric->name, json_real(reading.value));
+    json_t *detail = json_object_get(row, DP_DETAIL_KEY);
+    if (*reading.unit && !json_object_get(detail, "units"))
+        json_object_set_new(detail, "units", json_object());
+    if (*reading.unit)
+        json_object_set_new(json_object_get(detail, "units"), metric->name, json_string(reading.unit));
+    return true;
+}
+
+bool dp_results_add(struct dp_results *results, size_t row, const struct dp_trial_end *end,
+                    struct dp_error *error)
 {
     json_t *fields = json_pack("{sI ss si}", "seed", (json_int_t)end->trial->jobs->facts.seed, "outcome",
                                "failed", "exit_status", end->exit_status);
-    add_fields(fields, "", end->report);
-    for (size_t i = 0; i < results->metric_count; i++)
-        json_object_set_new(fields, results->metrics[i].name, measure(&results->metrics[i], end->output));
-    if (end->report)
-        json_object_set_new(fields, DP_DETAIL_KEY,
-                            dp_detail_of(end, row % (size_t)results->scenario->seed_count == 0));
     results->rows[row] = fields;
+    add_fields(fields, "", end->report);
+    json_t *detail = dp_detail_of(end, row % (size_t)results->scenario->seed_count == 0);
+    dp_doubt_note(detail, end);
+    json_object_set_new(fields, DP_DETAIL_KEY, detail);
+    for (size_t i = 0; i < results->metric_count; i++)
+        if (!add_reading(fields, &results->metrics[i], end, error))
+            return false;
+    return true;
+}
+
+void dp_results_set_record(struct dp_results *results, size_t row, const char *path)
+{
+    json_object_set_new(json_object_get(results->rows[row], DP_DETAIL_KEY), "record", json_string(path));
+}
+
+const char *dp_results_record(const struct dp_results *results, size_t row)
+{
+    return json_string_value(json_object_get(json_object_get(results->rows[row], DP_DETAIL_KEY), "record"));
 }
 
 bool dp_results_is_row(const json_t *row)
@@ -176,8 +186,11 @@ bool dp_results_write_csv(const struct dp_results *results, const char *path, st
 {
     const struct dp_scenario *scenario = results->scenario;
     struct dp_text csv = {0};
-    for (size_t i = 0; i < scenario->sweep_count; i++)
-        append_text_cell(&csv, scenario->sweeps[i].name);
+    for (size_t i = 0; i < scenario->sweep_count; i++) {
+        const char *name = scenario->sweeps[i].name;
+        const bool is_taken = json_object_get(results->column_names, name) != NULL;
+        append_text_cell(&csv, is_taken ? dp_format(scenario->heap, "sweep.%s", name) : name);
+    }
     for (size_t i = 0; i < results->columns.count; i++)
         append_text_cell(&csv, results->columns.items[i]);
     end_line(&csv);

@@ -3,11 +3,19 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/system.h"
+#include "checkpoint/config.h"
 #include "runtime/launch.h"
 #include "runtime/nursery.h"
+#include "study/environment.h"
+#include "study/paths.h"
+#include "study/reads/log.h"
+#include "study/reads/reads.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
 #include <math.h>
 #include <signal.h>
 #include <stdio.h>
@@ -27,6 +35,7 @@ struct worker {
     size_t row;
     struct dp_trial trial;
     const char *directory;
+    const char *reads;          /* its log, beside that directory */
     struct dp_nursery *nursery; /* or null */
     struct dp_heap heap;
 };
@@ -58,6 +67,11 @@ static _Noreturn void become_trial(const struct runner *runner, struct worker *w
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigprocmask(SIG_SETMASK, &runner->inherited_mask, NULL);
     setenv("TMPDIR", worker->directory, true); /* so that even a killed run leaves nothing elsewhere */
+    dp_unset_checkpoint_variables(&worker->heap);
+    if (!trial->jobs->platform) /* a simulation writes no real checkpoint */
+        setenv(DP_CHECKPOINT_ROOT_VARIABLE, path_in(worker, "work"), true);
+    if (runner->batch->notes_reads)
+        setenv(DP_READS_VARIABLE, worker->reads, true);
     const int creating = O_WRONLY | O_CREAT | O_APPEND;
     struct dp_error error;
     const bool is_ready =
@@ -65,31 +79,40 @@ static _Noreturn void become_trial(const struct runner *runner, struct worker *w
         redirect(STDOUT_FILENO, path_in(worker, "output"), creating, &error) &&
         redirect(STDERR_FILENO, path_in(worker, "errors"), creating, &error) &&
         (chdir(path_in(worker, "work")) == 0 || DP_FAIL(&error, "cannot enter the working directory")) &&
-        dp_trial_stage(trial, &error) &&
+        dp_write_file(worker->reads, "", 0, &error) && dp_trial_stage(trial, &error) &&
         dp_options_set(trial->jobs, dp_option_find("report", &error), path_in(worker, "report.json"), &error);
     if (!is_ready)
         dp_say("%s", error.text);
     _exit(is_ready ? dp_launch(trial->jobs, trial->job_count) : DP_EXIT_USAGE);
 }
 
-/* NAME.json becomes NAME-ROW.json, or among several jobs NAME-ROW-JOB.json. */
-static bool name_traces(const struct dp_batch *batch, size_t row, struct dp_trial *trial,
-                        struct dp_error *error)
+/* Each run writes a file of its own: NAME.json becomes NAME-ROW.json, or among several jobs
+ * NAME-ROW-JOB.json. */
+static bool name_output(const struct dp_batch *batch, size_t row, const struct dp_trial *trial,
+                        struct dp_options *job, const char *option, const char *path, struct dp_error *error)
 {
-    for (size_t i = 0; i < trial->job_count; i++) {
-        struct dp_options *job = &trial->jobs[i];
-        if (!job->trace)
-            continue;
-        const char *directory = batch->traces ? batch->traces : dp_directory_of(job->heap, job->trace);
-        const char *name = basename(job->trace), *dot = strrchr(name, '.');
-        const char *own = dp_format(job->heap, "%s/%.*s-%zu%s%s", directory, (int)(dot - name), name, row,
-                                    trial->job_count > 1 ? dp_format(job->heap, "-%zu", i + 1) : "", dot);
-        if (!dp_make_directories(directory, error) ||
-            !dp_options_set(job, dp_option_find("trace", error), dp_absolute_path(job->heap, NULL, own),
-                            error))
+    if (!path)
+        return true;
+    const char *directory = batch->outputs ? batch->outputs : dp_directory_of(job->heap, path);
+    const char *name = basename(path), *dot = strrchr(name, '.') ? strrchr(name, '.') : strchr(name, '\0');
+    const char *own =
+        dp_format(job->heap, "%s/%.*s-%zu%s%s", directory, (int)(dot - name), name, row,
+                  trial->job_count > 1 ? dp_format(job->heap, "-%td", job - trial->jobs + 1) : "", dot);
+    return dp_make_directories(directory, error) &&
+           dp_options_set(job, dp_option_find(option, error), dp_absolute_path(job->heap, NULL, own), error);
+}
+
+static bool name_outputs(const struct dp_batch *batch, size_t row, struct dp_trial *trial,
+                         struct dp_error *error)
+{
+    struct dp_options *first = trial->jobs;
+    for (struct dp_options *job = first; job < first + trial->job_count; job++)
+        if (!name_output(batch, row, trial, job, "trace", job->trace, error) ||
+            !name_output(batch, row, trial, job, "output-filename", job->output.directory, error))
             return false;
-    }
-    return true;
+    return (batch->scenario->point_count == 1 && batch->scenario->seed_count == 1) ||
+           (name_output(batch, row, trial, first, "report", first->report, error) &&
+            name_output(batch, row, trial, first, "compute-record", first->compute_record, error));
 }
 
 static bool make_trial(const struct dp_batch *batch, size_t row, struct dp_heap *heap, struct dp_trial *trial,
@@ -98,7 +121,8 @@ static bool make_trial(const struct dp_batch *batch, size_t row, struct dp_heap 
     const size_t seeds = (size_t)batch->scenario->seed_count;
     const struct dp_trial_key key = {row / seeds, (int)(row % seeds), batch->is_live, batch->is_fault_free,
                                      batch->may_measure};
-    return dp_trial_make(heap, batch->scenario, key, trial, error) && name_traces(batch, row, trial, error) &&
+    return dp_trial_make(heap, batch->scenario, key, trial, error) &&
+           name_outputs(batch, row, trial, error) &&
            (!batch->adjust || batch->adjust(batch->context, row, trial, error));
 }
 
@@ -126,6 +150,9 @@ bool dp_batch_check(struct dp_batch *batch, struct dp_error *error)
     dp_heap_init(&heap);
     bool is_sound = true;
     batch->minds_memory = batch->workers == 0;
+    const struct dp_words withheld = dp_checkpoint_variables(&heap);
+    if (withheld.count > 0)
+        dp_say("runs do not inherit%s; a job's x= passes a variable on", dp_words_for_shell(&heap, withheld));
     for (size_t point = 0; is_sound && point < batch->scenario->point_count; point++) {
         is_sound = check_point(batch, point, &heap, error);
         dp_heap_release(&heap);
@@ -159,6 +186,8 @@ static bool start(struct runner *runner, struct worker *worker, struct dp_error 
     if (!make_trial(runner->batch, worker->row, &worker->heap, &worker->trial, error) ||
         !dp_make_directories(path_in(worker, "work"), error))
         return false;
+    for (size_t i = 0; runner->batch->notes_reads && i < worker->trial.job_count; i++)
+        dp_reads_preload_job(&worker->trial.jobs[i]);
     fflush(NULL);
     if (worker->nursery)
         dp_launch_preload(worker->trial.jobs, worker->nursery);
@@ -173,10 +202,44 @@ static bool start(struct runner *runner, struct worker *worker, struct dp_error 
     return true;
 }
 
-static const char *read_capture(struct worker *worker, const char *name, struct dp_error *error)
+static char *read_capture(struct worker *worker, const char *name, struct dp_error *error)
 {
     struct dp_text contents = {.heap = &worker->heap};
-    return dp_read_file(path_in(worker, name), LARGEST_OUTPUT, &contents, error) ? contents.bytes : NULL;
+    if (!dp_read_file(path_in(worker, name), LARGEST_OUTPUT, &contents, error)) {
+        dp_error_prefix(error, "what a run printed");
+        return NULL;
+    }
+    for (size_t i = 0; i < contents.length; i++)
+        if (!contents.bytes[i])
+            contents.bytes[i] = '\x1a';
+    return contents.bytes;
+}
+
+/* The line in which the run says how to repeat it names its working directory, which is about to go. */
+static const char *read_errors(struct worker *worker, struct dp_error *error)
+{
+    char *errors = read_capture(worker, "errors", error);
+    char *line = errors ? strstr(errors, DP_SAY_PREFIX "notice: to repeat this run") : NULL;
+    if (line) {
+        const char *rest = strchrnul(line, '\n');
+        memmove(line, rest, strlen(rest) + 1);
+    }
+    return errors;
+}
+
+static const char *find_record(struct worker *worker)
+{
+    const char *named = worker->trial.jobs->compute_record;
+    if (named)
+        return access(named, R_OK) == 0 ? named : NULL;
+    const char *work = path_in(worker, "work"), *record = NULL;
+    DIR *directory = opendir(work);
+    for (const struct dirent *entry; directory && (entry = readdir(directory));)
+        if (fnmatch("compute-??????.record", entry->d_name, 0) == 0)
+            record = dp_absolute_path(&worker->heap, work, entry->d_name);
+    if (directory)
+        closedir(directory);
+    return record;
 }
 
 static bool finish(struct runner *runner, struct worker *worker, int status, struct dp_error *error)
@@ -186,11 +249,15 @@ static bool finish(struct runner *runner, struct worker *worker, int status, str
         .exit_status = WIFSIGNALED(status) ? DP_EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status),
         .report = json_load_file(path_in(worker, "report.json"), 0, NULL),
         .output = read_capture(worker, "output", error),
-        .errors = read_capture(worker, "errors", error),
+        .errors = read_errors(worker, error),
+        .record = find_record(worker),
+        .reads = worker->reads,
     };
     const bool was_refused = !end.report && end.exit_status == DP_EXIT_USAGE;
+    const char *report = worker->trial.jobs->report;
     const bool goes_on =
         end.output && end.errors &&
+        (!report || !end.report || dp_copy_file(path_in(worker, "report.json"), report, error)) &&
         (was_refused ? DP_FAIL(error, "%s", dp_last_word(&worker->heap, end.errors))
                      : runner->batch->finish(runner->batch->context, worker->row, &end, error));
     json_decref(end.report);
@@ -284,6 +351,10 @@ bool dp_batch_run(const struct dp_batch *batch, struct dp_error *error)
         dp_heap_release(&heap);
         return false;
     }
+    char real_root[PATH_MAX]; /* as the runs will see their working directories */
+    root = realpath(root, real_root) ? real_root : root;
+    if (batch->notes_reads)
+        dp_reads_preload(&heap);
     struct runner runner = {.batch = batch, .workers = DP_NEW_ARRAY(&heap, struct worker, batch->workers)};
     struct dp_nurseries own = {0}, *nurseries = batch->nurseries ? batch->nurseries : &own;
     if (batch->scenario->point_count * (size_t)batch->scenario->seed_count > (size_t)batch->workers)
@@ -291,6 +362,7 @@ bool dp_batch_run(const struct dp_batch *batch, struct dp_error *error)
     for (int i = 0; i < batch->workers; i++) {
         runner.workers[i].nursery = i < nurseries->count ? &nurseries->items[i] : NULL;
         runner.workers[i].directory = dp_format(&heap, "%s/%d", root, i);
+        runner.workers[i].reads = dp_format(&heap, "%s/%d.reads", root, i);
         dp_heap_init(&runner.workers[i].heap);
     }
     dp_signals_block(&runner.awaited, &runner.inherited_mask);

@@ -9,8 +9,10 @@
 struct dp_trial_end {
     const struct dp_trial *trial;
     int exit_status;
-    json_t *report; /* null if the job never got as far as one */
-    const char *output, *errors;
+    json_t *report;              /* null if the job never got as far as one */
+    const char *output, *errors; /* whole, with a SUB character for each zero byte */
+    const char *record;          /* the path of the compute record that it kept, or null */
+    const char *reads;           /* that of the log of what it read, if the batch notes that */
 };
 
 /* One for each worker, in memory that the trials share. All zero holds none. */
@@ -24,10 +26,10 @@ void dp_nurseries_close(struct dp_nurseries *nurseries);
 /* A trial for each point and seed of a scenario. Either callback may stop the batch by failing. */
 struct dp_batch {
     const struct dp_scenario *scenario;
-    bool is_live, is_fault_free, may_measure;
+    bool is_live, is_fault_free, may_measure, notes_reads;
     int workers;         /* 0 for one for each processor, or for one in all if the runs are live */
     bool minds_memory;   /* and runs fewer at once where it is short; set when `workers` was 0 */
-    const char *traces;  /* optional: the directory for traces, in place of the one that the job names */
+    const char *outputs; /* optional: the directory for traces and the like, in place of the job's own */
     const char *scratch; /* optional: where to make the temporary directory */
     struct dp_nurseries *nurseries; /* optional: keeps the program loaded for the next batch */
 
@@ -46,7 +48,7 @@ struct dp_batch {
     void *context;
 };
 
-/* Before the run. Settles the number of workers, and says what live runs leave out. */
+/* Before the run. Settles the number of workers, and says what the runs leave out. */
 bool dp_batch_check(struct dp_batch *batch, struct dp_error *error);
 
 /* Trials start in order and finish in any. Input that only a run can find wrong, such as a malformed

@@ -1,9 +1,14 @@
 #include "study/scenario.h"
 
+#include "base/files.h"
 #include "base/units.h"
+#include "study/paths.h"
 #include "study/values.h"
 
 #include <string.h>
+#include <sys/stat.h>
+
+enum { MOST_SWEEPS = 256 };
 
 static const struct dp_element_rule root_rule = {"scenario", "", "name version", false, NULL};
 
@@ -15,7 +20,7 @@ const struct dp_element_rule dp_element_rules[] = {
     {"fault", "kind", NULL, true, "A kill, crash, corrupt, cut, slow or break, as for --fault"},
     {"param", "name value", "", true, "One of the parameters that doppel params lists"},
     {"input", "path", "as", true, "A file to copy into each run's working directory"},
-    {"metric", "name pattern", "", true, "A column for a number that the program prints"},
+    {"metric", "name pattern", "decimal", true, "A column for a number that the program prints"},
     {"repeat", "seeds", "", false, "How many seeds to run each point with"},
     {"minimize", "metric", "", false, "The column that decides the best point"},
     {"expect", "", NULL, true, "What doppel test requires of each run"},
@@ -96,6 +101,8 @@ static bool add_sweep(struct dp_scenario *scenario, const struct dp_element *ele
     const char *name = dp_attribute_of(element, "name");
     if (!*name || strpbrk(name, "${}= ") || strcmp(name, "checkpoint") == 0)
         return DP_FAIL(error, "a sweep cannot be called '%s'", name);
+    if (scenario->sweep_count == MOST_SWEEPS)
+        return DP_FAIL(error, "there are more sweeps than the limit of %d", MOST_SWEEPS);
     if (find_sweep(scenario, name))
         return DP_FAIL(error, "there are two sweeps called '%s'", name);
     DP_APPEND(scenario->heap, scenario->sweeps, scenario->sweep_count, (struct dp_sweep){.name = name});
@@ -136,6 +143,7 @@ static bool take_root(struct dp_scenario *scenario, struct dp_error *error)
     if (version && strcmp(version, "1") != 0)
         return DP_FAIL(error, "the scenario has version '%s', and this Doppel reads version 1", version);
     scenario->name = name ? name : basename(scenario->path);
+    scenario->shipped_job = name ? dp_shipped_job(scenario->heap, name) : NULL;
     return check_attributes(root, &root_rule, error);
 }
 
@@ -179,6 +187,48 @@ bool dp_scenario_load(struct dp_heap *heap, const char *path, struct dp_scenario
                                    : DP_FAIL(error, "%s has no <job>", path);
 }
 
+/* A path on the command line may as well be meant from the working directory as from the scenario's. */
+static bool settle_path(const struct dp_scenario *scenario, const char **path, struct dp_error *error)
+{
+    const char *beside = dp_scenario_path(scenario->heap, scenario, *path);
+    struct stat here, there;
+    if (stat(*path, &here) != 0 || !S_ISREG(here.st_mode))
+        return true;
+    if (stat(beside, &there) == 0 && (here.st_dev != there.st_dev || here.st_ino != there.st_ino))
+        return DP_FAIL(error, "there is a %s both here and beside the scenario; give its whole path", *path);
+    *path = dp_absolute_path(scenario->heap, NULL, *path);
+    return true;
+}
+
+static bool has_element_for(const struct dp_scenario *scenario, const char *option)
+{
+    for (size_t i = 0; i < scenario->root.child_count; i++) {
+        const struct dp_element *element = &scenario->root.children[i];
+        const char *name =
+            dp_element_is(element, "option") ? dp_attribute_of(element, "name") : element->name;
+        if (dp_is_among(element->name, "option param") && strcmp(name, option) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool override_option(struct dp_scenario *scenario, const char *name, const char *value,
+                            struct dp_error *error)
+{
+    struct dp_element *job = dp_scenario_find(scenario, "job");
+    const bool is_input = strcmp(name, "program") == 0 ||
+                          (dp_option_names_file(name, value) && !dp_is_among(name, DP_OUTPUT_OPTIONS));
+    if (is_input && !settle_path(scenario, &value, error))
+        return false;
+    if (strcmp(name, "compute-replay") == 0)
+        dp_attribute_set(scenario->heap, job, "compute-record", NULL);
+    const bool goes_last = has_element_for(scenario, name);
+    dp_attribute_set(scenario->heap, job, name, goes_last ? NULL : value);
+    if (goes_last)
+        dp_attribute_set(scenario->heap, &scenario->last_options, name, value);
+    return true;
+}
+
 bool dp_scenario_override(struct dp_scenario *scenario, const char *assignment, struct dp_error *error)
 {
     char *name = dp_copy_text(scenario->heap, assignment), *value = strchr(name, '=');
@@ -190,9 +240,7 @@ bool dp_scenario_override(struct dp_scenario *scenario, const char *assignment, 
         return set_values(scenario, sweep, value, error);
     if (strcmp(name, "seeds") == 0)
         return set_seeds(scenario, value, error);
-
-    dp_attribute_set(scenario->heap, dp_scenario_find(scenario, "job"), name, value);
-    return true;
+    return override_option(scenario, name, value, error);
 }
 
 const char *dp_scenario_value(const struct dp_scenario *scenario, size_t point, size_t sweep)

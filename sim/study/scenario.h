@@ -32,6 +32,9 @@ struct dp_scenario {
     size_t point_count; /* the first sweep varies slowest */
     int seed_count;
     const char *minimized; /* a column of the results */
+
+    const struct dp_element *shipped_job; /* of the shipped scenario that this is a copy of, or null */
+    struct dp_element last_options; /* of the first job: what --set puts after its <option>s and <param>s */
 };
 
 /* Checks the file's shape. What depends on a point is checked when a trial is made of it. */

@@ -84,14 +84,17 @@ static void print_table(struct dp_table table, struct dp_heap *heap)
 int dp_summary_conclude(const struct dp_results *results, const char *directory)
 {
     const struct dp_verdict verdict = dp_verdict_of(results);
-    printf("%s: means over %zu seed%s\n\n", verdict.scenario->name, verdict.seeds,
-           verdict.seeds == 1 ? "" : "s");
+    printf("%s: means over %zu seed%s%s%s\n\n", verdict.scenario->name, verdict.seeds,
+           verdict.seeds == 1 ? "" : "s", *verdict.method ? ", " : "", verdict.method);
     print_table(dp_summary_table(&verdict), verdict.heap);
     if (!verdict.has_best || verdict.scenario->point_count > 1)
         printf("\n%s\n", verdict.answer);
+    fflush(stdout);
+    if (verdict.doubt)
+        dp_say("%s", verdict.doubt);
     if (verdict.confidence)
         printf("%s\n", verdict.confidence);
     printf("Every run is a row of %s/results.csv, and the charts are in %s/report.html\n", directory,
            directory);
-    return verdict.has_best ? EXIT_SUCCESS : EXIT_FAILURE;
+    return verdict.has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -11,8 +11,9 @@ struct dp_transcript {
     struct dp_words expectations; /* KEY=VALUE, or 'metric=NAME KEY=VALUE...' */
 };
 
-/* Its paths are absolute. A word of the command that names a file here makes that an input. */
-bool dp_transcript_save(const struct dp_transcript *transcript, const char *path, struct dp_error *error);
+/* Its paths start from `directory`. A word of the command that names a file here makes that an input. */
+bool dp_transcript_save(const struct dp_transcript *transcript, const char *path, const char *directory,
+                        struct dp_error *error);
 
 /* For a shell: the same run, with `tool` in front of the program. */
 const char *dp_transcript_command(const struct dp_transcript *transcript, const char *tool);

@@ -1,15 +1,17 @@
 #include "study/trial.h"
 
 #include "base/files.h"
-#include "checkpoint/config.h"
-#include "checkpoint/ini.h"
+#include "base/hash.h"
 #include "runtime/apps.h"
+#include "study/paths.h"
+#include "study/settings.h"
 #include "study/values.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -17,6 +19,11 @@
 
 /* Relative, so that a run's output does not depend on where it took place. */
 #define CHECKPOINT_CONFIG "checkpoint%s.cfg"
+
+/* They describe the machine, which is the first job's. */
+#define MACHINE_OPTIONS                                                                                      \
+    "cfg compute compute-record compute-replay delay disk-bandwidth host-speed link-bandwidth link-latency " \
+    "rails report resume"
 
 struct maker {
     struct dp_heap *heap;
@@ -41,6 +48,8 @@ static const char *value_of(const struct maker *maker, const char *name)
             return dp_scenario_value(maker->scenario, maker->key.point, i);
         dp_suggest(&suggestion, maker->scenario->sweeps[i].name);
     }
+    if (dp_is_among(name, "here shipped")) /* they come last, since a blank in them parts no arguments */
+        return dp_format(maker->heap, "${%s}", name);
     dp_error_set(maker->error, "no sweep is called '%s'%s", name, suggestion.hint);
     return NULL;
 }
@@ -75,19 +84,38 @@ static bool expand_element(const struct maker *maker, const struct dp_element *e
         expanded->attributes[i].value = expand(maker, element->attributes[i].value);
         if (!expanded->attributes[i].value)
             return false;
+        if (strcmp(element->attributes[i].name, "args") != 0)
+            expanded->attributes[i].value =
+                dp_expand_places(maker->heap, maker->scenario, expanded->attributes[i].value);
     }
     return true;
 }
 
-/* Beside the scenario, or failing that beside the shipped ones, so that a copy of one of those works
- * anywhere. */
 static const char *resolve(const struct maker *maker, const char *path)
 {
-    const char *own =
-        dp_absolute_path(maker->heap, dp_directory_of(maker->heap, maker->scenario->path), path);
-    const char *shipped =
-        dp_absolute_path(maker->heap, dp_library_path(maker->heap, "../share/doppel/scenarios"), path);
-    return access(own, F_OK) != 0 && access(shipped, F_OK) == 0 ? shipped : own;
+    return dp_scenario_path(maker->heap, maker->scenario, path);
+}
+
+/* A copy of a shipped scenario works anywhere, with the shipped programs and its original's platform. Nothing
+ * else stands in for a missing file. Null on failure. */
+static const char *find_shipped(const struct maker *maker, const char *attribute, const char *path)
+{
+    const struct dp_scenario *scenario = maker->scenario;
+    const bool is_program = strcmp(attribute, "program") == 0;
+    if (*path == '/' || !strchr(path, '/') || !(is_program || strcmp(attribute, "platform") == 0) ||
+        access(resolve(maker, path), F_OK) == 0 || (maker->key.is_live && !is_program))
+        return path;
+    const char *spelling = dp_format(maker->heap, "%s/scenarios/%s", DP_SHIPPED, path);
+    const char *shipped = dp_expand_places(maker->heap, scenario, spelling);
+    if (access(shipped, F_OK) != 0)
+        return path;
+    const char *original = scenario->shipped_job ? dp_attribute_of(scenario->shipped_job, attribute) : NULL;
+    const char *own = dp_attribute_of(scenario->jobs[maker->job - maker->trial->jobs], attribute);
+    if (original && (is_program || strcmp(own, original) == 0))
+        return shipped;
+    dp_error_set(maker->error, "there is no %s; if you mean the shipped one, write %s", resolve(maker, path),
+                 dp_portable_path(maker->heap, ".", shipped));
+    return NULL;
 }
 
 /* The job */
@@ -98,36 +126,47 @@ static bool set_option(const struct maker *maker, const char *name, const char *
     if (!option)
         return false;
     if (maker->key.is_fault_free &&
-        dp_is_among(name, "fault mtbf rack-mtbf rack-size weibull-shape failure-log delay unbuffered trace"))
+        dp_is_among(name, "fault mtbf rack-mtbf rack-size weibull-shape failure-log delay unbuffered "
+                          "compute-replay " DP_OUTPUT_OPTIONS))
         return true;
     if (maker->key.is_live && (!(option->realms & DP_REALMS_LIVE) || strcmp(name, "platform") == 0)) {
         dp_words_add(maker->heap, &maker->trial->left_out, name, strlen(name));
         return true;
     }
-    const bool is_path = (option->value && strcmp(option->value, "FILE") == 0) ||
-                         (strcmp(name, "topology") == 0 && dp_topology_is_file(value));
-    return dp_options_set(maker->job, option, is_path ? resolve(maker, value) : value, maker->error);
+    if (strcmp(name, "x") == 0 && dp_has_prefix(value, "VELOC_") && !strchr(value, '=') && getenv(value))
+        value = dp_format(maker->heap, "%s=%s", value, getenv(value)); /* it would not be inherited */
+    return dp_options_set(maker->job, option,
+                          dp_option_names_file(name, value) ? resolve(maker, value) : value, maker->error);
 }
 
 static bool add_arguments(const struct maker *maker, const char *text)
 {
-    return dp_split_quoted(maker->heap, text, &maker->job->command, maker->error) ||
-           DP_FAIL_WITHIN(maker->error, "args");
+    struct dp_words words = {0};
+    if (!dp_split_quoted(maker->heap, text, &words, maker->error))
+        return DP_FAIL_WITHIN(maker->error, "args");
+    for (size_t i = 0; i < words.count; i++) {
+        const char *word = dp_expand_places(maker->heap, maker->scenario, words.items[i]);
+        dp_words_add(maker->heap, &maker->job->command, word, strlen(word));
+    }
+    return true;
 }
 
 static bool take_job(const struct maker *maker, const struct dp_element *job)
 {
-    const char *program = dp_attribute_of(job, "program"), *beside = resolve(maker, program);
-    if (strchr(program, '/') || access(beside, F_OK) == 0)
-        program = beside;
+    const char *program = find_shipped(maker, "program", dp_attribute_of(job, "program"));
+    if (!program)
+        return false;
+    if (strchr(program, '/') || access(resolve(maker, program), F_OK) == 0)
+        program = resolve(maker, program);
     dp_words_add(maker->heap, &maker->job->command, program, strlen(program));
     for (size_t i = 0; i < job->attribute_count; i++) {
-        const struct dp_attribute *attribute = &job->attributes[i];
+        const char *name = job->attributes[i].name, *value = job->attributes[i].value;
         /* Version 1 of the format has ignore-stored, which asks for what every run does. */
-        if (dp_is_among(attribute->name, "program ignore-stored"))
+        if (dp_is_among(name, "program ignore-stored"))
             continue;
-        if (strcmp(attribute->name, "args") == 0 ? !add_arguments(maker, attribute->value)
-                                                 : !set_option(maker, attribute->name, attribute->value))
+        value = find_shipped(maker, name, value);
+        if (!value ||
+            !(strcmp(name, "args") == 0 ? add_arguments(maker, value) : set_option(maker, name, value)))
             return false;
     }
     return dp_apps_split(maker->job, dp_directory_of(maker->heap, maker->scenario->path), maker->error);
@@ -175,6 +214,22 @@ static bool take_param(const struct maker *maker, const struct dp_element *param
         dp_format(maker->heap, "%s=%s", dp_attribute_of(param, "name"), dp_attribute_of(param, "value")));
 }
 
+static bool add_input(const struct maker *maker, struct dp_input input)
+{
+    struct dp_trial *trial = maker->trial;
+    const uint64_t key = dp_hash_add_text(0, input.name);
+    const char *earlier = dp_map_get(&trial->input_names, key),
+               *origin = input.source ? input.source : "<checkpoint>";
+    if (earlier && strcmp(earlier, origin) != 0)
+        return DP_FAIL(maker->error,
+                       "both %s and %s would be the run's %s; give one another name with as=", earlier,
+                       origin, input.name);
+    if (input.source || trial->has_checkpoint_settings) /* the default config gives way */
+        dp_map_put(&trial->input_names, key, dp_copy_text(maker->heap, origin));
+    DP_APPEND(maker->heap, trial->inputs, trial->input_count, input);
+    return true;
+}
+
 static bool take_input(const struct maker *maker, const struct dp_element *input)
 {
     const char *source = resolve(maker, dp_attribute_of(input, "path")), *name = dp_attribute_of(input, "as");
@@ -186,61 +241,15 @@ static bool take_input(const struct maker *maker, const struct dp_element *input
     name = name ? name : basename(source);
     if (!*name || *name == '/' || strstr(dp_format(maker->heap, "/%s/", name), "/../"))
         return DP_FAIL(maker->error, "as='%s' is not inside the run's working directory", name);
-    DP_APPEND(maker->heap, maker->trial->inputs, maker->trial->input_count,
-              (struct dp_input){name, source, NULL});
-    return true;
-}
-
-/* The checkpoint config */
-
-/* The first value of a key stands, and an empty one leaves the key out. */
-static void add_setting(struct dp_element *settings, struct dp_heap *heap, const char *key, const char *value)
-{
-    key = dp_lower_case(dp_copy_text(heap, key));
-    if (!dp_attribute_of(settings, key))
-        dp_attribute_set(heap, settings, key, value);
-}
-
-static bool add_settings_from(const struct maker *maker, const char *path, struct dp_element *settings)
-{
-    struct dp_settings read = {0};
-    if (!dp_ini_read(path, maker->heap, &read, maker->error))
-        return false;
-    for (size_t i = 0; i < read.count; i++)
-        add_setting(settings, maker->heap, read.items[i].key,
-                    read.items[i].value + strspn(read.items[i].value, " \t"));
-    return true;
+    return add_input(maker, (struct dp_input){name, source, NULL});
 }
 
 static bool take_checkpoint(const struct maker *maker, const struct dp_element *checkpoint)
 {
-    struct dp_element settings = {.name = checkpoint->name};
-    const char *file = dp_attribute_of(checkpoint, "file");
-    for (size_t i = 0; i < checkpoint->attribute_count; i++)
-        if (checkpoint->attributes[i].value != file)
-            add_setting(&settings, maker->heap, checkpoint->attributes[i].name,
-                        checkpoint->attributes[i].value);
-    if (!dp_element_check(&settings, "", dp_config_keys(maker->heap), maker->error))
-        return false;
-    if (file && !add_settings_from(maker, resolve(maker, file), &settings))
-        return false;
-    add_setting(&settings, maker->heap, "mode", "sync");
-    add_setting(&settings, maker->heap, "scratch", "scratch");
-    add_setting(&settings, maker->heap, "persistent", file ? "" : "persistent");
-
-    /* Every run starts empty, and none may touch real checkpoints: its directories are its own. */
-    struct dp_text config = {.heap = maker->heap};
-    for (size_t i = 0; i < settings.attribute_count; i++) {
-        const struct dp_attribute *setting = &settings.attributes[i];
-        if (*setting->value)
-            dp_text_print(&config, "%s = %s\n", setting->name,
-                          dp_is_among(setting->name, "scratch persistent meta")
-                              ? dp_format(maker->heap, "%s%s", setting->name, maker->suffix)
-                              : setting->value);
-    }
-    DP_APPEND(maker->heap, maker->trial->inputs, maker->trial->input_count,
-              (struct dp_input){value_of(maker, "checkpoint"), NULL, config.bytes ? config.bytes : ""});
-    return true;
+    const char *config =
+        dp_checkpoint_settings(maker->heap, maker->scenario, checkpoint, maker->suffix, maker->error);
+    maker->trial->has_checkpoint_settings = checkpoint->attribute_count > 0;
+    return config && add_input(maker, (struct dp_input){value_of(maker, "checkpoint"), NULL, config});
 }
 
 static bool take_expectation(const struct maker *maker, const struct dp_element *expect)
@@ -287,12 +296,38 @@ static bool share_machine(const struct maker *maker)
         return DP_FAIL(maker->error, "a scenario's jobs share the first one's platform");
     if (maker->job->vm && maker->trial->job_count > 1)
         return DP_FAIL(maker->error, "several jobs bring their own machine, and take no vm");
+    for (size_t i = 0; maker->job != first && i < maker->job->settings.count; i++) {
+        const char *setting = maker->job->settings.items[i];
+        const char *name = dp_setting_name(maker->heap, setting);
+        if (dp_is_among(name, MACHINE_OPTIONS) && !dp_words_hold(first->settings, setting))
+            return DP_FAIL(maker->error, "%s holds for all of a scenario's jobs, so give it to the first",
+                           name);
+    }
     if (!first->platform)
         return true;
     const bool keeps_compute =
         maker->key.may_measure || maker->job->compute != DP_COMPUTE_AUTO || maker->job->compute_record;
     return set_option(maker, "platform", first->platform) &&
            (keeps_compute || set_option(maker, "compute", "declared"));
+}
+
+static bool take_last_options(const struct maker *maker)
+{
+    struct dp_element options;
+    if (!expand_element(maker, &maker->scenario->last_options, &options))
+        return false;
+    for (size_t i = 0; maker->job == maker->trial->jobs && i < options.attribute_count; i++)
+        if (!set_option(maker, options.attributes[i].name, options.attributes[i].value))
+            return false;
+    return true;
+}
+
+static bool check_output(const struct maker *maker)
+{
+    return !maker->job->output.files[STDOUT_FILENO] ||
+           !(dp_scenario_find(maker->scenario, "metric") || dp_scenario_find(maker->scenario, "expect")) ||
+           DP_FAIL(maker->error, "outfile-pattern would hide the output from metrics and expectations; "
+                                 "output-filename keeps a copy");
 }
 
 static bool make_job(const struct maker *maker, const struct dp_element *job)
@@ -307,6 +342,9 @@ static bool make_job(const struct maker *maker, const struct dp_element *job)
         if (concerns(element, job, maker->job == maker->trial->jobs) && !take_element(maker, element))
             return dp_scenario_blame(scenario, element, maker->error);
     }
+    if (!take_last_options(maker) || !check_output(maker) ||
+        !dp_checkpoint_settings_stand(maker->heap, scenario, maker->job->environment, maker->error))
+        return dp_scenario_blame(scenario, job, maker->error);
     const uint64_t seed = maker->job->facts.seed + (uint64_t)maker->key.repetition;
     return (set_option(maker, "seed", dp_format(maker->heap, "%" PRIu64, seed)) && share_machine(maker)) ||
            dp_scenario_blame(scenario, job, maker->error);
@@ -316,6 +354,7 @@ bool dp_trial_make(struct dp_heap *heap, const struct dp_scenario *scenario, str
                    struct dp_trial *trial, struct dp_error *error)
 {
     *trial = (struct dp_trial){.job_count = scenario->job_count,
+                               .input_names.heap = heap,
                                .jobs = DP_NEW_ARRAY(heap, struct dp_options, scenario->job_count)};
     for (size_t i = 0; i < scenario->job_count; i++) {
         const char *suffix = i > 0 ? dp_format(heap, "-%zu", i + 1) : "";
@@ -326,7 +365,7 @@ bool dp_trial_make(struct dp_heap *heap, const struct dp_scenario *scenario, str
     return true;
 }
 
-static bool copy_file(const char *source, const char *name, struct dp_error *error)
+bool dp_copy_file(const char *source, const char *name, struct dp_error *error)
 {
     struct stat status;
     const int from = open(source, O_RDONLY | O_CLOEXEC);
@@ -349,7 +388,7 @@ bool dp_trial_stage(const struct dp_trial *trial, struct dp_error *error)
         const struct dp_input *input = &trial->inputs[i];
         if (!dp_make_directories(dp_directory_of(trial->jobs->heap, input->name), error))
             return false;
-        if (input->source ? !copy_file(input->source, input->name, error)
+        if (input->source ? !dp_copy_file(input->source, input->name, error)
                           : !dp_write_file(input->name, input->contents, strlen(input->contents), error))
             return false;
     }

@@ -10,24 +10,6 @@
 /* A range whose last step falls this close to its end includes it. */
 static const double TOLERANCE = 1e-9;
 
-bool dp_split_quoted(struct dp_heap *heap, const char *text, struct dp_words *words, struct dp_error *error)
-{
-    static const char blanks[] = " \t\r\n";
-    while (*(text += strspn(text, blanks))) {
-        struct dp_text word = {.heap = heap};
-        for (; *text && !strchr(blanks, *text); text++) {
-            const bool is_quote = *text == '"' || *text == '\'';
-            const char *end = is_quote ? strchr(text + 1, *text) : text;
-            if (!end)
-                return DP_FAIL(error, "the quote in %.80s is not closed", text);
-            dp_text_append(&word, text + is_quote, is_quote ? (size_t)(end - text - 1) : 1);
-            text = end;
-        }
-        dp_words_add(heap, words, word.bytes, word.length);
-    }
-    return true;
-}
-
 static bool parse_bytes(const char *text, double *value, struct dp_error *error)
 {
     int64_t bytes;
@@ -79,7 +61,7 @@ static bool add_range(struct dp_heap *heap, const char *range, size_t most, stru
     for (size_t i = 0; (double)i <= steps + TOLERANCE; i++) {
         const double value = multiplies ? first * pow(step, (double)i) : first + step * (double)i;
         const char *word =
-            dp_format(heap, "%.12g%s", fabs(value) < fabs(step) * TOLERANCE && !multiplies ? 0 : value, unit);
+            dp_format(heap, "%.15g%s", fabs(value) < fabs(step) * TOLERANCE && !multiplies ? 0 : value, unit);
         dp_words_add(heap, values, word, strlen(word));
     }
     return true;
@@ -126,4 +108,9 @@ const char *dp_sweep_spelling(struct dp_heap *heap, const char *value)
     const bool ends_like_a_list = *value && strchr(",;", value[strlen(value) - 1]);
     dp_text_print(&spelling, "\"%s", ends_like_a_list ? "," : "");
     return spelling.bytes;
+}
+
+char *dp_setting_name(struct dp_heap *heap, const char *setting)
+{
+    return dp_format(heap, "%.*s", (int)strcspn(setting, "="), setting);
 }

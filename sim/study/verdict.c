@@ -1,5 +1,8 @@
 #include "study/verdict.h"
 
+#include "study/detail.h"
+#include "study/doubt.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -39,6 +42,31 @@ static bool beats(const struct dp_sample *point, const struct dp_sample *other, 
            (point->count == seeds && point->estimate.mean < other->estimate.mean);
 }
 
+static bool any_row_has(const struct dp_results *results, const char *column, const char *value)
+{
+    for (size_t row = 0; row < results->row_count; row++)
+        if (strcmp(dp_text_of(json_object_get(results->rows[row], column)), value) == 0)
+            return true;
+    return false;
+}
+
+static const char *tell_method(const struct dp_verdict *verdict)
+{
+    static const char *const modes[] = {"declared", "measured", "replayed"};
+    if (!any_row_has(verdict->results, "realm", "sg"))
+        return any_row_has(verdict->results, "realm", "rl") ? "run live" : "";
+    struct dp_text method = {.heap = verdict->heap};
+    dp_text_print(&method, "simulated");
+    const char *link = ", with computation";
+    for (size_t i = 0; i < DP_COUNT_OF(modes); i++) {
+        if (any_row_has(verdict->results, "compute_mode", modes[i])) {
+            dp_text_print(&method, "%s %s", link, modes[i]);
+            link = " or";
+        }
+    }
+    return method.bytes;
+}
+
 static bool is_rival(const struct dp_verdict *verdict, size_t point)
 {
     if (point == verdict->best || verdict->points[point].count < verdict->seeds)
@@ -50,8 +78,16 @@ static bool is_rival(const struct dp_verdict *verdict, size_t point)
 
 static const char *tell_confidence(const struct dp_verdict *verdict)
 {
-    struct dp_text rivals = {.heap = verdict->heap};
     size_t count = 0;
+    for (size_t i = 0; i < verdict->scenario->point_count; i++)
+        count += verdict->points[i].count == verdict->seeds;
+    if (verdict->seeds == 1 && count > 1 &&
+        (any_row_has(verdict->results, "realm", "rl") ||
+         any_row_has(verdict->results, "compute_mode", "measured")))
+        return "Times were measured and vary from run to run, so with one seed its lead may be noise. "
+               "--set seeds=5 would tell.";
+    struct dp_text rivals = {.heap = verdict->heap};
+    count = 0;
     for (size_t i = 0; i < verdict->scenario->point_count; i++)
         if (is_rival(verdict, i) && count++ < RIVALS_NAMED)
             dp_text_print(&rivals, "%s%s", rivals.length ? ", " : "",
@@ -68,6 +104,8 @@ static const char *tell_confidence(const struct dp_verdict *verdict)
 static const char *tell_answer(const struct dp_verdict *verdict)
 {
     const struct dp_scenario *scenario = verdict->scenario;
+    if (verdict->doubt)
+        return scenario->point_count > 1 ? "No point can be called the best." : "This is not what was asked.";
     if (!verdict->has_best)
         return dp_format(verdict->heap, "No point completed all its runs with a value for %s.",
                          scenario->minimized);
@@ -76,6 +114,29 @@ static const char *tell_answer(const struct dp_verdict *verdict)
     return dp_format(verdict->heap, "The %s is %s, with %s %s.",
                      scenario->point_count > 1 ? "best" : "only point",
                      dp_scenario_point_name(scenario, verdict->best), scenario->minimized, mean.text);
+}
+
+static const char *doubt_tie(const struct dp_verdict *verdict)
+{
+    const struct dp_scenario *scenario = verdict->scenario;
+    const double mean = verdict->points[0].estimate.mean;
+    for (size_t i = 0; i < scenario->point_count; i++)
+        if (verdict->points[i].count < verdict->seeds || verdict->points[i].estimate.mean != mean)
+            return NULL;
+    return dp_format(verdict->heap, "the sweeps make no difference: every point has %s %s",
+                     scenario->minimized, dp_column_label(scenario->minimized, mean).text);
+}
+
+static void weigh_doubts(struct dp_verdict *verdict)
+{
+    const struct dp_results *results = verdict->results;
+    verdict->doubt = results->doubt ? results->doubt : dp_doubt_runs(results, verdict->best);
+    verdict->has_failed = verdict->doubt != NULL;
+    if (!verdict->doubt && verdict->scenario->point_count > 1)
+        verdict->doubt = dp_doubt_live_costs(results);
+    if (!verdict->doubt && verdict->scenario->point_count > 1)
+        verdict->doubt = doubt_tie(verdict);
+    verdict->has_best = !verdict->doubt;
 }
 
 struct dp_verdict dp_verdict_of(const struct dp_results *results)
@@ -92,7 +153,10 @@ struct dp_verdict dp_verdict_of(const struct dp_results *results)
         if (beats(&verdict.points[i], &verdict.points[verdict.best], verdict.seeds))
             verdict.best = i;
     }
-    verdict.has_best = verdict.points[verdict.best].count == verdict.seeds;
+    verdict.has_failed = verdict.points[verdict.best].count < verdict.seeds;
+    if (!verdict.has_failed)
+        weigh_doubts(&verdict);
+    verdict.method = tell_method(&verdict);
     verdict.answer = tell_answer(&verdict);
     if (verdict.has_best && scenario->point_count > 1)
         verdict.confidence = tell_confidence(&verdict);

@@ -13,6 +13,6 @@ struct dp_whatif {
     struct dp_words overrides; /* what --set did to the scenario, for the command that repeats a run */
 };
 
-/* Runs what the directory does not hold yet, writes the results, and prints the summary. Returns 0, 1 if no
- * point completed, or DP_EXIT_USAGE. */
+/* Runs what the directory does not hold yet, writes the results, and prints the summary. Returns 0, 1 if
+ * there is no answer, or DP_EXIT_USAGE. */
 int dp_whatif_run(const struct dp_whatif *whatif);

@@ -9,6 +9,8 @@ static inline bool dp_continues_a_character(char byte)
     return (byte & 0xc0) == 0x80;
 }
 
+bool dp_markup_can_hold(const char *text);
+
 /* Appends text that stays text, within an element or between double quotes. A program may print anything, so
  * what XML cannot hold becomes '?'. */
 void dp_markup_text(struct dp_text *markup, const char *text);

@@ -60,7 +60,7 @@ grow 100000 2 large.xml
 
 cat >small.xml <<END
 <scenario>
-  <job program="programs/survivor" args="\${checkpoint} 40 5 1 1" n="4" restarts="1"
+  <job program="\${shipped}/scenarios/programs/survivor" args="\${checkpoint} 40 5 1 1" n="4" restarts="1"
        platform="$SOURCE/tests/fixtures/four-hosts.xml"/>
   <fault kind="kill" rank="1" at="22"/>
   <repeat seeds="1000"/>

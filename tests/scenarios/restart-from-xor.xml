@@ -1,8 +1,8 @@
 <?xml version="1.0"?>
 <!-- A host's scratch is lost, and the other three rebuild it. -->
 <scenario name="restart from xor" version="1">
-  <job program="programs/survivor" args="${checkpoint} 20 5 0.001 16" n="4" nodes="4"
-       platform="../platforms/fat-tree.xml" restarts="1" timeout="5min"/>
+  <job program="${shipped}/scenarios/programs/survivor" args="${checkpoint} 20 5 0.001 16" n="4" nodes="4"
+       platform="${shipped}/platforms/fat-tree.xml" restarts="1" timeout="5min"/>
   <checkpoint mode="sync" redundancy="xor"/>
   <fault kind="crash" host="node-1" during="checkpoint" version="15"/>
   <expect restored-version="10" restored-level="xor"/>

@@ -5,7 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ADVISE "doppel advise " SIMULATED " --nodes 8 "
+#define ADVISE                                             \
+    "doppel advise --platform \"$PLATFORMS/fat-tree.xml\"" \
+    " --nodes 8 "
 
 /* Work so short that no checkpoint pays, which measures the costs and sweeps nothing. */
 #define MEASURE ADVISE "--mtbf 100y --work 1min "
@@ -96,6 +98,27 @@ static void a_small_run_gives_the_size_and_the_step(void **state)
     assert_near(number_after(advice.out, "a rank,"), 1e3 * work / 10, 1);
     assert_contains(run(MEASURE "--from r.json --checkpoint-size 1GB --step 2").out,
                     "1 GB a rank, 2 s an iteration");
+
+    /* A run that took over at version 10 did only the steps after it. */
+    assert_status(run("rm -rf scratch; doppel run -n 2 \"$SHIPPED/survivor\" veloc.cfg 10 5 0 1 && "
+                      "doppel run -n 2 %s %s --report r.json \"$SHIPPED/survivor\" veloc.cfg 15 5 0.02 1",
+                      realm(state), is_simulated(state) ? "--resume" : ""),
+                  0);
+    assert_near(
+        number_after(run(MEASURE "--from r.json").out, "a rank,"),
+        1e3 * (json_number_at("r.json", "time.compute") + json_number_at("r.json", "time.communication")) / 5,
+        1);
+}
+
+static void a_step_needs_the_computation(void **state)
+{
+    (void)state;
+    write_file("veloc.cfg", "mode = sync\nscratch = scratch\n");
+    const char *small = "--report r.json \"$SHIPPED/survivor\" veloc.cfg 10 5 0 1";
+    assert_refused(run("doppel run -n 2 " SIMULATED " %s >log 2>&1; " MEASURE "--from r.json", small),
+                   "left out the program's computation");
+    assert_status(
+        run("doppel run -n 2 " SIMULATED " --compute measured %s && " MEASURE "--from r.json", small), 0);
 }
 
 static void a_hopeless_job_is_told_so(void **state)
@@ -132,6 +155,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(the_sweep_agrees_with_the_closed_form),
         TEST(rare_failures_are_boosted_and_scaled_back),
+        TEST(a_step_needs_the_computation),
         TEST(costs_come_from_the_storage_and_the_settings),
         TEST_IN_BOTH_REALMS(a_small_run_gives_the_size_and_the_step),
         TEST(a_hopeless_job_is_told_so),

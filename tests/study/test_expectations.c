@@ -1,8 +1,9 @@
 /* doppel test. */
 #include "support/harness.h"
 
-#define JOB                                                                                     \
-    "<job program='programs/survivor' n='4' platform='../platforms/fat-tree.xml' restarts='1' " \
+#define JOB                                                        \
+    "<job program='${shipped}/scenarios/programs/survivor' n='4' " \
+    "platform='${shipped}/platforms/fat-tree.xml' restarts='1' "   \
     "args='${checkpoint} 40 5 0.001 64'/><fault kind='kill' rank='1' during='checkpoint' version='20'/>\n"
 
 static struct result test(void **state, const char *elements)

@@ -115,6 +115,20 @@ static void traces_only_the_saved_failure(void **state)
     assert_string_equal(run("ls t").out, "t-0.json\n");
 }
 
+static void a_saved_failure_moves_with_its_project(void **state)
+{
+    (void)state;
+    assert_status(
+        run("mkdir -p 'a b/tests' 'a b/data' && cd 'a b' && cp \"$FIXTURES/four-hosts.xml\"" PLANTED ". && "
+            "echo 'scratch = scratch' >data/veloc.cfg && VELOC_MODE=sync VELOC_PERSISTENT=$PWD/real "
+            "doppel explore --save tests/bug.xml -n 4 --restarts 1 --platform \"$PWD/four-hosts.xml\" "
+            "-x \"OUT=$PWD/out\" \"$PWD/planted\" unprotected buggy \"$PWD/data/veloc.cfg\""),
+        1);
+    assert_string_equal(run("mv 'a b' 'c d' && grep '[\"= ]/[a-z]' 'c d/tests/bug.xml'").out, "");
+    assert_contains(run("doppel test 'c d/tests'").out, "where the run without faults has");
+    assert_refused(run("doppel explore " JOB PLANTED "caf\351"), "is not UTF-8 text");
+}
+
 /* Only its paths were changed: they name files that the test provides. */
 static void a_failure_saved_in_format_1_still_fails(void **state)
 {
@@ -200,6 +214,7 @@ int main(void)
         TEST(a_slow_run_is_not_an_endless_one),
         TEST(the_jobs_own_events_are_allowed_for),
         TEST(traces_only_the_saved_failure),
+        TEST(a_saved_failure_moves_with_its_project),
         TEST(a_failure_saved_in_format_1_still_fails),
         TEST(injects_no_more_faults_than_restarts),
         TEST(finds_the_same_with_any_workers_and_prints_a_command_that_repeats_it),

@@ -1,7 +1,7 @@
 /* The scenario format: its schema, its ranges, and the forms in which people save it. */
 #include "support/harness.h"
 
-#define HALO "program='programs/halo' n='2' platform='../platforms/fat-tree.xml'"
+#define HALO "program='${shipped}/scenarios/programs/halo' n='2' platform='${shipped}/platforms/fat-tree.xml'"
 
 static struct result whatif(const char *elements)
 {
@@ -41,7 +41,7 @@ static void a_platform_quantity_is_swept(void **state)
 {
     (void)state;
     const struct result result = whatif("<sweep name='rate' values='1Gbps..100Gbps:x10'/><job " HALO
-                                        " args='2 100000' link-bandwidth='${rate}'/>");
+                                        " args='2 100000' compute='declared' link-bandwidth='${rate}'/>");
     assert_status(result, 0);
     assert_contains(result.out, "The best is rate=100Gbps,");
 }

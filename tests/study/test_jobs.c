@@ -31,7 +31,8 @@ static double cell(const char *name)
 /* It takes a second a step. */
 static const char *sleeper(int steps, const char *attributes)
 {
-    return text("<job program='programs/survivor' platform='p.xml' args='${checkpoint} %d 1000 1 1' %s/>",
+    return text("<job program='${shipped}/scenarios/programs/survivor' platform='p.xml' args='${checkpoint} "
+                "%d 1000 1 1' compute='declared' %s/>",
                 steps, attributes);
 }
 
@@ -54,7 +55,8 @@ static void a_job_waits_for_its_time_and_for_slots(void **state)
 static void jobs_contend_for_links(void **state)
 {
     (void)state;
-    const char *job = "<job program='programs/halo' platform='p.xml' args='4 1000000' n='2' nodes='2'/>";
+    const char *job = "<job program='${shipped}/scenarios/programs/halo' platform='p.xml' args='4 1000000' "
+                      "n='2' nodes='2' compute='declared'/>";
     study(job, "");
     const double alone = cell("makespan");
     study(text("%s%s", job, job), "");
@@ -64,9 +66,9 @@ static void jobs_contend_for_links(void **state)
 
 static void a_crash_strikes_every_job_on_the_host_and_a_kill_only_its_own(void **state)
 {
-    const char *job =
-        "<job program='programs/survivor' platform='p.xml' args='${checkpoint} 40 5 0.02 64' n='4' "
-        "nodes='2' restarts='2' oversubscribe='true'";
+    const char *job = "<job program='${shipped}/scenarios/programs/survivor' platform='p.xml' "
+                      "args='${checkpoint} 40 5 0.02 64' n='4' "
+                      "nodes='2' restarts='2' oversubscribe='true' compute='declared'";
     const char *live = is_simulated(state) ? "" : "--live";
     study(text("%s name='a'/>%s name='b'/><fault job='b' kind='kill' rank='1' during='checkpoint' "
                "version='10'/>",

@@ -20,7 +20,7 @@ static void write_study(const char *sweeps, const char *more)
                text("<scenario name=\"" HOSTILE_IN_XML "\">%s<repeat seeds='3'/>"
                     "<job program='%s/survivor' args='${checkpoint} 100 ${every} 10 1' n='2' nodes='2' "
                     "platform='%s/fat-tree.xml' mtbf='400' restarts='1000' checkpoint-time='5' "
-                    "restart-time='2' downtime='3'/>%s</scenario>",
+                    "restart-time='2' downtime='3' compute='declared'/>%s</scenario>",
                     sweeps, variable("SHIPPED"), variable("PLATFORMS"), more));
 }
 
@@ -50,7 +50,8 @@ static void a_browser_shows_every_part_and_names_as_text(void **state)
     if (run("command -v chromium").status != 0)
         skip();
     write_study(
-        "<sweep name='every' values='20 1 4'/><sweep name='&lt;b>' values='&lt;svg/onload=x> &amp;'/>", "");
+        "<sweep name='every' values='20 1 4'/><sweep name='&lt;b>' values='&lt;svg/onload=x> &amp;'/>",
+        "<option name='x' value='B=${&lt;b>}'/>");
     page_of("");
     const char *document = browse("out/report.html");
     assert_contains(document, "<h1>&lt;/title&gt;&lt;script&gt;document.write('pw'+'ned')");
@@ -135,7 +136,7 @@ static void odd_studies_have_sound_pages(void **state)
     assert_contains(read_file("out/report.html"), "Its outcome: failed");
 
     assert_status(run("doppel whatif s.xml --out out --shard 1/2 && test ! -e out/report.html"), 0);
-    page = page_of("--live --set 'args=${checkpoint} 4 2 0 1' --set seeds=1");
+    page = page_of("--live --set 'args=${checkpoint} 4 2 0 1' --set seeds=1 --set r=0");
     assert_contains(page, "run live");
     assert_contains(page, "s.xml --live");
 }

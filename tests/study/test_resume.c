@@ -21,7 +21,7 @@ static void write_study(void)
     write_file("profile", "0 1\n");
     write_file("s.xml", "<scenario><sweep name='every' values='1 5'/><repeat seeds='2'/><input path='data'/>"
                         "<job program='wrapper' args='${checkpoint} 10 ${every} 10 1' n='1' platform='p.xml' "
-                        "mtbf='100' restarts='1000' checkpoint-time='1'/>"
+                        "mtbf='100' restarts='1000' checkpoint-time='1' compute='declared'/>"
                         "<metric name='third' pattern='third (.*)'/></scenario>");
     assert_status(run("chmod +x wrapper && mkdir tmp && echo 1 >data"), 0);
 }
@@ -91,6 +91,99 @@ static void a_changed_library_is_a_changed_program(void **state)
     }
 }
 
+/* It prints the sum of what it finds in a file, a variable and a plugin, none of which the scenario names. */
+static void write_reader(void)
+{
+    write_file(
+        "app.c",
+        "#include <dlfcn.h>\n#include <mpi.h>\n#include <stdio.h>\n#include <stdlib.h>\n"
+        "int main(int argc, char **argv) {\n"
+        "    int deck = 0;\n    MPI_Init(&argc, &argv);\n    FILE *file = fopen(HOME \"/deck\", \"r\");\n"
+        "    if (file && fscanf(file, \"%d\", &deck) != 1) return 1;\n"
+        "    const int *plugin = dlsym(dlopen(HOME \"/plugin.so\", RTLD_NOW), \"m\");\n"
+        "    printf(\"%d\\n\", deck + *plugin + atoi(getenv(\"MORE\") ? getenv(\"MORE\") : \"0\"));\n"
+        "    return MPI_Finalize();\n}\n");
+    write_file("s.xml", "<scenario><job program='app' n='1' platform='${shipped}/platforms/fat-tree.xml'/>"
+                        "<repeat seeds='2'/><metric name='m' pattern='[0-9]+'/></scenario>");
+    assert_status(run("doppelcc -DHOME=\"\\\"$PWD\\\"\" app.c -o app && echo 'int m = 1;' | cc -shared -xc - "
+                      "-o plugin.so"),
+                  0);
+}
+
+static void all_that_a_run_read_counts(void **state)
+{
+    write_reader();
+    const struct {
+        const char *change, *told;
+        int sum;
+    } steps[] = {{"", "", 1},
+                 {"UNREAD=1 SLURM_JOB_ID=7", "2 of 2 runs are already", 1},
+                 {"echo 10 >deck;", "/deck has changed", 11},
+                 {"touch deck;", "2 of 2 runs are already", 11},
+                 {"echo 'int m = 2;' | cc -shared -xc - -o plugin.so;", "/plugin.so has changed", 12},
+                 {"MORE=100", "variable MORE has changed", 112}};
+    const char *options = is_simulated(state) ? "-j 1" : "--live";
+    for (size_t i = 0; i < sizeof steps / sizeof *steps; i++) {
+        assert_contains(run("%s doppel whatif s.xml %s", steps[i].change, options).err, steps[i].told);
+        assert_near(json_number_at("s-results/results.json", "runs.1.result.m"), steps[i].sum, 0);
+    }
+    assert_refused(
+        run("for i in 1 2; do echo $i >deck; doppel whatif s.xml %s --shard $i/2 --out $i; done >log 2>&1; "
+            "doppel merge 1 2 --out all",
+            options),
+        "/deck was not the same for 2/results.json");
+}
+
+static void the_variables_of_a_script_count(void **state)
+{
+    (void)state;
+    write_file("app", "#!/bin/sh\necho ${STEPS:-1}\n");
+    write_file("s.xml", "<scenario><job program='app' n='1'/><metric name='m' pattern='[0-9]+'/></scenario>");
+    assert_status(run("chmod +x app && doppel whatif s.xml && STEPS=5 doppel whatif s.xml"), 0);
+    assert_near(json_number_at("s-results/results.json", "runs.0.result.m"), 5, 0);
+}
+
+static void an_input_that_changes_under_a_study_stops_it(void **state)
+{
+    (void)state;
+    write_file("s.xml", "<scenario><job program='sh' n='1' args=\"-c 'echo >>&quot;$0&quot;' ${here}/deck\"/>"
+                        "<input path='deck'/></scenario>");
+    assert_refused(run("touch deck; doppel whatif s.xml"), "/deck changed while the study ran");
+}
+
+static void other_results_are_not_overwritten(void **state)
+{
+    (void)state;
+    write_file("a.xml", "<scenario><job program='true' n='1'/></scenario>");
+    assert_status(run("doppel whatif a.xml --out out && cp out/results.csv . && cp a.xml b.xml && "
+                      "doppel whatif b.xml --out out && cmp results.csv out/earlier-1/results.csv"),
+                  0);
+    assert_refused(run("doppel whatif a.xml --out ."), "./results.csv is not a study's");
+}
+
+static struct result array_task(int task, int first, int last, int count)
+{
+    return run(
+        "SLURM_ARRAY_TASK_ID=%d SLURM_ARRAY_TASK_MIN=%d SLURM_ARRAY_TASK_MAX=%d SLURM_ARRAY_TASK_COUNT=%d "
+        "SLURM_ARRAY_TASK_STEP=1 doppel whatif s.xml --shard slurm",
+        task, first, last, count);
+}
+
+static void resubmitted_tasks_keep_their_shards(void **state)
+{
+    (void)state;
+    write_file("s.xml", "<scenario><job program='true' n='1'/><repeat seeds='4'/></scenario>");
+    assert_refused(array_task(3, 3, 3, 1), "task 3 is alone in its job array");
+    assert_contains(array_task(0, 0, 3, 4).out, "Shard 1/4");
+    assert_contains(array_task(2, 2, 2, 1).out, "Shard 3/4");
+    assert_contains(array_task(1, 1, 3, 2).out, "Shard 2/4");
+    assert_contains(array_task(3, 1, 3, 2).out, "Shard 4/4");
+    assert_status(run("doppel merge s-results/* --out all && cp \"$FIXTURES/slurm-array-1.json\" "
+                      "s-results/.slurm-array"),
+                  0);
+    assert_contains(array_task(14, 14, 14, 1).out, "Shard 3/4");
+}
+
 static void merged_shards_equal_the_whole(void **state)
 {
     (void)state;
@@ -125,7 +218,7 @@ static void stored_formats_stay_readable(void **state)
     write_study();
     assert_int_equal(runs_of("--set every=1 --set seeds=1"), 1);
     assert_status(
-        run("key=$(sed -n 2p s-results/runs.jsonl | cut -d'\"' -f4); sed -i s/0*abc/$key/ old/runs.jsonl"),
+        run("key=$(sed -n 3p s-results/runs.jsonl | cut -d'\"' -f4); sed -i s/0*abc/$key/ old/runs.jsonl"),
         0);
     assert_int_equal(runs_of("--set every=1 --set seeds=1 --out old"), 0);
     assert_near(json_number_at("old/results.json", "runs.0.result.makespan"), 2.5, 0);
@@ -168,6 +261,11 @@ int main(void)
         TEST(a_killed_study_resumes),
         TEST(only_what_changed_runs_again),
         TEST(a_changed_library_is_a_changed_program),
+        TEST_IN_BOTH_REALMS(all_that_a_run_read_counts),
+        TEST(the_variables_of_a_script_count),
+        TEST(an_input_that_changes_under_a_study_stops_it),
+        TEST(other_results_are_not_overwritten),
+        TEST(resubmitted_tasks_keep_their_shards),
         TEST(merged_shards_equal_the_whole),
         TEST(stored_formats_stay_readable),
         TEST(a_terminal_shows_progress),

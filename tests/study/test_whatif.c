@@ -2,8 +2,9 @@
 
 #include <math.h>
 
-/* The program and the platform are found among the shipped ones. */
-#define SURVIVOR "program='programs/survivor' n='4' platform='../platforms/fat-tree.xml'"
+#define SURVIVOR                                                                                           \
+    "program='${shipped}/scenarios/programs/survivor' n='4' platform='${shipped}/platforms/fat-tree.xml' " \
+    "compute='declared'"
 
 static struct result whatif(const char *elements, const char *options)
 {
@@ -61,7 +62,7 @@ static void sweeps_multiply_and_ties_are_admitted(void **state)
     (void)state;
     const struct result result =
         whatif("<sweep name='steps' values='9'/><sweep name='tag' values='=a b,c'/>"
-               "<job " SURVIVOR " args='${checkpoint} ${steps} 5 1 1'/><repeat seeds='2'/>",
+               "<job " SURVIVOR " args='${checkpoint} ${steps} 5 1 1' x='TAG=${tag}'/><repeat seeds='2'/>",
                "--set 'steps=3 2' --set n=2");
     assert_contains(result.out, "The best is steps=2 tag==a,");
     assert_contains(result.out, "cannot tell it apart from steps=2 tag=b,c.");
@@ -115,7 +116,7 @@ static void bad_scenarios_are_refused(void **state)
         {"<job " SURVIVOR ">4</job>", "values go in attributes"},
         {"<repeat seeds='1'/><repeat seeds='2'/>", "only one <repeat>"},
         {"<job " SURVIVOR "/><fault job='b' kind='kill'/>", "no job is called 'b'"},
-        {"<job " SURVIVOR "/><job program='programs/halo' platform='broken.xml'/>",
+        {"<job " SURVIVOR "/><job program='${shipped}/scenarios/programs/halo' platform='broken.xml'/>",
          "share the first one's platform"},
         {"<job " SURVIVOR " mtfb='1d'/>", "s.xml:2: unknown option 'mtfb' (did you mean 'mtbf'?)"},
         {"<job " SURVIVOR " args='${evry}'/><sweep name='every' values='1'/>", "did you mean 'every'"},
@@ -129,7 +130,7 @@ static void bad_scenarios_are_refused(void **state)
         {"<job " SURVIVOR "/><input path='s.xml' as='../x'/>", "not inside"},
         {"<job " SURVIVOR "/><fault kind='kill' rank='9' at='1 s'/>", "ranks go from 0 to 3"},
         {"<job program='./missing'/>", "cannot run"},
-        {"<job program='programs/halo' platform='broken.xml'/>", "broken.xml"},
+        {"<job program='${shipped}/scenarios/programs/halo' platform='broken.xml'/>", "broken.xml"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         assert_refused(whatif(cases[i][0], ""), cases[i][1]);

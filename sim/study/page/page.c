@@ -70,19 +70,16 @@ static void write_answer(struct dp_text *page, const struct dp_verdict *verdict)
 {
     const struct dp_results *results = verdict->results;
     size_t failed = 0;
-    const char *realm = "";
-    for (size_t row = 0; row < results->row_count; row++) {
+    for (size_t row = 0; row < results->row_count; row++)
         failed += !dp_results_completed(results, row);
-        realm = *realm ? realm : dp_text_of(json_object_get(results->rows[row], "realm"));
-    }
     const size_t points = verdict->scenario->point_count;
-    dp_text_print(page, "<p class=\"note\">A Doppel study of %zu point%s with %zu seed%s%s</p>\n", points,
-                  plural(points), verdict->seeds, plural(verdict->seeds),
-                  !*realm                    ? ""
-                  : strcmp(realm, "sg") == 0 ? ", simulated"
-                                             : ", run live");
+    dp_text_print(page, "<p class=\"note\">A Doppel study of %zu point%s with %zu seed%s%s%s</p>\n", points,
+                  plural(points), verdict->seeds, plural(verdict->seeds), *verdict->method ? ", " : "",
+                  verdict->method);
     dp_text_print(page, "<section id=\"answer\"%s>", verdict->has_best ? "" : " class=\"none\"");
     dp_markup_between(page, "<p>", verdict->answer, "</p>\n");
+    if (verdict->doubt)
+        dp_markup_between(page, "<p>That is because ", verdict->doubt, ".</p>\n");
     if (verdict->confidence)
         dp_markup_between(page, "<p>", verdict->confidence, "</p>\n");
     const struct dp_prediction daly = dp_predict(verdict, verdict->best);
@@ -144,7 +141,8 @@ static void write_runs(struct dp_text *page, const struct dp_verdict *verdict, s
     const size_t count = verdict->results->row_count;
     const size_t first = dp_window_around(verdict->best * verdict->seeds, count, MOST_RUNS);
     dp_text_print(page, "<section id=\"runs\"><h2>Repeat a run</h2>\n<p class=\"note\">From the directory "
-                        "where the study was started. A simulated run gives the same event_hash again.");
+                        "where the study was started. A simulated run gives the same event_hash again, "
+                        "unless its computation was measured and its command replays no record.");
     if (count > MOST_RUNS)
         dp_text_print(
             page, " These are %d of the runs. For another, put in the values from its row of results.csv.",

@@ -1,0 +1,36 @@
+/* The log in which a run's processes note what they read. libdoppel-reads.so, which a study preloads, writes
+ * it. It never outlives the run. */
+#pragma once
+
+#include "base/hash.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+/* The log's path. All under the same directory is the study's own, and is not noted. */
+#define DP_READS_VARIABLE "DOPPEL_READS"
+
+enum dp_access {
+    DP_ACCESS_READ,
+    DP_ACCESS_UPDATE, /* may be read and written, which is how Fortran opens any file */
+    DP_ACCESS_WRITE,
+    DP_ACCESS_PROBE,
+    DP_ACCESS_LIST,
+    DP_ACCESS_VARIABLE,
+};
+
+/* An absolute path or the name of a variable follows, with its NUL. */
+struct dp_access_note {
+    uint64_t access;
+    uint64_t stamp; /* of the file just before */
+};
+
+/* Changes with the file. Zero if there is none. */
+static inline uint64_t dp_file_stamp(const char *path)
+{
+    struct stat status;
+    if (fstatat(AT_FDCWD, path, &status, 0) != 0)
+        return 0;
+    const uint64_t time = dp_hash_add((uint64_t)status.st_mtim.tv_sec, (uint64_t)status.st_mtim.tv_nsec);
+    return dp_hash_mix(dp_hash_add(time, (uint64_t)status.st_size)) | 1;
+}
