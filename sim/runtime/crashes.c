@@ -61,7 +61,7 @@ static int logged_host(const struct dp_machine *machine, const struct dp_map *ho
     return (int)host;
 }
 
-static bool find_logged_hosts(struct dp_crashes *crashes, struct dp_error *warning, struct dp_error *error)
+static bool find_logged_hosts(struct dp_crashes *crashes, struct dp_error *error)
 {
     const struct dp_failure_log *log = &crashes->options->failure_log;
     const struct dp_machine *machine = crashes->machine;
@@ -75,19 +75,18 @@ static bool find_logged_hosts(struct dp_crashes *crashes, struct dp_error *warni
             stranger = &log->failures[i];
     }
     dp_map_clear(&hosts);
-    if (stranger)
-        dp_error_set(
-            error,
-            "%s:%d: there is no host '%s', as they go from %s to %s; %zu of the %zu failures strike no host",
-            log->path, stranger->line, stranger->host, machine->hosts[0].name,
-            machine->hosts[machine->host_count - 1].name, unknown, log->count);
-    (void)warning;
-    return !stranger;
+    return !stranger ||
+           DP_FAIL(
+               error,
+               "%s:%d: there is no host '%s', as they go from %s to %s; mend or remove the %zu of the %zu "
+               "failures that strike no host",
+               log->path, stranger->line, stranger->host, machine->hosts[0].name,
+               machine->hosts[machine->host_count - 1].name, unknown, log->count);
 }
 
 bool dp_crashes_init(struct dp_crashes *crashes, const struct dp_machine *machine,
                      const struct dp_options *options, const struct dp_placement *placement,
-                     struct dp_error *warning, struct dp_error *error)
+                     struct dp_error *error)
 {
     *crashes = (struct dp_crashes){
         .options = options,
@@ -100,7 +99,7 @@ bool dp_crashes_init(struct dp_crashes *crashes, const struct dp_machine *machin
     };
     start_source(crashes, &crashes->sources[0], "node");
     start_source(crashes, &crashes->sources[1], "rack");
-    return options->failure_log.count == 0 || find_logged_hosts(crashes, warning, error);
+    return options->failure_log.count == 0 || find_logged_hosts(crashes, error);
 }
 
 void dp_crashes_pause(struct dp_crashes *crashes, double now)
@@ -147,7 +146,7 @@ static size_t take_logged(struct dp_crashes *crashes)
     size_t count = 0;
     for (const double time = next_logged_time(crashes); next_logged_time(crashes) == time && count < room;) {
         const int host = crashes->logged_hosts[crashes->next_logged++];
-        if (host >= 0 && (count == 0 || crashes->victims[count - 1] != host))
+        if (count == 0 || crashes->victims[count - 1] != host)
             crashes->victims[count++] = host;
     }
     return count;

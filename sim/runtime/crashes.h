@@ -20,15 +20,15 @@ struct dp_crashes {
     const struct dp_placement *placement;
     struct dp_crash_source sources[2];
     double paused_at;  /* DP_FOREVER while the job runs */
-    int *logged_hosts; /* for each failure of the log, or -1 */
+    int *logged_hosts; /* for each failure of the log */
     size_t next_logged;
     int *victims;
 };
 
-/* Refuses a log none of whose hosts exist. `warning` is left empty unless some do not. */
+/* Refuses a log that names a host which the machine lacks. */
 bool dp_crashes_init(struct dp_crashes *crashes, const struct dp_machine *machine,
                      const struct dp_options *options, const struct dp_placement *placement,
-                     struct dp_error *warning, struct dp_error *error);
+                     struct dp_error *error);
 
 void dp_crashes_pause(struct dp_crashes *crashes, double now);
 void dp_crashes_resume(struct dp_crashes *crashes, double now);

@@ -58,14 +58,11 @@ static bool take_slots(struct dp_run *run, struct dp_error *error)
 {
     const struct dp_options *options = run->options;
     const struct dp_placement *placement = &run->placement;
-    struct dp_error warning = {0};
     if (options->input_rank >= placement->rank_count)
         return DP_FAIL(error, "--stdin: the job's ranks go from 0 to %d", placement->rank_count - 1);
     if (!dp_fault_schedule_init(&run->schedule, run->machine, options, placement, error) ||
-        !dp_crashes_init(&run->crashes, run->machine, options, placement, &warning, error))
+        !dp_crashes_init(&run->crashes, run->machine, options, placement, error))
         return false;
-    if (warning.text[0])
-        dp_run_say(run, "warning: %s", warning.text);
     run->schedule.origin = run->origin;
     dp_placement_book(placement, run->supervisor->busy_slots, 1);
     run->holds_slots = true;
