@@ -1,10 +1,13 @@
 #include "checkpoint/audit.h"
 
+#include "base/files.h"
 #include "checkpoint/foreign.h"
 #include "checkpoint/parity.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 struct auditor {
     struct dp_heap *heap;
@@ -25,11 +28,13 @@ struct inspection {
     const struct dp_attempt *attempt;
     struct dp_audit_entry *entry;
     struct holdings *ranks;
+    size_t last_depot; /* that had a part: the next rank's is likely there, or in the next */
 };
 
 static bool is_intact(struct inspection *inspection, enum dp_finding finding, const struct dp_error *error)
 {
-    if (finding == DP_DAMAGED)
+    inspection->entry->is_unreadable |= finding == DP_UNREADABLE;
+    if (finding == DP_DAMAGED || finding == DP_UNREADABLE)
         dp_words_add(inspection->auditor->heap, &inspection->entry->damage, error->text, strlen(error->text));
     return finding == DP_FOUND;
 }
@@ -40,15 +45,17 @@ static bool has_copy(struct inspection *inspection, const struct dp_depot *depot
     struct dp_location data;
     struct dp_error error;
     enum dp_finding finding = DP_MISSING;
+    struct dp_foreign_check check = {.has_checksum = true};
     if (part->attempt != DP_FOREIGN) {
         finding = dp_part_find(depot, tier, part, &data, &error);
-        if (finding == DP_FOUND && !dp_part_check(depot, part, (struct dp_pass){.from = &data}, &error))
-            finding = DP_DAMAGED;
+        if (finding == DP_FOUND)
+            finding = dp_part_check(depot, part, (struct dp_pass){.from = &data}, &error);
     } else if (dp_catalog_is_foreign_in(inspection->catalog, inspection->attempt, tier)) {
-        finding = dp_foreign_verify(depot, tier, part, false, &data, &error);
+        finding = dp_foreign_verify(depot, tier, part, &check, &data, &error);
     }
     if (finding == DP_MISSING && tier == DP_TIER_SHARED && inspection->attempt->is_aggregated)
-        finding = dp_aggregate_verify(depot, part, false, NULL, &error);
+        finding = dp_aggregate_verify(depot, part, &check, NULL, &error);
+    inspection->entry->lacks_checksum |= finding == DP_FOUND && !check.has_checksum;
     return is_intact(inspection, finding, &error);
 }
 
@@ -62,8 +69,12 @@ static void inspect_rank(struct inspection *inspection, int rank)
                                 .version = entry->version,
                                 .ranks = entry->ranks,
                                 .attempt = inspection->attempt->id};
-    for (const struct dp_depot *depot = auditor->depots; depot < auditor->depots + auditor->depot_count;
-         depot++) {
+    const size_t start = inspection->last_depot;
+    for (size_t i = 0; i < auditor->depot_count && inspection->attempt->has_files[DP_TIER_LOCAL]; i++) {
+        if (own->has_copy[DP_TIER_LOCAL] && (own->roster || inspection->attempt->parities == 0))
+            break;
+        inspection->last_depot = (start + i) % auditor->depot_count;
+        const struct dp_depot *depot = &auditor->depots[inspection->last_depot];
         struct dp_roster roster;
         struct dp_error error;
         if (!own->has_copy[DP_TIER_LOCAL])
@@ -150,7 +161,8 @@ static int count_foreign_ranks(const struct dp_catalog *catalog)
 }
 
 static void audit_attempt(struct dp_audit *audit, const struct auditor *auditor, const char *name,
-                          const struct dp_catalog *catalog, const struct dp_attempt *attempt)
+                          const struct dp_catalog *catalog, const struct dp_attempt *attempt,
+                          int foreign_ranks)
 {
     enum { MOST_RANKS = 1 << 20 }; /* a larger number in a file's name is an id or an accident */
     struct dp_audit_entry entry = {.name = name,
@@ -161,7 +173,7 @@ static void audit_attempt(struct dp_audit *audit, const struct auditor *auditor,
     struct dp_error told_later;
     if (entry.is_foreign &&
         !(attempt->is_aggregated && dp_aggregate_ranks(auditor->depots, &part, &entry.ranks, &told_later)))
-        entry.ranks = count_foreign_ranks(catalog);
+        entry.ranks = foreign_ranks;
     if (entry.ranks > MOST_RANKS)
         entry.ranks = 1;
     if (entry.ranks == 1)
@@ -175,15 +187,15 @@ static bool audit_name(struct dp_audit *audit, const struct auditor *auditor, co
                        struct dp_error *error)
 {
     struct dp_catalog catalog = {0};
-    const struct dp_scope all = {0};
     for (size_t i = 0; i < auditor->depot_count; i++)
-        if (!dp_catalog_scan(&catalog, &auditor->depots[i], DP_TIER_LOCAL, name, all, error))
+        if (!dp_catalog_scan(&catalog, &auditor->depots[i], DP_TIER_LOCAL, name, error))
             return false;
     if (auditor->depots->directories[DP_TIER_SHARED] &&
-        !dp_catalog_scan(&catalog, auditor->depots, DP_TIER_SHARED, name, all, error))
+        !dp_catalog_scan(&catalog, auditor->depots, DP_TIER_SHARED, name, error))
         return false;
+    const int foreign_ranks = count_foreign_ranks(&catalog);
     for (size_t i = catalog.count; i > 0; i--)
-        audit_attempt(audit, auditor, name, &catalog, &catalog.attempts[i - 1]);
+        audit_attempt(audit, auditor, name, &catalog, &catalog.attempts[i - 1], foreign_ranks);
     return true;
 }
 
@@ -203,21 +215,24 @@ static bool add_names(const struct dp_depot *depot, enum dp_tier tier, struct dp
     return true;
 }
 
-static bool add_node_directories(struct auditor *auditor, struct dp_error *error)
+static bool add_depots(struct auditor *auditor, struct dp_depot depot, struct dp_error *error)
 {
-    static const char prefix[] = "node-";
-    struct dp_depot depot = auditor->depots[0];
-    const char *scratch = depot.directories[DP_TIER_LOCAL];
-    struct dp_words nodes;
-    if (!dp_depot_list(&depot, DP_TIER_LOCAL, prefix, &nodes, error))
+    struct dp_words directories = {0};
+    if (!dp_depot_list_scratch_directories(&depot, &directories, error))
         return false;
-    for (size_t i = 0; i < nodes.count; i++) {
-        const char *number = nodes.items[i] + strlen(prefix);
-        depot.directories[DP_TIER_LOCAL] = dp_format(auditor->heap, "%s/%s", scratch, nodes.items[i]);
-        if (*number && !number[strspn(number, "0123456789")])
-            DP_APPEND(auditor->heap, auditor->depots, auditor->depot_count, depot);
+    for (size_t i = 0; i < directories.count; i++) {
+        depot.directories[DP_TIER_LOCAL] = directories.items[i];
+        DP_APPEND(auditor->heap, auditor->depots, auditor->depot_count, depot);
     }
     return true;
+}
+
+/* A directory that no job has made yet holds nothing. Without its parent, nothing can be said. */
+static bool check_directory(const char *path, bool *exists, struct dp_heap *heap, struct dp_error *error)
+{
+    *exists = access(path, F_OK) == 0 || errno != ENOENT;
+    return *exists || access(dp_directory_of(heap, path), F_OK) == 0 ||
+           DP_FAIL(error, "cannot list %s: " DP_NO_PARENT, path);
 }
 
 static int compare_names(const void *left, const void *right)
@@ -237,11 +252,16 @@ bool dp_audit_run(struct dp_audit *audit, const struct dp_config *config, const 
         return false;
     depot.heap = heap;
     depot.is_free = true;
+    bool exists;
+    if (!check_directory(config->scratch, &exists, heap, error) ||
+        (config->persistent && !check_directory(config->persistent, &exists, heap, error)))
+        return false;
+    if (!exists)
+        depot.directories[DP_TIER_SHARED] = NULL;
 
     struct auditor auditor = {.heap = heap};
-    DP_APPEND(heap, auditor.depots, auditor.depot_count, depot);
     struct dp_words names = {0};
-    if (!add_node_directories(&auditor, error) || !add_names(&depot, DP_TIER_SHARED, &names, error))
+    if (!add_depots(&auditor, depot, error) || !add_names(&depot, DP_TIER_SHARED, &names, error))
         return false;
     for (size_t i = 0; i < auditor.depot_count; i++)
         if (!add_names(&auditor.depots[i], DP_TIER_LOCAL, &names, error))

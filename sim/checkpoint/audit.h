@@ -9,13 +9,15 @@ struct dp_audit_entry {
     int version, ranks;
     unsigned first_owner; /* 0, unless one process wrote it alone */
     bool is_foreign;
+    bool lacks_checksum; /* only its layout vouches for some part */
+    bool is_unreadable;  /* some file of it, which may be good */
     uint64_t bytes;
     int intact_parts[DP_TIER_COUNT], intact_parities;
     enum dp_level redundancy; /* of those parities */
     bool is_restorable;
     enum dp_level dearest_level; /* that a restart would need */
     int first_lost_rank;         /* if it is not restorable */
-    struct dp_words damage;      /* a line for each file that is there but wrong */
+    struct dp_words damage;      /* a line for each file that is there but wrong or unreadable */
 };
 
 struct dp_audit {

@@ -47,6 +47,18 @@ bool dp_protect(struct dp_process *self, const char *name, int id, void *memory,
     return true;
 }
 
+bool dp_protect_object(struct dp_process *self, const char *name, int id, void *object,
+                       const struct doppel_serializer *serializer)
+{
+    if (!dp_require_open(self))
+        return false;
+    if (!serializer || !serializer->save || !serializer->load)
+        return dp_refuse_call(self, "the serializer of region %d is a null pointer", id);
+    dp_regions_put(dp_checkpointer_regions(self->checkpointer, name), &self->heap,
+                   (struct dp_region){.id = id, .memory = object, .serializer = serializer});
+    return true;
+}
+
 bool dp_unprotect(struct dp_process *self, const char *name, int id)
 {
     return dp_require_open(self) &&

@@ -16,4 +16,6 @@ bool dp_require_version(const struct dp_process *self, const char *name, int ver
 /* `name` is as for dp_checkpointer_regions. */
 bool dp_protect(struct dp_process *self, const char *name, int id, void *memory, size_t count,
                 size_t item_size);
+bool dp_protect_object(struct dp_process *self, const char *name, int id, void *object,
+                       const struct doppel_serializer *serializer);
 bool dp_unprotect(struct dp_process *self, const char *name, int id);

@@ -1,40 +1,53 @@
 #include "checkpoint/catalog.h"
 
+#include "checkpoint/listing.h"
+
 #include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { FINGERPRINT_BITS = 36 };
 
-#define COMPARE(one, other) (((one) > (other)) - ((one) < (other)))
-
 void dp_catalog_clear(struct dp_catalog *catalog)
 {
     dp_free(catalog->attempts);
+    for (int tier = 0; tier < DP_TIER_COUNT; tier++)
+        dp_free(catalog->retention[tier].versions);
     *catalog = (struct dp_catalog){0};
 }
 
-static int compare_to_part(const struct dp_attempt *attempt, const struct dp_rank_part *part)
+/* Where that attempt is, or would go. */
+static size_t position_of(const struct dp_catalog *catalog, int version, uint64_t id)
 {
-    return attempt->version != part->version ? COMPARE(attempt->version, part->version)
-                                             : COMPARE(attempt->id, part->attempt);
+    size_t low = 0, high = catalog->count;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        const struct dp_attempt *attempt = &catalog->attempts[middle];
+        if (attempt->version != version ? attempt->version < version : attempt->id < id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct dp_attempts dp_catalog_attempts_at(const struct dp_catalog *catalog, int version)
+{
+    if (catalog->count == 0)
+        return (struct dp_attempts){0};
+    const size_t first = position_of(catalog, version, 0);
+    size_t end = first;
+    while (end < catalog->count && catalog->attempts[end].version == version)
+        end++;
+    return (struct dp_attempts){catalog->attempts + first, catalog->attempts + end};
 }
 
 struct dp_attempt *dp_catalog_entry(struct dp_catalog *catalog, struct dp_heap *heap,
                                     const struct dp_rank_part *part)
 {
-    size_t low = 0, high = catalog->count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        const int order = compare_to_part(&catalog->attempts[middle], part);
-        if (order == 0)
-            return &catalog->attempts[middle];
-        if (order < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    const size_t low = position_of(catalog, part->version, part->attempt);
+    if (low < catalog->count && catalog->attempts[low].version == part->version &&
+        catalog->attempts[low].id == part->attempt)
+        return &catalog->attempts[low];
     catalog->attempts = dp_grow(heap, catalog->attempts, catalog->count, sizeof *catalog->attempts);
     struct dp_attempt *attempt = &catalog->attempts[low];
     memmove(attempt + 1, attempt, (catalog->count++ - low) * sizeof *attempt);
@@ -46,45 +59,6 @@ struct dp_attempt *dp_catalog_entry(struct dp_catalog *catalog, struct dp_heap *
     return attempt;
 }
 
-struct listing {
-    struct dp_listed_file *files;
-    size_t count;
-};
-
-static bool list_files(struct listing *listing, const struct dp_depot *depot, enum dp_tier tier,
-                       const char *start, const char *name, struct dp_scope scope, struct dp_error *error)
-{
-    char prefix[2 * DP_NAME_SIZE];
-    const int length = snprintf(prefix, sizeof prefix, "%s%s-", start, name);
-    if (scope.is_one_owner)
-        snprintf(prefix + length, sizeof prefix - (size_t)length, "%u-", scope.owner);
-    struct dp_words names;
-    if (!dp_depot_list(depot, tier, prefix, &names, error))
-        return false;
-    for (size_t i = 0; i < names.count; i++) {
-        char found[DP_NAME_SIZE];
-        struct dp_listed_file file;
-        if (dp_parse_file_name(names.items[i], found, &file) && strcmp(found, name) == 0 &&
-            (file.part.attempt != DP_FOREIGN) == (*start != '\0'))
-            DP_APPEND(depot->heap, listing->files, listing->count, file);
-    }
-    dp_free_names(names);
-    return true;
-}
-
-/* Brings together the files of each owner and version: the published one first, then attempt by attempt. */
-static int compare_files(const void *left, const void *right)
-{
-    const struct dp_listed_file *one = left, *other = right;
-    if (one->part.version != other->part.version)
-        return COMPARE(one->part.version, other->part.version);
-    if (one->part.owner != other->part.owner)
-        return COMPARE(one->part.owner, other->part.owner);
-    if (one->part.attempt != other->part.attempt)
-        return COMPARE(one->part.attempt, other->part.attempt);
-    return COMPARE(one->kind, other->kind);
-}
-
 static void add_foreign(struct dp_attempt *attempt, enum dp_tier tier, unsigned rank)
 {
     attempt->has_files[tier] = true;
@@ -93,47 +67,56 @@ static void add_foreign(struct dp_attempt *attempt, enum dp_tier tier, unsigned 
         attempt->ranks = (int)rank + 1;
 }
 
-/* Adds the files that share the owner and version of the first, and returns how many they are. */
-static size_t add_files(struct dp_catalog *catalog, struct dp_heap *heap, enum dp_tier tier,
-                        struct dp_scope scope, const struct dp_listed_file *files, size_t count)
+/* Adds the files of one owner and version, which start at `first`. An id counts as rank 0. */
+static void add_part(struct dp_catalog *catalog, struct dp_heap *heap, enum dp_tier tier, bool is_id,
+                     const struct dp_listing *listing, size_t first)
 {
-    const struct dp_rank_part *first = &files[0].part;
-    const bool is_published = files[0].kind == DP_FILE_DATA;
+    const struct dp_listed_file *files = listing->files;
+    const bool is_published = files[first].kind == DP_FILE_DATA;
     bool is_claimed = false;
-    size_t i = is_published;
-    for (; i < count && files[i].part.version == first->version && files[i].part.owner == first->owner; i++) {
+    for (size_t i = first + is_published, end = dp_listing_next_part(listing, first); i < end; i++) {
         struct dp_attempt *attempt = dp_catalog_entry(catalog, heap, &files[i].part);
         if (files[i].kind == DP_FILE_AGGREGATE) {
             attempt->is_aggregated = true;
             continue;
         }
+        const bool claims = dp_listing_claims(listing, i);
         attempt->has_files[tier] = true;
+        attempt->parts[tier] += files[i].kind == DP_FILE_SEAL && (!claims || is_published);
         attempt->parities += files[i].kind == DP_FILE_PARITY;
-        if (files[i].kind == DP_FILE_SEAL) {
-            const bool is_staged =
-                i > 0 && files[i - 1].kind == DP_FILE_STAGED_DATA && files[i - 1].part.attempt == attempt->id;
-            attempt->parts[tier] += is_staged || is_published;
-            is_claimed |= !is_staged;
-        }
+        attempt->is_flush_due |= files[i].kind == DP_FILE_FLUSH_DUE;
+        attempt->is_unpublished |= files[i].kind == DP_FILE_STAGED_DATA && tier == DP_TIER_SHARED;
+        is_claimed |= claims;
     }
     if (is_published && !is_claimed)
-        add_foreign(dp_catalog_entry(catalog, heap, first), tier, scope.is_alone ? 0 : first->owner);
-    return i;
+        add_foreign(dp_catalog_entry(catalog, heap, &files[first].part), tier,
+                    is_id ? 0 : files[first].part.owner);
+}
+
+/* A rank reads no scratch but its node's. Files of ranks that the crew lacks count wherever they are. */
+static bool is_within_reach(const struct dp_crew *crew, enum dp_tier tier, unsigned owner)
+{
+    return !crew || tier == DP_TIER_SHARED || owner >= (unsigned)crew->size ||
+           dp_crew_node(crew, (int)owner) == crew->self->node;
+}
+
+/* Takes the files of `*id` alone if that is not null, and with a `crew` only those that it can reach. */
+static bool scan(struct dp_catalog *catalog, const struct dp_depot *depot, enum dp_tier tier,
+                 const char *name, const struct dp_crew *crew, const unsigned *id, struct dp_error *error)
+{
+    struct dp_listing listing;
+    const bool is_listed = dp_list_files(&listing, depot, tier, name, id, error);
+    for (size_t i = 0; i < listing.count; i = dp_listing_next_part(&listing, i))
+        if (is_within_reach(crew, tier, listing.files[i].part.owner))
+            add_part(catalog, depot->heap, tier, id != NULL, &listing, i);
+    dp_free(listing.files);
+    return is_listed;
 }
 
 bool dp_catalog_scan(struct dp_catalog *catalog, const struct dp_depot *depot, enum dp_tier tier,
-                     const char *name, struct dp_scope scope, struct dp_error *error)
+                     const char *name, struct dp_error *error)
 {
-    struct listing listing = {0};
-    const bool is_listed = list_files(&listing, depot, tier, "", name, scope, error) &&
-                           list_files(&listing, depot, tier, DP_SIDE_PREFIX, name, scope, error);
-    if (is_listed && listing.count > 0) {
-        qsort(listing.files, listing.count, sizeof *listing.files, compare_files);
-        for (size_t i = 0; i < listing.count;)
-            i += add_files(catalog, depot->heap, tier, scope, listing.files + i, listing.count - i);
-    }
-    dp_free(listing.files);
-    return is_listed;
+    return scan(catalog, depot, tier, name, NULL, NULL, error);
 }
 
 static void merge(struct dp_catalog *catalog, struct dp_heap *heap, const struct dp_attempt *others,
@@ -150,6 +133,8 @@ static void merge(struct dp_catalog *catalog, struct dp_heap *heap, const struct
         }
         attempt->parities += other->parities;
         attempt->is_aggregated |= other->is_aggregated;
+        attempt->is_flush_due |= other->is_flush_due;
+        attempt->is_unpublished |= other->is_unpublished;
     }
 }
 
@@ -189,26 +174,50 @@ static void spread(struct dp_catalog *catalog, const struct dp_crew *crew, struc
     }
 }
 
+/* VeloC does not store the rank count. A version of its that lacks only its last ranks looks like a smaller
+ * job's, and is taken for one unless something here was written by `ranks` ranks. */
+static void judge(struct dp_catalog *catalog, int ranks)
+{
+    bool has_own = false;
+    for (size_t i = 0; i < catalog->count; i++)
+        has_own |= catalog->attempts[i].ranks == ranks;
+    for (size_t i = 0; i < catalog->count; i++) {
+        struct dp_attempt *attempt = &catalog->attempts[i];
+        const int parts = attempt->parts[DP_TIER_LOCAL] + attempt->parts[DP_TIER_SHARED];
+        const bool is_torn =
+            attempt->id == DP_FOREIGN && attempt->ranks < ranks && (has_own || parts < attempt->ranks);
+        attempt->has_other_ranks = attempt->ranks != ranks && parts > 0 && !is_torn;
+        attempt->is_surveyed = true;
+    }
+}
+
 bool dp_catalog_survey(struct dp_catalog *catalog, const struct dp_crew *crew, const struct dp_depot *depot,
                        const char *name, unsigned owner, struct dp_error *error)
 {
     dp_catalog_clear(catalog);
-    struct dp_scope scope = {.is_one_owner = true, .owner = owner, .is_alone = !crew->team};
-    bool is_listed = dp_catalog_scan(catalog, depot, DP_TIER_LOCAL, name, scope, error);
+    const unsigned *id = crew->team ? NULL : &owner;
+    bool is_listed = !crew->is_first_on_node || scan(catalog, depot, DP_TIER_LOCAL, name, crew, id, error);
     gather(catalog, crew, depot->heap);
-    scope.is_one_owner = scope.is_alone;
     if (crew->rank == 0 && depot->directories[DP_TIER_SHARED])
-        is_listed &= dp_catalog_scan(catalog, depot, DP_TIER_SHARED, name, scope, error);
+        is_listed = is_listed && scan(catalog, depot, DP_TIER_SHARED, name, crew, id, error);
     spread(catalog, crew, depot->heap);
+    judge(catalog, crew->size);
     return is_listed;
+}
+
+const struct dp_attempt *dp_catalog_of_other_ranks(const struct dp_catalog *catalog, int version)
+{
+    const struct dp_attempts attempts = dp_catalog_attempts_at(catalog, version);
+    for (const struct dp_attempt *attempt = attempts.first; attempt != attempts.end; attempt++)
+        if (attempt->has_other_ranks)
+            return attempt;
+    return NULL;
 }
 
 uint64_t dp_catalog_new_attempt(const struct dp_catalog *catalog, int version, uint64_t fingerprint)
 {
-    uint64_t earlier = 0;
-    for (size_t i = catalog->count; i > 0 && catalog->attempts[i - 1].version >= version && !earlier; i--)
-        if (catalog->attempts[i - 1].version == version)
-            earlier = catalog->attempts[i - 1].id >> FINGERPRINT_BITS;
+    const struct dp_attempts attempts = dp_catalog_attempts_at(catalog, version);
+    const uint64_t earlier = attempts.first != attempts.end ? attempts.end[-1].id >> FINGERPRINT_BITS : 0;
     const uint64_t serial = earlier % (UINT64_MAX >> FINGERPRINT_BITS) + 1;
     return serial << FINGERPRINT_BITS | fingerprint >> (64 - FINGERPRINT_BITS);
 }
@@ -216,12 +225,10 @@ uint64_t dp_catalog_new_attempt(const struct dp_catalog *catalog, int version, u
 bool dp_catalog_has_rival(const struct dp_catalog *catalog, enum dp_tier tier,
                           const struct dp_rank_part *part)
 {
-    for (size_t i = catalog->count; i > 0 && catalog->attempts[i - 1].version >= part->version; i--) {
-        const struct dp_attempt *other = &catalog->attempts[i - 1];
-        if (other->version == part->version && other->id != part->attempt && other->has_files[tier] &&
-            dp_attempt_is_whole(other, tier))
+    const struct dp_attempts attempts = dp_catalog_attempts_at(catalog, part->version);
+    for (const struct dp_attempt *other = attempts.first; other != attempts.end; other++)
+        if (other->id != part->attempt && other->has_files[tier] && dp_attempt_is_whole(other, tier))
             return true;
-    }
     return false;
 }
 
@@ -237,14 +244,20 @@ bool dp_catalog_is_foreign_in(const struct dp_catalog *catalog, const struct dp_
     return true;
 }
 
+bool dp_attempt_has_ranks(const struct dp_attempt *attempt, int ranks, struct dp_error *error)
+{
+    return attempt->ranks == ranks ||
+           DP_FAIL(error, "it %s %d rank%s, and this job has %d",
+                   attempt->id == DP_FOREIGN ? "has the files of" : "was written by", attempt->ranks,
+                   attempt->ranks == 1 ? "" : "s", ranks);
+}
+
 bool dp_attempt_is_plausible(const struct dp_attempt *attempt, int ranks, struct dp_error *error)
 {
     if (attempt->is_aggregated)
         return true;
-    if (attempt->ranks != ranks)
-        return DP_FAIL(error, "it %s %d rank%s, and this job has %d",
-                       attempt->id == DP_FOREIGN ? "has the files of" : "was written by", attempt->ranks,
-                       attempt->ranks == 1 ? "" : "s", ranks);
+    if (!dp_attempt_has_ranks(attempt, ranks, error))
+        return false;
     if (attempt->parities > 0 || attempt->parts[DP_TIER_LOCAL] + attempt->parts[DP_TIER_SHARED] >= ranks)
         return true;
     return DP_FAIL(error, "it is incomplete: of %d part%s, scratch has %d and persistent %d", ranks,

@@ -15,29 +15,47 @@ struct dp_attempt {
     int parities;                  /* files of redundancy */
     bool has_files[DP_TIER_COUNT]; /* of any kind, whole or not */
     bool is_aggregated;            /* VeloC wrote its persistent parts as one file */
+    bool is_flush_due;             /* see DP_FILE_FLUSH_DUE */
+    bool is_unpublished;           /* some of its persistent parts are only staged */
+    bool is_surveyed;              /* it was found, and not written since */
+    bool has_other_ranks; /* a job of another size may restore it, so this one leaves its version alone */
+};
+
+/* What pruning knows of a tier, so that it need not go through the catalog each time. */
+struct dp_retention {
+    bool is_counted;
+    int *versions; /* the whole ones, in order */
+    size_t count;
+    int swept_below;  /* no leftovers of lower versions remain */
+    int last_encoded; /* the highest version with parity, or -1 */
 };
 
 /* In order of version, and within a version oldest first. */
 struct dp_catalog {
     struct dp_attempt *attempts;
     size_t count;
+    size_t emptied; /* roughly how many of them have no files any more */
+    struct dp_retention retention[DP_TIER_COUNT];
 };
 
-/* Whose files a scan takes. */
-struct dp_scope {
-    bool is_one_owner;
-    unsigned owner;
-    bool is_alone; /* the owner is an id and not a rank */
-};
-
-/* Adds the files of `name` in one tier. */
+/* Adds all the files of `name` in one tier. */
 bool dp_catalog_scan(struct dp_catalog *catalog, const struct dp_depot *depot, enum dp_tier tier,
-                     const char *name, struct dp_scope scope, struct dp_error *error);
+                     const char *name, struct dp_error *error);
 
-/* Collective: replaces the catalog with what the crew has now. Each rank lists its own part of scratch, and
- * rank 0 alone lists the persistent directory. What a rank cannot list is left out, and it fails. */
+/* Collective: replaces the catalog with what the crew has now. One rank of each node lists its scratch, and
+ * rank 0 the persistent directory. It fails on a rank that cannot, and the catalog is then of no use. */
 bool dp_catalog_survey(struct dp_catalog *catalog, const struct dp_crew *crew, const struct dp_depot *depot,
                        const char *name, unsigned owner, struct dp_error *error);
+
+/* The attempts at one version. */
+struct dp_attempts {
+    struct dp_attempt *first, *end;
+};
+
+struct dp_attempts dp_catalog_attempts_at(const struct dp_catalog *catalog, int version);
+
+/* The attempt at the version that a job of another size wrote, or null. */
+const struct dp_attempt *dp_catalog_of_other_ranks(const struct dp_catalog *catalog, int version);
 
 void dp_catalog_clear(struct dp_catalog *catalog);
 
@@ -62,6 +80,9 @@ bool dp_catalog_has_rival(const struct dp_catalog *catalog, enum dp_tier tier,
 /* Whether the published files in a tier may be read as parts of `attempt`, which is VeloC's. */
 bool dp_catalog_is_foreign_in(const struct dp_catalog *catalog, const struct dp_attempt *attempt,
                               enum dp_tier tier);
+
+/* Fails, naming both numbers, unless `ranks` ranks wrote it. */
+bool dp_attempt_has_ranks(const struct dp_attempt *attempt, int ranks, struct dp_error *error);
 
 /* Fails if the catalog alone shows that `ranks` ranks cannot restore the attempt. */
 bool dp_attempt_is_plausible(const struct dp_attempt *attempt, int ranks, struct dp_error *error);

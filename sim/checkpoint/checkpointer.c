@@ -3,16 +3,22 @@
 
 #include "base/hash.h"
 #include "checkpoint/corrupt.h"
+#include "checkpoint/listing.h"
+#include "checkpoint/relocate.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct dp_series *dp_series_of(struct dp_checkpointer *checkpointer, const char *name)
 {
-    for (struct dp_series *series = checkpointer->all_series; series; series = series->next)
+    uint64_t key = dp_hash_add_text(0, name);
+    struct dp_series *series;
+    for (; (series = dp_map_get(&checkpointer->series_by_name, key)); key++)
         if (strcmp(series->name, name) == 0)
             return series;
-    struct dp_series *series = DP_NEW(&checkpointer->self->heap, struct dp_series);
+    series = DP_NEW(&checkpointer->self->heap, struct dp_series);
+    dp_map_put(&checkpointer->series_by_name, key, series);
     snprintf(series->name, sizeof series->name, "%s", name);
     series->next = checkpointer->all_series;
     return checkpointer->all_series = series;
@@ -25,7 +31,8 @@ struct dp_regions *dp_checkpointer_regions(struct dp_checkpointer *checkpointer,
 
 const struct dp_regions *dp_regions_in_use(const struct dp_checkpointer *checkpointer)
 {
-    return checkpointer->series->regions.count > 0 ? &checkpointer->series->regions : &checkpointer->regions;
+    return checkpointer->series->regions.by_id.count > 0 ? &checkpointer->series->regions
+                                                         : &checkpointer->regions;
 }
 
 bool dp_reclaim(struct dp_checkpointer *checkpointer, double weight, struct dp_error *error)
@@ -48,12 +55,14 @@ void dp_take_up(struct dp_checkpointer *checkpointer, const char *name, int vers
                                                .version = version,
                                                .ranks = checkpointer->crew.size};
     checkpointer->data = dp_locate(&checkpointer->depot, DP_TIER_LOCAL, &checkpointer->part, DP_FILE_DATA);
-    checkpointer->choice.is_valid = false;
+    checkpointer->choice.is_valid = checkpointer->has_table = false;
+    dp_table_clear(&checkpointer->table);
+    dp_lock_series(checkpointer);
 }
 
 void dp_corrupt_if_late(struct dp_checkpointer *checkpointer)
 {
-    if (checkpointer->self->job->facts.trigger_count == 0)
+    if (!dp_is_corruption_late(checkpointer->self, checkpointer->fired))
         return;
     for (const struct dp_series *series = checkpointer->all_series; series; series = series->next) {
         for (size_t i = series->catalog.count; i > 0; i--) {
@@ -109,6 +118,12 @@ struct dp_ballot dp_ballot_on(const char *deed, const char *name, int version)
     return (struct dp_ballot){.subject = dp_hash_add(hash, (uint64_t)version)};
 }
 
+bool dp_gives_notices(const struct dp_checkpointer *checkpointer)
+{
+    return (checkpointer->crew.team ? checkpointer->crew.rank : checkpointer->self->rank) == 0 &&
+           checkpointer->self->job->facts.incarnation == 0;
+}
+
 static void find_guard(struct dp_checkpointer *checkpointer)
 {
     const struct dp_crew *crew = &checkpointer->crew;
@@ -117,53 +132,38 @@ static void find_guard(struct dp_checkpointer *checkpointer)
         return;
     int *nodes = DP_NEW_ARRAY(&self->heap, int, crew->size);
     for (int rank = 0; rank < crew->size; rank++)
-        nodes[rank] = self->job->node_of_rank[dp_group_member(crew->team->group, rank)];
+        nodes[rank] = dp_crew_node(crew, rank);
     checkpointer->guard = dp_find_guard(&checkpointer->config, nodes, crew->size, crew->rank, &self->heap);
     checkpointer->has_redundancy = checkpointer->guard.unguarded_ranks < crew->size;
     dp_free(nodes);
 }
 
-static void say_notices(const struct dp_checkpointer *checkpointer)
+/* Where the placement gives less redundancy than is set, the job stops if the config asked for it. It goes on
+ * with a notice if that was only the default, or if every version also goes to the persistent directory. */
+static bool check_redundancy(struct dp_checkpointer *checkpointer, struct dp_error *error)
 {
-    const struct dp_config *config = &checkpointer->config;
+    struct dp_config *config = &checkpointer->config;
     const struct dp_guard *guard = &checkpointer->guard;
-    for (size_t i = 0; i < config->notices.count; i++)
-        dp_say("%s", config->notices.items[i]);
+    bool is_asked_for = config->is_redundancy_given;
+    if (config->redundancy == DP_REDUNDANCY_NONE || (!checkpointer->has_redundancy && !is_asked_for))
+        return true;
     if (!checkpointer->has_redundancy) {
-        if (config->is_redundancy_given && config->redundancy != DP_REDUNDANCY_NONE)
-            dp_say("'redundancy' has no effect here: it needs ranks that checkpoint together on two nodes");
+        dp_error_set(error,
+                     "'redundancy' has no effect here: it needs ranks that checkpoint together on two nodes");
     } else if (guard->unguarded_ranks > 0) {
-        dp_say("redundancy leaves out %d of %d ranks, because the nodes hold uneven numbers of ranks",
-               guard->unguarded_ranks, checkpointer->crew.size);
+        dp_error_set(error,
+                     "redundancy leaves out %d of %d ranks, because the nodes hold uneven numbers of ranks",
+                     guard->unguarded_ranks, checkpointer->crew.size);
     } else if (config->redundancy == DP_REDUNDANCY_RS && guard->smallest_group <= config->parity) {
-        dp_say("parity is %d, but a group of %d ranks survives the loss of only %d", config->parity,
-               guard->smallest_group, guard->smallest_group - 1);
+        dp_error_set(error, "parity is %d, but a group of %d ranks survives the loss of only %d",
+                     config->parity, guard->smallest_group, guard->smallest_group - 1);
+        is_asked_for = config->is_parity_given;
+    } else {
+        return true;
     }
-}
-
-/* The files that earlier jobs left for this rank are lost with its node, like those that it writes itself. */
-static bool inherit_scratch(const struct dp_checkpointer *checkpointer, struct dp_error *error)
-{
-    const struct dp_depot *depot = &checkpointer->depot;
-    const struct dp_store *store = dp_store_of(depot);
-    struct dp_words names = {0};
-    if (store->inherit && !dp_depot_list(depot, DP_TIER_LOCAL, DP_SIDE_PREFIX, &names, error))
-        return false;
-    for (size_t i = 0; i < names.count; i++) {
-        char name[DP_NAME_SIZE];
-        struct dp_listed_file file;
-        if (!dp_parse_file_name(names.items[i], name, &file) || file.part.attempt == DP_FOREIGN ||
-            file.part.owner != checkpointer->owner)
-            continue;
-        file.part.name = name;
-        struct dp_location at = dp_locate(depot, DP_TIER_LOCAL, &file.part, file.kind);
-        store->inherit(depot->self, dp_place_of(&at, 0));
-        if (file.kind == DP_FILE_SEAL) {
-            at = dp_locate(depot, DP_TIER_LOCAL, &file.part, DP_FILE_DATA);
-            store->inherit(depot->self, dp_place_of(&at, 0));
-        }
-    }
-    dp_free_names(names);
+    if (is_asked_for && (!config->persistent || config->persistent_interval > 0))
+        return DP_FAIL_WITHIN(error, "the job would be less safe than its config asks");
+    dp_words_add(&checkpointer->self->heap, &config->notices, error->text, strlen(error->text));
     return true;
 }
 
@@ -175,19 +175,25 @@ static bool configure(struct dp_checkpointer *checkpointer, const char *config_p
         return DP_FAIL(error, "the config file's name is a null pointer");
     if (!dp_config_read(config, config_path, &self->heap, error))
         return false;
-    const char *scratch = self->realm->store->local_directory(self, &self->heap, config->scratch);
-    if (!dp_depot_init(&checkpointer->depot, self, config, scratch, error))
+    find_guard(checkpointer);
+    const char *local = self->realm->store->local_directory(self, &self->heap, config->scratch, self->node);
+    if (!check_redundancy(checkpointer, error) ||
+        !dp_depot_init(&checkpointer->depot, self, config, local, error))
         return false;
+    for (size_t i = 0; dp_gives_notices(checkpointer) && i < config->notices.count; i++)
+        dp_say("%s", config->notices.items[i]);
     set_free(checkpointer, self->job->facts.restart_time >= 0);
-    return dp_depot_make_directories(&checkpointer->depot, error) && inherit_scratch(checkpointer, error);
+    return dp_depot_make_directories(&checkpointer->depot, error);
 }
 
 /* The settings on which the ranks' exchanges depend. */
 static uint64_t hash_of(const struct dp_config *config)
 {
-    const int settings[] = {(int)config->mode,    (int)config->redundancy,    config->group_size,
-                            config->parity,       config->persistent != NULL, config->chksum,
-                            config->max_versions, config->scratch_versions};
+    const int settings[] = {
+        (int)config->mode,       (int)config->redundancy,    config->group_size,
+        config->parity,          config->persistent != NULL, config->chksum,
+        config->max_versions,    config->scratch_versions,   config->persistent_interval > 0,
+        config->is_chksum_velocs};
     return dp_crc(0, settings, sizeof settings);
 }
 
@@ -195,10 +201,13 @@ static void destroy(struct dp_checkpointer *checkpointer)
 {
     for (struct dp_series *series = checkpointer->all_series, *next; series; series = next) {
         next = series->next;
+        dp_unlock_series(checkpointer->self, series);
         dp_regions_clear(&series->regions);
         dp_catalog_clear(&series->catalog);
         dp_free(series);
     }
+    dp_map_clear(&checkpointer->series_by_name);
+    dp_table_clear(&checkpointer->table);
     dp_regions_clear(&checkpointer->regions);
     if (checkpointer->crew.team)
         dp_team_release(checkpointer->crew.team);
@@ -217,6 +226,7 @@ static bool open_with(struct dp_crew crew, unsigned owner, const char *config_pa
     checkpointer->self = self;
     checkpointer->crew = crew;
     checkpointer->owner = owner;
+    checkpointer->series_by_name.heap = &self->heap;
     checkpointer->fired = DP_NEW_ARRAY(&self->heap, bool, self->job->facts.trigger_count);
     self->checkpointer = checkpointer;
 
@@ -225,15 +235,12 @@ static bool open_with(struct dp_crew crew, unsigned owner, const char *config_pa
     if (!configure(checkpointer, config_path, &ballot.reason))
         ballot.verdict = DP_OBJECTION;
     ballot.subject = hash_of(&checkpointer->config);
-    const bool is_open = dp_crew_vote(&crew, &ballot, "cannot set up checkpoints");
+    const bool is_open = dp_crew_require(&crew, &ballot, "cannot set up checkpoints");
     dp_leave_phase(checkpointer, DP_ANY_VERSION);
     if (!is_open) {
         destroy(checkpointer);
         return false;
     }
-    find_guard(checkpointer);
-    if ((crew.team ? crew.rank : self->rank) == 0 && self->job->facts.incarnation == 0)
-        say_notices(checkpointer);
     const double now = self->realm->now(self);
     checkpointer->timing = (struct dp_timing){.safe_at = now, .flushed_at = now, .encoded_at = now};
     return true;
@@ -241,8 +248,16 @@ static bool open_with(struct dp_crew crew, unsigned owner, const char *config_pa
 
 bool dp_checkpointer_open(struct dp_team *team, const char *config_path)
 {
-    const struct dp_crew crew = {team->process, dp_team_duplicate(team), team->rank, team->size};
+    const struct dp_crew crew = dp_crew_of(team->process, dp_team_duplicate(team));
     return open_with(crew, (unsigned)crew.rank, config_path);
+}
+
+/* The program's own work is done by now, and few programs look at what closing returned. */
+static void fail_job(struct dp_process *self)
+{
+    dp_tell(self, (struct dp_control){.kind = DP_CONTROL_FAIL,
+                                      .number = EXIT_FAILURE,
+                                      .text = "its last checkpoint is not stored as the config asks"});
 }
 
 /* VeloC's daemon finishes the flush of a process that just exits. */
@@ -250,12 +265,14 @@ static void close_if_alone(struct dp_process *self)
 {
     if (self->checkpointer && !self->checkpointer->crew.team)
         dp_checkpointer_close(self->checkpointer);
+    if (self->finish_checkpoints == fail_job)
+        fail_job(self);
 }
 
 bool dp_checkpointer_open_alone(struct dp_process *self, unsigned id, const char *config_path)
 {
     self->finish_checkpoints = close_if_alone;
-    return open_with((struct dp_crew){.self = self, .size = 1}, id, config_path);
+    return open_with(dp_crew_of(self, NULL), id, config_path);
 }
 
 void dp_checkpointer_adopt_endpoint(struct dp_checkpointer *checkpointer)
@@ -273,11 +290,16 @@ bool dp_checkpointer_close(struct dp_checkpointer *checkpointer)
         ballot.verdict = DP_OBJECTION;
     const bool is_flushed = dp_vote_after_flush(checkpointer, &ballot, "at the end of checkpointing");
     dp_finish_chores(checkpointer);
+    bool is_unsafe = checkpointer->has_failed_write && !checkpointer->has_safe_version;
     for (const struct dp_series *series = checkpointer->all_series; series; series = series->next) {
+        is_unsafe |= series->has_failed_flush;
         const struct dp_rank_part part = {.name = series->name, .owner = checkpointer->owner};
         const struct dp_location draft = dp_locate(&checkpointer->depot, DP_TIER_LOCAL, &part, DP_FILE_DRAFT);
-        dp_depot_remove(&checkpointer->depot, &draft);
+        if (dp_series_is_locked(series))
+            dp_depot_remove(&checkpointer->depot, &draft);
     }
+    if (is_unsafe)
+        checkpointer->self->finish_checkpoints = fail_job;
     dp_leave_phase(checkpointer, DP_ANY_VERSION);
     destroy(checkpointer);
     return is_flushed;
@@ -290,30 +312,26 @@ static bool may_clean(const struct dp_checkpointer *checkpointer, const struct d
     const struct dp_rank_part *flushed = &checkpointer->flusher.flush.part;
     const bool may_be_flushing = checkpointer->config.mode == DP_MODE_ASYNC &&
                                  flushed->name == series->name && flushed->version == file->part.version;
-    return file->part.owner == checkpointer->owner ||
-           (checkpointer->crew.team && !may_be_flushing && file->kind != DP_FILE_STAGED_DATA);
+    return file->part.owner == checkpointer->owner || (!may_be_flushing && file->kind != DP_FILE_STAGED_DATA);
 }
 
 static bool clean_files(const struct dp_checkpointer *checkpointer, const struct dp_series *series,
-                        const char *start, struct dp_error *error)
+                        struct dp_error *error)
 {
-    char prefix[2 * DP_NAME_SIZE], name[DP_NAME_SIZE];
-    snprintf(prefix, sizeof prefix, "%s%s-", start, series->name);
-    struct dp_words names;
-    if (!dp_depot_list(&checkpointer->depot, DP_TIER_LOCAL, prefix, &names, error))
-        return false;
-    for (size_t i = 0; i < names.count; i++) {
-        struct dp_listed_file file;
-        if (dp_parse_file_name(names.items[i], name, &file) && strcmp(name, series->name) == 0 &&
-            may_clean(checkpointer, series, &file)) {
-            file.part.name = name;
-            const struct dp_location at =
-                dp_locate(&checkpointer->depot, DP_TIER_LOCAL, &file.part, file.kind);
-            dp_depot_remove(&checkpointer->depot, &at);
-        }
+    const struct dp_depot *depot = &checkpointer->depot;
+    struct dp_listing listing = {0};
+    const bool is_listed =
+        (series->is_surveyed || dp_relocate_files(depot, series->name, checkpointer->owner, error)) &&
+        dp_list_files(&listing, depot, DP_TIER_LOCAL, series->name,
+                      checkpointer->crew.team ? NULL : &checkpointer->owner, error);
+    for (size_t i = 0; is_listed && i < listing.count; i++) {
+        const struct dp_location at =
+            dp_locate(depot, DP_TIER_LOCAL, &listing.files[i].part, listing.files[i].kind);
+        if (may_clean(checkpointer, series, &listing.files[i]))
+            dp_depot_remove(depot, &at);
     }
-    dp_free_names(names);
-    return true;
+    dp_free(listing.files);
+    return is_listed;
 }
 
 bool dp_checkpointer_clean(struct dp_checkpointer *checkpointer, const char *name)
@@ -327,8 +345,7 @@ bool dp_checkpointer_clean(struct dp_checkpointer *checkpointer, const char *nam
         dp_locate(&checkpointer->depot, DP_TIER_LOCAL, &checkpointer->part, DP_FILE_DRAFT);
     dp_depot_remove(&checkpointer->depot, &draft);
     struct dp_error error;
-    const bool is_clean = clean_files(checkpointer, checkpointer->series, "", &error) &&
-                          clean_files(checkpointer, checkpointer->series, DP_SIDE_PREFIX, &error);
+    const bool is_clean = clean_files(checkpointer, checkpointer->series, &error);
     if (!is_clean)
         dp_say("cannot clean up '%s': %s", name, error.text);
     dp_leave_phase(checkpointer, DP_ANY_VERSION);

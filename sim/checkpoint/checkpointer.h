@@ -9,7 +9,8 @@
 
 struct dp_checkpointer;
 
-/* Collective. Sets self->checkpointer, which works on a duplicate of `team`. */
+/* Collective. Sets self->checkpointer, which works on a duplicate of `team`. Programs do not look at the
+ * result, so a config that cannot be honoured ends the job, and it fails only if a rank is lost. */
 bool dp_checkpointer_open(struct dp_team *team, const char *config_path);
 
 /* The same for a process on its own, with `id` in place of a rank. */
@@ -18,7 +19,8 @@ bool dp_checkpointer_open_alone(struct dp_process *self, unsigned id, const char
 /* For a caller that joined the endpoint only to checkpoint: closing will leave it. */
 void dp_checkpointer_adopt_endpoint(struct dp_checkpointer *checkpointer);
 
-/* Collective. Waits for the last flush, and is false if that failed. */
+/* Collective. Waits for the last flush, and is false if that failed. The job will then end with a
+ * failure, as it will if the store has refused every checkpoint. */
 bool dp_checkpointer_close(struct dp_checkpointer *checkpointer);
 
 /* The regions of checkpoints called `name`, or for a null name those of checkpoints that have none. */
@@ -30,7 +32,7 @@ bool dp_checkpointer_clean(struct dp_checkpointer *checkpointer, const char *nam
 /* Collective. Whether Daly's interval has passed since the last checkpoint. Fails if no MTBF is known. */
 bool dp_checkpoint_is_due(struct dp_checkpointer *checkpointer, bool *is_due);
 
-/* Collective: waits for the last flush, and checkpoints all regions. */
+/* Collective: waits for the last flush, and checkpoints all regions. Fails if either does. */
 bool dp_checkpoint_take(struct dp_checkpointer *checkpointer, const char *name, int version);
 
 /* The same in steps. Beginning is collective under --checkpoint-every, and ending always is. A version that
@@ -48,7 +50,8 @@ bool dp_checkpoint_route(struct dp_checkpointer *checkpointer, const char *origi
 
 enum { DP_NO_VERSION = -1 };
 
-/* Collective. The highest version up to `most` that all ranks can restore, or DP_NO_VERSION. */
+/* Collective. The highest version up to `most` that all ranks can restore, or DP_NO_VERSION. What it
+ * cannot look at, and versions that starting afresh would overwrite, end the job. */
 bool dp_restart_find(struct dp_checkpointer *checkpointer, const char *name, int most, int *version);
 
 /* Collective: restores all regions. */

@@ -83,22 +83,28 @@ static void start_clock(const struct dp_checkpointer *checkpointer)
         dp_progress_mark(self, DP_PHASE_CHECKPOINT, checkpointer->part.version, 0);
 }
 
-static bool write_regions(struct dp_checkpointer *checkpointer, const struct dp_regions *regions,
+static bool write_regions(struct dp_checkpointer *checkpointer, const struct dp_table *regions,
                           struct dp_error *error)
 {
     const struct dp_depot *depot = &checkpointer->depot;
     struct dp_rank_part *part = &checkpointer->part;
-    part->size = dp_regions_file_size(regions);
+    part->size = dp_table_file_size(regions);
     struct dp_stream output;
     if (!dp_stream_open(&output, depot, &checkpointer->data, DP_ACCESS_WRITE,
                         dp_part_weight(depot, part->size), error))
         return false;
     struct dp_pace pace = dp_pace_start(checkpointer->self, DP_PHASE_CHECKPOINT, part->version, part->size);
     output.pace = &pace;
-    const bool is_written = dp_regions_write(regions, &output, error) &&
+    const bool is_written = dp_table_write(regions, &output, error) &&
                             dp_depot_finish(depot, output.file, DP_TIER_LOCAL, part->size, error);
     part->crc = output.crc;
     dp_stream_close(&output);
+    return is_written;
+}
+
+static bool note_write(struct dp_checkpointer *checkpointer, bool is_written)
+{
+    checkpointer->has_failed_write |= !is_written && !dp_crew_is_broken(&checkpointer->crew);
     return is_written;
 }
 
@@ -106,13 +112,11 @@ static bool write_draft(struct dp_checkpointer *checkpointer, struct dp_selectio
 {
     struct dp_draft *draft = &checkpointer->draft;
     dp_reclaim(checkpointer, 0, &draft->error);
-    struct dp_regions regions =
-        dp_regions_select(dp_regions_in_use(checkpointer), selection, &checkpointer->self->heap);
-    if (regions.count == 0)
-        draft->is_written = DP_FAIL(&draft->error, "no protected region is there to write");
-    else
-        draft->is_written = write_regions(checkpointer, &regions, &draft->error);
-    dp_regions_clear(&regions);
+    struct dp_snapshot snapshot;
+    draft->is_written = dp_regions_capture(dp_regions_in_use(checkpointer), selection, checkpointer->self,
+                                           &snapshot, &draft->error) &&
+                        note_write(checkpointer, write_regions(checkpointer, &snapshot.table, &draft->error));
+    dp_snapshot_release(&snapshot);
     return draft->is_written;
 }
 
@@ -130,7 +134,8 @@ static bool adopt_routed_file(struct dp_checkpointer *checkpointer, struct dp_er
                                  .size = part->size,
                                  .weight = dp_part_weight(depot, part->size),
                                  .pace = &pace};
-    return dp_reclaim(checkpointer, pass.weight, error) && dp_run_pass(depot, pass, &part->crc, error);
+    return note_write(checkpointer, dp_reclaim(checkpointer, pass.weight, error) &&
+                                        dp_run_pass(depot, pass, &part->crc, error));
 }
 
 static void remove_draft(struct dp_checkpointer *checkpointer)
@@ -153,24 +158,35 @@ static unsigned levels_due(const struct dp_checkpointer *checkpointer)
     return flags;
 }
 
-static bool name_attempt(struct dp_checkpointer *checkpointer, uint64_t fingerprint, struct dp_error *error)
+/* Collective. */
+static bool name_attempt(struct dp_checkpointer *checkpointer, uint64_t fingerprint)
 {
     struct dp_series *series = checkpointer->series;
-    const bool is_surveyed =
-        series->is_surveyed || dp_catalog_survey(&series->catalog, &checkpointer->crew, &checkpointer->depot,
-                                                 series->name, checkpointer->owner, error);
-    series->is_surveyed = true;
+    if ((!series->is_surveyed && !dp_survey(checkpointer)) || !dp_require_replaceable(checkpointer))
+        return false;
     checkpointer->part.attempt =
         dp_catalog_new_attempt(&series->catalog, checkpointer->part.version, fingerprint);
-    return is_surveyed;
+    return true;
+}
+
+/* So that a restart can finish the flush. Most need no mark: without an interval, every version is flushed.
+ */
+static bool mark_flush_due(const struct dp_checkpointer *checkpointer, struct dp_error *error)
+{
+    const char *original = checkpointer->draft.original ? checkpointer->draft.original : "";
+    if (checkpointer->config.persistent_interval == 0 && !*original)
+        return true;
+    const struct dp_location mark =
+        dp_locate(&checkpointer->depot, DP_TIER_LOCAL, &checkpointer->part, DP_FILE_FLUSH_DUE);
+    return dp_depot_write(&checkpointer->depot, &mark, original, strlen(original), error);
 }
 
 /* Everything between the two votes, and the second. */
-static bool seal(struct dp_checkpointer *checkpointer, uint64_t fingerprint, bool encodes, const char *what)
+static bool seal(struct dp_checkpointer *checkpointer, bool flushes, bool encodes, const char *what)
 {
     const struct dp_rank_part *part = &checkpointer->part;
     struct dp_ballot ballot = dp_ballot_on("seal", part->name, part->version);
-    bool is_sealed = name_attempt(checkpointer, fingerprint, &ballot.reason) &&
+    bool is_sealed = (!flushes || mark_flush_due(checkpointer, &ballot.reason)) &&
                      dp_part_adopt_draft(&checkpointer->depot, part, &ballot.reason);
     if (encodes && dp_is_guarded(checkpointer)) {
         struct dp_error later;
@@ -179,7 +195,7 @@ static bool seal(struct dp_checkpointer *checkpointer, uint64_t fingerprint, boo
         is_sealed &=
             dp_encode(dp_squad_of(checkpointer), part, &staged, true, is_sealed ? &ballot.reason : &later);
     }
-    ballot.verdict = is_sealed ? DP_CONTENT : DP_OBJECTION;
+    ballot.verdict = note_write(checkpointer, is_sealed) ? DP_CONTENT : DP_OBJECTION;
     if (dp_crew_vote(&checkpointer->crew, &ballot, what))
         return true;
     if (!dp_crew_is_broken(&checkpointer->crew)) /* or others may have committed it */
@@ -213,15 +229,21 @@ static bool commit(struct dp_checkpointer *checkpointer)
     if (!checkpointer->draft.is_written) {
         ballot.verdict = DP_OBJECTION;
         ballot.reason = checkpointer->draft.error;
+    } else if (checkpointer->draft.tells_of_flush && !dp_collect_flush(checkpointer, &ballot.reason)) {
+        ballot.verdict = DP_REMARK;
     }
     const bool is_written = dp_vote_after_flush(checkpointer, &ballot, what);
     const bool flushes = ballot.flags & DP_FLAG_FLUSH_DUE, encodes = ballot.flags & DP_FLAG_ENCODING_DUE;
-    if (!is_written || !seal(checkpointer, ballot.sum, encodes, what)) {
+    if (ballot.verdict == DP_REMARK && checkpointer->crew.rank == 0)
+        dp_say("a checkpoint is only in scratch: %s", dp_ballot_explain(&checkpointer->crew, &ballot).text);
+    if (!is_written || !name_attempt(checkpointer, ballot.sum) ||
+        !seal(checkpointer, flushes, encodes, what)) {
         remove_draft(checkpointer);
         dp_finish_chores(checkpointer);
         return false;
     }
     dp_announce(checkpointer, DP_CONTROL_COMMITTED, 0);
+    checkpointer->has_safe_version = checkpointer->series->is_written = true;
     checkpointer->self->ledger->checkpoint_bytes += part->size;
     publish_and_prune(checkpointer, encodes);
     if (flushes)
@@ -233,7 +255,7 @@ static bool commit(struct dp_checkpointer *checkpointer)
     checkpointer->timing.safe_at = time_since(checkpointer, 0);
     checkpointer->timing.total_cost += checkpointer->timing.safe_at - checkpointer->timing.began_at;
     checkpointer->timing.costs_measured++;
-    return is_flushed;
+    return is_flushed && ballot.verdict == DP_CONTENT;
 }
 
 static bool is_inside_checkpoint(const struct dp_checkpointer *checkpointer, const char *deed)
@@ -288,7 +310,9 @@ bool dp_checkpoint_take(struct dp_checkpointer *checkpointer, const char *name, 
 {
     if (!open_draft(checkpointer, name, version))
         return false;
-    if (checkpointer->activity == DP_WRITING && dp_collect_flush(checkpointer, &checkpointer->draft.error)) {
+    if (checkpointer->activity == DP_WRITING) {
+        dp_join_flush(checkpointer);
+        checkpointer->draft.tells_of_flush = true;
         start_clock(checkpointer);
         write_draft(checkpointer, (struct dp_selection){0});
     }

@@ -17,11 +17,13 @@ static bool find_copy(const struct dp_depot *depot, struct dp_rank_part part, en
 /* Changes the middle byte. Unlike inverting it, counting it up is not undone by a second fault. */
 static bool damage(const struct dp_depot *depot, const struct dp_location *file)
 {
-    const int64_t size = dp_depot_size(depot, file);
-    const uint64_t middle = (uint64_t)size / 2;
+    int64_t size;
     struct dp_error ignored;
+    if (!dp_depot_size(depot, file, &size, &ignored) || size <= 0)
+        return false;
+    const uint64_t middle = (uint64_t)size / 2;
     unsigned char byte;
-    if (size <= 0 || !dp_depot_read(depot, file, middle, &byte, 1, &ignored))
+    if (!dp_depot_read(depot, file, middle, &byte, 1, &ignored))
         return false;
     byte++;
     return dp_depot_patch(depot, file, middle, &byte, 1, (uint64_t)size, &ignored);
@@ -42,6 +44,21 @@ static bool waits_for(const struct dp_trigger *trigger, struct dp_process *self,
            (moment != DP_MOMENT_TIMED || self->realm->now(self) >= trigger->at);
 }
 
+bool dp_is_corruption_late(struct dp_process *self, const bool *fired)
+{
+    for (int i = 0; i < self->job->facts.trigger_count; i++)
+        if (!fired[i] &&
+            waits_for(&self->job->triggers[i], self, self->job->triggers[i].version, DP_MOMENT_TIMED))
+            return true;
+    return false;
+}
+
+/* What has just been stored is the job's own, and that moment comes in background work, which cannot ask. */
+static bool may_damage(const struct dp_depot *depot, const struct dp_location *file, enum dp_moment moment)
+{
+    return moment == DP_MOMENT_STORED || dp_store_of(depot)->may_damage(depot->self, dp_place_of(file, 0));
+}
+
 void dp_corrupt_if_due(const struct dp_depot *depot, const struct dp_rank_part *part, enum dp_moment moment,
                        bool *fired)
 {
@@ -52,7 +69,8 @@ void dp_corrupt_if_due(const struct dp_depot *depot, const struct dp_rank_part *
         const struct dp_trigger *trigger = &self->job->triggers[i];
         struct dp_location file;
         if (waits_for(trigger, self, part->version, moment) && !fired[i] &&
-            find_copy(&timeless, *part, trigger->level, &file) && damage(&timeless, &file)) {
+            find_copy(&timeless, *part, trigger->level, &file) && may_damage(depot, &file, moment) &&
+            damage(&timeless, &file)) {
             fired[i] = true;
             dp_tell(self, (struct dp_control){.kind = DP_CONTROL_TRIGGERED, .number = trigger->fault});
         }

@@ -1,8 +1,24 @@
 #include "checkpoint/crew.h"
 
+#include "checkpoint/stop.h"
+
 #include <string.h>
 
 enum { TREE_TAG = 0, TALLY_SIZE = offsetof(struct dp_ballot, reason) };
+
+int dp_crew_node(const struct dp_crew *crew, int rank)
+{
+    return crew->team ? crew->self->job->node_of_rank[dp_group_member(crew->team->group, rank)]
+                      : crew->self->node;
+}
+
+struct dp_crew dp_crew_of(struct dp_process *self, struct dp_team *team)
+{
+    struct dp_crew crew = {self, team, team ? team->rank : 0, team ? team->size : 1, true};
+    for (int rank = crew.rank - 1; rank >= 0 && crew.is_first_on_node; rank--)
+        crew.is_first_on_node = dp_crew_node(&crew, rank) != self->node;
+    return crew;
+}
 
 struct dp_envelope dp_crew_envelope(const struct dp_crew *crew, int peer, int tag)
 {
@@ -41,7 +57,7 @@ static void merge(struct dp_ballot *ballot, struct dp_ballot *other, int other_r
 {
     if (other->subject != ballot->subject && other->verdict != DP_OBJECTION) {
         *other = (struct dp_ballot){.verdict = DP_OBJECTION, .voices = 1, .first_voice = other_rank};
-        dp_error_set(&other->reason, "it made another call, or gave another name or version");
+        dp_error_set(&other->reason, "it made another call, or gave another name, version or config");
     }
     ballot->sum += other->sum;
     ballot->flags |= other->flags;
@@ -55,7 +71,7 @@ static void merge(struct dp_ballot *ballot, struct dp_ballot *other, int other_r
     }
 }
 
-bool dp_crew_vote(const struct dp_crew *crew, struct dp_ballot *ballot, const char *what)
+static bool vote(const struct dp_crew *crew, struct dp_ballot *ballot, const char *what, bool is_required)
 {
     ballot->voices = 1;
     ballot->first_voice = crew->rank;
@@ -69,6 +85,8 @@ bool dp_crew_vote(const struct dp_crew *crew, struct dp_ballot *ballot, const ch
         const size_t reason_size = ballot->verdict == DP_CONTENT ? 0 : strlen(ballot->reason.text) + 1;
         dp_send(dp_crew_parent(crew), dp_bytes(ballot, TALLY_SIZE + reason_size));
     } else if (ballot->verdict == DP_OBJECTION && what && !dp_crew_is_broken(crew)) {
+        if (is_required)
+            dp_stop_job(crew->self, "%s: %s", what, dp_ballot_explain(crew, ballot).text);
         dp_say("%s: %s", what, dp_ballot_explain(crew, ballot).text);
     }
     dp_crew_broadcast(crew, ballot, TALLY_SIZE);
@@ -76,6 +94,16 @@ bool dp_crew_vote(const struct dp_crew *crew, struct dp_ballot *ballot, const ch
                         : ballot->voices == 0) /* no verdict was reached, or heard */
         ballot->verdict = DP_OBJECTION;
     return ballot->verdict != DP_OBJECTION;
+}
+
+bool dp_crew_vote(const struct dp_crew *crew, struct dp_ballot *ballot, const char *what)
+{
+    return vote(crew, ballot, what, false);
+}
+
+bool dp_crew_require(const struct dp_crew *crew, struct dp_ballot *ballot, const char *what)
+{
+    return vote(crew, ballot, what, true);
 }
 
 struct dp_error dp_ballot_explain(const struct dp_crew *crew, const struct dp_ballot *ballot)

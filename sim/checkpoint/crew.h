@@ -8,7 +8,13 @@ struct dp_crew {
     struct dp_process *self;
     struct dp_team *team; /* null for a process that checkpoints alone, which need not have an endpoint */
     int rank, size;
+    bool is_first_on_node;
 };
+
+/* Takes over `team`, which may be null. */
+struct dp_crew dp_crew_of(struct dp_process *self, struct dp_team *team);
+
+int dp_crew_node(const struct dp_crew *crew, int rank);
 
 /* A member is lost, under --on-failure continue. Votes then fail in silence, and what was received
  * is void. */
@@ -44,6 +50,10 @@ struct dp_ballot {
 /* Collective. False if any rank objected, and then rank 0 has said "WHAT: the reason" before any other rank
  * returns. With a null `what`, nothing is said. */
 bool dp_crew_vote(const struct dp_crew *crew, struct dp_ballot *ballot, const char *what);
+
+/* A vote on something without which the job must not go on: an objection ends it, with that one line. False
+ * only if the crew is broken. */
+bool dp_crew_require(const struct dp_crew *crew, struct dp_ballot *ballot, const char *what);
 
 /* At rank 0, after a vote: the reason, after the ranks that it holds for. */
 struct dp_error dp_ballot_explain(const struct dp_crew *crew, const struct dp_ballot *ballot);

@@ -3,14 +3,16 @@
 #include <string.h>
 
 bool dp_depot_init(struct dp_depot *depot, struct dp_process *self, const struct dp_config *config,
-                   const char *scratch, struct dp_error *error)
+                   const char *local, struct dp_error *error)
 {
     *depot = (struct dp_depot){
         .self = self,
         .heap = &self->heap,
-        .directories = {[DP_TIER_LOCAL] = scratch, [DP_TIER_SHARED] = config->persistent},
+        .directories = {[DP_TIER_LOCAL] = local, [DP_TIER_SHARED] = config->persistent},
+        .scratch = config->scratch,
         .meta = config->meta,
         .has_checksums = config->chksum,
+        .expects_checksums = config->is_chksum_velocs,
     };
     return !config->chksum || dp_sha256_load(&depot->sha256, error);
 }
@@ -29,9 +31,11 @@ static bool make_directory(const struct dp_depot *depot, enum dp_tier tier, cons
 
 bool dp_depot_make_directories(const struct dp_depot *depot, struct dp_error *error)
 {
-    return make_directory(depot, DP_TIER_LOCAL, depot->directories[DP_TIER_LOCAL], error) &&
+    const char *local = depot->directories[DP_TIER_LOCAL];
+    return make_directory(depot, DP_TIER_LOCAL, depot->scratch, error) &&
+           (strcmp(local, depot->scratch) == 0 || make_directory(depot, DP_TIER_LOCAL, local, error)) &&
            make_directory(depot, DP_TIER_SHARED, depot->directories[DP_TIER_SHARED], error) &&
-           make_directory(depot, DP_TIER_SHARED, depot->meta, error);
+           (!depot->has_checksums || make_directory(depot, DP_TIER_SHARED, depot->meta, error));
 }
 
 struct dp_location dp_locate(const struct dp_depot *depot, enum dp_tier tier, const struct dp_rank_part *part,
@@ -63,9 +67,10 @@ void dp_depot_charge(const struct dp_depot *depot, uint64_t size, double weight,
         depot->self->realm->charge(depot->self, (double)size * weight, bytes_per_second);
 }
 
-int64_t dp_depot_size(const struct dp_depot *depot, const struct dp_location *file)
+bool dp_depot_size(const struct dp_depot *depot, const struct dp_location *file, int64_t *size,
+                   struct dp_error *error)
 {
-    return dp_store_of(depot)->size(depot->self, dp_place_of(file, dp_plain_weight(depot)));
+    return dp_store_of(depot)->size(depot->self, dp_place_of(file, dp_plain_weight(depot)), size, error);
 }
 
 void dp_depot_remove(const struct dp_depot *depot, const struct dp_location *file)
@@ -100,6 +105,27 @@ void dp_free_names(struct dp_words names)
     for (size_t i = 0; i < names.count; i++)
         dp_free(names.items[i]);
     dp_free(names.items);
+}
+
+bool dp_depot_list_scratch_directories(const struct dp_depot *depot, struct dp_words *paths,
+                                       struct dp_error *error)
+{
+    enum { MOST_DIGITS = 10 };
+    struct dp_words names = {0};
+    const bool is_listed =
+        dp_store_of(depot)->list(depot->self, directory_place(depot, DP_TIER_LOCAL, depot->scratch),
+                                 DP_NODE_PREFIX, depot->heap, &names, error);
+    dp_words_add(depot->heap, paths, depot->scratch, strlen(depot->scratch));
+    for (size_t i = 0; i < names.count; i++) {
+        const char *number = names.items[i] + strlen(DP_NODE_PREFIX);
+        const size_t digits = strspn(number, "0123456789");
+        char *path = dp_format(depot->heap, "%s/%s", depot->scratch, names.items[i]);
+        if (digits > 0 && digits <= MOST_DIGITS && !number[digits])
+            dp_words_add(depot->heap, paths, path, strlen(path));
+        dp_free(path);
+    }
+    dp_free_names(names);
+    return is_listed;
 }
 
 bool dp_depot_read(const struct dp_depot *depot, const struct dp_location *file, uint64_t offset, void *bytes,

@@ -16,8 +16,10 @@ struct dp_depot {
     struct dp_process *self;
     struct dp_heap *heap;
     const char *directories[DP_TIER_COUNT]; /* this node's scratch, and persistent or null */
+    const char *scratch;                    /* as the config gives it */
     const char *meta;                       /* or null */
     bool has_checksums;
+    bool expects_checksums;  /* of VeloC's files too */
     struct dp_sha256 sha256; /* loaded if it has */
     bool is_free;            /* a fixed time stands for all that is done, so nothing else takes any */
 };
@@ -27,9 +29,9 @@ struct dp_location {
     char path[DP_PATH_SIZE];
 };
 
-/* `scratch` is this node's own directory. */
+/* `local` is this node's own directory. */
 bool dp_depot_init(struct dp_depot *depot, struct dp_process *self, const struct dp_config *config,
-                   const char *scratch, struct dp_error *error);
+                   const char *local, struct dp_error *error);
 bool dp_depot_make_directories(const struct dp_depot *depot, struct dp_error *error);
 
 static inline const struct dp_store *dp_store_of(const struct dp_depot *depot)
@@ -58,8 +60,9 @@ static inline struct dp_place dp_place_of(const struct dp_location *file, double
 /* Accounts for computing on `size` bytes of that weight. */
 void dp_depot_charge(const struct dp_depot *depot, uint64_t size, double weight, double bytes_per_second);
 
-/* -1 if there is no such file. */
-int64_t dp_depot_size(const struct dp_depot *depot, const struct dp_location *file);
+/* -1 if there is no such file. Fails if it cannot tell. */
+bool dp_depot_size(const struct dp_depot *depot, const struct dp_location *file, int64_t *size,
+                   struct dp_error *error);
 
 /* A file that cannot be removed only wastes room, so that is no failure. */
 void dp_depot_remove(const struct dp_depot *depot, const struct dp_location *file);
@@ -70,6 +73,11 @@ bool dp_depot_sync(const struct dp_depot *depot, const char *shared_directory, s
 bool dp_depot_list(const struct dp_depot *depot, enum dp_tier tier, const char *prefix,
                    struct dp_words *names, struct dp_error *error);
 void dp_free_names(struct dp_words names);
+
+/* Adds every directory in which some placement of ranks keeps scratch files: `scratch`, and each virtual
+ * node's in it. */
+bool dp_depot_list_scratch_directories(const struct dp_depot *depot, struct dp_words *paths,
+                                       struct dp_error *error);
 
 /* A few bytes of a file, and a whole small file. In the shared tier, what is written is made durable. */
 bool dp_depot_read(const struct dp_depot *depot, const struct dp_location *file, uint64_t offset, void *bytes,

@@ -8,7 +8,9 @@ struct dp_flush {
     struct dp_depot depot;
     struct dp_chores chores; /* left from earlier flushes, and done first */
     struct dp_rank_part part;
+    struct dp_location source;
     bool copies;
+    bool is_resumed;   /* after a restart, so the copy may be there already */
     bool stays_staged; /* the copy must not replace another attempt's until all ranks have theirs */
     char *original;    /* null, or where the program wants a copy of a file that it routed */
     bool *fired;       /* see dp_corrupt_if_due */

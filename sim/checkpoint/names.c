@@ -15,7 +15,7 @@ enum {
 static const char *const SUFFIXES[] = {
     [DP_FILE_DATA] = ".dat",           [DP_FILE_SHA] = ".dat.chksum",    [DP_FILE_AGGREGATE] = ".dat",
     [DP_FILE_STAGED_DATA] = ".staged", [DP_FILE_STAGED_SHA] = ".sha256", [DP_FILE_SEAL] = ".seal",
-    [DP_FILE_PARITY] = ".parity",      [DP_FILE_DRAFT] = ".draft",
+    [DP_FILE_PARITY] = ".parity",      [DP_FILE_FLUSH_DUE] = ".due",     [DP_FILE_DRAFT] = ".draft",
 };
 
 static size_t name_length(const char *text)
@@ -122,7 +122,8 @@ static bool take_attempt(const char **text, uint64_t *attempt)
 
 static bool parse_side_name(const char *text, char name[DP_NAME_SIZE], struct dp_listed_file *file)
 {
-    static const enum dp_file_kind kinds[] = {DP_FILE_SEAL, DP_FILE_STAGED_DATA, DP_FILE_PARITY};
+    static const enum dp_file_kind kinds[] = {DP_FILE_SEAL, DP_FILE_STAGED_DATA, DP_FILE_PARITY,
+                                              DP_FILE_FLUSH_DUE};
     struct dp_rank_part *part = &file->part;
     if (!take_literal(&text, DP_SIDE_PREFIX) || !take_name(&text, name) ||
         !take_unsigned(&text, &part->owner) || !take_int(&text, &part->version) ||

@@ -32,6 +32,7 @@ enum dp_file_kind {
     DP_FILE_STAGED_SHA,
     DP_FILE_SEAL,
     DP_FILE_PARITY,
+    DP_FILE_FLUSH_DUE, /* the attempt is to be flushed; it holds the original name of a routed file, if any */
 
     /* What a rank writes before it knows the attempt, and where a pruned file waits to be written again. */
     DP_FILE_DRAFT,
@@ -45,8 +46,9 @@ void dp_format_file_name(char *text, size_t size, const struct dp_rank_part *par
 
 struct dp_listed_file {
     enum dp_file_kind kind;
-    struct dp_rank_part part; /* as far as the file's name tells, and without `name` */
+    struct dp_rank_part part; /* as far as the file's name tells */
 };
 
-/* False unless `text` names data, an aggregate, a seal or parity. `name` receives the checkpoint's name. */
+/* False unless `text` names data, an aggregate, a seal, parity or a due flush. `name` receives the
+ * checkpoint's name. */
 bool dp_parse_file_name(const char *text, char name[DP_NAME_SIZE], struct dp_listed_file *file);

@@ -80,22 +80,26 @@ bool dp_parity_finish(const struct dp_depot *depot, const struct dp_rank_part *p
     return dp_depot_patch(depot, &file, 0, &header, header_size(roster->code), size, error);
 }
 
-static bool read_header(const struct dp_depot *depot, const struct dp_location *file, uint64_t size,
-                        const struct dp_rank_part *part, struct header *header, struct dp_error *error)
+static enum dp_finding read_header(const struct dp_depot *depot, const struct dp_location *file,
+                                   uint64_t size, const struct dp_rank_part *part, struct header *header,
+                                   struct dp_error *error)
 {
     *header = (struct header){0};
-    if (!dp_depot_read(depot, file, 0, header, size < sizeof *header ? size : sizeof *header, error) ||
-        !dp_check_stamp(&header->stamp, PARITY_MAGIC, part, file, error))
-        return false;
+    if (!dp_depot_read(depot, file, 0, header, size < sizeof *header ? size : sizeof *header, error))
+        return DP_UNREADABLE;
+    const enum dp_finding finding = dp_check_stamp(&header->stamp, PARITY_MAGIC, part, file, error);
+    if (finding != DP_FOUND)
+        return finding;
     const struct dp_roster *roster = &header->roster;
     const bool is_sound = dp_code_is_valid(roster->code) && header->own_crc == crc_of_header(header);
     const int member = is_sound ? dp_roster_index(roster, part->owner) : -1;
-    return (member >= 0 && dp_block_offset(roster, member, dp_code_width(roster->code)) == size) ||
-           DP_FAIL(error, "%s is damaged", file->path);
+    return (member >= 0 && dp_block_offset(roster, member, dp_code_width(roster->code)) == size)
+               ? DP_FOUND
+               : DP_FINDING(DP_DAMAGED, error, "%s is damaged", file->path);
 }
 
-static bool check_blocks(const struct dp_depot *depot, const struct dp_location *file,
-                         const struct header *header, struct dp_error *error)
+static enum dp_finding check_blocks(const struct dp_depot *depot, const struct dp_location *file,
+                                    const struct header *header, struct dp_error *error)
 {
     const struct dp_roster *roster = &header->roster;
     const int member = dp_roster_index(roster, header->stamp.owner);
@@ -105,25 +109,26 @@ static bool check_blocks(const struct dp_depot *depot, const struct dp_location 
         pass.offset = dp_block_offset(roster, member, roster->code.data + block);
         pass.size = dp_block_offset(roster, member, roster->code.data + block + 1) - pass.offset;
         if (!dp_run_pass(depot, pass, &crcs[block], error))
-            return false;
+            return DP_UNREADABLE;
     }
-    return crc_of_blocks(roster->code, crcs) == header->blocks_crc ||
-           DP_FAIL(error, "%s is damaged: its checksum is wrong", file->path);
+    return crc_of_blocks(roster->code, crcs) == header->blocks_crc
+               ? DP_FOUND
+               : DP_FINDING(DP_DAMAGED, error, "%s is damaged: its checksum is wrong", file->path);
 }
 
 enum dp_finding dp_parity_read(const struct dp_depot *depot, const struct dp_rank_part *part,
                                bool checks_blocks, struct dp_roster *roster, struct dp_error *error)
 {
     const struct dp_location file = dp_locate(depot, DP_TIER_LOCAL, part, DP_FILE_PARITY);
-    const int64_t size = dp_depot_size(depot, &file);
-    if (size < 0) {
-        dp_error_set(error, "no parity");
-        return DP_MISSING;
-    }
+    int64_t size;
+    if (!dp_depot_size(depot, &file, &size, error))
+        return DP_UNREADABLE;
+    if (size < 0)
+        return DP_FINDING(DP_MISSING, error, "no parity");
     struct header header;
-    if (!read_header(depot, &file, (uint64_t)size, part, &header, error) ||
-        (checks_blocks && !check_blocks(depot, &file, &header, error)))
-        return DP_DAMAGED;
+    enum dp_finding finding = read_header(depot, &file, (uint64_t)size, part, &header, error);
+    if (finding == DP_FOUND && checks_blocks)
+        finding = check_blocks(depot, &file, &header, error);
     *roster = header.roster;
-    return DP_FOUND;
+    return finding;
 }

@@ -29,14 +29,17 @@ struct dp_stamp dp_stamp_of(const char magic[8], const struct dp_rank_part *part
     return stamp;
 }
 
-bool dp_check_stamp(const struct dp_stamp *stamp, const char magic[8], const struct dp_rank_part *part,
-                    const struct dp_location *file, struct dp_error *error)
+enum dp_finding dp_check_stamp(const struct dp_stamp *stamp, const char magic[8],
+                               const struct dp_rank_part *part, const struct dp_location *file,
+                               struct dp_error *error)
 {
     const struct dp_stamp expected = dp_stamp_of(magic, part);
-    if (memcmp(stamp->magic, magic, sizeof stamp->magic) == 0 && stamp->format != FORMAT)
-        return DP_FAIL(error, "%s has format %" PRIu32 ", and this release reads format %d", file->path,
-                       stamp->format, FORMAT);
-    return memcmp(stamp, &expected, sizeof expected) == 0 || DP_FAIL(error, "%s is damaged", file->path);
+    if (memcmp(stamp->magic, magic, sizeof stamp->magic) == 0 && stamp->format > FORMAT)
+        return DP_FINDING(DP_UNREADABLE, error, "%s has format %" PRIu32 ", and this release reads format %d",
+                          file->path, stamp->format, FORMAT);
+    return memcmp(stamp, &expected, sizeof expected) == 0
+               ? DP_FOUND
+               : DP_FINDING(DP_DAMAGED, error, "%s is damaged", file->path);
 }
 
 static uint64_t crc_of_seal(const struct seal *seal)
@@ -49,6 +52,8 @@ bool dp_part_seal(const struct dp_depot *depot, enum dp_tier tier, const struct 
 {
     struct seal seal = {.stamp = dp_stamp_of(SEAL_MAGIC, part), .size = part->size, .crc = part->crc};
     seal.own_crc = crc_of_seal(&seal);
+    const struct dp_location staged = dp_locate(depot, tier, part, DP_FILE_STAGED_DATA);
+    dp_store_of(depot)->set_checksum(depot->self, dp_place_of(&staged, 0), part->crc);
     const struct dp_location file = dp_locate(depot, tier, part, DP_FILE_SEAL);
     return dp_depot_write(depot, &file, &seal, sizeof seal, error);
 }
@@ -72,51 +77,65 @@ bool dp_part_publish(const struct dp_depot *depot, enum dp_tier tier, const stru
             dp_depot_sync(depot, is_data ? depot->directories[tier] : depot->meta, error));
 }
 
-static bool read_seal(const struct dp_depot *depot, const struct dp_location *file, struct dp_rank_part *part,
-                      struct dp_error *error)
+static enum dp_finding read_seal(const struct dp_depot *depot, const struct dp_location *file, size_t size,
+                                 struct dp_rank_part *part, struct dp_error *error)
 {
-    struct seal seal;
-    if (!dp_depot_read(depot, file, 0, &seal, sizeof seal, error) ||
-        !dp_check_stamp(&seal.stamp, SEAL_MAGIC, part, file, error))
-        return false;
+    struct seal seal = {0};
+    if (!dp_depot_read(depot, file, 0, &seal, size < sizeof seal ? size : sizeof seal, error))
+        return DP_UNREADABLE;
+    const enum dp_finding finding = dp_check_stamp(&seal.stamp, SEAL_MAGIC, part, file, error);
+    if (finding != DP_FOUND)
+        return finding;
     if (seal.own_crc != crc_of_seal(&seal))
-        return DP_FAIL(error, "%s is damaged", file->path);
+        return DP_FINDING(DP_DAMAGED, error, "%s is damaged", file->path);
     part->size = seal.size;
     part->crc = seal.crc;
-    return true;
+    return DP_FOUND;
 }
 
 enum dp_finding dp_part_find(const struct dp_depot *depot, enum dp_tier tier, struct dp_rank_part *part,
                              struct dp_location *data, struct dp_error *error)
 {
+    int64_t size, seal_size = -1;
     *data = dp_locate(depot, tier, part, DP_FILE_STAGED_DATA);
-    int64_t size = dp_depot_size(depot, data);
+    if (!dp_depot_size(depot, data, &size, error))
+        return DP_UNREADABLE;
     if (size < 0) {
         *data = dp_locate(depot, tier, part, DP_FILE_DATA);
-        size = dp_depot_size(depot, data);
+        if (!dp_depot_size(depot, data, &size, error))
+            return DP_UNREADABLE;
     }
     const struct dp_location seal = dp_locate(depot, tier, part, DP_FILE_SEAL);
-    if (size < 0 || dp_depot_size(depot, &seal) < 0) {
-        dp_error_set(error, "no %s copy", dp_level_name(dp_level_of(tier)));
-        return DP_MISSING;
-    }
-    if (!read_seal(depot, &seal, part, error))
-        return DP_DAMAGED;
-    if ((uint64_t)size == part->size)
-        return DP_FOUND;
-    dp_error_set(error, "%s is damaged: it has %" PRId64 " bytes, not %" PRIu64, data->path, size,
-                 part->size);
-    return DP_DAMAGED;
+    if (size >= 0 && !dp_depot_size(depot, &seal, &seal_size, error))
+        return DP_UNREADABLE;
+    if (seal_size < 0)
+        return DP_FINDING(DP_MISSING, error, "no %s copy", dp_level_name(dp_level_of(tier)));
+    const enum dp_finding finding = read_seal(depot, &seal, (size_t)seal_size, part, error);
+    if (finding != DP_FOUND || (uint64_t)size == part->size)
+        return finding;
+    return DP_FINDING(DP_DAMAGED, error, "%s is damaged: it has %" PRId64 " bytes, not %" PRIu64, data->path,
+                      size, part->size);
 }
 
-bool dp_part_check(const struct dp_depot *depot, const struct dp_rank_part *part, struct dp_pass pass,
-                   struct dp_error *error)
+bool dp_part_is_readable(const struct dp_depot *depot, enum dp_tier tier, const struct dp_rank_part *part,
+                         struct dp_error *error)
+{
+    struct dp_rank_part found = *part;
+    struct dp_location data;
+    return dp_part_find(depot, tier, &found, &data, error) != DP_UNREADABLE;
+}
+
+enum dp_finding dp_part_check(const struct dp_depot *depot, const struct dp_rank_part *part,
+                              struct dp_pass pass, struct dp_error *error)
 {
     uint64_t crc;
     pass.size = part->size;
     pass.weight = dp_part_weight(depot, part->size);
-    return dp_run_pass(depot, pass, &crc, error) &&
-           (crc == part->crc || DP_FAIL(error, "%s is damaged: its checksum is wrong", pass.from->path));
+    if (!dp_run_pass(depot, pass, &crc, error))
+        return DP_UNREADABLE;
+    return crc == part->crc
+               ? DP_FOUND
+               : DP_FINDING(DP_DAMAGED, error, "%s is damaged: its checksum is wrong", pass.from->path);
 }
 
 void dp_part_remove(const struct dp_depot *depot, enum dp_tier tier, const struct dp_rank_part *part)
@@ -124,10 +143,12 @@ void dp_part_remove(const struct dp_depot *depot, enum dp_tier tier, const struc
     if (part->attempt == DP_FOREIGN)
         return;
     /* The seal goes before the staged data, or it would claim another attempt's published file. */
-    const enum dp_file_kind kinds[] = {DP_FILE_SEAL, DP_FILE_STAGED_DATA,
-                                       tier == DP_TIER_LOCAL ? DP_FILE_PARITY : DP_FILE_STAGED_SHA};
+    static const enum dp_file_kind kinds[] = {DP_FILE_SEAL, DP_FILE_STAGED_DATA, DP_FILE_PARITY,
+                                              DP_FILE_FLUSH_DUE, DP_FILE_STAGED_SHA};
     for (size_t i = 0; i < DP_COUNT_OF(kinds); i++) {
-        if (kinds[i] == DP_FILE_STAGED_SHA && !depot->meta)
+        const bool is_local_only = kinds[i] == DP_FILE_PARITY || kinds[i] == DP_FILE_FLUSH_DUE;
+        if (kinds[i] == DP_FILE_STAGED_SHA ? tier == DP_TIER_LOCAL || !depot->meta
+                                           : is_local_only && tier != DP_TIER_LOCAL)
             continue;
         const struct dp_location file = dp_locate(depot, tier, part, kinds[i]);
         dp_depot_remove(depot, &file);

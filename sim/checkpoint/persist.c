@@ -1,12 +1,15 @@
 /* The rank's side of flushes: starting them, waiting for them, and learning that they count. */
 #include "checkpoint/state.h"
 
-static void retire(struct dp_flusher *flusher)
+static void retire(struct dp_checkpointer *checkpointer)
 {
-    dp_chores_clear(&flusher->flush.chores);
-    dp_free(flusher->flush.original);
-    if (flusher->flush.has_failed)
-        flusher->untold_failure = flusher->flush.error;
+    struct dp_flush *flush = &checkpointer->flusher.flush;
+    dp_chores_clear(&flush->chores);
+    dp_free(flush->original);
+    if (flush->has_failed)
+        checkpointer->flusher.untold_failure = flush->error;
+    if (flush->has_failed || flush->copies || !checkpointer->config.persistent)
+        dp_series_of(checkpointer, flush->part.name)->has_failed_flush = flush->has_failed;
 }
 
 void dp_join_flush(struct dp_checkpointer *checkpointer)
@@ -16,7 +19,7 @@ void dp_join_flush(struct dp_checkpointer *checkpointer)
         return;
     checkpointer->self->realm->offload_join(flusher->offload);
     flusher->offload = NULL;
-    retire(flusher);
+    retire(checkpointer);
 }
 
 bool dp_collect_flush(struct dp_checkpointer *checkpointer, struct dp_error *error)
@@ -36,12 +39,13 @@ static void confirm_flush(struct dp_checkpointer *checkpointer, bool is_whole)
     const struct dp_flush *flush = &flusher->flush;
     struct dp_heap *heap = &checkpointer->self->heap;
     struct dp_chores *chores = &flusher->chores;
+    const bool is_undone = !is_whole && !flush->is_resumed; /* what a restart found there stays */
     const struct dp_chore chore = {.tier = DP_TIER_SHARED,
                                    .part = flush->part,
                                    .publishes = is_whole && flush->stays_staged,
-                                   .removes_published = !is_whole && !flush->stays_staged,
-                                   .removes_checksum = !is_whole && !flush->stays_staged,
-                                   .removes_attempt = !is_whole};
+                                   .removes_published = is_undone && !flush->stays_staged,
+                                   .removes_checksum = is_undone && !flush->stays_staged,
+                                   .removes_attempt = is_undone};
     if (chore.publishes || chore.removes_attempt)
         DP_APPEND(heap, chores->items, chores->count, chore);
     if (is_whole)
@@ -71,7 +75,8 @@ void dp_finish_chores(struct dp_checkpointer *checkpointer)
     dp_chores_clear(&flusher->chores);
 }
 
-bool dp_start_flush(struct dp_checkpointer *checkpointer, bool copies)
+/* True if it has run to its end, and false if it goes on in the background. */
+static bool launch(struct dp_checkpointer *checkpointer, bool copies, bool is_resumed)
 {
     struct dp_flusher *flusher = &checkpointer->flusher;
     struct dp_process *self = checkpointer->self;
@@ -79,7 +84,9 @@ bool dp_start_flush(struct dp_checkpointer *checkpointer, bool copies)
         .depot = checkpointer->depot,
         .chores = flusher->chores,
         .part = checkpointer->part,
+        .source = checkpointer->data,
         .copies = copies,
+        .is_resumed = is_resumed,
         .stays_staged =
             dp_catalog_has_rival(&checkpointer->series->catalog, DP_TIER_SHARED, &checkpointer->part),
         .original = checkpointer->draft.original,
@@ -92,11 +99,39 @@ bool dp_start_flush(struct dp_checkpointer *checkpointer, bool copies)
     const bool can_fail = copies || checkpointer->config.chksum;
     if (checkpointer->config.mode == DP_MODE_ASYNC && (can_fail || flusher->flush.chores.count > 0)) {
         flusher->offload = self->realm->offload(self, dp_run_flush, &flusher->flush);
-        return true;
+        return false;
     }
     dp_run_flush(&flusher->flush, &self->heap);
-    retire(flusher);
-    if (!can_fail)
+    retire(checkpointer);
+    return true;
+}
+
+/* Null if the part is no routed file, or its mark went with its node. */
+static char *recall_original(struct dp_checkpointer *checkpointer)
+{
+    const struct dp_depot *depot = &checkpointer->depot;
+    const struct dp_location mark = dp_locate(depot, DP_TIER_LOCAL, &checkpointer->part, DP_FILE_FLUSH_DUE);
+    char path[DP_PATH_SIZE] = "";
+    int64_t size;
+    struct dp_error ignored;
+    const bool is_known = dp_depot_size(depot, &mark, &size, &ignored) && size > 0 && size < DP_PATH_SIZE &&
+                          dp_depot_read(depot, &mark, 0, path, (size_t)size, &ignored);
+    return is_known ? dp_copy_text(&checkpointer->self->heap, path) : NULL;
+}
+
+void dp_resume_flush(struct dp_checkpointer *checkpointer)
+{
+    if (!checkpointer->choice.lacks_flush)
+        return;
+    checkpointer->timing.flushed_at = checkpointer->self->realm->now(checkpointer->self);
+    dp_free(checkpointer->draft.original);
+    checkpointer->draft.original = recall_original(checkpointer);
+    launch(checkpointer, true, true);
+}
+
+bool dp_start_flush(struct dp_checkpointer *checkpointer, bool copies)
+{
+    if (!launch(checkpointer, copies, false) || !(copies || checkpointer->config.chksum))
         return true;
     struct dp_ballot ballot = dp_ballot_on("flush", checkpointer->part.name, checkpointer->part.version);
     if (!dp_collect_flush(checkpointer, &ballot.reason))

@@ -2,59 +2,124 @@
 
 #include "checkpoint/part.h"
 
-static bool counts_in(const struct dp_attempt *attempt, enum dp_tier tier, int ranks)
+#include <string.h>
+
+struct plan {
+    struct dp_catalog *catalog;
+    enum dp_tier tier;
+    const struct dp_rank_part *newest;
+    struct dp_heap *heap;
+    struct dp_chores *chores;
+};
+
+static bool has_files(const struct dp_attempt *attempt)
 {
-    return attempt->ranks == ranks && dp_attempt_is_whole(attempt, tier);
+    return attempt->has_files[DP_TIER_LOCAL] || attempt->has_files[DP_TIER_SHARED];
 }
 
-static int lowest_kept_version(const struct dp_catalog *catalog, enum dp_tier tier, int ranks, int limit)
-{
-    int kept = 0, lowest = -1;
-    for (size_t i = catalog->count; i > 0 && kept < limit; i--) {
-        const struct dp_attempt *attempt = &catalog->attempts[i - 1];
-        if (counts_in(attempt, tier, ranks) && attempt->version != lowest) {
-            lowest = attempt->version;
-            kept++;
-        }
-    }
-    return kept == limit ? lowest : -1;
-}
-
-/* Redundancy is a level too, and with ec_interval not every version has it. */
-static int last_encoded_version(const struct dp_catalog *catalog, int ranks)
-{
-    for (size_t i = catalog->count; i > 0; i--)
-        if (counts_in(&catalog->attempts[i - 1], DP_TIER_LOCAL, ranks) &&
-            catalog->attempts[i - 1].parities > 0)
-            return catalog->attempts[i - 1].version;
-    return -1;
-}
-
-static void forget(struct dp_attempt *attempt, enum dp_tier tier)
+static void forget(struct dp_catalog *catalog, struct dp_attempt *attempt, enum dp_tier tier)
 {
     attempt->has_files[tier] = false;
     attempt->parts[tier] = 0;
     if (tier == DP_TIER_LOCAL)
         attempt->parities = 0;
+    catalog->emptied += !has_files(attempt);
 }
 
-static bool has_persistent_files(const struct dp_catalog *catalog, int version)
+static bool has_persistent_files(struct dp_attempts attempts)
 {
-    for (size_t i = 0; i < catalog->count; i++)
-        if (catalog->attempts[i].version == version && catalog->attempts[i].has_files[DP_TIER_SHARED])
+    for (const struct dp_attempt *attempt = attempts.first; attempt != attempts.end; attempt++)
+        if (attempt->has_files[DP_TIER_SHARED])
             return true;
     return false;
+}
+
+/* Of the newest version, only the earlier attempts go, and their published files are already replaced. */
+static void remove_version(const struct plan *plan, int version)
+{
+    const bool is_replaced = version == plan->newest->version;
+    const struct dp_attempts attempts = dp_catalog_attempts_at(plan->catalog, version);
+    if (dp_catalog_of_other_ranks(plan->catalog, version))
+        return;
+    for (struct dp_attempt *old = attempts.first; old != attempts.end; old++) {
+        if (!old->has_files[plan->tier] ||
+            (is_replaced ? old->id == plan->newest->attempt : old->ranks != plan->newest->ranks))
+            continue;
+        forget(plan->catalog, old, plan->tier);
+        struct dp_chore chore = {.tier = plan->tier, .part = *plan->newest, .removes_attempt = true};
+        chore.part.version = old->version;
+        chore.part.ranks = old->ranks;
+        chore.part.attempt = old->id;
+        chore.needs_reading = !is_replaced && old->is_surveyed;
+        chore.removes_published = !is_replaced;
+        chore.removes_checksum = !is_replaced && !has_persistent_files(attempts);
+        DP_APPEND(plan->heap, plan->chores->items, plan->chores->count, chore);
+    }
+}
+
+static void count_in(const struct plan *plan, const struct dp_attempt *attempt)
+{
+    struct dp_retention *kept = &plan->catalog->retention[plan->tier];
+    if (attempt->ranks != plan->newest->ranks || !dp_attempt_is_whole(attempt, plan->tier))
+        return;
+    /* Redundancy is a level too, and with ec_interval not every version has it. */
+    if (plan->tier == DP_TIER_LOCAL && attempt->parities > 0 && attempt->version > kept->last_encoded)
+        kept->last_encoded = attempt->version;
+    size_t at = kept->count;
+    while (at > 0 && kept->versions[at - 1] > attempt->version)
+        at--;
+    if (at > 0 && kept->versions[at - 1] == attempt->version)
+        return;
+    kept->versions = dp_grow(plan->heap, kept->versions, kept->count, sizeof *kept->versions);
+    memmove(&kept->versions[at + 1], &kept->versions[at], (kept->count++ - at) * sizeof *kept->versions);
+    kept->versions[at] = attempt->version;
+}
+
+static bool is_spared(const struct plan *plan, int version)
+{
+    return version == plan->newest->version || version == plan->catalog->retention[plan->tier].last_encoded;
+}
+
+static void remove_old_versions(const struct plan *plan, const struct dp_attempt *newest, size_t limit)
+{
+    const struct dp_catalog *catalog = plan->catalog;
+    struct dp_retention *kept = &plan->catalog->retention[plan->tier];
+    if (!kept->is_counted) {
+        *kept = (struct dp_retention){.is_counted = true, .last_encoded = -1};
+        for (size_t i = 0; i < catalog->count; i++)
+            count_in(plan, &catalog->attempts[i]);
+    }
+    count_in(plan, newest);
+    if (kept->count < limit)
+        return;
+    const size_t excess = kept->count - limit;
+    const int lowest = kept->versions[excess];
+    size_t spared = 0;
+    for (size_t i = 0; i < excess; i++) {
+        if (is_spared(plan, kept->versions[i]))
+            kept->versions[spared++] = kept->versions[i];
+        else
+            remove_version(plan, kept->versions[i]);
+    }
+    memmove(&kept->versions[spared], &kept->versions[excess], limit * sizeof *kept->versions);
+    kept->count = spared + limit;
+
+    /* What is left of versions that never were whole. */
+    for (const struct dp_attempt *old = dp_catalog_attempts_at(catalog, kept->swept_below).first;
+         old != catalog->attempts + catalog->count && old->version < lowest; old++)
+        if (!is_spared(plan, old->version))
+            remove_version(plan, old->version);
+    kept->swept_below = lowest;
 }
 
 static void drop_empty_entries(struct dp_catalog *catalog)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < catalog->count; i++) {
-        const struct dp_attempt *attempt = &catalog->attempts[i];
-        if (attempt->has_files[DP_TIER_LOCAL] || attempt->has_files[DP_TIER_SHARED])
-            catalog->attempts[kept++] = *attempt;
-    }
+    for (size_t i = 0; i < catalog->count; i++)
+        if (has_files(&catalog->attempts[i]))
+            catalog->attempts[kept++] = catalog->attempts[i];
     catalog->count = kept;
+    catalog->emptied = 0;
 }
 
 void dp_plan_pruning(struct dp_catalog *catalog, enum dp_tier tier, const struct dp_rank_part *part,
@@ -63,34 +128,21 @@ void dp_plan_pruning(struct dp_catalog *catalog, enum dp_tier tier, const struct
     struct dp_attempt *newest = dp_catalog_entry(catalog, heap, part);
     newest->has_files[tier] = true;
     newest->parts[tier] = part->ranks;
-    const int lowest = lowest_kept_version(catalog, tier, part->ranks, limit);
-    const int encoded = tier == DP_TIER_LOCAL && limit > 0 ? last_encoded_version(catalog, part->ranks) : -1;
-    const size_t planned = chores->count;
-    for (struct dp_attempt *old = catalog->attempts; old < catalog->attempts + catalog->count; old++) {
-        const bool is_replaced = old->version == part->version;
-        const bool is_stale = old->version < lowest && old->version != encoded && old->ranks == part->ranks;
-        if (old == newest || !old->has_files[tier] || !(is_replaced || is_stale))
-            continue;
-        forget(old, tier);
-        struct dp_chore chore = {.tier = tier, .part = *part, .removes_attempt = true};
-        chore.part.version = old->version;
-        chore.part.ranks = old->ranks;
-        chore.part.attempt = old->id;
-        chore.removes_published = !is_replaced;
-        chore.removes_checksum = !is_replaced && !has_persistent_files(catalog, old->version);
-        DP_APPEND(heap, chores->items, chores->count, chore);
-    }
-    if (chores->count > planned)
+    const struct plan plan = {catalog, tier, part, heap, chores};
+    remove_version(&plan, part->version);
+    if (limit > 0)
+        remove_old_versions(&plan, newest, (size_t)limit);
+    if (2 * catalog->emptied > catalog->count)
         drop_empty_entries(catalog);
 }
 
-/* If this fails the part stays staged, and a restart still finds it. */
+/* The data goes last, so a part whose publishing is cut short stays staged, and a restart finishes it. */
 static void publish(const struct dp_depot *depot, const struct dp_chore *chore)
 {
     struct dp_error error;
     const bool has_checksum = chore->tier == DP_TIER_SHARED && depot->has_checksums;
-    if (!dp_part_publish(depot, chore->tier, &chore->part, DP_FILE_STAGED_DATA, &error) ||
-        (has_checksum && !dp_part_publish(depot, chore->tier, &chore->part, DP_FILE_STAGED_SHA, &error)))
+    if ((has_checksum && !dp_part_publish(depot, chore->tier, &chore->part, DP_FILE_STAGED_SHA, &error)) ||
+        !dp_part_publish(depot, chore->tier, &chore->part, DP_FILE_STAGED_DATA, &error))
         dp_say("%s", error.text);
 }
 
@@ -110,6 +162,9 @@ void dp_do_chores(const struct dp_depot *depot, const struct dp_chores *chores)
 {
     for (size_t i = 0; i < chores->count; i++) {
         const struct dp_chore *chore = &chores->items[i];
+        struct dp_error ignored;
+        if (chore->needs_reading && !dp_part_is_readable(depot, chore->tier, &chore->part, &ignored))
+            continue;
         if (chore->publishes)
             publish(depot, chore);
         if (chore->removes_published)

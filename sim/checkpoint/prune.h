@@ -8,6 +8,7 @@
 struct dp_chore {
     enum dp_tier tier;
     struct dp_rank_part part;
+    bool needs_reading; /* another run wrote it, so it stays if its seal cannot be read */
     bool publishes;
     bool removes_published, removes_checksum, removes_attempt;
 };

@@ -52,18 +52,25 @@ static unsigned share(struct dp_squad squad, const struct dp_rank_part *part, un
     return dp_crew_is_broken(squad.crew) ? 0 : lacking;
 }
 
-/* Parity is of use only to the group that made it. */
-static bool holds_parity(struct dp_squad squad, const struct dp_rank_part *part, bool checks_blocks,
-                         struct dp_roster *roster)
+static bool is_made_by(const struct dp_roster *roster, const struct dp_guard *guard)
 {
-    struct dp_error ignored;
-    if (dp_parity_read(squad.depot, part, checks_blocks, roster, &ignored) != DP_FOUND ||
-        memcmp(&roster->code, &squad.guard->code, sizeof roster->code) != 0)
+    if (memcmp(&roster->code, &guard->code, sizeof roster->code) != 0)
         return false;
     for (int member = 0; member < roster->code.members; member++)
-        if (roster->members[member].rank != (uint64_t)squad.guard->ranks[member])
+        if (roster->members[member].rank != (uint64_t)guard->ranks[member])
             return false;
     return true;
+}
+
+/* Parity is of use only to the group that made it. `failure` is set only if it cannot be read. */
+static bool holds_parity(struct dp_squad squad, const struct dp_rank_part *part, bool checks_blocks,
+                         struct dp_roster *roster, struct dp_error *failure)
+{
+    struct dp_error error;
+    const enum dp_finding finding = dp_parity_read(squad.depot, part, checks_blocks, roster, &error);
+    if (finding == DP_UNREADABLE)
+        *failure = error;
+    return finding == DP_FOUND && is_made_by(roster, squad.guard);
 }
 
 static bool open_file(const struct dp_exchange *exchange, enum dp_holding holding,
@@ -105,7 +112,7 @@ bool dp_encode(struct dp_squad squad, const struct dp_rank_part *part, const str
 {
     struct dp_roster roster;
     struct dp_exchange exchange;
-    const unsigned parity = !is_new && holds_parity(squad, part, false, &roster) ? DP_HOLDS_PARITY : 0;
+    const unsigned parity = !is_new && holds_parity(squad, part, false, &roster, error) ? DP_HOLDS_PARITY : 0;
     if (!(share(squad, part, DP_HOLDS_DATA | parity, &exchange, &roster) & DP_HOLDS_PARITY))
         return true;
     for (int member = 0; member < roster.code.members; member++)
@@ -132,7 +139,8 @@ static int choose_targets(struct dp_exchange *exchange)
     return has_targets ? witness : -1;
 }
 
-bool dp_rebuild(struct dp_squad squad, struct dp_rank_part *part, struct dp_location *data, bool *has_data)
+bool dp_rebuild(struct dp_squad squad, struct dp_rank_part *part, struct dp_location *data, bool *has_data,
+                struct dp_error *failure)
 {
     struct dp_roster roster, stored;
     struct dp_exchange exchange;
@@ -140,8 +148,8 @@ bool dp_rebuild(struct dp_squad squad, struct dp_rank_part *part, struct dp_loca
     if (!(share(squad, part, holding, &exchange, &roster) & DP_HOLDS_DATA))
         return false;
     /* Only now is parity worth reading. */
-    share(squad, part, holding | (holds_parity(squad, part, true, &stored) ? DP_HOLDS_PARITY : 0), &exchange,
-          &roster);
+    share(squad, part, holding | (holds_parity(squad, part, true, &stored, failure) ? DP_HOLDS_PARITY : 0),
+          &exchange, &roster);
     const int witness = choose_targets(&exchange);
     if (witness < 0)
         return true;
@@ -150,17 +158,84 @@ bool dp_rebuild(struct dp_squad squad, struct dp_rank_part *part, struct dp_loca
         return true;
     exchange.roster = &stored;
 
-    struct dp_error ignored;
     if (!exchange.wants[exchange.member]) {
-        run(&exchange, part, data, &ignored);
+        run(&exchange, part, data, failure);
         return true;
     }
     const struct dp_location draft = dp_locate(squad.depot, DP_TIER_LOCAL, part, DP_FILE_DRAFT);
     part->size = stored.members[exchange.member].size;
     part->crc = stored.members[exchange.member].crc;
     *data = dp_locate(squad.depot, DP_TIER_LOCAL, part, DP_FILE_STAGED_DATA);
-    *has_data = run(&exchange, part, &draft, &ignored) &&
-                dp_part_check(squad.depot, part, (struct dp_pass){.from = &draft}, &ignored) &&
-                dp_part_adopt_draft(squad.depot, part, &ignored);
+    struct dp_error error;
+    if (!run(&exchange, part, &draft, failure))
+        return true;
+    const enum dp_finding finding =
+        dp_part_check(squad.depot, part, (struct dp_pass){.from = &draft}, &error);
+    if (finding == DP_UNREADABLE)
+        *failure = error;
+    *has_data = finding == DP_FOUND && dp_part_adopt_draft(squad.depot, part, failure);
+    return true;
+}
+
+/* A rank's place in a group, as a parity file tells it. Zeroed, none does. */
+struct membership {
+    struct dp_code code;
+    int32_t first_rank, index;
+};
+
+/* Collective. Each rank learns what any knows. */
+static void pool(const struct dp_crew *crew, struct membership *all, struct dp_heap *heap)
+{
+    const size_t size = (size_t)crew->size * sizeof *all;
+    struct membership *others = dp_alloc(heap, size);
+    struct dp_envelope child;
+    for (int i = 0; dp_crew_child(crew, i, &child); i++) {
+        dp_receive(child, dp_bytes(others, size));
+        for (int rank = 0; rank < crew->size; rank++)
+            if (all[rank].code.members == 0)
+                all[rank] = others[rank];
+    }
+    dp_free(others);
+    if (crew->rank != 0)
+        dp_send(dp_crew_parent(crew), dp_bytes(all, size));
+    dp_crew_broadcast(crew, all, size);
+}
+
+/* Files of two placements may disagree. A group counts only if each of its places has one rank. */
+static struct dp_guard guard_among(const struct dp_crew *crew, const struct membership *all)
+{
+    const struct membership *own = &all[crew->rank];
+    struct dp_guard guard = {.code = own->code, .index = own->index};
+    int holders[DP_MOST_MEMBERS] = {0};
+    for (int rank = 0; rank < crew->size; rank++) {
+        if (memcmp(&all[rank], own, offsetof(struct membership, index)) == 0) {
+            guard.ranks[all[rank].index] = rank;
+            holders[all[rank].index]++;
+        }
+    }
+    for (int member = 0; member < own->code.members; member++)
+        if (holders[member] != 1)
+            return (struct dp_guard){0};
+    return guard;
+}
+
+bool dp_find_former_guard(struct dp_squad squad, const struct dp_rank_part *part, struct dp_guard *former)
+{
+    const struct dp_crew *crew = squad.crew;
+    struct dp_roster roster;
+    struct dp_error ignored;
+    const bool has_roster = dp_parity_read(squad.depot, part, false, &roster, &ignored) == DP_FOUND;
+    struct dp_ballot ballot = {.sum = has_roster && !is_made_by(&roster, squad.guard)};
+    if (!dp_crew_vote(crew, &ballot, NULL) || ballot.sum == 0)
+        return false;
+    struct membership *all = DP_NEW_ARRAY(squad.depot->heap, struct membership, crew->size);
+    for (int member = 0; has_roster && !is_made_by(&roster, squad.guard) && member < roster.code.members;
+         member++)
+        if (roster.members[member].rank < (uint64_t)crew->size)
+            all[roster.members[member].rank] =
+                (struct membership){roster.code, (int32_t)roster.members[0].rank, member};
+    pool(crew, all, squad.depot->heap);
+    *former = dp_crew_is_broken(crew) ? (struct dp_guard){0} : guard_among(crew, all);
+    dp_free(all);
     return true;
 }

@@ -1,196 +1,155 @@
 #include "checkpoint/regions.h"
 
 #include <inttypes.h>
-#include <string.h>
 
-enum {
-    COUNT_SIZE = sizeof(uint64_t),
-    ENTRY_SIZE = sizeof(int32_t) + sizeof(uint64_t),
-    BATCH_SIZE = 64 * 1024, /* smaller pieces are gathered before they are written */
-    ENTRIES_PER_READ = 256,
-};
-
-/* No rank holds this much, so a table that says so is not a table. */
-static const uint64_t IMPOSSIBLE_SIZE = UINT64_C(1) << 48;
-
-/* Where `id` is, or would go. */
-static size_t position_of(const struct dp_regions *regions, int id)
+static struct dp_region *find(const struct dp_regions *regions, int id)
 {
-    size_t low = 0, high = regions->count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (regions->items[middle].id < id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-const struct dp_region *dp_regions_find(const struct dp_regions *regions, int id)
-{
-    const size_t at = position_of(regions, id);
-    return at < regions->count && regions->items[at].id == id ? &regions->items[at] : NULL;
+    return dp_map_get(&regions->by_id, (uint64_t)id);
 }
 
 void dp_regions_put(struct dp_regions *regions, struct dp_heap *heap, struct dp_region region)
 {
-    const size_t at = position_of(regions, region.id);
-    if (!dp_regions_find(regions, region.id)) {
-        DP_APPEND(heap, regions->items, regions->count, region);
-        memmove(&regions->items[at + 1], &regions->items[at], (regions->count - 1 - at) * sizeof region);
-    }
-    regions->items[at] = region;
+    regions->by_id.heap = heap;
+    if (!find(regions, region.id))
+        dp_map_put(&regions->by_id, (uint64_t)region.id, DP_NEW(heap, struct dp_region));
+    *find(regions, region.id) = region;
 }
 
 bool dp_regions_remove(struct dp_regions *regions, int id)
 {
-    if (!dp_regions_find(regions, id))
-        return false;
-    const size_t at = position_of(regions, id);
-    memmove(&regions->items[at], &regions->items[at + 1], (--regions->count - at) * sizeof *regions->items);
-    return true;
+    struct dp_region *region = dp_map_remove(&regions->by_id, (uint64_t)id);
+    const bool was_there = region != NULL;
+    dp_free(region);
+    return was_there;
 }
 
 void dp_regions_clear(struct dp_regions *regions)
 {
-    dp_free(regions->items);
-    *regions = (struct dp_regions){0};
+    for (size_t i = 0; i < regions->by_id.capacity; i++)
+        dp_free(regions->by_id.slots[i].value);
+    dp_map_clear(&regions->by_id);
 }
 
-static bool is_selected(struct dp_selection selection, int id)
+/* The selected entries of `all`, in order. Listing a few costs little however many there are. */
+static struct dp_table select_from(const struct dp_table *all, struct dp_selection selection,
+                                   struct dp_heap *heap)
 {
+    struct dp_table listed = {0}, selected = {0};
     for (size_t i = 0; i < selection.count; i++)
-        if (selection.ids[i] == id)
-            return selection.is_only_listed;
-    return !selection.is_only_listed;
-}
-
-struct dp_regions dp_regions_select(const struct dp_regions *regions, struct dp_selection selection,
-                                    struct dp_heap *heap)
-{
-    struct dp_regions selected = {0};
-    for (size_t i = 0; i < regions->count; i++)
-        if (is_selected(selection, regions->items[i].id))
-            DP_APPEND(heap, selected.items, selected.count, regions->items[i]);
+        DP_APPEND(heap, listed.entries, listed.count, (struct dp_table_entry){.id = selection.ids[i]});
+    dp_table_sort(&listed);
+    for (size_t i = 0; selection.is_only_listed && i < listed.count; i++) {
+        const struct dp_table_entry *entry = dp_table_find(all, listed.entries[i].id);
+        if (entry && (i == 0 || entry->id != listed.entries[i - 1].id))
+            DP_APPEND(heap, selected.entries, selected.count, *entry);
+    }
+    for (size_t i = 0; !selection.is_only_listed && i < all->count; i++)
+        if (!dp_table_find(&listed, all->entries[i].id))
+            DP_APPEND(heap, selected.entries, selected.count, all->entries[i]);
+    dp_table_clear(&listed);
     return selected;
 }
 
-uint64_t dp_regions_file_size(const struct dp_regions *regions)
+static void emit(void *sink, const void *bytes, size_t size)
 {
-    uint64_t size = COUNT_SIZE;
-    for (size_t i = 0; i < regions->count; i++)
-        size += ENTRY_SIZE + regions->items[i].size;
-    return size;
+    dp_text_append(sink, bytes, size);
 }
 
-static bool write_batch(struct dp_text *batch, struct dp_stream *output, struct dp_error *error)
+static bool serialize(const struct dp_region *region, struct dp_process *self, struct dp_snapshot *snapshot,
+                      struct dp_table_entry *entry, struct dp_error *error)
 {
-    const bool is_written = dp_stream_write(output, batch->bytes, batch->length, error);
-    dp_text_drop(batch, batch->length);
-    return is_written;
+    struct dp_text bytes = {.heap = &self->heap};
+    dp_leave_call(self);
+    const bool is_saved = region->serializer->save(region->memory, emit, &bytes);
+    dp_resume_call(self);
+    DP_APPEND(&self->heap, snapshot->serialized, snapshot->serialized_count, bytes.bytes);
+    entry->bytes = bytes.bytes;
+    entry->size = bytes.length;
+    return is_saved || DP_FAIL(error, "the serializer of region %d failed", entry->id);
 }
 
-bool dp_regions_write(const struct dp_regions *regions, struct dp_stream *output, struct dp_error *error)
+bool dp_regions_capture(const struct dp_regions *regions, struct dp_selection selection,
+                        struct dp_process *self, struct dp_snapshot *snapshot, struct dp_error *error)
 {
-    struct dp_text batch = {.heap = output->depot->heap};
-    const uint64_t count = regions->count;
-    dp_text_append(&batch, (const char *)&count, sizeof count);
-    for (size_t i = 0; i < regions->count; i++) {
-        dp_text_append(&batch, (const char *)&regions->items[i].id, sizeof(int32_t));
-        dp_text_append(&batch, (const char *)&regions->items[i].size, sizeof(uint64_t));
+    struct dp_table all = {0};
+    for (size_t i = 0; i < regions->by_id.capacity; i++) {
+        const struct dp_region *region = regions->by_id.slots[i].value;
+        if (region)
+            DP_APPEND(
+                &self->heap, all.entries, all.count,
+                (struct dp_table_entry){.id = region->id, .size = region->size, .bytes = region->memory});
     }
-    bool is_written = true;
-    for (size_t i = 0; is_written && i < regions->count; i++) {
-        const struct dp_region *region = &regions->items[i];
-        if (batch.length + region->size <= BATCH_SIZE)
-            dp_text_append(&batch, region->memory, region->size);
-        else
-            is_written = write_batch(&batch, output, error) &&
-                         dp_stream_write(output, region->memory, region->size, error);
-    }
-    is_written = is_written && write_batch(&batch, output, error);
-    dp_free(batch.bytes);
-    return is_written;
-}
-
-/* Stops at the first entry that no table would hold, so any other file costs little to look at. */
-static bool read_entries(struct dp_stream *input, uint64_t count, struct dp_regions *table,
-                         struct dp_error *error)
-{
-    unsigned char entries[ENTRIES_PER_READ][ENTRY_SIZE];
-    uint64_t total = 0;
-    for (uint64_t i = 0; i < count; i++) {
-        const size_t ahead = count - i < ENTRIES_PER_READ ? (size_t)(count - i) : ENTRIES_PER_READ;
-        if (i % ENTRIES_PER_READ == 0 && !dp_stream_read(input, entries, ahead * ENTRY_SIZE, error))
+    dp_table_sort(&all);
+    *snapshot = (struct dp_snapshot){.table = select_from(&all, selection, &self->heap)};
+    dp_table_clear(&all);
+    for (size_t i = 0; i < snapshot->table.count; i++) {
+        struct dp_table_entry *entry = &snapshot->table.entries[i];
+        const struct dp_region *region = find(regions, entry->id);
+        if (region && region->serializer && !serialize(region, self, snapshot, entry, error))
             return false;
-        struct dp_region region = {0};
-        memcpy(&region.id, entries[i % ENTRIES_PER_READ], sizeof(int32_t));
-        memcpy(&region.size, entries[i % ENTRIES_PER_READ] + sizeof(int32_t), sizeof(uint64_t));
-        if (region.size >= IMPOSSIBLE_SIZE - total || (i > 0 && region.id <= table->items[i - 1].id))
-            return false;
-        total += region.size;
-        DP_APPEND(input->depot->heap, table->items, table->count, region);
     }
-    return true;
+    return snapshot->table.count > 0 || DP_FAIL(error, "no protected region is there to write");
 }
 
-static enum dp_layout read_table(struct dp_stream *input, uint64_t size, struct dp_regions *table,
-                                 struct dp_error *error)
+void dp_snapshot_release(struct dp_snapshot *snapshot)
 {
-    uint64_t count = 0;
-    dp_error_set(error, "it does not start with a table of regions");
-    if (size < COUNT_SIZE)
-        return size == 0 ? DP_LAYOUT_TORN : DP_LAYOUT_OTHER;
-    if (!dp_stream_read(input, &count, sizeof count, error) || count > (size - COUNT_SIZE) / ENTRY_SIZE ||
-        !read_entries(input, count, table, error))
-        return DP_LAYOUT_OTHER;
-    const uint64_t expected = dp_regions_file_size(table);
-    if (expected == size)
-        return DP_LAYOUT_REGIONS;
-    dp_error_set(error, "it has %" PRIu64 " bytes, and its table of regions accounts for %" PRIu64, size,
-                 expected);
-    return DP_LAYOUT_TORN;
+    for (size_t i = 0; i < snapshot->serialized_count; i++)
+        dp_free(snapshot->serialized[i]);
+    dp_free(snapshot->serialized);
+    dp_table_clear(&snapshot->table);
 }
 
-enum dp_layout dp_regions_read_table(struct dp_stream *input, uint64_t size, struct dp_regions *table,
-                                     struct dp_error *error)
-{
-    *table = (struct dp_regions){0};
-    const enum dp_layout layout = read_table(input, size, table, error);
-    if (layout != DP_LAYOUT_REGIONS)
-        dp_regions_clear(table);
-    return layout;
-}
-
-static bool check_fit(const struct dp_regions *regions, const struct dp_region *stored,
+static bool check_fit(const struct dp_region *region, const struct dp_table_entry *stored,
                       struct dp_error *error)
 {
-    const struct dp_region *region = dp_regions_find(regions, stored->id);
     if (!region)
         return DP_FAIL(error, "region %d is stored but not protected", stored->id);
-    return region->size >= stored->size ||
+    return region->serializer || region->size >= stored->size ||
            DP_FAIL(error, "region %d was stored with %" PRIu64 " bytes, but only %" PRIu64 " are protected",
                    stored->id, stored->size, region->size);
 }
 
-bool dp_regions_read(const struct dp_regions *regions, const struct dp_regions *table,
+static bool deserialize(const struct dp_region *region, const struct dp_table_entry *stored,
+                        struct dp_stream *input, struct dp_error *error)
+{
+    struct dp_process *self = input->depot->self;
+    void *bytes = dp_try_alloc(&self->heap, stored->size);
+    if (!bytes)
+        return DP_FAIL(error, "there is no memory for the %" PRIu64 " bytes of region %d", stored->size,
+                       stored->id);
+    bool is_loaded = dp_stream_read(input, bytes, stored->size, error);
+    if (is_loaded) {
+        dp_leave_call(self);
+        is_loaded = region->serializer->load(region->memory, bytes, stored->size) ||
+                    DP_FAIL(error, "the deserializer of region %d failed", stored->id);
+        dp_resume_call(self);
+    }
+    dp_free(bytes);
+    return is_loaded;
+}
+
+/* A deserializer may have changed what is protected, so the fit is checked again. */
+static bool fill(const struct dp_region *region, const struct dp_table_entry *stored, struct dp_stream *input,
+                 struct dp_error *error)
+{
+    input->offset = stored->offset;
+    return check_fit(region, stored, error) &&
+           (region->serializer ? deserialize(region, stored, input, error)
+                               : dp_stream_read(input, region->memory, stored->size, error));
+}
+
+bool dp_regions_read(const struct dp_regions *regions, const struct dp_table *table,
                      struct dp_selection selection, struct dp_stream *input, bool *is_whole,
                      struct dp_error *error)
 {
-    for (size_t i = 0; i < table->count; i++)
-        if (is_selected(selection, table->items[i].id) && !check_fit(regions, &table->items[i], error))
-            return false;
-    *is_whole = true;
-    for (size_t i = 0; i < table->count; i++) {
-        const struct dp_region *stored = &table->items[i];
-        if (!is_selected(selection, stored->id)) {
-            input->offset += stored->size;
-            *is_whole = false;
-        } else if (!dp_stream_read(input, dp_regions_find(regions, stored->id)->memory, stored->size,
-                                   error)) {
-            return false;
-        }
-    }
-    return true;
+    struct dp_table selected = select_from(table, selection, input->depot->heap);
+    *is_whole = selected.count == table->count;
+    input->crc = table->crc;
+    bool is_read = true;
+    for (size_t i = 0; is_read && i < selected.count; i++)
+        is_read = check_fit(find(regions, selected.entries[i].id), &selected.entries[i], error);
+    for (size_t i = 0; is_read && i < selected.count; i++)
+        is_read = fill(find(regions, selected.entries[i].id), &selected.entries[i], input, error);
+    dp_table_clear(&selected);
+    return is_read;
 }

@@ -1,18 +1,22 @@
-/* Protected memory, and VeloC's layout of it in a file: a count, a table of ids and sizes, then the bytes. */
+/* What a program protects, and moving it to and from a file. */
 #pragma once
 
-#include "checkpoint/stream.h"
+#include "base/map.h"
+#include "checkpoint/table.h"
 
+#include <veloc/serializer.h>
+
+/* Plain memory, or with a serializer the object at `memory`. */
 struct dp_region {
     int id;
-    void *memory; /* null in a table read from a file */
+    void *memory;
     uint64_t size;
+    const struct doppel_serializer *serializer;
 };
 
-/* In order of id. */
+/* Zeroed, it is empty. */
 struct dp_regions {
-    struct dp_region *items;
-    size_t count;
+    struct dp_map by_id;
 };
 
 /* The regions whose ids are listed, or all the others. Zeroed, it selects all. */
@@ -24,29 +28,23 @@ struct dp_selection {
 
 /* Replaces a region with the same id. */
 void dp_regions_put(struct dp_regions *regions, struct dp_heap *heap, struct dp_region region);
-const struct dp_region *dp_regions_find(const struct dp_regions *regions, int id);
 bool dp_regions_remove(struct dp_regions *regions, int id);
 void dp_regions_clear(struct dp_regions *regions);
 
-/* A copy that holds only the selected ones. */
-struct dp_regions dp_regions_select(const struct dp_regions *regions, struct dp_selection selection,
-                                    struct dp_heap *heap);
-
-uint64_t dp_regions_file_size(const struct dp_regions *regions);
-bool dp_regions_write(const struct dp_regions *regions, struct dp_stream *output, struct dp_error *error);
-
-enum dp_layout {
-    DP_LAYOUT_REGIONS,
-    DP_LAYOUT_TORN,  /* it starts like a file of regions, or like one whose table was never written */
-    DP_LAYOUT_OTHER, /* a file of the program's own making, or one that cannot be read */
+/* The selected regions as they are now, ready to be written. */
+struct dp_snapshot {
+    struct dp_table table;
+    char **serialized; /* the bytes that serializers gave */
+    size_t serialized_count;
 };
 
-/* Reads the table of a file of `size` bytes. `error` describes any layout but DP_LAYOUT_REGIONS. */
-enum dp_layout dp_regions_read_table(struct dp_stream *input, uint64_t size, struct dp_regions *table,
-                                     struct dp_error *error);
+/* Fails if none is selected, or a serializer does. The snapshot is to be released either way. */
+bool dp_regions_capture(const struct dp_regions *regions, struct dp_selection selection,
+                        struct dp_process *self, struct dp_snapshot *snapshot, struct dp_error *error);
+void dp_snapshot_release(struct dp_snapshot *snapshot);
 
-/* Fills the selected regions from a stream that stands just after `table`. Unless all of them are protected
- * and large enough, it fails before touching any. `*is_whole` tells whether it read every byte. */
-bool dp_regions_read(const struct dp_regions *regions, const struct dp_regions *table,
+/* Fills the selected regions from the file that `table` was read from. Unless all of them are protected and
+ * large enough, it fails before touching any. If `*is_whole`, the stream's CRC is that of the file. */
+bool dp_regions_read(const struct dp_regions *regions, const struct dp_table *table,
                      struct dp_selection selection, struct dp_stream *input, bool *is_whole,
                      struct dp_error *error);

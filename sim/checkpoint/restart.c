@@ -2,6 +2,7 @@
 #include "checkpoint/state.h"
 
 #include "checkpoint/part.h"
+#include "checkpoint/stop.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -50,7 +51,7 @@ static void mend(struct dp_checkpointer *checkpointer)
     const struct dp_rank_part *part = &checkpointer->part;
     const struct dp_location staged = dp_locate(depot, DP_TIER_LOCAL, part, DP_FILE_STAGED_DATA);
     struct dp_error error;
-    if (strcmp(checkpointer->data.path, staged.path) == 0 &&
+    if (checkpointer->choice.is_publishable && strcmp(checkpointer->data.path, staged.path) == 0 &&
         dp_part_publish(depot, DP_TIER_LOCAL, part, DP_FILE_STAGED_DATA, &error))
         checkpointer->data = dp_locate(depot, DP_TIER_LOCAL, part, DP_FILE_DATA);
     if (!checkpointer->choice.has_parity)
@@ -85,35 +86,35 @@ bool dp_restart_begin(struct dp_checkpointer *checkpointer, const char *name, in
     return true;
 }
 
-/* Opens the part in hand, and leaves `input` just after its table. */
-static bool open_regions(struct dp_checkpointer *checkpointer, double weight, struct dp_stream *input,
-                         struct dp_regions *table, struct dp_error *error)
+/* A program may ask for its regions one by one, so the table is read once. */
+static bool read_table(struct dp_checkpointer *checkpointer, struct dp_stream *input, struct dp_error *error)
 {
-    if (!dp_stream_open(input, &checkpointer->depot, &checkpointer->data, DP_ACCESS_READ, weight, error))
-        return false;
-    if (dp_regions_read_table(input, checkpointer->part.size, table, error) == DP_LAYOUT_REGIONS)
-        return true;
-    dp_stream_close(input);
-    return DP_FAIL_WITHIN(error, "%s", checkpointer->data.path);
+    if (!checkpointer->has_table)
+        checkpointer->has_table =
+            dp_table_read(input, checkpointer->part.size, &checkpointer->table, error) == DP_LAYOUT_REGIONS;
+    return checkpointer->has_table || DP_FAIL_WITHIN(error, "%s", checkpointer->data.path);
 }
 
 static bool read_regions(struct dp_checkpointer *checkpointer, struct dp_selection selection,
                          struct dp_error *error)
 {
+    const struct dp_depot *depot = &checkpointer->depot;
     const struct dp_rank_part *part = &checkpointer->part;
+    const struct dp_table *table = &checkpointer->table;
     struct dp_stream input;
-    struct dp_regions table;
-    if (!open_regions(checkpointer, dp_part_weight(&checkpointer->depot, part->size), &input, &table, error))
-        return false;
-    struct dp_pace pace =
-        dp_pace_start(checkpointer->self, DP_PHASE_RESTART, part->version, part->size - input.offset);
-    input.pace = &pace;
-    bool is_whole;
-    const bool is_read =
-        dp_regions_read(dp_regions_in_use(checkpointer), &table, selection, &input, &is_whole, error) &&
-        (!is_whole || input.crc == part->crc ||
-         DP_FAIL(error, "%s has changed since it was verified", checkpointer->data.path));
-    dp_regions_clear(&table);
+    bool is_read = dp_stream_open(&input, depot, &checkpointer->data, DP_ACCESS_READ,
+                                  dp_part_weight(depot, part->size), error) &&
+                   read_table(checkpointer, &input, error);
+    if (is_read) {
+        const uint64_t size = table->count > 0 ? part->size - table->entries[0].offset : 0;
+        struct dp_pace pace = dp_pace_start(checkpointer->self, DP_PHASE_RESTART, part->version, size);
+        input.pace = &pace;
+        bool is_whole;
+        is_read =
+            dp_regions_read(dp_regions_in_use(checkpointer), table, selection, &input, &is_whole, error) &&
+            (!is_whole || input.crc == part->crc ||
+             DP_FAIL(error, "%s has changed since it was verified", checkpointer->data.path));
+    }
     dp_stream_close(&input);
     return is_read;
 }
@@ -129,16 +130,21 @@ bool dp_restart_read(struct dp_checkpointer *checkpointer, struct dp_selection s
 
 int64_t dp_restart_region_size(struct dp_checkpointer *checkpointer, int id)
 {
-    struct dp_stream input;
-    struct dp_regions table;
-    struct dp_error ignored;
-    if (!checkpointer->choice.is_valid || !open_regions(checkpointer, 0, &input, &table, &ignored))
-        return -1;
-    const struct dp_region *region = dp_regions_find(&table, id);
-    const int64_t size = region ? (int64_t)region->size : -1;
-    dp_regions_clear(&table);
-    dp_stream_close(&input);
-    return size;
+    if (checkpointer->choice.is_valid && !checkpointer->has_table) {
+        struct dp_stream input;
+        struct dp_error error;
+        const enum dp_layout layout =
+            dp_stream_open(&input, &checkpointer->depot, &checkpointer->data, DP_ACCESS_READ, 0, &error)
+                ? dp_table_read(&input, checkpointer->part.size, &checkpointer->table, &error)
+                : DP_LAYOUT_UNREADABLE;
+        dp_stream_close(&input);
+        if (layout == DP_LAYOUT_UNREADABLE) /* the program would take it for a region that was not stored */
+            dp_stop_job(checkpointer->self, "cannot tell the size of region %d: %s", id, error.text);
+        checkpointer->has_table = layout == DP_LAYOUT_REGIONS;
+    }
+    const struct dp_table_entry *entry =
+        checkpointer->choice.is_valid ? dp_table_find(&checkpointer->table, id) : NULL;
+    return entry ? (int64_t)entry->size : -1;
 }
 
 void dp_restart_end(struct dp_checkpointer *checkpointer, bool is_restored)
@@ -154,7 +160,9 @@ void dp_restart_end(struct dp_checkpointer *checkpointer, bool is_restored)
         dp_progress_mark(self, DP_PHASE_RESTART, checkpointer->part.version, 1);
         dp_announce(checkpointer, DP_CONTROL_RESTORED, (int)checkpointer->choice.dearest_level);
         checkpointer->timing.safe_at = self->realm->now(self);
+        checkpointer->has_safe_version = true;
     }
+    dp_resume_flush(checkpointer);
     dp_leave_phase(checkpointer, is_restored ? checkpointer->part.version : DP_ANY_VERSION);
 }
 

@@ -1,3 +1,4 @@
+#include "base/map.h"
 #include "base/units.h"
 #include "checkpoint/audit.h"
 #include "cli/commands.h"
@@ -32,39 +33,46 @@ static void print_entry(const struct dp_audit_entry *entry)
            share_label("", entry->intact_parts[DP_TIER_SHARED], entry->ranks).text);
     if (entry->is_restorable)
         printf("restorable from %s", dp_level_name(entry->dearest_level));
+    else if (entry->is_unreadable)
+        printf("unknown: it cannot be read");
     else
         printf("lost: rank %d has no part", entry->first_lost_rank);
     if (entry->first_owner != 0)
         printf(", id %u", entry->first_owner);
-    puts(entry->is_foreign ? " (VeloC's files)" : "");
+    puts(entry->lacks_checksum ? " (VeloC's files, unverified)"
+         : entry->is_foreign   ? " (VeloC's files)"
+                               : "");
     for (size_t i = 0; i < entry->damage.count; i++)
         printf("           %s\n", entry->damage.items[i]);
 }
 
-/* A job restores only what was written by as many ranks, so each size of job has its own choice. */
-static bool is_chosen(const struct dp_audit_entry *first, const struct dp_audit_entry *entry)
+/* A restart tries versions from the newest, and goes no further than one that it cannot read. */
+static bool ends_search(const struct dp_audit_entry *entry)
 {
-    for (; first < entry; first++)
-        if (first->is_restorable && first->ranks == entry->ranks && first->first_owner == entry->first_owner)
-            return false;
-    return entry->is_restorable;
+    return entry->is_restorable || entry->is_unreadable;
 }
 
+/* A job restores only what was written by as many ranks, so each size of job has its own choice. */
 static void print_choices(const struct dp_audit_entry *first, const struct dp_audit_entry *end)
 {
-    bool has_choice = false;
+    struct dp_map chosen = {0};
     for (const struct dp_audit_entry *entry = first; entry < end; entry++) {
-        if (!is_chosen(first, entry))
+        const uint64_t job = (uint64_t)entry->ranks << 32 | entry->first_owner;
+        if (!ends_search(entry) || dp_map_get(&chosen, job))
             continue;
-        has_choice = true;
+        dp_map_put(&chosen, job, &chosen);
         if (entry->first_owner != 0)
             printf("A restart of '%s' with id %u", entry->name, entry->first_owner);
         else
             printf("A restart of '%s' on %d rank%s", entry->name, entry->ranks, entry->ranks == 1 ? "" : "s");
-        printf(" would use version %d, from %s.\n", entry->version, dp_level_name(entry->dearest_level));
+        if (entry->is_restorable)
+            printf(" would use version %d, from %s.\n", entry->version, dp_level_name(entry->dearest_level));
+        else
+            printf(" would stop at version %d, which cannot be read.\n", entry->version);
     }
-    if (!has_choice)
-        printf("No version of '%s' can be restored: a restart would begin afresh.\n", first->name);
+    if (chosen.count == 0)
+        printf("No version of '%s' can be restored.\n", first->name);
+    dp_map_clear(&chosen);
 }
 
 static void print_audit(const struct dp_audit *audit)
@@ -92,6 +100,9 @@ static bool list(const char *path, struct dp_heap *heap, struct dp_error *error)
         printf("No checkpoint is stored in %s%s%s.\n", config.scratch, config.persistent ? " or " : "",
                config.persistent ? config.persistent : "");
     print_audit(&audit);
+    for (size_t i = 0; i < audit.count; i++)
+        if (audit.entries[i].is_unreadable)
+            return DP_FAIL(error, "some files of '%s' cannot be read", audit.entries[i].name);
     return true;
 }
 

@@ -35,7 +35,8 @@ int VELOC_Init(MPI_Comm comm, const char *cfg_file);
 /* For a process that checkpoints on its own, with `id` in place of a rank in its files' names. */
 int VELOC_Init_single(unsigned int id, const char *cfg_file);
 
-/* Collective. Always lets the last flush end; with `drain` it also returns how that went. */
+/* Collective. Always lets the last flush end; with `drain` it also returns how that went. If it failed, so
+ * does the job, once the program has ended. */
 int VELOC_Finalize(int drain);
 
 /* Regions that checkpoints hold. Protecting an id again replaces it. */
@@ -65,11 +66,12 @@ int VELOC_Checkpoint_wait(void);
 /* 1 if this rank has no flush under way, otherwise 0. */
 int VELOC_Checkpoint_finished(void);
 
-/* Collective: wait, begin, mem and end. */
+/* Collective: wait, begin, mem and end. If the wait fails, so does the call, but the version is still taken.
+ */
 int VELOC_Checkpoint(const char *name, int version);
 
 /* Collective. The newest version that every rank can restore, at most `version` unless that is 0; -2 if there
- * is none. */
+ * is none. Where it cannot tell, or starting afresh would overwrite what may be good, it ends the job. */
 int VELOC_Restart_test(const char *name, int version);
 
 /* Collective. */

@@ -125,6 +125,8 @@ enum dp_control_kind {
     DP_CONTROL_JOINED,    /* from now on an exit without DP_CONTROL_LEFT is a failure */
     DP_CONTROL_LEFT,      /* no peer depends on this rank any more */
     DP_CONTROL_ABORT,     /* end the job with status `number`; `text` says why */
+    DP_CONTROL_STOP,      /* likewise, for a cause that no restart would mend */
+    DP_CONTROL_FAIL,      /* likewise, once every task has ended by itself */
     DP_CONTROL_FOREIGN,   /* the task has loaded another MPI, which `text` names */
     DP_CONTROL_STRANDED,  /* no path to a living peer is left, which is a failure; `text` says how */
     DP_CONTROL_PHASE,     /* the rank enters phase `number`, for `version` */
@@ -132,9 +134,10 @@ enum dp_control_kind {
     DP_CONTROL_RESTORED,  /* from one rank: all resumed from `version`, the dearest level used being `number`
                            */
     DP_CONTROL_TRIGGERED, /* fault `number` has met its moment */
-    DP_CONTROL_WROTE,  /* live: a crash of this node removes the file `text`, or no longer if `number` is 0 */
-    DP_CONTROL_LISTEN, /* send the notices in the mask `number`, those of the past too */
-    DP_CONTROL_TRACE,  /* the dp_trace_news `number`, about `version` */
+    DP_CONTROL_WROTE,     /* live: the file `text`, node-local if `version` is 1, meets the dp_file_change
+                             `number` */
+    DP_CONTROL_LISTEN,    /* send the notices in the mask `number`, those of the past too */
+    DP_CONTROL_TRACE,     /* the dp_trace_news `number`, about `version` */
     DP_CONTROL_WITHDRAW,  /* take `key` out of the directory */
     DP_CONTROL_REPLACE,   /* put `key` and `text` in the directory, whatever is there */
     DP_CONTROL_READY,     /* the task takes messages from now on */
@@ -146,6 +149,9 @@ enum dp_control_kind {
     DP_CONTROL_CLAIM,   /* likewise, and withdraw it when the task ends */
     DP_CONTROL_LOOKUP,  /* the `text` of `key`, if it is there now */
     DP_CONTROL_FENCE,   /* answered once every rank has asked */
+    /* Asked of a live launcher. */
+    DP_CONTROL_HAS_WRITTEN, /* whether this job wrote the file `text` */
+    DP_CONTROL_LOCK,        /* take lock number `key` of the directory `text`: `number` is 0 or an errno */
     /* Asked of the job's roster: the answer's `number` is as told here, or else 0, or a refusal. */
     DP_CONTROL_SPAWN, /* `number` children of `task` that run `key`, with the arguments `text` as LENGTH:BYTES
                          each, on `node` or on any but `version`; the first one's id */

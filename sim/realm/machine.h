@@ -131,7 +131,7 @@ struct dp_machine_ops {
 
     void (*close)(struct dp_machine *machine);
 
-    /* Null in simulation: the job with this id is over. */
+    /* May be null. The job with this id is over. */
     void (*forget)(struct dp_machine *machine, uint64_t job);
 
     /* The rest is null live. */

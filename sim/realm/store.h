@@ -20,24 +20,41 @@ enum dp_access {
     DP_ACCESS_WRITE, /* creates the file if need be, and keeps what it holds: see `resize` */
 };
 
+enum dp_lock { DP_LOCK_HELD, DP_LOCK_BUSY, DP_LOCK_UNAVAILABLE };
+
 struct dp_file;
 
-struct dp_store {
-    /* The directory that stands for the user's `scratch` on this rank's node. */
-    char *(*local_directory)(struct dp_process *self, struct dp_heap *heap, const char *scratch);
+/* The extended attribute in which a real file keeps its checksum. */
+#define DP_CHECKSUM_ATTRIBUTE "user.doppel.crc"
 
-    /* With its parents; one that exists is no error. */
+/* A real node's directory in `scratch` is this and its number, if the nodes are virtual. */
+#define DP_NODE_PREFIX "node-"
+
+#define DP_NO_PARENT "its parent does not exist (is its file system mounted?)"
+
+struct dp_store {
+    /* The directory that stands for the user's `scratch` on one of the job's nodes. */
+    char *(*local_directory)(struct dp_process *self, struct dp_heap *heap, const char *scratch, int node);
+
+    /* One that exists is no error, and one whose parent does not is: its file system may not be mounted. A
+     * shared one is durable. */
     bool (*make_directory)(struct dp_process *self, struct dp_place directory, struct dp_error *error);
 
-    /* The names that start with `prefix`, sorted. A directory that does not exist is empty. */
+    /* The names that start with `prefix`, sorted: all of them, or it fails. A local directory that does not
+     * exist is empty. */
     bool (*list)(struct dp_process *self, struct dp_place directory, const char *prefix, struct dp_heap *heap,
                  struct dp_words *names, struct dp_error *error);
 
     /* Makes the directory's creations, renames and removals durable. */
     bool (*sync_directory)(struct dp_process *self, struct dp_place directory, struct dp_error *error);
 
-    /* The size of a file, or -1 if there is none. */
-    int64_t (*size)(struct dp_process *self, struct dp_place file);
+    /* The size of a file, or -1 if there is none. Fails if it cannot tell. */
+    bool (*size)(struct dp_process *self, struct dp_place file, int64_t *size, struct dp_error *error);
+
+    /* A checksum that stays with the file under any name, where the file system can keep one. Neither takes
+     * time, and getting is false if the file has none. */
+    void (*set_checksum)(struct dp_process *self, struct dp_place file, uint64_t checksum);
+    bool (*get_checksum)(struct dp_process *self, struct dp_place file, uint64_t *checksum);
 
     /* Atomic, and replaces `to`. */
     bool (*rename)(struct dp_process *self, struct dp_place file, const char *to, struct dp_error *error);
@@ -67,6 +84,12 @@ struct dp_store {
                   struct dp_error *error);
     bool (*reclaim)(struct dp_process *self, struct dp_place file, struct dp_error *error);
 
-    /* Counts a file that an earlier job wrote among those that a crash takes. Null where it takes all. */
-    void (*inherit)(struct dp_process *self, struct dp_place file);
+    /* Takes the directory's lock number `number`, from 0, for this job until it ends: restarts keep it. It
+     * takes no time and never waits. `error` says why a lock is unavailable. Not for background work. */
+    enum dp_lock (*lock)(struct dp_process *self, struct dp_place directory, int64_t number,
+                         struct dp_error *error);
+
+    /* Whether an injected fault may damage the file: this job wrote it, or no real file would change. Not for
+     * background work. */
+    bool (*may_damage)(struct dp_process *self, struct dp_place file);
 };

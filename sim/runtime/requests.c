@@ -100,6 +100,15 @@ void dp_member_on_control(struct dp_member *member, const struct dp_control *mes
             dp_member_blame(member, false, dp_abort_status(message->number), "%s", message->text);
         dp_member_kill(member);
         break;
+    case DP_CONTROL_STOP:
+        if (dp_task_is_well(member->state))
+            dp_run_judge(run, DP_OUTCOME_FAILED, message->number, run->machine->grace, message->text);
+        dp_member_kill(member);
+        break;
+    case DP_CONTROL_FAIL:
+        if (dp_task_is_well(member->state))
+            dp_member_blame(member, true, message->number, "%s", message->text);
+        break;
     case DP_CONTROL_FOREIGN:
         refuse_other_mpi(member, message->text);
         break;

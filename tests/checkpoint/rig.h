@@ -21,15 +21,35 @@ static inline void configure(const char *settings)
     write_file("app.cfg", text("scratch = scratch\n%s", settings));
 }
 
-/* Runs the script to a good end, with a node for each rank unless `options` say otherwise. */
+/* The options of a run that, in either realm, sees what live runs have stored. */
+static inline const char *resuming(void **state)
+{
+    return is_simulated(state) ? SIMULATED " --resume" : realm(state);
+}
+
+/* Runs the script with a node for each rank, unless `options` say otherwise. */
+static inline struct result try_script(const char *options, int ranks, const char *steps)
+{
+    return run("doppel run -n %d %s %s " SCRIPT " %s", ranks,
+               strstr(options, "--nodes") ? "" : text("--nodes %d", ranks), options, steps);
+}
+
+/* The same, to a good end. */
 static inline struct result script(const char *options, int ranks, const char *steps)
 {
-    const struct result result =
-        run("doppel run -n %d %s %s " SCRIPT " %s", ranks,
-            strstr(options, "--nodes") ? "" : text("--nodes %d", ranks), options, steps);
+    const struct result result = try_script(options, ranks, steps);
     assert_status(result, 0);
     return result;
 }
+
+/* The job was stopped with status 2 before its program came to an end, and `cause` was named. */
+#define assert_stopped(outcome, cause)           \
+    do {                                         \
+        const struct result stopped = (outcome); \
+        assert_status(stopped, 2);               \
+        assert_lacks(stopped.out, "ok\n");       \
+        assert_contains(stopped.err, cause);     \
+    } while (0)
 
 /* Leaves real files, which a later run in either realm reads. */
 static inline void prepare(int ranks, const char *steps)
@@ -42,6 +62,17 @@ static inline const char *shell(const char *command)
     const struct result result = run("%s", command);
     assert_status(result, 0);
     return result.out;
+}
+
+/* The name and contents of every file in the checkpoint directories. */
+static inline const char *stored_files(void)
+{
+    return shell("find . -mindepth 2 -type f ! -name '*.draft' -exec cksum {} + | sort");
+}
+
+static inline void copy_fixture(const char *name)
+{
+    shell(text("cp -r \"$FIXTURES\"/checkpoint/%s/* . && chmod -R u+w .", name));
 }
 
 /* Changes the file's last byte. */

@@ -137,17 +137,33 @@ static void keys_without_effect_are_told_once(void **state)
     assert_int_equal(count_of(result.err, "'redundancy' has no effect here"), 1);
 }
 
-static void a_bad_config_fails_init_with_one_message(void **state)
+static void a_bad_config_ends_the_job_with_one_message(void **state)
 {
     configure("mode = fast\n");
-    struct result result = run("doppel run %s -n 3 " SCRIPT, realm(state));
-    assert_status(result, 3);
-    assert_int_equal(count_of(result.err, "app.cfg:2: mode: "), 1);
+    struct result result = try_script(realm(state), 3, "");
+    assert_stopped(result, "app.cfg:2: mode: ");
+    assert_int_equal(count_of(result.err, "mode: "), 1);
+    assert_stopped(run("doppel run %s -n 2 $PROGRAMS/checkpoint_native app.cfg 1 0", realm(state)),
+                   "app.cfg:2: mode: ");
+    assert_stopped(run("doppel run %s -n 2 $PROGRAMS/checkpoint_script", realm(state)), "null pointer");
 
     configure(SYNC "persistent = app.cfg/below\n");
-    result = run("doppel run %s %s -n 3 " SCRIPT, realm(state), is_simulated(state) ? "--resume" : "");
-    assert_status(result, 3);
-    assert_int_equal(count_of(result.err, "app.cfg/below"), 1);
+    assert_stopped(try_script(resuming(state), 3, ""), "app.cfg/below: Not a directory");
+}
+
+static void only_the_last_directory_of_a_path_is_created(void **state)
+{
+    static const char *const settings[] = {"scratch = mnt/a", "scratch = s\npersistent = mnt/a",
+                                           "scratch = s\nchksum = true\nmeta = mnt/a"};
+    for (size_t i = 0; i < DP_COUNT_OF(settings); i++) {
+        write_file("app.cfg", text(SYNC "%s\n", settings[i]));
+        assert_stopped(try_script(resuming(state), 2, "save:1"), "mnt/a: its parent does not exist");
+        assert_int_not_equal(access("mnt", F_OK), 0);
+        if (is_simulated(state)) /* a machine of its own, whose paths need not be here */
+            script(SIMULATED, 2, "save:1");
+        else if (i < 2)
+            assert_refused(run("doppel checkpoints app.cfg"), "mnt/a: its parent does not exist");
+    }
 }
 
 static void the_environment_overrides_the_file(void **state)
@@ -178,7 +194,8 @@ int main(void)
         TEST_IN_BOTH_REALMS(keys_without_effect_are_told_once),
         TEST(a_programs_own_settings_are_left_to_it),
         TEST(chksum_needs_meta_only_where_it_does_in_veloc),
-        TEST_IN_BOTH_REALMS(a_bad_config_fails_init_with_one_message),
+        TEST_IN_BOTH_REALMS(a_bad_config_ends_the_job_with_one_message),
+        TEST_IN_BOTH_REALMS(only_the_last_directory_of_a_path_is_created),
         TEST_IN_BOTH_REALMS(the_environment_overrides_the_file),
     };
     dp_heap_init(&heap);

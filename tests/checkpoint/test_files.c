@@ -1,19 +1,13 @@
 /* Stored files: VeloC's, Doppel's own formats, damage to them, and pruning. */
 #include "checkpoint/rig.h"
 
+#include <errno.h>
 #include <signal.h>
+#include <sys/xattr.h>
 
 static struct result restore_sample(void **state, int ranks)
 {
-    const struct result result =
-        run("doppel run %s -n %d $PROGRAMS/veloc_calls sample.cfg sample", realm(state), ranks);
-    assert_status(result, 0);
-    return result;
-}
-
-static void copy_fixture(const char *name)
-{
-    shell(text("cp -r \"$FIXTURES\"/checkpoint/%s/* . && chmod -R u+w .", name));
+    return run("doppel run %s -n %d $PROGRAMS/veloc_calls sample.cfg sample", resuming(state), ranks);
 }
 
 /* The fixture was written by VeloC itself. What is restored is checkpointed again as "again". */
@@ -56,24 +50,77 @@ static void velocs_aggregated_files_restore(void **state)
     shell("cd persistent; cat sample-0-20.dat sample-1-20.dat >sample-agg-20.dat; rm sample-?-20.dat; "
           "z='\\0\\0\\0\\0\\0\\0'; printf \"\\2\\0$z\\0\\0$z\\75\\2$z\" >../meta/sample-agg-20.dat");
     assert_contains(shell("doppel checkpoints sample.cfg"), "on 2 ranks would use version 20");
-    assert_contains(restore_sample(state, 1).err, "written by 2 ranks, and this job has 1");
+    assert_stopped(restore_sample(state, 1), "written by 2 ranks, and this job has 1");
     assert_string_equal(restore_sample(state, 2).out, "verified 20\nverified 10\nok\n");
 }
 
-static void another_rank_count_is_diagnosed(void **state)
+static void another_rank_count_is_stopped(void **state)
 {
     copy_fixture("veloc-sample");
     configure(SYNC PERSISTENT);
     prepare(2, "save:1");
+    const char *before = shell("cksum persistent/*");
     for (int ranks = 1; ranks <= 3; ranks += 2) {
-        struct result result = restore_sample(state, ranks);
-        assert_string_equal(result.out, "ok\n");
-        assert_contains(result.err, text("has the files of 2 ranks, and this job has %d", ranks));
-        result = script(realm(state), ranks, "load");
-        assert_contains(result.out, "nothing -2");
-        assert_contains(result.err, text("was written by 2 ranks, and this job has %d", ranks));
+        assert_stopped(restore_sample(state, ranks),
+                       text("has the files of 2 ranks, and this job has %d", ranks));
+        const char *cause = text("was written by 2 ranks, and this job has %d", ranks);
+        assert_stopped(try_script(resuming(state), ranks, "load"), cause);
+        assert_stopped(try_script(resuming(state), ranks, "save:1"), cause);
     }
-    assert_contains(script(realm(state), 2, "load").out, "loaded 1");
+    assert_string_equal(shell("cksum persistent/*"), before);
+    assert_contains(script(resuming(state), 2, "load").err, "version 1 of 'app' from scratch\n");
+}
+
+static void jobs_of_two_sizes_keep_their_own_versions(void **state)
+{
+    configure(SYNC PERSISTENT "max_versions = 1\nscratch_versions = 1\n");
+    prepare(3, "save:2");
+    prepare(2, "save:1");
+    assert_contains(script(resuming(state), 2, "load save:3 save:4").out, "loaded 1");
+    assert_contains(script(resuming(state), 3, "load").out, "loaded 2");
+}
+
+static void velocs_checksums_are_needed_only_where_it_writes_them(void **state)
+{
+    copy_fixture("veloc-sample");
+    shell("rm meta/*");
+    assert_stopped(restore_sample(state, 2), "'chksum' is true, and");
+    shell("sed -i 's/^chksum.*/chksum = yes/' sample.cfg");
+    const struct result result = restore_sample(state, 2);
+    assert_string_equal(result.out, "verified 20\nverified 10\nok\n");
+    assert_contains(result.err, "from persistent, unverified");
+    assert_contains(shell("doppel checkpoints sample.cfg"), "(VeloC's files, unverified)");
+}
+
+static void a_version_that_veloc_has_rewritten_is_not_given_up(void **state)
+{
+    copy_fixture("veloc-sample");
+    shell("mkdir kept && mv persistent/* meta/* kept");
+    write_file("app.cfg", read_file("sample.cfg"));
+    prepare(2, "name:sample save:20");
+    shell("rm -r scratch; cp kept/*-20.dat persistent; cp kept/*-20.dat.chksum meta");
+    write_file("plain.cfg", SYNC PERSISTENT "scratch = scratch\n");
+    assert_stopped(run("doppel run %s -n 2 $PROGRAMS/veloc_calls plain.cfg sample",
+                       text("%s --restart-on any --restarts 1", resuming(state))),
+                   "to start afresh");
+    assert_string_equal(restore_sample(state, 2).out, "verified 20\nok\n");
+}
+
+static void data_is_verified_without_its_seals(void **state)
+{
+    configure(SYNC PERSISTENT);
+    prepare(2, "save:1 save:2");
+    if (getxattr("persistent/app-0-1.dat", "user.doppel.crc", NULL, 0) < 0 && errno == ENOTSUP) {
+        print_message("the file system has no extended attributes\n");
+        skip();
+    }
+    shell("rm -r scratch persistent/doppel-*");
+    damage("persistent/app-1-2.dat");
+    assert_contains(shell("doppel checkpoints app.cfg"), "would use version 1");
+    const struct result result = script(resuming(state), 2, "load");
+    assert_contains(result.out, "loaded 1");
+    assert_contains(result.err, "app-1-2.dat is damaged");
+    assert_lacks(result.err, "unverified");
 }
 
 /* The fixture is `save:7` on four nodes with rs. It must be readable for ever, and be what format
@@ -82,7 +129,7 @@ static void format_one_is_read_and_written(void **state)
 {
     copy_fixture("format-1");
     shell("rm -r scratch/node-0 scratch/node-2");
-    const struct result result = script(realm(state), 4, "load");
+    const struct result result = script(resuming(state), 4, "load");
     assert_contains(result.out, "loaded 7 mark 7");
     assert_contains(result.err, "from scratch and rs");
     shell("rm -r scratch");
@@ -90,14 +137,20 @@ static void format_one_is_read_and_written(void **state)
     shell("diff -r scratch \"$FIXTURES/checkpoint/format-1/scratch\"");
 }
 
-static void a_later_format_is_named(void **state)
+static void a_later_format_is_neither_overwritten_nor_pruned(void **state)
 {
-    configure(SYNC NO_REDUNDANCY);
+    static const char cause[] = "has format 2, and this release reads format 1";
+    configure(SYNC NO_REDUNDANCY "scratch_versions = 2\n");
     prepare(1, "save:1 save:2");
     shell("printf '\\2' | dd of=$(echo scratch/*/doppel-app-0-2-*.seal) bs=1 seek=8 conv=notrunc");
-    const struct result result = script(realm(state), 1, "load");
-    assert_contains(result.out, "loaded 1");
-    assert_contains(result.err, "has format 2, and this release reads format 1");
+    const char *before = stored_files();
+    assert_stopped(try_script(resuming(state), 1, "load"), cause);
+    assert_stopped(try_script(resuming(state), 1, "save:2"), cause);
+    assert_string_equal(stored_files(), before);
+    const struct result listing = run("doppel checkpoints app.cfg");
+    assert_status(listing, 2);
+    assert_contains(listing.out, "would stop at version 2");
+    assert_stopped(try_script(resuming(state), 1, "save:3 save:4 save:5 load:2"), cause);
 }
 
 static void restarts_fall_back_level_by_level(void **state)
@@ -117,7 +170,7 @@ static void restarts_fall_back_level_by_level(void **state)
         const char *listing = shell("cp -r scratch kept && doppel checkpoints app.cfg");
         assert_contains(listing, steps[i][1]);
         assert_int_equal(count_of(listing, "is damaged"), i + 1);
-        const struct result result = script(realm(state), 2, "load");
+        const struct result result = script(resuming(state), 2, "load");
         assert_contains(result.out, i < 2 ? "loaded 2" : "loaded 1");
         assert_contains(result.err, steps[i][2]);
         shell("rm -r scratch && mv kept scratch");
@@ -131,16 +184,16 @@ static void attempts_of_different_runs_never_mix(void **state)
     shell("mv scratch/node-1 other && rm -r scratch persistent");
     prepare(2, "save:1 save:2:21");
     shell("rm -r scratch/node-1 && cp -r other scratch/node-1");
-    assert_contains(script(realm(state), 2, "load").out, "loaded 2 mark 21");
+    assert_contains(script(resuming(state), 2, "load").out, "loaded 2 mark 21");
     shell("rm -r persistent scratch/node-1 && mv other scratch/node-1");
-    assert_contains(script(realm(state), 2, "load").out, "loaded 1 mark 1");
+    assert_contains(script(resuming(state), 2, "load").out, "loaded 1 mark 1");
 }
 
 static void a_version_can_be_rewritten_with_less(void **state)
 {
     configure(ASYNC PERSISTENT CHECKSUMS);
     const struct result result =
-        script(realm(state), 2, "save:1:5:9000 save:1:6:10 wait barrier cleanup barrier load");
+        script(resuming(state), 2, "save:1:5:9000 save:1:6:10 wait barrier cleanup barrier load");
     assert_contains(result.out, "loaded 1 mark 6");
     assert_contains(result.err, "from persistent");
     if (is_simulated(state))
@@ -182,7 +235,7 @@ static void pruning_spares_the_last_version_of_each_level(void **state)
               "max_versions = 1\nscratch_versions = 1\npersistent_interval = 1h\nec_interval = 1h\n");
     prepare(2, "save:2 save:3");
     shell("rm -r scratch/node-1");
-    const struct result result = script(realm(state), 2, "load cleanup barrier load");
+    const struct result result = script(resuming(state), 2, "load cleanup barrier load");
     assert_contains(result.err, "version 1 of 'app' from scratch and xor");
     assert_contains(result.err, "version 1 of 'app' from persistent");
 }
@@ -222,15 +275,18 @@ static void a_failed_flush_is_reported_once_and_prunes_nothing(void **state)
     (void)state;
     const char *options = SIMULATED " --param storage.shared_capacity=100kB";
     configure(SYNC PERSISTENT "max_versions = 1\n");
-    assert_contains(script(options, 2, "save:1 save:2:2:60000 load cleanup barrier load").out,
-                    "failed 2 mark 2\nloaded 2 mark 2\nloaded 1 mark 1\nok");
+    assert_contains(script(options, 2, "save:1 save:2:2:60000 cleanup barrier load save:3").out,
+                    "failed 2 mark 2\nloaded 1 mark 1\nsaved 3 mark 3\nok");
     configure(ASYNC PERSISTENT "max_versions = 1\n");
-    assert_string_equal(script(options, 1,
-                               "save:1 save:2:2:200000 wait wait save:3:3:200000 save:4 cleanup load "
-                               "save:5:5:200000")
-                            .out,
-                        "saved 1 mark 1\nsaved 2 mark 2\nwait -1\nwait 0\nsaved 3 mark 3\nfailed 4 mark 4\n"
-                        "loaded 1 mark 1\nsaved 5 mark 5\nthe last flush failed\nok\n");
+    const struct result result =
+        try_script(options, 1,
+                   "save:1 save:2:2:200000 wait wait cleanup load save:3:3:200000 save:4 cleanup load "
+                   "save:5:5:200000");
+    assert_status(result, 1);
+    assert_string_equal(
+        result.out,
+        "saved 1 mark 1\nsaved 2 mark 2\nwait -1\nwait 0\nloaded 1 mark 1\nsaved 3 mark 3\nfailed 4 mark 4\n"
+        "loaded 4 mark 4\nsaved 5 mark 5\nthe last flush failed\nok\n");
 }
 
 static void an_empty_store_is_listed_as_such(void **state)
@@ -259,9 +315,13 @@ int main(void)
         TEST_IN_BOTH_REALMS(velocs_files_restore_and_ours_equal_them),
         TEST_IN_BOTH_REALMS(velocs_damaged_files_are_passed_over),
         TEST_IN_BOTH_REALMS(velocs_aggregated_files_restore),
-        TEST_IN_BOTH_REALMS(another_rank_count_is_diagnosed),
+        TEST_IN_BOTH_REALMS(another_rank_count_is_stopped),
+        TEST_IN_BOTH_REALMS(jobs_of_two_sizes_keep_their_own_versions),
+        TEST_IN_BOTH_REALMS(velocs_checksums_are_needed_only_where_it_writes_them),
+        TEST_IN_BOTH_REALMS(a_version_that_veloc_has_rewritten_is_not_given_up),
+        TEST_IN_BOTH_REALMS(data_is_verified_without_its_seals),
         TEST_IN_BOTH_REALMS(format_one_is_read_and_written),
-        TEST_IN_BOTH_REALMS(a_later_format_is_named),
+        TEST_IN_BOTH_REALMS(a_later_format_is_neither_overwritten_nor_pruned),
         TEST_IN_BOTH_REALMS(restarts_fall_back_level_by_level),
         TEST_IN_BOTH_REALMS(attempts_of_different_runs_never_mix),
         TEST_IN_BOTH_REALMS(a_version_can_be_rewritten_with_less),

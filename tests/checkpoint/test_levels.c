@@ -84,7 +84,7 @@ static void lose_every_pattern(void **state, struct scheme scheme)
         assert_contains(
             shell(text("%s; doppel checkpoints app.cfg", command)),
             text("would use version %d, from %s", expected, expected == 2 ? scheme.name : "persistent"));
-        assert_contains(script(realm(state), scheme.members, "load").out, text("loaded %d", expected));
+        assert_contains(script(resuming(state), scheme.members, "load").out, text("loaded %d", expected));
         if (expected == 2 && !is_simulated(state))
             shell("for f in whole/*/app-?-2.dat whole/*/doppel-app-?-2-*; do cmp $f scratch/${f#whole/} || "
                   "exit; done");
@@ -108,7 +108,7 @@ static void reed_solomon_survives_its_parity(void **state)
 
 static struct result suffer(void **state, int ranks, int nodes, const char *faults, const char *steps)
 {
-    return script(text("%s --nodes %d --restarts 9 --report report.json %s", realm(state), nodes, faults),
+    return script(text("%s --nodes %d --restarts 9 --report report.json %s", resuming(state), nodes, faults),
                   ranks, steps);
 }
 
@@ -138,13 +138,51 @@ static void persistent_copies_bring_a_group_within_tolerance(void **state)
     prepare(3, "save:1");
     shell("rm scratch/node-0/app-0-1.dat scratch/node-1/app-1-1.dat persistent/app-1-1.dat");
     assert_contains(shell("doppel checkpoints app.cfg"), "would use version 1");
-    assert_contains(script(realm(state), 3, "load").err, "from scratch and xor and persistent");
+    assert_contains(script(resuming(state), 3, "load").err, "from scratch and xor and persistent");
 }
 
-static void a_rank_without_a_group_is_told_of(void **state)
+static void redundancy_that_was_asked_for_is_given_or_the_job_stops(void **state)
 {
+    static const struct {
+        const char *settings, *nodes, *shortfall;
+    } cases[] = {{"redundancy = xor\n", "--nodes 1", "needs ranks that checkpoint together on two nodes"},
+                 {"redundancy = partner\n", "--nodes 2", "leaves out 1 of 3 ranks"},
+                 {"redundancy = rs\nparity = 3\n", "--nodes 3", "survives the loss of only 2"}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        const char *options = text("%s %s", realm(state), cases[i].nodes);
+        configure(text(SYNC PERSISTENT "persistent_interval = 1h\n%s", cases[i].settings));
+        assert_stopped(try_script(options, 3, ""), cases[i].shortfall);
+        configure(text(SYNC PERSISTENT "%s", cases[i].settings));
+        assert_contains(script(options, 3, "").err, cases[i].shortfall);
+    }
     configure(SYNC);
     assert_contains(suffer(state, 3, 2, "", "save:1 load").err, "redundancy leaves out 1 of 3 ranks");
+}
+
+static void scratch_follows_its_ranks_to_other_nodes(void **state)
+{
+    static const char *const placements[] = {"--nodes 2", "--nodes 4", "--nodes 2 --map-by node",
+                                             "--nodes 1"};
+    configure(SYNC NO_REDUNDANCY "scratch_versions = 1\n");
+    shell("doppel run -n 4 " SCRIPT " save:1");
+    int version = 1;
+    for (size_t i = 0; i < sizeof placements / sizeof *placements; i++, version++) {
+        assert_contains(script(text("%s %s", resuming(state), placements[i]), 4, "load").out,
+                        text("loaded %d", version));
+        script(placements[i], 4, text("save:%d", version + 1));
+    }
+    assert_contains(shell("doppel run -n 4 " SCRIPT " load"), "loaded 5");
+    assert_string_equal(shell("find scratch -name '*.dat' | sort | xargs"),
+                        "scratch/app-0-5.dat scratch/app-1-5.dat scratch/app-2-5.dat scratch/app-3-5.dat\n");
+}
+
+static void parity_of_another_placement_rebuilds(void **state)
+{
+    configure(SYNC);
+    script("--nodes 2", 4, "save:1");
+    shell("rm -r scratch/node-1");
+    configure(SYNC "redundancy = partner\n");
+    assert_contains(script(resuming(state), 4, "load").err, "version 1 of 'app' from scratch and xor");
 }
 
 static void corruption_is_outlived(void **state)
@@ -180,26 +218,32 @@ static void corruption_can_strike_a_restart(void **state)
 static void corruption_can_wait_for_a_time(void **state)
 {
     configure(SYNC NO_REDUNDANCY);
-    prepare(2, "save:1 save:2 save:3");
     const struct result result =
         suffer(state, 2, 2,
-               "--fault 'corrupt rank=1 at=0' --fault 'corrupt rank=0 version=2 at=0.2' "
+               "--fault 'corrupt rank=1 version=3 at=0' --fault 'corrupt rank=0 version=2 at=0.2' "
                "--fault 'corrupt rank=0 version=1 at=1h'",
-               "sleep:200 load");
+               "save:1 save:2 save:3 sleep:200 load");
     assert_contains(result.out, "loaded 1");
     assert_int_equal(count_of(result.err, "checksum is wrong"), 2);
     assert_contains(result.err, "at=1h' never fired");
 }
 
-static void a_crash_takes_an_earlier_jobs_files_too(void **state)
+/* Each job moves the files to its own nodes, and one hands the program their paths. */
+static void faults_leave_an_earlier_jobs_files_alone(void **state)
 {
-    configure(SYNC NO_REDUNDANCY);
-    prepare(2, "save:1");
-    write_file("scratch/node-1/app-1-notes.txt", "mine");
-    const struct result result = suffer(state, 2, 2, "--fault 'crash host=node-1 during=restart'", "load");
-    assert_contains(result.err, "scratch has 1 and persistent 0");
-    assert_lacks(result.out, "loaded 1");
-    assert_string_equal(read_file("scratch/node-1/app-1-notes.txt"), "mine");
+    static const char *const faults[] = {
+        "--fault 'crash host=node-1 during=checkpoint version=2'",
+        "--fault 'corrupt rank=1 at=0' --fault 'corrupt rank=0 level=persistent at=0'",
+        "--fault 'corrupt rank=1 during=restart'"};
+    configure(SYNC NO_REDUNDANCY PERSISTENT);
+    shell("doppel run -n 2 " SCRIPT " files save:1");
+    const char *list = "find scratch persistent -name '*app-?-1[.-]*' -type f -exec cksum {} + | sed 's/ [^ "
+                       "]*\\// /' | sort";
+    const char *before = shell(list);
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
+        suffer(state, 2, 2, faults[i], i == 0 ? "files load save:2" : "files load:1");
+        assert_string_equal(shell(list), before);
+    }
 }
 
 int main(void)
@@ -213,11 +257,13 @@ int main(void)
         TEST_IN_BOTH_REALMS(large_parts_on_shared_nodes_are_rebuilt),
         TEST_IN_BOTH_REALMS(a_restart_renews_the_redundancy),
         TEST_IN_BOTH_REALMS(persistent_copies_bring_a_group_within_tolerance),
-        TEST_IN_BOTH_REALMS(a_rank_without_a_group_is_told_of),
+        TEST_IN_BOTH_REALMS(redundancy_that_was_asked_for_is_given_or_the_job_stops),
+        TEST_IN_BOTH_REALMS(scratch_follows_its_ranks_to_other_nodes),
+        TEST_IN_BOTH_REALMS(parity_of_another_placement_rebuilds),
         TEST_IN_BOTH_REALMS(corruption_is_outlived),
         TEST_IN_BOTH_REALMS(corruption_can_strike_a_restart),
         TEST_IN_BOTH_REALMS(corruption_can_wait_for_a_time),
-        TEST_IN_BOTH_REALMS(a_crash_takes_an_earlier_jobs_files_too),
+        TEST_IN_BOTH_REALMS(faults_leave_an_earlier_jobs_files_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

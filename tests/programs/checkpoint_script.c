@@ -9,7 +9,7 @@
  *     loop:STEPS[:VERSION]          load, then save each further step: as itself, or always as VERSION
  *     files                         from now on, use a routed file and no regions
  *     quota:BYTES                   live: no file may grow beyond this
- *     size:BYTES  sleep:MS  wait  cleanup  barrier  shell:COMMAND
+ *     name:NAME  size:BYTES  sleep:MS  wait  cleanup  barrier  shell:COMMAND
  */
 #include "require.h"
 
@@ -19,8 +19,7 @@
 #include <unistd.h>
 #include <veloc.h>
 
-static const char NAME[] = "app";
-
+static const char *name = "app";
 static int rank;
 static bool uses_files;
 static long base_size = 1000;
@@ -65,7 +64,7 @@ static FILE *open_routed(const char *mode)
 static int save_file(int version)
 {
     REQUIRE_EQUAL(VELOC_Checkpoint_wait(), VELOC_SUCCESS);
-    REQUIRE_EQUAL(VELOC_Checkpoint_begin(NAME, version), VELOC_SUCCESS);
+    REQUIRE_EQUAL(VELOC_Checkpoint_begin(name, version), VELOC_SUCCESS);
     FILE *file = open_routed("ab");
     const bool is_written = fwrite(&head, sizeof head, 1, file) && fwrite(body, (size_t)head.size, 1, file);
     return VELOC_Checkpoint_end(fclose(file) == 0 && is_written);
@@ -78,14 +77,14 @@ static void save(int version, int64_t mark, long size)
     allocate_body();
     for (int64_t i = 0; i < head.size; i++)
         body[i] = byte_at(i);
-    const int status = uses_files ? save_file(version) : VELOC_Checkpoint(NAME, version);
+    const int status = uses_files ? save_file(version) : VELOC_Checkpoint(name, version);
     if (rank == 0)
         printf("%s %d mark %d\n", status == VELOC_SUCCESS ? "saved" : "failed", version, (int)mark);
 }
 
 static void restore(int version)
 {
-    REQUIRE_EQUAL(VELOC_Restart_begin(NAME, version), VELOC_SUCCESS);
+    REQUIRE_EQUAL(VELOC_Restart_begin(name, version), VELOC_SUCCESS);
     if (uses_files) {
         FILE *file = open_routed("rb");
         REQUIRE(fread(&head, sizeof head, 1, file));
@@ -103,7 +102,7 @@ static void restore(int version)
 
 static int64_t load(int most)
 {
-    const int version = VELOC_Restart_test(NAME, most);
+    const int version = VELOC_Restart_test(name, most);
     REQUIRE(is_same_on_all(version));
     if (version < 0) {
         if (rank == 0)
@@ -157,6 +156,8 @@ static void take(const char *step)
         loop(first, argument(step, 1, 0));
     else if (is(step, "files"))
         uses_files = VELOC_Mem_clear() == VELOC_SUCCESS;
+    else if (is(step, "name"))
+        name = strchr(step, ':') + 1;
     else if (is(step, "size"))
         base_size = first;
     else if (is(step, "sleep"))
@@ -164,7 +165,7 @@ static void take(const char *step)
     else if (is(step, "wait"))
         printf("wait %d\n", VELOC_Checkpoint_wait());
     else if (is(step, "cleanup"))
-        REQUIRE_EQUAL(VELOC_Cleanup(NAME), VELOC_SUCCESS);
+        REQUIRE_EQUAL(VELOC_Cleanup(name), VELOC_SUCCESS);
     else if (is(step, "quota"))
         limit_files((rlim_t)first);
     else if (is(step, "barrier"))
@@ -178,10 +179,7 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     rank = rank_in(MPI_COMM_WORLD);
     setvbuf(stdout, NULL, _IOLBF, 0);
-    if (VELOC_Init(MPI_COMM_WORLD, argv[1]) != VELOC_SUCCESS) {
-        MPI_Finalize();
-        return 3;
-    }
+    VELOC_Init(MPI_COMM_WORLD, argv[1]);
     VELOC_Mem_protect(0, &head, 1, sizeof head);
     for (int i = 2; i < argc; i++) {
         char *rest;

@@ -39,7 +39,9 @@ static bool make_durable(struct player *player, struct dp_file *file)
 
 static bool show(struct player *player, struct dp_file *file)
 {
-    const size_t size = (size_t)player->store->size(player->self, player->place);
+    int64_t length;
+    CHECK(player->store->size(player->self, player->place, &length, &player->error));
+    const size_t size = (size_t)length;
     char *bytes = dp_alloc(&player->self->heap, size + 1);
     return player->store->read(file, 0, bytes, size, &player->error) &&
            printf("%s=[%s]\n", player->place.path, bytes) > 0;
@@ -64,7 +66,8 @@ static bool scribble(struct player *player, struct dp_file *file)
             size = offset + length > size ? offset + length : size;
         }
         CHECK(dp_random_below(&random, 2) || store->sync(file, &player->error));
-        CHECK(store->size(player->self, player->place) == (int64_t)size);
+        int64_t stored;
+        CHECK(store->size(player->self, player->place, &stored, &player->error) && stored == (int64_t)size);
         CHECK(store->read(file, 0, seen, size, &player->error) && memcmp(seen, model, size) == 0);
         CHECK(!store->read(file, size, seen, 1, &player->error));
     }

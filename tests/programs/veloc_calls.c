@@ -48,8 +48,6 @@ static void require_closed(void)
 static void misuse(void)
 {
     require_closed();
-    FAILS(VELOC_Init(MPI_COMM_NULL, config));
-    FAILS(VELOC_Init(MPI_COMM_WORLD, NULL));
     SUCCEEDS(VELOC_Init(MPI_COMM_WORLD, config));
     SUCCEEDS(VELOC_Init(MPI_COMM_WORLD, "ignored"));
     FAILS(VELOC_Checkpoint("empty", 1));
@@ -232,6 +230,14 @@ static void halves(void)
     SUCCEEDS(VELOC_Finalize(1));
 }
 
+static void one_id(void)
+{
+    SUCCEEDS(VELOC_Init_single(7, config));
+    protect_numbers();
+    SUCCEEDS(VELOC_Checkpoint("a", 1));
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
 static void never_finalized(void)
 {
     open_with_numbers();
@@ -309,6 +315,7 @@ int main(int argc, char **argv)
                  {"alignments", alignments},
                  {"alone", alone},
                  {"halves", halves},
+                 {"one_id", one_id},
                  {"never_finalized", never_finalized},
                  {"alone_and_never_finalized", alone_and_never_finalized},
                  {"sample", sample}};

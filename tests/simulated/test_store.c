@@ -77,10 +77,10 @@ static void real_files_show_through_and_stay_untouched(void **state)
     assert_string_equal(
         play("-n 2 --resume --restarts 1 --fault 'crash host=b at=5'",
              "0.0 show d/a,0.0 put d/a S,0.0 remove d/b,0.0 mkdir d/new,0.0 list d,0.0 show d/a,"
-             "0.1 sleep 1,0.1 local,0.1 show s/node-1/all,0.1 show s/node-1/own,0.1 sleep 10,"
+             "0.1 sleep 1,0.1 local,0.1 show s/all,0.1 show s/node-1/own,0.1 sleep 10,"
              "1.1 local,1.1 list s/node-1")
             .out,
-        "d/a=[real]\nd: a new\nd/a=[Seal]\ns/node-1/all=[all]\ns/node-1/own=[own]\ns/node-1:\n");
+        "d/a=[real]\nd: a new\nd/a=[Seal]\ns/all=[all]\ns/node-1/own=[own]\ns/node-1:\n");
     assert_string_equal(run("%s", survey).out, before);
 }
 

@@ -1,7 +1,9 @@
 #include <veloc.h>
+#include <veloc/serializer.h>
 
 #include "api/mpi/team_of.h"
 #include "checkpoint/calls.h"
+#include "checkpoint/stop.h"
 
 #include <limits.h>
 
@@ -42,7 +44,7 @@ int VELOC_Init(MPI_Comm comm, const char *cfg_file)
         return VELOC_SUCCESS;
     struct dp_team *team = dp_mpi_team(comm);
     if (!team)
-        return status_of(dp_refuse_call(self, "MPI is not running, or the communicator is invalid"));
+        dp_stop_job(self, "VELOC_Init: MPI is not running, or the communicator is invalid");
     if (!dp_checkpointer_open(team, cfg_file))
         return VELOC_FAILURE;
     close_at_mpi_finalize();
@@ -93,6 +95,14 @@ int VELOC_Region_protect(int id, void *ptr, size_t count, size_t base_size, cons
 {
     ENTER();
     return status_of(dp_require_name(self, name) && dp_protect(self, name, id, ptr, count, base_size));
+}
+
+int doppel_veloc_protect_object(int id, void *object, const struct doppel_serializer *serializer,
+                                const char *name)
+{
+    ENTER();
+    return status_of((!name || dp_require_name(self, name)) &&
+                     dp_protect_object(self, name, id, object, serializer));
 }
 
 int VELOC_Region_unprotect(int id, const char *name)
@@ -211,6 +221,13 @@ int VELOC_Recover_size(int id)
                                         "doppel_checkpoint_stored_size",
                                         id));
     return size < 0 ? 0 : (int)size;
+}
+
+size_t doppel_veloc_recover_size(int id)
+{
+    ENTER();
+    const int64_t size = dp_require_open(self) ? dp_restart_region_size(self->checkpointer, id) : -1;
+    return size < 0 ? 0 : (size_t)size;
 }
 
 int VELOC_Recover_mem(void)

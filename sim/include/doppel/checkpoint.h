@@ -26,10 +26,12 @@ extern "C" {
 /* What doppel_checkpoint_latest returns when there is nothing to restore. */
 #define DOPPEL_NO_CHECKPOINT (-2)
 
-/* Collective. `config` names the config file, or is "" for settings from the environment alone. */
+/* Collective. `config` names the config file, or is "" for settings from the environment alone. A bad one
+ * ends the job. */
 int doppel_checkpoint_open(const char *config);
 
-/* Collective. Waits for the last flush, and fails if that did. */
+/* Collective. Waits for the last flush, and fails if that did: so does the job, once the program has ended.
+ */
 int doppel_checkpoint_close(void);
 
 /* Memory that checkpoints hold and restores fill. Protecting an id again replaces it. */
@@ -46,7 +48,8 @@ int doppel_checkpoint_wait(void);
  * checkpoints and the config's `mtbf` or else --mtbf. It also serves programs that use VELOC_Init. */
 int doppel_checkpoint_due(void);
 
-/* Collective. The highest version that every rank can restore, or DOPPEL_NO_CHECKPOINT. */
+/* Collective. The highest version that every rank can restore, or DOPPEL_NO_CHECKPOINT. Where it cannot
+ * tell, or starting afresh would overwrite what may be good, it ends the job. */
 int doppel_checkpoint_latest(const char *name);
 
 /* The bytes that a region has in the version just found, so that it can be allocated before it is restored;

@@ -1,12 +1,12 @@
 #include "realm/rl/launcher.h"
 
-#include "base/hash.h"
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/system.h"
 #include "base/units.h"
 #include "realm/rl/child.h"
 #include "realm/rl/control.h"
+#include "realm/rl/job_files.h"
 
 #include <errno.h>
 #include <string.h>
@@ -54,12 +54,6 @@ struct dp_task {
     struct dp_link backlog;
 };
 
-/* One that a crash of its host removes. */
-struct written_file {
-    uint64_t job;
-    char path[];
-};
-
 struct launcher {
     struct dp_machine machine;
     struct dp_heap heap;
@@ -70,10 +64,10 @@ struct launcher {
     bool is_stopped;
     int epoll, signals;
     sigset_t inherited_mask;
-    struct dp_map tasks;          /* by process id */
-    struct dp_map clients;        /* by descriptor */
-    struct dp_map outlets;        /* likewise */
-    struct dp_map *written_files; /* for each host, by the hash of the path */
+    struct dp_map tasks;   /* by process id */
+    struct dp_map clients; /* by descriptor */
+    struct dp_map outlets; /* likewise */
+    struct dp_job_files files;
     struct stage *prepared;
 };
 
@@ -235,48 +229,15 @@ static void send_backlog(struct launcher *launcher, struct dp_task *task)
     watch_for(launcher, EPOLL_CTL_MOD, EPOLLIN, task->child.control, task->child.pid, CONTROL);
 }
 
-static void note_file(struct launcher *launcher, const struct dp_task *task, const char *path, bool exists)
-{
-    struct dp_map *files = &launcher->written_files[task->host];
-    const uint64_t key = dp_hash_add_text(0, path);
-    dp_free(dp_map_remove(files, key));
-    if (!exists)
-        return;
-    const size_t size = strlen(path) + 1;
-    struct written_file *file = dp_alloc(&launcher->heap, sizeof *file + size);
-    file->job = task->stage->job->facts.id;
-    memcpy(file->path, path, size);
-    dp_map_put(files, key, file);
-}
-
 static void crash(struct dp_machine *machine, int host)
 {
-    struct dp_map *files = &launcher_of(machine)->written_files[host];
-    for (size_t i = 0; i < files->capacity; i++) {
-        struct written_file *file = files->slots[i].value;
-        if (file)
-            unlink(file->path);
-        dp_free(file);
-    }
-    dp_map_clear(files);
+    dp_job_files_crash(&launcher_of(machine)->files, host);
 }
 
 static void forget(struct dp_machine *machine, uint64_t job)
 {
-    struct launcher *launcher = launcher_of(machine);
-    end_preparation(launcher);
-    for (int host = 0; host < dp_machine_host_room(machine); host++) {
-        struct dp_map all = launcher->written_files[host];
-        launcher->written_files[host] = (struct dp_map){.heap = all.heap};
-        for (size_t i = 0; i < all.capacity; i++) {
-            struct written_file *file = all.slots[i].value;
-            if (file && file->job != job)
-                dp_map_put(&launcher->written_files[host], all.slots[i].key, file);
-            else
-                dp_free(file);
-        }
-        dp_map_clear(&all);
-    }
+    end_preparation(launcher_of(machine));
+    dp_job_files_forget(&launcher_of(machine)->files, job);
 }
 
 static void read_control(struct launcher *launcher, struct dp_task *task)
@@ -290,7 +251,11 @@ static void read_control(struct launcher *launcher, struct dp_task *task)
             close(task->child.control);
             task->child.control = -1;
         } else if (packet.message.kind == DP_CONTROL_WROTE) {
-            note_file(launcher, task, packet.message.text, packet.message.number);
+            dp_job_files_note(&launcher->files, task->stage->job->facts.id, task->host, &packet.message);
+        } else if (dp_job_files_answers(packet.message.kind)) {
+            const struct dp_control reply =
+                dp_job_files_answer(&launcher->files, task->stage->job->facts.id, &packet.message);
+            answer(&launcher->machine, task, &reply);
         } else {
             launcher->machine.events->on_control(launcher->machine.supervisor, task->owner, &packet.message);
         }
@@ -500,10 +465,7 @@ static void make_hosts(struct launcher *launcher)
     launcher->machine = dp_rl_describe_hosts(&launcher->heap, &launcher->config);
     launcher->machine.ops = &launcher_ops;
     launcher->machine.grace = GRACE_SECONDS;
-    launcher->written_files =
-        DP_NEW_ARRAY(&launcher->heap, struct dp_map, dp_machine_host_room(&launcher->machine));
-    for (int i = 0; i < dp_machine_host_room(&launcher->machine); i++)
-        launcher->written_files[i].heap = &launcher->heap;
+    dp_job_files_init(&launcher->files, &launcher->heap);
 }
 
 static int catch_signals(sigset_t *inherited_mask)

@@ -82,7 +82,8 @@ static struct dp_control answer_alone(const struct dp_rl_rank *rank, const struc
  * fence waits. */
 static void supervise_alone(struct dp_rl_rank *rank, const struct dp_control *message)
 {
-    if (message->kind == DP_CONTROL_ABORT) {
+    if (message->kind == DP_CONTROL_ABORT || message->kind == DP_CONTROL_STOP ||
+        message->kind == DP_CONTROL_FAIL) {
         dp_say("rank 0 on %s: %s", rank->job.node_names[0], message->text);
         _exit(dp_abort_status(message->number));
     }
@@ -90,7 +91,9 @@ static void supervise_alone(struct dp_rl_rank *rank, const struct dp_control *me
         dp_queue_notice(&rank->process,
                         &(struct dp_control){.kind = DP_NOTICE_NO_TASK, .task = message->task});
     if (message->kind >= DP_CONTROL_PUBLISH) {
-        rank->answer = answer_alone(rank, message);
+        rank->answer = dp_job_files_answers(message->kind)
+                           ? dp_job_files_answer(&rank->files, rank->job.facts.id, message)
+                           : answer_alone(rank, message);
         rank->answer.kind = message->kind;
         rank->has_answer = true;
     }
@@ -306,6 +309,7 @@ static void stand_alone(struct dp_rl_rank *rank)
     rank->process.ledger = DP_NEW(heap, struct dp_ledger);
     rank->epoch = dp_monotonic_seconds();
     rank->control = -1;
+    dp_job_files_init(&rank->files, heap);
 }
 
 struct dp_process *dp_rl_rank_open(struct dp_error *error)

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "realm/rl/control.h"
+#include "realm/rl/job_files.h"
 #include "realm/rl/waiting.h"
 
 struct dp_rl_rank {
@@ -16,6 +17,7 @@ struct dp_rl_rank {
     bool has_answer;
     struct dp_control answer;
     struct dp_text answer_strings;
+    struct dp_job_files files; /* its locks, if it was started bare */
 
     int offload_bell; /* an eventfd that background threads ring as they end */
     struct dp_watcher offload_watcher;

@@ -1,15 +1,18 @@
 #include "realm/rl/store.h"
 
 #include "base/files.h"
+#include "realm/rl/job_files.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 enum { PAGE = 4096, SLOW_LEAD = 32, DETOUR_SIZE = 128 * 1024 };
@@ -26,31 +29,51 @@ static bool fail_to(const char *action, const char *path, struct dp_error *error
     return DP_FAIL(error, "cannot %s %s: %s", action, path, strerror(errno));
 }
 
-/* Keeps the launcher's list of what a crash of this node removes. A file is listed before it exists. */
-static void declare(struct dp_process *self, enum dp_tier tier, const char *path, bool exists)
+/* Keeps the launcher's list of the files that faults may touch. A file is listed before it exists. Only a
+ * `corrupt` fault, which is a trigger, reaches shared files. */
+static void declare(struct dp_process *self, struct dp_place file, enum dp_file_change change,
+                    const char *from)
 {
-    if (tier != DP_TIER_LOCAL)
+    if (file.tier == DP_TIER_SHARED && self->job->facts.trigger_count == 0)
         return;
-    char *absolute = dp_absolute_path(NULL, NULL, path);
-    dp_tell(self, (struct dp_control){.kind = DP_CONTROL_WROTE, .number = exists, .text = absolute});
-    dp_free(absolute);
+    char *path = dp_absolute_path(NULL, NULL, file.path);
+    char *old_path = from ? dp_absolute_path(NULL, NULL, from) : NULL;
+    dp_tell(self, (struct dp_control){.kind = DP_CONTROL_WROTE,
+                                      .number = (int)change,
+                                      .version = file.tier == DP_TIER_LOCAL,
+                                      .key = old_path,
+                                      .text = path});
+    dp_free(old_path);
+    dp_free(path);
 }
 
-static void inherit(struct dp_process *self, struct dp_place file)
+static bool may_damage(struct dp_process *self, struct dp_place file)
 {
-    declare(self, file.tier, file.path, true);
+    char *path = dp_absolute_path(NULL, NULL, file.path);
+    const bool is_own =
+        dp_ask(self, (struct dp_control){.kind = DP_CONTROL_HAS_WRITTEN, .text = path}).number;
+    dp_free(path);
+    return is_own;
 }
 
-static char *local_directory(struct dp_process *self, struct dp_heap *heap, const char *scratch)
+static enum dp_lock lock(struct dp_process *self, struct dp_place directory, int64_t number,
+                         struct dp_error *error)
 {
-    return self->job->facts.has_virtual_nodes ? dp_format(heap, "%s/node-%d", scratch, self->node)
+    char digits[sizeof "-9223372036854775808"], *path = dp_absolute_path(NULL, NULL, directory.path);
+    snprintf(digits, sizeof digits, "%" PRId64, number);
+    const int cause =
+        dp_ask(self, (struct dp_control){.kind = DP_CONTROL_LOCK, .key = digits, .text = path}).number;
+    dp_free(path);
+    if (cause == 0 || cause == EAGAIN)
+        return cause == 0 ? DP_LOCK_HELD : DP_LOCK_BUSY;
+    dp_error_set(error, "cannot lock %s: %s", directory.path, strerror(cause));
+    return DP_LOCK_UNAVAILABLE;
+}
+
+static char *local_directory(struct dp_process *self, struct dp_heap *heap, const char *scratch, int node)
+{
+    return self->job->facts.has_virtual_nodes ? dp_format(heap, "%s/" DP_NODE_PREFIX "%d", scratch, node)
                                               : dp_copy_text(heap, scratch);
-}
-
-static bool make_directory(struct dp_process *self, struct dp_place directory, struct dp_error *error)
-{
-    (void)self;
-    return dp_make_directories(directory.path, error);
 }
 
 static int by_name(const void *left, const void *right)
@@ -65,16 +88,17 @@ static bool list(struct dp_process *self, struct dp_place directory, const char 
     *names = (struct dp_words){0};
     DIR *stream = opendir(directory.path);
     if (!stream)
-        return errno == ENOENT || fail_to("list", directory.path, error);
-    for (const struct dirent *entry; (entry = readdir(stream));) {
+        return (errno == ENOENT && directory.tier == DP_TIER_LOCAL) || fail_to("list", directory.path, error);
+    for (const struct dirent *entry; errno = 0, (entry = readdir(stream));) {
         const char *name = entry->d_name;
         if (strncmp(name, prefix, strlen(prefix)) == 0 && strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
             dp_words_add(heap, names, name, strlen(name));
     }
+    const bool is_whole = errno == 0 || fail_to("list", directory.path, error);
     closedir(stream);
     if (names->count > 0)
         qsort(names->items, names->count, sizeof *names->items, by_name);
-    return true;
+    return is_whole;
 }
 
 static bool sync_directory(struct dp_process *self, struct dp_place directory, struct dp_error *error)
@@ -89,27 +113,60 @@ static bool sync_directory(struct dp_process *self, struct dp_place directory, s
     return synced;
 }
 
-static int64_t size_of(struct dp_process *self, struct dp_place file)
+static bool make_directory(struct dp_process *self, struct dp_place directory, struct dp_error *error)
+{
+    if (mkdir(directory.path, 0777) != 0) {
+        const int cause = errno == EEXIST ? ENOTDIR : errno;
+        struct stat status;
+        return (stat(directory.path, &status) == 0 && S_ISDIR(status.st_mode)) ||
+               DP_FAIL(error, "cannot create %s: %s", directory.path,
+                       cause == ENOENT ? DP_NO_PARENT : strerror(cause));
+    }
+    char *parent = dp_directory_of(NULL, directory.path);
+    const bool is_durable =
+        directory.tier == DP_TIER_LOCAL || sync_directory(self, (struct dp_place){.path = parent}, error);
+    dp_free(parent);
+    return is_durable;
+}
+
+static bool size_of(struct dp_process *self, struct dp_place file, int64_t *size, struct dp_error *error)
 {
     (void)self;
     struct stat status;
-    return stat(file.path, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : -1;
+    *size = -1;
+    if (stat(file.path, &status) != 0)
+        return errno == ENOENT || fail_to("examine", file.path, error);
+    if (S_ISREG(status.st_mode))
+        *size = status.st_size;
+    return true;
+}
+
+static void set_checksum(struct dp_process *self, struct dp_place file, uint64_t checksum)
+{
+    (void)self;
+    setxattr(file.path, DP_CHECKSUM_ATTRIBUTE, &checksum, sizeof checksum, 0);
+}
+
+static bool get_checksum(struct dp_process *self, struct dp_place file, uint64_t *checksum)
+{
+    (void)self;
+    return getxattr(file.path, DP_CHECKSUM_ATTRIBUTE, checksum, sizeof *checksum) == sizeof *checksum;
 }
 
 static bool rename_file(struct dp_process *self, struct dp_place file, const char *to, struct dp_error *error)
 {
-    declare(self, file.tier, to, true);
+    declare(self, (struct dp_place){.tier = file.tier, .path = to}, DP_FILE_RENAMED, file.path);
     if (rename(file.path, to) != 0)
         return fail_to("rename", file.path, error);
-    declare(self, file.tier, file.path, false);
+    declare(self, file, DP_FILE_REMOVED, NULL);
     return true;
 }
 
 static bool remove_file(struct dp_process *self, struct dp_place file, struct dp_error *error)
 {
-    if (unlink(file.path) != 0 && errno != ENOENT)
-        return fail_to("remove", file.path, error);
-    declare(self, file.tier, file.path, false);
+    if (unlink(file.path) != 0)
+        return errno == ENOENT || fail_to("remove", file.path, error);
+    declare(self, file, DP_FILE_REMOVED, NULL);
     return true;
 }
 
@@ -118,7 +175,7 @@ static struct dp_file *open_file(struct dp_process *self, struct dp_place place,
 {
     const bool writes = access == DP_ACCESS_WRITE;
     if (writes)
-        declare(self, place.tier, place.path, true);
+        declare(self, place, DP_FILE_WRITTEN, NULL);
     const int descriptor = open(place.path, (writes ? O_RDWR | O_CREAT : O_RDONLY) | O_CLOEXEC, 0666);
     if (descriptor < 0) {
         fail_to(writes ? "write" : "read", place.path, error);
@@ -226,7 +283,8 @@ static void close_file(struct dp_file *file)
 static char *lend(struct dp_process *self, struct dp_place file, struct dp_heap *heap, struct dp_error *error)
 {
     (void)error;
-    declare(self, file.tier, file.path, true);
+    if (access(file.path, F_OK) != 0) /* one that is there is lent to be read */
+        declare(self, file, DP_FILE_WRITTEN, NULL);
     return dp_copy_text(heap, file.path);
 }
 
@@ -243,6 +301,8 @@ const struct dp_store dp_rl_store = {
     .list = list,
     .sync_directory = sync_directory,
     .size = size_of,
+    .set_checksum = set_checksum,
+    .get_checksum = get_checksum,
     .rename = rename_file,
     .remove = remove_file,
     .open = open_file,
@@ -253,5 +313,6 @@ const struct dp_store dp_rl_store = {
     .close = close_file,
     .lend = lend,
     .reclaim = reclaim,
-    .inherit = inherit,
+    .lock = lock,
+    .may_damage = may_damage,
 };

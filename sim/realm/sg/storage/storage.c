@@ -159,7 +159,6 @@ static bool add_site(struct dp_storage *storage, int node, struct dp_error *erro
     dp_volume_init(volume, &storage->pool);
     /* What a live run left on a node is not on the spare that takes over from it. */
     volume->shows_real_files = world->simulation.resumes && world->job->facts.incarnation == 0;
-    volume->node_directory = dp_format(&world->heap, "/node-%d", node);
     return dp_storage_describe_local(world, host, &site->local, error);
 }
 

@@ -1,6 +1,7 @@
 /* The simulated store, as a rank sees it. An operation first takes its time and then has its effect, so one
  * that a failure interrupts has none. */
 #include "base/files.h"
+#include "base/hash.h"
 #include "realm/sg/storage/storage.h"
 
 #include <errno.h>
@@ -89,27 +90,29 @@ static bool begin(struct dp_process *self, struct dp_place place, const char *op
 
 /* Names */
 
-static char *local_directory(struct dp_process *self, struct dp_heap *heap, const char *scratch)
+/* Each host has a volume of its own, so one name serves them all. */
+static char *local_directory(struct dp_process *self, struct dp_heap *heap, const char *scratch, int node)
 {
-    const struct dp_volume *volume = &dp_storage_device(dp_task_of(self), DP_TIER_LOCAL)->volume;
-    return dp_format(heap, "%s%s", scratch, volume->node_directory);
+    (void)self, (void)node;
+    return dp_copy_text(heap, scratch);
 }
 
 static bool make_directory(struct dp_process *self, struct dp_place directory, struct dp_error *error)
 {
     struct spot spot;
     return (begin(self, directory, "mkdir", &spot) && dp_volume_make_directory(spot.volume, spot.path)) ||
-           fail_to("create", directory.path, error);
+           DP_FAIL(error, "cannot create %s: %s", directory.path,
+                   errno == ENOENT ? DP_NO_PARENT : strerror(errno));
 }
 
 static bool list(struct dp_process *self, struct dp_place directory, const char *prefix, struct dp_heap *heap,
                  struct dp_words *names, struct dp_error *error)
 {
     struct spot spot;
-    if (!begin(self, directory, "list", &spot))
-        return fail_to("list", directory.path, error);
-    *names = dp_volume_list(spot.volume, spot.path, prefix, heap);
-    return true;
+    *names = (struct dp_words){0};
+    return (begin(self, directory, "list", &spot) &&
+            dp_volume_list(spot.volume, spot.path, prefix, heap, names)) ||
+           fail_to("list", directory.path, error);
 }
 
 static bool sync_directory(struct dp_process *self, struct dp_place directory, struct dp_error *error)
@@ -121,12 +124,55 @@ static bool sync_directory(struct dp_process *self, struct dp_place directory, s
     return true;
 }
 
-static int64_t size_of(struct dp_process *self, struct dp_place file)
+static bool size_of(struct dp_process *self, struct dp_place file, int64_t *size, struct dp_error *error)
 {
     struct spot spot;
     const struct dp_inode *inode =
         begin(self, file, "size", &spot) ? dp_volume_find(spot.volume, spot.path) : NULL;
-    return inode ? (int64_t)inode->contents.size : -1;
+    *size = inode ? (int64_t)inode->contents.size : -1;
+    return inode || errno == ENOENT || errno == EISDIR || fail_to("examine", file.path, error);
+}
+
+static struct dp_inode *loaded_inode(struct dp_process *self, struct dp_place file)
+{
+    struct spot spot;
+    struct dp_inode *inode = resolve(self, file, &spot) ? dp_volume_find(spot.volume, spot.path) : NULL;
+    return inode && dp_inode_load(inode) ? inode : NULL;
+}
+
+static void set_checksum(struct dp_process *self, struct dp_place file, uint64_t checksum)
+{
+    struct dp_inode *inode = loaded_inode(self, file);
+    if (inode) {
+        inode->has_checksum = true;
+        inode->checksum = checksum;
+    }
+}
+
+static bool get_checksum(struct dp_process *self, struct dp_place file, uint64_t *checksum)
+{
+    const struct dp_inode *inode = loaded_inode(self, file);
+    *checksum = inode ? inode->checksum : 0;
+    return inode && inode->has_checksum;
+}
+
+static enum dp_lock lock(struct dp_process *self, struct dp_place directory, int64_t number,
+                         struct dp_error *error)
+{
+    struct spot spot;
+    if (!resolve(self, directory, &spot)) {
+        fail_to("lock", directory.path, error);
+        return DP_LOCK_UNAVAILABLE;
+    }
+    const int host = directory.tier == DP_TIER_LOCAL ? spot.task->host : DP_NO_HOST;
+    const uint64_t key = dp_hash_add_text(dp_hash_add((uint64_t)number, (uint64_t)host), spot.path);
+    return dp_storage_lock(spot.task->world->storage, key, self->job->facts.id) ? DP_LOCK_HELD : DP_LOCK_BUSY;
+}
+
+static bool may_damage(struct dp_process *self, struct dp_place file)
+{
+    (void)self, (void)file;
+    return true;
 }
 
 static bool rename_file(struct dp_process *self, struct dp_place file, const char *to, struct dp_error *error)
@@ -347,6 +393,8 @@ const struct dp_store dp_simulated_store = {
     .list = list,
     .sync_directory = sync_directory,
     .size = size_of,
+    .set_checksum = set_checksum,
+    .get_checksum = get_checksum,
     .rename = rename_file,
     .remove = remove_file,
     .open = open_file,
@@ -357,4 +405,6 @@ const struct dp_store dp_simulated_store = {
     .close = close_file,
     .lend = lend,
     .reclaim = reclaim,
+    .lock = lock,
+    .may_damage = may_damage,
 };

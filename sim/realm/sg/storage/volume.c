@@ -1,16 +1,20 @@
 #include "realm/sg/storage/volume.h"
 
+#include "realm/store.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 struct directory {
     struct dp_named named; /* by its path, which is empty for the root */
     struct dp_index entries;
     struct dp_link unsynced;
     bool has_real_entries;
+    int real_error; /* why some of those may be missing, or 0 */
 };
 
 /* A name in a directory. It lasts while it leads somewhere, or would after a crash. */
@@ -73,6 +77,8 @@ bool dp_inode_load(struct dp_inode *inode)
     if (!dp_contents_import(inode->volume->pool, &contents, inode->real_path))
         return false;
     inode->contents = contents;
+    inode->has_checksum = getxattr(inode->real_path, DP_CHECKSUM_ATTRIBUTE, &inode->checksum,
+                                   sizeof inode->checksum) == sizeof inode->checksum;
     dp_free(inode->real_path);
     inode->real_path = NULL;
     return true;
@@ -208,12 +214,20 @@ static struct directory *directory_at(struct dp_volume *volume, const char *path
     return directory;
 }
 
-static void add_real_entry(struct dp_volume *volume, struct directory *directory, const char *real_directory,
-                           const char *name)
+/* After a call on the real file system has failed. What is not there is no error. */
+static void note_real_error(struct directory *directory)
 {
-    char *path = dp_format(NULL, "%s/%s", real_directory, name);
+    if (errno != 0 && errno != ENOENT && errno != ENOTDIR)
+        directory->real_error = errno;
+}
+
+static void add_real_entry(struct dp_volume *volume, struct directory *directory, const char *name)
+{
+    char *path = dp_format(NULL, "%s/%s", directory->named.name, name);
     struct stat status;
-    if (stat(path, &status) == 0 && (S_ISDIR(status.st_mode) || S_ISREG(status.st_mode))) {
+    if (stat(path, &status) != 0) {
+        note_real_error(directory);
+    } else if (S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)) {
         struct entry *entry = entry_in(directory, name, true);
         entry->is_directory = S_ISDIR(status.st_mode);
         if (!entry->is_directory) {
@@ -227,28 +241,16 @@ static void add_real_entry(struct dp_volume *volume, struct directory *directory
     dp_free(path);
 }
 
-static void add_real_entries(struct dp_volume *volume, struct directory *directory,
-                             const char *real_directory)
+static void add_real_entries(struct dp_volume *volume, struct directory *directory)
 {
-    DIR *stream = opendir(*real_directory ? real_directory : "/");
-    if (!stream)
-        return;
-    for (const struct dirent *item; (item = readdir(stream));)
+    DIR *stream = opendir(*directory->named.name ? directory->named.name : "/");
+    for (const struct dirent *item; stream && (errno = 0, item = readdir(stream));)
         if (strcmp(item->d_name, ".") != 0 && strcmp(item->d_name, "..") != 0 &&
             !entry_in(directory, item->d_name, false))
-            add_real_entry(volume, directory, real_directory, item->d_name);
-    closedir(stream);
-}
-
-/* `path` without its last component that is `component`, slash included; null if it has none. */
-static char *without_component(const char *path, const char *component)
-{
-    const size_t length = strlen(component);
-    const char *last = NULL;
-    for (const char *found = path; (found = strstr(found, component)); found += length)
-        if (found[length] == '/' || found[length] == '\0')
-            last = found;
-    return last ? dp_format(NULL, "%.*s%s", (int)(last - path), path, last + length) : NULL;
+            add_real_entry(volume, directory, item->d_name);
+    note_real_error(directory);
+    if (stream)
+        closedir(stream);
 }
 
 static struct directory *open_directory(struct dp_volume *volume, const char *path, size_t length)
@@ -256,12 +258,7 @@ static struct directory *open_directory(struct dp_volume *volume, const char *pa
     struct directory *directory = directory_at(volume, path, length);
     if (volume->shows_real_files && !directory->has_real_entries) {
         directory->has_real_entries = true;
-        const char *own = directory->named.name;
-        char *common = volume->node_directory ? without_component(own, volume->node_directory) : NULL;
-        add_real_entries(volume, directory, own);
-        if (common)
-            add_real_entries(volume, directory, common);
-        dp_free(common);
+        add_real_entries(volume, directory);
     }
     return directory;
 }
@@ -272,11 +269,25 @@ static struct entry *entry_at(struct dp_volume *volume, const char *path, bool c
     return slash ? entry_in(open_directory(volume, path, (size_t)(slash - path)), slash + 1, creates) : NULL;
 }
 
+/* Whether the first `length` bytes of `path` name a directory, real or made in this volume. */
+static bool is_directory(struct dp_volume *volume, const char *path, size_t length)
+{
+    char *name = dp_format(NULL, "%.*s", (int)length, path);
+    const char *slash = strrchr(name, '/');
+    const struct entry *entry =
+        slash ? entry_in(directory_at(volume, name, (size_t)(slash - name)), slash + 1, false) : NULL;
+    struct stat status;
+    const bool is_one = !slash || (entry && entry->is_directory) ||
+                        (stat(name, &status) == 0 && (S_ISDIR(status.st_mode) || fail(ENOTDIR)));
+    dp_free(name);
+    return is_one;
+}
+
 bool dp_volume_make_directory(struct dp_volume *volume, const char *path)
 {
-    struct stat status;
-    if (volume->shows_real_files && (stat(path, &status) == 0 ? !S_ISDIR(status.st_mode) : errno == ENOTDIR))
-        return fail(ENOTDIR);
+    if (volume->shows_real_files && !is_directory(volume, path, strlen(path)) &&
+        (errno != ENOENT || !is_directory(volume, path, (size_t)(strrchr(path, '/') - path))))
+        return false;
     for (const char *slash = path; *slash; slash = strchrnul(slash + 1, '/')) {
         char *name = dp_format(NULL, "%.*s", (int)strcspn(slash + 1, "/"), slash + 1);
         struct entry *entry = entry_in(directory_at(volume, path, (size_t)(slash - path)), name, true);
@@ -289,17 +300,19 @@ bool dp_volume_make_directory(struct dp_volume *volume, const char *path)
     return true;
 }
 
-struct dp_words dp_volume_list(struct dp_volume *volume, const char *path, const char *prefix,
-                               struct dp_heap *heap)
+bool dp_volume_list(struct dp_volume *volume, const char *path, const char *prefix, struct dp_heap *heap,
+                    struct dp_words *names)
 {
-    struct dp_index *entries = &open_directory(volume, path, strlen(path))->entries;
-    struct dp_words names = {0};
+    struct directory *directory = open_directory(volume, path, strlen(path));
+    if (directory->real_error)
+        return fail(directory->real_error);
+    struct dp_index *entries = &directory->entries;
     const size_t length = strlen(prefix);
     for (struct dp_named *named = dp_index_from(entries, prefix);
          named && strncmp(named->name, prefix, length) == 0; named = dp_index_after(entries, named))
         if (as_entry(named)->inode || as_entry(named)->is_directory)
-            dp_words_add(heap, &names, named->name, strlen(named->name));
-    return names;
+            dp_words_add(heap, names, named->name, strlen(named->name));
+    return true;
 }
 
 void dp_volume_sync_directory(struct dp_volume *volume, const char *path)
@@ -312,8 +325,11 @@ void dp_volume_sync_directory(struct dp_volume *volume, const char *path)
 struct dp_inode *dp_volume_find(struct dp_volume *volume, const char *path)
 {
     const struct entry *entry = entry_at(volume, path, false);
-    errno = entry && entry->is_directory ? EISDIR : ENOENT;
-    return entry ? entry->inode : NULL;
+    if (entry && entry->inode)
+        return entry->inode;
+    const int cause = *path ? directory_at(volume, path, (size_t)(strrchr(path, '/') - path))->real_error : 0;
+    errno = entry && entry->is_directory ? EISDIR : cause ? cause : ENOENT;
+    return NULL;
 }
 
 /* Where a file may be put; null if a directory is in the way. */

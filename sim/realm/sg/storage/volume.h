@@ -11,9 +11,7 @@ struct dp_volume {
     struct dp_chunk_pool *pool;
     uint64_t capacity, used;
 
-    /* Real files show underneath. In a path, `node_directory` ("/node-3", or null) may also be left out. */
-    bool shows_real_files;
-    const char *node_directory;
+    bool shows_real_files; /* underneath its own */
 
     struct dp_index directories;
     struct dp_link unsynced_entries, unsynced_inodes;
@@ -28,6 +26,8 @@ struct dp_inode {
     uint64_t charge; /* its part of the volume's `used` */
     struct dp_contents contents, durable;
     char *real_path; /* where its bytes are until it is loaded; `contents.size` is right meanwhile */
+    bool has_checksum;
+    uint64_t checksum;
     struct dp_link unsynced;
     int writer; /* the host of the last change */
 };
@@ -41,12 +41,15 @@ void dp_volume_wipe(struct dp_volume *volume);
 /* Undoes what `host` has not made durable. */
 void dp_volume_crash(struct dp_volume *volume, int host);
 
+/* With its parents, which belong to the simulated machine. Where real files show, they must exist. */
 bool dp_volume_make_directory(struct dp_volume *volume, const char *path);
-struct dp_words dp_volume_list(struct dp_volume *volume, const char *path, const char *prefix,
-                               struct dp_heap *heap);
+
+/* Adds to `names`. Fails if real files should show and cannot be listed. */
+bool dp_volume_list(struct dp_volume *volume, const char *path, const char *prefix, struct dp_heap *heap,
+                    struct dp_words *names);
 void dp_volume_sync_directory(struct dp_volume *volume, const char *path);
 
-/* Null if there is no such file. */
+/* Null if there is no such file, or real files should show and cannot be listed. */
 struct dp_inode *dp_volume_find(struct dp_volume *volume, const char *path);
 
 /* The file at `path`, made empty if there was none. Null on failure. */
@@ -59,7 +62,8 @@ bool dp_volume_remove(struct dp_volume *volume, const char *path, int host);
 struct dp_inode *dp_inode_hold(struct dp_inode *inode);
 void dp_inode_release(struct dp_inode *inode);
 
-/* Brings in a real file's bytes. Needed before `contents` is read, and before the calls below. */
+/* Brings in a real file's bytes and checksum. Needed before `contents` is read, and before the calls below.
+ */
 bool dp_inode_load(struct dp_inode *inode);
 
 bool dp_inode_write(struct dp_inode *inode, uint64_t offset, const void *bytes, size_t size, int host);
