@@ -94,6 +94,18 @@ static void programs_without_mpi_recover(void **state)
     assert_string_equal(json_text_at("report.json", "restores.0.level"), "xor");
 }
 
+static void the_cxx_client_serializes_its_objects(void **state)
+{
+    configure(ASYNC PERSISTENT);
+    const struct result result =
+        run("doppel run %s -n 2 --restarts 1 --fault 'kill rank=1 during=checkpoint version=3' "
+            "$PROGRAMS/veloc_client app.cfg",
+            realm(state));
+    assert_status(result, 0);
+    assert_string_equal(result.out, "step 0, 0 letters\nstep 2, 10000 letters\n");
+    assert_contains(result.err, "threw: not now");
+}
+
 static void a_bare_program_checkpoints(void **state)
 {
     (void)state;
@@ -146,6 +158,7 @@ int main(void)
         TEST_IN_BOTH_REALMS(an_exit_ends_a_lone_flush),
         TEST_IN_BOTH_REALMS(routed_files_survive_a_crash),
         TEST_IN_BOTH_REALMS(programs_without_mpi_recover),
+        TEST_IN_BOTH_REALMS(the_cxx_client_serializes_its_objects),
         TEST(a_bare_program_checkpoints),
         TEST_IN_BOTH_REALMS(the_first_checkpoint_is_due_at_once),
         TEST(checkpoints_are_due_at_dalys_interval),
