@@ -29,6 +29,8 @@ foreach(source IN LISTS suites)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900)
 endforeach()
 
+target_sources(unit.filter PRIVATE "${PROJECT_SOURCE_DIR}/sim/realm/sg/guest/filter.c")
+
 add_subdirectory(scenarios)
 add_subdirectory(fuzz)
 if(NOT DOPPEL_SANITIZE) # the sanitizers do not mix

@@ -121,7 +121,7 @@ static void guest_free(void *block)
 /* A block keeps its owner, whoever resizes it. */
 static void *resize(void *block, size_t size)
 {
-    const bool was_owned = disown(block, size == 0);
+    const bool was_owned = disown(block, false);
     void *resized = realloc(block, size);
     if (was_owned && size > 0)
         adopt_filled(resized ? resized : block, DP_FROM_MALLOC);
