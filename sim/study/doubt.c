@@ -39,8 +39,9 @@ const char *dp_doubt_scenario(const struct dp_scenario *scenario, const uint64_t
         const char *name = scenario->sweeps[sweep].name;
         if (is_idle(scenario, sweep, stride, fingerprints))
             return dp_format(scenario->heap,
-                             "the sweep '%s' has no effect: nothing that a %s run takes uses ${%s}", name,
-                             is_live ? "live" : "simulated", name);
+                             "the sweep '%s' has no effect: no argument, input or option that a %s run takes "
+                             "changes with it",
+                             name, is_live ? "live" : "simulated");
         stride *= scenario->sweeps[sweep].values.count;
     }
     const struct dp_element *settings = dp_scenario_find(scenario, "checkpoint");

@@ -119,8 +119,9 @@ static bool judge(void *context, size_t row, const struct dp_trial_end *end, str
     struct search *search = context;
     if (!search->reference_output)
         search->reference_output = dp_copy_text(search->heap, end->output);
-    json_object_del(end->report, "unfired_faults"); /* a miss is ours, and no fault of the program's */
-    if (search->plans[row].count == 0)
+    if (search->plans[row].count > 0) /* a miss is then ours, and no fault of the program's */
+        json_object_del(end->report, "unfired_faults");
+    else
         search->usual_length = json_number_value(json_object_get(end->report, "makespan"));
     search->reports[row] = json_incref(end->report);
     if (!dp_results_add(&search->results, row, end, error))

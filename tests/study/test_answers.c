@@ -111,11 +111,11 @@ static void a_setting_without_effect_leaves_no_best(void **state)
     assert_no_best(study("whatif", SIZES "<job " HALO " args='1 8' x='V=${v}' compute='declared'/>"), 0,
                    "make no difference");
     assert_no_best(study("whatif --live", SIZES "<job " HALO " args='1 8' link-bandwidth='${v}'/>"), 1,
-                   "nothing that a live run takes");
+                   "that a live run takes");
     assert_no_best(run("for i in 1 2; do doppel whatif s.xml --live --shard $i/2 --out $i; done 2>&1; "
                        "doppel merge 1 2 --out all"),
-                   1, "nothing that a live run takes");
-    assert_contains(read_file("all/report.html"), "nothing that a live run takes");
+                   1, "that a live run takes");
+    assert_contains(read_file("all/report.html"), "that a live run takes");
     assert_no_best(study("whatif --live", SIZES "<job " SURVIVOR " args='${checkpoint} 2 1 0 ${v}' "
                                                 "checkpoint-time='1h'/>"),
                    0, "live runs leave out 'checkpoint-time'");

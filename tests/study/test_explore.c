@@ -103,6 +103,8 @@ static void the_jobs_own_events_are_allowed_for(void **state)
                   0);
     assert_contains(run("doppel explore --delay 'from=1 by=1s' " JOB PLANTED "arrival-order buggy").out,
                     "Run 2 failed, with no event added");
+    assert_contains(run("doppel explore --fault 'kill rank=0 at=1h' " JOB PLANTED "buffering mended").out,
+                    "never fired");
 }
 
 static void traces_only_the_saved_failure(void **state)
