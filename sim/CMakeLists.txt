@@ -69,11 +69,10 @@ set_target_properties(doppel-sg PROPERTIES INSTALL_RPATH "$ORIGIN/./././././././
 doppel_add_library(doppel-hwloc plugin runtime/placement/hwloc.c)
 target_link_libraries(doppel-hwloc PRIVATE doppel_inside PkgConfig::HWLOC)
 
-# libdoppel-audit.so: loaded into any program, in a namespace of its own, where no sanitizer can follow.
-doppel_add_library(doppel-audit audit realm/rl/audit.c realm/rl/control.c realm/loader/names.c
-                   base/error.c base/heap.c base/text.c)
-target_compile_options(doppel-audit PRIVATE -fno-sanitize=all -ffunction-sections)
-target_link_options(doppel-audit PRIVATE -fno-sanitize=all LINKER:--gc-sections)
+# libdoppel-audit.so: loaded into any program, in a namespace of its own, with no C library or sanitizer.
+doppel_add_library(doppel-audit audit realm/rl/audit.c)
+target_compile_options(doppel-audit PRIVATE -ffreestanding -fno-stack-protector -fno-sanitize=all)
+target_link_options(doppel-audit PRIVATE -nostdlib -fno-sanitize=all)
 
 # libmpi_abi.so.1: the MPI front.
 doppel_sources(sources sim/api/mpi)

@@ -136,6 +136,7 @@ bool dp_split_quoted(struct dp_heap *heap, const char *text, struct dp_words *wo
     static const char blanks[] = " \t\r\n";
     while (*(text += strspn(text, blanks))) {
         struct dp_text word = {.heap = heap};
+        dp_text_append(&word, "", 0);
         for (; *text && !strchr(blanks, *text); text++) {
             const bool is_quote = *text == '"' || *text == '\'';
             const char *end = is_quote ? strchr(text + 1, *text) : text;

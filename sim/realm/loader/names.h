@@ -11,9 +11,10 @@
     "libmpi.so* libmpi-*.so* libmpich.so* libmpich-*.so* libmpi_cray.so* libmpi_gnu*.so* libmpi_ibm.so* " \
     "libmpi_intel.so* libmpi_mt.so* liblam.so*"
 
-#define DP_OTHER_MPI_FORMAT                                                                               \
-    "the program loads %s, which is another MPI: build it, and every library of its that uses MPI, with " \
-    "doppelcc"
+#define DP_BEFORE_OTHER_MPI "the program loads "
+#define DP_AFTER_OTHER_MPI \
+    ", which is another MPI: build it, and every library of its that uses MPI, with doppelcc"
+#define DP_OTHER_MPI_FORMAT DP_BEFORE_OTHER_MPI "%s" DP_AFTER_OTHER_MPI
 
 bool dp_library_is_among(const char *name, const char *patterns);
 

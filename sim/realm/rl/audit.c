@@ -1,26 +1,88 @@
 /* libdoppel-audit.so, for LD_AUDIT. The loader shows it every library that a rank's wrappers, interpreters
- * and children load, and it stops one that loads another MPI, which would run as a job of one rank. */
+ * and children load, and it stops one that loads another MPI, which would run as a job of one rank.
+ *
+ * It has no C library: a second copy in the process would confuse Valgrind, and slow every start. */
 #include "realm/loader/names.h"
 #include "realm/rl/control.h"
 
 #include <link.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
+
+static int launcher = -1;
+
+static long system_call(long number, long first, long second, long third, long fourth, long fifth)
+{
+#if defined(__x86_64__)
+    register long r10 __asm__("r10") = fourth, r8 __asm__("r8") = fifth;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8)
+                     : "rcx", "r11", "memory");
+    return number;
+#else
+    register long x8 __asm__("x8") = number, x0 __asm__("x0") = first, x1 __asm__("x1") = second;
+    register long x2 __asm__("x2") = third, x3 __asm__("x3") = fourth, x4 __asm__("x4") = fifth;
+    __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4) : "memory");
+    return x0;
+#endif
+}
+
+/* A pattern ends at a blank, and knows only '*'. */
+static bool fits(const char *name, const char *pattern)
+{
+    if (*pattern == '*')
+        return fits(name, pattern + 1) || (*name && fits(name + 1, pattern));
+    if (*pattern == ' ' || !*pattern)
+        return !*name;
+    return *name == *pattern && fits(name + 1, pattern + 1);
+}
+
+static bool is_other_mpi(const char *name)
+{
+    for (const char *list = " " DP_OTHER_MPI_LIBRARIES; *list; list++)
+        if (*list == ' ' && fits(name, list + 1))
+            return true;
+    return false;
+}
+
+__attribute__((constructor)) static void find_launcher(int argc, char **argv, char **environment)
+{
+    (void)argc, (void)argv;
+    for (; environment && *environment; environment++) {
+        if (!fits(*environment, DP_PMI_VARIABLE "=*"))
+            continue;
+        launcher = 0;
+        for (const char *digit = *environment + sizeof DP_PMI_VARIABLE; *digit >= '0' && *digit <= '9';
+             digit++)
+            launcher = 10 * launcher + *digit - '0';
+    }
+}
+
+static struct iovec piece(const char *text)
+{
+    struct iovec whole = {(void *)(uintptr_t)text, 0};
+    while (text[whole.iov_len])
+        whole.iov_len++;
+    return whole;
+}
+
+static bool write_around(int descriptor, const char *before, const char *name, const char *after)
+{
+    const struct iovec pieces[] = {piece(before), piece(name), piece(after)};
+    return system_call(SYS_writev, descriptor, (long)pieces, DP_COUNT_OF(pieces), 0, 0) > 0;
+}
 
 /* A wrapper may ignore our status, so the launcher is told. It may also have closed the socket, and opened
  * something else under its number. */
-static bool tell_launcher(const char *library)
+static bool tell_launcher(const char *name)
 {
-    const char *variable = getenv(DP_PMI_VARIABLE);
-    const int socket = variable ? (int)strtol(variable, NULL, 10) : -1;
-    int type;
-    if (getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) != 0 ||
-        type != SOCK_SEQPACKET)
-        return false;
-    return dp_control_send(socket, &(struct dp_control){.kind = DP_CONTROL_FOREIGN, .text = library}, true);
+    int type = 0;
+    socklen_t size = sizeof type;
+    system_call(SYS_getsockopt, launcher, SOL_SOCKET, SO_TYPE, (long)&type, (long)&size);
+    return type == SOCK_SEQPACKET && write_around(launcher, DP_LOADED_GREETING, name, "");
 }
 
 unsigned la_version(unsigned version)
@@ -32,9 +94,12 @@ unsigned la_version(unsigned version)
 unsigned la_objopen(struct link_map *library, Lmid_t scope, uintptr_t *cookie)
 {
     (void)scope, (void)cookie;
-    if (!dp_library_is_among(library->l_name, DP_OTHER_MPI_LIBRARIES))
+    const char *name = library->l_name;
+    for (const char *letter = name; *letter; letter++)
+        name = *letter == '/' ? letter + 1 : name;
+    if (!is_other_mpi(name))
         return 0;
-    if (!tell_launcher(basename(library->l_name)))
-        dp_say(DP_OTHER_MPI_FORMAT, basename(library->l_name));
-    _exit(DP_EXIT_USAGE);
+    if (!tell_launcher(name))
+        write_around(STDERR_FILENO, DP_SAY_PREFIX DP_BEFORE_OTHER_MPI, name, DP_AFTER_OTHER_MPI "\n");
+    return (unsigned)system_call(SYS_exit_group, DP_EXIT_USAGE, 0, 0, 0, 0);
 }

@@ -1,6 +1,7 @@
 #include "realm/rl/control.h"
 
 #include "base/hash.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,8 +12,6 @@
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
-
-#define PMI_GREETING "cmd="
 
 double dp_monotonic_seconds(void)
 {
@@ -134,6 +133,20 @@ bool dp_control_send(int socket, const struct dp_control *message, bool may_bloc
     return TEMP_FAILURE_RETRY(send(socket, &packet, size, flags)) >= 0 || errno != EAGAIN;
 }
 
+static bool take_greeting(struct dp_control_packet *packet, size_t length)
+{
+    const char *bytes = (const char *)packet;
+    if (length < strlen(DP_PMI_GREETING) || !dp_has_prefix(bytes, DP_PMI_GREETING))
+        return false;
+    char *greeting = dp_format(NULL, "%.*s", (int)length, bytes);
+    snprintf(packet->strings, sizeof packet->strings, "%s",
+             dp_has_prefix(greeting, DP_LOADED_GREETING) ? greeting + strlen(DP_LOADED_GREETING)
+                                                         : "MPICH or a relative of it");
+    dp_free(greeting);
+    packet->message = (struct dp_control){.kind = DP_CONTROL_FOREIGN, .key = "", .text = packet->strings};
+    return true;
+}
+
 enum dp_control_arrival dp_control_receive(int socket, struct dp_control_packet *packet)
 {
     ssize_t length;
@@ -143,11 +156,8 @@ enum dp_control_arrival dp_control_receive(int socket, struct dp_control_packet 
     while (length < 0 && (errno == EINTR || errno == ECONNRESET));
     if (length < 0 && errno == EAGAIN)
         return DP_CONTROL_NOT_YET;
-    if (length >= (ssize_t)strlen(PMI_GREETING) && memcmp(packet, PMI_GREETING, strlen(PMI_GREETING)) == 0) {
-        packet->message =
-            (struct dp_control){.kind = DP_CONTROL_FOREIGN, .key = "", .text = "MPICH or a relative of it"};
+    if (length > 0 && take_greeting(packet, (size_t)length))
         return DP_CONTROL_ARRIVED;
-    }
     if (length <= (ssize_t)offsetof(struct dp_control_packet, strings))
         return DP_CONTROL_CLOSED;
     packet->message.key = packet->strings;

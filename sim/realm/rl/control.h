@@ -13,6 +13,10 @@
 /* The same socket, under the name by which another MPI looks for its launcher. */
 #define DP_PMI_VARIABLE "PMI_FD"
 
+/* How its packets begin there, and how audit.c begins one with the name of its library. */
+#define DP_PMI_GREETING "cmd="
+#define DP_LOADED_GREETING DP_PMI_GREETING "loaded "
+
 #define DP_SEGMENT_NAME "doppel-job"
 
 double dp_monotonic_seconds(void);
