@@ -92,7 +92,10 @@ static struct dp_options *take_jobs(struct dp_heap *heap, size_t *count)
     do {
         struct dp_options job = dp_options_default(heap);
         struct dp_error error;
-        if (!dp_options_decode(&job, getenv(variable), &error))
+        const char *encoded = getenv(variable);
+        struct dp_text file = {.heap = heap};
+        if ((*encoded == '/' && !dp_read_file(encoded, INT_MAX, &file, &error)) ||
+            !dp_options_decode(&job, file.bytes ? file.bytes : encoded, &error))
             refuse(&error);
         if (job.report) /* the program may change directory */
             job.report = dp_absolute_path(heap, NULL, job.report);

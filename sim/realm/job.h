@@ -74,6 +74,12 @@ struct dp_seat {
 
 enum { DP_NO_SOCKET = -1 };
 
+/* What ranks that share a process work out once for all of them. */
+struct dp_job_cache {
+    struct dp_heap *heap;
+    struct dp_rank_maps *maps; /* null until a rank asks */
+};
+
 /* One incarnation of a job. All its ranks share it and none writes to it. A node is the job's place for a
  * host: when a spare takes over from a crashed host, the node keeps its number and changes its name. */
 struct dp_job {
@@ -82,6 +88,7 @@ struct dp_job {
     const char *const *node_names;
     const struct dp_trigger *triggers; /* those that have not fired */
     const struct dp_seat *seats;       /* by rank; null for one program's ranks that are not bound */
+    struct dp_job_cache *cache;        /* null where each rank has a process */
 };
 
 struct dp_seat dp_job_seat(const struct dp_job *job, int rank);

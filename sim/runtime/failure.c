@@ -80,42 +80,32 @@ void dp_member_lose(struct dp_member *member, int status_if_final, const char *h
     fail(member->run, status_if_final, what.text);
 }
 
-/* Strikes the tasks on all of them in one pass. Maps each host that had any to one of those. */
-static struct dp_map strike_hosts(struct dp_run *run, const int *hosts, size_t count)
-{
-    struct dp_map crashed = {0}, occupied = {0};
-    for (size_t i = 0; i < count; i++)
-        if (dp_placement_node_on(&run->placement, hosts[i]) >= 0)
-            dp_map_put(&crashed, (uint64_t)hosts[i], run);
-    for (int id = 0; crashed.count > 0 && id < run->member_count; id++) {
-        struct dp_member *member = run->members[id];
-        if (member->task && dp_map_get(&crashed, (uint64_t)member->host)) {
-            strike(member);
-            dp_map_put(&occupied, (uint64_t)member->host, member);
-        }
-    }
-    dp_map_clear(&crashed);
-    return occupied;
-}
-
 /* True if the job needed the host. */
-static bool lose_host(struct dp_run *run, int host, bool had_tasks)
+static bool lose_host(struct dp_run *run, int host)
 {
     const int node = dp_placement_node_on(&run->placement, host);
     if (node < 0)
         return false;
+    bool was_needed = !dp_job_is_running(run->state);
+    struct dp_member *last = dp_map_get(&run->members_by_host, (uint64_t)host);
+    for (struct dp_member *member = last ? last->next_on_host : NULL; member;
+         member = member == last ? NULL : member->next_on_host) {
+        if (member->task) {
+            strike(member);
+            was_needed = true;
+        }
+    }
     run->node_has_crashed[node] = true;
     dp_roster_note_crash(run, node);
     dp_run_announce(run, (struct dp_control){.kind = DP_NOTICE_HOST_LOST, .node = node});
-    return had_tasks || !dp_job_is_running(run->state);
+    return was_needed;
 }
 
 static void lose_hosts(struct dp_run *run, bool is_cause, const int *hosts, size_t count)
 {
     struct dp_text names = {0};
-    struct dp_map occupied = strike_hosts(run, hosts, count);
     for (size_t i = 0; i < count; i++) {
-        const bool was_needed = lose_host(run, hosts[i], dp_map_get(&occupied, (uint64_t)hosts[i]) != NULL);
+        const bool was_needed = lose_host(run, hosts[i]);
         if (was_needed)
             dp_text_print(&names, "%s%s", names.length ? ", " : "", host_name(run, hosts[i]));
         if (was_needed || is_cause)
@@ -126,7 +116,6 @@ static void lose_hosts(struct dp_run *run, bool is_cause, const int *hosts, size
         fail(run, DP_EXIT_UNRECOVERED, names.bytes);
     }
     dp_free(names.bytes);
-    dp_map_clear(&occupied);
 }
 
 void dp_supervisor_crash(struct dp_supervisor *supervisor, struct dp_run *cause, const int *hosts,

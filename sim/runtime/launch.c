@@ -18,6 +18,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -85,6 +86,8 @@ static bool check(const struct dp_options *options, struct dp_executable *execut
     if (!check_directory(options->setup.directory, error) ||
         !check_program(options, first, true, executable, error) || !dp_options_check(options, error))
         return false;
+    if (!options->platform && executable->may_load_anything) /* a program of Doppel's looks for itself */
+        executable->may_load_anything = !wraps_a_doppel_program(options);
     for (size_t i = 0; i < options->further_app_count; i++) {
         struct dp_executable further;
         if (!check_directory(options->further_apps[i].setup.directory, error) ||
@@ -133,6 +136,18 @@ static const char *for_the_loader(struct dp_heap *heap, const char *libraries, c
                : libraries;
 }
 
+static void audit_loading(struct dp_heap *heap, const char *libraries)
+{
+    prepend(heap, "LD_AUDIT",
+            dp_format(heap, "%slibdoppel-audit.so.1", for_the_loader(heap, libraries, ":")));
+
+    /* Under an auditor, glibc's last clean-up frees a block that is not malloc's, which Valgrind would
+     * report. */
+    const char *others = getenv("VALGRIND_OPTS");
+    if (!others || !strstr(others, "--run-libc-freeres"))
+        setenv("VALGRIND_OPTS", dp_format(heap, "--run-libc-freeres=no %s", others ? others : ""), true);
+}
+
 /* A program on the standard ABI may have been linked against any MPI, and must find ours. */
 static void set_environment(const struct dp_options *options, const struct dp_executable *executable)
 {
@@ -141,8 +156,7 @@ static void set_environment(const struct dp_options *options, const struct dp_ex
     const char *libraries = dp_library_path(heap, "");
     prepend(heap, "LD_LIBRARY_PATH", libraries);
     if (!options->platform && executable->may_load_anything && dp_options_rank_count(options) != 1)
-        prepend(heap, "LD_AUDIT",
-                dp_format(heap, "%slibdoppel-audit.so.1", for_the_loader(heap, libraries, ":")));
+        audit_loading(heap, libraries);
     if (!executable->links_doppel || !executable->has_rpath)
         return;
     prepend(heap, "LD_PRELOAD", dp_format(heap, "%slibmpi_abi.so.1", for_the_loader(heap, libraries, " :")));
@@ -229,17 +243,34 @@ static bool start_program(const struct dp_options *jobs, int *status, struct dp_
                    jobs->command.items[0]);
 }
 
+/* The kernel limits the length of a variable. */
+static bool pass_job(const char *variable, const struct dp_options *job, bool with_command,
+                     struct dp_error *error)
+{
+    enum { LONGEST = 1 << 16 };
+    const char *encoded = dp_options_encode(job, with_command);
+    if (strlen(encoded) > LONGEST) {
+        const int file = memfd_create("doppel-options", MFD_CLOEXEC);
+        if (!dp_write_all(file, encoded, strlen(encoded)))
+            return DP_FAIL(error, "cannot pass the job's options on: %s", strerror(errno));
+        encoded = dp_format(job->heap, "/proc/%d/fd/%d", (int)getpid(), file);
+    }
+    setenv(variable, encoded, true);
+    return true;
+}
+
 static int run_simulated(const struct dp_options *jobs, size_t count, struct dp_error *error)
 {
     const char *loans = dp_temporary_path(jobs->heap);
     setenv(DP_LOANS_VARIABLE, loans, true);
-    setenv(DP_SIMULATE_VARIABLE, dp_options_encode(jobs, false), true);
+    if (!pass_job(DP_SIMULATE_VARIABLE, jobs, false, error))
+        return -1;
     const char *invocation = count == 1 ? dp_replay_invocation(jobs) : NULL;
     if (invocation)
         setenv(DP_INVOCATION_VARIABLE, invocation, true);
     for (size_t i = 1; i < count; i++)
-        setenv(dp_format(jobs->heap, DP_SIMULATE_VARIABLE "_%zu", i + 1), dp_options_encode(&jobs[i], true),
-               true);
+        if (!pass_job(dp_format(jobs->heap, DP_SIMULATE_VARIABLE "_%zu", i + 1), &jobs[i], true, error))
+            return -1;
     int status;
     const bool has_run =
         (jobs->nursery && dp_nursery_run(jobs->nursery, jobs->heap, jobs->command, &status)) ||

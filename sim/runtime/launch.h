@@ -4,8 +4,9 @@
 #include "realm/machine.h"
 #include "runtime/options.h"
 
-/* Tells a program's entry to simulate: it holds the encoded options. Those of further jobs, with their
- * commands, are under the same name with _2, _3 and so on. */
+/* Tells a program's entry to simulate: it holds the encoded options, or if they are long the absolute path of
+ * a file with them. Those of further jobs, with their commands, are under the same name with _2, _3 and so
+ * on. */
 #define DP_SIMULATE_VARIABLE "DOPPEL_SIMULATE"
 
 /* The descriptor to which that entry writes a byte, to show that it took the program over. */

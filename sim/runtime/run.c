@@ -128,6 +128,8 @@ struct dp_crew *dp_run_add_crew(struct dp_run *run, int count, const int *node_o
     crew->view.facts.parent = parent;
     crew->view.facts.node_count = run->placement.node_count;
     crew->early_leaver = DP_NO_TASK;
+    crew->cache.heap = &run->incarnation;
+    crew->view.cache = &crew->cache;
     crew->ranks_by_node.heap = &run->incarnation;
     for (int rank = 0; rank < count; rank++)
         ranks_on(crew, node_of_rank[rank])->count++;
@@ -196,6 +198,11 @@ bool dp_run_start_member(struct dp_run *run, struct dp_crew *crew, struct dp_sta
     if (!member->task)
         return false;
     DP_APPEND(&run->incarnation, run->members, run->member_count, member);
+    struct dp_member *last = dp_map_get(&run->members_by_host, (uint64_t)member->host);
+    member->next_on_host = last ? last->next_on_host : member;
+    if (last)
+        last->next_on_host = member;
+    dp_map_put(&run->members_by_host, (uint64_t)member->host, member);
     run->living++;
     run->supervisor->busy_slots[member->host] += is_spawned(member);
     return true;
@@ -208,6 +215,7 @@ static void forget_incarnation(struct dp_run *run)
     dp_directory_clear(&run->directory);
     dp_list_init(&run->crews);
     run->members = NULL;
+    run->members_by_host = (struct dp_map){.heap = &run->incarnation};
     run->member_count = 0;
     run->notices = NULL;
     run->notice_count = 0;
@@ -303,6 +311,7 @@ void dp_run_signal(struct dp_run *run, int signal)
             run->machine->ops->signal(run->machine, run->members[id]->task, signal);
     if (!dp_signal_ends_job(signal))
         return;
+    run->supervisor->was_signalled = true;
     if (run->state == DP_JOB_ENDING)
         dp_run_kill_all(run);
     struct dp_error reason;

@@ -15,7 +15,8 @@ struct dp_supervisor {
     struct dp_link runs; /* by arrival */
     int submitted;
     bool is_standing, is_stopped;
-    bool has_new_room; /* a job has ended since the queue was last tried */
+    bool was_signalled; /* so a job may have ended while others ahead of it still wait */
+    bool has_new_room;  /* a job has ended since the queue was last tried */
     double alarm;
 
     /* By host. */
@@ -28,6 +29,7 @@ struct dp_supervisor {
 struct dp_crew {
     struct dp_link link;
     struct dp_job view;
+    struct dp_job_cache cache;
     int joined;
     int early_leaver; /* one that has ended, and so will never reach a fence */
     int fencing, lost;
@@ -48,6 +50,7 @@ struct dp_member {
     unsigned listens;                 /* to notices of these kinds, as a mask */
     struct dp_writer *writers[3];     /* by descriptor */
     const struct dp_app_setup *setup; /* its program's, or its parent's */
+    struct dp_member *next_on_host;
     struct dp_presence *presence;
     const char *program; /* see dp_member_program */
     int wait_status;     /* once it has ended */
@@ -79,7 +82,8 @@ struct dp_run {
     struct dp_heap incarnation;
     int input_descriptor;
     struct dp_link crews;
-    struct dp_member **members; /* by id */
+    struct dp_member **members;    /* by id */
+    struct dp_map members_by_host; /* the last of a ring, in the order of their ids */
     int member_count, living;
     struct dp_directory directory;
     struct dp_roster *roster;   /* null until a task asks for it */

@@ -46,11 +46,16 @@ static bool wind_up(struct dp_run *run)
     return true;
 }
 
-/* First come, first served: none passes a job that waits for slots. */
+/* First come, first served: none passes a job that waits for slots, so the list has those that have started
+ * first, and no event need go through the queue behind them. */
 static void admit_and_wind_up(struct dp_supervisor *supervisor, double time)
 {
-    DP_LIST_EACH (link, &supervisor->runs)
+    DP_LIST_EACH (link, &supervisor->runs) {
+        if (dp_run_at(link)->state == DP_JOB_WAITING && !supervisor->was_signalled)
+            break;
         supervisor->has_new_room |= wind_up(dp_run_at(link));
+    }
+    supervisor->was_signalled = false;
     DP_LIST_EACH (link, &supervisor->runs) {
         struct dp_run *run = dp_run_at(link);
         if (run->state != DP_JOB_WAITING)
@@ -71,14 +76,13 @@ static void settle_at(struct dp_supervisor *supervisor, double time)
     admit_and_wind_up(supervisor, time);
 
     double alarm = DP_FOREVER;
-    bool is_queue_stuck = false;
     DP_LIST_EACH (link, &supervisor->runs) {
         const struct dp_run *run = dp_run_at(link);
-        is_queue_stuck |= run->state == DP_JOB_WAITING && run->is_queued;
-        if (run->state != DP_JOB_WAITING)
-            alarm = fmin(alarm, run->origin + next_step(run));
-        else if (!is_queue_stuck)
-            alarm = fmin(alarm, run->arrives_at);
+        if (run->state == DP_JOB_WAITING) {
+            alarm = run->is_queued ? alarm : fmin(alarm, run->arrives_at);
+            break;
+        }
+        alarm = fmin(alarm, run->origin + next_step(run));
     }
     if (alarm != supervisor->alarm)
         machine->ops->set_alarm(machine, alarm);
@@ -102,7 +106,9 @@ static void on_alarm(void *context)
     supervisor->alarm = DP_FOREVER;
     DP_LIST_EACH (link, &supervisor->runs) {
         struct dp_run *run = dp_run_at(link);
-        if (run->state != DP_JOB_WAITING && run->origin + next_step(run) <= time)
+        if (run->state == DP_JOB_WAITING)
+            break;
+        if (run->origin + next_step(run) <= time)
             take_steps(run, fmax(next_step(run), dp_run_now(run)));
     }
     settle_at(supervisor, time);

@@ -60,6 +60,16 @@ static void each_program_gets_its_variables_and_directory(void **state)
     check_answers(state, cases, sizeof cases / sizeof *cases);
 }
 
+static void jobs_side_by_side_keep_their_own_variables(void **state)
+{
+    write_file("two.xml",
+               text("<scenario><job program='streams' args='describe A' n='1' x='A=one' %s/>"
+                    "<job program='streams' args='describe A' n='1' x='A=two'/>"
+                    "<expect output-contains='one'/><expect output-contains='two'/></scenario>",
+                    is_simulated(state) ? "platform='" SOURCE_DIR "/platforms/fat-tree.xml'" : ""));
+    assert_status(run("ln -s \"$PROGRAMS/streams\" . && doppel test two.xml"), 0);
+}
+
 static void bindings_are_spelt_in_every_way(void **state)
 {
     (void)state;
@@ -109,6 +119,7 @@ static void the_rest_is_refused_by_name(void **state)
         {"-rf gap true", "does not place rank 0"},
         {"-rf holes true", "holes:1: slot"},
         {"--app loop", "only once"},
+        {"--link-bandwidth 1Gbps true", "needs --platform"},
         {"-n 1 true : -host localhost -n 1 true", "give it for every program"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
@@ -181,6 +192,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST_IN_BOTH_REALMS(ranks_go_where_the_other_launchers_put_them),
         TEST_IN_BOTH_REALMS(each_program_gets_its_variables_and_directory),
+        TEST_IN_BOTH_REALMS(jobs_side_by_side_keep_their_own_variables),
         TEST(bindings_are_spelt_in_every_way),
         TEST_IN_BOTH_REALMS(tuning_is_passed_over_in_one_line),
         TEST(the_rest_is_refused_by_name),

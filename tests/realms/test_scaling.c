@@ -12,8 +12,19 @@ static void many_objects_and_messages(void **state)
         assert_status(run(LIMITED "doppel run %s -n 2 \"$PROGRAMS/many\" %s", realm(state), cases[i]), 0);
 }
 
+static void many_faults(void **state)
+{
+    (void)state;
+    const struct result result =
+        run(LIMITED "seq -f '--fault=kill rank=1 at=%%g' 20000 | xargs -d '\\n' -s 1000000 sh -c "
+                    "'doppel run " SIMULATED
+                    " -n 2 --restarts 20000 --report r.json \"$@\" \"$SHIPPED/halo\" 10 8' sh --seed=1");
+    assert_status(result, 0);
+    assert_int_equal(count_of(result.err, "never fired"), 20000);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {TEST_IN_BOTH_REALMS(many_objects_and_messages)};
+    const struct CMUnitTest tests[] = {TEST(many_faults), TEST_IN_BOTH_REALMS(many_objects_and_messages)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

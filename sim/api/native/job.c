@@ -28,40 +28,55 @@ static const char *ranges_of(struct dp_heap *heap, const int *ranks, int count)
     return text.bytes;
 }
 
-static void draw_maps(struct dp_process *self, struct doppel_job *info)
+struct dp_rank_maps {
+    int *by_node; /* the ranks, node after node */
+    int *ends;    /* of each node's among them */
+    int used_node_count;
+    const char *nodes, *processes;
+};
+
+static struct dp_rank_maps *draw_maps(struct dp_heap *heap, const struct dp_job *job)
 {
-    const struct dp_job *job = self->job;
-    struct dp_heap *heap = &self->heap;
-    int *ends = DP_NEW_ARRAY(heap, int, job->facts.node_count + 1);
-    int *by_node = DP_NEW_ARRAY(heap, int, info->size);
-    for (int rank = 0; rank < info->size; rank++)
+    const int rank_count = job->facts.rank_count, node_count = job->facts.node_count;
+    int *ends = DP_NEW_ARRAY(heap, int, node_count + 1);
+    int *by_node = DP_NEW_ARRAY(heap, int, rank_count);
+    for (int rank = 0; rank < rank_count; rank++)
         ends[job->node_of_rank[rank] + 1]++;
-    for (int node = 0; node < job->facts.node_count; node++)
+    for (int node = 0; node < node_count; node++)
         ends[node + 1] += ends[node];
-    for (int rank = 0; rank < info->size; rank++)
+    for (int rank = 0; rank < rank_count; rank++)
         by_node[ends[job->node_of_rank[rank]]++] = rank;
 
-    const char **names = DP_NEW_ARRAY(heap, const char *, job->facts.node_count);
+    const char **names = DP_NEW_ARRAY(heap, const char *, node_count);
     struct dp_text nodes = {.heap = heap}, processes = {.heap = heap};
-    for (int node = 0, start = 0; node < job->facts.node_count; start = ends[node++]) {
-        const int count = ends[node] - start;
-        if (count == 0)
+    int used = 0;
+    for (int node = 0, start = 0; node < node_count; start = ends[node++]) {
+        if (ends[node] == start)
             continue;
-        if (info->node_count > 0)
+        if (used > 0)
             dp_text_print(&processes, ";");
-        dp_ranges_print(&processes, by_node + start, (size_t)count);
-        names[info->node_count++] = job->node_names[node];
-        if (node == self->node) {
-            info->local_size = count;
-            info->local_peers = ranges_of(heap, by_node + start, count);
-        }
+        dp_ranges_print(&processes, by_node + start, (size_t)(ends[node] - start));
+        names[used++] = job->node_names[node];
     }
-    dp_hostlist_print(&nodes, names, (size_t)info->node_count);
-    info->node_map = nodes.bytes;
-    info->process_map = processes.bytes;
+    dp_hostlist_print(&nodes, names, (size_t)used);
     dp_free(names);
-    dp_free(by_node);
-    dp_free(ends);
+    struct dp_rank_maps *maps = DP_NEW(heap, struct dp_rank_maps);
+    *maps = (struct dp_rank_maps){by_node, ends, used, nodes.bytes, processes.bytes};
+    return maps;
+}
+
+static void add_maps(struct dp_process *self, struct doppel_job *info)
+{
+    struct dp_job_cache own = {.heap = &self->heap}, *cache = self->job->cache ? self->job->cache : &own;
+    if (!cache->maps)
+        cache->maps = draw_maps(cache->heap, self->job);
+    const struct dp_rank_maps *maps = cache->maps;
+    const int start = self->node > 0 ? maps->ends[self->node - 1] : 0;
+    info->node_count = maps->used_node_count;
+    info->node_map = maps->nodes;
+    info->process_map = maps->processes;
+    info->local_size = maps->ends[self->node] - start;
+    info->local_peers = ranges_of(&self->heap, maps->by_node + start, info->local_size);
 }
 
 const struct doppel_job *doppel_job(void)
@@ -85,7 +100,7 @@ const struct doppel_job *doppel_job(void)
                                       .local_rank = seat.local_rank,
                                       .node_rank = seat.node_rank};
     count_apps(self->job, tasks->job);
-    draw_maps(self, tasks->job);
+    add_maps(self, tasks->job);
     return dp_conclude_with(post, tasks->job);
 }
 
