@@ -127,7 +127,8 @@ static bool check_changes(const struct dp_review *review)
     for (size_t i = 0; i < platform->changes.count; i++) {
         const struct dp_change *change = &platform->changes.items[i];
         if (!review->has_applied[i] && !fits_own_disk(review, change))
-            return DP_FAIL(review->error, "--%s: no element of %s has that figure%s and an id like '%s'",
+            return DP_FAIL(review->error,
+                           "--%s: no element of %s that a job can use has that figure%s and an id like '%s'",
                            dp_quantity_name(change->quantity), platform->path,
                            change->is_factor ? " above 0" : "", change->pattern);
     }
@@ -157,6 +158,7 @@ static bool review_file(struct writer *writer)
     platform->copy = dp_absolute_path(platform->heap, platform->directory, "platform.xml");
     write_lines(writer, root,
                 "<?xml version='1.0'?>\n<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n");
+    dp_review_usage(review, root);
     if (!dp_review_users_settings(review) || !write_element(writer, root) || !review_connections(review) ||
         !dp_review_settings(review) || !check_changes(review))
         return false;

@@ -63,6 +63,7 @@ struct dp_platform {
     bool has_host_overheads; /* some hosts have SMPI's as properties */
 
     struct dp_map padded_names, loopbacks; /* by host */
+    struct dp_map idle_links;
 
     /* Each is "FILE:LINE: CAUSE; CURE". Those that would make a result wrong are also flaws. */
     struct dp_words doubts;
@@ -85,6 +86,9 @@ const char *dp_platform_padded_name(const struct dp_platform *platform, const ch
 
 /* Whether the file gives it a route to itself. */
 bool dp_platform_has_loopback(const struct dp_platform *platform, const char *host);
+
+/* Whether the file declares it and has no route through it. */
+bool dp_platform_link_is_idle(const struct dp_platform *platform, const char *name);
 
 /* The one that holds, or null. */
 const struct dp_setting *dp_platform_setting(const struct dp_platform *platform, const char *key);

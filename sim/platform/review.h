@@ -16,6 +16,7 @@ struct dp_review {
     struct dp_words known_properties;   /* Doppel's own, once one is met */
     struct dp_map properties;           /* those that bear on time, by parent and id */
     struct dp_map zones;                /* what each holds so far */
+    struct dp_map idle;                 /* links and disks, by element */
     size_t host_count, hosts_with_disks;
     double bytes;                         /* that SimGrid will need, at least */
     const struct dp_element *shared_disk; /* or null */
@@ -82,6 +83,12 @@ bool dp_review_zoning(struct dp_review *review, struct dp_element *element, cons
 
 /* Before the zone's children are reviewed. */
 bool dp_review_routing(struct dp_review *review, struct dp_element *zone);
+
+/* usage.c */
+
+/* First of all. */
+void dp_review_usage(struct dp_review *review, const struct dp_element *root);
+bool dp_is_idle(const struct dp_review *review, const struct dp_element *element);
 
 /* names.c */
 

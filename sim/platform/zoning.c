@@ -79,25 +79,10 @@ static bool check_backbone(struct dp_review *review, const struct dp_element *el
     return true;
 }
 
-static bool is_local_disk(const struct dp_element *element)
+/* Some routings keep an entry for each pair of a zone's members. */
+static void count_table(struct dp_review *review, const struct dp_element *element,
+                        const struct dp_element *zone)
 {
-    for (size_t i = 0; i < element->child_count; i++) {
-        const char *id = dp_attribute_of(&element->children[i], "id"),
-                   *value = dp_attribute_of(&element->children[i], "value");
-        if (id && value && strcmp(id, "doppel.role") == 0 && strcmp(value, "shared") == 0)
-            return false;
-    }
-    return dp_element_is(element, "disk");
-}
-
-/* What the checks at the end need: disks, and the tables in which some routings keep an entry for each pair.
- */
-static void tally(struct dp_review *review, const struct dp_element *element, const struct dp_element *zone)
-{
-    bool has_disk = false;
-    for (size_t i = 0; dp_element_is(element, "host") && i < element->child_count; i++)
-        has_disk |= is_local_disk(&element->children[i]);
-    review->hosts_with_disks += has_disk;
     if (dp_is_among(element->name, "host router zone cluster") &&
         dp_is_among(dp_attribute_of(zone, "routing"), "Full Floyd"))
         review->bytes += (2 * contents_of(review, zone)->places++ + 1) * sizeof(void *);
@@ -141,7 +126,7 @@ bool dp_review_zoning(struct dp_review *review, struct dp_element *element, cons
         return check_outermost(review, element);
     if (!dp_element_is(parent, "zone"))
         return true;
-    tally(review, element, parent);
+    count_table(review, element, parent);
     return check_neighbours(review, element, parent) && check_routing(review, element, parent) &&
            check_backbone(review, element, parent) && check_coordinates(review, element, parent);
 }

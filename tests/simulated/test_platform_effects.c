@@ -104,10 +104,16 @@ static void a_lost_flow_takes_nothing_from_later_ones(void **state)
 static void an_option_that_can_change_nothing_is_refused(void **state)
 {
     (void)state;
-    write_zone("<host id='a' speed='1Gf'><disk id='d' read_bw='1GBps' write_bw='1GBps'/></host><link id='l' "
-               "bandwidth='1'/>");
+    write_zone("<host id='a' speed='1Gf'><disk id='e' read_bw='1' write_bw='1'/><disk id='d' read_bw='1' "
+               "write_bw='1'/>"
+               "</host><link id='l' bandwidth='1'/><link id='m' bandwidth='1'/>"
+               "<route src='a' dst='a'><link_ctn id='l'/></route>");
+    assert_status(run("doppel platform p.xml --disk-bandwidth d=2x --link-bandwidth l=2x"), 0);
     assert_refused(run("doppel platform p.xml --link-latency 2x"), "has that figure above 0");
+    assert_refused(run("doppel platform p.xml --link-bandwidth m=2x"), "an id like 'm'");
+    assert_refused(run("doppel platform p.xml --disk-bandwidth e=2x"), "an id like 'e'");
     assert_refused(run("doppel platform p.xml --disk-bandwidth local=2x"), "an id like 'local'");
+    assert_refused(try_job("--fault 'cut link=m at=0'"), "no route takes link 'm'");
     write_platform(CLUSTER("0-1", "bb_lat='0s'"));
     assert_near(took("--link-latency 10ms", 0), 1 + 3 * 0.02, CLOSE * 2);
     assert_refused(try_job("--link-latency c_backbone=1ms"), "an id like 'c_backbone'");

@@ -22,6 +22,8 @@ bool dp_outage_check(const struct dp_world *world, const struct dp_outage *outag
     struct dp_bridge *bridge = world->scheduler.bridge;
     if (outage->link && !dp_bridge_has_link(bridge, outage->link))
         return refuse_link(world, outage->link, error);
+    if (outage->link && dp_platform_link_is_idle(&world->platform, outage->link))
+        return DP_FAIL(error, "no route takes link '%s', so the fault could have no effect", outage->link);
     if (outage->factor > 0 && outage->duration < DP_FOREVER && !dp_bridge_speeds_up_flows(bridge))
         return DP_FAIL(
             error, "the model IB would keep transfers slow after it ends; choose another, or leave out for=");
