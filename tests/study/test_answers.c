@@ -152,7 +152,7 @@ static void real_checkpoints_and_the_shell_stay_out(void **state)
 {
     const char *live = is_simulated(state) ? "" : "--live";
     assert_status(
-        run("printf 'mode = sync\\nmax_versions = 1\\nscratch = %%s/s\\npersistent = %%s/p\\n' "
+        run("mkdir real; printf 'mode = sync\\nmax_versions = 1\\nscratch = %%s/s\\npersistent = %%s/p\\n' "
             "\"$PWD/real\" \"$PWD/real\" >own.cfg && doppel run -n 2 \"$SHIPPED/survivor\" own.cfg 2 1 0 1"),
         0);
     const char *listing = "find real -type f -exec cksum {} + | sort", *before = run("%s", listing).out;

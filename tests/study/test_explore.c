@@ -96,7 +96,7 @@ static void a_slow_run_is_not_an_endless_one(void **state)
 static void the_jobs_own_events_are_allowed_for(void **state)
 {
     (void)state;
-    write_file("veloc.cfg", "scratch = scratch\npersistent = persistent\n");
+    write_file("veloc.cfg", "scratch = scratch\npersistent = persistent\nmode = sync\n");
     assert_status(run("doppel explore --runs 6 --delay 'from=1 by=1h' " JOB PLANTED "buffering mended"), 0);
     assert_status(run("doppel explore --runs 6 --restarts 1 --restart-time 1h " JOB PLANTED
                       "unprotected mended veloc.cfg"),
@@ -146,7 +146,7 @@ static void a_failure_saved_in_format_1_still_fails(void **state)
 static void injects_no_more_faults_than_restarts(void **state)
 {
     (void)state;
-    write_file("veloc.cfg", "scratch = scratch\npersistent = persistent\n");
+    write_file("veloc.cfg", "scratch = scratch\npersistent = persistent\nmode = sync\n");
     assert_status(run("doppel explore --runs 10 " JOB PLANTED "unprotected buggy veloc.cfg"), 0);
     assert_status(run("doppel explore --runs 20 --restarts 1 " JOB PLANTED "second-restart buggy veloc.cfg"),
                   0);
