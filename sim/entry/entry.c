@@ -93,6 +93,7 @@ static struct dp_options *take_jobs(struct dp_heap *heap, size_t *count)
         struct dp_options job = dp_options_default(heap);
         struct dp_error error;
         const char *encoded = getenv(variable);
+        DP_ASSERT(encoded);
         struct dp_text file = {.heap = heap};
         if ((*encoded == '/' && !dp_read_file(encoded, INT_MAX, &file, &error)) ||
             !dp_options_decode(&job, file.bytes ? file.bytes : encoded, &error))

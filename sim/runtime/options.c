@@ -406,12 +406,12 @@ const size_t dp_option_count = DP_COUNT_OF(dp_option_table);
 
 const struct dp_option *dp_option_find(const char *name, struct dp_error *error)
 {
-    struct dp_suggestion suggestion = {.typed = name};
-    for (size_t i = 0; i < dp_option_count; i++) {
+    for (size_t i = 0; i < dp_option_count; i++)
         if (strcmp(name, dp_option_table[i].name) == 0)
             return &dp_option_table[i];
+    struct dp_suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i < dp_option_count; i++)
         dp_suggest(&suggestion, dp_option_table[i].name);
-    }
     dp_error_set(error, "unknown option '%s'%s", name, suggestion.hint);
     return NULL;
 }

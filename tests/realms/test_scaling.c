@@ -2,7 +2,7 @@
  * processor time that the job runs under, and a linear one stays far below it. */
 #include "support/harness.h"
 
-#define LIMITED "ulimit -t 20; "
+#define LIMITED "ulimit -t 7; "
 
 static void many_objects_and_messages(void **state)
 {
@@ -12,6 +12,7 @@ static void many_objects_and_messages(void **state)
         assert_status(run(LIMITED "doppel run %s -n 2 \"$PROGRAMS/many\" %s", realm(state), cases[i]), 0);
 }
 
+/* Their text is also more than an environment variable can hold. */
 static void many_faults(void **state)
 {
     (void)state;
