@@ -135,6 +135,47 @@ static int allocates(void)
     return 0;
 }
 
+/* Prints the page faults of a step that doubles an array up to NUMBER[0] bytes, as a C++ vector does. */
+static int doubles(void)
+{
+    enum { WARMING = 3, COUNTED = 4 };
+    long faults = 0;
+    for (int step = 0; step < WARMING + COUNTED; step++) {
+        const long before = page_faults();
+        char *array = NULL;
+        for (size_t bytes = 16; bytes <= (size_t)number[0]; bytes *= 2) {
+            char *volatile larger = malloc(bytes);
+            memset(larger, 1, bytes);
+            free(array);
+            array = larger;
+        }
+        free(array);
+        faults += step < WARMING ? 0 : page_faults() - before;
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    if (rank == 0)
+        printf("%ld\n", faults / COUNTED);
+    return 0;
+}
+
+/* Prints the least share of its own processor time that a loop of small allocations was charged. */
+static int churns(void)
+{
+    enum { TURNS = 20, BLOCKS = 50000 };
+    double least = 1;
+    for (int turn = 0; turn < TURNS; turn++) {
+        const double start = MPI_Wtime(), real_start = processor_time();
+        for (int i = 0; i < BLOCKS; i++) {
+            void *volatile block = malloc(24);
+            free(block);
+        }
+        const double real = processor_time() - real_start, share = (MPI_Wtime() - start) / real;
+        least = share < least ? share : least;
+    }
+    printf("%f\n", least);
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -147,7 +188,9 @@ int main(int argc, char **argv)
                  {"polls", polls},
                  {"works_between_polls", works_between_polls},
                  {"spins", spins},
-                 {"allocates", allocates}};
+                 {"allocates", allocates},
+                 {"doubles", doubles},
+                 {"churns", churns}};
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);

@@ -143,14 +143,23 @@ static void allocations_fault_as_they_do_live(void **state)
     (void)state;
     if (IS_SANITIZED) /* which has a malloc of its own */
         skip();
-    static const char *const patterns[] = {"128 65536 0", "128 65536 1",  "20000 400 0",
-                                           "1 4000000 0", "1 10000000 0", "6 1000000 0"};
+    static const char *const patterns[] = {
+        "allocates 128 65536 0",  "allocates 128 65536 1", "allocates 20000 400 0", "allocates 1 4000000 0",
+        "allocates 1 10000000 0", "allocates 6 1000000 0", "allocates 2 1000000 0", "doubles 2097152"};
     for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++) {
-        const double live = strtod(run("doppel run -n 1" COMPUTING "allocates %s", patterns[i]).out, NULL);
+        const double live = strtod(run("doppel run -n 1" COMPUTING "%s", patterns[i]).out, NULL);
         for (int ranks = 1; ranks <= 4; ranks += 3)
-            assert_near(strtod(output_of(text("-n %d" COMPUTING "allocates %s", ranks, patterns[i])), NULL),
-                        live, 0.1 * live + 64);
+            assert_near(strtod(output_of(text("-n %d" COMPUTING "%s", ranks, patterns[i])), NULL), live,
+                        0.1 * live + 64);
     }
+}
+
+static void a_rank_does_not_pay_for_the_list_of_its_blocks(void **state)
+{
+    (void)state;
+    if (IS_SANITIZED) /* whose malloc costs far more than the list */
+        skip();
+    assert_true(strtod(output_of("-n 1" COMPUTING "churns"), NULL) < 0.9);
 }
 
 static void measured_computation_replays_exactly(void **state)
@@ -220,6 +229,7 @@ int main(void)
         TEST(a_failed_run_says_how_to_repeat_it),
         TEST(a_record_that_cannot_be_written_fails_the_run),
         TEST(allocations_fault_as_they_do_live),
+        TEST(a_rank_does_not_pay_for_the_list_of_its_blocks),
         TEST(measured_computation_replays_exactly),
         TEST(recorded_times_scale_with_speed),
         TEST(a_bad_record_is_refused),

@@ -1,5 +1,5 @@
-/* The blocks that a guest has allocated, so that they come back when it ends. A measured rank pays for this
- * bookkeeping as if it were its own, so most blocks take two bits and no cache miss. */
+/* The blocks that a guest has allocated, so that they come back when it ends. This runs within a measured
+ * rank's stretches and only its usual cost is taken off, so most blocks take two bits and no cache miss. */
 #pragma once
 
 #include "base/map.h"
@@ -16,9 +16,15 @@ struct dp_block {
     size_t alignment; /* that operator new was given, or 0 */
 };
 
+enum { DP_RECENT_SPANS = 32 };
+
 struct dp_blocks {
     struct dp_map plain;  /* by span of addresses: the origin of each block that starts there */
     struct dp_map others; /* by address */
+    struct dp_span {
+        uintptr_t number, origins;
+    } recent[DP_RECENT_SPANS]; /* entries of `plain`, which are out of date there */
+    int64_t changes;           /* since the meter last took them */
     bool models_paging;
     struct dp_paging paging;
 };
@@ -31,6 +37,6 @@ void dp_blocks_add(struct dp_blocks *blocks, struct dp_block block, bool is_blan
 /* Whether it was there. It must not have been freed yet. */
 bool dp_blocks_remove(struct dp_blocks *blocks, void *address, bool is_freed);
 
-void dp_blocks_each(const struct dp_blocks *blocks, void (*visit)(struct dp_block block));
+void dp_blocks_each(struct dp_blocks *blocks, void (*visit)(struct dp_block block));
 
 #pragma GCC visibility pop

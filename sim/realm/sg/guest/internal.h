@@ -236,6 +236,10 @@ void dp_sanitizer_forget_frames(void);
 /* memory.c */
 void dp_memory_release(struct dp_guest *guest);
 
+/* The nanoseconds that noting one allocation or release adds to it, by a trial on the running guest. */
+struct dp_stopwatch;
+double dp_memory_time_bookkeeping(struct dp_stopwatch *watch);
+
 /* getopt.c */
 void dp_getopt_open(struct dp_guests *guests);
 void dp_getopt_release(struct dp_guest *guest);

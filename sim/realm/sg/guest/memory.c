@@ -2,8 +2,11 @@
  * such as time-zone data, serves every rank. */
 #include "realm/sg/guest/internal.h"
 
+#include "realm/sg/guest/stopwatch.h"
+
 #include <errno.h>
 #include <malloc.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -116,6 +119,29 @@ static void guest_free(void *block)
 {
     forget(block);
     free(block);
+}
+
+static int64_t time_allocations(struct dp_stopwatch *watch, void *(*allocate)(size_t),
+                                void (*give_back)(void *), int count)
+{
+    enum { SIZE = 40 };
+    dp_stopwatch_start(watch);
+    for (int i = 0; i < count; i++) {
+        void *volatile block = allocate(SIZE);
+        give_back(block);
+    }
+    return dp_stopwatch_lap(watch);
+}
+
+double dp_memory_time_bookkeeping(struct dp_stopwatch *watch)
+{
+    enum { TRIALS = 4, BLOCKS = 64 };
+    double noted = INFINITY, plain = INFINITY;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        noted = fmin(noted, (double)time_allocations(watch, guest_malloc, guest_free, BLOCKS));
+        plain = fmin(plain, (double)time_allocations(watch, malloc, free, BLOCKS));
+    }
+    return fmax(noted - plain, 0) / (2 * BLOCKS);
 }
 
 /* A block keeps its owner, whoever resizes it. */

@@ -39,6 +39,8 @@ struct dp_meter {
     double reference_speed;
     struct dp_stopwatch watch;
     struct dp_filter filter;
+    double bookkeeping;       /* nanoseconds for each change to a guest's blocks */
+    int64_t changes_to_trial; /* of that, since this machine's speed drifts */
     struct dp_recorder *recorder;
     struct dp_replay *replay;
 
@@ -100,11 +102,26 @@ static void pass_soon(struct dp_guest *guest, int64_t nanoseconds, bool is_conti
     pass(guest, charge);
 }
 
+/* The program's own time, without that of noting its allocations. */
+static int64_t net_time(struct dp_guest *guest)
+{
+    enum { CHANGES_PER_TRIAL = 20000 };
+    struct dp_meter *meter = guest->guests->meter;
+    const int64_t changes = guest->blocks.changes;
+    if ((meter->changes_to_trial -= changes) < 0) {
+        meter->changes_to_trial = CHANGES_PER_TRIAL;
+        meter->bookkeeping = dp_memory_time_bookkeeping(&meter->watch);
+    }
+    guest->blocks.changes = 0;
+    const int64_t net = guest->meter.elapsed - (int64_t)((double)changes * meter->bookkeeping);
+    return net > 0 ? net : 0;
+}
+
 static void measure_stretch(struct dp_guest *guest, uint64_t from, uint64_t to)
 {
     struct dp_meter *meter = guest->guests->meter;
     const struct dp_job_facts *facts = &guest->process->job->facts;
-    int64_t nanoseconds = guest->meter.elapsed;
+    const int64_t nanoseconds = net_time(guest);
     if (nanoseconds <= guest->meter.covered) {
         guest->meter.covered -= nanoseconds;
         pass(guest, (struct dp_charge){0});

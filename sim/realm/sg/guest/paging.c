@@ -13,8 +13,8 @@ enum {
     /* glibc's: both thresholds at the start, and the room that it leaves at the top. */
     STEP = 128 * 1024,
 
-    /* A block in the heap is taken to lie on top of all that were in use when it came. Its place is the step
-     * in which it ends. */
+    /* A block in the heap is taken to lie on top of all that were in use when it came, and of the holes
+     * between them if it is larger than those. Its place is the step in which it ends. */
     MAPPED = 1,
     FIRST_PLACE = 2,
 
@@ -72,49 +72,67 @@ static void fault_spare_pages(struct dp_paging *paging)
     }
 }
 
-static void extend(struct dp_paging *paging, char *block, size_t size, bool is_blank)
+static void extend(struct dp_paging *paging, size_t end, char *block, size_t size, bool is_blank)
 {
-    const size_t growth = paging->in_use - paging->extent;
+    const size_t growth = end - paging->extent;
     DP_ASSERT(growth <= size);
     const size_t discarded = is_blank ? discard(block + size - growth, growth) : 0;
     /* The first time that the heap grows so far, so does the real one. */
-    if (paging->in_use <= paging->greatest_extent)
+    if (end <= paging->greatest_extent)
         paging->unfaulted += growth - discarded;
     else
-        paging->greatest_extent = paging->in_use;
-    paging->extent = paging->in_use;
+        paging->greatest_extent = end;
+    paging->extent = end;
     fault_spare_pages(paging);
+}
+
+static size_t top_of(const struct dp_paging *paging)
+{
+    const size_t held = paging->highest_place > 0 ? paging->places[paging->highest_place].end : 0;
+    return held > paging->in_use ? held : paging->in_use;
+}
+
+static size_t occupy(struct dp_paging *paging, size_t end)
+{
+    const size_t index = FIRST_PLACE + end / STEP;
+    while (paging->place_count <= index)
+        DP_APPEND(paging->heap, paging->places, paging->place_count, (struct dp_place){0});
+    struct dp_place *place = &paging->places[index];
+    if (place->block_count++ == 0 || end > place->end)
+        place->end = end;
+    paging->highest_place = index > paging->highest_place ? index : paging->highest_place;
+    return index;
+}
+
+static void vacate(struct dp_paging *paging, size_t place)
+{
+    paging->places[place].block_count--;
+    while (paging->highest_place > 0 && paging->places[paging->highest_place].block_count == 0)
+        paging->highest_place--;
 }
 
 size_t dp_paging_add(struct dp_paging *paging, void *block, size_t size, bool is_blank)
 {
-    if (size >= paging->mmap_threshold && size >= DP_LEAST_PLACED_BLOCK &&
-        paging->in_use + size > paging->extent) {
+    const bool is_placed = size >= DP_LEAST_PLACED_BLOCK;
+    size_t end = paging->in_use + size;
+    if (is_placed && end > top_of(paging))
+        end = top_of(paging) + size;
+    if (is_placed && size >= paging->mmap_threshold && end > paging->extent) {
         if (is_blank)
             discard(block, size);
         return MAPPED;
     }
     paging->in_use += size;
-    if (paging->in_use > paging->extent)
-        extend(paging, block, size, is_blank);
-    if (size < DP_LEAST_PLACED_BLOCK)
-        return 0;
-    const size_t place = FIRST_PLACE + paging->in_use / STEP;
-    while (paging->place_count <= place)
-        DP_APPEND(paging->heap, paging->block_counts, paging->place_count, 0);
-    paging->block_counts[place]++;
-    paging->highest_place = place > paging->highest_place ? place : paging->highest_place;
-    return place;
+    if (end > paging->extent)
+        extend(paging, end, block, size, is_blank);
+    return is_placed ? occupy(paging, end) : 0;
 }
 
+/* The room that glibc leaves at the top counts towards its threshold. */
 static void trim(struct dp_paging *paging)
 {
-    while (paging->highest_place > FIRST_PLACE && paging->block_counts[paging->highest_place] == 0)
-        paging->highest_place--;
-    const size_t held =
-        paging->highest_place > FIRST_PLACE ? (paging->highest_place - FIRST_PLACE) * STEP : 0;
-    const size_t top = held > paging->in_use ? held : paging->in_use;
-    if (paging->extent > top + STEP && paging->extent - top >= paging->trim_threshold)
+    const size_t top = top_of(paging);
+    if (paging->extent > top + STEP && paging->extent + STEP - top >= paging->trim_threshold)
         paging->extent = top + STEP;
 }
 
@@ -131,7 +149,7 @@ void dp_paging_remove(struct dp_paging *paging, size_t place, size_t size, bool 
     paging->in_use -=
         size < paging->in_use ? size : paging->in_use; /* a library may have resized it unseen */
     if (place > 0)
-        paging->block_counts[place]--;
+        vacate(paging, place);
     if (is_freed)
         trim(paging);
 }

@@ -22,8 +22,10 @@ struct dp_paging {
     size_t mmap_threshold, trim_threshold;
     bool is_tuned; /* by the user, so the thresholds no longer adapt */
     size_t in_use, extent, greatest_extent;
-    size_t unfaulted;       /* bytes of new heap that no block's own pages could stand for */
-    uint32_t *block_counts; /* by place */
+    size_t unfaulted; /* bytes of new heap that no block's own pages could stand for */
+    struct dp_place {
+        size_t block_count, end; /* of the highest of them */
+    } * places;
     size_t place_count, highest_place;
 };
 
