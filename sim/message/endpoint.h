@@ -86,6 +86,7 @@ struct dp_request {
     struct dp_match match; /* its link also queues the request on a channel, and for `on_done` */
     struct dp_channel *channel;
     uint64_t ticket, peer_ticket; /* what each end calls a rendezvous */
+    uint32_t trace_number;        /* of a send: how many the rank had traced with it */
     size_t cursor, end;           /* the sender has delivered the first `cursor` of `end` bytes */
     size_t placed;                /* it has copied this many itself, straight into the receiver's buffer */
 };

@@ -8,7 +8,14 @@
 
 enum { DP_TRACE_RING_SIZE = 512, DP_TRACE_NAME_SIZE = 48 };
 
-enum dp_trace_kind { DP_TRACE_BEGIN, DP_TRACE_END, DP_TRACE_SEND, DP_TRACE_RECEIVE, DP_TRACE_INSTANT };
+enum dp_trace_kind {
+    DP_TRACE_BEGIN,
+    DP_TRACE_END,
+    DP_TRACE_SEND,
+    DP_TRACE_RECEIVE,
+    DP_TRACE_INSTANT,
+    DP_TRACE_CANCEL, /* of a send. Its message has only a size: the number of the rank's sends since */
+};
 
 /* Messages that agree in all but size are received in the order of their sending. */
 struct dp_traced_message {

@@ -55,6 +55,24 @@ static void every_call_and_message_is_there_up_to_a_kill(void **state)
     assert_int_equal(lines_like("\"bytes\":1048576.*flow_", "t.json"), 2);
 }
 
+static void a_cancelled_send_has_no_arrow(void **state)
+{
+    write_file("app.c",
+               "#include <mpi.h>\nstatic char data[9];\nint main(void) { int rank; MPI_Request sends[3];"
+               "MPI_Init(0, 0); MPI_Comm_rank(MPI_COMM_WORLD, &rank);"
+               "for (int i = 0; i < 3 && rank == 0; i++)"
+               "MPI_Issend(data, 5 + i, MPI_CHAR, 1, 0, MPI_COMM_WORLD, &sends[i]);"
+               "if (rank == 0) MPI_Cancel(&sends[1]), MPI_Wait(&sends[1], MPI_STATUS_IGNORE);"
+               "MPI_Barrier(MPI_COMM_WORLD);"
+               "for (int i = 0; i < 2 && rank == 1; i++)"
+               "MPI_Recv(data, 9, MPI_CHAR, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);"
+               "if (rank == 0) MPI_Waitall(3, sends, MPI_STATUSES_IGNORE); return MPI_Finalize(); }");
+    assert_status(run("doppelcc app.c -o app && doppel run %s -n 2 --trace t.json ./app", realm(state)), 0);
+    assert_int_equal(lines_like("\"bytes\":5,.*flow_", "t.json"), 2);
+    assert_int_equal(lines_like("\"bytes\":7,.*flow_", "t.json"), 2);
+    assert_int_equal(lines_like("cancelled send", "t.json"), 1);
+}
+
 static void a_trace_goes_on_across_a_restart(void **state)
 {
     write_file("c.cfg", CONFIG);
@@ -109,6 +127,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST_ON_EVERY_TRANSPORT(every_call_and_message_is_there_up_to_a_kill),
+        TEST_IN_BOTH_REALMS(a_cancelled_send_has_no_arrow),
         TEST_IN_BOTH_REALMS(a_trace_goes_on_across_a_restart),
         TEST(a_trace_does_not_change_a_simulation),
         TEST(runs_of_a_study_keep_their_own_traces),

@@ -25,6 +25,7 @@ struct dp_endpoint {
     struct dp_map rendezvous; /* requests by ticket */
     struct dp_map offers;     /* those among the unexpected messages, by sender and ticket */
     uint64_t last_ticket;
+    uint32_t traced_sends;
 
     struct dp_link finished; /* requests whose `on_done` is due */
     bool is_notifying;
@@ -128,6 +129,16 @@ void dp_message_free(struct dp_message *message);
 static inline uint64_t dp_offer_key(const struct dp_channel *channel, uint64_t ticket)
 {
     return ticket << 24 ^ (uint32_t)channel->rank;
+}
+
+static inline void dp_note_cancelled_send(struct dp_request *send)
+{
+    struct dp_process *self = send->channel->all->process;
+    send->receipt.is_cancelled = true;
+    if (self->tracer)
+        dp_trace_message(
+            self, DP_TRACE_CANCEL,
+            (struct dp_traced_message){.size = self->endpoint->traced_sends - send->trace_number});
 }
 
 /* Takes it out of the unexpected messages. */

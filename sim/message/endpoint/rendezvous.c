@@ -251,7 +251,7 @@ static bool drop_offer(struct dp_channel *channel, uint64_t ticket)
 
 static void conclude_cancelled(struct dp_request *send)
 {
-    send->receipt.is_cancelled = true;
+    dp_note_cancelled_send(send);
     conclude(send);
 }
 

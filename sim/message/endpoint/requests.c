@@ -24,10 +24,12 @@ static DP_ALWAYS_INLINE struct dp_channel *route(struct dp_envelope to, size_t s
         dp_channel_to(&self->endpoint->channels, dp_group_member(to.team->group, to.peer));
     self->ledger->messages[channel->path]++;
     self->ledger->bytes += size;
-    if (self->tracer)
+    if (self->tracer) {
+        self->endpoint->traced_sends++;
         dp_trace_message(self, DP_TRACE_SEND,
                          (struct dp_traced_message){channel->rank, to.team->context + to.lane, to.team->rank,
                                                     to.tag, size});
+    }
     if (self->notes_messages)
         self->realm->note_labour(self, DP_LABOUR_SEND, size);
     return channel;
@@ -120,6 +122,7 @@ static void look_for_credit(struct dp_channel *channel, enum dp_lane lane, size_
 static void start_protocol(struct dp_request *send, struct dp_channel *channel, enum dp_send_mode mode)
 {
     const size_t size = dp_buffer_size(send->buffer);
+    send->trace_number = dp_endpoint_of(channel)->traced_sends;
     look_for_credit(channel, send->envelope.lane, size);
     const bool is_eager = mode == DP_SEND_PROMPT ? fits_credit(channel, size)
                                                  : mode == DP_SEND_STANDARD && goes_eagerly(channel, size);
@@ -275,7 +278,7 @@ void dp_cancel(struct dp_request *request)
     } else if (request->stage == DP_STAGE_EAGER && request->cursor == 0) {
         dp_list_remove(&request->match.link);
         request->channel->sent.credit -= dp_credit_for(request->end);
-        request->receipt.is_cancelled = true;
+        dp_note_cancelled_send(request);
         dp_request_finish(endpoint, request);
     } else if (request->stage == DP_STAGE_OFFER || request->stage == DP_STAGE_OFFERED) {
         dp_recall(request);

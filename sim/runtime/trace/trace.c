@@ -18,6 +18,8 @@ struct track {
 
 struct lane {
     struct track tracks[DP_TRACK_COUNT];
+    uint32_t *sends; /* their places among the events */
+    size_t send_count;
 };
 
 struct dp_trace {
@@ -70,11 +72,16 @@ static const char *intern(struct dp_trace *trace, const char *name)
     return copy;
 }
 
-static struct track *track_of(struct dp_trace *trace, int task, enum dp_track track)
+static struct lane *lane_of(struct dp_trace *trace, int task)
 {
     while (trace->events.task_count <= task)
         DP_APPEND(trace->heap, trace->lanes, trace->events.task_count, (struct lane){0});
-    return &trace->lanes[task].tracks[track];
+    return &trace->lanes[task];
+}
+
+static struct track *track_of(struct dp_trace *trace, int task, enum dp_track track)
+{
+    return &lane_of(trace, task)->tracks[track];
 }
 
 /* A live task may still speak after the moment of its kill, so time is kept from running backwards. */
@@ -114,6 +121,16 @@ static void add_instant(struct dp_trace *trace, int task, double job_time, const
                                        .track = DP_TRACK_PHASES});
 }
 
+/* No receive will answer it, so it must not be counted among the sends of its envelope. */
+static void cancel_send(struct dp_trace *trace, const struct lane *lane, uint64_t sends_since)
+{
+    if (sends_since >= lane->send_count)
+        return;
+    struct dp_trace_event *send = &trace->events.items[lane->sends[lane->send_count - 1 - sends_since]];
+    send->kind = DP_TRACE_INSTANT;
+    send->name = "cancelled send";
+}
+
 static void take_entry(struct dp_trace *trace, int task, struct dp_trace_entry entry)
 {
     const bool is_full = trace->events.count >= MOST_EVENTS;
@@ -124,7 +141,12 @@ static void take_entry(struct dp_trace *trace, int task, struct dp_trace_entry e
     } else if (entry.kind == DP_TRACE_BEGIN) {
         entry.call[sizeof entry.call - 1] = '\0';
         turn(trace, task, DP_TRACK_CALLS, entry.time, entry.call);
+    } else if (entry.kind == DP_TRACE_CANCEL) {
+        cancel_send(trace, lane_of(trace, task), entry.message.size);
     } else if (entry.kind == DP_TRACE_SEND || entry.kind == DP_TRACE_RECEIVE) {
+        struct lane *lane = lane_of(trace, task);
+        if (entry.kind == DP_TRACE_SEND)
+            DP_APPEND(trace->heap, lane->sends, lane->send_count, (uint32_t)trace->events.count);
         add(trace, (struct dp_trace_event){.time = entry.time - trace->origin,
                                            .message = entry.message,
                                            .task = task,
