@@ -48,7 +48,7 @@ static void print_row(const struct dp_advice *advice, const struct dp_intervals 
     const int decimals = makespan.mean >= 1e4 ? 0 : 3;
     printf("%14.*f +- %-9.*f%10.*f%%%14.*f%s\n", decimals, makespan.mean, decimals, makespan.margin,
            overhead < 1 ? 4 : 1, overhead, decimals,
-           dp_daly_makespan(intervals->job, advice->work, interval->seconds), verdict);
+           dp_daly_makespan(intervals->job, intervals->work, interval->seconds), verdict);
 }
 
 static void print_sweep(const struct dp_advice *advice, const struct dp_intervals *intervals)
@@ -65,8 +65,10 @@ static void print_sweep(const struct dp_advice *advice, const struct dp_interval
         print_row(advice, intervals, &intervals->items[i]);
 }
 
-static void print_figures(const struct dp_advice *advice, const struct dp_costs *costs, struct dp_daly job)
+static void print_figures(const struct dp_advice *advice, const struct dp_costs *costs,
+                          const struct dp_intervals *intervals)
 {
+    const struct dp_daly job = intervals->job;
     const struct dp_options *options = advice->job;
     printf("\nThe job: %s of work, %d rank%s on %d node%s", dp_time_label(advice->work).text, costs->ranks,
            plural(costs->ranks), options->nodes, plural(options->nodes));
@@ -77,6 +79,13 @@ static void print_figures(const struct dp_advice *advice, const struct dp_costs 
     printf(".\n  A checkpoint blocks it for %.4g s.\n", costs->checkpoint);
     if (costs->flush > 0)
         printf("  The flush goes on for %.4g s more, so no shorter interval was tried.\n", costs->flush);
+    if (intervals->work > advice->work)
+        printf("  One in every %s (%s) blocks it for %.4g s more.\n",
+               dp_time_label(costs->rare_interval).text, costs->rare_key,
+               (intervals->work / advice->work - 1) * costs->rare_interval);
+    if (costs->least_interval > 0)
+        printf("  Only one in every %s outlives a host, so no shorter interval was tried.\n",
+               dp_time_label(costs->least_interval).text);
     printf("  It loses a node every %s, is down for %s, and restarts from %s in %.4g s.\n",
            dp_time_label(job.mtbf).text, dp_time_label(job.downtime).text, costs->level, costs->restart);
 }
@@ -90,9 +99,7 @@ static void print_omissions(const struct dp_advice *advice, const struct dp_cost
          "  That the last interval needs no checkpoint.");
     if (advice->infers_step)
         puts("  Your own idea of an iteration (--step): here it is a rise of one in a checkpoint's version.");
-    if (advice->config)
-        puts("  persistent_interval and ec_interval: every checkpoint goes to every level that is on.");
-    else
+    if (!advice->config)
         puts("  Your checkpoint settings (--config): these are sync, xor and a persistent directory.");
     if (costs->flush > 0 && strcmp(costs->level, "persistent") == 0)
         puts("  That a crash during a flush loses that checkpoint.");
@@ -142,29 +149,60 @@ static bool conclude(const struct dp_advice *advice, const struct dp_intervals *
     return has_hope;
 }
 
-int dp_advise(const struct dp_advice *advice)
+static struct dp_intervals intervals_at(const struct dp_advice *advice, const struct dp_costs *costs)
 {
     const struct dp_options *job = advice->job;
-    struct dp_costs costs;
-    struct dp_error error;
-    if (!dp_costs_measure(job, advice->config, &costs, &error)) {
-        dp_say("%s", error.text);
-        return DP_EXIT_USAGE;
-    }
-    struct dp_intervals intervals = {
-        .job = {job->facts.mtbf / job->nodes, costs.checkpoint, costs.restart, job->downtime},
+    return (struct dp_intervals){
+        .job = {job->facts.mtbf / job->nodes, costs->checkpoint, costs->restart, job->downtime},
         .work = advice->work,
         .step = advice->step,
-        .least = fmax(costs.flush, SHORTEST_INTERVAL),
+        .least = fmax(fmax(costs->flush, costs->least_interval), SHORTEST_INTERVAL),
         .seed = job->facts.seed,
         .workers = advice->workers,
     };
-    if (needs_checkpoints(&intervals) && !dp_intervals_sweep(&intervals, job->heap, &error)) {
+}
+
+static double first_estimate(const struct dp_intervals *intervals)
+{
+    return dp_daly_makespan(intervals->job, intervals->work, dp_intervals_first_guess(intervals));
+}
+
+/* A level with a longer interval of its own costs the same however often the job checkpoints in between, so
+ * its cost counts as work. The alternative is to checkpoint so seldom that every checkpoint goes there. */
+static bool measure(const struct dp_advice *advice, struct dp_costs *costs, struct dp_intervals *intervals,
+                    struct dp_error *error)
+{
+    if (!dp_costs_measure(advice->job, advice->config, NULL, costs, error))
+        return false;
+    *intervals = intervals_at(advice, costs);
+    struct dp_costs light;
+    if (!costs->rare_key)
+        return true;
+    if (!dp_costs_measure(advice->job, advice->config, costs->rare_key, &light, error))
+        return false;
+    struct dp_intervals often = intervals_at(advice, &light);
+    often.work *= 1 + fmax(0, costs->checkpoint - light.checkpoint) / costs->rare_interval;
+    if (dp_intervals_first_guess(&often) < costs->rare_interval &&
+        (dp_intervals_first_guess(intervals) < costs->rare_interval ||
+         first_estimate(&often) < first_estimate(intervals))) {
+        *costs = light;
+        *intervals = often;
+    }
+    return true;
+}
+
+int dp_advise(const struct dp_advice *advice)
+{
+    struct dp_costs costs;
+    struct dp_intervals intervals;
+    struct dp_error error;
+    if (!measure(advice, &costs, &intervals, &error) ||
+        (needs_checkpoints(&intervals) && !dp_intervals_sweep(&intervals, advice->job->heap, &error))) {
         dp_say("%s", error.text);
         return DP_EXIT_USAGE;
     }
     const bool has_answer = conclude(advice, &intervals);
-    print_figures(advice, &costs, intervals.job);
+    print_figures(advice, &costs, &intervals);
     print_omissions(advice, &costs, &intervals);
     return has_answer ? 0 : 1;
 }

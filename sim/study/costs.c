@@ -12,7 +12,8 @@
 struct probe {
     const struct dp_options *job;
     const char *victim; /* null until a run of one rank has named the first host */
-    bool is_async;
+    const char *left_out;
+    struct dp_config config; /* all zero for the defaults */
     struct dp_costs *costs;
 };
 
@@ -70,9 +71,22 @@ static bool read_figures(void *context, size_t row, const struct dp_trial_end *e
                               "give the config a persistent directory, or redundancy");
     costs->level = dp_copy_text(probe->job->heap, level);
     costs->checkpoint = figure(end->output, "blocked");
-    costs->flush = probe->is_async ? figure(end->output, "flushed") - costs->checkpoint : 0;
+    costs->flush =
+        probe->config.mode == DP_MODE_ASYNC ? figure(end->output, "flushed") - costs->checkpoint : 0;
     costs->restart = figure(end->output, "restarted");
     return true;
+}
+
+/* Redundancy is of no use on some machines, such as one of a single host. */
+static void note_intervals(struct dp_costs *costs, const struct dp_config *config)
+{
+    const double flushes = config->persistent_interval, encodings = config->ec_interval;
+    const bool encodes = strcmp(costs->level, "persistent") != 0;
+    costs->least_interval = !encodes ? flushes : !config->persistent ? encodings : fmin(flushes, encodings);
+    if (encodes && config->persistent && flushes != encodings) {
+        costs->rare_key = flushes > encodings ? "persistent_interval" : "ec_interval";
+        costs->rare_interval = fmax(flushes, encodings);
+    }
 }
 
 /* The first checkpoint must reach every level that any will. */
@@ -81,27 +95,31 @@ static bool use_config(struct probe *probe, struct dp_scenario *scenario, const 
 {
     struct dp_heap *heap = scenario->heap;
     struct dp_element *settings = dp_scenario_find(scenario, "checkpoint");
-    struct dp_config config;
     dp_unset_checkpoint_variables(heap);
-    if (!dp_config_read(&config, path, heap, error))
+    if (!dp_config_read(&probe->config, path, heap, error))
         return false;
-    probe->is_async = config.mode == DP_MODE_ASYNC;
     dp_attribute_set(heap, settings, "file", dp_absolute_path(heap, NULL, path));
-    if (config.persistent_interval > 0)
+    if (probe->config.persistent_interval > 0)
         dp_attribute_set(heap, settings, "persistent_interval", "0");
-    if (config.ec_interval > 0)
+    if (probe->config.ec_interval > 0)
         dp_attribute_set(heap, settings, "ec_interval", "0");
+    if (probe->left_out)
+        dp_attribute_set(heap, settings, probe->left_out, "-1");
     return true;
 }
 
-bool dp_costs_measure(const struct dp_options *job, const char *config_path, struct dp_costs *costs,
-                      struct dp_error *error)
+bool dp_costs_measure(const struct dp_options *job, const char *config_path, const char *left_out,
+                      struct dp_costs *costs, struct dp_error *error)
 {
     struct dp_scenario scenario = dp_stand_in_scenario(job->heap);
-    struct probe probe = {.job = job, .costs = costs};
+    struct probe probe = {.job = job, .left_out = left_out, .costs = costs};
+    *costs = (struct dp_costs){0};
     const struct dp_batch batch = {
         .scenario = &scenario, .workers = 1, .adjust = set_up, .finish = read_figures, .context = &probe};
     if ((config_path && !use_config(&probe, &scenario, config_path, error)) || !dp_batch_run(&batch, error))
         return false;
-    return dp_batch_run(&batch, error); /* now with a victim */
+    if (!dp_batch_run(&batch, error)) /* now with a victim */
+        return false;
+    note_intervals(costs, &probe.config);
+    return true;
 }

@@ -84,6 +84,26 @@ static void costs_come_from_the_storage_and_the_settings(void **state)
     assert_status(run("test ! -e s && test ! -e p"), 0);
 }
 
+static void levels_keep_their_own_intervals(void **state)
+{
+    (void)state;
+    write_file("both.cfg", "mode = sync\nscratch = s\npersistent = p\npersistent_interval = 2h\n");
+    write_file("one.cfg",
+               "mode = sync\nscratch = s\npersistent = p\npersistent_interval = 2h\nredundancy = none\n");
+    const char *options = "--mtbf 2d --work 10d --checkpoint-size 10GB --disk-bandwidth local=10GBps "
+                          "--disk-bandwidth shared=1GBps";
+
+    /* A flush takes 80 s, but few checkpoints pay for one. */
+    const struct result both = run(ADVISE "%s --config both.cfg", options);
+    assert_status(both, 0);
+    const double cost = number_after(both.out, "A checkpoint blocks it for");
+    assert_true(cost < 10);
+    assert_near(number_after(both.out, "(persistent_interval) blocks it for"), 81, 2);
+    assert_near(number_after(both.out, "formula gives") / sqrt(2 * cost * 6 * 3600), 1, 0.05);
+
+    assert_near(number_after(run(ADVISE "%s --config one.cfg", options).out, "Checkpoint every"), 7200, 1);
+}
+
 static void a_small_run_gives_the_size_and_the_step(void **state)
 {
     write_file("veloc.cfg", "mode = sync\nscratch = scratch\n");
@@ -157,6 +177,7 @@ int main(void)
         TEST(rare_failures_are_boosted_and_scaled_back),
         TEST(a_step_needs_the_computation),
         TEST(costs_come_from_the_storage_and_the_settings),
+        TEST(levels_keep_their_own_intervals),
         TEST_IN_BOTH_REALMS(a_small_run_gives_the_size_and_the_step),
         TEST(a_hopeless_job_is_told_so),
         TEST(bad_input_is_refused),
