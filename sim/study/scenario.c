@@ -1,6 +1,8 @@
 #include "study/scenario.h"
 
 #include "base/files.h"
+#include "base/hash.h"
+#include "base/map.h"
 #include "base/units.h"
 #include "study/paths.h"
 #include "study/values.h"
@@ -147,24 +149,25 @@ static bool take_root(struct dp_scenario *scenario, struct dp_error *error)
     return check_attributes(root, &root_rule, error);
 }
 
-static size_t count_jobs_called(const struct dp_scenario *scenario, const char *name)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < scenario->job_count; i++) {
-        const char *own = dp_attribute_of(scenario->jobs[i], "name");
-        count += own && strcmp(own, name) == 0;
-    }
-    return count;
-}
-
 static bool check_job_names(const struct dp_scenario *scenario, struct dp_error *error)
 {
+    struct dp_map jobs = {.heap = scenario->heap};
+    for (size_t i = 0; i < scenario->root.child_count; i++) {
+        struct dp_element *element = &scenario->root.children[i];
+        const char *name = strcmp(element->name, "job") == 0 ? dp_attribute_of(element, "name") : NULL;
+        const struct dp_element *twin = name ? dp_map_get(&jobs, dp_hash_add_text(0, name)) : NULL;
+        if (twin) {
+            dp_error_set(error, "more than one job is called '%s'", name);
+            return dp_scenario_blame(scenario, twin, error);
+        }
+        if (name)
+            dp_map_put(&jobs, dp_hash_add_text(0, name), element);
+    }
     for (size_t i = 0; i < scenario->root.child_count; i++) {
         const struct dp_element *element = &scenario->root.children[i];
-        const char *name = dp_attribute_of(element, strcmp(element->name, "job") == 0 ? "name" : "job");
-        const size_t count = name ? count_jobs_called(scenario, name) : 1;
-        if (count != 1) {
-            dp_error_set(error, "%s is called '%s'", count ? "more than one job" : "no job", name);
+        const char *name = dp_attribute_of(element, "job");
+        if (name && !dp_map_get(&jobs, dp_hash_add_text(0, name))) {
+            dp_error_set(error, "no job is called '%s'", name);
             return dp_scenario_blame(scenario, element, error);
         }
     }

@@ -55,10 +55,9 @@ const char *dp_checkpoint_settings(struct dp_heap *heap, const struct dp_scenari
     return config.bytes ? config.bytes : "";
 }
 
-bool dp_checkpoint_settings_stand(struct dp_heap *heap, const struct dp_scenario *scenario,
+bool dp_checkpoint_settings_stand(struct dp_heap *heap, const struct dp_element *settings,
                                   struct dp_words environment, struct dp_error *error)
 {
-    const struct dp_element *settings = dp_scenario_find(scenario, "checkpoint");
     for (size_t i = 0; settings && i < settings->attribute_count; i++) {
         const char *key = settings->attributes[i].name, *variable = dp_checkpoint_variable(heap, key);
         for (char **entry = environment.items; entry && *entry; entry++)

@@ -10,5 +10,5 @@ const char *dp_checkpoint_settings(struct dp_heap *heap, const struct dp_scenari
                                    struct dp_error *error);
 
 /* Refuses a NAME=VALUE of `environment` that would override a key of <checkpoint>, and so any sweep of it. */
-bool dp_checkpoint_settings_stand(struct dp_heap *heap, const struct dp_scenario *scenario,
+bool dp_checkpoint_settings_stand(struct dp_heap *heap, const struct dp_element *settings,
                                   struct dp_words environment, struct dp_error *error);

@@ -276,16 +276,33 @@ static bool take_element(const struct maker *maker, const struct dp_element *ele
     return true;
 }
 
-/* Parameters and checkpoint settings go with every job, a fault with the one that it names, and the rest with
- * the first. */
-static bool concerns(const struct dp_element *element, const struct dp_element *job, bool is_first)
+struct job_elements {
+    const struct dp_element **items;
+    size_t count;
+};
+
+/* By job, in the scenario's order. Parameters and checkpoint settings go with every job, a fault with the one
+ * that it names, and the rest with the first. */
+static struct job_elements *sort_by_job(struct dp_heap *heap, const struct dp_scenario *scenario)
 {
-    const char *wanted = dp_attribute_of(element, "job"), *name = dp_attribute_of(job, "name");
-    if (strcmp(element->name, "job") == 0)
-        return element == job;
-    if (strcmp(element->name, "fault") == 0 && wanted)
-        return name && strcmp(wanted, name) == 0;
-    return is_first || strcmp(element->name, "param") == 0 || strcmp(element->name, "checkpoint") == 0;
+    struct job_elements *all = DP_NEW_ARRAY(heap, struct job_elements, scenario->job_count), *next = all;
+    struct dp_map by_name = {.heap = heap};
+    for (size_t i = 0; i < scenario->job_count; i++) {
+        const char *name = dp_attribute_of(scenario->jobs[i], "name");
+        if (name)
+            dp_map_put(&by_name, dp_hash_add_text(0, name), &all[i]);
+    }
+    for (size_t i = 0; i < scenario->root.child_count; i++) {
+        const struct dp_element *element = &scenario->root.children[i];
+        const char *wanted = strcmp(element->name, "fault") == 0 ? dp_attribute_of(element, "job") : NULL;
+        struct job_elements *first = strcmp(element->name, "job") == 0 ? next++
+                                     : wanted ? dp_map_get(&by_name, dp_hash_add_text(0, wanted))
+                                              : all;
+        const size_t count = dp_is_among(element->name, "param checkpoint") ? scenario->job_count : 1;
+        for (size_t j = 0; first && j < count; j++)
+            DP_APPEND(heap, first[j].items, first[j].count, element);
+    }
+    return all;
 }
 
 static bool share_machine(const struct maker *maker)
@@ -330,20 +347,19 @@ static bool check_output(const struct maker *maker)
                                  "output-filename keeps a copy");
 }
 
-static bool make_job(const struct maker *maker, const struct dp_element *job)
+static bool make_job(const struct maker *maker, const struct dp_element *job, struct job_elements elements,
+                     const struct dp_element *settings)
 {
     const struct dp_scenario *scenario = maker->scenario;
     *maker->job = dp_options_default(maker->heap);
     maker->job->shares_machine = true;
-    if (!dp_scenario_find(scenario, "checkpoint") && !take_checkpoint(maker, &(struct dp_element){0}))
+    if (!settings && !take_checkpoint(maker, &(struct dp_element){0}))
         return false;
-    for (size_t i = 0; i < scenario->root.child_count; i++) {
-        const struct dp_element *element = &scenario->root.children[i];
-        if (concerns(element, job, maker->job == maker->trial->jobs) && !take_element(maker, element))
-            return dp_scenario_blame(scenario, element, maker->error);
-    }
+    for (size_t i = 0; i < elements.count; i++)
+        if (!take_element(maker, elements.items[i]))
+            return dp_scenario_blame(scenario, elements.items[i], maker->error);
     if (!take_last_options(maker) || !check_output(maker) ||
-        !dp_checkpoint_settings_stand(maker->heap, scenario, maker->job->environment, maker->error))
+        !dp_checkpoint_settings_stand(maker->heap, settings, maker->job->environment, maker->error))
         return dp_scenario_blame(scenario, job, maker->error);
     const uint64_t seed = maker->job->facts.seed + (uint64_t)maker->key.repetition;
     return (set_option(maker, "seed", dp_format(maker->heap, "%" PRIu64, seed)) && share_machine(maker)) ||
@@ -356,10 +372,12 @@ bool dp_trial_make(struct dp_heap *heap, const struct dp_scenario *scenario, str
     *trial = (struct dp_trial){.job_count = scenario->job_count,
                                .input_names.heap = heap,
                                .jobs = DP_NEW_ARRAY(heap, struct dp_options, scenario->job_count)};
+    const struct job_elements *elements = sort_by_job(heap, scenario);
+    const struct dp_element *settings = dp_scenario_find(scenario, "checkpoint");
     for (size_t i = 0; i < scenario->job_count; i++) {
         const char *suffix = i > 0 ? dp_format(heap, "-%zu", i + 1) : "";
         if (!make_job(&(struct maker){heap, scenario, key, trial, &trial->jobs[i], suffix, error},
-                      scenario->jobs[i]))
+                      scenario->jobs[i], elements[i], settings))
             return false;
     }
     return true;

@@ -24,8 +24,19 @@ static void many_faults(void **state)
     assert_int_equal(count_of(result.err, "never fired"), 20000);
 }
 
+/* The last job is refused, after all the others have been made. */
+static void many_jobs_in_a_scenario(void **state)
+{
+    (void)state;
+    assert_status(run("{ echo '<scenario>'; seq -f '<job name=\"j%%g\" program=\"true\"/>' 20000; "
+                      "echo '<job program=\"true\" n=\"many\"/></scenario>'; } >s.xml"),
+                  0);
+    assert_refused(run(LIMITED "doppel whatif s.xml"), "s.xml:20002");
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {TEST(many_faults), TEST_IN_BOTH_REALMS(many_objects_and_messages)};
+    const struct CMUnitTest tests[] = {TEST(many_faults), TEST(many_jobs_in_a_scenario),
+                                       TEST_IN_BOTH_REALMS(many_objects_and_messages)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
