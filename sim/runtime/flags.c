@@ -7,6 +7,7 @@
 
 enum treatment {
     TAKEN,       /* it stands for the settings in `text`, between bars, where $ is its value */
+    EACH,        /* the same for each part of its value, between semicolons */
     PASSED_OVER, /* it changes neither where ranks run nor what they see */
     REFUSED,     /* `text` says what to do instead */
     KEYED, /* KEY VALUE, or for one value KEY[=VALUE],...: each goes by the row "TEXT:KEY", or else "TEXT:" */
@@ -72,7 +73,8 @@ static const struct flag flags[] = {
     {"mca:orte_default_hostfile mca:prte_default_hostfile", 1, TAKEN, "hostfile=$"},
     {"mca:orte_rankfile mca:rmaps_rank_file_path", 1, TAKEN, "rankfile=$"},
     {"mca:orte_tag_output",           1,    TAKEN, "tag-output=$"},
-    {"mca:mca_base_env_list",         1,    REFUSED, "give each variable with -x"},
+    {"mca:mca_base_env_list",         1,    EACH, "x=$"},
+    {"mca:mca_base_env_list_delimiter", 1,  REFUSED, "part the variables with semicolons"},
     {"mca:rmaps",                     1,    REFUSED, "use --map-by"},
     {"mca:rmaps_rank_file_physical",  1,    REFUSED, "a rankfile counts cores in their logical order"},
     {"mca:",                          1,    PASSED_OVER, NULL},
@@ -177,6 +179,13 @@ static bool treat(struct dp_options *options, const struct flag *flag, const cha
         return DP_FAIL(error, "%s is not supported: %s", label, flag->text);
     if (flag->treatment == TAKEN)
         return translate(options, flag->text, value, error) || DP_FAIL_WITHIN(error, "%s", label);
+    if (flag->treatment == EACH) {
+        const struct dp_words parts = dp_split(options->heap, value, ";");
+        for (size_t i = 0; i < parts.count; i++)
+            if (!translate(options, flag->text, parts.items[i], error))
+                return DP_FAIL_WITHIN(error, "%s", label);
+        return true;
+    }
     if (!dp_words_hold(options->passed_over, label))
         dp_words_add(options->heap, &options->passed_over, label, strlen(label));
     return true;

@@ -49,6 +49,7 @@ static void each_program_gets_its_variables_and_directory(void **state)
     static const char *const cases[][2] = {
         {"-genv A 1 -env B=2 -n 1" DESCRIBE "A B : -n 1" DESCRIBE "A B : -n 1 -x A=3" DESCRIBE "A B",
          "1,2 1,outer 3,outer"},
+        {"--mca mca_base_env_list 'A=1;B=2' -n 1" DESCRIBE "A B", "1,2"},
         {"-envlist A -n 1" DESCRIBE "A B : -n 1" DESCRIBE "A B", "outer,- outer,outer"},
         {"-genvnone -genv B 1 -n 1" DESCRIBE "A B : -envall -n 1" DESCRIBE "A B", "-,1 outer,1"},
         {"-wdir one -n 1 ./inside describe cwd : -wd two -path one -n 1 inside describe cwd", "one two"},
