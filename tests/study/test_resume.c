@@ -76,6 +76,19 @@ static void only_what_changed_runs_again(void **state)
     }
 }
 
+static void a_file_that_was_only_tested_for_counts(void **state)
+{
+    (void)state;
+    write_file("s.xml",
+               "<scenario><job program='sh' n='1' args=\"-c 'test -r ${here}/a; r=$?; "
+               "test -h ${here}/b; echo $((r + $?))'\"/><metric name='m' pattern='[0-9]+'/></scenario>");
+    const char *changes[] = {"true", "touch a", "ln -s a b"};
+    for (int i = 0; i < 3; i++) {
+        assert_status(run("%s && doppel whatif s.xml", changes[i]), 0);
+        assert_near(json_number_at("s-results/results.json", "runs.0.result.m"), 2 - i, 0);
+    }
+}
+
 static void a_changed_library_is_a_changed_program(void **state)
 {
     (void)state;
@@ -260,6 +273,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_killed_study_resumes),
         TEST(only_what_changed_runs_again),
+        TEST(a_file_that_was_only_tested_for_counts),
         TEST(a_changed_library_is_a_changed_program),
         TEST_IN_BOTH_REALMS(all_that_a_run_read_counts),
         TEST(the_variables_of_a_script_count),

@@ -186,6 +186,10 @@ WRAP(int, rename, (const char *old, const char *path), (old, path), NOTE(DP_ACCE
 WRAP(int, access, (const char *path, int mode), (path, mode), NOTE(DP_ACCESS_PROBE))
 WRAP(int, stat, (const char *path, struct stat *status), (path, status), NOTE(DP_ACCESS_PROBE))
 WRAP(int, stat64, (const char *path, struct stat64 *status), (path, status), NOTE(DP_ACCESS_PROBE))
+WRAP(int, lstat, (const char *path, struct stat *status), (path, status), NOTE(DP_ACCESS_PROBE))
+WRAP(int, lstat64, (const char *path, struct stat64 *status), (path, status), NOTE(DP_ACCESS_PROBE))
+WRAP(int, faccessat, (int directory, const char *path, int mode, int flags), (directory, path, mode, flags),
+     note_file(DP_ACCESS_PROBE, directory, path))
 WRAP(DIR *, opendir, (const char *path), (path), NOTE(DP_ACCESS_LIST))
 WRAP(int, scandir, (const char *path, struct dirent ***entries, int (*keeps)(const struct dirent *),
                     int (*order)(const struct dirent **, const struct dirent **)),
