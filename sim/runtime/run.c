@@ -417,6 +417,21 @@ static bool write_files(const struct dp_run *run, struct dp_error *error)
     return are_written;
 }
 
+static void warn_of_idle_costs(const struct dp_run *run)
+{
+    const struct dp_options *options = run->options;
+    if (run->report.outcome != DP_OUTCOME_COMPLETED)
+        return;
+    const char *cost = options->facts.checkpoint_time >= 0   ? "--checkpoint-time"
+                       : options->facts.checkpoint_size >= 0 ? "--checkpoint-size"
+                                                             : NULL;
+    if (cost && run->report.is_simulated && run->report.checkpoints == 0)
+        dp_run_say(run,
+                   "warning: %s had no effect: the job took no checkpoint through VeloC's calls or Doppel's, "
+                   "and files that a program writes itself cost nothing",
+                   cost);
+}
+
 /* Returns the job's status. */
 static int write_report(struct dp_run *run)
 {
@@ -443,6 +458,7 @@ static int write_report(struct dp_run *run)
                    planned->state == DP_FAULT_MISSED ? "its victim was not running then"
                                                      : "the job ended before its moment came");
     }
+    warn_of_idle_costs(run);
     if (report->outcome == DP_OUTCOME_COMPLETED && (report->is_simulated || report->failures > 0))
         dp_run_say(run, "%s", dp_report_summary(report, run->options->heap));
 

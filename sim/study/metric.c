@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #define DIGITS "0123456789"
+#define MINUS_SIGN "\u2212"
 
 enum { LONGEST_UNIT = 16 };
 
@@ -275,6 +276,19 @@ static bool read_match(const struct match *match, struct dp_reading *reading, st
     return true;
 }
 
+/* Typeset output and some locales have a minus sign of their own. */
+static const char *copy_line(const struct match *match, const char *start, const char *end)
+{
+    char *line = dp_alloc(match->heap, (size_t)(end - start) + 1), *next = line;
+    const bool is_expected = strstr(match->metric->expression, MINUS_SIGN) != NULL;
+    while (start < end) {
+        const bool is_minus = *start == *MINUS_SIGN && !is_expected && dp_has_prefix(start, MINUS_SIGN);
+        *next++ = *(is_minus ? "-" : start);
+        start += is_minus ? strlen(MINUS_SIGN) : 1;
+    }
+    return line;
+}
+
 bool dp_metric_read(const struct dp_metric *metric, struct dp_heap *heap, const char *output,
                     struct dp_reading *reading, struct dp_error *error)
 {
@@ -287,8 +301,7 @@ bool dp_metric_read(const struct dp_metric *metric, struct dp_heap *heap, const 
         dp_heap_release(&scratch);
         for (start = end; start > output && start[-1] != '\n' && start[-1] != '\r';)
             start--;
-        const char *line =
-            memcpy(dp_alloc(&scratch, (size_t)(end - start) + 1), start, (size_t)(end - start));
+        const char *line = copy_line(&match, start, end);
         is_found = (find_last_match(&match, line) && find_anchor(&match)) || find_unforeseen(&match, line);
         end = start - (start > output);
     }

@@ -29,6 +29,7 @@ static void metrics_are_read_whole(void **state)
         {"0.125-102", "([0-9.]+)", "1.25e-103"},
         {"1.5e-07 s", ".*([0-9.]+) s", "1.5e-07"},
         {"is -12.75", ".*([0-9]+)", "-12.75"},
+        {"\u22122.5e\u221203", "(.*)", "-0.0025"},
         {"node-3", "node-([0-9]+)", "3"},
         {"1,234,567", "([0-9,]+)", "1234567"},
         {"1 234.5", "([0-9 .]+)", "1234.5"},
@@ -126,6 +127,20 @@ static void a_setting_without_effect_leaves_no_best(void **state)
     assert_contains(read_file("s-results/results.csv"), "sweep.t,seed,");
 }
 
+static void a_lone_run_tells_of_a_cost_without_effect(void **state)
+{
+    (void)state;
+    write_file("c.cfg", "mode = sync\nscratch = s\n");
+    const char *costs[] = {"--checkpoint-time", "--checkpoint-size"};
+    for (size_t i = 0; i < sizeof costs / sizeof *costs; i++) {
+        const char *job = text("doppel run " SIMULATED " -n 2 %s 10 \"$SHIPPED\"", costs[i]);
+        assert_contains(run("%s/halo 10 8", job).err, text("%s had no effect", costs[i]));
+        const struct result saving = run("%s/survivor c.cfg 2 1 1 1", job);
+        assert_status(saving, 0);
+        assert_lacks(saving.err, "had no effect");
+    }
+}
+
 static void no_file_stands_in_for_another(void **state)
 {
     (void)state;
@@ -197,6 +212,7 @@ int main(void)
         TEST(an_ambiguous_number_is_refused),
         TEST(binary_output_is_seen_whole_and_quoted_safely),
         TEST(a_setting_without_effect_leaves_no_best),
+        TEST(a_lone_run_tells_of_a_cost_without_effect),
         TEST(no_file_stands_in_for_another),
         TEST_IN_BOTH_REALMS(real_checkpoints_and_the_shell_stay_out),
         TEST(a_measured_run_that_met_a_fault_is_repeated_exactly),
