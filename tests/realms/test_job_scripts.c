@@ -157,6 +157,11 @@ static void another_mpi_is_stopped_behind_any_wrapper(void **state)
         assert_contains(result.err, "which is another MPI");
     }
     assert_string_equal(run("doppel run -n 2 echo plain").out, "plain\nplain\n");
+
+    /* To list a program's libraries is not to run it. */
+    assert_status(run("cc loader.c -o linked -Wl,--no-as-needed ./libmpich.so.12 && "
+                      "doppel run -n 2 sh -c 'ldd linked | grep libmpich'"),
+                  0);
 }
 
 static void another_mpi_is_stopped_in_a_program_of_ours(void **state)

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 static int launcher = -1;
+static bool only_lists; /* the loader runs no program, as for ldd */
 
 static long system_call(long number, long first, long second, long third, long fourth, long fifth)
 {
@@ -48,10 +49,11 @@ static bool is_other_mpi(const char *name)
     return false;
 }
 
-__attribute__((constructor)) static void find_launcher(int argc, char **argv, char **environment)
+__attribute__((constructor)) static void read_environment(int argc, char **argv, char **environment)
 {
     (void)argc, (void)argv;
     for (; environment && *environment; environment++) {
+        only_lists |= fits(*environment, "LD_TRACE_LOADED_OBJECTS=*");
         if (!fits(*environment, DP_PMI_VARIABLE "=*"))
             continue;
         launcher = 0;
@@ -97,7 +99,7 @@ unsigned la_objopen(struct link_map *library, Lmid_t scope, uintptr_t *cookie)
     const char *name = library->l_name;
     for (const char *letter = name; *letter; letter++)
         name = *letter == '/' ? letter + 1 : name;
-    if (!is_other_mpi(name))
+    if (only_lists || !is_other_mpi(name))
         return 0;
     if (!tell_launcher(name))
         write_around(STDERR_FILENO, DP_SAY_PREFIX DP_BEFORE_OTHER_MPI, name, DP_AFTER_OTHER_MPI "\n");
