@@ -16,7 +16,7 @@ foreach(source IN LISTS programs)
   target_link_libraries(program_${name} PRIVATE doppel_headers)
 endforeach()
 
-add_library(failing_calls MODULE fixtures/checkpoint/failing_calls.c)
+add_library(failing_calls MODULE preload/failing_calls.c)
 set_target_properties(failing_calls PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
 file(GLOB suites CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */test_*.c)

@@ -252,9 +252,10 @@ bool dp_audit_run(struct dp_audit *audit, const struct dp_config *config, const 
         return false;
     depot.heap = heap;
     depot.is_free = true;
+    *audit = (struct dp_audit){0};
     bool exists;
-    if (!check_directory(config->scratch, &exists, heap, error) ||
-        (config->persistent && !check_directory(config->persistent, &exists, heap, error)))
+    check_directory(config->scratch, &exists, heap, &audit->unseen_scratch); /* as on a login node */
+    if (config->persistent && !check_directory(config->persistent, &exists, heap, error))
         return false;
     if (!exists)
         depot.directories[DP_TIER_SHARED] = NULL;
@@ -268,7 +269,6 @@ bool dp_audit_run(struct dp_audit *audit, const struct dp_config *config, const 
             return false;
     if (names.count > 0)
         qsort(names.items, names.count, sizeof *names.items, compare_names);
-    *audit = (struct dp_audit){0};
     for (size_t i = 0; i < names.count; i++)
         if ((i == 0 || strcmp(names.items[i - 1], names.items[i]) != 0) &&
             !audit_name(audit, &auditor, names.items[i], error))

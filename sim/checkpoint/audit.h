@@ -23,6 +23,7 @@ struct dp_audit_entry {
 struct dp_audit {
     struct dp_audit_entry *entries; /* by name, and then in the order in which a restart tries them */
     size_t count;
+    struct dp_error unseen_scratch; /* empty, or why only the persistent directory could be looked at */
 };
 
 /* Looks in scratch, in its node-K directories and in the persistent directory. All memory is from `heap`. */

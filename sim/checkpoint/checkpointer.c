@@ -219,6 +219,13 @@ static void destroy(struct dp_checkpointer *checkpointer)
     dp_free(checkpointer);
 }
 
+/* If each restart began a level's interval anew, a job that fails more often than that would never reach it.
+ */
+static double interval_start(const struct dp_process *self, double now, double interval)
+{
+    return self->job->facts.incarnation > 0 && interval > 0 ? now - fmod(now, interval) : now;
+}
+
 static bool open_with(struct dp_crew crew, unsigned owner, const char *config_path)
 {
     struct dp_process *self = crew.self;
@@ -242,7 +249,10 @@ static bool open_with(struct dp_crew crew, unsigned owner, const char *config_pa
         return false;
     }
     const double now = self->realm->now(self);
-    checkpointer->timing = (struct dp_timing){.safe_at = now, .flushed_at = now, .encoded_at = now};
+    checkpointer->timing =
+        (struct dp_timing){.safe_at = now,
+                           .flushed_at = interval_start(self, now, checkpointer->config.persistent_interval),
+                           .encoded_at = interval_start(self, now, checkpointer->config.ec_interval)};
     return true;
 }
 

@@ -100,7 +100,7 @@ static bool check_blanks(const char *path, const char *typed, struct dp_error *e
 static const char *confine(struct dp_heap *heap, const char *path)
 {
     const char *root = getenv(DP_CHECKPOINT_ROOT_VARIABLE);
-    if (!root || (dp_has_prefix(path, root) && path[strlen(root)] == '/' && !strstr(path, "/..")))
+    if (!root || (strcmp(dp_directory_of(heap, path), root) == 0 && !strstr(path + strlen(root), "/..")))
         return path;
     return dp_format(heap, "%s/elsewhere-%016" PRIx64, root, dp_hash_add_text(0, path));
 }

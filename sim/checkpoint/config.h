@@ -9,8 +9,9 @@ enum dp_redundancy { DP_REDUNDANCY_NONE, DP_REDUNDANCY_PARTNER, DP_REDUNDANCY_XO
 /* Leaves room for a file's name in the longest path. */
 enum { DP_LONGEST_DIRECTORY = 800 };
 
-/* Set for a live run of a study, to its own directory. Any directory that lies outside it is replaced by one
- * inside, so that the run touches no real checkpoints, whatever its config names. */
+/* Set for a live run of a study, to its own directory. Any directory that does not lie directly in it is
+ * replaced by one that does, so that the run touches no real checkpoints and needs no parents, whatever its
+ * config names. */
 #define DP_CHECKPOINT_ROOT_VARIABLE "DOPPEL_CHECKPOINT_ROOT"
 
 struct dp_config {

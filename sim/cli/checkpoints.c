@@ -96,14 +96,14 @@ static bool list(const char *path, struct dp_heap *heap, struct dp_error *error)
         return false;
     for (size_t i = 0; i < config.notices.count; i++)
         dp_say("%s", config.notices.items[i]);
-    if (audit.count == 0)
+    if (audit.count == 0 && !audit.unseen_scratch.text[0])
         printf("No checkpoint is stored in %s%s%s.\n", config.scratch, config.persistent ? " or " : "",
                config.persistent ? config.persistent : "");
     print_audit(&audit);
     for (size_t i = 0; i < audit.count; i++)
         if (audit.entries[i].is_unreadable)
             return DP_FAIL(error, "some files of '%s' cannot be read", audit.entries[i].name);
-    return true;
+    return !audit.unseen_scratch.text[0] || DP_FAIL(error, "%s", audit.unseen_scratch.text);
 }
 
 static int run(int argc, char **argv)

@@ -105,6 +105,17 @@ static void a_thousand_restarts_are_not_described(void **state)
     assert_in_range(count_of(result.err, "restoring version"), 1, 10);
 }
 
+/* Each takes about a second, and would take minutes if its cost grew with the square of the count. */
+static void large_counts_stay_cheap(void **state)
+{
+    (void)state;
+    const char *limit = IS_SANITIZED ? "" : "ulimit -t 20;";
+    configure(SYNC "scratch_versions = 1\n");
+    assert_status(run("%s doppel run " SIMULATED " -n 2 --nodes 2 " SURVIVOR " 8000 1 1 1", limit), 0);
+    assert_status(
+        run("%s doppel run " SIMULATED " -n 1 $PROGRAMS/veloc_calls app.cfg regions_one_by_one", limit), 0);
+}
+
 struct model {
     double mtbf, checkpoint, restart, downtime, interval;
     int segments;
@@ -160,6 +171,7 @@ int main(void)
         TEST(a_commit_takes_messages_in_proportion_to_the_ranks),
         TEST_IN_BOTH_REALMS(checkpoints_asked_too_soon_are_skipped),
         TEST(a_thousand_restarts_are_not_described),
+        TEST(large_counts_stay_cheap),
         TEST(mean_makespans_match_the_closed_form),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

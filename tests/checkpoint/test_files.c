@@ -298,6 +298,17 @@ static void an_empty_store_is_listed_as_such(void **state)
     assert_refused(run("doppel checkpoints"), "the config file");
 }
 
+static void persistent_is_listed_where_scratch_is_not_mounted(void **state)
+{
+    (void)state;
+    configure(SYNC PERSISTENT);
+    prepare(2, "save:1");
+    const struct result result = run("VELOC_SCRATCH=local/job doppel checkpoints app.cfg");
+    assert_status(result, 2);
+    assert_contains(result.out, "restorable from persistent");
+    assert_contains(result.err, "local/job: its parent does not exist");
+}
+
 static void an_interrupted_simulation_leaves_no_routed_file(void **state)
 {
     (void)state;
@@ -334,6 +345,7 @@ int main(void)
         TEST(a_failed_flush_is_reported_once_and_prunes_nothing),
         TEST(an_interrupted_simulation_leaves_no_routed_file),
         TEST(an_empty_store_is_listed_as_such),
+        TEST(persistent_is_listed_where_scratch_is_not_mounted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

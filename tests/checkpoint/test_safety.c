@@ -151,6 +151,52 @@ static void a_job_keeps_its_name_over_a_restart(void **state)
     assert_contains(read_file("second"), "are in use by another job");
 }
 
+static void jobs_of_one_vm_keep_each_other_out(void **state)
+{
+    (void)state;
+    configure(SYNC);
+    const struct result result =
+        run("doppel vm start --nodes 2 --report-uri uri & vm=$!; trap 'kill -9 $vm 2>/dev/null' EXIT; "
+            "until [ -s uri ]; do sleep 0.01; done; "
+            "doppel run --vm uri -n 1 " SCRIPT " save:1 %s; doppel run --vm uri -n 1 " SCRIPT
+            " load; doppel vm stop uri",
+            second_job("--vm uri -n 1", "save:1:222", "second"));
+    assert_contains(read_file("second"), "are in use by another job");
+    assert_contains(result.out, "loaded 1 mark 1\n");
+}
+
+/* The two jobs name one config file, in place of those that the scenario would give them. */
+static void simulated_jobs_share_a_name_only_in_turn(void **state)
+{
+    (void)state;
+    configure(SYNC PERSISTENT);
+    for (int arrival = 1; arrival <= 3; arrival += 2) {
+        write_file("two.xml",
+                   text("<scenario version='1'>"
+                        "<job name='a' program='%s' args='%s' n='1' platform='%s/platforms/fat-tree.xml'/>"
+                        "<job name='b' program='%s' args='%s' n='1' arrival='%ds'/>"
+                        "<expect outcome='completed' output-contains='loaded 1'/></scenario>",
+                        BUILD_DIR "/tests/programs/checkpoint_script",
+                        text("%s save:1 sleep:2000", shell("printf $PWD/app.cfg")), SOURCE_DIR,
+                        BUILD_DIR "/tests/programs/checkpoint_script",
+                        text("%s load", shell("printf $PWD/app.cfg")), arrival));
+        const struct result result = run("doppel test two.xml 2>&1");
+        assert_status(result, arrival == 1);
+        assert_int_equal(strstr(result.out, "are in use by another job") != NULL, arrival == 1);
+    }
+}
+
+static void restarts_do_not_put_off_a_level_for_ever(void **state)
+{
+    (void)state;
+    configure(SYNC PERSISTENT NO_REDUNDANCY "persistent_interval = 10s\n");
+    const struct result result =
+        script(SIMULATED " --checkpoint-time 1 --restarts 3 --fault 'kill rank=0 at=7.5' "
+                         "--fault 'crash host=node-0 at=15'",
+               1, "loop:20");
+    assert_contains(result.err, "from persistent");
+}
+
 static void a_killed_job_leaves_no_lock(void **state)
 {
     (void)state;
@@ -199,6 +245,9 @@ int main(void)
         TEST_IN_BOTH_REALMS(a_restart_flushes_nothing_that_was_not_due),
         TEST(a_second_job_is_kept_from_a_name_in_use),
         TEST(a_job_keeps_its_name_over_a_restart),
+        TEST(jobs_of_one_vm_keep_each_other_out),
+        TEST(simulated_jobs_share_a_name_only_in_turn),
+        TEST(restarts_do_not_put_off_a_level_for_ever),
         TEST(a_killed_job_leaves_no_lock),
         TEST(a_file_system_without_locks_will_do),
         TEST_IN_BOTH_REALMS(two_processes_of_one_id_stop_the_job),

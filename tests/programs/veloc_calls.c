@@ -197,6 +197,27 @@ static void many_regions(void)
     free(bytes);
 }
 
+static void regions_one_by_one(void)
+{
+    enum { COUNT = 100000 };
+    static int values[COUNT];
+    SUCCEEDS(VELOC_Init(MPI_COMM_WORLD, config));
+    for (int id = COUNT - 1; id >= 0; id--) {
+        values[id] = id;
+        SUCCEEDS(VELOC_Mem_protect(id, &values[id], 1, sizeof *values));
+    }
+    SUCCEEDS(VELOC_Checkpoint("a", 1));
+    memset(values, 0, sizeof values);
+    SUCCEEDS(VELOC_Restart_begin("a", 1));
+    for (int id = 0; id < COUNT; id++) {
+        REQUIRE_EQUAL(VELOC_Recover_size(id), sizeof *values);
+        SUCCEEDS(VELOC_Recover_selective(VELOC_RECOVER_SOME, &id, 1));
+        REQUIRE_EQUAL(values[id], id);
+        SUCCEEDS(VELOC_Mem_unprotect(id));
+    }
+    SUCCEEDS(VELOC_Finalize(1));
+}
+
 static void alone(void)
 {
     SUCCEEDS(VELOC_Init_single(4000000000u + (unsigned)rank, config));
@@ -313,6 +334,7 @@ int main(int argc, char **argv)
                  {"named_regions", named_regions},
                  {"many_regions", many_regions},
                  {"alignments", alignments},
+                 {"regions_one_by_one", regions_one_by_one},
                  {"alone", alone},
                  {"halves", halves},
                  {"one_id", one_id},

@@ -67,20 +67,33 @@ static bool is_still_there(const struct file *file)
            (stat(file->path, &named) == 0 ? opened.st_ino == named.st_ino : errno != ENOENT);
 }
 
+/* False if the byte is free again, or only held by a job that is ending, which locks the whole file. */
+static bool is_in_use(int descriptor, off_t number)
+{
+    struct flock range = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = number, .l_len = 1};
+    return fcntl(descriptor, F_OFD_GETLK, &range) != 0 || (range.l_type != F_UNLCK && range.l_len != 0);
+}
+
 /* A job that is ending may remove the file between our opening and our locking it. */
 static int lock(struct file *file, off_t number)
 {
-    for (;;) {
+    enum { MOST_TRIES = 1000, PAUSE_MICROSECONDS = 1000 };
+    for (int tries = 0; tries < MOST_TRIES; tries++) {
         if (file->descriptor < 0)
             file->descriptor = open(file->path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
         if (file->descriptor < 0)
             return errno;
         const int cause = lock_bytes(file->descriptor, number, 1);
-        if (is_still_there(file))
+        if (!is_still_there(file)) {
+            close(file->descriptor);
+            file->descriptor = -1;
+        } else if (cause == EAGAIN && !is_in_use(file->descriptor, number)) {
+            usleep(PAUSE_MICROSECONDS);
+        } else {
             return cause;
-        close(file->descriptor);
-        file->descriptor = -1;
+        }
     }
+    return EAGAIN;
 }
 
 struct dp_control dp_job_files_answer(struct dp_job_files *files, uint64_t job,
