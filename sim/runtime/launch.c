@@ -8,6 +8,7 @@
 #include "runtime/nursery.h"
 #include "runtime/placement.h"
 #include "runtime/program.h"
+#include "runtime/relay.h"
 #include "runtime/replay.h"
 #include "runtime/supervisor.h"
 #include "runtime/variables.h"
@@ -19,6 +20,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -187,16 +189,20 @@ static int run_live(const struct dp_options *jobs, size_t count, struct dp_error
     return status;
 }
 
+static bool is_wrapped(const struct dp_options *jobs)
+{
+    struct dp_executable executable;
+    struct dp_error checked_before;
+    return dp_executable_find(jobs->heap, jobs->executable, &executable, &checked_before) &&
+           !executable.links_doppel;
+}
+
 static _Noreturn void become_simulation(const struct dp_options *jobs, int takeover, pid_t parent)
 {
     dp_die_with(parent);
     fcntl(takeover, F_SETFD, 0);
     setenv(DP_TAKEOVER_VARIABLE, dp_format(jobs->heap, "%d", takeover), true);
-    struct dp_executable executable;
-    struct dp_error checked_before;
-    const bool moves = jobs->setup.directory &&
-                       dp_executable_find(jobs->heap, jobs->executable, &executable, &checked_before) &&
-                       !executable.links_doppel;
+    const bool moves = jobs->setup.directory && is_wrapped(jobs);
     if (moves)
         setenv(DP_HOME_VARIABLE, dp_absolute_path(jobs->heap, NULL, "."), true);
     if (!moves || chdir(jobs->setup.directory) == 0)
@@ -208,21 +214,28 @@ static _Noreturn void become_simulation(const struct dp_options *jobs, int takeo
 
 /* Passes on the signals that a process sends us. Those from the terminal reach the child by themselves, and
  * must not end us while it is a debugger. */
-static int wait_for(pid_t child, const sigset_t *blocked)
+static int wait_for(pid_t child, const sigset_t *blocked, struct dp_relay *relay)
 {
+    const int signals = signalfd(-1, blocked, SFD_CLOEXEC);
     int status;
     while (waitpid(child, &status, WNOHANG) != child) {
+        if (signals >= 0)
+            dp_relay_until(relay, signals);
         siginfo_t received;
         if (sigwaitinfo(blocked, &received) > 0 && received.si_signo != SIGCHLD &&
             received.si_code != SI_KERNEL)
             kill(child, received.si_signo);
     }
+    close(signals);
     return status;
 }
 
 /* The program itself becomes the simulator, so that a debugger sees one ordinary process. */
 static bool start_program(const struct dp_options *jobs, int *status, struct dp_error *error)
 {
+    struct dp_relay relay;
+    if (!dp_relay_open(&relay, is_wrapped(jobs), error))
+        return false;
     sigset_t blocked, inherited;
     dp_signals_block(&blocked, &inherited);
     int takeover[2];
@@ -231,13 +244,16 @@ static bool start_program(const struct dp_options *jobs, int *status, struct dp_
         return DP_FAIL(error, "cannot start the simulation: %s", strerror(errno));
     if (child == 0) {
         sigprocmask(SIG_SETMASK, &inherited, NULL);
+        dp_relay_enter(&relay);
         become_simulation(jobs, takeover[1], parent);
     }
-    *status = wait_for(child, &blocked);
+    *status = wait_for(child, &blocked, &relay);
     char byte;
     const bool was_taken_over = read(takeover[0], &byte, 1) == 1;
     close(takeover[0]);
     close(takeover[1]);
+    if (!dp_relay_close(&relay, error))
+        return false;
     return was_taken_over || WIFSIGNALED(*status) ||
            DP_FAIL(error, "nothing was simulated: '%s' started no program that is linked with Doppel",
                    jobs->command.items[0]);

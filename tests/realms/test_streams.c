@@ -122,9 +122,23 @@ static void output_goes_to_files(void **state)
                     ",0]<stdout>:err 0\n");
 }
 
+static void a_wrapper_that_opens_its_streams_empties_no_log(void **state)
+{
+    write_file("wrapper", "#!/bin/sh\necho one >/dev/stderr\nseq 50000 >/dev/stdout\nexec \"$@\"\n");
+    const char *job = text("chmod +x wrapper; echo old | tee out >err; A=last doppel run %s -n 1 ./wrapper "
+                           "\"$PROGRAMS/streams\" describe A",
+                           realm(state));
+    assert_status(run("%s >>out 2>>err", job), 0);
+    assert_status(run("{ echo old; seq 50000; echo last; } | cmp out"), 0);
+    assert_contains(read_file("err"), "old\none\n");
+    assert_status(run("%s >>out 2>&1", job), 0);
+    assert_string_equal(run("grep -cx 'old\\|one\\|50000\\|last' out").out, "4\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        TEST_IN_BOTH_REALMS(a_wrapper_that_opens_its_streams_empties_no_log),
         TEST_EVERYWHERE(a_prompt_comes_before_its_answer),
         TEST_IN_BOTH_REALMS(a_line_on_show_stays_whole),
         TEST_IN_BOTH_REALMS(lines_held_back_outlive_an_interrupt),
