@@ -124,7 +124,7 @@ static int allocates(void)
         faults += step < WARMING ? 0 : page_faults() - before;
         MPI_Barrier(MPI_COMM_WORLD);
         for (int i = 0; i < count; i++) {
-            if (blocks[i][0] != 1 || blocks[i][(size_t)number[1] / 2] != 1)
+            if (!blocks[i] || blocks[i][0] != 1 || blocks[i][(size_t)number[1] / 2] != 1)
                 abort();
             free(blocks[i]);
         }

@@ -94,6 +94,7 @@ static void work_between_polls_is_not_taken_for_waiting(void **state)
     (void)state;
     const double makespan = makespan_of("-n 1" COMPUTING "works_between_polls 1e-6 100000");
     assert_true(makespan > 0.09 && makespan < 100);
+    assert_near(makespan_of("-n 2 --compute declared" COMPUTING "works_between_polls 0 100000"), 0.01, 0.001);
 }
 
 static void a_test_stays_declared_and_a_study_measures(void **state)

@@ -232,6 +232,16 @@ static bool is_polling_in_vain(struct dp_world *world, double now)
            now - world->polling.since > params->sim_poll_time;
 }
 
+/* A loop that polls between small pieces of work looks just like one that waits. But if nothing is under way
+ * and it does not watch the clock, there is nothing that it could wait for. */
+static bool may_be_waiting(const struct dp_task *task)
+{
+    const struct dp_world *world = task->world;
+    return world->scheduler.holds > world->polling.ranks ||
+           world->polling.polls > world->simulation.params->sim_poll_count ||
+           dp_guest_has_read_clock_after(task->guest, task->last_poll);
+}
+
 static void realm_idle(struct dp_process *self)
 {
     struct dp_task *task = dp_task_of(self);
@@ -247,6 +257,9 @@ static void realm_idle(struct dp_process *self)
         await_news(task, DP_FOREVER);
         return;
     }
+    if (!may_be_waiting(task))
+        task->polling_since = now;
+    task->last_poll = now;
     const struct dp_costs *costs = &task->world->costs;
     if (costs->test + costs->probe > 0 && self->call)
         dp_task_occupy(task, strstr(self->call, "probe") ? costs->probe : costs->test);

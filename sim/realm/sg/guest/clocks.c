@@ -61,6 +61,11 @@ double dp_guest_read_clock(struct dp_process *self)
     return guest->clock.last_reading = now(guest);
 }
 
+bool dp_guest_has_read_clock_after(const struct dp_guest *guest, double time)
+{
+    return guest->clock.last_reading > time;
+}
+
 /* A rank that only computes and prints would keep the others from ever running, even one that is about to end
  * the job. So after a run of flushes with no time gone by, it gives way. */
 void dp_clock_count_flush(struct dp_guest *guest)

@@ -51,6 +51,7 @@ void dp_guest_note_poll(struct dp_guest *guest, bool is_fruitless);
 
 /* The realm's `read_clock`, for the running guest. */
 double dp_guest_read_clock(struct dp_process *self);
+bool dp_guest_has_read_clock_after(const struct dp_guest *guest, double time);
 
 /* On the guest's own stack, resumed or not: returns from dp_guest_run at once, running none of the program's
  * code on the way. */
