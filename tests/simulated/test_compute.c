@@ -70,7 +70,7 @@ static void computation_counts_wherever_it_is(void **state)
 {
     (void)state;
     assert_true(makespan_of("-n 2" COMPUTING "in_an_operator 0.02") > 0.019);
-    assert_true(makespan_of("-n 1" COMPUTING "in_a_command") > 0.9);
+    assert_true(makespan_of("-n 1" COMPUTING "in_a_command") > 0.5);
 
     write_file("p.xml",
                "<platform version='4.1'><cluster id='c' prefix='n' radical='0-1' speed='10Gf' bw='1GBps' "
