@@ -17,7 +17,7 @@ struct quest {
     const struct dp_attempt *attempt;
     bool has_data;
     enum dp_level level;
-    bool has_met_damage, lacks_checksum;
+    bool has_met_damage, lacks_checksum, is_beyond_rebuilding;
     struct dp_error setbacks;        /* why the cheaper levels would not do */
     struct dp_error unreadable_copy; /* empty unless one was */
     struct dp_error failed_rebuild;  /* empty unless the store failed in one */
@@ -91,9 +91,7 @@ static void secure_sealed_part(struct quest *quest)
     /* What others fetched may have brought the group's losses within its tolerance. */
     if (group_had_losses && quest->attempt->parts[DP_TIER_SHARED] > 0)
         try_redundancy(quest, &checkpointer->guard);
-    if (!quest->has_data && group_had_losses)
-        note(quest, DP_MISSING, quest->level,
-             &(struct dp_error){"its group has lost too much to rebuild it"});
+    quest->is_beyond_rebuilding = !quest->has_data && group_had_losses;
 }
 
 static void secure_foreign_part(struct quest *quest)
@@ -169,7 +167,9 @@ static bool have_all_data(const struct quest *quest, struct dp_ballot *ballot)
         (obstacle_of(quest) ? DP_FLAG_UNREADABLE : 0) | (quest->lacks_checksum ? DP_FLAG_NO_CHECKSUM : 0);
     ballot->sum = !quest->has_data && quest->has_met_damage;
     ballot->verdict = !quest->has_data ? DP_OBJECTION : quest->setbacks.text[0] ? DP_REMARK : DP_CONTENT;
-    ballot->reason = quest->setbacks;
+    dp_error_set(
+        &ballot->reason, "%s%s", quest->setbacks.text,
+        !quest->has_data && quest->is_beyond_rebuilding ? "; its group has lost too much to rebuild it" : "");
     return dp_crew_vote(&quest->checkpointer->crew, ballot, NULL);
 }
 

@@ -182,7 +182,8 @@ static void parity_of_another_placement_rebuilds(void **state)
     script("--nodes 2", 4, "save:1");
     shell("rm -r scratch/node-1");
     configure(SYNC "redundancy = partner\n");
-    assert_contains(script(resuming(state), 4, "load").err, "version 1 of 'app' from scratch and xor");
+    assert_contains(script(resuming(state), 4, "load").err,
+                    "version 1 of 'app' from scratch and xor (rank 2 and 1 more: no scratch copy)");
 }
 
 static void corruption_is_outlived(void **state)
