@@ -28,7 +28,8 @@ struct inspection {
     const struct dp_attempt *attempt;
     struct dp_audit_entry *entry;
     struct holdings *ranks;
-    size_t last_depot; /* that had a part: the next rank's is likely there, or in the next */
+    uint64_t fingerprint; /* of the first intact copy of each part */
+    size_t last_depot;    /* that had a part: the next rank's is likely there, or in the next */
 };
 
 static bool is_intact(struct inspection *inspection, enum dp_finding finding, const struct dp_error *error)
@@ -86,8 +87,10 @@ static void inspect_rank(struct inspection *inspection, int rank)
             entry->intact_parities++;
         }
     }
+    const struct dp_rank_part local = part;
     if (auditor->depots->directories[DP_TIER_SHARED])
         own->has_copy[DP_TIER_SHARED] = has_copy(inspection, auditor->depots, DP_TIER_SHARED, &part);
+    inspection->fingerprint += dp_part_fingerprint(own->has_copy[DP_TIER_LOCAL] ? &local : &part);
     for (int tier = 0; tier < DP_TIER_COUNT; tier++)
         entry->intact_parts[tier] += own->has_copy[tier];
     entry->bytes += part.size;
@@ -150,6 +153,19 @@ static void inspect(struct inspection *inspection)
     dp_free(inspection->ranks);
 }
 
+/* Replaces `*entry` if the published files have the fingerprint of `sealed`. */
+static void inspect_without_seals(const struct auditor *auditor, const struct dp_attempt *sealed,
+                                  struct dp_audit_entry *entry)
+{
+    const struct dp_attempt attempt = dp_attempt_without_seals(sealed);
+    struct dp_audit_entry found = {.name = entry->name, .version = entry->version, .ranks = entry->ranks};
+    struct inspection inspection = {.auditor = auditor, .attempt = &attempt, .entry = &found};
+    inspect(&inspection);
+    found.lacks_checksum = false;
+    if (found.is_restorable && dp_attempt_has_fingerprint(sealed, inspection.fingerprint))
+        *entry = found;
+}
+
 /* VeloC does not store the rank count, and a version that lacks its last ranks would understate it. */
 static int count_foreign_ranks(const struct dp_catalog *catalog)
 {
@@ -180,6 +196,8 @@ static void audit_attempt(struct dp_audit *audit, const struct auditor *auditor,
         entry.first_owner = attempt->some_owner;
     inspect(
         &(struct inspection){.auditor = auditor, .catalog = catalog, .attempt = attempt, .entry = &entry});
+    if (!entry.is_restorable && entry.ranks > 1 && dp_catalog_may_lack_seals(catalog, attempt))
+        inspect_without_seals(auditor, attempt, &entry);
     DP_APPEND(auditor->heap, audit->entries, audit->count, entry);
 }
 

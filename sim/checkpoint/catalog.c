@@ -222,6 +222,20 @@ uint64_t dp_catalog_new_attempt(const struct dp_catalog *catalog, int version, u
     return serial << FINGERPRINT_BITS | fingerprint >> (64 - FINGERPRINT_BITS);
 }
 
+bool dp_attempt_has_fingerprint(const struct dp_attempt *attempt, uint64_t fingerprint)
+{
+    return (attempt->id ^ fingerprint >> (64 - FINGERPRINT_BITS)) << (64 - FINGERPRINT_BITS) == 0;
+}
+
+bool dp_catalog_may_lack_seals(const struct dp_catalog *catalog, const struct dp_attempt *attempt)
+{
+    const struct dp_attempt *unsealed = dp_catalog_attempts_at(catalog, attempt->version).first;
+    int parts = 0;
+    for (int tier = 0; tier < DP_TIER_COUNT; tier++)
+        parts += attempt->parts[tier] + unsealed->parts[tier];
+    return attempt->id != DP_FOREIGN && unsealed->id == DP_FOREIGN && parts >= attempt->ranks;
+}
+
 bool dp_catalog_has_rival(const struct dp_catalog *catalog, enum dp_tier tier,
                           const struct dp_rank_part *part)
 {

@@ -68,6 +68,21 @@ struct dp_attempt *dp_catalog_entry(struct dp_catalog *catalog, struct dp_heap *
  * other's files. */
 uint64_t dp_catalog_new_attempt(const struct dp_catalog *catalog, int version, uint64_t fingerprint);
 
+bool dp_attempt_has_fingerprint(const struct dp_attempt *attempt, uint64_t fingerprint);
+
+/* Whether some of the attempt's seals are left, and the files that no seal claims could make up the rest. */
+bool dp_catalog_may_lack_seals(const struct dp_catalog *catalog, const struct dp_attempt *attempt);
+
+/* Stands for the published files of the attempt's version, whatever seals they have. */
+static inline struct dp_attempt dp_attempt_without_seals(const struct dp_attempt *sealed)
+{
+    return (struct dp_attempt){.id = DP_FOREIGN,
+                               .version = sealed->version,
+                               .ranks = sealed->ranks,
+                               .parts = {sealed->ranks, sealed->ranks},
+                               .has_files = {true, true}};
+}
+
 static inline bool dp_attempt_is_whole(const struct dp_attempt *attempt, enum dp_tier tier)
 {
     return attempt->parts[tier] >= attempt->ranks;

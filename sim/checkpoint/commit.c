@@ -8,7 +8,6 @@
 
 #include "base/daly.h"
 #include "base/files.h"
-#include "base/hash.h"
 #include "checkpoint/part.h"
 
 #include <stdio.h>
@@ -224,7 +223,7 @@ static bool commit(struct dp_checkpointer *checkpointer)
     char what[2 * DP_NAME_SIZE];
     snprintf(what, sizeof what, "version %d of '%s' is discarded", part->version, part->name);
     struct dp_ballot ballot = dp_ballot_on("commit", part->name, part->version);
-    ballot.sum = dp_hash_mix(dp_hash_add(dp_hash_add(dp_hash_add(0, part->owner), part->size), part->crc));
+    ballot.sum = dp_part_fingerprint(part);
     ballot.flags = checkpointer->crew.rank == 0 ? levels_due(checkpointer) : 0;
     if (!checkpointer->draft.is_written) {
         ballot.verdict = DP_OBJECTION;

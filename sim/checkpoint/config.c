@@ -219,7 +219,7 @@ static bool take_other(struct reader *reader, const struct dp_setting *setting, 
     const char *notice =
         dp_format(reader->heap, "%s: '%s' is under [%s], so it is no checkpoint setting: those go above it",
                   setting->origin, setting->key, setting->section);
-    if (key->protects && could_be_for(reader, key, setting))
+    if ((key->protects || strcmp(key->name, "mode") == 0) && could_be_for(reader, key, setting))
         return DP_FAIL(error, "%s", notice);
     add_notice(reader, notice);
     return true;

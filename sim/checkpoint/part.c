@@ -1,5 +1,7 @@
 #include "checkpoint/part.h"
 
+#include "base/hash.h"
+
 #include <assert.h>
 #include <inttypes.h>
 #include <string.h>
@@ -40,6 +42,11 @@ enum dp_finding dp_check_stamp(const struct dp_stamp *stamp, const char magic[8]
     return memcmp(stamp, &expected, sizeof expected) == 0
                ? DP_FOUND
                : DP_FINDING(DP_DAMAGED, error, "%s is damaged", file->path);
+}
+
+uint64_t dp_part_fingerprint(const struct dp_rank_part *part)
+{
+    return dp_hash_mix(dp_hash_add(dp_hash_add(dp_hash_add(0, part->owner), part->size), part->crc));
 }
 
 static uint64_t crc_of_seal(const struct seal *seal)

@@ -60,3 +60,6 @@ enum dp_finding dp_part_check(const struct dp_depot *depot, const struct dp_rank
 /* Removes the files that are named after the part's attempt. The published data, if it is to go, goes first:
  * without its seal it would pass for VeloC's. */
 void dp_part_remove(const struct dp_depot *depot, enum dp_tier tier, const struct dp_rank_part *part);
+
+/* The sum of these over all ranks is the fingerprint of an attempt. */
+uint64_t dp_part_fingerprint(const struct dp_rank_part *part);

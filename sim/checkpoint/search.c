@@ -188,11 +188,24 @@ static void stop_at_obstacle(const struct quest *quest)
     dp_crew_require(&quest->checkpointer->crew, &ballot, what);
 }
 
+/* Collective. Files without a seal are parts of `sealed` if, all together, they have its fingerprint. */
+static void check_fingerprint(struct quest *quest, const struct dp_attempt *sealed)
+{
+    const struct dp_rank_part *part = &quest->checkpointer->part;
+    struct dp_ballot ballot = dp_ballot_on("fingerprint", part->name, part->version);
+    ballot.sum = dp_part_fingerprint(part);
+    quest->lacks_checksum = false;
+    if (!dp_crew_vote(&quest->checkpointer->crew, &ballot, NULL) ||
+        !dp_attempt_has_fingerprint(sealed, ballot.sum))
+        quest->has_data = false;
+}
+
 enum result { RESTORABLE, LOST, DAMAGED_ON_ALL_RANKS };
 
-/* Collective. If it is restorable, the attempt is the part in hand; otherwise rank 0 learns why not. */
+/* Collective. If it is restorable, the attempt is the part in hand; otherwise rank 0 learns why not. Unless
+ * `sealed` is null, the files must turn out to be its. */
 static enum result examine(struct dp_checkpointer *checkpointer, const struct dp_attempt *attempt,
-                           struct dp_error *error)
+                           const struct dp_attempt *sealed, struct dp_error *error)
 {
     dp_take_up(checkpointer, checkpointer->series->name, attempt->version);
     checkpointer->part.attempt = attempt->id;
@@ -201,6 +214,8 @@ static enum result examine(struct dp_checkpointer *checkpointer, const struct dp
         secure_foreign_part(&quest);
     else
         secure_sealed_part(&quest);
+    if (sealed)
+        check_fingerprint(&quest, sealed);
 
     struct dp_ballot ballot;
     struct dp_guard former;
@@ -232,7 +247,16 @@ static void examine_as_velocs(struct dp_checkpointer *checkpointer, const struct
     }
     struct dp_error ignored;
     if (sealed->id != DP_FOREIGN && checkpointer->depot.expects_checksums)
-        examine(checkpointer, &attempt, &ignored);
+        examine(checkpointer, &attempt, NULL, &ignored);
+}
+
+/* Collective. Reads the published files, whichever of them have kept their seals. */
+static void examine_without_seals(struct dp_checkpointer *checkpointer, const struct dp_attempt *sealed)
+{
+    struct dp_attempt attempt = dp_attempt_without_seals(sealed);
+    attempt.has_files[DP_TIER_SHARED] = checkpointer->config.persistent != NULL;
+    struct dp_error ignored;
+    examine(checkpointer, &attempt, sealed, &ignored);
 }
 
 /* Keeps the catalog true to what an examination found and did. */
@@ -271,12 +295,16 @@ bool dp_search(struct dp_checkpointer *checkpointer, int least, int most)
         if (attempt->version < least || attempt->version > most)
             continue;
         enum result result = LOST;
+        const bool may_lack_seals =
+            attempt->ranks == checkpointer->crew.size && dp_catalog_may_lack_seals(&series->catalog, attempt);
         if (dp_attempt_is_plausible(attempt, checkpointer->crew.size, &error)) {
-            result = examine(checkpointer, attempt, &error);
+            result = examine(checkpointer, attempt, NULL, &error);
             if (result == DAMAGED_ON_ALL_RANKS)
                 examine_as_velocs(checkpointer, attempt);
             update(attempt, result == RESTORABLE);
         }
+        if (!checkpointer->choice.is_valid && may_lack_seals)
+            examine_without_seals(checkpointer, attempt);
         if (checkpointer->choice.is_valid)
             break;
         dp_error_prefix(&error, "version %d of '%s' cannot be restored", attempt->version, series->name);

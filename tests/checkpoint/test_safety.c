@@ -49,6 +49,38 @@ static void another_level_stands_in_for_an_unreadable_copy(void **state)
     assert_contains(result.err, "version 1 of 'app' from scratch and persistent");
 }
 
+static void a_link_that_leads_nowhere_stops_the_job(void **state)
+{
+    configure(SYNC PERSISTENT);
+    prepare(2, "save:1");
+    shell("rm -r scratch; mkdir unmounted; mv persistent/app-1-1.dat unmounted; "
+          "ln -s ../mount/app-1-1.dat persistent");
+    assert_stopped(try_script(resuming(state), 2, "loop:2"), "Link has been severed");
+    shell("mv unmounted mount");
+    assert_contains(script(resuming(state), 2, "load").out, "loaded 1");
+}
+
+/* The copy drops the CRCs in the files' attributes, so only the attempt's name vouches for the data. */
+static void one_seal_vouches_for_all_ranks(void **state)
+{
+    configure(SYNC PERSISTENT);
+    prepare(3, "save:1 save:2");
+    shell("mv persistent old; cp -r old persistent; rm -r scratch persistent/doppel-app-[02]-2-*");
+    assert_contains(run("doppel checkpoints app.cfg").out, "would use version 2");
+    const struct result result = script(resuming(state), 3, "load");
+    assert_contains(result.out, "loaded 2");
+    assert_lacks(result.err, "unverified");
+    shell("rm -rf scratch");
+    damage("persistent/app-2-2.dat");
+    assert_contains(script(resuming(state), 3, "load").out, "loaded 1");
+}
+
+static void a_mode_in_another_section_is_named(void **state)
+{
+    configure("[options]\n" SYNC);
+    assert_stopped(try_script(realm(state), 1, "load"), "app.cfg:3: 'mode' is under [options]");
+}
+
 static void a_new_persistent_directory_is_durable(void **state)
 {
     (void)state;
@@ -238,6 +270,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST_IN_BOTH_REALMS(what_cannot_be_looked_at_stops_the_job),
         TEST_IN("live", LIVE_SHM, another_level_stands_in_for_an_unreadable_copy),
+        TEST_IN_BOTH_REALMS(a_link_that_leads_nowhere_stops_the_job),
+        TEST_IN_BOTH_REALMS(one_seal_vouches_for_all_ranks),
+        TEST_IN_BOTH_REALMS(a_mode_in_another_section_is_named),
         TEST(a_new_persistent_directory_is_durable),
         TEST_IN_BOTH_REALMS(a_job_that_ends_unprotected_fails),
         TEST(a_bare_program_that_ends_unprotected_fails),

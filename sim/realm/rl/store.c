@@ -134,8 +134,12 @@ static bool size_of(struct dp_process *self, struct dp_place file, int64_t *size
     (void)self;
     struct stat status;
     *size = -1;
-    if (stat(file.path, &status) != 0)
+    if (stat(file.path, &status) != 0) {
+        /* A link that leads nowhere may lead to a file system that is not mounted. */
+        if (errno == ENOENT && lstat(file.path, &status) == 0 && S_ISLNK(status.st_mode))
+            errno = ENOLINK;
         return errno == ENOENT || fail_to("examine", file.path, error);
+    }
     if (S_ISREG(status.st_mode))
         *size = status.st_size;
     return true;

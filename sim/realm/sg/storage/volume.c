@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -226,6 +227,10 @@ static void add_real_entry(struct dp_volume *volume, struct directory *directory
     char *path = dp_format(NULL, "%s/%s", directory->named.name, name);
     struct stat status;
     if (stat(path, &status) != 0) {
+        /* A link to data may lead to a file system that is not mounted. Others, such as an editor's lock,
+         * often lead nowhere. */
+        if (errno == ENOENT && fnmatch("[!.]*.dat", name, 0) == 0 && lstat(path, &status) == 0)
+            errno = ENOLINK;
         note_real_error(directory);
     } else if (S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)) {
         struct entry *entry = entry_in(directory, name, true);
