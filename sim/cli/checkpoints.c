@@ -1,6 +1,6 @@
 #include "base/map.h"
 #include "base/units.h"
-#include "checkpoint/audit.h"
+#include "checkpoint/storage/audit.h"
 #include "cli/commands.h"
 #include "realm/rl/store.h"
 

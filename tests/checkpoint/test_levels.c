@@ -2,7 +2,7 @@
 #include "checkpoint/rig.h"
 
 #include "base/random.h"
-#include "checkpoint/code.h"
+#include "checkpoint/erasure/code.h"
 
 enum { MOST_RANKS = 200 };
 

@@ -1,6 +1,6 @@
 #include <doppel/checkpoint.h>
 
-#include "checkpoint/calls.h"
+#include "checkpoint/protocol/calls.h"
 #include "message/post.h"
 
 #include <limits.h>

@@ -2,8 +2,8 @@
 #include <veloc/serializer.h>
 
 #include "api/mpi/team_of.h"
-#include "checkpoint/calls.h"
-#include "checkpoint/stop.h"
+#include "checkpoint/protocol/calls.h"
+#include "checkpoint/protocol/stop.h"
 
 #include <limits.h>
 

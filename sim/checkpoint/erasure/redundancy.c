@@ -1,0 +1,241 @@
+#include "checkpoint/erasure/redundancy.h"
+
+#include "checkpoint/erasure/exchange.h"
+
+#include <string.h>
+
+enum { REPORT_TAG = DP_CREW_FIRST_FREE_TAG };
+
+struct report {
+    uint64_t size, crc, holding;
+};
+
+static struct dp_envelope envelope_of(struct dp_squad squad, int member)
+{
+    return dp_crew_envelope(squad.crew, squad.guard->ranks[member], REPORT_TAG);
+}
+
+static void broadcast(struct dp_squad squad, int root, void *bytes, size_t size)
+{
+    if (squad.guard->index != root)
+        dp_receive(envelope_of(squad, root), dp_bytes(bytes, size));
+    for (int member = 0; squad.guard->index == root && member < squad.guard->code.members; member++)
+        if (member != root)
+            dp_send(envelope_of(squad, member), dp_bytes(bytes, size));
+}
+
+/* All learn what each holds, and the size and CRC that it gives for its part. Returns what any
+ * member lacks. */
+static unsigned share(struct dp_squad squad, const struct dp_rank_part *part, unsigned holding,
+                      struct dp_exchange *exchange, struct dp_roster *roster)
+{
+    const struct dp_guard *guard = squad.guard;
+    struct report reports[DP_MOST_MEMBERS];
+    reports[0] = (struct report){part->size, part->crc, holding};
+    if (guard->index != 0)
+        dp_send(envelope_of(squad, 0), dp_bytes(reports, sizeof *reports));
+    for (int member = 1; guard->index == 0 && member < guard->code.members; member++)
+        dp_receive(envelope_of(squad, member), dp_bytes(&reports[member], sizeof *reports));
+    broadcast(squad, 0, reports, (size_t)guard->code.members * sizeof *reports);
+
+    *exchange = (struct dp_exchange){
+        .crew = squad.crew, .depot = squad.depot, .roster = roster, .member = guard->index};
+    roster->code = guard->code;
+    unsigned lacking = 0;
+    for (int member = 0; member < guard->code.members; member++) {
+        const struct report *report = &reports[member];
+        roster->members[member] =
+            (struct dp_member){(uint64_t)guard->ranks[member], report->size, report->crc};
+        exchange->holdings[member] = (unsigned char)report->holding;
+        lacking |= ~(unsigned)report->holding;
+    }
+    return dp_crew_is_broken(squad.crew) ? 0 : lacking;
+}
+
+static bool is_made_by(const struct dp_roster *roster, const struct dp_guard *guard)
+{
+    if (memcmp(&roster->code, &guard->code, sizeof roster->code) != 0)
+        return false;
+    for (int member = 0; member < roster->code.members; member++)
+        if (roster->members[member].rank != (uint64_t)guard->ranks[member])
+            return false;
+    return true;
+}
+
+/* Parity is of use only to the group that made it. `failure` is set only if it cannot be read. */
+static bool holds_parity(struct dp_squad squad, const struct dp_rank_part *part, bool checks_blocks,
+                         struct dp_roster *roster, struct dp_error *failure)
+{
+    struct dp_error error;
+    const enum dp_finding finding = dp_parity_read(squad.depot, part, checks_blocks, roster, &error);
+    if (finding == DP_UNREADABLE)
+        *failure = error;
+    return finding == DP_FOUND && is_made_by(roster, squad.guard);
+}
+
+static bool open_file(const struct dp_exchange *exchange, enum dp_holding holding,
+                      const struct dp_location *at, struct dp_stream *stream, struct dp_error *error)
+{
+    const bool is_wanted = exchange->wants[exchange->member] & holding;
+    const double weight = dp_part_weight(exchange->depot, exchange->roster->members[exchange->member].size);
+    *stream = (struct dp_stream){0};
+    if (!is_wanted && !(exchange->holdings[exchange->member] & holding))
+        return true;
+    return dp_stream_open(stream, exchange->depot, at, is_wanted ? DP_ACCESS_WRITE : DP_ACCESS_READ, weight,
+                          error);
+}
+
+/* Runs the exchange between this member's data at `data` and its parity file, and completes what it wrote. */
+static bool run(struct dp_exchange *exchange, const struct dp_rank_part *part, const struct dp_location *data,
+                struct dp_error *error)
+{
+    const struct dp_depot *depot = exchange->depot;
+    const struct dp_location parity = dp_locate(depot, DP_TIER_LOCAL, part, DP_FILE_PARITY);
+    struct dp_stream data_stream, parity_stream;
+    bool is_done = open_file(exchange, DP_HOLDS_DATA, data, &data_stream, error);
+    is_done &= open_file(exchange, DP_HOLDS_PARITY, &parity, &parity_stream, error);
+    exchange->data = data_stream.file;
+    exchange->parity = parity_stream.file;
+    is_done &= dp_run_exchange(exchange, error) && !dp_crew_is_broken(exchange->crew);
+    if (is_done && (exchange->wants[exchange->member] & DP_HOLDS_DATA))
+        is_done = dp_depot_finish(depot, exchange->data, data->tier, part->size, error);
+    if (is_done && (exchange->wants[exchange->member] & DP_HOLDS_PARITY))
+        is_done =
+            dp_parity_finish(depot, part, exchange->roster, exchange->member, exchange->block_crcs, error);
+    dp_stream_close(&data_stream);
+    dp_stream_close(&parity_stream);
+    return is_done;
+}
+
+bool dp_encode(struct dp_squad squad, const struct dp_rank_part *part, const struct dp_location *data,
+               bool is_new, struct dp_error *error)
+{
+    struct dp_roster roster;
+    struct dp_exchange exchange;
+    const unsigned parity = !is_new && holds_parity(squad, part, false, &roster, error) ? DP_HOLDS_PARITY : 0;
+    if (!(share(squad, part, DP_HOLDS_DATA | parity, &exchange, &roster) & DP_HOLDS_PARITY))
+        return true;
+    for (int member = 0; member < roster.code.members; member++)
+        exchange.wants[member] = ~exchange.holdings[member] & DP_HOLDS_PARITY;
+    return run(&exchange, part, data, error);
+}
+
+/* Marks as wanted the parts that can be rebuilt. Returns a member that holds parity if there are any,
+ * or -1. */
+static int choose_targets(struct dp_exchange *exchange)
+{
+    const struct dp_code code = exchange->roster->code;
+    int witness = -1;
+    bool has_targets = false;
+    for (int member = 0; member < code.members; member++) {
+        if (exchange->holdings[member] & DP_HOLDS_PARITY)
+            witness = member;
+        if (!(exchange->holdings[member] & DP_HOLDS_DATA) &&
+            dp_code_can_rebuild(code, exchange->holdings, member)) {
+            exchange->wants[member] = DP_HOLDS_DATA;
+            has_targets = true;
+        }
+    }
+    return has_targets ? witness : -1;
+}
+
+bool dp_rebuild(struct dp_squad squad, struct dp_rank_part *part, struct dp_location *data, bool *has_data,
+                struct dp_error *failure)
+{
+    struct dp_roster roster, stored;
+    struct dp_exchange exchange;
+    const unsigned holding = *has_data ? DP_HOLDS_DATA : 0;
+    if (!(share(squad, part, holding, &exchange, &roster) & DP_HOLDS_DATA))
+        return false;
+    /* Only now is parity worth reading. */
+    share(squad, part, holding | (holds_parity(squad, part, true, &stored, failure) ? DP_HOLDS_PARITY : 0),
+          &exchange, &roster);
+    const int witness = choose_targets(&exchange);
+    if (witness < 0)
+        return true;
+    broadcast(squad, witness, &stored, dp_roster_size(roster.code));
+    if (dp_crew_is_broken(squad.crew))
+        return true;
+    exchange.roster = &stored;
+
+    if (!exchange.wants[exchange.member]) {
+        run(&exchange, part, data, failure);
+        return true;
+    }
+    const struct dp_location draft = dp_locate(squad.depot, DP_TIER_LOCAL, part, DP_FILE_DRAFT);
+    part->size = stored.members[exchange.member].size;
+    part->crc = stored.members[exchange.member].crc;
+    *data = dp_locate(squad.depot, DP_TIER_LOCAL, part, DP_FILE_STAGED_DATA);
+    struct dp_error error;
+    if (!run(&exchange, part, &draft, failure))
+        return true;
+    const enum dp_finding finding =
+        dp_part_check(squad.depot, part, (struct dp_pass){.from = &draft}, &error);
+    if (finding == DP_UNREADABLE)
+        *failure = error;
+    *has_data = finding == DP_FOUND && dp_part_adopt_draft(squad.depot, part, failure);
+    return true;
+}
+
+/* A rank's place in a group, as a parity file tells it. Zeroed, none does. */
+struct membership {
+    struct dp_code code;
+    int32_t first_rank, index;
+};
+
+/* Collective. Each rank learns what any knows. */
+static void pool(const struct dp_crew *crew, struct membership *all, struct dp_heap *heap)
+{
+    const size_t size = (size_t)crew->size * sizeof *all;
+    struct membership *others = dp_alloc(heap, size);
+    struct dp_envelope child;
+    for (int i = 0; dp_crew_child(crew, i, &child); i++) {
+        dp_receive(child, dp_bytes(others, size));
+        for (int rank = 0; rank < crew->size; rank++)
+            if (all[rank].code.members == 0)
+                all[rank] = others[rank];
+    }
+    dp_free(others);
+    if (crew->rank != 0)
+        dp_send(dp_crew_parent(crew), dp_bytes(all, size));
+    dp_crew_broadcast(crew, all, size);
+}
+
+/* Files of two placements may disagree. A group counts only if each of its places has one rank. */
+static struct dp_guard guard_among(const struct dp_crew *crew, const struct membership *all)
+{
+    const struct membership *own = &all[crew->rank];
+    struct dp_guard guard = {.code = own->code, .index = own->index};
+    int holders[DP_MOST_MEMBERS] = {0};
+    for (int rank = 0; rank < crew->size; rank++) {
+        if (memcmp(&all[rank], own, offsetof(struct membership, index)) == 0) {
+            guard.ranks[all[rank].index] = rank;
+            holders[all[rank].index]++;
+        }
+    }
+    for (int member = 0; member < own->code.members; member++)
+        if (holders[member] != 1)
+            return (struct dp_guard){0};
+    return guard;
+}
+
+bool dp_find_former_guard(struct dp_squad squad, const struct dp_rank_part *part, struct dp_guard *former)
+{
+    const struct dp_crew *crew = squad.crew;
+    struct dp_roster roster;
+    struct dp_error ignored;
+    const bool has_roster = dp_parity_read(squad.depot, part, false, &roster, &ignored) == DP_FOUND;
+    struct dp_ballot ballot = {.sum = has_roster && !is_made_by(&roster, squad.guard)};
+    if (!dp_crew_vote(crew, &ballot, NULL) || ballot.sum == 0)
+        return false;
+    struct membership *all = DP_NEW_ARRAY(squad.depot->heap, struct membership, crew->size);
+    for (int member = 0; has_roster && !is_made_by(&roster, squad.guard) && member < roster.code.members;
+         member++)
+        if (roster.members[member].rank < (uint64_t)crew->size)
+            all[roster.members[member].rank] =
+                (struct membership){roster.code, (int32_t)roster.members[0].rank, member};
+    pool(crew, all, squad.depot->heap);
+    *former = dp_crew_is_broken(crew) ? (struct dp_guard){0} : guard_among(crew, all);
+    dp_free(all);
+    return true;
+}

@@ -1,0 +1,26 @@
+/* The partner, XOR and Reed-Solomon levels. Each call is collective over a guard of two members or more. */
+#pragma once
+
+#include "checkpoint/erasure/code.h"
+#include "checkpoint/protocol/crew.h"
+#include "checkpoint/storage/depot.h"
+
+struct dp_squad {
+    const struct dp_crew *crew;
+    const struct dp_depot *depot;
+    const struct dp_guard *guard;
+};
+
+/* Writes the parity files that the group lacks. With `is_new`, it is known to lack them all. */
+bool dp_encode(struct dp_squad squad, const struct dp_rank_part *part, const struct dp_location *data,
+               bool is_new, struct dp_error *error);
+
+/* Rebuilds what can be rebuilt of the parts that members lack. This member has verified its own at `data` if
+ * `*has_data`; if it gains it, `part`, `data` and `has_data` are filled in. True if the group lacked any.
+ * `failure` is set only if the store failed this member, so that more might have been rebuilt. */
+bool dp_rebuild(struct dp_squad squad, struct dp_rank_part *part, struct dp_location *data, bool *has_data,
+                struct dp_error *failure);
+
+/* Collective over the whole crew. False if all of the attempt's parity was made by the groups of today.
+ * Otherwise gives the group that this rank had then, which has no members if no parity file tells of it. */
+bool dp_find_former_guard(struct dp_squad squad, const struct dp_rank_part *part, struct dp_guard *former);
