@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arguments.h"
-#include "runtime/options.h"
+#include "runtime/launch/options.h"
 
 struct dp_command {
     const char *name;

@@ -1,7 +1,7 @@
 #include "base/files.h"
 #include "base/units.h"
 #include "cli/commands.h"
-#include "runtime/launch.h"
+#include "runtime/launch/launch.h"
 #include "study/environment.h"
 #include "study/exploration.h"
 #include "study/regression.h"

@@ -5,8 +5,8 @@
 #include "cli/commands.h"
 #include "entry/entry.h"
 #include "realm/rl/launcher.h"
-#include "runtime/flags.h"
-#include "runtime/placement.h"
+#include "runtime/launch/flags.h"
+#include "runtime/placement/placement.h"
 
 #include <stdio.h>
 #include <string.h>

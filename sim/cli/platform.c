@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "entry/entry.h"
-#include "runtime/placement.h"
+#include "runtime/placement/placement.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
-#include "runtime/apps.h"
-#include "runtime/flags.h"
-#include "runtime/launch.h"
+#include "runtime/launch/apps.h"
+#include "runtime/launch/flags.h"
+#include "runtime/launch/launch.h"
 
 #include <stdio.h>
 #include <string.h>

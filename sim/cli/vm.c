@@ -1,4 +1,4 @@
-#include "runtime/vm.h"
+#include "runtime/vm/vm.h"
 #include "base/files.h"
 #include "cli/commands.h"
 

@@ -4,9 +4,9 @@
 #include "realm/loader/names.h"
 #include "realm/rl/rank.h"
 #include "realm/sg/simulator.h"
-#include "runtime/launch.h"
-#include "runtime/nursery.h"
-#include "runtime/supervisor.h"
+#include "runtime/launch/launch.h"
+#include "runtime/launch/nursery.h"
+#include "runtime/supervisor/supervisor.h"
 #include "transports/transport.h"
 
 #include <dlfcn.h>

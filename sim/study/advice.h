@@ -1,7 +1,7 @@
 /* How often a job should checkpoint, when it is too large to run here. */
 #pragma once
 
-#include "runtime/options.h"
+#include "runtime/launch/options.h"
 
 struct dp_advice {
     const struct dp_options *job; /* with a platform, nodes, an MTBF, and a checkpoint's size or time */

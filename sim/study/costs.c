@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "checkpoint/config.h"
-#include "runtime/launch.h"
+#include "runtime/launch/launch.h"
 #include "study/environment.h"
 #include "study/stand_in.h"
 

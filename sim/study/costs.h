@@ -2,7 +2,7 @@
  * restarts. */
 #pragma once
 
-#include "runtime/options.h"
+#include "runtime/launch/options.h"
 
 /* Seconds, for the slowest rank. */
 struct dp_costs {

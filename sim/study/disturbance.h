@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/random.h"
-#include "runtime/options.h"
+#include "runtime/launch/options.h"
 
 #include <jansson.h>
 

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/system.h"
-#include "runtime/program.h"
+#include "runtime/launch/program.h"
 #include "study/paths.h"
 #include "study/reads/log.h"
 

@@ -1,7 +1,7 @@
 #include "study/paths.h"
 
 #include "base/files.h"
-#include "runtime/options.h"
+#include "runtime/launch/options.h"
 
 #include <dirent.h>
 #include <limits.h>

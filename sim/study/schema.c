@@ -1,7 +1,7 @@
 #include "study/schema.h"
 
 #include "checkpoint/config.h"
-#include "runtime/options.h"
+#include "runtime/launch/options.h"
 #include "study/expectation.h"
 #include "study/scenario.h"
 #include "xml/markup.h"

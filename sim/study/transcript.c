@@ -1,7 +1,7 @@
 #include "study/transcript.h"
 
 #include "base/files.h"
-#include "runtime/program.h"
+#include "runtime/launch/program.h"
 #include "study/paths.h"
 #include "study/values.h"
 #include "xml/markup.h"

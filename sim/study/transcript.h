@@ -1,7 +1,7 @@
 /* A command line of `doppel run` as a scenario, and back. */
 #pragma once
 
-#include "runtime/options.h"
+#include "runtime/launch/options.h"
 
 struct dp_transcript {
     struct dp_heap *heap;

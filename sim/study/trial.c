@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/hash.h"
-#include "runtime/apps.h"
+#include "runtime/launch/apps.h"
 #include "study/paths.h"
 #include "study/settings.h"
 #include "study/values.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "runtime/options.h"
+#include "runtime/launch/options.h"
 #include "study/scenario.h"
 
 /* A file for the run's working directory: a copy of `source`, or else `contents`. */

@@ -1,5 +1,5 @@
 /* Failure logs. */
-#include "runtime/failure_log.h"
+#include "runtime/faults/failure_log.h"
 #include "rig.h"
 
 static bool parse(struct dp_heap *heap, const char *path, char *text, struct dp_error *error)

@@ -1,6 +1,6 @@
 /* Host files. */
 #include "rig.h"
-#include "runtime/options.h"
+#include "runtime/launch/options.h"
 
 static bool parse(struct dp_heap *heap, const char *path, char *text, struct dp_error *error)
 {

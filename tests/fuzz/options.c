@@ -1,5 +1,5 @@
 /* The options of `doppel run`, as a NAME=VALUE on each line. What is taken must survive its encoding. */
-#include "runtime/options.h"
+#include "runtime/launch/options.h"
 #include "rig.h"
 
 static bool parse(struct dp_heap *heap, const char *path, char *text, struct dp_error *error)

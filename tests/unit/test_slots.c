@@ -1,5 +1,5 @@
 /* Placement among other jobs, on three hosts of four cores. */
-#include "runtime/placement.h"
+#include "runtime/placement/placement.h"
 #include "support/harness.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The supervisor on a mock machine, which plays seeded tasks and delivers their events in any order that the
  * machine's contract allows. What the supervisor must conclude is worked out here, apart from it. */
 #include "base/random.h"
-#include "runtime/supervisor.h"
+#include "runtime/supervisor/supervisor.h"
 #include "support/harness.h"
 
 #include <fcntl.h>

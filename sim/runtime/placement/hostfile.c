@@ -2,7 +2,7 @@
 #include "base/hostlist.h"
 #include "base/textfile.h"
 #include "base/units.h"
-#include "runtime/options.h"
+#include "runtime/launch/options.h"
 
 #include <string.h>
 #include <strings.h>

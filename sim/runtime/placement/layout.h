@@ -2,7 +2,7 @@
  * and hosts. */
 #pragma once
 
-#include "runtime/placement.h"
+#include "runtime/placement/placement.h"
 
 /* A host that the job may use. */
 struct dp_site {

@@ -1,6 +1,6 @@
 /* Reads --map-by, --rank-by and --bind-to. */
 #include "base/units.h"
-#include "runtime/options.h"
+#include "runtime/launch/options.h"
 
 #include <string.h>
 #include <strings.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "realm/trace.h"
-#include "runtime/report.h"
+#include "runtime/report/report.h"
 
 struct dp_trace;
 

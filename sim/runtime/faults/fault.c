@@ -1,0 +1,152 @@
+#include "runtime/faults/fault.h"
+
+#include "base/hostlist.h"
+#include "base/units.h"
+
+#include <limits.h>
+#include <string.h>
+
+/* In the order of DP_FAULT_KEYS. */
+enum { MOST_HOSTS = 1 << 22 };
+
+enum key { RANK, HOST, AT, DURING, VERSION, PROGRESS, LEVEL, LINK, RAIL, FOR, FACTOR, TRANSPORT };
+#define BIT(key) (1u << (key))
+#define MOMENT_KEYS (BIT(DURING) | BIT(VERSION) | BIT(PROGRESS))
+#define OUTAGE_KEYS (BIT(RAIL) | BIT(FOR) | BIT(AT) | MOMENT_KEYS)
+#define LEAST_FACTOR 1e-9
+
+static const struct {
+    const char *name, *example;
+    unsigned victim_key, other_keys;
+} kinds[] = {
+    [DP_FAULT_KILL] = {"kill", "rank=1", BIT(RANK), BIT(AT) | MOMENT_KEYS},
+    [DP_FAULT_CRASH] = {"crash", "host=node-2", BIT(HOST), BIT(AT) | MOMENT_KEYS},
+    [DP_FAULT_CORRUPT] = {"corrupt", "rank=1", BIT(RANK), BIT(LEVEL) | BIT(AT) | MOMENT_KEYS},
+    [DP_FAULT_CUT] = {"cut", "link=NAME or host=node-3", BIT(LINK) | BIT(HOST), OUTAGE_KEYS},
+    [DP_FAULT_SLOW] = {"slow", "link=NAME", BIT(LINK), BIT(FACTOR) | OUTAGE_KEYS},
+    [DP_FAULT_BREAK] = {"break", "rank=1", BIT(RANK), BIT(TRANSPORT) | BIT(AT) | MOMENT_KEYS},
+};
+
+const char *dp_fault_kind_name(enum dp_fault_kind kind)
+{
+    return kinds[kind].name;
+}
+
+static bool parse_index(const char *text, int *index, struct dp_error *error)
+{
+    int64_t value;
+    if (!dp_parse_integer(text, 0, INT_MAX, &value, error))
+        return false;
+    *index = (int)value;
+    return true;
+}
+
+static bool parse_value(struct dp_heap *heap, enum key key, const char *value, struct dp_fault *fault,
+                        struct dp_error *error)
+{
+    int choice = 0;
+    bool parsed;
+    switch (key) {
+    case RANK:
+        return parse_index(value, &fault->rank, error);
+    case HOST:
+        return dp_hostlist_expand(heap, value, MOST_HOSTS, &fault->hosts, error) &&
+               (fault->hosts.count > 0 || DP_FAIL(error, "host= names no host"));
+    case AT:
+        return dp_parse_time(value, &fault->at, error);
+    case DURING:
+        parsed = dp_parse_choice(value, "checkpoint|flush|restart", &choice, error);
+        fault->phase = (enum dp_phase)(DP_PHASE_CHECKPOINT + choice);
+        return parsed;
+    case VERSION:
+        return parse_index(value, &fault->version, error);
+    case PROGRESS:
+        return dp_parse_number(value, &fault->progress, error) &&
+               (fault->progress <= 1 || DP_FAIL(error, "progress=%s is above 1", value));
+    case LEVEL:
+        parsed = dp_parse_choice(value, DP_LEVEL_NAMES, &choice, error);
+        fault->level = (enum dp_level)choice;
+        return parsed;
+    case LINK:
+        fault->outage.link = dp_copy_text(heap, value);
+        return true;
+    case RAIL:
+        return parse_index(value, &fault->outage.rail, error);
+    case FOR:
+        return dp_parse_time(value, &fault->outage.duration, error);
+    case FACTOR:
+        return dp_parse_number(value, &fault->outage.factor, error) &&
+               ((fault->outage.factor >= LEAST_FACTOR && fault->outage.factor <= 1) ||
+                DP_FAIL(error, "factor=%s is not between %g and 1", value, LEAST_FACTOR));
+    case TRANSPORT:
+        parsed = dp_parse_choice(value, "shm|tcp", &choice, error);
+        fault->paths =
+            choice == 0 ? DP_PATH_BIT(DP_PATH_SHM) : DP_PATH_BIT(DP_PATH_TCP) | DP_PATH_BIT(DP_PATH_NETWORK);
+        return parsed;
+    }
+    __builtin_unreachable();
+}
+
+static bool check_keys(const struct dp_fault *fault, unsigned given, struct dp_error *error)
+{
+    if (!(given & kinds[fault->kind].victim_key))
+        return DP_FAIL(error, "it needs a victim, as in %s", kinds[fault->kind].example);
+    if (fault->kind == DP_FAULT_CORRUPT)
+        given &= ~BIT(VERSION); /* it names what is damaged, and so goes with any moment */
+    if ((given & BIT(LINK)) && (given & BIT(HOST)))
+        return DP_FAIL(error, "link= and host= do not go together");
+    if (fault->kind == DP_FAULT_SLOW && !(given & BIT(FACTOR)))
+        return DP_FAIL(error, "it needs a share of the bandwidth to leave, as in factor=0.1");
+    if (fault->kind == DP_FAULT_BREAK && !(given & BIT(TRANSPORT)))
+        return DP_FAIL(error, "it needs transport=shm or transport=tcp");
+    if (given & BIT(AT))
+        return !(given & MOMENT_KEYS) ||
+               DP_FAIL(error, "at= goes with none of during=, version= and progress=");
+    if (given & BIT(DURING))
+        return true;
+    if (fault->kind != DP_FAULT_CORRUPT)
+        return DP_FAIL(error, "it needs a moment, as in at=2.5s or during=checkpoint");
+    return !(given & BIT(PROGRESS)) || DP_FAIL(error, "progress= needs during=");
+}
+
+static bool parse_words(struct dp_heap *heap, struct dp_words words, struct dp_fault *fault,
+                        struct dp_error *error)
+{
+    int kind;
+    if (!dp_parse_choice(words.count ? words.items[0] : "", "kill|crash|corrupt|cut|slow|break", &kind,
+                         error))
+        return false;
+    fault->kind = (enum dp_fault_kind)kind;
+
+    unsigned given = 0;
+    for (size_t i = 1; i < words.count; i++) {
+        char *name = words.items[i], *value = strchr(name, '=');
+        if (!value)
+            return DP_FAIL(error, "'%s' is not KEY=VALUE", name);
+        *value++ = '\0';
+        int key;
+        if (!dp_parse_choice(name, DP_FAULT_KEYS, &key, error))
+            return false;
+        if (!(BIT(key) & (kinds[kind].victim_key | kinds[kind].other_keys)))
+            return DP_FAIL(error, "%s takes no %s=", kinds[kind].name, name);
+        if (given & BIT(key))
+            return DP_FAIL(error, "%s= is given twice", name);
+        given |= BIT(key);
+        if (!parse_value(heap, (enum key)key, value, fault, error))
+            return false;
+    }
+    if (fault->hosts.count > 0 && !(given & BIT(RAIL)))
+        fault->outage.rail = DP_EVERY_RAIL;
+    return check_keys(fault, given, error);
+}
+
+bool dp_fault_parse(struct dp_heap *heap, const char *text, struct dp_fault *fault, struct dp_error *error)
+{
+    *fault = (struct dp_fault){.text = dp_copy_text(heap, text),
+                               .at = -1,
+                               .version = DP_ANY_VERSION,
+                               .progress = 0.5,
+                               .outage.duration = DP_FOREVER};
+    return parse_words(heap, dp_split(heap, text, " \t\r\n"), fault, error) ||
+           DP_FAIL_WITHIN(error, "'%s'", text);
+}

@@ -1,0 +1,368 @@
+#include "runtime/launch/launch.h"
+
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/system.h"
+#include "realm/rl/launcher.h"
+#include "runtime/launch/apps.h"
+#include "runtime/launch/nursery.h"
+#include "runtime/launch/program.h"
+#include "runtime/launch/replay.h"
+#include "runtime/placement/placement.h"
+#include "runtime/relay.h"
+#include "runtime/supervisor/supervisor.h"
+#include "runtime/supervisor/variables.h"
+#include "runtime/vm/vm.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* A debugger or another wrapper names the real program among its arguments. */
+static bool wraps_a_doppel_program(const struct dp_options *options)
+{
+    for (size_t i = 1; i < options->command.count; i++) {
+        struct dp_executable wrapped;
+        struct dp_error not_a_program;
+        if (dp_executable_find(options->heap, options->command.items[i], &wrapped, &not_a_program) &&
+            wrapped.links_doppel)
+            return true;
+    }
+    return false;
+}
+
+/* A simulation runs a wrapper once, so one that asks for its rank would give every rank the same answer. */
+static bool check_wrapper(const struct dp_options *options, const struct dp_executable *wrapper,
+                          struct dp_error *error)
+{
+    enum { LARGEST_SCRIPT = 1 << 20 };
+    struct dp_text text = {.heap = options->heap};
+    struct dp_error unread;
+    if (wrapper->is_script)
+        dp_read_file(wrapper->path, LARGEST_SCRIPT, &text, &unread);
+    dp_text_print(&text, "%s", dp_words_for_shell(options->heap, options->command));
+    const char *variable = dp_options_rank_count(options) == 1 ? NULL : dp_rank_variable_in(text.bytes);
+    return !variable ||
+           DP_FAIL(error,
+                   "cannot simulate '%s': it reads %s, but a simulation runs a wrapper once for all "
+                   "ranks; start the program directly, or run it live",
+                   options->command.items[0], variable);
+}
+
+static bool check_directory(const char *directory, struct dp_error *error)
+{
+    char *inside = directory ? dp_format(NULL, "%s/", directory) : NULL;
+    const bool can_enter = !inside || access(inside, X_OK) == 0 ||
+                           DP_FAIL(error, "--wdir: cannot enter %s: %s", directory, strerror(errno));
+    dp_free(inside);
+    return can_enter;
+}
+
+static bool check_program(const struct dp_options *options, const char *name, bool may_wrap,
+                          struct dp_executable *executable, struct dp_error *error)
+{
+    if (!dp_executable_find(options->heap, name, executable, error))
+        return false;
+    if (executable->other_mpi)
+        return DP_FAIL(error, "cannot run '%s': it was built for another MPI (%s); build it with doppelcc",
+                       name, executable->other_mpi);
+    if (options->platform && !executable->links_doppel &&
+        !(may_wrap && (executable->is_script || wraps_a_doppel_program(options))))
+        return DP_FAIL(error, "cannot simulate '%s': it is not linked with Doppel; build it with doppelcc",
+                       name);
+    return !options->platform || executable->links_doppel || check_wrapper(options, executable, error);
+}
+
+/* Describes the first program, but notes what the loader must be told about any. */
+static bool check(const struct dp_options *options, struct dp_executable *executable, struct dp_error *error)
+{
+    if (options->command.count == 0)
+        return DP_FAIL(error, "no program was given");
+    const char *first = dp_app_locate(options->heap, &options->setup, NULL, options->command.items[0]);
+    if (!check_directory(options->setup.directory, error) ||
+        !check_program(options, first, true, executable, error) || !dp_options_check(options, error))
+        return false;
+    if (!options->platform && executable->may_load_anything) /* a program of Doppel's looks for itself */
+        executable->may_load_anything = !wraps_a_doppel_program(options);
+    for (size_t i = 0; i < options->further_app_count; i++) {
+        struct dp_executable further;
+        if (!check_directory(options->further_apps[i].setup.directory, error) ||
+            !check_program(options, options->further_apps[i].path, false, &further, error))
+            return false;
+        executable->may_load_anything |= further.may_load_anything;
+        executable->has_rpath |= further.links_doppel && further.has_rpath;
+    }
+    if (options->platform && access(options->platform, R_OK) != 0)
+        return DP_FAIL(error, "cannot read the platform %s: %s", options->platform, strerror(errno));
+    return (!options->report || dp_check_writable(options->report, error)) &&
+           (!options->trace || dp_check_writable(options->trace, error));
+}
+
+bool dp_launch_check(const struct dp_options *options, struct dp_error *error)
+{
+    struct dp_executable executable;
+    return check(options, &executable, error);
+}
+
+static void prepend(struct dp_heap *heap, const char *variable, const char *item)
+{
+    const char *others = getenv(variable);
+    if (!others || !*others)
+        setenv(variable, item, true);
+    else if (strcmp(others, item) != 0 &&
+             !dp_has_prefix(others, dp_format(heap, "%s:", item))) /* for another job */
+        setenv(variable, dp_format(heap, "%s:%s", item, others), true);
+}
+
+static void export(struct dp_heap *heap, struct dp_words settings)
+{
+    for (size_t i = 0; i < settings.count; i++) {
+        char *name = dp_copy_text(heap, settings.items[i]), *value = strchr(name, '=');
+        *value++ = '\0';
+        setenv(name, value, true);
+    }
+}
+
+/* The loader's lists cannot hold a blank or a colon, but can go through a descriptor that the program
+ * inherits. */
+static const char *for_the_loader(struct dp_heap *heap, const char *libraries, const char *separators)
+{
+    return strpbrk(libraries, separators)
+               ? dp_format(heap, "/proc/self/fd/%d/", open(libraries, O_PATH | O_DIRECTORY))
+               : libraries;
+}
+
+static void audit_loading(struct dp_heap *heap, const char *libraries)
+{
+    prepend(heap, "LD_AUDIT",
+            dp_format(heap, "%slibdoppel-audit.so.1", for_the_loader(heap, libraries, ":")));
+
+    /* Under an auditor, glibc's last clean-up frees a block that is not malloc's, which Valgrind would
+     * report. */
+    const char *others = getenv("VALGRIND_OPTS");
+    if (!others || !strstr(others, "--run-libc-freeres"))
+        setenv("VALGRIND_OPTS", dp_format(heap, "--run-libc-freeres=no %s", others ? others : ""), true);
+}
+
+/* A program on the standard ABI may have been linked against any MPI, and must find ours. */
+static void set_environment(const struct dp_options *options, const struct dp_executable *executable)
+{
+    struct dp_heap *heap = options->heap;
+    export(heap, options->environment);
+    const char *libraries = dp_library_path(heap, "");
+    prepend(heap, "LD_LIBRARY_PATH", libraries);
+    if (!options->platform && executable->may_load_anything && dp_options_rank_count(options) != 1)
+        audit_loading(heap, libraries);
+    if (!executable->links_doppel || !executable->has_rpath)
+        return;
+    prepend(heap, "LD_PRELOAD", dp_format(heap, "%slibmpi_abi.so.1", for_the_loader(heap, libraries, " :")));
+    prepend(heap, "ASAN_OPTIONS", "verify_asan_link_order=0"); /* it replaces nothing that ASan does */
+}
+
+struct dp_machine *dp_live_machine_open(const struct dp_options *jobs, size_t count, struct dp_error *error)
+{
+    struct dp_launcher_config config = {0};
+    for (const struct dp_options *job = jobs; job < jobs + count; job++) {
+        const int nodes = dp_virtual_node_count(job);
+        config.virtual_nodes = nodes > config.virtual_nodes ? nodes : config.virtual_nodes;
+        config.spares = job->spares > config.spares ? job->spares : config.spares;
+    }
+    return dp_rl_launcher_open(&config, error);
+}
+
+/* This and run_simulated return an exit status, or -1 with an error. */
+static int run_live(const struct dp_options *jobs, size_t count, struct dp_error *error)
+{
+    if (jobs[0].vm)
+        return dp_vm_submit(jobs[0].vm, jobs, error);
+    struct dp_machine *machine = dp_live_machine_open(jobs, count, error);
+    if (!machine)
+        return -1;
+    const int status = dp_supervise(machine, jobs, count);
+    machine->ops->close(machine);
+    return status;
+}
+
+static bool is_wrapped(const struct dp_options *jobs)
+{
+    struct dp_executable executable;
+    struct dp_error checked_before;
+    return dp_executable_find(jobs->heap, jobs->executable, &executable, &checked_before) &&
+           !executable.links_doppel;
+}
+
+static _Noreturn void become_simulation(const struct dp_options *jobs, int takeover, pid_t parent)
+{
+    dp_die_with(parent);
+    fcntl(takeover, F_SETFD, 0);
+    setenv(DP_TAKEOVER_VARIABLE, dp_format(jobs->heap, "%d", takeover), true);
+    const bool moves = jobs->setup.directory && is_wrapped(jobs);
+    if (moves)
+        setenv(DP_HOME_VARIABLE, dp_absolute_path(jobs->heap, NULL, "."), true);
+    if (!moves || chdir(jobs->setup.directory) == 0)
+        execv(jobs->executable, jobs->command.items);
+    dp_say("cannot run '%s': %s", jobs->command.items[0], strerror(errno));
+    dp_write_all(takeover, "", 1);
+    _exit(DP_EXIT_USAGE);
+}
+
+/* Passes on the signals that a process sends us. Those from the terminal reach the child by themselves, and
+ * must not end us while it is a debugger. */
+static int wait_for(pid_t child, const sigset_t *blocked, struct dp_relay *relay)
+{
+    const int signals = signalfd(-1, blocked, SFD_CLOEXEC);
+    int status;
+    while (waitpid(child, &status, WNOHANG) != child) {
+        if (signals >= 0)
+            dp_relay_until(relay, signals);
+        siginfo_t received;
+        if (sigwaitinfo(blocked, &received) > 0 && received.si_signo != SIGCHLD &&
+            received.si_code != SI_KERNEL)
+            kill(child, received.si_signo);
+    }
+    close(signals);
+    return status;
+}
+
+/* The program itself becomes the simulator, so that a debugger sees one ordinary process. */
+static bool start_program(const struct dp_options *jobs, int *status, struct dp_error *error)
+{
+    struct dp_relay relay;
+    if (!dp_relay_open(&relay, is_wrapped(jobs), error))
+        return false;
+    sigset_t blocked, inherited;
+    dp_signals_block(&blocked, &inherited);
+    int takeover[2];
+    const pid_t parent = getpid(), child = pipe2(takeover, O_CLOEXEC | O_NONBLOCK) == 0 ? fork() : -1;
+    if (child < 0)
+        return DP_FAIL(error, "cannot start the simulation: %s", strerror(errno));
+    if (child == 0) {
+        sigprocmask(SIG_SETMASK, &inherited, NULL);
+        dp_relay_enter(&relay);
+        become_simulation(jobs, takeover[1], parent);
+    }
+    *status = wait_for(child, &blocked, &relay);
+    char byte;
+    const bool was_taken_over = read(takeover[0], &byte, 1) == 1;
+    close(takeover[0]);
+    close(takeover[1]);
+    if (!dp_relay_close(&relay, error))
+        return false;
+    return was_taken_over || WIFSIGNALED(*status) ||
+           DP_FAIL(error, "nothing was simulated: '%s' started no program that is linked with Doppel",
+                   jobs->command.items[0]);
+}
+
+/* The kernel limits the length of a variable. */
+static bool pass_job(const char *variable, const struct dp_options *job, bool with_command,
+                     struct dp_error *error)
+{
+    enum { LONGEST = 1 << 16 };
+    const char *encoded = dp_options_encode(job, with_command);
+    if (strlen(encoded) > LONGEST) {
+        const int file = memfd_create("doppel-options", MFD_CLOEXEC);
+        if (!dp_write_all(file, encoded, strlen(encoded)))
+            return DP_FAIL(error, "cannot pass the job's options on: %s", strerror(errno));
+        encoded = dp_format(job->heap, "/proc/%d/fd/%d", (int)getpid(), file);
+    }
+    setenv(variable, encoded, true);
+    return true;
+}
+
+static int run_simulated(const struct dp_options *jobs, size_t count, struct dp_error *error)
+{
+    const char *loans = dp_temporary_path(jobs->heap);
+    setenv(DP_LOANS_VARIABLE, loans, true);
+    if (!pass_job(DP_SIMULATE_VARIABLE, jobs, false, error))
+        return -1;
+    const char *invocation = count == 1 ? dp_replay_invocation(jobs) : NULL;
+    if (invocation)
+        setenv(DP_INVOCATION_VARIABLE, invocation, true);
+    for (size_t i = 1; i < count; i++)
+        if (!pass_job(dp_format(jobs->heap, DP_SIMULATE_VARIABLE "_%zu", i + 1), &jobs[i], true, error))
+            return -1;
+    int status;
+    const bool has_run =
+        (jobs->nursery && dp_nursery_run(jobs->nursery, jobs->heap, jobs->command, &status)) ||
+        start_program(jobs, &status, error);
+    dp_remove_tree(loans);
+    if (!has_run)
+        return -1;
+    if (!WIFSIGNALED(status))
+        return WEXITSTATUS(status);
+    if (WTERMSIG(status) != SIGPIPE)
+        dp_say("the simulation was ended by signal %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status)));
+    return DP_EXIT_SIGNAL_BASE + WTERMSIG(status);
+}
+
+static void set_up_nursery(const struct dp_options *job)
+{
+    struct dp_executable executable;
+    struct dp_error checked_before;
+    if (check(job, &executable, &checked_before))
+        set_environment(job, &executable);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+void dp_launch_preload(const struct dp_options *job, struct dp_nursery *nursery)
+{
+    struct dp_executable executable;
+    struct dp_error for_the_launch_to_tell;
+    if (!job->platform || job->further_app_count > 0 || job->setup.variables.count > 0 ||
+        job->setup.directory || job->setup.search_path || !check(job, &executable, &for_the_launch_to_tell) ||
+        !executable.links_doppel) {
+        dp_nursery_close(nursery);
+        return;
+    }
+    uint64_t identity = dp_hash_add_text(0, executable.path);
+    for (size_t i = 0; i < job->environment.count; i++)
+        identity = dp_hash_add_text(identity, job->environment.items[i]);
+    dp_nursery_open(nursery, identity, job, set_up_nursery);
+}
+
+/* Small jobs that all bound by default would crowd the first processors and leave the rest idle, so only the
+ * first to come does. */
+static bool has_small_neighbour(const struct dp_options *job)
+{
+    const int ranks = dp_options_rank_count(job);
+    return !job->platform && !job->vm && ranks > 0 && ranks < dp_allowed_processor_count() &&
+           !dp_claim_processors();
+}
+
+static bool make_ready(struct dp_options *job, struct dp_error *error)
+{
+    struct dp_executable executable;
+    if (!check(job, &executable, error))
+        return false;
+    dp_options_warn(job);
+    set_environment(job, &executable);
+    job->executable = executable.path;
+    job->shares_machine = job->shares_machine || has_small_neighbour(job);
+    return true;
+}
+
+int dp_launch(const struct dp_options *jobs, size_t count)
+{
+    struct dp_options *ready = DP_NEW_ARRAY(jobs->heap, struct dp_options, count);
+    struct dp_error error;
+    bool are_ready = true;
+    for (size_t i = 0; are_ready && i < count; i++) {
+        ready[i] = jobs[i];
+        if (count == 1 && jobs->platform && jobs->further_app_count == 0) /* the loader may need them */
+            export(jobs->heap, jobs->setup.variables);
+        are_ready = make_ready(&ready[i], &error);
+    }
+    const int status = are_ready ? (jobs->platform ? run_simulated : run_live)(ready, count, &error) : -1;
+    if (status >= 0)
+        return status;
+    dp_say("%s", error.text);
+    return DP_EXIT_USAGE;
+}

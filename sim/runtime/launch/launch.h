@@ -1,0 +1,36 @@
+/* Starts a job in the realm that its options choose. */
+#pragma once
+
+#include "realm/machine.h"
+#include "runtime/launch/options.h"
+
+/* Tells a program's entry to simulate: it holds the encoded options, or if they are long the absolute path of
+ * a file with them. Those of further jobs, with their commands, are under the same name with _2, _3 and so
+ * on. */
+#define DP_SIMULATE_VARIABLE "DOPPEL_SIMULATE"
+
+/* The descriptor to which that entry writes a byte, to show that it took the program over. */
+#define DP_TAKEOVER_VARIABLE "DOPPEL_TAKEOVER"
+
+/* Where the simulator is to keep the files that it lends to ranks. The launcher, which outlives a simulator
+ * that a signal ends, names the directory and removes it. */
+#define DP_LOANS_VARIABLE "DOPPEL_LOANS"
+
+/* The job's `invocation`. The simulator cannot work it out, since a wrapper may have started the program. */
+#define DP_INVOCATION_VARIABLE "DOPPEL_INVOCATION"
+
+/* The launcher's directory, from which the options' paths start, if a wrapper was started elsewhere. */
+#define DP_HOME_VARIABLE "DOPPEL_HOME_DIRECTORY"
+
+/* Finds what can be found wrong with a job without starting it. */
+bool dp_launch_check(const struct dp_options *options, struct dp_error *error);
+
+/* Has the nursery hold the job's program, if that can spare dp_launch any time, and otherwise nothing. */
+void dp_launch_preload(const struct dp_options *job, struct dp_nursery *nursery);
+
+/* Runs the jobs on one machine, which the first describes, and returns the status for `doppel run` to exit
+ * with. Changes the environment. */
+int dp_launch(const struct dp_options *jobs, size_t count);
+
+/* With nodes enough for each of the jobs. Null on failure. */
+struct dp_machine *dp_live_machine_open(const struct dp_options *jobs, size_t count, struct dp_error *error);

@@ -1,0 +1,133 @@
+#include "runtime/launch/nursery.h"
+
+#include "base/files.h"
+#include "base/system.h"
+#include "runtime/launch/launch.h"
+#include "runtime/vm/wire.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* It says nothing of a failure: the run then starts the program itself, and meets the same one. */
+static _Noreturn void become_nursery(const struct dp_options *job, int socket)
+{
+    const int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        dup2(nowhere, stream);
+    fcntl(socket, F_SETFD, 0);
+    setenv(DP_NURSERY_VARIABLE, dp_format(job->heap, "%d", socket), true);
+    setenv(DP_SIMULATE_VARIABLE, "", true);
+    if (chdir("/") == 0)
+        execvp(job->command.items[0], job->command.items);
+    _exit(EXIT_FAILURE);
+}
+
+void dp_nursery_open(struct dp_nursery *nursery, uint64_t identity, const struct dp_options *job,
+                     void (*set_up)(const struct dp_options *job))
+{
+    if (nursery->pid && nursery->identity == identity)
+        return;
+    dp_nursery_close(nursery);
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return;
+    const pid_t parent = getpid(), pid = fork();
+    if (pid == 0) {
+        dp_die_with(parent);
+        set_up(job);
+        become_nursery(job, ends[1]);
+    }
+    close(ends[1]);
+    if (pid > 0)
+        *nursery = (struct dp_nursery){.pid = pid, .socket = ends[0], .identity = identity};
+    else
+        close(ends[0]);
+}
+
+void dp_nursery_close(struct dp_nursery *nursery)
+{
+    if (nursery->pid) {
+        kill(nursery->pid, SIGKILL);
+        waitpid(nursery->pid, NULL, 0);
+        close(nursery->socket);
+    }
+    *nursery = (struct dp_nursery){0};
+}
+
+static bool receive_number(const struct dp_nursery *nursery, int *number)
+{
+    struct dp_vm_message message;
+    int none[DP_VM_DESCRIPTOR_COUNT];
+    const bool has_come = dp_vm_receive(nursery->socket, &message, none);
+    *number = has_come ? message.number : 0;
+    return has_come;
+}
+
+/* The job's strings are the directory, the command and the environment. Three numbers come back: the new
+ * process, its status and its peak in KiB. */
+bool dp_nursery_run(struct dp_nursery *nursery, struct dp_heap *heap, struct dp_words command, int *status)
+{
+    struct dp_text job = {.heap = heap};
+    dp_vm_add_string(&job, dp_absolute_path(heap, NULL, "."));
+    for (size_t i = 0; i < command.count; i++)
+        dp_vm_add_string(&job, command.items[i]);
+    for (char **variable = environ; *variable; variable++)
+        dp_vm_add_string(&job, *variable);
+    int pid, peak;
+    if (!nursery->pid || !dp_vm_request(nursery->socket, DP_VM_RUN, (int)command.count, job) ||
+        !receive_number(nursery, &pid) || pid <= 0)
+        return false;
+    if (receive_number(nursery, status) && receive_number(nursery, &peak))
+        nursery->peak = 1024.0 * peak;
+    else
+        *status = SIGKILL; /* as its parent was */
+    return true;
+}
+
+static struct dp_words take_over(struct dp_heap *heap, size_t word_count, const int *descriptors)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        dup2(descriptors[stream], stream);
+    struct dp_words strings, command = {0};
+    struct dp_error error;
+    const bool is_read =
+        dp_vm_read_job(heap, descriptors, word_count + 1, &strings, &error) &&
+        (chdir(strings.items[0]) == 0 || DP_FAIL(&error, "cannot enter %s", strings.items[0]));
+    if (!is_read) {
+        dp_say("%s", error.text);
+        _exit(DP_EXIT_USAGE);
+    }
+    dp_vm_close_descriptors(descriptors);
+    for (size_t i = 1; i <= word_count; i++)
+        dp_words_add(heap, &command, strings.items[i], strlen(strings.items[i]));
+    environ = strings.items + 1 + word_count;
+    return command;
+}
+
+struct dp_words dp_nursery_serve(struct dp_heap *heap, int socket)
+{
+    struct dp_vm_message request;
+    int descriptors[DP_VM_DESCRIPTOR_COUNT];
+    while (dp_vm_receive(socket, &request, descriptors)) {
+        const pid_t parent = getpid(), pid = fork();
+        if (pid == 0) {
+            dp_die_with(parent);
+            close(socket);
+            return take_over(heap, (size_t)request.number, descriptors);
+        }
+        dp_vm_close_descriptors(descriptors);
+        dp_vm_send(socket, DP_VM_DONE, pid, NULL);
+        int status;
+        struct rusage usage;
+        if (pid < 0 || wait4(pid, &status, 0, &usage) != pid)
+            break;
+        dp_vm_send(socket, DP_VM_DONE, status, NULL);
+        dp_vm_send(socket, DP_VM_DONE, (int)usage.ru_maxrss, NULL);
+    }
+    _exit(EXIT_SUCCESS);
+}

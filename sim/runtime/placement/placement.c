@@ -1,0 +1,224 @@
+#include "runtime/placement/placement.h"
+
+#include "base/system.h"
+#include "base/units.h"
+#include "runtime/placement/layout.h"
+
+#include <string.h>
+
+static enum dp_object_tier cpu_tier(const struct dp_policy *policy)
+{
+    const bool counts_hwthreads =
+        policy->counts_hwthreads || policy->mapping.counts_hwthreads ||
+        (policy->mapping.tier == DP_OBJECT_HWTHREAD && !policy->mapping.per_object) ||
+        policy->binding.tier == DP_OBJECT_HWTHREAD;
+    return counts_hwthreads ? DP_OBJECT_HWTHREAD : DP_OBJECT_CORE;
+}
+
+static bool arrange(struct dp_layout *layout, const int *busy_slots, struct dp_error *error)
+{
+    for (int i = 0; i < layout->site_count; i++)
+        layout->sites[i].busy = busy_slots ? busy_slots[layout->sites[i].host] : 0;
+    return dp_layout_map(layout, error) && (dp_layout_is_listed(layout) || dp_layout_rank(layout, error)) &&
+           dp_layout_bind(layout, error);
+}
+
+void dp_placement_move(struct dp_placement *placement, const struct dp_machine *machine, int node, int host)
+{
+    placement->host_of_node[node] = host;
+    placement->last_node_on[host] = node;
+    placement->node_names[node] = machine->hosts[host].name;
+}
+
+static int socket_of(const struct dp_topology *topology, struct dp_stretch bound)
+{
+    const struct dp_stretch sockets = dp_topology_overlap(
+        topology, DP_OBJECT_SOCKET, bound.count ? bound : topology->tiers[DP_OBJECT_NODE].pus[0]);
+    return sockets.count > 1 ? DP_NO_SOCKET : sockets.first;
+}
+
+static void seat_ranks(struct dp_placement *placement, const struct dp_layout *layout)
+{
+    const struct dp_mapped **by_rank =
+        DP_NEW_ARRAY(layout->heap, const struct dp_mapped *, layout->process_count);
+    for (int i = 0; i < layout->process_count; i++)
+        by_rank[layout->processes[i].rank] = &layout->processes[i];
+    int *seated = DP_NEW_ARRAY(layout->heap, int, layout->site_count);
+    for (int rank = 0, app_start = 0; rank < layout->process_count; rank++) {
+        const struct dp_mapped *process = by_rank[rank];
+        const struct dp_site *site = &layout->sites[process->site];
+        app_start = process->app == by_rank[app_start]->app ? app_start : rank;
+        const int local_rank = seated[process->site]++;
+        placement->node_of_rank[rank] = site->node;
+        placement->seats[rank] = (struct dp_seat){.app = process->app,
+                                                  .app_rank = rank - app_start,
+                                                  .local_rank = local_rank,
+                                                  .node_rank = site->busy + local_rank,
+                                                  .first_pu = process->bound.first,
+                                                  .pu_count = process->bound.count,
+                                                  .socket = socket_of(site->topology, process->bound)};
+    }
+}
+
+/* A topology that the user made up is laid over the real processors, node after node and round again. */
+static void choose_processors(struct dp_placement *placement, const struct dp_layout *layout)
+{
+    const struct dp_topology *topology = layout->sites[0].topology;
+    const int pus = topology->tiers[DP_OBJECT_HWTHREAD].count, real_count = layout->machine->shared_cores;
+    const int64_t count = (int64_t)pus * (layout->shares_hardware ? 1 : placement->node_count);
+    const struct dp_policy *policy = &layout->options->policy;
+    const bool is_asked_for =
+        policy->binding.is_given || policy->mapping.cpus_per_rank || policy->rankfile.count > 0;
+    if (!topology->processors || (count > real_count && !is_asked_for))
+        return;
+    int *real = DP_NEW_ARRAY(layout->heap, int, real_count);
+    dp_list_processors(real, real_count);
+    placement->processors = DP_NEW_ARRAY(layout->options->heap, int, count);
+    placement->processors_per_node = layout->shares_hardware ? 0 : pus;
+    for (int64_t pu = 0; pu < count; pu++)
+        placement->processors[pu] =
+            layout->shares_hardware ? topology->processors[pu] : real[pu % real_count];
+}
+
+static void conclude(struct dp_placement *placement, struct dp_layout *layout)
+{
+    const struct dp_machine *machine = layout->machine;
+    struct dp_heap *heap = layout->options->heap;
+    *placement = (struct dp_placement){
+        .rank_count = layout->process_count,
+        .node_of_rank = DP_NEW_ARRAY(heap, int, layout->process_count),
+        .seats = DP_NEW_ARRAY(heap, struct dp_seat, layout->process_count),
+        .host_of_node = DP_NEW_ARRAY(heap, int, dp_machine_host_room(machine)),
+        .node_names = DP_NEW_ARRAY(heap, const char *, dp_machine_host_room(machine)),
+        .last_node_on = DP_NEW_ARRAY(heap, int, dp_machine_host_room(machine)),
+        .position_of_node = DP_NEW_ARRAY(heap, int, layout->site_count),
+    };
+    for (int i = 0; i < layout->site_count; i++) {
+        struct dp_site *site = &layout->sites[i];
+        if (site->count == 0 && layout->first_spare != DP_UNCOUNTED)
+            DP_APPEND(heap, placement->idle_hosts, placement->idle_count, site->host);
+        if (site->count == 0)
+            continue;
+        site->node = placement->node_count++;
+        dp_placement_move(placement, machine, site->node, site->host);
+        placement->position_of_node[site->node] = i;
+        const int cores = machine->hosts[site->host].cores;
+        placement->core_count += site->count < cores ? site->count : cores;
+        placement->next_spare = site->host + 1;
+    }
+    if (layout->first_spare != DP_UNCOUNTED)
+        placement->next_spare = layout->first_spare;
+    placement->spare_end = placement->next_spare + layout->options->spares;
+    seat_ranks(placement, layout);
+    if (machine->shared_cores)
+        choose_processors(placement, layout);
+}
+
+/* A job must wait if it fits the machine only once the others have left. */
+static enum dp_fit try_fit(struct dp_layout *layout, const int *busy_slots, struct dp_error *error)
+{
+    if (!dp_layout_choose_sites(layout, error))
+        return DP_FIT_NEVER;
+    if (arrange(layout, busy_slots, error))
+        return DP_FIT_NOW;
+    return arrange(layout, NULL, error) ? DP_FIT_LATER : DP_FIT_NEVER;
+}
+
+static struct dp_layout begin_layout(struct dp_heap *heap, const struct dp_machine *machine,
+                                     const struct dp_options *options)
+{
+    dp_heap_init(heap);
+    return (struct dp_layout){.heap = heap,
+                              .machine = machine,
+                              .options = options,
+                              .cpu = cpu_tier(&options->policy),
+                              .shares_hardware = machine->shared_cores && !options->policy.topology,
+                              .may_bind = !machine->shared_cores || !options->shares_machine};
+}
+
+bool dp_take_stock(struct dp_offer *offer, const struct dp_machine *machine, const struct dp_options *options,
+                   struct dp_error *error)
+{
+    struct dp_heap heap;
+    struct dp_layout layout = begin_layout(&heap, machine, options);
+    *offer = (struct dp_offer){.slots = DP_NEW_ARRAY(options->heap, int, machine->host_count)};
+    const bool are_chosen = dp_layout_choose_sites(&layout, error);
+    for (int i = 0; are_chosen && i < layout.site_count; i++) {
+        offer->slots[layout.sites[i].host] = layout.sites[i].slots;
+        offer->is_firm |= layout.sites[i].is_counted;
+    }
+    dp_heap_release(&heap);
+    return are_chosen;
+}
+
+enum dp_fit dp_place_ranks(struct dp_placement *placement, const struct dp_machine *machine,
+                           const struct dp_options *options, const int *busy_slots, struct dp_error *error)
+{
+    struct dp_heap heap;
+    struct dp_layout layout = begin_layout(&heap, machine, options);
+    const enum dp_fit fit = try_fit(&layout, busy_slots, error);
+    if (fit == DP_FIT_NOW)
+        conclude(placement, &layout);
+    dp_heap_release(&heap);
+    return fit;
+}
+
+struct dp_start dp_placement_start(const struct dp_placement *placement, const struct dp_options *options,
+                                   int rank)
+{
+    const struct dp_seat *seat = &placement->seats[rank];
+    struct dp_start start = {.path = options->executable, .argv = options->command.items};
+    if (seat->app > 0) {
+        start.path = options->further_apps[seat->app - 1].path;
+        start.argv = options->further_apps[seat->app - 1].command.items;
+    }
+    if (placement->processors) {
+        const ptrdiff_t node = placement->node_of_rank[rank];
+        start.processors = placement->processors + node * placement->processors_per_node + seat->first_pu;
+        start.processor_count = seat->pu_count;
+    }
+    return start;
+}
+
+/* The number of a live host's name, or -1. */
+static int virtual_node_named(const char *name)
+{
+    static const char prefix[] = "node-";
+    int64_t number;
+    struct dp_error ignored;
+    const bool is_virtual = strncmp(name, prefix, strlen(prefix)) == 0 &&
+                            dp_parse_integer(name + strlen(prefix), 0, DP_MOST_RANKS - 1, &number, &ignored);
+    return is_virtual ? (int)number : -1;
+}
+
+int dp_virtual_node_count(const struct dp_options *options)
+{
+    const struct dp_policy *policy = &options->policy;
+    const struct dp_host_entries named = dp_policy_hosts(policy);
+    int count = named.count == 0 && policy->slots.count > 1 ? (int)policy->slots.count : 0;
+    for (size_t i = 0; i < named.count; i++) {
+        const int needed = virtual_node_named(named.items[i].name) + 1;
+        count = needed > count ? needed : count;
+    }
+    return options->nodes ? options->nodes : count;
+}
+
+void dp_placement_book(const struct dp_placement *placement, int *busy_slots, int change)
+{
+    for (int rank = 0; rank < placement->rank_count; rank++)
+        busy_slots[placement->host_of_node[placement->node_of_rank[rank]]] += change;
+}
+
+int dp_placement_node_on(const struct dp_placement *placement, int host)
+{
+    const int node = host < 0 ? 0 : placement->last_node_on[host];
+    return node < placement->node_count && placement->host_of_node[node] == host ? node : -1;
+}
+
+bool dp_placement_use_spare(struct dp_placement *placement, const struct dp_machine *machine, int node)
+{
+    if (placement->next_spare == placement->spare_end)
+        return false;
+    dp_placement_move(placement, machine, node, placement->next_spare++);
+    return true;
+}

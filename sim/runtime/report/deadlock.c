@@ -1,0 +1,371 @@
+/* The deadlock report: a line for each stuck rank, or for each set of like ranks, and then a cycle of waits.
+ * All ranks in it are the job's. */
+#include "runtime/report/deadlock.h"
+
+#include "base/hash.h"
+#include "base/units.h"
+#include "message/endpoint.h"
+
+enum {
+    MOST_UNFOLDED_RANKS = 8, /* a job with no more stuck ranks gets a line for each */
+    SMALLEST_FOLD = 4,
+    MOST_LINES = 32,
+    MOST_RANGES = 4, /* in a list of ranks */
+    MOST_STEPS = 8,  /* of the cycle */
+    NOBODY = -1,
+};
+
+/* What the ranks on one line have in common, beyond their call, its place and its communicators. */
+struct likeness {
+    enum { SAME_PEERS, SAME_OFFSETS, ANY_PEERS } peers;
+    bool same_tags;
+};
+
+/* Each rank is folded by the first of these that it shares with enough others. */
+static const struct likeness likenesses[] = {
+    {SAME_PEERS, true},    {SAME_OFFSETS, true}, {SAME_PEERS, false},
+    {SAME_OFFSETS, false}, {ANY_PEERS, true},    {ANY_PEERS, false},
+};
+
+struct ranks {
+    int *items, count;
+};
+
+struct line {
+    struct ranks ranks;
+    struct likeness likeness;
+};
+
+struct stuck {
+    const struct dp_process *process; /* null if the rank has ended */
+    struct dp_blockage blockage;
+    struct line *line;
+};
+
+struct report {
+    struct dp_heap heap;
+    struct dp_machine *machine;
+    struct stuck *stuck; /* by rank */
+    int rank_count;
+    int straggler; /* a rank that those at the fence wait for, or NOBODY */
+};
+
+static size_t known_requests(const struct dp_blockage *blockage)
+{
+    return blockage->count < DP_BLOCKAGE_CAPACITY ? blockage->count : DP_BLOCKAGE_CAPACITY;
+}
+
+static bool is_collective(const struct dp_request *request)
+{
+    return request->envelope.lane == DP_LANE_COLLECTIVE;
+}
+
+/* NOBODY for a wildcard. */
+static int peer_of(const struct dp_request *request)
+{
+    const struct dp_envelope envelope = request->envelope;
+    return envelope.peer == DP_ANY_SOURCE ? NOBODY : dp_group_member(envelope.team->group, envelope.peer);
+}
+
+/* The shorter way round, so that all the ranks of a ring are alike. */
+static int offset_to(const struct report *report, int rank, int peer)
+{
+    const int ahead = (peer - rank + report->rank_count) % report->rank_count;
+    return ahead <= report->rank_count / 2 ? ahead : ahead - report->rank_count;
+}
+
+/* ---- Folding ---- */
+
+static uint64_t add_request(const struct report *report, uint64_t hash, int rank,
+                            const struct dp_request *request, struct likeness likeness)
+{
+    const struct dp_team *team = request->envelope.team;
+    hash = dp_hash_add(dp_hash_add_text(hash, team->name), (uint64_t)team->size << 32 | team->context);
+    if (is_collective(request))
+        return hash;
+    const int peer = peer_of(request);
+    hash = dp_hash_add(dp_hash_add(hash, dp_request_is_send(request)), peer == NOBODY);
+    if (peer != NOBODY && likeness.peers != ANY_PEERS)
+        hash = dp_hash_add(hash,
+                           (uint64_t)(likeness.peers == SAME_PEERS ? peer : offset_to(report, rank, peer)));
+    return likeness.same_tags ? dp_hash_add(hash, (uint64_t)request->envelope.tag) : hash;
+}
+
+static uint64_t fingerprint(const struct report *report, int rank, struct likeness likeness)
+{
+    const struct stuck *stuck = &report->stuck[rank];
+    const char *call = stuck->process->call;
+    uint64_t hash = dp_hash_add_text((uintptr_t)stuck->process->call_site, call ? call : "");
+    for (size_t i = 0; i < known_requests(&stuck->blockage); i++) {
+        hash = add_request(report, hash, rank, stuck->blockage.requests[i], likeness);
+        if (is_collective(stuck->blockage.requests[i]))
+            return hash;
+    }
+    return dp_hash_add(hash, stuck->blockage.count);
+}
+
+/* Gives a line to each large enough set of like ranks that have none yet. */
+static void fold(struct report *report, struct likeness likeness)
+{
+    struct dp_map lines = {.heap = &report->heap};
+    for (int rank = 0; rank < report->rank_count; rank++) {
+        struct stuck *stuck = &report->stuck[rank];
+        if (!stuck->process || stuck->line)
+            continue;
+        const uint64_t key = fingerprint(report, rank, likeness);
+        stuck->line = dp_map_get(&lines, key);
+        if (!stuck->line) {
+            stuck->line = DP_NEW(&report->heap, struct line);
+            stuck->line->likeness = likeness;
+            dp_map_put(&lines, key, stuck->line);
+        }
+        DP_APPEND(&report->heap, stuck->line->ranks.items, stuck->line->ranks.count, rank);
+    }
+    for (int rank = 0; rank < report->rank_count; rank++)
+        if (report->stuck[rank].line && report->stuck[rank].line->ranks.count < SMALLEST_FOLD)
+            report->stuck[rank].line = NULL;
+}
+
+/* ---- Lines ---- */
+
+/* "rank 3", "ranks 0-5, 9" or "ranks 0-1022 in steps of 2". */
+static void print_ranks(struct dp_text *text, struct ranks ranks)
+{
+    dp_text_print(text, ranks.count == 1 ? "rank " : "ranks ");
+    int first = 0;
+    for (int ranges = 0; first < ranks.count && ranges < MOST_RANGES; ranges++) {
+        const int *items = &ranks.items[first];
+        const int step = first + 1 < ranks.count ? items[1] - items[0] : 0;
+        int length = 1;
+        while (first + length < ranks.count && items[length] - items[length - 1] == step)
+            length++;
+        if (step > 1 && length < SMALLEST_FOLD)
+            length = 1;
+        dp_text_print(text, "%s%d", ranges ? ", " : "", items[0]);
+        if (length > 1)
+            dp_text_print(text, "-%d", items[length - 1]);
+        if (length > 1 && step > 1)
+            dp_text_print(text, " in steps of %d", step);
+        first += length;
+    }
+    if (first < ranks.count)
+        dp_text_print(text, " and %d more", ranks.count - first);
+}
+
+static void print_team(struct dp_text *text, const struct dp_team *team)
+{
+    if (team->name[0])
+        dp_text_print(text, "%s", team->name);
+    else
+        dp_text_print(text, "unnamed communicator %u (size %d)", team->context / DP_LANE_COUNT, team->size);
+}
+
+static void print_peer(struct dp_text *text, const struct report *report, const struct line *line,
+                       const struct dp_request *request)
+{
+    const int peer = peer_of(request);
+    if (peer == NOBODY) {
+        dp_text_print(text, "any source");
+    } else if (line->likeness.peers == ANY_PEERS) {
+        dp_text_print(text, "various ranks");
+    } else if (line->likeness.peers == SAME_OFFSETS) {
+        const int offset = offset_to(report, line->ranks.items[0], peer);
+        dp_text_print(text, "rank%+d (mod %d)", offset, report->rank_count);
+    } else {
+        dp_text_print(text, "rank %d", peer);
+        if (peer != request->envelope.peer)
+            dp_text_print(text, " (%d in the communicator)", request->envelope.peer);
+    }
+}
+
+static void print_transfer(struct dp_text *text, const struct report *report, const struct line *line,
+                           const struct dp_request *request)
+{
+    if (!dp_request_is_send(request))
+        dp_text_print(text, "a message from ");
+    else if (line->ranks.count == 1)
+        dp_text_print(text, "a send of %s to ", dp_size_label((double)dp_buffer_size(request->buffer)).text);
+    else
+        dp_text_print(text, "a send to ");
+    print_peer(text, report, line, request);
+    if (!line->likeness.same_tags)
+        dp_text_print(text, ", various tags, on ");
+    else if (request->envelope.tag == DP_ANY_TAG)
+        dp_text_print(text, ", any tag, on ");
+    else
+        dp_text_print(text, ", tag %d, on ", request->envelope.tag);
+    print_team(text, request->envelope.team);
+}
+
+/* Whom a collective waits for is its algorithm's business, and differs from rank to rank. */
+static void print_collective(struct dp_text *text, const struct report *report, const struct line *line,
+                             const struct dp_request *request)
+{
+    if (line->ranks.count == 1)
+        print_peer(text, report, line, request);
+    else
+        dp_text_print(text, "other ranks");
+    dp_text_print(text, " in a collective on ");
+    print_team(text, request->envelope.team);
+}
+
+static void print_blockage(struct dp_text *text, const struct report *report, const struct line *line,
+                           const struct dp_blockage *blockage)
+{
+    if (blockage->is_at_fence)
+        dp_text_print(text, ", waiting for every rank to get there");
+    for (size_t i = 0; i < known_requests(blockage); i++) {
+        dp_text_print(text, i == 0 ? ", waiting for " : "; ");
+        if (is_collective(blockage->requests[i])) {
+            print_collective(text, report, line, blockage->requests[i]);
+            return;
+        }
+        print_transfer(text, report, line, blockage->requests[i]);
+    }
+    if (blockage->count > known_requests(blockage))
+        dp_text_print(text, "; and %zu more", blockage->count - known_requests(blockage));
+}
+
+static void say_line(struct report *report, const struct line *line)
+{
+    const int rank = line->ranks.items[0];
+    const struct dp_process *process = report->stuck[rank].process;
+    const struct dp_blockage *blockage = &report->stuck[rank].blockage;
+    struct dp_text text = {.heap = &report->heap}, place = {.heap = &report->heap};
+    print_ranks(&text, line->ranks);
+    dp_text_print(&text, ": in %s", process->call ? process->call : "the program");
+    if (process->call_site && report->machine->ops->locate(report->machine, process->call_site, &place))
+        dp_text_print(&text, " at %s", place.bytes);
+    print_blockage(&text, report, line, blockage);
+    dp_say("  %s", text.bytes);
+    if (blockage->stray_count)
+        dp_say("    rank %d holds %zu unreceived message%s from rank %d, tag %d", rank, blockage->stray_count,
+               blockage->stray_count == 1 ? "," : "s, the oldest", blockage->stray_sender,
+               blockage->stray_tag);
+}
+
+static void say_lines(struct report *report)
+{
+    int lines = 0, left_out = 0;
+    for (int rank = 0; rank < report->rank_count; rank++) {
+        const struct stuck *stuck = &report->stuck[rank];
+        const struct line alone = {{&rank, 1}, likenesses[0]};
+        const struct line *line = stuck->line ? stuck->line : &alone;
+        if (!stuck->process || line->ranks.items[0] != rank)
+            continue;
+        if (lines++ < MOST_LINES)
+            say_line(report, line);
+        else
+            left_out += line->ranks.count;
+    }
+    if (left_out)
+        dp_say("  and %d more ranks", left_out);
+}
+
+/* ---- The cycle ---- */
+
+/* The rank that the `index`th wait of `rank` is for, if it is for one that is stuck; otherwise NOBODY. */
+static int awaited_by(const struct report *report, int rank, size_t index)
+{
+    const struct dp_blockage *blockage = &report->stuck[rank].blockage;
+    if (blockage->is_at_fence)
+        return report->straggler;
+    const int peer = index < known_requests(blockage) ? peer_of(blockage->requests[index]) : NOBODY;
+    return peer != NOBODY && report->stuck[peer].process ? peer : NOBODY;
+}
+
+/* A search in depth, on a stack of its own since a cycle may hold every rank. Empty if there is none. */
+static struct ranks find_cycle(struct report *report)
+{
+    struct visit {
+        size_t waits_followed;
+        int depth; /* from 1 while the rank is on the path, and otherwise 0 */
+    } *visits = DP_NEW_ARRAY(&report->heap, struct visit, report->rank_count);
+    int *path = DP_NEW_ARRAY(&report->heap, int, report->rank_count);
+    for (int root = 0; root < report->rank_count; root++) {
+        path[0] = root;
+        for (int depth = visits[root].depth = 1; depth > 0;) {
+            struct visit *visit = &visits[path[depth - 1]];
+            if (visit->waits_followed == DP_BLOCKAGE_CAPACITY) {
+                visit->depth = 0;
+                depth--;
+                continue;
+            }
+            const int next = awaited_by(report, path[depth - 1], visit->waits_followed++);
+            if (next != NOBODY && visits[next].depth)
+                return (struct ranks){&path[visits[next].depth - 1], depth - visits[next].depth + 1};
+            if (next != NOBODY) {
+                path[depth++] = next;
+                visits[next].depth = depth;
+            }
+        }
+    }
+    return (struct ranks){0};
+}
+
+static bool is_sending(const struct dp_blockage *blockage)
+{
+    return blockage->count > 0 && dp_request_is_send(blockage->requests[0]) &&
+           !is_collective(blockage->requests[0]);
+}
+
+static void say_cycle(struct report *report, struct ranks cycle)
+{
+    struct dp_text text = {.heap = &report->heap};
+    bool are_all_sending = true;
+    for (int step = 0; step < cycle.count; step++) {
+        are_all_sending &= is_sending(&report->stuck[cycle.items[step]].blockage);
+        if (cycle.count <= MOST_STEPS || step < MOST_STEPS / 2 || step == cycle.count - 1)
+            dp_text_print(&text, "%d -> ", cycle.items[step]);
+        else if (step == MOST_STEPS / 2)
+            dp_text_print(&text, "... -> ");
+    }
+    dp_text_print(&text, "%d", cycle.items[0]);
+    if (cycle.count > MOST_STEPS)
+        dp_text_print(&text, " (%d ranks)", cycle.count);
+    dp_say("  wait cycle: %s", text.bytes);
+    if (are_all_sending)
+        dp_say("  each of these sends waits for its receive: post the receives first, or use MPI_Sendrecv");
+}
+
+/* Returns the ranks that have ended. */
+static struct ranks inspect(struct report *report, struct dp_task *const *tasks)
+{
+    struct ranks ended = {0};
+    for (int rank = 0; rank < report->rank_count; rank++) {
+        struct stuck *stuck = &report->stuck[rank];
+        if (!tasks[rank]) {
+            DP_APPEND(&report->heap, ended.items, ended.count, rank);
+            continue;
+        }
+        stuck->process = report->machine->ops->inspect(report->machine, tasks[rank]);
+        stuck->blockage = dp_endpoint_blockage(stuck->process);
+        if (report->straggler == NOBODY && !stuck->blockage.is_at_fence)
+            report->straggler = rank;
+    }
+    return ended;
+}
+
+void dp_deadlock_report(struct dp_machine *machine, struct dp_task *const *tasks, int rank_count)
+{
+    struct report report = {.machine = machine, .rank_count = rank_count, .straggler = NOBODY};
+    dp_heap_init(&report.heap);
+    report.stuck = DP_NEW_ARRAY(&report.heap, struct stuck, rank_count);
+    const struct ranks ended = inspect(&report, tasks);
+    const int stuck_count = rank_count - ended.count;
+    for (size_t i = 0; stuck_count > MOST_UNFOLDED_RANKS && i < DP_COUNT_OF(likenesses); i++)
+        fold(&report, likenesses[i]);
+
+    dp_say("deadlock at %s: %d of %d ranks can never go on", dp_time_label(machine->ops->now(machine)).text,
+           stuck_count, rank_count);
+    say_lines(&report);
+    if (ended.count) {
+        struct dp_text text = {.heap = &report.heap};
+        print_ranks(&text, ended);
+        dp_say("  %s: ended", text.bytes);
+    }
+    const struct ranks cycle = find_cycle(&report);
+    if (cycle.count)
+        say_cycle(&report, cycle);
+    dp_heap_release(&report.heap);
+}

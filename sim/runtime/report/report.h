@@ -1,0 +1,69 @@
+/* What became of a job. */
+#pragma once
+
+#include "realm/machine.h"
+#include "runtime/faults/fault.h"
+#include "runtime/report/timesheet.h"
+
+enum dp_outcome {
+    DP_OUTCOME_COMPLETED,
+    DP_OUTCOME_FAILED,
+    DP_OUTCOME_DEADLOCK,
+    DP_OUTCOME_TIMEOUT,
+    DP_OUTCOME_REFUSED, /* it could not be started, and has no report */
+};
+
+struct dp_fired_fault {
+    enum dp_fault_kind kind;
+    double time;
+    int rank;         /* -1 if it struck a host or a link */
+    const char *host; /* null for a link */
+};
+
+struct dp_restore {
+    double time;
+    int version;
+    enum dp_level level;
+};
+
+enum { DP_REPORTED_LINKS = 8 };
+
+struct dp_moments {
+    double *times;
+    size_t count;
+};
+
+struct dp_report {
+    const char *name; /* or null */
+    bool is_simulated;
+    enum dp_compute_mode compute_mode; /* if it is */
+    uint64_t seed, event_hash;
+    int ranks, nodes;
+    enum dp_outcome outcome;
+    int exit_status;
+    double arrival, queued; /* the job started at their sum, and its other times count from there */
+    double makespan;
+    struct dp_ledger traffic; /* of all ranks and incarnations */
+    int failures, restarts, checkpoints;
+    int last_version; /* to commit, if any did */
+    struct dp_time_parts time;
+    struct dp_fired_fault *faults;
+    size_t fault_count;
+    struct dp_words unfired_faults;
+    struct dp_restore *restores;
+    size_t restore_count;
+    struct dp_moments commit_times, restart_times;
+    struct dp_link_load links[DP_REPORTED_LINKS]; /* the whole machine's busiest, at the job's end */
+    size_t link_count;
+    const struct dp_report *jobs; /* of a merged report */
+    size_t job_count;
+};
+
+/* Of jobs that shared a machine: counts add up, the makespan runs to the last job's end, the outcome is that
+ * of the first that did not complete, and the parts of the time are means over all ranks. */
+struct dp_report dp_report_merge(const struct dp_report *jobs, size_t count, struct dp_heap *heap);
+
+bool dp_report_write(const struct dp_report *report, const char *path, struct dp_error *error);
+
+/* One line, for people. */
+char *dp_report_summary(const struct dp_report *report, struct dp_heap *heap);

@@ -1,0 +1,506 @@
+/* A job's start and end. */
+#include "runtime/supervisor/run.h"
+
+#include "base/files.h"
+#include "base/hash.h"
+#include "runtime/supervisor/roster.h"
+#include "runtime/supervisor/variables.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* How long interrupted tasks may take to end by themselves. */
+static const double INTERRUPT_GRACE_SECONDS = 2;
+
+double dp_run_now(const struct dp_run *run)
+{
+    return run->machine->ops->now(run->machine) - run->origin;
+}
+
+void dp_run_note_moment(const struct dp_run *run, struct dp_moments *moments, double time)
+{
+    DP_APPEND(run->options->heap, moments->times, moments->count, time);
+}
+
+void dp_run_say(const struct dp_run *run, const char *format, ...)
+{
+    struct dp_error line;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line.text, sizeof line.text, format, arguments);
+    va_end(arguments);
+    if (run->options->name)
+        dp_error_prefix(&line, "job %s", run->options->name);
+    dp_outlet_say(run->submission.surroundings.outlets[STDERR_FILENO], line.text);
+}
+
+static bool is_spawned(const struct dp_member *member)
+{
+    return member->crew->view.facts.first_task > 0;
+}
+
+struct dp_error dp_member_name(const struct dp_member *member)
+{
+    struct dp_error name;
+    dp_error_set(&name, "%s %d on %s", is_spawned(member) ? "task" : "rank", member->id,
+                 member->run->machine->hosts[member->host].name);
+    return name;
+}
+
+/* Starting */
+
+static bool take_slots(struct dp_run *run, struct dp_error *error)
+{
+    const struct dp_options *options = run->options;
+    const struct dp_placement *placement = &run->placement;
+    if (options->input_rank >= placement->rank_count)
+        return DP_FAIL(error, "--stdin: the job's ranks go from 0 to %d", placement->rank_count - 1);
+    if (!dp_fault_schedule_init(&run->schedule, run->machine, options, placement, error) ||
+        !dp_crashes_init(&run->crashes, run->machine, options, placement, error))
+        return false;
+    run->schedule.origin = run->origin;
+    dp_placement_book(placement, run->supervisor->busy_slots, 1);
+    run->holds_slots = true;
+
+    int cores = placement->core_count, ranks = placement->rank_count;
+    if (run->machine->shared_cores) {
+        cores = run->machine->usable_cores;
+        ranks = 0;
+        for (int host = 0; host < run->machine->host_count; host++)
+            ranks += run->supervisor->busy_slots[host];
+    }
+    if (ranks > cores)
+        dp_run_say(run, "notice: %d ranks share %d core%s", ranks, cores, cores == 1 ? "" : "s");
+    run->facts.is_oversubscribed = ranks > cores;
+    run->report.ranks = placement->rank_count;
+    run->report.nodes = placement->node_count;
+    run->node_has_crashed = DP_NEW_ARRAY(options->heap, bool, dp_machine_host_room(run->machine));
+    dp_timesheet_init(&run->timesheet, options->heap, placement->rank_count);
+    run->input = dp_input_open(options->input_rank < 0 ? -1 : run->submission.surroundings.input,
+                               options->restarts > 0);
+    run->trace = options->trace ? dp_trace_open(options->heap, run->origin) : NULL;
+    return true;
+}
+
+bool dp_run_admit(struct dp_run *run)
+{
+    struct dp_error error;
+    const enum dp_fit fit =
+        dp_place_ranks(&run->placement, run->machine, run->options, run->supervisor->busy_slots, &error);
+    if (fit == DP_FIT_LATER)
+        return false;
+    run->origin = run->machine->ops->now(run->machine);
+    run->report.queued = fmax(0, run->origin - run->arrives_at);
+    if (fit == DP_FIT_NOW && take_slots(run, &error))
+        dp_run_start(run);
+    else
+        dp_run_judge(run, DP_OUTCOME_REFUSED, DP_EXIT_USAGE, 0, error.text);
+    return true;
+}
+
+struct node_ranks {
+    int count, started;
+};
+
+static struct node_ranks *ranks_on(struct dp_crew *crew, int node)
+{
+    struct node_ranks *ranks = dp_map_get(&crew->ranks_by_node, (uint64_t)node);
+    if (!ranks) {
+        ranks = DP_NEW(crew->ranks_by_node.heap, struct node_ranks);
+        dp_map_put(&crew->ranks_by_node, (uint64_t)node, ranks);
+    }
+    return ranks;
+}
+
+struct dp_crew *dp_run_add_crew(struct dp_run *run, int count, const int *node_of_rank, int parent,
+                                struct dp_error *error)
+{
+    struct dp_crew *crew = DP_NEW(&run->incarnation, struct dp_crew);
+    crew->view = (struct dp_job){
+        .facts = run->facts, .node_of_rank = node_of_rank, .node_names = run->placement.node_names};
+    crew->view.facts.first_task = run->member_count;
+    crew->view.facts.rank_count = count;
+    crew->view.facts.parent = parent;
+    crew->view.facts.node_count = run->placement.node_count;
+    crew->early_leaver = DP_NO_TASK;
+    crew->cache.heap = &run->incarnation;
+    crew->view.cache = &crew->cache;
+    crew->ranks_by_node.heap = &run->incarnation;
+    for (int rank = 0; rank < count; rank++)
+        ranks_on(crew, node_of_rank[rank])->count++;
+    if (dp_list_is_empty(&run->crews)) {
+        crew->view.seats = run->placement.seats;
+        dp_fault_schedule_arm(&run->schedule, &run->placement, &crew->view);
+        dp_crashes_resume(&run->crashes, dp_run_now(run));
+    }
+    dp_list_append(&run->crews, &crew->link);
+    return run->machine->ops->prepare(run->machine, &crew->view, run->placement.host_of_node, error) ? crew
+                                                                                                     : NULL;
+}
+
+static const struct dp_app_setup *setup_of(const struct dp_run *run, const struct dp_crew *crew, int rank)
+{
+    const struct dp_job *job = &crew->view;
+    if (job->facts.parent != DP_NO_TASK)
+        return run->members[job->facts.parent]->setup;
+    const int app = job->seats ? job->seats[rank].app : 0;
+    return app > 0 ? &run->options->further_apps[app - 1].setup : &run->options->setup;
+}
+
+/* Gives the member its streams, directory and variables. */
+static bool equip(struct dp_member *member, struct dp_start *start, struct dp_error *error)
+{
+    struct dp_run *run = member->run;
+    const struct dp_job *job = &member->crew->view;
+    const int node = dp_member_node(member);
+    struct node_ranks *neighbours = ranks_on(member->crew, node);
+    const int local_rank = neighbours->started++;
+    const struct dp_rank_numbers numbers = {start->rank, job->facts.rank_count, local_rank, neighbours->count,
+                                            job->seats ? job->seats[start->rank].node_rank : local_rank};
+    start->variables = dp_task_variables(&run->incarnation, run->options, member->setup, numbers);
+    start->directory = member->setup->directory;
+    start->input = member->id == run->options->input_rank ? run->input_descriptor : -1;
+
+    const struct dp_output_source source = {member->id, job->facts.first_task, node,
+                                            run->placement.rank_count, job->node_names[node]};
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
+        member->writers[stream] = dp_output_writer(&run->output, &run->incarnation, &source, stream, error);
+        start->writers[stream] = member->writers[stream];
+        if (!member->writers[stream])
+            return false;
+    }
+    member->writers[STDOUT_FILENO]->sibling = member->writers[STDERR_FILENO];
+    member->writers[STDERR_FILENO]->sibling = member->writers[STDOUT_FILENO];
+    return true;
+}
+
+bool dp_run_start_member(struct dp_run *run, struct dp_crew *crew, struct dp_start start,
+                         struct dp_error *error)
+{
+    struct dp_member *member = DP_NEW(&run->incarnation, struct dp_member);
+    start.rank = run->member_count - crew->view.facts.first_task;
+    start.owner = member;
+    start.surroundings = &run->submission.surroundings;
+    *member = (struct dp_member){.run = run,
+                                 .crew = crew,
+                                 .id = run->member_count,
+                                 .program = start.path,
+                                 .host = run->placement.host_of_node[crew->view.node_of_rank[start.rank]],
+                                 .state = DP_TASK_STARTED,
+                                 .setup = setup_of(run, crew, start.rank)};
+    if (equip(member, &start, error))
+        member->task = run->machine->ops->start(run->machine, &start, error);
+    if (!member->task)
+        return false;
+    DP_APPEND(&run->incarnation, run->members, run->member_count, member);
+    struct dp_member *last = dp_map_get(&run->members_by_host, (uint64_t)member->host);
+    member->next_on_host = last ? last->next_on_host : member;
+    if (last)
+        last->next_on_host = member;
+    dp_map_put(&run->members_by_host, (uint64_t)member->host, member);
+    run->living++;
+    run->supervisor->busy_slots[member->host] += is_spawned(member);
+    return true;
+}
+
+static void forget_incarnation(struct dp_run *run)
+{
+    dp_roster_forget(run);
+    dp_heap_release(&run->incarnation);
+    dp_directory_clear(&run->directory);
+    dp_list_init(&run->crews);
+    run->members = NULL;
+    run->members_by_host = (struct dp_map){.heap = &run->incarnation};
+    run->member_count = 0;
+    run->notices = NULL;
+    run->notice_count = 0;
+    run->listened = 0;
+}
+
+void dp_run_start(struct dp_run *run)
+{
+    forget_incarnation(run);
+    dp_job_advance(&run->state, DP_JOB_STARTS);
+    dp_trace_restart(run->trace);
+    run->facts.incarnation = run->report.restarts;
+    dp_timesheet_start(&run->timesheet, run->report.restarts ? dp_run_now(run) : 0);
+    if (run->report.restarts > 0)
+        dp_run_note_moment(run, &run->report.restart_times, dp_run_now(run));
+
+    const struct dp_placement *placement = &run->placement;
+    struct dp_error error;
+    struct dp_crew *crew =
+        dp_input_rewind(run->input, &run->input_descriptor, &error)
+            ? dp_run_add_crew(run, placement->rank_count, placement->node_of_rank, DP_NO_TASK, &error)
+            : NULL;
+    bool has_started = crew != NULL;
+    for (int rank = 0; has_started && rank < placement->rank_count; rank++)
+        has_started =
+            dp_run_start_member(run, crew, dp_placement_start(placement, run->options, rank), &error);
+    if (!has_started)
+        dp_run_judge(run, DP_OUTCOME_REFUSED, DP_EXIT_USAGE, 0, error.text);
+}
+
+/* Ending */
+
+void dp_member_kill(struct dp_member *member)
+{
+    if (!dp_task_advance(&member->state, DP_TASK_IS_KILLED))
+        return;
+    member->killed_at = dp_run_now(member->run);
+    if (member->task) /* or it is its own exit that has led here */
+        member->run->machine->ops->signal(member->run->machine, member->task, SIGKILL);
+}
+
+void dp_run_kill_all(struct dp_run *run)
+{
+    for (int id = 0; id < run->member_count; id++)
+        dp_member_kill(run->members[id]);
+}
+
+void dp_run_judge(struct dp_run *run, enum dp_outcome outcome, int status, double grace, const char *reason)
+{
+    const bool was_running = dp_job_is_running(run->state);
+    if (!dp_job_advance(&run->state, DP_JOB_IS_JUDGED))
+        return;
+    run->ended_down = !was_running;
+    run->kill_at = fmin(dp_run_now(run) + grace, run->options->timeout);
+    run->report.outcome = outcome;
+    run->report.exit_status = status;
+    dp_error_set(&run->reason, "%s", reason);
+}
+
+void dp_member_blame(struct dp_member *member, bool others_may_finish, int status, const char *format, ...)
+{
+    struct dp_run *run = member->run;
+    if (run->state == DP_JOB_ENDING && run->culprit == DP_NO_TASK)
+        return;
+    struct dp_error reason;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(reason.text, sizeof reason.text, format, arguments);
+    va_end(arguments);
+    dp_error_prefix(&reason, "%s", dp_member_name(member).text);
+    if (dp_run_retry(run, reason.text))
+        return;
+
+    const double grace = others_may_finish ? DP_FOREVER : run->machine->grace;
+    dp_run_judge(run, DP_OUTCOME_FAILED, status, grace, "");
+    run->kill_at = fmin(run->kill_at, dp_run_now(run) + grace);
+    if (run->culprit != DP_NO_TASK && run->culprit < member->id)
+        return;
+    run->reason = reason;
+    run->culprit = member->id;
+    run->report.exit_status = status;
+}
+
+bool dp_signal_ends_job(int signal)
+{
+    return signal != SIGUSR1 && signal != SIGUSR2 && signal != SIGSTOP && signal != SIGCONT;
+}
+
+void dp_run_signal(struct dp_run *run, int signal)
+{
+    for (int id = 0; id < run->member_count; id++)
+        if (dp_task_is_well(run->members[id]->state))
+            run->machine->ops->signal(run->machine, run->members[id]->task, signal);
+    if (!dp_signal_ends_job(signal))
+        return;
+    run->supervisor->was_signalled = true;
+    if (run->state == DP_JOB_ENDING)
+        dp_run_kill_all(run);
+    struct dp_error reason;
+    dp_error_set(&reason, "interrupted by signal %d (%s)", signal, strsignal(signal));
+    dp_run_judge(run, DP_OUTCOME_FAILED, DP_EXIT_SIGNAL_BASE + signal, INTERRUPT_GRACE_SECONDS, reason.text);
+}
+
+static int status_of(struct dp_ending ending)
+{
+    return ending.by_signal ? DP_EXIT_SIGNAL_BASE + ending.code : ending.code;
+}
+
+/* A spawned task's failure is its parent's business, and a rank's the job's. */
+static void judge_failure(struct dp_member *member, enum dp_task_state before, struct dp_ending ending)
+{
+    struct dp_error cause;
+    if (ending.by_signal)
+        dp_error_set(&cause, "ended by signal %d (%s)", ending.code, strsignal(ending.code));
+    else if (ending.code != 0)
+        dp_error_set(&cause, "exited with status %d", ending.code);
+    else
+        dp_error_set(&cause, "exited without finalising (MPI_Finalize or VELOC_Finalize)");
+
+    if (!is_spawned(member) || before == DP_TASK_JOINED)
+        dp_member_blame(member, before == DP_TASK_LEFT, ending.code ? status_of(ending) : EXIT_FAILURE, "%s",
+                        cause.text);
+    else if (ending.by_signal && dp_job_is_running(member->run->state))
+        dp_run_say(member->run, "%s: %s", dp_member_name(member).text, cause.text);
+}
+
+void dp_member_drain_trace(const struct dp_member *member)
+{
+    struct dp_machine *machine = member->run->machine;
+    if (member->run->trace)
+        dp_trace_drain(member->run->trace, member->id, machine->ops->trace_ring(machine, member->task));
+}
+
+static void account_for(const struct dp_member *member, const struct dp_ledger *ledger)
+{
+    struct dp_run *run = member->run;
+    const double ended_at = member->state == DP_TASK_DYING ? member->killed_at : dp_run_now(run);
+    if (!is_spawned(member))
+        dp_timesheet_enter(&run->timesheet, member->id, DP_PHASE_RUN, DP_ANY_VERSION, ended_at,
+                           ledger->waited);
+    dp_ledger_add(&run->report.traffic, ledger);
+    run->supervisor->busy_slots[member->host] -= is_spawned(member);
+}
+
+static bool has_no_survivor(const struct dp_run *run)
+{
+    for (int id = 0; id < run->member_count; id++)
+        if (!run->members[id]->is_lost)
+            return false;
+    return true;
+}
+
+void dp_member_on_exit(struct dp_member *member, struct dp_ending ending, const struct dp_ledger *ledger)
+{
+    struct dp_run *run = member->run;
+    struct dp_crew *crew = member->crew;
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
+        dp_writer_close(member->writers[stream]);
+    account_for(member, ledger);
+    dp_member_drain_trace(member);
+    member->task = NULL;
+    const bool is_outside_kill = dp_task_is_well(member->state) && ending.by_signal && ending.code == SIGKILL;
+    if (is_outside_kill && dp_job_is_running(run->state))
+        dp_member_lose(member, DP_EXIT_SIGNAL_BASE + SIGKILL, "killed from outside");
+    dp_trace_end_task(run->trace, member->id, run->machine->ops->now(run->machine), member->is_lost);
+
+    const enum dp_task_state before = member->state;
+    dp_task_advance(&member->state, status_of(ending) == 0 ? DP_TASK_EXITS_WELL : DP_TASK_EXITS_BADLY);
+    run->living--;
+    crew->fencing -= member->is_fencing;
+    member->is_fencing = false;
+
+    if (member->state == DP_TASK_FAILED)
+        judge_failure(member, before, ending);
+    if (member->is_lost)
+        crew->lost++;
+    else if (crew->early_leaver == DP_NO_TASK)
+        crew->early_leaver = member->id;
+    if (run->living == 0 && dp_job_is_running(run->state) && has_no_survivor(run))
+        dp_run_judge(run, DP_OUTCOME_FAILED, DP_EXIT_UNRECOVERED, 0, "no rank survived");
+    dp_member_announce(
+        member, (struct dp_control){.kind = member->is_lost ? DP_NOTICE_TASK_LOST : DP_NOTICE_TASK_ENDED,
+                                    .number = status_of(ending)});
+    dp_roster_note_exit(member, ending);
+    dp_crew_check_fence(run, crew);
+}
+
+static bool write_files(const struct dp_run *run, struct dp_error *error)
+{
+    struct dp_error warning = {""};
+    const int stream = run->options->report ? dp_descriptor_named(run->options->report) : -1;
+    if (stream == STDOUT_FILENO || stream == STDERR_FILENO)
+        dp_outlet_end_line(run->submission.surroundings.outlets[stream]);
+    const bool are_written =
+        (!run->options->report || dp_report_write(&run->report, run->options->report, error)) &&
+        dp_trace_write(run->trace, &run->report, run->options->trace, &warning, error);
+    if (*warning.text)
+        dp_run_say(run, "warning: %s", warning.text);
+    return are_written;
+}
+
+static void warn_of_idle_costs(const struct dp_run *run)
+{
+    const struct dp_options *options = run->options;
+    if (run->report.outcome != DP_OUTCOME_COMPLETED)
+        return;
+    const char *cost = options->facts.checkpoint_time >= 0   ? "--checkpoint-time"
+                       : options->facts.checkpoint_size >= 0 ? "--checkpoint-size"
+                                                             : NULL;
+    if (cost && run->report.is_simulated && run->report.checkpoints == 0)
+        dp_run_say(run,
+                   "warning: %s had no effect: the job took no checkpoint through VeloC's calls or Doppel's, "
+                   "and files that a program writes itself cost nothing",
+                   cost);
+}
+
+/* Returns the job's status. */
+static int write_report(struct dp_run *run)
+{
+    struct dp_report *report = &run->report;
+    if (run->holds_slots) {
+        report->makespan = dp_run_now(run);
+        report->time = dp_timesheet_close(&run->timesheet, report->makespan, run->ended_down);
+    }
+    if (run->machine->ops->busiest_links)
+        report->link_count = run->machine->ops->busiest_links(run->machine, run->options->heap, report->links,
+                                                              DP_REPORTED_LINKS);
+    if (run->machine->ops->compute_mode)
+        report->compute_mode = run->machine->ops->compute_mode(run->machine);
+    if (report->is_simulated)
+        report->event_hash =
+            dp_hash_mix(dp_hash_add(report->event_hash, run->machine->ops->event_hash(run->machine)));
+    for (size_t i = 0; i < run->schedule.count; i++) {
+        const struct dp_planned_fault *planned = &run->schedule.faults[i];
+        if (planned->state == DP_FAULT_FIRED)
+            continue;
+        dp_words_add(run->options->heap, &report->unfired_faults, planned->fault->text,
+                     strlen(planned->fault->text));
+        dp_run_say(run, "warning: the fault '%s' never fired: %s", planned->fault->text,
+                   planned->state == DP_FAULT_MISSED ? "its victim was not running then"
+                                                     : "the job ended before its moment came");
+    }
+    warn_of_idle_costs(run);
+    if (report->outcome == DP_OUTCOME_COMPLETED && (report->is_simulated || report->failures > 0))
+        dp_run_say(run, "%s", dp_report_summary(report, run->options->heap));
+
+    struct dp_error error;
+    if (write_files(run, &error))
+        return report->exit_status;
+    dp_run_say(run, "%s", error.text);
+    return report->exit_status ? report->exit_status : DP_EXIT_USAGE;
+}
+
+/* A job whose output is lost has not succeeded. A reader that has left, as `head` does, needs no message. */
+static void close_streams(struct dp_run *run)
+{
+    dp_input_close(run->input);
+    struct dp_error error;
+    const int failure = dp_output_close(&run->output, &error);
+    const int broken_pipe = DP_EXIT_SIGNAL_BASE + SIGPIPE;
+    struct dp_report *report = &run->report;
+    if (!failure)
+        return;
+    if (report->outcome == DP_OUTCOME_COMPLETED || report->exit_status == broken_pipe) {
+        report->outcome = DP_OUTCOME_FAILED;
+        report->exit_status = failure == EPIPE ? broken_pipe : DP_EXIT_USAGE;
+        run->reason.text[0] = '\0';
+    }
+    if (failure != EPIPE)
+        dp_run_say(run, "%s", error.text);
+}
+
+void dp_run_conclude(struct dp_run *run)
+{
+    close_streams(run);
+    if (run->holds_slots)
+        dp_placement_book(&run->placement, run->supervisor->busy_slots, -1);
+    if (run->reason.text[0])
+        dp_run_say(run, "%s", run->reason.text);
+    const bool was_refused = run->report.outcome == DP_OUTCOME_REFUSED;
+    const int status = was_refused ? DP_EXIT_USAGE : write_report(run);
+    if (run->machine->ops->forget)
+        run->machine->ops->forget(run->machine, run->facts.id);
+    forget_incarnation(run);
+    dp_list_remove(&run->link);
+    run->submission.on_end(run->submission.client, status, was_refused ? NULL : &run->report);
+    dp_free(run);
+}

@@ -1,0 +1,201 @@
+/* What the files of the supervisor share. Events only change state; dp_supervisor_settle follows each, takes
+ * the steps that have become due and sets the alarm. */
+#pragma once
+
+#include "runtime/faults/crashes.h"
+#include "runtime/faults/schedule.h"
+#include "runtime/supervisor/directory.h"
+#include "runtime/supervisor/input.h"
+#include "runtime/supervisor/supervisor.h"
+#include "runtime/trace/trace.h"
+
+struct dp_supervisor {
+    struct dp_machine *machine;
+    struct dp_heap heap;
+    struct dp_link runs; /* by arrival */
+    int submitted;
+    bool is_standing, is_stopped;
+    bool was_signalled; /* so a job may have ended while others ahead of it still wait */
+    bool has_new_room;  /* a job has ended since the queue was last tried */
+    double alarm;
+
+    /* By host. */
+    int *busy_slots;
+    bool *is_off; /* by the platform's own profile */
+};
+
+/* Tasks that start together, as ranks from 0 with a fence of their own. The job's ranks are its first crew,
+ * and each spawn adds one. All share the job's nodes, ports and directory. */
+struct dp_crew {
+    struct dp_link link;
+    struct dp_job view;
+    struct dp_job_cache cache;
+    int joined;
+    int early_leaver; /* one that has ended, and so will never reach a fence */
+    int fencing, lost;
+    struct dp_map ranks_by_node; /* how many it has there, and how many of those have started */
+};
+
+/* A task, as the supervisor knows it. */
+struct dp_member {
+    struct dp_run *run;
+    struct dp_crew *crew;
+    int id; /* in the job: a rank of the first crew has its rank */
+    int host;
+    enum dp_task_state state;
+    struct dp_task *task; /* null once it has ended */
+    double killed_at;
+    bool has_ever_joined, is_fencing;
+    bool is_lost;                     /* to a failure, as opposed to its own doing or a clean-up */
+    unsigned listens;                 /* to notices of these kinds, as a mask */
+    struct dp_writer *writers[3];     /* by descriptor */
+    const struct dp_app_setup *setup; /* its program's, or its parent's */
+    struct dp_member *next_on_host;
+    struct dp_presence *presence;
+    const char *program; /* see dp_member_program */
+    int wait_status;     /* once it has ended */
+};
+
+struct dp_run {
+    struct dp_link link;
+    struct dp_supervisor *supervisor;
+    struct dp_machine *machine;
+    struct dp_submission submission;
+    const struct dp_options *options;
+    int number; /* from 1, in the order of submission */
+    enum dp_job_state state;
+    double arrives_at, origin; /* on the machine's clock; the job's own times count from its origin */
+
+    struct dp_job_facts facts;
+    struct dp_placement placement;
+    bool is_queued, holds_slots;
+    bool *node_has_crashed; /* since the job last started */
+    struct dp_fault_schedule schedule;
+    struct dp_crashes crashes;
+    struct dp_timesheet timesheet;
+    struct dp_report report;
+    struct dp_trace *trace; /* or null */
+    struct dp_input *input;
+    struct dp_output output;
+
+    /* What lasts for one incarnation. */
+    struct dp_heap incarnation;
+    int input_descriptor;
+    struct dp_link crews;
+    struct dp_member **members;    /* by id */
+    struct dp_map members_by_host; /* the last of a ring, in the order of their ids */
+    int member_count, living;
+    struct dp_directory directory;
+    struct dp_roster *roster;   /* null until a task asks for it */
+    struct dp_control *notices; /* so far, for a task that starts to listen late */
+    size_t notice_count;
+    unsigned listened; /* the kinds that any task listens to */
+
+    double restart_at; /* STOPPING and DOWN */
+    double kill_at;    /* ENDING */
+
+    /* The verdict, of which the report holds the outcome and the status. */
+    int culprit; /* the lowest task that failed by itself */
+    bool ended_down;
+    struct dp_error reason;
+};
+
+static inline struct dp_run *dp_run_at(const struct dp_link *link)
+{
+    return DP_CONTAINER_OF((uintptr_t)link, struct dp_run, link);
+}
+
+static inline int dp_member_node(const struct dp_member *member)
+{
+    const struct dp_job *crew = &member->crew->view;
+    return crew->node_of_rank[member->id - crew->facts.first_task];
+}
+
+/* run.c: starting and ending */
+
+bool dp_signal_ends_job(int signal);
+
+/* On the job's own clock. */
+double dp_run_now(const struct dp_run *run);
+
+void dp_run_note_moment(const struct dp_run *run, struct dp_moments *moments, double time);
+
+/* One line, to whoever submitted the job. */
+void dp_run_say(const struct dp_run *run, const char *format, ...) DP_PRINTF(2);
+
+/* "rank 3 on node-1", or "task 9 on node-0" for one that was spawned. */
+struct dp_error dp_member_name(const struct dp_member *member);
+
+/* Starts the job if there is room for it, or refuses it if there never will be. False if it goes
+ * on waiting. */
+bool dp_run_admit(struct dp_run *run);
+
+/* Starts the job's ranks, for the first time or again. */
+void dp_run_start(struct dp_run *run);
+
+/* Adds a crew whose members are yet to be started, and readies the machine for them. `node_of_rank` lasts for
+ * the incarnation. Null on failure. */
+struct dp_crew *dp_run_add_crew(struct dp_run *run, int count, const int *node_of_rank, int parent,
+                                struct dp_error *error);
+
+/* Starts the next rank of the crew that was added last. */
+bool dp_run_start_member(struct dp_run *run, struct dp_crew *crew, struct dp_start start,
+                         struct dp_error *error);
+
+void dp_member_kill(struct dp_member *member);
+void dp_run_kill_all(struct dp_run *run);
+
+/* The first verdict stands. Tasks still alive after `grace` are killed. */
+void dp_run_judge(struct dp_run *run, enum dp_outcome outcome, int status, double grace, const char *reason);
+
+/* The program's own failure ends the job, with the status of the lowest task that fails before it is over. */
+void dp_member_blame(struct dp_member *member, bool others_may_finish, int status, const char *format, ...)
+    DP_PRINTF(4);
+
+void dp_member_drain_trace(const struct dp_member *member);
+void dp_member_on_exit(struct dp_member *member, struct dp_ending ending, const struct dp_ledger *ledger);
+
+/* For a run that has ENDED: gives back its slots, reports, and frees it. */
+void dp_run_conclude(struct dp_run *run);
+
+/* failure.c: faults, and what follows them */
+
+/* When the next fault or restart is due, on the job's own clock. */
+double dp_run_next_failure_step(const struct dp_run *run);
+void dp_run_take_failure_steps(struct dp_run *run, double time);
+
+void dp_run_fire(struct dp_run *run, struct dp_planned_fault *planned);
+
+/* Under --restart-on any, takes the program's own failure for one that a restart mends. False if it is not
+ * to. */
+bool dp_run_retry(struct dp_run *run, const char *what);
+
+void dp_member_lose(struct dp_member *member, int status_if_final, const char *how);
+
+/* For every job on them. Hosts that crash together are one failure. `cause` is the run whose fault it is, or
+ * null. */
+void dp_supervisor_crash(struct dp_supervisor *supervisor, struct dp_run *cause, const int *hosts,
+                         size_t count);
+
+/* A live task can write until it is dead, so a crashed host is wiped once more when none is left. */
+void dp_run_wipe_crashed_hosts(const struct dp_run *run);
+
+/* requests.c: what tasks tell and ask */
+
+void dp_member_on_control(struct dp_member *member, const struct dp_control *message);
+void dp_member_send(const struct dp_member *member, struct dp_control message);
+
+/* To the tasks that listen for its kind, now or later. */
+void dp_run_announce(struct dp_run *run, struct dp_control notice);
+
+/* Lets the crew through its fence if all are there, or ends the job if one never can be. */
+void dp_crew_check_fence(struct dp_run *run, struct dp_crew *crew);
+
+/* presence.c: tasks that come and go */
+
+/* Tells those who listen for the notice's kind, and those who watch the member. At its end, its
+ * claims lapse. */
+void dp_member_announce(struct dp_member *member, struct dp_control notice);
+bool dp_run_lets_tasks_finish(const struct dp_run *run);
+void dp_member_watch(struct dp_member *watcher, int task);
+bool dp_member_claim(struct dp_member *member, const struct dp_control *claim);

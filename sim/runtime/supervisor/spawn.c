@@ -1,0 +1,171 @@
+/* A spawn: which program, on which nodes, and its start as a further crew of the job. */
+#include "base/files.h"
+#include "runtime/launch/program.h"
+#include "runtime/supervisor/roster.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+const char *dp_member_program(struct dp_member *member)
+{
+    if (!member->program) { /* it is the simulator itself */
+        char path[PATH_MAX];
+        member->program =
+            dp_copy_text(&member->run->incarnation, realpath("/proc/self/exe", path) ? path : "");
+    }
+    return member->program;
+}
+
+/* From the environment of the job, which in a VM is not the supervisor's. Never null. */
+static const char *variable(const struct dp_run *run, const char *name)
+{
+    char *const *given = run->submission.surroundings.environment;
+    const size_t length = strlen(name);
+    for (char *const *entry = given ? given : environ; *entry; entry++)
+        if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
+            return *entry + length + 1;
+    return "";
+}
+
+static struct dp_words search_path(struct dp_heap *heap, struct dp_member *parent, const char *name)
+{
+    const struct dp_run *run = parent->run;
+    const char *beside = dp_directory_of(heap, dp_member_program(parent));
+    struct dp_words directories = {0};
+    if (strchr(name, '/'))
+        dp_words_add(heap, &directories, ".", 1);
+    dp_words_add(heap, &directories, beside, strlen(beside));
+    if (strchr(name, '/'))
+        return directories;
+
+    const char *arch = *variable(run, "PVM_ARCH") ? variable(run, "PVM_ARCH") : DP_ARCHITECTURE;
+    struct dp_text path = {.heap = heap};
+    dp_text_print(&path, "%s:%s/pvm3/bin/%s:", variable(run, "PVM_PATH"), variable(run, "HOME"), arch);
+    if (*variable(run, "PVM_ROOT"))
+        dp_text_print(&path, "%s/bin/%s:", variable(run, "PVM_ROOT"), arch);
+    dp_text_print(&path, "%s:.", variable(run, "PATH"));
+    const struct dp_words others = dp_split(heap, path.bytes, ":");
+    for (size_t i = 0; i < others.count; i++)
+        dp_words_add(heap, &directories, others.items[i], strlen(others.items[i]));
+    return directories;
+}
+
+static const char *locate(struct dp_heap *heap, struct dp_member *parent, const char *name)
+{
+    const struct dp_words directories = search_path(heap, parent, name);
+    for (size_t i = 0; i < directories.count; i++) {
+        const char *directory =
+            dp_absolute_path(heap, parent->run->submission.surroundings.directory, directories.items[i]);
+        const char *candidate = dp_absolute_path(heap, directory, name);
+        struct stat status;
+        if (stat(candidate, &status) == 0 && S_ISREG(status.st_mode))
+            return candidate;
+    }
+    return NULL;
+}
+
+/* The path lasts for the incarnation. Null on failure. */
+static const char *find_program(struct dp_member *parent, const char *name, struct dp_error *error)
+{
+    struct dp_run *run = parent->run;
+    struct dp_heap heap;
+    dp_heap_init(&heap);
+    const char *path = locate(&heap, parent, name);
+    struct dp_executable executable;
+    bool is_fit = path ? dp_executable_find(&heap, path, &executable, error)
+                       : DP_FAIL(error, "there is no program '%s' beside its own or on the path", name);
+    if (is_fit && (executable.other_mpi || (run->options->platform && !executable.links_doppel)))
+        is_fit = DP_FAIL(error, "'%s' is not linked with Doppel; build it with doppelcc", path);
+    path = is_fit ? dp_copy_text(&run->incarnation, path) : NULL;
+    dp_heap_release(&heap);
+    return path;
+}
+
+static char *const *command_of(struct dp_heap *heap, const struct dp_control *question)
+{
+    struct dp_words command = {0};
+    dp_words_add(heap, &command, question->key, strlen(question->key));
+    for (const char *rest = question->text ? question->text : ""; *rest;) {
+        char *colon;
+        const size_t length = strtoul(rest, &colon, 10);
+        dp_words_add(heap, &command, colon + 1, length);
+        rest = colon + 1 + length;
+    }
+    return command.items;
+}
+
+/* The next node in turn, or -1 if there is none but the one to avoid. */
+static int deal(struct dp_run *run, int avoided)
+{
+    for (int tried = 0; tried < run->placement.node_count; tried++) {
+        const int node = run->roster->cursor = (run->roster->cursor + 1) % run->placement.node_count;
+        if (node != avoided && dp_roster_has_node(run, node))
+            return node;
+    }
+    return -1;
+}
+
+/* Null if a task would have no host. */
+static const int *choose_nodes(struct dp_run *run, const struct dp_control *question)
+{
+    const bool is_dealt = question->node == DP_ANY_NODE;
+    int *nodes = DP_NEW_ARRAY(&run->incarnation, int, question->number);
+    for (int i = 0; i < question->number; i++) {
+        nodes[i] = is_dealt ? deal(run, question->version) : question->node;
+        if (!dp_roster_has_node(run, nodes[i])) {
+            dp_free(nodes);
+            return NULL;
+        }
+    }
+    return nodes;
+}
+
+/* All of them start, or none lives. */
+static bool start_crew(struct dp_run *run, const struct dp_control *question, const int *nodes,
+                       struct dp_start start, struct dp_error *error)
+{
+    const int first = run->member_count;
+    struct dp_crew *crew = dp_run_add_crew(run, question->number, nodes, question->task, error);
+    if (!crew)
+        return false;
+    while (run->member_count < first + question->number && dp_run_start_member(run, crew, start, error))
+        continue;
+    if (run->member_count == first + question->number)
+        return true;
+    for (int id = first; id < run->member_count; id++)
+        dp_member_kill(run->members[id]);
+    return false;
+}
+
+static int refuse(const struct dp_member *member, enum dp_refusal refusal, const struct dp_error *error)
+{
+    dp_run_say(member->run, "warning: %s cannot spawn: %s", dp_member_name(member).text, error->text);
+    return refusal;
+}
+
+int dp_roster_spawn(struct dp_member *member, const struct dp_control *question)
+{
+    struct dp_run *run = member->run;
+    const int first = run->member_count, parent = question->task;
+    if (question->number < 1 || parent < DP_NO_TASK || parent >= first)
+        return DP_REFUSED_BAD_REQUEST;
+    if (question->number > DP_MOST_RANKS - first)
+        return DP_REFUSED_NO_RESOURCES;
+    if (!question->key || !*question->key)
+        return DP_REFUSED_NO_PROGRAM;
+
+    struct dp_error error;
+    const char *path =
+        find_program(parent == DP_NO_TASK ? member : run->members[parent], question->key, &error);
+    if (!path)
+        return refuse(member, DP_REFUSED_NO_PROGRAM, &error);
+    const int *nodes = choose_nodes(run, question);
+    if (!nodes)
+        return DP_REFUSED_NO_HOST;
+    const struct dp_start start = {.path = path, .argv = command_of(&run->incarnation, question)};
+    return start_crew(run, question, nodes, start, &error) ? first
+                                                           : refuse(member, DP_REFUSED_NO_RESOURCES, &error);
+}
