@@ -1,8 +1,8 @@
 #include "base/files.h"
 #include "base/units.h"
 #include "cli/commands.h"
-#include "study/advice.h"
-#include "study/detail.h"
+#include "study/advice/advice.h"
+#include "study/results/detail.h"
 
 #include <jansson.h>
 #include <math.h>

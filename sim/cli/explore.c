@@ -2,9 +2,9 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "runtime/launch/launch.h"
-#include "study/environment.h"
-#include "study/exploration.h"
-#include "study/regression.h"
+#include "study/explore/exploration.h"
+#include "study/run/regression.h"
+#include "study/scenario/environment.h"
 
 #include <stdio.h>
 #include <stdlib.h>

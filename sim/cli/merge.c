@@ -1,5 +1,5 @@
 #include "cli/commands.h"
-#include "study/archive.h"
+#include "study/results/archive.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "study/schema.h"
+#include "study/scenario/schema.h"
 #include "base/files.h"
 #include "cli/commands.h"
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/commands.h"
-#include "study/scenario.h"
-#include "study/shard.h"
+#include "study/run/shard.h"
+#include "study/scenario/scenario.h"
 
 #define DP_STUDY_OPTIONS_HELP                                                                              \
     "  -j N              Runs side by side. Default: one for each processor, memory allowing, or 1 live\n" \

@@ -1,7 +1,7 @@
 #include "base/files.h"
 #include "cli/study.h"
-#include "study/paths.h"
-#include "study/regression.h"
+#include "study/run/regression.h"
+#include "study/scenario/paths.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "study/whatif.h"
+#include "study/run/whatif.h"
 #include "cli/study.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Scenario files, as far as the job of their last point. */
 #include "rig.h"
-#include "study/trial.h"
+#include "study/scenario/trial.h"
 
 static bool parse(struct dp_heap *heap, const char *path, char *text, struct dp_error *error)
 {

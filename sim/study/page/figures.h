@@ -1,7 +1,7 @@
 /* What the page's files share. Each figure appends a whole section, or nothing if it has nothing to show. */
 #pragma once
 
-#include "study/verdict.h"
+#include "study/results/verdict.h"
 #include "xml/markup.h"
 
 /* In a figure's own units, which are about pixels. */

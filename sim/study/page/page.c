@@ -1,10 +1,10 @@
 #include "study/page/page.h"
 
 #include "base/files.h"
-#include "study/detail.h"
 #include "study/page/figures.h"
-#include "study/prediction.h"
-#include "study/summary.h"
+#include "study/results/detail.h"
+#include "study/results/prediction.h"
+#include "study/results/summary.h"
 
 #include <math.h>
 #include <string.h>

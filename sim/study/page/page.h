@@ -2,7 +2,7 @@
  * a function of the results alone. */
 #pragma once
 
-#include "study/recipe.h"
+#include "study/results/recipe.h"
 
 /* Every row must be there. */
 bool dp_page_write(const struct dp_results *results, struct dp_recipe recipe, const char *path,

@@ -1,7 +1,7 @@
 /* One run at close range: its timeline, and its busiest links. */
 #include "study/page/figures.h"
 
-#include "study/detail.h"
+#include "study/results/detail.h"
 
 #include <math.h>
 #include <string.h>

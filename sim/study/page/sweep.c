@@ -2,7 +2,7 @@
  * stay at their best. */
 #include "study/page/figures.h"
 
-#include "study/prediction.h"
+#include "study/results/prediction.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,11 +1,11 @@
 #include "study/reads/reads.h"
 
 #include "base/files.h"
-#include "study/environment.h"
-#include "study/fingerprint.h"
-#include "study/paths.h"
 #include "study/reads/log.h"
-#include "study/values.h"
+#include "study/run/fingerprint.h"
+#include "study/scenario/environment.h"
+#include "study/scenario/paths.h"
+#include "study/scenario/values.h"
 
 #include <dirent.h>
 #include <inttypes.h>

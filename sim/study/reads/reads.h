@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "study/trial.h"
+#include "study/scenario/trial.h"
 
 #include <jansson.h>
 

@@ -1,0 +1,47 @@
+#include "study/advice/stand_in.h"
+
+#include "base/files.h"
+
+struct dp_scenario dp_stand_in_scenario(struct dp_heap *heap)
+{
+    enum { JOB, CHECKPOINT, ELEMENT_COUNT };
+    const char *program = dp_library_path(heap, "../share/doppel/scenarios/programs/stand_in");
+    struct dp_element *elements = DP_NEW_ARRAY(heap, struct dp_element, ELEMENT_COUNT);
+    elements[JOB].name = "job";
+    elements[CHECKPOINT].name = "checkpoint";
+    dp_attribute_set(heap, &elements[JOB], "program", program);
+    dp_attribute_set(heap, &elements[JOB], "args", "${checkpoint}");
+    struct dp_scenario scenario = {
+        .heap = heap,
+        .path = program,
+        .name = "the stand-in",
+        .root = {.name = "scenario", .children = elements, .child_count = ELEMENT_COUNT},
+        .point_count = 1,
+        .seed_count = 1,
+    };
+    DP_APPEND(heap, scenario.jobs, scenario.job_count, &elements[JOB]);
+    return scenario;
+}
+
+bool dp_stand_in_set(struct dp_trial *trial, const char *option, const char *value, struct dp_error *error)
+{
+    const struct dp_option *found = dp_option_find(option, error);
+    return found && dp_options_set(trial->jobs, found, value, error);
+}
+
+void dp_stand_in_add_argument(struct dp_trial *trial, const char *argument)
+{
+    dp_words_add(trial->jobs->heap, &trial->jobs->command, argument, strlen(argument));
+}
+
+bool dp_stand_in_completed(const struct dp_trial_end *end, struct dp_error *error)
+{
+    if (end->report && end->exit_status == 0)
+        return true;
+    /* The stand-in aborts when a call fails, and Doppel has said why just before. */
+    struct dp_heap *heap = end->trial->jobs->heap;
+    const char *complaint = strstr(end->errors, "stand_in: ");
+    const char *cause =
+        complaint ? dp_format(heap, "%.*s", (int)(complaint - end->errors), end->errors) : end->errors;
+    return DP_FAIL(error, "the stand-in program failed: %s", dp_last_word(heap, cause));
+}

@@ -1,0 +1,293 @@
+#include "study/run/whatif.h"
+
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/units.h"
+#include "study/reads/reads.h"
+#include "study/results/archive.h"
+#include "study/results/doubt.h"
+#include "study/results/journal.h"
+#include "study/results/summary.h"
+#include "study/run/fingerprint.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { FAILED_RUNS_TOLD = 5, WARNINGS_TOLD = 5 };
+
+struct study {
+    const struct dp_whatif *whatif;
+    const struct dp_scenario *scenario;
+    struct dp_results results;
+    struct dp_journal journal;
+    struct dp_known_files known_files;
+    struct dp_sources sources;
+    struct dp_provenance provenance;
+    uint64_t *fingerprints, *keys; /* by point: of its job alone, and of all that makes its rows */
+    size_t checked_points;
+    size_t wanted, stored, finished, failed; /* of this shard's runs */
+    struct dp_words warnings;                /* those already passed on */
+    bool shows_progress;
+    time_t started_at;
+};
+
+static bool can_redraw_a_line(void)
+{
+    const char *terminal = getenv("TERM");
+    return isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0;
+}
+
+static void show_progress(const struct study *study, bool is_visible)
+{
+    static const char bar[] = "##############################";
+    if (!study->shows_progress)
+        return;
+    fputs("\r\033[K", stderr);
+    const size_t done = study->stored + study->finished, width = sizeof bar - 1;
+    if (!is_visible || done == study->wanted)
+        return;
+    fprintf(stderr, "[%-*.*s] %zu of %zu runs", (int)width, (int)(width * done / study->wanted), bar, done,
+            study->wanted);
+    if (study->finished > 0) {
+        const double each = difftime(time(NULL), study->started_at) / (double)study->finished;
+        fprintf(stderr, ", about %s left",
+                dp_time_label(floor(each * (double)(study->wanted - done)) + 1).text);
+    }
+}
+
+/* Each distinct one once. */
+static void pass_on_warnings(struct study *study, struct dp_heap *heap, const char *errors)
+{
+    const struct dp_words lines = dp_split(heap, errors, "\n");
+    for (size_t i = 0; i < lines.count && study->warnings.count < WARNINGS_TOLD; i++) {
+        const char *line = lines.items[i];
+        if (dp_line_says(line, "warning: ") && !dp_words_hold(study->warnings, line)) {
+            dp_words_add(study->scenario->heap, &study->warnings, line, strlen(line));
+            dp_say("%s", line + strlen(DP_SAY_PREFIX));
+        }
+    }
+}
+
+/* A run is done again if its trace or the like is wanted under another name, which holds its row. */
+static uint64_t hash_outputs(const struct dp_options *job)
+{
+    const char *const paths[] = {job->trace, job->report, job->compute_record, job->output.directory};
+    uint64_t hash = 0;
+    for (size_t i = 0; i < DP_COUNT_OF(paths); i++)
+        hash = dp_hash_add_text(hash, paths[i] ? basename(paths[i]) : "");
+    return hash;
+}
+
+static bool fingerprint_point(void *context, const struct dp_trial *trial, struct dp_error *error)
+{
+    (void)error;
+    struct study *study = context;
+    const size_t point = study->checked_points++;
+    uint64_t hash = dp_trial_fingerprint(trial, &study->known_files);
+    for (const struct dp_options *job = trial->jobs; job < trial->jobs + trial->job_count; job++)
+        hash = dp_hash_add(hash, job->facts.seed);
+    study->fingerprints[point] = hash;
+
+    hash = dp_hash_add_text(hash, dp_scenario_point_name(study->scenario, point));
+    for (const struct dp_options *job = trial->jobs; job < trial->jobs + trial->job_count; job++)
+        hash = dp_hash_add(hash, hash_outputs(job));
+    for (size_t i = 0; i < trial->left_out.count; i++)
+        hash = dp_hash_add_text(hash, trial->left_out.items[i]);
+    for (size_t i = 0; i < study->results.metric_count; i++) {
+        const struct dp_metric *metric = &study->results.metrics[i];
+        hash = dp_hash_add_text(dp_hash_add_text(hash, metric->name), metric->expression);
+        hash = dp_hash_add(hash, (uint64_t)metric->decimal_mark);
+    }
+    study->keys[point] = dp_hash_add(hash, trial->has_checkpoint_settings);
+    return true;
+}
+
+static uint64_t key_of(const struct study *study, size_t row)
+{
+    const size_t seeds = (size_t)study->scenario->seed_count;
+    return dp_hash_add(study->keys[row / seeds], row % seeds);
+}
+
+static const char *fingerprint_study(const struct study *study)
+{
+    uint64_t hash = 0;
+    for (size_t row = 0; row < study->results.row_count; row++)
+        hash = dp_hash_add(hash, key_of(study, row));
+    return dp_format(study->scenario->heap, "%016" PRIx64, hash);
+}
+
+static bool skips(void *context, size_t row)
+{
+    const struct study *study = context;
+    const struct dp_shard shard = study->whatif->shard;
+    return study->results.rows[row] || (shard.count && row % (size_t)shard.count != (size_t)shard.index);
+}
+
+static const char *record_path(const struct study *study, size_t row)
+{
+    return dp_format(study->scenario->heap, "%s/records/%016" PRIx64 ".record", study->whatif->directory,
+                     dp_hash_mix(key_of(study, row)));
+}
+
+/* `changes` has the answer for each set of reads that was looked at: the name of what changed, or null. */
+static const char *find_change(struct study *study, struct dp_stored_run run, json_t *changes)
+{
+    if (run.reads && !json_object_get(changes, run.reads_id)) {
+        const char *change = dp_reads_find_change(&study->sources, run.reads);
+        change = change ? change : dp_reads_join(study->provenance.reads, run.reads);
+        json_object_set_new(changes, run.reads_id, change ? json_string(change) : json_null());
+    }
+    return run.reads ? json_string_value(json_object_get(changes, run.reads_id)) : NULL;
+}
+
+static void take_stored(struct study *study)
+{
+    json_t *changes = json_object();
+    const char *first_change = NULL;
+    for (size_t row = 0; row < study->results.row_count; row++) {
+        if (skips(study, row))
+            continue;
+        study->wanted++;
+        const struct dp_stored_run run = dp_journal_find(&study->journal, key_of(study, row));
+        const char *change = run.result ? find_change(study, run, changes) : NULL;
+        first_change = first_change ? first_change : change;
+        if (!run.result || change)
+            continue;
+        study->results.rows[row] = json_incref(run.result);
+        study->stored++;
+        if (dp_results_record(&study->results, row)) /* the directory may have another name by now */
+            dp_results_set_record(&study->results, row, record_path(study, row));
+    }
+    if (first_change)
+        dp_say("the %s has changed, so the runs that read it are done again", first_change);
+    if (study->stored > 0)
+        dp_say("%zu of %zu runs are already in %s", study->stored, study->wanted, study->journal.path);
+    json_decref(changes);
+}
+
+static bool keep_record(struct study *study, size_t row, const char *record, struct dp_heap *heap,
+                        struct dp_error *error)
+{
+    const char *path = record_path(study, row);
+    dp_results_set_record(&study->results, row, path);
+    return dp_make_directories(dp_directory_of(heap, path), error) && dp_copy_file(record, path, error);
+}
+
+static void tell_failure(const struct study *study, size_t row, const struct dp_trial_end *end)
+{
+    const struct dp_options *job = end->trial->jobs;
+    dp_say("%s, seed %" PRIu64 ", ended with status %d: %s",
+           dp_scenario_point_name(study->scenario, row / (size_t)study->scenario->seed_count),
+           job->facts.seed, end->exit_status, dp_last_word(job->heap, end->errors));
+    if (end->record) /* not dp_say, whose lines are short */
+        fprintf(stderr, DP_SAY_PREFIX "to repeat that run exactly: %s\n",
+                dp_recipe_for_row(study->provenance.recipe, &study->results, row));
+}
+
+/* Fails if the runs so far did not all have the same input. */
+static bool store(struct study *study, size_t row, const struct dp_trial_end *end, struct dp_error *error)
+{
+    dp_trial_fingerprint(end->trial, &study->known_files);
+    if (study->known_files.changed)
+        return DP_FAIL(error, "%s changed while the study ran; run it again", study->known_files.changed);
+    json_t *reads = dp_reads_collect(&study->sources, end->trial, end->reads);
+    const char *conflict = dp_reads_join(study->provenance.reads, reads);
+
+    /* A signal may have come from a user or a batch system, and then says nothing of the run. A live run that
+     * failed may go otherwise, and its ranks had no chance to note their libraries. */
+    const bool would_recur = end->trial->jobs->platform
+                                 ? end->report && end->exit_status < DP_EXIT_SIGNAL_BASE
+                                 : dp_results_completed(&study->results, row);
+    const bool goes_on =
+        conflict
+            ? DP_FAIL(error, "the %s changed while the study ran; run it again", conflict)
+            : !would_recur || !reads ||
+                  dp_journal_add(&study->journal, key_of(study, row), study->results.rows[row], reads, error);
+    json_decref(reads);
+    return goes_on;
+}
+
+static bool finish_trial(void *context, size_t row, const struct dp_trial_end *end, struct dp_error *error)
+{
+    struct study *study = context;
+    struct dp_heap *heap = end->trial->jobs->heap;
+    show_progress(study, false);
+    pass_on_warnings(study, heap, end->errors);
+    if (!dp_results_add(&study->results, row, end, error) ||
+        (end->record && !keep_record(study, row, end->record, heap, error)))
+        return false;
+    if (!dp_results_completed(&study->results, row) && study->failed++ < FAILED_RUNS_TOLD)
+        tell_failure(study, row, end);
+    if (study->finished++ == 0)
+        dp_archive_remove(heap, study->whatif->directory);
+    show_progress(study, true);
+    return store(study, row, end, error);
+}
+
+static bool run_trials(struct study *study, struct dp_error *error)
+{
+    const struct dp_whatif *whatif = study->whatif;
+    struct dp_batch batch = {.scenario = study->scenario,
+                             .is_live = whatif->is_live,
+                             .may_measure = true,
+                             .notes_reads = true,
+                             .workers = whatif->workers,
+                             .outputs = whatif->directory,
+                             .skips = skips,
+                             .check = fingerprint_point,
+                             .finish = finish_trial,
+                             .context = study};
+    if (!dp_batch_check(&batch, error) || !dp_archive_prepare(study->scenario, whatif->directory, error) ||
+        !dp_journal_open(&study->journal, study->scenario->heap, whatif->directory, error))
+        return false;
+    batch.scratch = study->journal.scratch;
+    study->results.doubt = dp_doubt_scenario(study->scenario, study->fingerprints, whatif->is_live);
+    study->provenance.fingerprint = fingerprint_study(study);
+    take_stored(study);
+    study->started_at = time(NULL);
+    show_progress(study, true);
+    const bool ran_all = dp_batch_run(&batch, error);
+    show_progress(study, false);
+    return ran_all && dp_archive_write(&study->results, study->provenance, whatif->directory, error);
+}
+
+static int conclude(const struct study *study)
+{
+    const struct dp_whatif *whatif = study->whatif;
+    if (whatif->shard.count <= 1)
+        return dp_summary_conclude(&study->results, whatif->directory);
+    printf("Shard %d/%d has its %zu of the %zu runs in %s. `doppel merge` joins the shards.\n",
+           whatif->shard.index + 1, whatif->shard.count, study->wanted, study->results.row_count,
+           whatif->directory);
+    return EXIT_SUCCESS;
+}
+
+int dp_whatif_run(const struct dp_whatif *whatif)
+{
+    const struct dp_scenario *scenario = whatif->scenario;
+    struct study study = {.whatif = whatif,
+                          .scenario = scenario,
+                          .journal.file = -1,
+                          .known_files.hashes.heap = scenario->heap,
+                          .sources = dp_sources_of(scenario),
+                          .provenance = {.recipe = dp_recipe_of(scenario, whatif->overrides, whatif->is_live),
+                                         .reads = json_object()},
+                          .fingerprints = DP_NEW_ARRAY(scenario->heap, uint64_t, scenario->point_count),
+                          .keys = DP_NEW_ARRAY(scenario->heap, uint64_t, scenario->point_count),
+                          .shows_progress = can_redraw_a_line()};
+    struct dp_error error;
+    int status = DP_EXIT_USAGE;
+    if (dp_results_open(&study.results, study.scenario, &error) && run_trials(&study, &error))
+        status = conclude(&study);
+    else
+        dp_say("%s", error.text);
+    dp_journal_close(&study.journal);
+    dp_results_close(&study.results);
+    json_decref(study.provenance.reads);
+    return status;
+}

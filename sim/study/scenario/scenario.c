@@ -1,0 +1,264 @@
+#include "study/scenario/scenario.h"
+
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/map.h"
+#include "base/units.h"
+#include "study/scenario/paths.h"
+#include "study/scenario/values.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+enum { MOST_SWEEPS = 256 };
+
+static const struct dp_element_rule root_rule = {"scenario", "", "name version", false, NULL};
+
+const struct dp_element_rule dp_element_rules[] = {
+    {"sweep", "name values", "", true,
+     "${name} stands for each of the values, or of ranges such as 1..64:x2"},
+    {"job", "program", NULL, true, "A program, its arguments, and the options of doppel run"},
+    {"checkpoint", "", NULL, false, "Checkpoint settings, in the file that ${checkpoint} names"},
+    {"fault", "kind", NULL, true, "A kill, crash, corrupt, cut, slow or break, as for --fault"},
+    {"param", "name value", "", true, "One of the parameters that doppel params lists"},
+    {"input", "path", "as", true, "A file to copy into each run's working directory"},
+    {"metric", "name pattern", "decimal", true, "A column for a number that the program prints"},
+    {"repeat", "seeds", "", false, "How many seeds to run each point with"},
+    {"minimize", "metric", "", false, "The column that decides the best point"},
+    {"expect", "", NULL, true, "What doppel test requires of each run"},
+    {"delay", "by", "from to frame", true, "Frames to hold back, as for --delay"},
+    {"option", "name value", "", true, "An option of the first job that is given more than once"},
+    {0},
+};
+
+bool dp_scenario_blame(const struct dp_scenario *scenario, const struct dp_element *element,
+                       struct dp_error *error)
+{
+    return DP_FAIL_WITHIN(error, "%s:%ld", scenario->path, element->line);
+}
+
+struct dp_element *dp_scenario_find(const struct dp_scenario *scenario, const char *name)
+{
+    for (size_t i = 0; i < scenario->root.child_count; i++)
+        if (strcmp(scenario->root.children[i].name, name) == 0)
+            return &scenario->root.children[i];
+    return NULL;
+}
+
+static bool check_attributes(const struct dp_element *element, const struct dp_element_rule *rule,
+                             struct dp_error *error)
+{
+    if (element->text)
+        return DP_FAIL(error, "<%s> holds text, but values go in attributes", element->name);
+    return dp_element_check(element, rule->required, rule->optional, error);
+}
+
+static bool check_element(const struct dp_scenario *scenario, const struct dp_element *element,
+                          struct dp_error *error)
+{
+    struct dp_suggestion suggestion = {.typed = element->name};
+    for (const struct dp_element_rule *rule = dp_element_rules; rule->name; rule++) {
+        dp_suggest(&suggestion, rule->name);
+        if (strcmp(element->name, rule->name) != 0)
+            continue;
+        if (!rule->may_repeat && dp_scenario_find(scenario, element->name) != element)
+            return DP_FAIL(error, "a scenario holds only one <%s>", element->name);
+        if (element->child_count > 0)
+            return DP_FAIL(error, "<%s> goes beside <%s>, not inside it", element->children[0].name,
+                           element->name);
+        return check_attributes(element, rule, error);
+    }
+    return DP_FAIL(error, "unknown element <%s>%s", element->name, suggestion.hint);
+}
+
+static struct dp_sweep *find_sweep(const struct dp_scenario *scenario, const char *name)
+{
+    for (size_t i = 0; i < scenario->sweep_count; i++)
+        if (strcmp(scenario->sweeps[i].name, name) == 0)
+            return &scenario->sweeps[i];
+    return NULL;
+}
+
+static bool count_points(struct dp_scenario *scenario, struct dp_error *error)
+{
+    scenario->point_count = 1;
+    for (size_t i = 0; i < scenario->sweep_count && scenario->point_count <= DP_MOST_RUNS; i++)
+        scenario->point_count *= scenario->sweeps[i].values.count;
+    return (double)scenario->point_count * scenario->seed_count <= DP_MOST_RUNS ||
+           DP_FAIL(error, "the sweeps and seeds make more runs than the limit of %d", DP_MOST_RUNS);
+}
+
+static bool set_values(struct dp_scenario *scenario, struct dp_sweep *sweep, const char *values,
+                       struct dp_error *error)
+{
+    if (!dp_sweep_values(scenario->heap, values, DP_MOST_RUNS, &sweep->values, error))
+        return DP_FAIL_WITHIN(error, "the sweep '%s'", sweep->name);
+    if (sweep->values.count == 0)
+        return DP_FAIL(error, "the sweep '%s' has no values", sweep->name);
+    return count_points(scenario, error);
+}
+
+static bool add_sweep(struct dp_scenario *scenario, const struct dp_element *element, struct dp_error *error)
+{
+    const char *name = dp_attribute_of(element, "name");
+    if (!*name || strpbrk(name, "${}= ") || strcmp(name, "checkpoint") == 0)
+        return DP_FAIL(error, "a sweep cannot be called '%s'", name);
+    if (scenario->sweep_count == MOST_SWEEPS)
+        return DP_FAIL(error, "there are more sweeps than the limit of %d", MOST_SWEEPS);
+    if (find_sweep(scenario, name))
+        return DP_FAIL(error, "there are two sweeps called '%s'", name);
+    DP_APPEND(scenario->heap, scenario->sweeps, scenario->sweep_count, (struct dp_sweep){.name = name});
+    return set_values(scenario, find_sweep(scenario, name), dp_attribute_of(element, "values"), error);
+}
+
+static bool set_seeds(struct dp_scenario *scenario, const char *text, struct dp_error *error)
+{
+    int64_t count;
+    if (!dp_parse_integer(text, 1, DP_MOST_RUNS, &count, error))
+        return DP_FAIL_WITHIN(error, "seeds");
+    scenario->seed_count = (int)count;
+    return count_points(scenario, error);
+}
+
+static bool take_element(struct dp_scenario *scenario, const struct dp_element *element,
+                         struct dp_error *error)
+{
+    if (!check_element(scenario, element, error))
+        return false;
+    if (strcmp(element->name, "sweep") == 0)
+        return add_sweep(scenario, element, error);
+    if (strcmp(element->name, "repeat") == 0)
+        return set_seeds(scenario, dp_attribute_of(element, "seeds"), error);
+    if (strcmp(element->name, "job") == 0)
+        DP_APPEND(scenario->heap, scenario->jobs, scenario->job_count, element);
+    if (strcmp(element->name, "minimize") == 0)
+        scenario->minimized = dp_attribute_of(element, "metric");
+    return true;
+}
+
+static bool take_root(struct dp_scenario *scenario, struct dp_error *error)
+{
+    const struct dp_element *root = &scenario->root;
+    if (strcmp(root->name, root_rule.name) != 0)
+        return DP_FAIL(error, "this is not a scenario: it starts with <%s>", root->name);
+    const char *version = dp_attribute_of(root, "version"), *name = dp_attribute_of(root, "name");
+    if (version && strcmp(version, "1") != 0)
+        return DP_FAIL(error, "the scenario has version '%s', and this Doppel reads version 1", version);
+    scenario->name = name ? name : basename(scenario->path);
+    scenario->shipped_job = name ? dp_shipped_job(scenario->heap, name) : NULL;
+    return check_attributes(root, &root_rule, error);
+}
+
+static bool check_job_names(const struct dp_scenario *scenario, struct dp_error *error)
+{
+    struct dp_map jobs = {.heap = scenario->heap};
+    for (size_t i = 0; i < scenario->root.child_count; i++) {
+        struct dp_element *element = &scenario->root.children[i];
+        const char *name = strcmp(element->name, "job") == 0 ? dp_attribute_of(element, "name") : NULL;
+        const struct dp_element *twin = name ? dp_map_get(&jobs, dp_hash_add_text(0, name)) : NULL;
+        if (twin) {
+            dp_error_set(error, "more than one job is called '%s'", name);
+            return dp_scenario_blame(scenario, twin, error);
+        }
+        if (name)
+            dp_map_put(&jobs, dp_hash_add_text(0, name), element);
+    }
+    for (size_t i = 0; i < scenario->root.child_count; i++) {
+        const struct dp_element *element = &scenario->root.children[i];
+        const char *name = dp_attribute_of(element, "job");
+        if (name && !dp_map_get(&jobs, dp_hash_add_text(0, name))) {
+            dp_error_set(error, "no job is called '%s'", name);
+            return dp_scenario_blame(scenario, element, error);
+        }
+    }
+    return true;
+}
+
+bool dp_scenario_load(struct dp_heap *heap, const char *path, struct dp_scenario *scenario,
+                      struct dp_error *error)
+{
+    *scenario = (struct dp_scenario){
+        .heap = heap, .path = path, .point_count = 1, .seed_count = 1, .minimized = "makespan"};
+    if (!dp_document_read(heap, path, DP_LARGEST_SCENARIO, &scenario->root, error))
+        return false;
+    if (!take_root(scenario, error))
+        return dp_scenario_blame(scenario, &scenario->root, error);
+    for (size_t i = 0; i < scenario->root.child_count; i++)
+        if (!take_element(scenario, &scenario->root.children[i], error))
+            return dp_scenario_blame(scenario, &scenario->root.children[i], error);
+    return scenario->job_count > 0 ? check_job_names(scenario, error)
+                                   : DP_FAIL(error, "%s has no <job>", path);
+}
+
+/* A path on the command line may as well be meant from the working directory as from the scenario's. */
+static bool settle_path(const struct dp_scenario *scenario, const char **path, struct dp_error *error)
+{
+    const char *beside = dp_scenario_path(scenario->heap, scenario, *path);
+    struct stat here, there;
+    if (stat(*path, &here) != 0 || !S_ISREG(here.st_mode))
+        return true;
+    if (stat(beside, &there) == 0 && (here.st_dev != there.st_dev || here.st_ino != there.st_ino))
+        return DP_FAIL(error, "there is a %s both here and beside the scenario; give its whole path", *path);
+    *path = dp_absolute_path(scenario->heap, NULL, *path);
+    return true;
+}
+
+static bool has_element_for(const struct dp_scenario *scenario, const char *option)
+{
+    for (size_t i = 0; i < scenario->root.child_count; i++) {
+        const struct dp_element *element = &scenario->root.children[i];
+        const char *name =
+            dp_element_is(element, "option") ? dp_attribute_of(element, "name") : element->name;
+        if (dp_is_among(element->name, "option param") && strcmp(name, option) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool override_option(struct dp_scenario *scenario, const char *name, const char *value,
+                            struct dp_error *error)
+{
+    struct dp_element *job = dp_scenario_find(scenario, "job");
+    const bool is_input = strcmp(name, "program") == 0 ||
+                          (dp_option_names_file(name, value) && !dp_is_among(name, DP_OUTPUT_OPTIONS));
+    if (is_input && !settle_path(scenario, &value, error))
+        return false;
+    if (strcmp(name, "compute-replay") == 0)
+        dp_attribute_set(scenario->heap, job, "compute-record", NULL);
+    const bool goes_last = has_element_for(scenario, name);
+    dp_attribute_set(scenario->heap, job, name, goes_last ? NULL : value);
+    if (goes_last)
+        dp_attribute_set(scenario->heap, &scenario->last_options, name, value);
+    return true;
+}
+
+bool dp_scenario_override(struct dp_scenario *scenario, const char *assignment, struct dp_error *error)
+{
+    char *name = dp_copy_text(scenario->heap, assignment), *value = strchr(name, '=');
+    if (!value)
+        return DP_FAIL(error, "'%s' is not NAME=VALUE", assignment);
+    *value++ = '\0';
+    struct dp_sweep *sweep = find_sweep(scenario, name);
+    if (sweep)
+        return set_values(scenario, sweep, value, error);
+    if (strcmp(name, "seeds") == 0)
+        return set_seeds(scenario, value, error);
+    return override_option(scenario, name, value, error);
+}
+
+const char *dp_scenario_value(const struct dp_scenario *scenario, size_t point, size_t sweep)
+{
+    for (size_t later = scenario->sweep_count - 1; later > sweep; later--)
+        point /= scenario->sweeps[later].values.count;
+    const struct dp_words *values = &scenario->sweeps[sweep].values;
+    return values->items[point % values->count];
+}
+
+char *dp_scenario_point_name(const struct dp_scenario *scenario, size_t point)
+{
+    struct dp_text name = {.heap = scenario->heap};
+    for (size_t i = 0; i < scenario->sweep_count; i++)
+        dp_text_print(&name, "%s%s=%s", i ? " " : "", scenario->sweeps[i].name,
+                      dp_scenario_value(scenario, point, i));
+    return name.bytes ? name.bytes : dp_copy_text(scenario->heap, "the job");
+}
