@@ -1,7 +1,7 @@
 /* Which transports a live job uses. */
 #include "transports/transport.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "base/params.h"
 
-#include "base/text.h"
-#include "base/units.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * formula for what the protocols and the checkpoint levels do with a figure. */
 #include "calibration/fit.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "calibration/model.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 enum { KIB = 1024, MIB = 1024 * KIB };
 

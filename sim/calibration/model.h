@@ -1,7 +1,7 @@
 /* The figures that stand for this machine, and the platform that holds them. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 enum { DP_SIZE_COUNT = 15 };
 

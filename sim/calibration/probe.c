@@ -1,7 +1,7 @@
 #include "calibration/probe.h"
 
-#include "base/files.h"
-#include "base/system.h"
+#include "base/os/files.h"
+#include "base/os/system.h"
 
 #include <jansson.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
 #include "checkpoint/config.h"
 
-#include "base/files.h"
 #include "base/hash.h"
+#include "base/os/files.h"
 #include "base/params.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "checkpoint/ini.h"
 
 #include <inttypes.h>

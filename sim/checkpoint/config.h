@@ -1,7 +1,7 @@
 /* VeloC's config file, with its overrides from the environment and Doppel's own keys. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 enum dp_mode { DP_MODE_SYNC, DP_MODE_ASYNC };
 enum dp_redundancy { DP_REDUNDANCY_NONE, DP_REDUNDANCY_PARTNER, DP_REDUNDANCY_XOR, DP_REDUNDANCY_RS };

@@ -1,6 +1,6 @@
 #include "checkpoint/ini.h"
 
-#include "base/textfile.h"
+#include "base/text/textfile.h"
 
 #include <string.h>
 

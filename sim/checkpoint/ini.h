@@ -1,7 +1,7 @@
 /* Files of `key = value` lines, read as the person who typed them meant them. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 struct dp_setting {
     const char *key;     /* in lower case */

@@ -1,5 +1,5 @@
-#include "base/files.h"
-#include "base/units.h"
+#include "base/os/files.h"
+#include "base/text/units.h"
 #include "cli/commands.h"
 #include "study/advice/advice.h"
 #include "study/results/detail.h"

@@ -1,6 +1,6 @@
-#include "base/files.h"
-#include "base/system.h"
-#include "base/units.h"
+#include "base/os/files.h"
+#include "base/os/system.h"
+#include "base/text/units.h"
 #include "calibration/fit.h"
 #include "cli/commands.h"
 

@@ -1,5 +1,5 @@
 #include "base/map.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "checkpoint/storage/audit.h"
 #include "cli/commands.h"
 #include "realm/rl/store.h"

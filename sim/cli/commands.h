@@ -1,7 +1,7 @@
 /* The subcommands of `doppel`, a file each. */
 #pragma once
 
-#include "base/arguments.h"
+#include "base/text/arguments.h"
 #include "runtime/launch/options.h"
 
 struct dp_command {

@@ -1,5 +1,5 @@
-#include "base/files.h"
-#include "base/units.h"
+#include "base/os/files.h"
+#include "base/text/units.h"
 #include "cli/commands.h"
 #include "runtime/launch/launch.h"
 #include "study/explore/exploration.h"

@@ -1,5 +1,5 @@
 #include "study/scenario/schema.h"
-#include "base/files.h"
+#include "base/os/files.h"
 #include "cli/commands.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "cli/study.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 #include <string.h>
 

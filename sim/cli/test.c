@@ -1,4 +1,4 @@
-#include "base/files.h"
+#include "base/os/files.h"
 #include "cli/study.h"
 #include "study/run/regression.h"
 #include "study/scenario/paths.h"

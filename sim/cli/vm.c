@@ -1,5 +1,5 @@
 #include "runtime/vm/vm.h"
-#include "base/files.h"
+#include "base/os/files.h"
 #include "cli/commands.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "entry/entry.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "realm/loader/names.h"
 #include "realm/rl/rank.h"
 #include "realm/sg/simulator.h"

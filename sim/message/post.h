@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/random.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "message/post/letter.h"
 
 #include <doppel/region.h>

@@ -1,6 +1,6 @@
 #include "platform/change.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* What a user asks to change in a platform without editing its file: [PATTERN=]VALUE. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 enum dp_quantity { DP_LINK_BANDWIDTH, DP_LINK_LATENCY, DP_HOST_SPEED, DP_DISK_BANDWIDTH };
 

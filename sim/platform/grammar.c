@@ -1,8 +1,8 @@
 /* The elements and attributes that SimGrid 3.32 knows, and how older files come to them. */
 #include "platform/review.h"
 
-#include "base/textfile.h"
-#include "base/units.h"
+#include "base/text/textfile.h"
+#include "base/text/units.h"
 
 #include <strings.h>
 

@@ -2,8 +2,8 @@
 #include "platform/review.h"
 
 #include "base/hash.h"
-#include "base/textfile.h"
-#include "base/units.h"
+#include "base/text/textfile.h"
+#include "base/text/units.h"
 
 #include <limits.h>
 #include <math.h>

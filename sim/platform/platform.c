@@ -1,9 +1,9 @@
 /* Takes each element through the steps of review.h, and writes it on a line of its own. */
 #include "platform/review.h"
 
-#include "base/files.h"
 #include "base/hash.h"
-#include "base/memory.h"
+#include "base/os/files.h"
+#include "base/os/memory.h"
 #include "xml/markup.h"
 
 #include <stdarg.h>

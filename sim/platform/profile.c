@@ -1,6 +1,6 @@
 #include "platform/profile.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 #include <math.h>
 #include <string.h>

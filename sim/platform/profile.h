@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/random.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 struct dp_law {
     enum { DP_LAW_FIXED, DP_LAW_EXPONENTIAL, DP_LAW_UNIFORM, DP_LAW_NORMAL } kind;

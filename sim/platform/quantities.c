@@ -2,8 +2,8 @@
  * SimGrid's base units. */
 #include "platform/review.h"
 
-#include "base/textfile.h"
-#include "base/units.h"
+#include "base/text/textfile.h"
+#include "base/text/units.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -3,8 +3,8 @@
 #include "platform/review.h"
 
 #include "base/hash.h"
-#include "base/textfile.h"
-#include "base/units.h"
+#include "base/text/textfile.h"
+#include "base/text/units.h"
 
 #include <fnmatch.h>
 

@@ -1,7 +1,7 @@
 /* A cluster's topology. SimGrid crashes on some shapes, and takes hours or all memory to build others. */
 #include "platform/review.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include "platform/steps.h"
 
-#include "base/textfile.h"
-#include "base/units.h"
+#include "base/text/textfile.h"
+#include "base/text/units.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
  * for messages above its size. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 struct dp_steps {
     struct dp_step {

@@ -3,10 +3,10 @@
  * trace that is connected twice. */
 #include "platform/review.h"
 
-#include "base/files.h"
 #include "base/hash.h"
-#include "base/textfile.h"
-#include "base/units.h"
+#include "base/os/files.h"
+#include "base/text/textfile.h"
+#include "base/text/units.h"
 
 #include <unistd.h>
 

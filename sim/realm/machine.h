@@ -2,9 +2,9 @@
  * event loop. Live, the machine is the launcher's process; simulated, it is the SimGrid engine. */
 #pragma once
 
-#include "base/environment.h"
-#include "base/outlet.h"
-#include "base/text.h"
+#include "base/os/environment.h"
+#include "base/os/outlet.h"
+#include "base/text/text.h"
 #include "realm/compute.h"
 #include "realm/realm.h"
 

@@ -1,7 +1,7 @@
 /* The part of the realm seam that is the same in both realms. */
 #include "realm/realm.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 #include <stdarg.h>
 #include <stdio.h>

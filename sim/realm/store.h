@@ -3,7 +3,7 @@
  * made durable in shared ones. Background work may use every call. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "realm/realm.h"
 
 enum dp_tier { DP_TIER_LOCAL, DP_TIER_SHARED };

@@ -1,6 +1,6 @@
 #include "runtime/relay.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 #include <errno.h>
 #include <fcntl.h>

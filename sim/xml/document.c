@@ -1,6 +1,6 @@
 #include "xml/document.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 #include <libxml/entities.h>
 #include <libxml/parser.h>

@@ -2,7 +2,7 @@
  * other file. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Writing XML and HTML. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 /* In UTF-8, where text may not be cut before such a byte. */
 static inline bool dp_continues_a_character(char byte)

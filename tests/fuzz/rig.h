@@ -1,7 +1,7 @@
 /* For the targets that read a file or a string. Each defines `parse`, which must succeed or give a cause. */
 #pragma once
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 #include <stdint.h>
 #include <string.h>

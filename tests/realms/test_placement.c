@@ -1,5 +1,5 @@
 /* Jobs that are placed, bound and tagged. */
-#include "base/system.h"
+#include "base/os/system.h"
 #include "support/harness.h"
 
 #include <sched.h>

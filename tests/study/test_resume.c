@@ -1,5 +1,5 @@
 /* Studies that are interrupted, repeated, changed and sharded. */
-#include "base/memory.h"
+#include "base/os/memory.h"
 #include "support/harness.h"
 
 #include <fcntl.h>

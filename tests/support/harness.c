@@ -1,6 +1,6 @@
 #include "support/harness.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 #include <fcntl.h>
 #include <jansson.h>

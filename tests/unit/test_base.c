@@ -1,7 +1,7 @@
 #include "base/map.h"
 #include "base/random.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
 #include "support/harness.h"
 
 #include <math.h>

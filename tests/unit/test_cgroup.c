@@ -1,5 +1,5 @@
 /* Control groups' limits, read from made-up trees of /proc and /sys. */
-#include "base/cgroup.h"
+#include "base/os/cgroup.h"
 #include "support/harness.h"
 
 #include <math.h>

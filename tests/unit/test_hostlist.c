@@ -1,4 +1,4 @@
-#include "base/hostlist.h"
+#include "base/text/hostlist.h"
 #include "support/harness.h"
 
 static struct dp_heap heap;

@@ -5,7 +5,7 @@
  *     an empty record, so that a file which is cut between two records is known to be */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 enum dp_record_outcome { DP_RECORD_DONE, DP_RECORD_NOT_YET, DP_RECORD_END, DP_RECORD_FAILED };
 

@@ -4,7 +4,7 @@
 #include "transports/transport.h"
 
 #include "base/hash.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "realm/sg/locality.h"
 #include "realm/sg/network.h"
 

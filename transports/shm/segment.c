@@ -1,6 +1,6 @@
 #include "transports/shm/segment.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 #include <errno.h>
 #include <fcntl.h>

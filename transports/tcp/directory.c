@@ -1,6 +1,6 @@
 #include "transports/tcp/directory.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "transports/transport.h"
 
 #include <errno.h>

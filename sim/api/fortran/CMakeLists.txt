@@ -5,7 +5,7 @@ set(CMAKE_Fortran_MODULE_DIRECTORY "${PROJECT_BINARY_DIR}/${modules}")
 file(MAKE_DIRECTORY "${CMAKE_Fortran_MODULE_DIRECTORY}")
 
 set(base "${PROJECT_SOURCE_DIR}/sim/base")
-add_executable(fortran_generator generate.c table.c "${base}/error.c" "${base}/files.c" "${base}/heap.c" "${base}/text.c")
+add_executable(fortran_generator generate.c table.c "${base}/error.c" "${base}/os/files.c" "${base}/heap.c" "${base}/text/text.c")
 target_link_libraries(fortran_generator PRIVATE doppel_strict ${CMAKE_DL_LIBS})
 set_target_properties(fortran_generator PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 

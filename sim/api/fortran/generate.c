@@ -3,7 +3,7 @@
  *
  * Usage: generate MPI_H TABLE, in the directory that is to hold them */
 #include "api/fortran/table.h"
-#include "base/files.h"
+#include "base/os/files.h"
 
 #include <ctype.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 #include "api/fortran/table.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 #include <stdint.h>
 #include <string.h>

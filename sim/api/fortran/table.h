@@ -1,7 +1,7 @@
 /* The table of MPI calls that Fortran has, as the generator reads it. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 /* How an argument gets from Fortran to C and back. */
 enum passing {

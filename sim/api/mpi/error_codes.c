@@ -1,6 +1,6 @@
 /* Error classes, codes and their texts. The library's own codes are the classes themselves. */
 #include "api/mpi/core.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 #define CLASS(code, meaning) [code] = {#code, #code ": " meaning}
 

@@ -1,7 +1,7 @@
 /* Info objects, which work before MPI_Init and after MPI_Finalize too, and a communicator's hints. */
 #include "api/mpi/core.h"
 #include "base/hash.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>

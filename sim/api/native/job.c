@@ -2,7 +2,7 @@
 
 #include "api/native/front.h"
 #include "base/hash.h"
-#include "base/hostlist.h"
+#include "base/text/hostlist.h"
 #include "message/tasks.h"
 
 #include <string.h>

@@ -7,7 +7,7 @@
 #include "checkpoint/protocol/state.h"
 
 #include "base/daly.h"
-#include "base/files.h"
+#include "base/os/files.h"
 #include "checkpoint/format/part.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "checkpoint/storage/audit.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "checkpoint/erasure/parity.h"
 #include "checkpoint/format/foreign.h"
 

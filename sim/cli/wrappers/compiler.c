@@ -3,7 +3,7 @@
  * it IS_FORTRAN. */
 #include "cli/wrappers/wrapper.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "cli/wrappers/wrapper.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 #include <errno.h>
 #include <limits.h>

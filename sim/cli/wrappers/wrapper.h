@@ -1,7 +1,7 @@
 /* What the small programs that stand in front of another share. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 /* The root of the build tree or installation, in which this program lies `depth` directories down. It is
  * found at each run, so the tree may move and the program be reached through links. Null on failure. */

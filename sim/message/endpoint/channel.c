@@ -1,6 +1,6 @@
 #include "message/endpoint/channel.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "message/endpoint/failover.h"
 
 #include <stdlib.h>

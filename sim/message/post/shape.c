@@ -6,7 +6,7 @@
 #include "message/post/shape.h"
 
 #include "base/hash.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 #include <doppel/region.h>
 #include <stdlib.h>

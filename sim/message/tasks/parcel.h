@@ -1,7 +1,7 @@
 /* Parcels: tagged messages that are packed and unpacked piece by piece, as PVM's are. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "message/endpoint/matching.h"
 
 enum dp_parcel_role {

@@ -2,7 +2,7 @@
  * memory, that passes for a library and whose only constructor, which runs first, holds all the others. */
 #include "realm/loader/beside.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 #include <dlfcn.h>
 #include <errno.h>

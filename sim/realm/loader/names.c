@@ -1,6 +1,6 @@
 #include "realm/loader/names.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 #include <fnmatch.h>
 #include <link.h>

@@ -1,7 +1,7 @@
 #include "realm/rl/child.h"
 
-#include "base/files.h"
-#include "base/system.h"
+#include "base/os/files.h"
+#include "base/os/system.h"
 #include "realm/rl/control.h"
 
 #include <errno.h>

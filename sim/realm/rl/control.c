@@ -1,7 +1,7 @@
 #include "realm/rl/control.h"
 
 #include "base/hash.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

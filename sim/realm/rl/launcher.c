@@ -1,9 +1,9 @@
 #include "realm/rl/launcher.h"
 
 #include "base/map.h"
-#include "base/memory.h"
-#include "base/system.h"
-#include "base/units.h"
+#include "base/os/memory.h"
+#include "base/os/system.h"
+#include "base/text/units.h"
 #include "realm/rl/child.h"
 #include "realm/rl/control.h"
 #include "realm/rl/job_files.h"

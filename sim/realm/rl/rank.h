@@ -1,7 +1,7 @@
 /* The live realm, inside a rank's own process. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "realm/rl/control.h"
 #include "realm/rl/job_files.h"
 #include "realm/rl/waiting.h"

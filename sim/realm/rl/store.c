@@ -1,6 +1,6 @@
 #include "realm/rl/store.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "realm/rl/job_files.h"
 
 #include <dirent.h>

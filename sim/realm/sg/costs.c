@@ -1,6 +1,6 @@
 #include "realm/sg/costs.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 #include <math.h>
 #include <stdio.h>

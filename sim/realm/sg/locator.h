@@ -1,7 +1,7 @@
 /* From an address in the running program to a line of its source. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 struct dp_locator;
 

@@ -1,6 +1,6 @@
 /* The simulation, as the supervisor sees it. */
-#include "base/files.h"
 #include "base/hash.h"
+#include "base/os/files.h"
 #include "realm/sg/guest/guest.h"
 #include "realm/sg/locator.h"
 #include "realm/sg/network.h"

@@ -1,8 +1,8 @@
 #include "realm/sg/room.h"
 
-#include "base/files.h"
-#include "base/memory.h"
-#include "base/units.h"
+#include "base/os/files.h"
+#include "base/os/memory.h"
+#include "base/text/units.h"
 #include "realm/sg/bridge/bridge.h"
 
 #include <limits.h>

@@ -1,6 +1,6 @@
 #include "realm/sg/shield.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 #include "realm/sg/survey.h"
 
-#include "base/hostlist.h"
-#include "base/units.h"
+#include "base/text/hostlist.h"
+#include "base/text/units.h"
 #include "realm/sg/network.h"
 #include "realm/sg/storage/storage.h"
 

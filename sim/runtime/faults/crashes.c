@@ -1,6 +1,6 @@
 #include "runtime/faults/crashes.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 #include <float.h>
 

@@ -1,6 +1,6 @@
 #include "runtime/faults/delay.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 #include <limits.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #include "runtime/supervisor/run.h"
 
 #include "base/hash.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "runtime/supervisor/roster.h"
 
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 #include "runtime/faults/failure_log.h"
 
-#include "base/csv.h"
-#include "base/dates.h"
-#include "base/hostlist.h"
-#include "base/textfile.h"
-#include "base/units.h"
+#include "base/text/csv.h"
+#include "base/text/dates.h"
+#include "base/text/hostlist.h"
+#include "base/text/textfile.h"
+#include "base/text/units.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 /* A record of real failures: a CSV file with a column of times and one of hosts. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 struct dp_logged_failure {
     double time; /* on the job's clock */

@@ -1,7 +1,7 @@
 #include "runtime/faults/fault.h"
 
-#include "base/hostlist.h"
-#include "base/units.h"
+#include "base/text/hostlist.h"
+#include "base/text/units.h"
 
 #include <limits.h>
 #include <string.h>

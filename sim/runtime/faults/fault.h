@@ -1,7 +1,7 @@
 /* Faults as the user states them: 'KIND KEY=VALUE...'. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "realm/machine.h"
 
 enum dp_fault_kind {

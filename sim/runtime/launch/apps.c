@@ -1,7 +1,7 @@
 #include "runtime/launch/apps.h"
 
-#include "base/files.h"
-#include "base/units.h"
+#include "base/os/files.h"
+#include "base/text/units.h"
 #include "runtime/launch/flags.h"
 #include "runtime/launch/program.h"
 

@@ -1,7 +1,7 @@
 #include "runtime/launch/flags.h"
 
-#include "base/textfile.h"
-#include "base/units.h"
+#include "base/text/textfile.h"
+#include "base/text/units.h"
 
 #include <string.h>
 

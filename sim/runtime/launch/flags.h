@@ -1,7 +1,7 @@
 /* The flags of a job's command line: Doppel's options, and those of Open MPI's and MPICH's launchers. */
 #pragma once
 
-#include "base/arguments.h"
+#include "base/text/arguments.h"
 #include "runtime/launch/options.h"
 
 /* Takes the values of the flag whose name was just taken, and sets the options that it stands for. A file of

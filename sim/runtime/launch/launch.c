@@ -1,8 +1,8 @@
 #include "runtime/launch/launch.h"
 
-#include "base/files.h"
 #include "base/hash.h"
-#include "base/system.h"
+#include "base/os/files.h"
+#include "base/os/system.h"
 #include "realm/rl/launcher.h"
 #include "runtime/launch/apps.h"
 #include "runtime/launch/nursery.h"

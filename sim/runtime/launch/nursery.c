@@ -1,7 +1,7 @@
 #include "runtime/launch/nursery.h"
 
-#include "base/files.h"
-#include "base/system.h"
+#include "base/os/files.h"
+#include "base/os/system.h"
 #include "runtime/launch/launch.h"
 #include "runtime/vm/wire.h"
 

@@ -1,7 +1,7 @@
 #include "runtime/launch/options.h"
 
-#include "base/files.h"
-#include "base/units.h"
+#include "base/os/files.h"
+#include "base/text/units.h"
 #include "runtime/faults/delay.h"
 #include "runtime/launch/apps.h"
 #include "runtime/placement/placement.h"

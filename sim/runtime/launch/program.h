@@ -1,7 +1,7 @@
 /* Finds the program that a job runs, and tells what it is before anything starts. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 struct dp_executable {
     char *path;

@@ -1,6 +1,6 @@
 #include "runtime/launch/replay.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Reads --host, --hostfile and --slots. */
-#include "base/hostlist.h"
-#include "base/textfile.h"
-#include "base/units.h"
+#include "base/text/hostlist.h"
+#include "base/text/textfile.h"
+#include "base/text/units.h"
 #include "runtime/launch/options.h"
 
 #include <string.h>

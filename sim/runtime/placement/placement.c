@@ -1,7 +1,7 @@
 #include "runtime/placement/placement.h"
 
-#include "base/system.h"
-#include "base/units.h"
+#include "base/os/system.h"
+#include "base/text/units.h"
 #include "runtime/placement/layout.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Reads --map-by, --rank-by and --bind-to. */
-#include "base/units.h"
+#include "base/text/units.h"
 #include "runtime/launch/options.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Reads Open MPI's rankfiles: "rank N=HOST slot=[SOCKET:]CPUS", where HOST may be +nK for the job's Kth. */
 #include "base/map.h"
-#include "base/textfile.h"
-#include "base/units.h"
+#include "base/text/textfile.h"
+#include "base/text/units.h"
 #include "runtime/launch/options.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Which hosts a job may use, and what each offers. */
-#include "base/files.h"
 #include "base/hash.h"
+#include "base/os/files.h"
 #include "runtime/placement/layout.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "runtime/placement/topology.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 #include <dlfcn.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * order, in which every object covers one stretch of them. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 /* The topology of this machine, within the processors that we are allowed. */
 #define DP_NATIVE_TOPOLOGY "native"

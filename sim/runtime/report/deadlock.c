@@ -3,7 +3,7 @@
 #include "runtime/report/deadlock.h"
 
 #include "base/hash.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "message/endpoint.h"
 
 enum {

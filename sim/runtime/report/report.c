@@ -1,8 +1,8 @@
 #include "runtime/report/report.h"
 
-#include "base/files.h"
 #include "base/hash.h"
-#include "base/units.h"
+#include "base/os/files.h"
+#include "base/text/units.h"
 
 #include <inttypes.h>
 #include <jansson.h>

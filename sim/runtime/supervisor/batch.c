@@ -1,7 +1,7 @@
 /* A fixed set of jobs, run to their ends. */
 #include "runtime/supervisor/supervisor.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "runtime/launch/replay.h"
 
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "runtime/supervisor/directory.h"
 
 #include "base/hash.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 #include <string.h>
 

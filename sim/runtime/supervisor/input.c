@@ -4,7 +4,7 @@
  * The source may be a script's own, so the thread only peeks at it, and consumes what the rank has. */
 #include "runtime/supervisor/input.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 #include <errno.h>
 #include <fcntl.h>

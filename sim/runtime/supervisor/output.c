@@ -1,7 +1,7 @@
 #include "runtime/supervisor/output.h"
 
-#include "base/files.h"
 #include "base/hash.h"
+#include "base/os/files.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* A job's start and end. */
 #include "runtime/supervisor/run.h"
 
-#include "base/files.h"
 #include "base/hash.h"
+#include "base/os/files.h"
 #include "runtime/supervisor/roster.h"
 #include "runtime/supervisor/variables.h"
 

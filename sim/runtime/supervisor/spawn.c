@@ -1,5 +1,5 @@
 /* A spawn: which program, on which nodes, and its start as a further crew of the job. */
-#include "base/files.h"
+#include "base/os/files.h"
 #include "runtime/launch/program.h"
 #include "runtime/supervisor/roster.h"
 

@@ -1,7 +1,7 @@
 /* The jobs of one machine: their queue, their clock, and the events that concern them all. */
 #include "runtime/supervisor/run.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "runtime/report/deadlock.h"
 
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "runtime/supervisor/variables.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* The Paje format. The job is a container that holds one for each task, and each track is a type of state. */
 #include "runtime/trace/events.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 #include "runtime/trace/trace.h"
 
-#include "base/files.h"
 #include "base/hash.h"
-#include "base/units.h"
+#include "base/os/files.h"
+#include "base/text/units.h"
 #include "runtime/trace/events.h"
 
 #include <errno.h>

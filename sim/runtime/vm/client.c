@@ -1,5 +1,5 @@
-#include "base/files.h"
-#include "base/system.h"
+#include "base/os/files.h"
+#include "base/os/system.h"
 #include "runtime/vm/vm.h"
 #include "runtime/vm/wire.h"
 

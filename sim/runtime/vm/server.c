@@ -1,4 +1,4 @@
-#include "base/files.h"
+#include "base/os/files.h"
 #include "realm/rl/launcher.h"
 #include "runtime/launch/launch.h"
 #include "runtime/placement/placement.h"

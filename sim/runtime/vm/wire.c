@@ -1,6 +1,6 @@
 #include "runtime/vm/wire.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 #include <errno.h>
 #include <stdalign.h>

@@ -2,7 +2,7 @@
  * and each end checks that the other is the same user. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 #include <stdint.h>
 #include <sys/socket.h>

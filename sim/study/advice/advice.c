@@ -1,6 +1,6 @@
 #include "study/advice/advice.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "study/advice/costs.h"
 #include "study/advice/intervals.h"
 

@@ -1,6 +1,6 @@
 #include "study/advice/costs.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "checkpoint/config.h"
 #include "runtime/launch/launch.h"
 #include "study/advice/stand_in.h"

@@ -1,7 +1,7 @@
 #include "study/advice/intervals.h"
 
-#include "base/files.h"
-#include "base/system.h"
+#include "base/os/files.h"
+#include "base/os/system.h"
 #include "study/advice/stand_in.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "study/advice/stand_in.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 struct dp_scenario dp_stand_in_scenario(struct dp_heap *heap)
 {

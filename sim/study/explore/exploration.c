@@ -1,6 +1,6 @@
 #include "study/explore/exploration.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "study/output/expectation.h"
 #include "study/scenario/paths.h"
 #include "study/scenario/values.h"

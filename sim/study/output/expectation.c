@@ -1,6 +1,6 @@
 #include "study/output/expectation.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "xml/markup.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "study/output/numeral.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 /* Numbers as programs print them: in C's and Fortran's forms, with thousands marks, or with a unit. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 /* The length of the plain number that the text starts with, such as -1.5e-3, 0.125D+02 or 0.1-100, or 0. */
 size_t dp_numeral_length(const char *text);

@@ -1,6 +1,6 @@
 #include "study/page/page.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "study/page/figures.h"
 #include "study/results/detail.h"
 #include "study/results/prediction.h"

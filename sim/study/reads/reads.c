@@ -1,6 +1,6 @@
 #include "study/reads/reads.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "study/reads/log.h"
 #include "study/run/fingerprint.h"
 #include "study/scenario/environment.h"

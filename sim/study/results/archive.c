@@ -1,6 +1,6 @@
 #include "study/results/archive.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "study/page/page.h"
 #include "study/reads/reads.h"
 #include "study/results/summary.h"

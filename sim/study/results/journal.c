@@ -1,8 +1,8 @@
 #include "study/results/journal.h"
 
-#include "base/files.h"
 #include "base/hash.h"
-#include "base/units.h"
+#include "base/os/files.h"
+#include "base/text/units.h"
 #include "study/results/results.h"
 
 #include <errno.h>

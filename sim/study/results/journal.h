@@ -3,7 +3,7 @@
  * with an ID comes {"id": ID, "reads": READS}, as study/reads/reads.h has them. Lines are only ever added. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 #include <jansson.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 #include "study/results/results.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "study/results/detail.h"
 #include "study/results/doubt.h"
 

@@ -1,7 +1,7 @@
 /* Which point of a study is best, and how sure that is. The terminal and the page both tell it. */
 #pragma once
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "study/results/results.h"
 #include "study/results/statistics.h"
 

@@ -1,8 +1,8 @@
 #include "study/run/fingerprint.h"
 
-#include "base/files.h"
 #include "base/hash.h"
-#include "base/system.h"
+#include "base/os/files.h"
+#include "base/os/system.h"
 #include "runtime/launch/program.h"
 #include "study/reads/log.h"
 #include "study/scenario/paths.h"

@@ -1,6 +1,6 @@
 #include "study/run/regression.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "study/output/expectation.h"
 #include "study/results/recipe.h"
 #include "xml/markup.h"

@@ -1,8 +1,8 @@
 #include "study/run/runner.h"
 
-#include "base/files.h"
-#include "base/memory.h"
-#include "base/system.h"
+#include "base/os/files.h"
+#include "base/os/memory.h"
+#include "base/os/system.h"
 #include "checkpoint/config.h"
 #include "runtime/launch/launch.h"
 #include "runtime/launch/nursery.h"

@@ -1,7 +1,7 @@
 #include "study/run/shard.h"
 
-#include "base/files.h"
-#include "base/units.h"
+#include "base/os/files.h"
+#include "base/text/units.h"
 #include "study/scenario/scenario.h"
 
 #include <jansson.h>

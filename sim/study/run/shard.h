@@ -1,7 +1,7 @@
 /* One of several equal parts of a study, for a batch system to run. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 /* It has the rows that leave `index` when divided by `count`, so that each gets its share of the
  * slow points. */

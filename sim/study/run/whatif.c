@@ -1,8 +1,8 @@
 #include "study/run/whatif.h"
 
-#include "base/files.h"
 #include "base/hash.h"
-#include "base/units.h"
+#include "base/os/files.h"
+#include "base/text/units.h"
 #include "study/reads/reads.h"
 #include "study/results/archive.h"
 #include "study/results/doubt.h"

@@ -2,7 +2,7 @@
  * so the runs of a study do not inherit them. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 /* "VELOC_MODE" for "mode". */
 const char *dp_checkpoint_variable(struct dp_heap *heap, const char *key);

@@ -1,6 +1,6 @@
 #include "study/scenario/paths.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "runtime/launch/options.h"
 
 #include <dirent.h>

@@ -1,9 +1,9 @@
 #include "study/scenario/scenario.h"
 
-#include "base/files.h"
 #include "base/hash.h"
 #include "base/map.h"
-#include "base/units.h"
+#include "base/os/files.h"
+#include "base/text/units.h"
 #include "study/scenario/paths.h"
 #include "study/scenario/values.h"
 

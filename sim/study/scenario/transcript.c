@@ -1,6 +1,6 @@
 #include "study/scenario/transcript.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "runtime/launch/program.h"
 #include "study/scenario/paths.h"
 #include "study/scenario/values.h"

@@ -1,7 +1,7 @@
 #include "study/scenario/trial.h"
 
-#include "base/files.h"
 #include "base/hash.h"
+#include "base/os/files.h"
 #include "runtime/launch/apps.h"
 #include "study/scenario/paths.h"
 #include "study/scenario/settings.h"

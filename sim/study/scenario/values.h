@@ -1,7 +1,7 @@
 /* The words of a scenario's attributes. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 /* A sweep's values, with each range spelt out: "1..4", "10min..1h:10min" or "1KiB..1MiB:x4". */
 bool dp_sweep_values(struct dp_heap *heap, const char *text, size_t most, struct dp_words *values,

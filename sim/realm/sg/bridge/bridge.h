@@ -2,7 +2,7 @@
  * between them its own loop, "the engine"; each call says in which of the two it belongs, if that matters. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "platform/steps.h"
 
 struct dp_bridge;

@@ -2,7 +2,7 @@
  * every byte to the running guest's own writer. */
 #include "realm/sg/guest/internal.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 #include <errno.h>
 #include <fcntl.h>

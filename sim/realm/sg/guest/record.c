@@ -1,8 +1,8 @@
 #include "realm/sg/guest/record.h"
 
-#include "base/files.h"
 #include "base/map.h"
-#include "base/units.h"
+#include "base/os/files.h"
+#include "base/text/units.h"
 
 #include <errno.h>
 #include <fcntl.h>

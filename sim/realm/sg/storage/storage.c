@@ -1,7 +1,7 @@
 #include "realm/sg/storage/storage.h"
 
-#include "base/files.h"
-#include "base/units.h"
+#include "base/os/files.h"
+#include "base/text/units.h"
 #include "realm/sg/network.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* The simulated store, as a rank sees it. An operation first takes its time and then has its effect, so one
  * that a failure interrupts has none. */
-#include "base/files.h"
 #include "base/hash.h"
+#include "base/os/files.h"
 #include "realm/sg/storage/storage.h"
 
 #include <errno.h>

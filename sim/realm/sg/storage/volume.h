@@ -3,7 +3,7 @@
  * or doubled slash. Calls that fail leave the reason in errno. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "realm/sg/storage/contents.h"
 #include "realm/sg/storage/index.h"
 

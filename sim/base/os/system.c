@@ -1,7 +1,7 @@
-#include "base/system.h"
+#include "base/os/system.h"
 
-#include "base/cgroup.h"
 #include "base/list.h"
+#include "base/os/cgroup.h"
 
 #include <errno.h>
 #include <fcntl.h>

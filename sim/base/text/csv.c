@@ -1,6 +1,6 @@
-#include "base/csv.h"
+#include "base/text/csv.h"
 
-#include "base/textfile.h"
+#include "base/text/textfile.h"
 
 #include <csv.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Whole files and paths, for inputs and reports. Checkpoints go through realm/store.h instead. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 /* Appends the file to `contents`, whose `bytes` are then never null. Refuses one above `limit` bytes. */
 bool dp_read_file(const char *path, size_t limit, struct dp_text *contents, struct dp_error *error);

@@ -1,7 +1,7 @@
 /* What a process that runs others needs from the system. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 #include <signal.h>
 

@@ -1,4 +1,4 @@
-#include "base/dates.h"
+#include "base/text/dates.h"
 
 #include "base/list.h"
 

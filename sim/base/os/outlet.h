@@ -1,7 +1,7 @@
 /* Where ranks' output ends up: a descriptor that many writers share without mixing their lines. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 struct dp_outlet {
     int descriptor;

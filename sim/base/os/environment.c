@@ -1,4 +1,4 @@
-#include "base/environment.h"
+#include "base/os/environment.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Lists of numbers and of host names in compact form: "0-3,8" and "node-[0-1023],login". */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 /* Appends the numbers, in their order, with each rising run as FIRST-LAST. */
 void dp_ranges_print(struct dp_text *text, const int *numbers, size_t count);

@@ -1,7 +1,7 @@
 /* Files of lines: host files, configs, profiles and failure logs. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 /* The file's bytes as they are, less a byte order mark, and with "\n" to end each line. A file that is marked
  * as UTF-16 comes as UTF-8. Null on failure. */

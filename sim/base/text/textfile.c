@@ -1,6 +1,6 @@
-#include "base/textfile.h"
+#include "base/text/textfile.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 #include <iconv.h>
 #include <string.h>

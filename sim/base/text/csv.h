@@ -1,7 +1,7 @@
 /* Tables as spreadsheets save them, row by row through libcsv. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 struct dp_csv {
     struct dp_heap *heap;

@@ -1,6 +1,6 @@
-#include "base/cgroup.h"
+#include "base/os/cgroup.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
-#include "base/memory.h"
+#include "base/os/memory.h"
 
-#include "base/cgroup.h"
-#include "base/files.h"
-#include "base/units.h"
+#include "base/os/cgroup.h"
+#include "base/os/files.h"
+#include "base/text/units.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "base/hostlist.h"
+#include "base/text/hostlist.h"
 
 #include <ctype.h>
 #include <stdlib.h>

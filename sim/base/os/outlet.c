@@ -1,6 +1,6 @@
-#include "base/outlet.h"
+#include "base/os/outlet.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* The environment that a program is started with. */
 #pragma once
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 struct dp_environment_changes {
     struct dp_words settings; /* NAME=VALUE, of which the last for a name holds */

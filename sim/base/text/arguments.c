@@ -1,4 +1,4 @@
-#include "base/arguments.h"
+#include "base/text/arguments.h"
 
 #include <string.h>
 
