@@ -29,7 +29,7 @@ foreach(source IN LISTS suites)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900)
 endforeach()
 
-target_sources(unit.filter PRIVATE "${PROJECT_SOURCE_DIR}/sim/realm/sg/guest/filter.c")
+target_sources(unit.filter PRIVATE "${PROJECT_SOURCE_DIR}/sim/realm/sg/rank/compute/filter.c")
 
 add_subdirectory(scenarios)
 add_subdirectory(fuzz)

@@ -12,7 +12,7 @@ doppel_sources(sources sim/base sim/checkpoint sim/message sim/platform sim/runt
 list(FILTER sources EXCLUDE REGEX "/transports/sg/|/placement/hwloc\\.c$|/reads/preload\\.c$")
 doppel_sources(live sim/realm/loader sim/realm/rl)
 file(GLOB seam "${PROJECT_SOURCE_DIR}/sim/realm/*.c")
-add_library(fuzzed STATIC ${sources} ${live} ${seam} "${PROJECT_SOURCE_DIR}/sim/realm/sg/guest/record.c")
+add_library(fuzzed STATIC ${sources} ${live} ${seam} "${PROJECT_SOURCE_DIR}/sim/realm/sg/rank/compute/record.c")
 target_compile_options(fuzzed PUBLIC -O1 ${sanitizers} -fsanitize=fuzzer-no-link)
 target_link_options(fuzzed PUBLIC ${sanitizers} -fsanitize=fuzzer)
 pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)

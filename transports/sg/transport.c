@@ -5,8 +5,8 @@
 
 #include "base/hash.h"
 #include "base/text/units.h"
-#include "realm/sg/locality.h"
-#include "realm/sg/network.h"
+#include "realm/sg/network/locality.h"
+#include "realm/sg/network/network.h"
 
 #include <stdalign.h>
 #include <string.h>

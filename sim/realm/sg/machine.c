@@ -1,15 +1,15 @@
 /* The simulation, as the supervisor sees it. */
 #include "base/hash.h"
 #include "base/os/files.h"
-#include "realm/sg/guest/guest.h"
 #include "realm/sg/locator.h"
-#include "realm/sg/network.h"
-#include "realm/sg/outage.h"
+#include "realm/sg/network/network.h"
+#include "realm/sg/network/outage.h"
+#include "realm/sg/network/variation.h"
+#include "realm/sg/rank/guest.h"
 #include "realm/sg/room.h"
 #include "realm/sg/shield.h"
 #include "realm/sg/storage/storage.h"
 #include "realm/sg/survey.h"
-#include "realm/sg/variation.h"
 
 #include <stdarg.h>
 #include <stdio.h>

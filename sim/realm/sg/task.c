@@ -1,6 +1,6 @@
 /* A simulated rank: its life, and the realm as it sees it. */
-#include "realm/sg/guest/guest.h"
-#include "realm/sg/network.h"
+#include "realm/sg/network/network.h"
+#include "realm/sg/rank/guest.h"
 #include "realm/sg/storage/storage.h"
 #include "realm/trace.h"
 

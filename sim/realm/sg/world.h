@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "platform/platform.h"
 #include "realm/sg/costs.h"
-#include "realm/sg/delays.h"
+#include "realm/sg/network/delays.h"
 #include "realm/sg/scheduler.h"
 #include "realm/sg/simulator.h"
 

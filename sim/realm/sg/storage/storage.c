@@ -2,7 +2,7 @@
 
 #include "base/os/files.h"
 #include "base/text/units.h"
-#include "realm/sg/network.h"
+#include "realm/sg/network/network.h"
 
 #include <errno.h>
 #include <string.h>

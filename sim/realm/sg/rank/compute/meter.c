@@ -1,0 +1,337 @@
+/* The program's real computation, in stretches between its calls. Where it is measured, a stopwatch turns it
+ * into simulated time. Otherwise it is only sampled, a hundred times a second, to tell when much of it goes
+ * uncounted. */
+#include "realm/sg/rank/internal.h"
+
+#include "base/hash.h"
+#include "realm/sg/rank/compute/filter.h"
+#include "realm/sg/rank/compute/record.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+
+enum { SAMPLES_PER_SECOND = 100, MICROSECONDS = 1000000, NANOSECONDS = 1000000000 };
+
+/* Two ranks meet the same noise live, and have no majority to be compared with. */
+enum { MOST_UNFILTERED_RANKS = 2, MOST_PLACES_AFTER_A_CALL = 8 };
+
+/* In nanoseconds. The simulated time of a fruitless poll, or of a spin on a clock, covers the loop around it,
+ * or that would count as work and the wait would never speed up. What a loop does not use is saved for the
+ * interrupts that strike it. */
+enum {
+    LEAST_CHARGE = 200,
+    POLL_COVERS = 100,
+    MOST_POLL_COVER = 5000000,
+    SPIN_COVERS = 50,
+    MOST_SPIN_COVER = 5000,
+};
+
+/* "Much" is at least this long in all, and for the mean rank this share of the simulated time. */
+#define NOTABLE_SECONDS 0.2
+#define NOTABLE_SHARE 0.1
+
+struct dp_meter {
+    enum dp_compute_mode wanted;
+    bool has_measured, has_declared, is_sampling;
+    double reference_speed;
+    struct dp_stopwatch watch;
+    struct dp_filter filter;
+    double bookkeeping;       /* nanoseconds for each change to a guest's blocks */
+    int64_t changes_to_trial; /* of that, since this machine's speed drifts */
+    struct dp_recorder *recorder;
+    struct dp_replay *replay;
+
+    volatile sig_atomic_t samples;
+    double rank_seconds; /* simulated, over all guests */
+};
+
+void dp_meter_resume(struct dp_guest *guest)
+{
+    if (guest->meter.is_measured)
+        dp_stopwatch_start(&guest->guests->meter->watch);
+}
+
+static void add_lap(struct dp_guest *guest)
+{
+    if (guest->meter.is_measured)
+        guest->meter.elapsed += dp_stopwatch_lap(&guest->guests->meter->watch);
+}
+
+void dp_meter_suspend(struct dp_guest *guest)
+{
+    if (!guest->meter.is_in_call)
+        add_lap(guest);
+}
+
+void dp_meter_restart(struct dp_guest *guest)
+{
+    guest->meter.elapsed = 0;
+    dp_meter_resume(guest);
+}
+
+static void pass(struct dp_guest *guest, struct dp_charge charge)
+{
+    struct dp_process *self = guest->process;
+    const struct dp_meter *meter = guest->guests->meter;
+    if (meter->recorder)
+        dp_recorder_add(meter->recorder, self->rank, charge);
+    if (charge.nanoseconds > 0)
+        self->realm->compute(self, (double)charge.nanoseconds / NANOSECONDS * meter->reference_speed);
+}
+
+static void replay_stretch(struct dp_guest *guest)
+{
+    struct dp_charge charge;
+    do {
+        struct dp_error error;
+        if (!dp_replay_take(guest->guests->meter->replay, guest->process->rank, &charge, &error))
+            dp_abort(guest->process, DP_EXIT_USAGE, "%s", error.text);
+        pass(guest, charge);
+    } while (charge.is_continued);
+}
+
+/* Computing that is too short to be worth an event waits for more. */
+static void pass_soon(struct dp_guest *guest, int64_t nanoseconds, bool is_continued)
+{
+    guest->meter.owed += nanoseconds;
+    const struct dp_charge charge = {guest->meter.owed >= LEAST_CHARGE ? guest->meter.owed : 0, is_continued};
+    guest->meter.owed -= charge.nanoseconds;
+    pass(guest, charge);
+}
+
+/* The program's own time, without that of noting its allocations. */
+static int64_t net_time(struct dp_guest *guest)
+{
+    enum { CHANGES_PER_TRIAL = 20000 };
+    struct dp_meter *meter = guest->guests->meter;
+    const int64_t changes = guest->blocks.changes;
+    if ((meter->changes_to_trial -= changes) < 0) {
+        meter->changes_to_trial = CHANGES_PER_TRIAL;
+        meter->bookkeeping = dp_memory_time_bookkeeping(&meter->watch);
+    }
+    guest->blocks.changes = 0;
+    const int64_t net = guest->meter.elapsed - (int64_t)((double)changes * meter->bookkeeping);
+    return net > 0 ? net : 0;
+}
+
+static void measure_stretch(struct dp_guest *guest, uint64_t from, uint64_t to)
+{
+    struct dp_meter *meter = guest->guests->meter;
+    const struct dp_job_facts *facts = &guest->process->job->facts;
+    const int64_t nanoseconds = net_time(guest);
+    if (nanoseconds <= guest->meter.covered) {
+        guest->meter.covered -= nanoseconds;
+        pass(guest, (struct dp_charge){0});
+        return;
+    }
+    guest->meter.covered = 0;
+    if (facts->rank_count <= MOST_UNFILTERED_RANKS) {
+        pass_soon(guest, nanoseconds, false);
+        return;
+    }
+    const uint64_t peers =
+        dp_hash_add(dp_hash_add(facts->id, (uint64_t)facts->first_task), (uint64_t)facts->rank_count);
+    struct dp_stretch stretch = {.place = dp_hash_add(dp_hash_add(peers, from), to),
+                                 .rank = guest->process->rank,
+                                 .rank_count = facts->rank_count,
+                                 .nanoseconds = nanoseconds};
+    dp_noise_probe(&meter->filter.noise, &meter->watch, nanoseconds);
+    const int64_t sure = dp_filter_begin(&meter->filter, &stretch);
+    pass_soon(guest, sure, stretch.has_rest);
+    if (stretch.has_rest)
+        pass_soon(guest, dp_filter_finish(&meter->filter, &stretch), false);
+}
+
+/* `place` tells this point of the program from others. */
+static void end_stretch(struct dp_guest *guest, uint64_t place)
+{
+    add_lap(guest);
+    const uint64_t from = guest->meter.place;
+    guest->meter.place = place;
+    if (guest->guests->meter->replay)
+        replay_stretch(guest);
+    else if (guest->meter.is_measured)
+        measure_stretch(guest, from, place);
+    else
+        pass(guest, (struct dp_charge){0});
+    dp_meter_restart(guest);
+}
+
+/* A clock or a sleep has no call site, and goes by how many came since the last call. */
+void dp_meter_charge(struct dp_guest *guest)
+{
+    guest->meter.since_call += guest->meter.since_call < MOST_PLACES_AFTER_A_CALL;
+    end_stretch(guest, dp_hash_add((uintptr_t)guest->process->call_site, guest->meter.since_call));
+}
+
+static void cover(struct dp_guest *guest, int64_t nanoseconds, int64_t most)
+{
+    if (guest->meter.covered < most)
+        guest->meter.covered += nanoseconds;
+}
+
+void dp_meter_note_spin(struct dp_guest *guest)
+{
+    cover(guest, SPIN_COVERS, MOST_SPIN_COVER);
+}
+
+void dp_guest_note_poll(struct dp_guest *guest, bool is_fruitless)
+{
+    if (is_fruitless)
+        cover(guest, POLL_COVERS, MOST_POLL_COVER);
+    else
+        guest->meter.covered = 0;
+}
+
+static void on_call(struct dp_process *self)
+{
+    struct dp_guest *guest = dp_running_guest;
+    struct dp_meter *meter = guest->guests->meter;
+    guest->meter.is_in_call = true;
+    guest->meter.since_call = 0;
+    end_stretch(guest, (uintptr_t)self->call_site);
+    if (meter->wanted == DP_COMPUTE_AUTO && !guest->meter.is_measured && !meter->has_declared)
+        meter->has_declared = self->call && strcmp(self->call, "doppel_compute") == 0;
+}
+
+static void on_return(struct dp_process *self)
+{
+    (void)self;
+    dp_running_guest->meter.is_in_call = false;
+    dp_meter_restart(dp_running_guest);
+}
+
+/* Its time passes with the next stretch. */
+static void on_callback(struct dp_process *self, bool begins)
+{
+    (void)self;
+    struct dp_guest *guest = dp_running_guest;
+    if (!begins) {
+        add_lap(guest);
+        guest->meter.owed += guest->meter.elapsed;
+    }
+    guest->meter.is_in_call = !begins;
+    dp_meter_restart(guest);
+}
+
+static int64_t childrens_time(void)
+{
+    struct rusage usage;
+    struct timeval time;
+    getrusage(RUSAGE_CHILDREN, &usage);
+    timeradd(&usage.ru_utime, &usage.ru_stime, &time);
+    return (time.tv_sec * MICROSECONDS + time.tv_usec) * (NANOSECONDS / MICROSECONDS);
+}
+
+/* A command's processor time is that of the rank which waits for it. */
+static int count_children_since(int64_t before, int status)
+{
+    if (dp_running_guest->meter.is_measured)
+        dp_running_guest->meter.elapsed += childrens_time() - before;
+    return status;
+}
+
+static int guest_system(const char *command)
+{
+    const int64_t before = childrens_time();
+    return count_children_since(before, system(command));
+}
+
+static int guest_pclose(FILE *pipe)
+{
+    const int64_t before = childrens_time();
+    return count_children_since(before, pclose(pipe));
+}
+
+const struct dp_redirect dp_meter_redirects[] = {
+    DP_REDIRECT("system", guest_system),
+    DP_REDIRECT("pclose", guest_pclose),
+    {0},
+};
+
+static void take_sample(int number)
+{
+    (void)number;
+    const struct dp_guest *guest = dp_running_guest;
+    if (guest && !guest->meter.is_in_call && !guest->meter.is_measured)
+        guest->guests->meter->samples++;
+}
+
+static void sample_every(suseconds_t microseconds)
+{
+    const struct timeval period = {.tv_usec = microseconds};
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){period, period}, NULL);
+}
+
+static void start_sampling(struct dp_meter *meter)
+{
+    const struct sigaction action = {.sa_handler = take_sample, .sa_flags = SA_ONSTACK | SA_RESTART};
+    sigaction(SIGVTALRM, &action, NULL);
+    sample_every(MICROSECONDS / SAMPLES_PER_SECOND);
+    meter->is_sampling = true;
+}
+
+void dp_meter_hook(struct dp_guest *guest)
+{
+    struct dp_meter *meter = guest->guests->meter;
+    guest->meter.is_measured = meter->wanted == DP_COMPUTE_MEASURED ||
+                               (meter->wanted == DP_COMPUTE_AUTO && !guest->program->declares_compute);
+    meter->has_measured |= guest->meter.is_measured;
+    if (!guest->meter.is_measured && !meter->replay && !meter->is_sampling)
+        start_sampling(meter);
+    guest->process->on_call = on_call;
+    guest->process->on_return = on_return;
+    guest->process->on_callback = on_callback;
+}
+
+void dp_meter_detach(struct dp_guest *guest)
+{
+    guest->guests->meter->rank_seconds += guest->process->realm->now(guest->process) - guest->clock.started;
+}
+
+bool dp_meter_open(struct dp_guests *guests, const struct dp_simulation *simulation, struct dp_error *error)
+{
+    struct dp_meter *meter = guests->meter = DP_NEW(&guests->heap, struct dp_meter);
+    meter->reference_speed = simulation->params->compute_reference_speed;
+    meter->wanted = simulation->compute_replay ? DP_COMPUTE_REPLAYED : simulation->compute;
+    if (meter->wanted == DP_COMPUTE_DECLARED)
+        return true;
+    if (meter->wanted == DP_COMPUTE_REPLAYED)
+        return (meter->replay = dp_replay_open(simulation->compute_replay, error));
+    dp_stopwatch_init(&meter->watch);
+    meter->filter.sites.heap = &guests->heap;
+    return (meter->recorder = dp_recorder_open(simulation->compute_record, error));
+}
+
+enum dp_compute_mode dp_guests_compute_mode(const struct dp_guests *guests)
+{
+    const struct dp_meter *meter = guests->meter;
+    return meter->replay         ? DP_COMPUTE_REPLAYED
+           : meter->has_measured ? DP_COMPUTE_MEASURED
+                                 : DP_COMPUTE_DECLARED;
+}
+
+/* It gives no figure, which would differ from run to run. */
+static bool check_uncounted(const struct dp_meter *meter, struct dp_error *error)
+{
+    const double uncounted = (double)meter->samples / SAMPLES_PER_SECOND;
+    if (uncounted < NOTABLE_SECONDS || uncounted <= NOTABLE_SHARE * meter->rank_seconds)
+        return true;
+    if (meter->wanted == DP_COMPUTE_AUTO && !meter->has_declared && !meter->has_measured)
+        return DP_FAIL(error, "the makespan leaves out much computation, since the program is linked to "
+                              "doppel_compute() and never called it: give --compute measured, or declared");
+    dp_say("warning: much real computation went uncounted and took no simulated time: "
+           "use --compute measured, or declare it with doppel_compute()");
+    return true;
+}
+
+bool dp_guests_end_compute(struct dp_guests *guests, int copy, struct dp_error *error)
+{
+    const struct dp_meter *meter = guests->meter;
+    sample_every(0);
+    return (!meter->recorder || dp_recorder_close(meter->recorder, copy, error)) &&
+           (!meter->replay || dp_replay_close(meter->replay, error)) && check_uncounted(meter, error);
+}

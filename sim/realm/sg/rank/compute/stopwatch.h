@@ -1,0 +1,21 @@
+/* Processor time of the simulator's thread, at the cost of reading the elapsed time. */
+#pragma once
+
+#include <stdint.h>
+
+#pragma GCC visibility push(hidden)
+
+/* All in nanoseconds. */
+struct dp_stopwatch {
+    int64_t started;
+    int64_t overhead;         /* of the readings themselves, which every lap includes */
+    int64_t checked, off_cpu; /* when the kernel was last asked, and how far its count then lagged */
+};
+
+void dp_stopwatch_init(struct dp_stopwatch *watch);
+void dp_stopwatch_start(struct dp_stopwatch *watch);
+
+/* Since the start. Never negative. */
+int64_t dp_stopwatch_lap(struct dp_stopwatch *watch);
+
+#pragma GCC visibility pop

@@ -1,0 +1,279 @@
+/* What the files of this folder share. Each looks after one thing that a process has to itself: it has a part
+ * of struct dp_guest, and a table of the functions that it stands in for. */
+#pragma once
+
+#include "base/map.h"
+#include "realm/sg/rank/cxx.h"
+#include "realm/sg/rank/guest.h"
+#include "realm/sg/rank/image.h"
+#include "realm/sg/rank/libc/blocks.h"
+#include "realm/sg/rank/linking.h"
+
+#include <fenv.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+#pragma GCC visibility push(hidden)
+
+enum { DP_STANDARD_STREAMS = 3 };
+
+/* An executable with its libraries, ready to be run by any number of guests. */
+struct dp_guest_program {
+    struct dp_guests *guests;
+    dev_t device;
+    ino_t inode;
+    const char *refusal; /* null if it can run */
+    int (*main)(int argc, char **argv, char **environment);
+    struct dp_imports imports;
+    struct dp_image **images; /* a guest has a copy of each; other programs may use some of them too */
+    size_t image_count;
+    struct dp_loans loans;
+    bool uses_iostreams, switches_rounding, declares_compute;
+};
+
+struct dp_guests {
+    struct dp_heap heap;
+    char *const *command; /* the first program's */
+    struct dp_guest_program **programs;
+    size_t program_count;
+    int64_t created; /* guests, so far */
+
+    /* The runtimes' variables: those that every guest has to itself, and those that only some
+     * programs use. */
+    struct dp_image *basic_image, *getopt_image, *iostream_image;
+    struct dp_map object_images; /* by base address, for each object that is redirected */
+
+    struct dp_console *console;
+    struct dp_meter *meter;
+    bool has_started;
+
+    /* False once it is in doubt which blocks are a guest's: a leak is better than a wrong free. */
+    bool reclaims_memory;
+    bool may_load_plugins;
+    size_t loaded_object_count;
+
+    /* What the simulator has, where guests may have their own. */
+    fenv_t rounding;
+    int directory; /* negative until a guest changes its own */
+
+    const struct dp_guest *last_to_scan_options;
+    struct dp_map sanitized_globals;
+};
+
+struct dp_guest {
+    struct dp_guests *guests;
+    const struct dp_guest_program *program;
+    struct dp_process *process;
+    struct dp_heap heap;
+
+    /* guest.c */
+    struct dp_copy *copies; /* of the program's images */
+    int saved_errno;
+    struct dp_cxx_exceptions saved_exceptions, *thread_exceptions;
+    fenv_t rounding;
+    sigjmp_buf base;
+    struct dp_ending ending;
+
+    /* lifetime.c */
+    char *const *command; /* of which `argv` is the guest's own copy */
+    int argc;
+    char **argv;
+    struct dp_exit_handler *exit_handlers[3]; /* a list of each kind, newest first */
+    size_t constructed_objects;
+    void (*terminate)(void);
+
+    /* clocks.c */
+    struct {
+        double started, slept, alarm;
+        double last_reading, spun; /* `spun` is how far the clock has moved only because it was read */
+        double last_flush;
+        int flushes; /* since the clock came to `last_flush` */
+    } clock;
+
+    /* meter.c */
+    struct {
+        bool is_measured, is_in_call;
+        int64_t elapsed; /* of this stretch, before the guest was last suspended */
+        int64_t owed, covered;
+        uint64_t place; /* where this stretch began */
+        unsigned since_call;
+    } meter;
+
+    /* console.c */
+    struct dp_standard_stream {
+        int descriptor; /* the real one behind it; the guest's to close if it is not the standard one */
+        struct dp_writer *writer, *standard_writer; /* the first is the guest's own while it is redirected */
+    } streams[DP_STANDARD_STREAMS];
+    int input; /* as it was started with */
+    struct dp_link captures;
+
+    /* identity.c */
+    int64_t serial;
+    const struct dp_environment_changes *variables;
+    const char *first_directory; /* or null */
+    char **environment;
+    int directory; /* negative until it is changed */
+    struct dp_text real_path;
+
+    struct dp_blocks blocks; /* memory.c */
+
+    struct dp_holding *holdings; /* holdings.c: oldest first */
+    size_t holding_count;
+
+    struct dp_map signal_actions;
+    struct dp_hidden_state *hidden;
+    struct dp_option_scan *option_scan;
+};
+
+/* Null while the simulator itself runs. Stand-ins have libc's signatures, so they cannot be handed it. */
+extern struct dp_guest *dp_running_guest;
+
+extern const struct dp_redirect dp_clock_redirects[], dp_console_redirects[], dp_getopt_redirects[],
+    dp_hidden_redirects[], dp_holding_redirects[], dp_identity_redirects[], dp_lifetime_redirects[],
+    dp_limit_redirects[], dp_memory_redirects[], dp_meter_redirects[], dp_sanitizer_redirects[],
+    dp_signal_redirects[], dp_wide_redirects[];
+
+/* programs.c */
+bool dp_programs_open(struct dp_guests *guests, const struct dp_program *first, struct dp_error *error);
+
+/* lifetime.c */
+_Noreturn void dp_guest_start(struct dp_guest *guest);
+void dp_lifetime_catch_escapes(void);
+
+/* limits.c */
+void dp_limits_open(struct dp_guests *guests);
+bool dp_limits_admit(const struct dp_guest_program *program, struct dp_error *error);
+void dp_limits_note_plugins(struct dp_guests *guests);
+
+/* Aborts the running guest if it has loaded another MPI since it started. */
+void dp_limits_check_plugins(struct dp_guest *guest);
+
+/* NAME=VALUE, up to a null: what the runtimes must be told, whatever the user's environment says. */
+extern const char *const dp_forced_variables[];
+
+/* signals.c */
+void dp_signals_catch(void);
+
+/* True if a handler ran, false if the signal was ignored. Does not return if it ends the guest. */
+bool dp_signals_deliver(struct dp_guest *guest, int number);
+
+/* clocks.c */
+void dp_clock_start(struct dp_guest *guest);
+void dp_clock_count_flush(struct dp_guest *guest);
+
+/* meter.c */
+bool dp_meter_open(struct dp_guests *guests, const struct dp_simulation *simulation, struct dp_error *error);
+void dp_meter_hook(struct dp_guest *guest); /* as the guest is made, before any tracer */
+void dp_meter_suspend(struct dp_guest *guest);
+void dp_meter_resume(struct dp_guest *guest);
+void dp_meter_detach(struct dp_guest *guest);
+
+/* A stretch of the program's computing starts now; or ends now, and its simulated time passes. */
+void dp_meter_restart(struct dp_guest *guest);
+void dp_meter_charge(struct dp_guest *guest);
+
+/* It has read the clock again with no time gone by. */
+void dp_meter_note_spin(struct dp_guest *guest);
+
+/* console.c */
+bool dp_console_open(struct dp_guests *guests, struct dp_error *error);
+void dp_console_close(struct dp_guests *guests);
+void dp_console_attach(struct dp_guest *guest);
+void dp_console_detach(struct dp_guest *guest);
+
+static inline bool dp_is_standard(int descriptor)
+{
+    return descriptor >= 0 && descriptor < DP_STANDARD_STREAMS;
+}
+
+/* Passes on what the guest has written through other descriptors for its standard output and error. */
+void dp_console_collect(struct dp_guest *guest);
+
+/* The running guest has flushed `file`, or all if that is null. */
+void dp_console_note_flush(const FILE *file);
+
+/* For a signal handler that ends the simulator: writes the lines that are being held back. */
+void dp_console_rescue(void);
+
+/* As dup. */
+int dp_console_duplicate(int descriptor);
+
+/* The running guest's standard descriptor that a path such as /dev/stdout stands for, or -1. */
+int dp_console_named(const char *path);
+
+/* Whether `file` is a standard stream that outlives the running guest. */
+bool dp_console_owns(const FILE *file);
+
+FILE *dp_console_stream(int standard_descriptor);
+
+/* The real descriptor behind one of the running guest's. */
+int dp_console_descriptor(int descriptor);
+
+/* As dup2 onto standard output or error. */
+int dp_console_redirect(int standard_descriptor, int destination);
+
+/* Makes `file` the running guest's standard input, unless it is null. */
+void dp_console_read_from(FILE *file);
+
+/* identity.c */
+int dp_identity_process_id(void);
+
+/* Gives the running guest the environment and the directory that it was started with. */
+void dp_identity_attach(struct dp_guest *guest);
+
+/* `path`, unless it is under the running guest's folder in /proc. It lasts until the next call. */
+const char *dp_identity_real_path(const char *path);
+
+/* holdings.c */
+int dp_holdings_flush(struct dp_guest *guest);
+void dp_holdings_release(struct dp_guest *guest);
+
+/* sanitizer.c: a jump out of a signal handler leaves the marks of dead frames below the caller's. */
+void dp_sanitizer_forget_frames(void);
+
+/* memory.c */
+void dp_memory_release(struct dp_guest *guest);
+
+/* The nanoseconds that noting one allocation or release adds to it, by a trial on the running guest. */
+struct dp_stopwatch;
+double dp_memory_time_bookkeeping(struct dp_stopwatch *watch);
+
+/* getopt.c */
+void dp_getopt_open(struct dp_guests *guests);
+void dp_getopt_release(struct dp_guest *guest);
+
+/* Given guest_vNAME(target, format, arguments), these define and redirect NAME, vNAME and their fortified
+ * forms. */
+#define DP_VPRINTF(format_index) __attribute__((format(printf, format_index, 0)))
+
+#define DP_PRINTF_FAMILY(name, target_type)                                                          \
+    DP_PRINTF(2) static int guest_##name(target_type target, const char *format, ...)                \
+    {                                                                                                \
+        va_list arguments;                                                                           \
+        va_start(arguments, format);                                                                 \
+        const int length = guest_v##name(target, format, arguments);                                 \
+        va_end(arguments);                                                                           \
+        return length;                                                                               \
+    }                                                                                                \
+    DP_VPRINTF(3)                                                                                    \
+    static int checked_v##name(target_type target, int level, const char *format, va_list arguments) \
+    {                                                                                                \
+        (void)level;                                                                                 \
+        return guest_v##name(target, format, arguments);                                             \
+    }                                                                                                \
+    DP_PRINTF(3) static int checked_##name(target_type target, int level, const char *format, ...)   \
+    {                                                                                                \
+        va_list arguments;                                                                           \
+        va_start(arguments, format);                                                                 \
+        const int length = checked_v##name(target, level, format, arguments);                        \
+        va_end(arguments);                                                                           \
+        return length;                                                                               \
+    }
+
+#define DP_REDIRECT_PRINTF_FAMILY(name)                                      \
+    DP_REDIRECT(#name, guest_##name), DP_REDIRECT("v" #name, guest_v##name), \
+        DP_REDIRECT("__" #name "_chk", checked_##name), DP_REDIRECT("__v" #name "_chk", checked_v##name)
+
+#pragma GCC visibility pop

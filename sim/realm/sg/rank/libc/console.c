@@ -1,0 +1,326 @@
+/* Standard input, output and error. All ranks share one unbuffered `stdout` and one `stderr`, which hand
+ * every byte to the running guest's own writer. */
+#include "realm/sg/rank/internal.h"
+
+#include "base/os/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio_ext.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+struct dp_console {
+    FILE *real[DP_STANDARD_STREAMS];
+    FILE *shared[DP_STANDARD_STREAMS]; /* the input is empty */
+    bool is_interactive;
+};
+
+/* A guest that opens /dev/stdout or duplicates its output gets a file of its own, whose contents are passed
+ * on as it grows. The real one may be a log, which it would empty or write over. */
+struct capture {
+    struct dp_link link;
+    struct dp_writer *writer;
+    int file; /* the guest's descriptors are of another opening, and hold a lock for as long as any is left */
+    off_t collected;
+};
+
+/* A stream that the guest has sent elsewhere. */
+struct redirection {
+    struct dp_writer writer;
+    struct dp_outlet outlet;
+};
+
+static struct dp_outlet *outlets_to_rescue[DP_STANDARD_STREAMS];
+
+static void show(struct dp_guest *guest, struct dp_writer *writer)
+{
+    if (dp_writer_is_mid_line(writer))
+        dp_writer_show(writer, guest->process->realm->now(guest->process));
+}
+
+static void drop_capture(struct capture *capture)
+{
+    close(capture->file);
+    dp_list_remove(&capture->link);
+    dp_free(capture);
+}
+
+void dp_console_collect(struct dp_guest *guest)
+{
+    DP_LIST_EACH (link, &guest->captures) {
+        struct capture *capture = DP_CONTAINER_OF(link, struct capture, link);
+        const off_t before = capture->collected;
+        char chunk[4096];
+        for (ssize_t length; (length = pread(capture->file, chunk, sizeof chunk, capture->collected)) > 0;
+             capture->collected += length)
+            dp_writer_put(capture->writer, chunk, (size_t)length);
+        if (capture->collected > before) {
+            show(guest, capture->writer);
+            fallocate(capture->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, capture->collected);
+        }
+        if (flock(capture->file, LOCK_EX | LOCK_NB) == 0)
+            drop_capture(capture);
+    }
+}
+
+static int open_capture(struct dp_guest *guest, struct dp_writer *writer)
+{
+    dp_console_collect(guest);
+    const int file = dp_open_nameless_file();
+    if (file < 0)
+        return -1;
+    struct capture *capture = DP_NEW(&guest->heap, struct capture);
+    *capture = (struct capture){.writer = writer, .file = file};
+    dp_list_append(&guest->captures, &capture->link);
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+    const int descriptor = open(path, O_RDWR);
+    if (descriptor >= 0)
+        flock(descriptor, LOCK_SH);
+    return descriptor;
+}
+
+static bool is_output(int descriptor)
+{
+    return dp_running_guest && (descriptor == STDOUT_FILENO || descriptor == STDERR_FILENO);
+}
+
+static bool put(int descriptor, const char *bytes, size_t length)
+{
+    dp_console_collect(dp_running_guest);
+    return dp_writer_put(dp_running_guest->streams[descriptor].writer, bytes, length);
+}
+
+static ssize_t guest_write(int descriptor, const void *bytes, size_t length)
+{
+    if (!is_output(descriptor))
+        return write(descriptor, bytes, length);
+    if (!put(descriptor, bytes, length))
+        return -1;
+    show(dp_running_guest, dp_running_guest->streams[descriptor].writer);
+    return (ssize_t)length;
+}
+
+/* An unfinished line on `stdout` waits for a flush, as it would in the C library's buffer. That flushes a
+ * prompt by itself when a terminal is read, which we cannot see, so there it does not wait. */
+static ssize_t write_for_stdio(void *cookie, const char *bytes, size_t length)
+{
+    const int descriptor = (int)(intptr_t)cookie;
+    const struct dp_guest *guest = dp_running_guest;
+    const bool waits = guest && descriptor == STDOUT_FILENO &&
+                       !(guest->input >= 0 && guest->guests->console->is_interactive);
+    return (waits ? put(descriptor, bytes, length) : guest_write(descriptor, bytes, length) >= 0)
+               ? (ssize_t)length
+               : 0;
+}
+
+void dp_console_note_flush(const FILE *file)
+{
+    struct dp_guest *guest = dp_running_guest;
+    if (!guest)
+        return;
+    const int saved_errno = errno;
+    if (!file || file == dp_console_stream(STDOUT_FILENO))
+        show(guest, guest->streams[STDOUT_FILENO].writer);
+    dp_console_collect(guest);
+    errno = saved_errno;
+}
+
+void dp_console_rescue(void)
+{
+    for (int i = STDOUT_FILENO; i <= STDERR_FILENO; i++)
+        if (outlets_to_rescue[i] && outlets_to_rescue[i]->held.length > 0)
+            dp_outlet_end_line(outlets_to_rescue[i]);
+}
+
+static FILE *open_output(int descriptor)
+{
+    FILE *file =
+        fopencookie((void *)(intptr_t)descriptor, "w", (cookie_io_functions_t){.write = write_for_stdio});
+    if (file) {
+        setvbuf(file, NULL, _IONBF, 0);
+        file->_fileno = descriptor; /* for fileno alone */
+    }
+    return file;
+}
+
+static void use_streams(FILE *const *streams)
+{
+    stdin = streams[STDIN_FILENO];
+    stdout = streams[STDOUT_FILENO];
+    stderr = streams[STDERR_FILENO];
+    dp_cxx_follow_stdin();
+    dp_cxx_follow_output();
+}
+
+bool dp_console_open(struct dp_guests *guests, struct dp_error *error)
+{
+    struct dp_console *console = guests->console = DP_NEW(&guests->heap, struct dp_console);
+    *console = (struct dp_console){
+        .real = {stdin, stdout, stderr},
+        .is_interactive = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO),
+        .shared = {fopen("/dev/null", "re"), open_output(STDOUT_FILENO), open_output(STDERR_FILENO)}};
+    for (int i = 0; i < DP_STANDARD_STREAMS; i++)
+        if (!console->shared[i])
+            return DP_FAIL(error, "cannot open the ranks' standard streams: %s", strerror(errno));
+
+    use_streams(console->shared);
+    dp_image_add(guests->basic_image, &stdin, sizeof(FILE *));
+    dp_image_add(guests->basic_image, &stdout, sizeof(FILE *));
+    dp_image_add(guests->basic_image, &stderr, sizeof(FILE *));
+
+    guests->iostream_image = dp_image_create(&guests->heap);
+    for (const struct dp_cxx_variable *variable = dp_cxx_stream_variables(); variable->address; variable++)
+        dp_image_add(guests->iostream_image, variable->address, variable->size);
+    dp_image_seal(guests->iostream_image);
+    return true;
+}
+
+void dp_console_close(struct dp_guests *guests)
+{
+    use_streams(guests->console->real);
+    memset(outlets_to_rescue, 0, sizeof outlets_to_rescue);
+}
+
+void dp_console_attach(struct dp_guest *guest)
+{
+    const struct dp_console *console = guest->guests->console;
+    FILE *input = (guest->input >= 0 ? console->real : console->shared)[STDIN_FILENO];
+    if (guest->input >= 0) { /* an earlier incarnation may have read ahead */
+        __fpurge(input);
+        fflush(input);
+        clearerr(input);
+        dup2(guest->input, STDIN_FILENO);
+    }
+    dp_console_read_from(input);
+    for (int i = STDOUT_FILENO; i <= STDERR_FILENO; i++)
+        if (guest->streams[i].writer->outlet->descriptor <= STDERR_FILENO)
+            outlets_to_rescue[i] = guest->streams[i].writer->outlet;
+}
+
+static void restore_stream(struct dp_standard_stream *stream, int standard_descriptor)
+{
+    if (stream->writer == stream->standard_writer)
+        return;
+    dp_writer_close(stream->writer);
+    dp_free(stream->writer->line.bytes);
+    dp_free(DP_CONTAINER_OF(stream->writer, struct redirection, writer));
+    close(stream->descriptor);
+    stream->descriptor = standard_descriptor;
+    stream->writer = stream->standard_writer;
+}
+
+void dp_console_detach(struct dp_guest *guest)
+{
+    for (int i = STDOUT_FILENO; i <= STDERR_FILENO; i++)
+        restore_stream(&guest->streams[i], i);
+    dp_console_collect(guest);
+    DP_LIST_EACH (link, &guest->captures)
+        drop_capture(DP_CONTAINER_OF(link, struct capture, link));
+}
+
+bool dp_console_owns(const FILE *file)
+{
+    const struct dp_console *console = dp_running_guest->guests->console;
+    for (int i = 0; i < DP_STANDARD_STREAMS; i++)
+        if (file == console->shared[i])
+            return true;
+    return file == console->real[STDIN_FILENO];
+}
+
+FILE *dp_console_stream(int standard_descriptor)
+{
+    return standard_descriptor == STDIN_FILENO
+               ? stdin
+               : dp_running_guest->guests->console->shared[standard_descriptor];
+}
+
+int dp_console_descriptor(int descriptor)
+{
+    return dp_running_guest && dp_is_standard(descriptor) ? dp_running_guest->streams[descriptor].descriptor
+                                                          : descriptor;
+}
+
+int dp_console_duplicate(int descriptor)
+{
+    struct dp_guest *guest = dp_running_guest;
+    const bool is_as_started = is_output(descriptor) && guest->streams[descriptor].descriptor == descriptor;
+    return is_as_started ? open_capture(guest, guest->streams[descriptor].writer)
+                         : dup(dp_console_descriptor(descriptor));
+}
+
+int dp_console_named(const char *path)
+{
+    const int descriptor = dp_running_guest && path ? dp_descriptor_named(path) : -1;
+    const bool is_real_input = descriptor == STDIN_FILENO && dp_console_descriptor(descriptor) == descriptor;
+    return dp_is_standard(descriptor) && !is_real_input ? descriptor : -1;
+}
+
+int dp_console_redirect(int standard_descriptor, int destination)
+{
+    const int copy = dp_console_duplicate(destination);
+    if (copy < 0)
+        return -1;
+    struct dp_heap *heap = &dp_running_guest->heap;
+    struct dp_standard_stream *stream = &dp_running_guest->streams[standard_descriptor];
+    restore_stream(stream, standard_descriptor);
+    struct redirection *redirection = DP_NEW(heap, struct redirection);
+    *redirection = (struct redirection){.writer = {.outlet = &redirection->outlet, .line.heap = heap},
+                                        .outlet = {.descriptor = copy, .waits = true}};
+    stream->descriptor = copy;
+    stream->writer = &redirection->writer;
+    return standard_descriptor;
+}
+
+void dp_console_read_from(FILE *file)
+{
+    if (!file)
+        return;
+    stdin = file;
+    dp_running_guest->streams[STDIN_FILENO].descriptor = fileno(file);
+    if (dp_running_guest->program->uses_iostreams)
+        dp_cxx_follow_stdin();
+}
+
+static ssize_t guest_read(int descriptor, void *bytes, size_t length)
+{
+    return read(dp_console_descriptor(descriptor), bytes, length);
+}
+
+static ssize_t guest_writev(int descriptor, const struct iovec *pieces, int count)
+{
+    if (!is_output(descriptor))
+        return writev(descriptor, pieces, count);
+    ssize_t total = 0;
+    for (int i = 0; i < count; total += (ssize_t)pieces[i++].iov_len)
+        if (guest_write(descriptor, pieces[i].iov_base, pieces[i].iov_len) < 0)
+            return -1;
+    return total;
+}
+
+DP_VPRINTF(2) static int guest_vdprintf(int descriptor, const char *format, va_list arguments)
+{
+    return is_output(descriptor) ? vfprintf(dp_console_stream(descriptor), format, arguments)
+                                 : vdprintf(descriptor, format, arguments);
+}
+
+DP_PRINTF_FAMILY(dprintf, int)
+
+/* Streams that kept buffers of their own would mix the ranks' text. */
+static bool stay_in_step_with_stdio(void)
+{
+    return true;
+}
+
+const struct dp_redirect dp_console_redirects[] = {
+    DP_REDIRECT("read", guest_read),
+    DP_REDIRECT("__read_chk", guest_read),
+    DP_REDIRECT("write", guest_write),
+    DP_REDIRECT("writev", guest_writev),
+    DP_REDIRECT_PRINTF_FAMILY(dprintf),
+    DP_REDIRECT("_ZNSt8ios_base15sync_with_stdioEb", stay_in_step_with_stdio),
+    {0},
+};

@@ -1,0 +1,413 @@
+/* The files, descriptors and mappings that a guest holds, so that they come back when it ends. */
+#include "realm/sg/rank/internal.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio_ext.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { NO_DESCRIPTOR = -1 };
+
+struct dp_holding {
+    enum holding_kind { DESCRIPTOR, STREAM, DIRECTORY, MAPPING } kind;
+    int descriptor; /* NO_DESCRIPTOR also where the program has closed a stream's from under it */
+    void *address;
+    size_t size;
+};
+
+static void hold(struct dp_holding holding)
+{
+    struct dp_guest *guest = dp_running_guest;
+    if (guest)
+        DP_APPEND(&guest->heap, guest->holdings, guest->holding_count, holding);
+}
+
+static void drop(struct dp_holding *holding)
+{
+    const struct dp_holding *end = dp_running_guest->holdings + --dp_running_guest->holding_count;
+    memmove(holding, holding + 1, (size_t)(end - holding) * sizeof *holding);
+}
+
+static void forget_handle(const void *address)
+{
+    for (size_t i = dp_running_guest ? dp_running_guest->holding_count : 0; i-- > 0;)
+        if (dp_running_guest->holdings[i].address == address)
+            drop(&dp_running_guest->holdings[i]);
+}
+
+static void forget_descriptor(int descriptor)
+{
+    for (size_t i = dp_running_guest->holding_count; i-- > 0;) {
+        struct dp_holding *holding = &dp_running_guest->holdings[i];
+        if (holding->descriptor == descriptor && holding->kind == STREAM)
+            holding->descriptor = NO_DESCRIPTOR;
+        else if (holding->descriptor == descriptor && holding->kind != MAPPING)
+            drop(holding);
+    }
+}
+
+static int hold_descriptor(int descriptor)
+{
+    if (descriptor >= 0)
+        hold((struct dp_holding){.kind = DESCRIPTOR, .descriptor = descriptor});
+    return descriptor;
+}
+
+static int hold_pair(int result, const int *descriptors)
+{
+    for (int i = 0; result == 0 && i < 2; i++)
+        hold_descriptor(descriptors[i]);
+    return result;
+}
+
+static FILE *hold_stream(FILE *file)
+{
+    if (file)
+        hold((struct dp_holding){.kind = STREAM, .descriptor = fileno(file), .address = file});
+    return file;
+}
+
+static DIR *hold_directory(DIR *directory)
+{
+    if (directory)
+        hold((struct dp_holding){.kind = DIRECTORY, .descriptor = dirfd(directory), .address = directory});
+    return directory;
+}
+
+static void *hold_mapping(void *address, size_t size)
+{
+    if (address != MAP_FAILED && size > 0)
+        hold((struct dp_holding){MAPPING, NO_DESCRIPTOR, address, size});
+    return address;
+}
+
+int dp_holdings_flush(struct dp_guest *guest)
+{
+    int result = 0;
+    for (size_t i = guest->holding_count; i-- > 0;) {
+        const struct dp_holding *holding = &guest->holdings[i];
+        if (holding->kind == STREAM && holding->descriptor != NO_DESCRIPTOR && __fpending(holding->address))
+            result |= fflush(holding->address);
+    }
+    return result;
+}
+
+static void release(const struct dp_holding *holding)
+{
+    FILE *file = holding->address;
+    switch (holding->kind) {
+    case DESCRIPTOR:
+        close(holding->descriptor);
+        break;
+    case STREAM:
+        __fpurge(file);
+        file->_fileno = holding->descriptor;
+        fclose(file);
+        break;
+    case DIRECTORY:
+        closedir(holding->address);
+        break;
+    case MAPPING:
+        munmap(holding->address, holding->size);
+        break;
+    }
+}
+
+void dp_holdings_release(struct dp_guest *guest)
+{
+    while (guest->holding_count > 0)
+        release(&guest->holdings[--guest->holding_count]);
+}
+
+/* Streams */
+
+static FILE *guest_fopen(const char *path, const char *mode)
+{
+    path = dp_identity_real_path(path);
+    const int standard = dp_console_named(path);
+    return hold_stream(standard < 0 ? fopen(path, mode) : fdopen(dp_console_duplicate(standard), mode));
+}
+
+static FILE *guest_fdopen(int descriptor, const char *mode)
+{
+    if (dp_is_standard(descriptor))
+        return dp_console_stream(descriptor);
+    FILE *file = fdopen(descriptor, mode);
+    if (file)
+        forget_descriptor(descriptor);
+    return hold_stream(file);
+}
+
+static FILE *guest_tmpfile(void)
+{
+    return hold_stream(tmpfile());
+}
+
+static int guest_fclose(FILE *file)
+{
+    if (dp_running_guest && dp_console_owns(file))
+        return 0;
+    forget_handle(file);
+    return fclose(file);
+}
+
+static int guest_fflush(FILE *file)
+{
+    if (dp_running_guest && dp_console_owns(file))
+        dp_clock_count_flush(dp_running_guest);
+    const int result = file || !dp_running_guest ? fflush(file) : dp_holdings_flush(dp_running_guest);
+    dp_console_note_flush(file);
+    return result;
+}
+
+/* For std::flush. */
+static int runtime_fflush(FILE *file)
+{
+    const int result = fflush(file);
+    dp_console_note_flush(file);
+    return result;
+}
+
+/* The buffer is always libc's, since the program's memory is not there when the stream is released. */
+static int guest_setvbuf(FILE *file, const char *buffer, int mode, size_t size)
+{
+    (void)buffer;
+    return dp_console_owns(file) ? 0 : setvbuf(file, NULL, mode, size);
+}
+
+static void guest_setbuf(FILE *file, const char *buffer)
+{
+    guest_setvbuf(file, buffer, buffer ? _IOFBF : _IONBF, 0);
+}
+
+static void guest_setlinebuf(FILE *file)
+{
+    guest_setvbuf(file, NULL, _IOLBF, 0);
+}
+
+/* Descriptors */
+
+static int guest_dup3(int from, int to, int flags)
+{
+    if (dp_is_standard(to)) {
+        if (to != STDIN_FILENO)
+            return dp_console_redirect(to, from);
+        FILE *input = hold_stream(fdopen(dup(dp_console_descriptor(from)), "r"));
+        dp_console_read_from(input);
+        return input ? to : -1;
+    }
+    const int copy = dp_console_duplicate(from);
+    const bool is_done =
+        copy == to ? fcntl(to, F_SETFD, flags ? FD_CLOEXEC : 0) == 0 : dup3(copy, to, flags) >= 0;
+    if (copy >= 0 && copy != to)
+        close(copy);
+    if (!is_done)
+        return -1;
+    for (size_t i = 0; i < dp_running_guest->holding_count; i++)
+        if (dp_running_guest->holdings[i].descriptor == to)
+            return to;
+    return hold_descriptor(to);
+}
+
+static int guest_dup2(int from, int to)
+{
+    return from == to ? to : guest_dup3(from, to, 0);
+}
+
+static int guest_dup(int descriptor)
+{
+    return hold_descriptor(dp_console_duplicate(descriptor));
+}
+
+static FILE *guest_freopen(const char *path, const char *mode, FILE *file)
+{
+    if (!dp_console_owns(file))
+        return freopen(path, mode, file);
+    if (!path)
+        return file;
+    FILE *replacement = guest_fopen(path, mode);
+    if (file == stdin || !replacement) {
+        dp_console_read_from(replacement);
+        return replacement;
+    }
+    const int result = dp_console_redirect(fileno(file), fileno(replacement));
+    guest_fclose(replacement);
+    return result < 0 ? NULL : file;
+}
+
+/* The mode is read from its register whether or not the caller passed one, as the kernel does. */
+static int guest_openat(int directory, const char *path, int flags, mode_t mode)
+{
+    path = dp_identity_real_path(path);
+    const int standard = directory == AT_FDCWD || (path && *path == '/') ? dp_console_named(path) : -1;
+    return hold_descriptor(standard < 0 ? openat(directory, path, flags, mode)
+                                        : dp_console_duplicate(standard));
+}
+
+static int guest_open(const char *path, int flags, mode_t mode)
+{
+    return guest_openat(AT_FDCWD, path, flags, (flags & (O_CREAT | O_TMPFILE)) ? mode : 0);
+}
+
+static int guest_creat(const char *path, mode_t mode)
+{
+    return guest_open(path, O_CREAT | O_WRONLY | O_TRUNC, mode);
+}
+
+static int guest_mkostemp(char *pattern, int flags)
+{
+    return hold_descriptor(mkostemp(pattern, flags));
+}
+
+static int guest_mkstemp(char *pattern)
+{
+    return guest_mkostemp(pattern, 0);
+}
+
+static int guest_memfd_create(const char *name, unsigned flags)
+{
+    return hold_descriptor(memfd_create(name, flags));
+}
+
+static int guest_pipe2(int *descriptors, int flags)
+{
+    return hold_pair(pipe2(descriptors, flags), descriptors);
+}
+
+static int guest_pipe(int *descriptors)
+{
+    return guest_pipe2(descriptors, 0);
+}
+
+static int guest_socket(int domain, int type, int protocol)
+{
+    return hold_descriptor(socket(domain, type, protocol));
+}
+
+static int guest_socketpair(int domain, int type, int protocol, int *descriptors)
+{
+    return hold_pair(socketpair(domain, type, protocol, descriptors), descriptors);
+}
+
+static int guest_close(int descriptor)
+{
+    if (dp_is_standard(descriptor))
+        return 0;
+    forget_descriptor(descriptor);
+    return close(descriptor);
+}
+
+static DIR *guest_opendir(const char *path)
+{
+    return hold_directory(opendir(path));
+}
+
+static DIR *guest_fdopendir(int descriptor)
+{
+    DIR *directory = fdopendir(descriptor);
+    if (directory)
+        forget_descriptor(descriptor);
+    return hold_directory(directory);
+}
+
+static int guest_closedir(DIR *directory)
+{
+    forget_handle(directory);
+    return closedir(directory);
+}
+
+/* Mappings */
+
+static void forget_pages(char *start, size_t size)
+{
+    const size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
+    char *end = start + (size + page_size - 1) / page_size * page_size;
+    for (size_t i = dp_running_guest->holding_count; i-- > 0;) {
+        const struct dp_holding held = dp_running_guest->holdings[i];
+        char *held_start = held.address;
+        if (held.kind != MAPPING || end <= held_start || held_start + held.size <= start)
+            continue;
+        drop(&dp_running_guest->holdings[i]);
+        if (held_start < start)
+            hold_mapping(held_start, (size_t)(start - held_start));
+        if (end < held_start + held.size)
+            hold_mapping(end, (size_t)(held_start + held.size - end));
+    }
+}
+
+static void *guest_mmap(void *address, size_t size, int protection, int flags, int descriptor, off_t offset)
+{
+    void *mapping = mmap(address, size, protection, flags, descriptor, offset);
+
+    /* A fixed one takes the place of pages that already have an owner. */
+    return flags & MAP_FIXED ? mapping : hold_mapping(mapping, size);
+}
+
+static void *guest_mremap(void *address, size_t old_size, size_t size, int flags, void *destination)
+{
+    void *mapping = mremap(address, old_size, size, flags, flags & MREMAP_FIXED ? destination : NULL);
+    if (mapping != MAP_FAILED)
+        forget_pages(address, old_size);
+    return flags & MREMAP_FIXED ? mapping : hold_mapping(mapping, size);
+}
+
+static int guest_munmap(void *address, size_t size)
+{
+    const int result = munmap(address, size);
+    if (result == 0)
+        forget_pages(address, size);
+    return result;
+}
+
+/* std::fstream comes through the two that runtimes call. */
+const struct dp_redirect dp_holding_redirects[] = {
+    DP_REDIRECT_BOTH("fopen64", guest_fopen),
+    DP_REDIRECT_BOTH("fclose", guest_fclose),
+    DP_REDIRECT("fopen", guest_fopen),
+    DP_REDIRECT("fdopen", guest_fdopen),
+    DP_REDIRECT("freopen", guest_freopen),
+    DP_REDIRECT("freopen64", guest_freopen),
+    DP_REDIRECT("tmpfile", guest_tmpfile),
+    DP_REDIRECT("tmpfile64", guest_tmpfile),
+    DP_REDIRECT("fflush", guest_fflush),
+    DP_REDIRECT_RUNTIMES("fflush", runtime_fflush),
+    DP_REDIRECT("setvbuf", guest_setvbuf),
+    DP_REDIRECT("setbuf", guest_setbuf),
+    DP_REDIRECT("setbuffer", guest_setbuf),
+    DP_REDIRECT("setlinebuf", guest_setlinebuf),
+    DP_REDIRECT("open", guest_open),
+    DP_REDIRECT("open64", guest_open),
+    DP_REDIRECT("__open_2", guest_open),
+    DP_REDIRECT("__open64_2", guest_open),
+    DP_REDIRECT("openat", guest_openat),
+    DP_REDIRECT("openat64", guest_openat),
+    DP_REDIRECT("__openat_2", guest_openat),
+    DP_REDIRECT("__openat64_2", guest_openat),
+    DP_REDIRECT("creat", guest_creat),
+    DP_REDIRECT("creat64", guest_creat),
+    DP_REDIRECT("mkstemp", guest_mkstemp),
+    DP_REDIRECT("mkstemp64", guest_mkstemp),
+    DP_REDIRECT("mkostemp", guest_mkostemp),
+    DP_REDIRECT("mkostemp64", guest_mkostemp),
+    DP_REDIRECT("memfd_create", guest_memfd_create),
+    DP_REDIRECT("pipe", guest_pipe),
+    DP_REDIRECT("pipe2", guest_pipe2),
+    DP_REDIRECT("socket", guest_socket),
+    DP_REDIRECT("socketpair", guest_socketpair),
+    DP_REDIRECT("dup", guest_dup),
+    DP_REDIRECT("dup2", guest_dup2),
+    DP_REDIRECT("dup3", guest_dup3),
+    DP_REDIRECT("close", guest_close),
+    DP_REDIRECT("opendir", guest_opendir),
+    DP_REDIRECT("fdopendir", guest_fdopendir),
+    DP_REDIRECT("closedir", guest_closedir),
+    DP_REDIRECT("mmap", guest_mmap),
+    DP_REDIRECT("mmap64", guest_mmap),
+    DP_REDIRECT("mremap", guest_mremap),
+    DP_REDIRECT("munmap", guest_munmap),
+    {0},
+};

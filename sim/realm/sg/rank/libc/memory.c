@@ -1,0 +1,406 @@
+/* The allocation calls of a guest. Only the program's own requests are noted: what libc allocates meanwhile,
+ * such as time-zone data, serves every rank. */
+#include "realm/sg/rank/internal.h"
+
+#include "realm/sg/rank/compute/stopwatch.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* C++'s operators, by the names that the Itanium ABI gives them. */
+void *cxx_new(size_t size) __asm__("_Znwm");
+void *cxx_new_array(size_t size) __asm__("_Znam");
+void *cxx_try_new(size_t size, const void *nothrow) __asm__("_ZnwmRKSt9nothrow_t");
+void *cxx_try_new_array(size_t size, const void *nothrow) __asm__("_ZnamRKSt9nothrow_t");
+void *cxx_aligned_new(size_t size, size_t alignment) __asm__("_ZnwmSt11align_val_t");
+void *cxx_aligned_new_array(size_t size, size_t alignment) __asm__("_ZnamSt11align_val_t");
+void cxx_delete(void *block) __asm__("_ZdlPv");
+void cxx_delete_array(void *block) __asm__("_ZdaPv");
+void cxx_aligned_delete(void *block, size_t alignment) __asm__("_ZdlPvSt11align_val_t");
+void cxx_aligned_delete_array(void *block, size_t alignment) __asm__("_ZdaPvSt11align_val_t");
+
+static struct dp_blocks *running_blocks(void)
+{
+    return dp_running_guest && dp_running_guest->guests->reclaims_memory ? &dp_running_guest->blocks : NULL;
+}
+
+static void *note(struct dp_block block, bool is_blank)
+{
+    struct dp_blocks *blocks = running_blocks();
+    if (block.address && blocks)
+        dp_blocks_add(blocks, block, is_blank);
+    return block.address;
+}
+
+/* A block that is new, and one that has contents. */
+static void *adopt(void *block, enum dp_origin origin)
+{
+    return note((struct dp_block){block, origin, 0}, true);
+}
+
+static void *adopt_filled(void *block, enum dp_origin origin)
+{
+    return note((struct dp_block){block, origin, 0}, false);
+}
+
+static bool disown(void *block, bool is_freed)
+{
+    struct dp_blocks *blocks = running_blocks();
+    return block && blocks && dp_blocks_remove(blocks, block, is_freed);
+}
+
+static void forget(void *block)
+{
+    disown(block, true);
+}
+
+static void release(struct dp_block block)
+{
+    const bool is_array = block.origin == DP_FROM_NEW_ARRAY;
+    if (block.origin == DP_FROM_MALLOC)
+        free(block.address);
+    else if (block.alignment && is_array)
+        cxx_aligned_delete_array(block.address, block.alignment);
+    else if (block.alignment)
+        cxx_aligned_delete(block.address, block.alignment);
+    else if (is_array)
+        cxx_delete_array(block.address);
+    else
+        cxx_delete(block.address);
+}
+
+void dp_memory_release(struct dp_guest *guest)
+{
+    if (guest->guests->reclaims_memory)
+        dp_blocks_each(&guest->blocks, release);
+}
+
+/* The simulator has every block of a stack's size mapped afresh. A measured rank that would find one in its
+ * heap must find it in the simulator's. */
+static bool lift_mmap_threshold(size_t size)
+{
+    const struct dp_blocks *blocks = size < DP_MMAP_THRESHOLD ? NULL : running_blocks();
+    return blocks && blocks->models_paging && size < blocks->paging.mmap_threshold &&
+           mallopt(M_MMAP_THRESHOLD, DP_GREATEST_MMAP_THRESHOLD);
+}
+
+static void restore_mmap_threshold(const bool *was_lifted)
+{
+    if (*was_lifted)
+        mallopt(M_MMAP_THRESHOLD, DP_MMAP_THRESHOLD);
+}
+
+#define ALLOCATING(size) \
+    const bool was_lifted __attribute__((cleanup(restore_mmap_threshold), unused)) = lift_mmap_threshold(size)
+
+/* The real parameters are the simulator's. */
+static int guest_mallopt(int parameter, int value)
+{
+    dp_paging_tune(&dp_running_guest->blocks.paging, parameter, value);
+    return 1;
+}
+
+static void *guest_malloc(size_t size)
+{
+    ALLOCATING(size);
+    return adopt(malloc(size), DP_FROM_MALLOC);
+}
+
+static void *guest_calloc(size_t count, size_t size)
+{
+    ALLOCATING(count * size);
+    return adopt(calloc(count, size), DP_FROM_MALLOC);
+}
+
+static void guest_free(void *block)
+{
+    forget(block);
+    free(block);
+}
+
+static int64_t time_allocations(struct dp_stopwatch *watch, void *(*allocate)(size_t),
+                                void (*give_back)(void *), int count)
+{
+    enum { SIZE = 40 };
+    dp_stopwatch_start(watch);
+    for (int i = 0; i < count; i++) {
+        void *volatile block = allocate(SIZE);
+        give_back(block);
+    }
+    return dp_stopwatch_lap(watch);
+}
+
+double dp_memory_time_bookkeeping(struct dp_stopwatch *watch)
+{
+    enum { TRIALS = 4, BLOCKS = 64 };
+    double noted = INFINITY, plain = INFINITY;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        noted = fmin(noted, (double)time_allocations(watch, guest_malloc, guest_free, BLOCKS));
+        plain = fmin(plain, (double)time_allocations(watch, malloc, free, BLOCKS));
+    }
+    return fmax(noted - plain, 0) / (2 * BLOCKS);
+}
+
+/* A block keeps its owner, whoever resizes it. */
+static void *resize(void *block, size_t size)
+{
+    const bool was_owned = disown(block, false);
+    void *resized = realloc(block, size);
+    if (was_owned && size > 0)
+        adopt_filled(resized ? resized : block, DP_FROM_MALLOC);
+    return resized;
+}
+
+static void *guest_realloc(void *block, size_t size)
+{
+    return block ? adopt_filled(resize(block, size), DP_FROM_MALLOC) : guest_malloc(size);
+}
+
+static void *guest_reallocarray(void *block, size_t count, size_t size)
+{
+    size_t total;
+    if (!__builtin_mul_overflow(count, size, &total))
+        return guest_realloc(block, total);
+    errno = ENOMEM;
+    return NULL;
+}
+
+static void *guest_memalign(size_t alignment, size_t size)
+{
+    ALLOCATING(size);
+    return adopt(memalign(alignment, size), DP_FROM_MALLOC);
+}
+
+static int guest_posix_memalign(void **block, size_t alignment, size_t size)
+{
+    ALLOCATING(size);
+    const int failure = posix_memalign(block, alignment, size);
+    if (!failure)
+        adopt(*block, DP_FROM_MALLOC);
+    return failure;
+}
+
+static void *guest_valloc(size_t size)
+{
+    return adopt(valloc(size), DP_FROM_MALLOC);
+}
+
+static char *guest_strdup(const char *text)
+{
+    return adopt_filled(strdup(text), DP_FROM_MALLOC);
+}
+
+static char *guest_strndup(const char *text, size_t length)
+{
+    return adopt_filled(strndup(text, length), DP_FROM_MALLOC);
+}
+
+static ssize_t guest_getdelim(char **line, size_t *capacity, int delimiter, FILE *file)
+{
+    disown(*line, false);
+    const ssize_t length = getdelim(line, capacity, delimiter, file);
+    adopt_filled(*line, DP_FROM_MALLOC);
+    return length;
+}
+
+static ssize_t guest_getline(char **line, size_t *capacity, FILE *file)
+{
+    return guest_getdelim(line, capacity, '\n', file);
+}
+
+DP_VPRINTF(2) static int guest_vasprintf(char **text, const char *format, va_list arguments)
+{
+    const int length = vasprintf(text, format, arguments);
+    if (length >= 0)
+        adopt_filled(*text, DP_FROM_MALLOC);
+    return length;
+}
+
+DP_PRINTF_FAMILY(asprintf, char **)
+
+static void *guest_new(size_t size)
+{
+    ALLOCATING(size);
+    return adopt(cxx_new(size), DP_FROM_NEW);
+}
+
+static void *guest_new_array(size_t size)
+{
+    ALLOCATING(size);
+    return adopt(cxx_new_array(size), DP_FROM_NEW_ARRAY);
+}
+
+static void *guest_try_new(size_t size, const void *nothrow)
+{
+    return adopt(cxx_try_new(size, nothrow), DP_FROM_NEW);
+}
+
+static void *guest_try_new_array(size_t size, const void *nothrow)
+{
+    return adopt(cxx_try_new_array(size, nothrow), DP_FROM_NEW_ARRAY);
+}
+
+static void *guest_aligned_new(size_t size, size_t alignment)
+{
+    ALLOCATING(size);
+    return note((struct dp_block){cxx_aligned_new(size, alignment), DP_FROM_NEW, alignment}, true);
+}
+
+static void *guest_aligned_new_array(size_t size, size_t alignment)
+{
+    ALLOCATING(size);
+    return note((struct dp_block){cxx_aligned_new_array(size, alignment), DP_FROM_NEW_ARRAY, alignment},
+                true);
+}
+
+static void guest_delete(void *block)
+{
+    forget(block);
+    cxx_delete(block);
+}
+
+static void guest_delete_array(void *block)
+{
+    forget(block);
+    cxx_delete_array(block);
+}
+
+static void guest_aligned_delete(void *block, size_t alignment)
+{
+    forget(block);
+    cxx_aligned_delete(block, alignment);
+}
+
+static void guest_aligned_delete_array(void *block, size_t alignment)
+{
+    forget(block);
+    cxx_aligned_delete_array(block, alignment);
+}
+
+static void guest_sized_aligned_delete(void *block, size_t size, size_t alignment)
+{
+    (void)size;
+    guest_aligned_delete(block, alignment);
+}
+
+static void guest_sized_aligned_delete_array(void *block, size_t size, size_t alignment)
+{
+    (void)size;
+    guest_aligned_delete_array(block, alignment);
+}
+
+/* An executable that is not position-independent can make its own import of malloc the one that
+ * libc calls. */
+static void *unowned_malloc(size_t size)
+{
+    return malloc(size);
+}
+
+static void *unowned_calloc(size_t count, size_t size)
+{
+    return calloc(count, size);
+}
+
+/* Of libstdc++'s arrays, only those of this size are sure to be one rank's: they are file
+ * streams' buffers. */
+static void *runtime_new_array(size_t size)
+{
+    return size == BUFSIZ ? guest_new_array(size) : cxx_new_array(size);
+}
+
+/* std::string allocates inside libstdc++, where the simulator's strings do too, so its buffer is noted after
+ * each member that may give it a new one. None takes more than five words, all in registers. */
+#define STRING_MEMBER(mangled) "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE" mangled
+#define GROWING_STRING_MEMBERS(X)      \
+    X(copy, "C1ERKS4_")                \
+    X(fill, "12_M_constructEmc")       \
+    X(mutate, "9_M_mutateEmmPKcm")     \
+    X(append, "9_M_appendEPKcm")       \
+    X(append_text, "6appendEPKc")      \
+    X(append_bytes, "6appendEPKcm")    \
+    X(append_string, "6appendERKS4_")  \
+    X(push_back, "9push_backEc")       \
+    X(assign, "9_M_assignERKS4_")      \
+    X(assign_text, "aSEPKc")           \
+    X(assign_string, "aSERKS4_")       \
+    X(add_text, "pLEPKc")              \
+    X(add_string, "pLERKS4_")          \
+    X(replace, "10_M_replaceEmmPKcm")  \
+    X(repeat, "14_M_replace_auxEmmmc") \
+    X(resize, "6resizeEmc")            \
+    X(reserve, "7reserveEm")
+
+struct cxx_string {
+    char *buffer;
+    size_t length;
+    char short_buffer[16];
+};
+
+#define STAND_IN(name, mangled)                                                                            \
+    void *cxx_string_##name(struct cxx_string *, size_t, size_t, size_t,                                   \
+                            size_t) __asm__(STRING_MEMBER(mangled));                                       \
+    static void *guest_string_##name(struct cxx_string *string, size_t first, size_t second, size_t third, \
+                                     size_t fourth)                                                        \
+    {                                                                                                      \
+        void *result = cxx_string_##name(string, first, second, third, fourth);                            \
+        if (string->buffer != string->short_buffer)                                                        \
+            adopt_filled(string->buffer, DP_FROM_NEW);                                                     \
+        return result;                                                                                     \
+    }
+GROWING_STRING_MEMBERS(STAND_IN)
+
+void *cxx_string_create(void *string, size_t *capacity, size_t old) __asm__(STRING_MEMBER("9_M_createERmm"));
+
+static void *guest_string_create(void *string, size_t *capacity, size_t old)
+{
+    return adopt(cxx_string_create(string, capacity, old), DP_FROM_NEW);
+}
+
+#define REDIRECT_STRING(name, mangled) DP_REDIRECT(STRING_MEMBER(mangled), guest_string_##name),
+
+/* A runtime may free or resize what the program allocated. */
+const struct dp_redirect dp_memory_redirects[] = {
+    DP_REDIRECT("malloc", guest_malloc),
+    DP_REDIRECT_RUNTIMES("malloc", unowned_malloc),
+    DP_REDIRECT("calloc", guest_calloc),
+    DP_REDIRECT_RUNTIMES("calloc", unowned_calloc),
+    DP_REDIRECT("realloc", guest_realloc),
+    DP_REDIRECT_RUNTIMES("realloc", resize),
+    DP_REDIRECT_BOTH("free", guest_free),
+    DP_REDIRECT("mallopt", guest_mallopt),
+    DP_REDIRECT("reallocarray", guest_reallocarray),
+    DP_REDIRECT("memalign", guest_memalign),
+    DP_REDIRECT("aligned_alloc", guest_memalign),
+    DP_REDIRECT("posix_memalign", guest_posix_memalign),
+    DP_REDIRECT("valloc", guest_valloc),
+    DP_REDIRECT("strdup", guest_strdup),
+    DP_REDIRECT("strndup", guest_strndup),
+    DP_REDIRECT("getline", guest_getline),
+    DP_REDIRECT("getdelim", guest_getdelim),
+    DP_REDIRECT("__getdelim", guest_getdelim),
+    DP_REDIRECT_PRINTF_FAMILY(asprintf),
+    DP_REDIRECT("_Znwm", guest_new),
+    DP_REDIRECT("_Znam", guest_new_array),
+    DP_REDIRECT_RUNTIMES("_Znam", runtime_new_array),
+    DP_REDIRECT("_ZnwmRKSt9nothrow_t", guest_try_new),
+    DP_REDIRECT("_ZnamRKSt9nothrow_t", guest_try_new_array),
+    DP_REDIRECT("_ZnwmSt11align_val_t", guest_aligned_new),
+    DP_REDIRECT("_ZnamSt11align_val_t", guest_aligned_new_array),
+    DP_REDIRECT_BOTH("_ZdlPv", guest_delete),
+    DP_REDIRECT_BOTH("_ZdlPvm", guest_delete),
+    DP_REDIRECT_BOTH("_ZdlPvRKSt9nothrow_t", guest_delete),
+    DP_REDIRECT_BOTH("_ZdaPv", guest_delete_array),
+    DP_REDIRECT_BOTH("_ZdaPvm", guest_delete_array),
+    DP_REDIRECT_BOTH("_ZdaPvRKSt9nothrow_t", guest_delete_array),
+    DP_REDIRECT_BOTH("_ZdlPvSt11align_val_t", guest_aligned_delete),
+    DP_REDIRECT_BOTH("_ZdlPvSt11align_val_tRKSt9nothrow_t", guest_aligned_delete),
+    DP_REDIRECT_BOTH("_ZdlPvmSt11align_val_t", guest_sized_aligned_delete),
+    DP_REDIRECT_BOTH("_ZdaPvSt11align_val_t", guest_aligned_delete_array),
+    DP_REDIRECT_BOTH("_ZdaPvSt11align_val_tRKSt9nothrow_t", guest_aligned_delete_array),
+    DP_REDIRECT_BOTH("_ZdaPvmSt11align_val_t", guest_sized_aligned_delete_array),
+    DP_REDIRECT(STRING_MEMBER("9_M_createERmm"), guest_string_create),
+    GROWING_STRING_MEMBERS(REDIRECT_STRING){0},
+};

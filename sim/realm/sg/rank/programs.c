@@ -1,0 +1,169 @@
+/* Makes programs ready for their guests: the one that became the simulator, and any loaded beside it. */
+#include "realm/sg/rank/internal.h"
+
+#include "realm/loader/beside.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const struct dp_redirect *const redirect_tables[] = {
+    dp_clock_redirects,   dp_console_redirects,  dp_getopt_redirects,    dp_hidden_redirects,
+    dp_holding_redirects, dp_identity_redirects, dp_lifetime_redirects,  dp_limit_redirects,
+    dp_memory_redirects,  dp_meter_redirects,    dp_sanitizer_redirects, dp_signal_redirects,
+    dp_wide_redirects};
+
+/* The imports of the objects that no earlier program has. */
+static struct dp_imports fresh_imports(const struct dp_guest_program *program)
+{
+    struct dp_guests *guests = program->guests;
+    struct dp_imports fresh = {.objects = program->imports.objects};
+    for (size_t i = 0; i < program->imports.count; i++)
+        if (!dp_map_get(&guests->object_images, program->imports.items[i].object->base))
+            DP_APPEND(&guests->heap, fresh.items, fresh.count, program->imports.items[i]);
+    return fresh;
+}
+
+static void use_image(struct dp_guest_program *program, struct dp_image *image)
+{
+    DP_APPEND(&program->guests->heap, program->images, program->image_count, image);
+}
+
+/* Each object has an image to itself, so a guest displaces only those of other guests that it needs. */
+static void use_object(struct dp_guest_program *program, const struct dp_object *object)
+{
+    struct dp_guests *guests = program->guests;
+    struct dp_image *image = dp_map_get(&guests->object_images, object->base);
+    if (!image) {
+        image = dp_image_create(&guests->heap);
+        if (object->kind == DP_OBJECT_OWN)
+            dp_image_add_object(image, object, &program->imports);
+        dp_image_seal(image);
+        dp_map_put(&guests->object_images, object->base, image);
+    }
+    if (object->kind == DP_OBJECT_OWN)
+        use_image(program, image);
+}
+
+static bool make_ready(struct dp_guest_program *program, const struct dp_imports *fresh,
+                       struct dp_error *error)
+{
+    const struct dp_imports *imports = &program->imports;
+    if (!dp_limits_admit(program, error))
+        return false;
+    for (size_t i = 0; i < DP_COUNT_OF(redirect_tables); i++)
+        if (!dp_imports_redirect(fresh, redirect_tables[i], error))
+            return false;
+
+    /* Switching it is dear, so only programs that set or read it pay. Fortran's do both. */
+    program->switches_rounding = dp_program_imports(imports, "feset*") ||
+                                 dp_program_imports(imports, "fe*except") ||
+                                 dp_program_imports(imports, "_gfortran_set_*");
+    program->declares_compute = dp_program_imports(imports, "doppel_compute");
+    program->uses_iostreams =
+        dp_program_imports(imports, "_ZSt3cin") || dp_program_imports(imports, "_ZSt4c???");
+
+    use_image(program, program->guests->basic_image);
+    if (dp_program_imports(imports, "*getopt*"))
+        use_image(program, program->guests->getopt_image);
+    if (program->uses_iostreams)
+        use_image(program, program->guests->iostream_image);
+    for (size_t i = 0; i < imports->objects->count; i++)
+        use_object(program, &imports->objects->items[i]);
+    return true;
+}
+
+static struct dp_guest_program *add_program(struct dp_guests *guests, const struct stat *file)
+{
+    struct dp_guest_program *program = DP_NEW(&guests->heap, struct dp_guest_program);
+    *program = (struct dp_guest_program){.guests = guests, .device = file->st_dev, .inode = file->st_ino};
+    DP_APPEND(&guests->heap, guests->programs, guests->program_count, program);
+    return program;
+}
+
+bool dp_programs_open(struct dp_guests *guests, const struct dp_program *first, struct dp_error *error)
+{
+    /* Under Valgrind, only opening this path leads to the program. */
+    const int self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+    struct stat file = {0};
+    if (self >= 0) {
+        fstat(self, &file);
+        close(self);
+    }
+    struct dp_guest_program *program = add_program(guests, &file);
+    program->main = first->main;
+    program->imports = dp_imports_list(dp_program_objects(), &guests->heap);
+    return make_ready(program, &program->imports, error);
+}
+
+/* An entry point takes no argument of ours. */
+static struct {
+    struct dp_guest_program *program;
+    jmp_buf way_back;
+} inquiry;
+
+static _Noreturn void note_main(int (*main)(int, char **, char **))
+{
+    inquiry.program->main = main;
+    longjmp(inquiry.way_back, 1);
+}
+
+/* Even a stripped executable knows its `main`: all that its entry point does is hand it to libc. */
+static bool find_main(struct dp_guest_program *program, dp_function *entry, const struct dp_imports *fresh,
+                      struct dp_error *error)
+{
+    static const struct dp_redirect start[] = {DP_REDIRECT("__libc_start_main", note_main), {0}};
+    if (!dp_program_imports(fresh, start->name))
+        return DP_FAIL(error, "it does not start through the C library");
+    if (!dp_imports_redirect(fresh, start, error))
+        return false;
+    inquiry.program = program;
+    if (setjmp(inquiry.way_back) == 0)
+        entry();
+    return true;
+}
+
+static bool load_further(struct dp_guest_program *program, const char *path, struct dp_error *error)
+{
+    struct dp_guests *guests = program->guests;
+    struct dp_further_executable *executable = DP_NEW(&guests->heap, struct dp_further_executable);
+    dp_limits_note_plugins(guests);
+    if (!dp_load_beside(path, executable, error))
+        return false;
+    program->imports = dp_imports_list(&executable->objects, &guests->heap);
+    const struct dp_imports fresh = fresh_imports(program);
+    return dp_link_apart(&program->imports, &fresh, &guests->programs[0]->imports, error) &&
+           find_main(program, executable->entry, &fresh, error) && make_ready(program, &fresh, error) &&
+           dp_loans_arrange(&program->loans, &program->imports, &guests->heap, error);
+}
+
+static struct dp_guest_program *find_or_load(struct dp_guests *guests, const char *path,
+                                             const struct stat *file)
+{
+    for (size_t i = 0; i < guests->program_count; i++)
+        if (guests->programs[i]->device == file->st_dev && guests->programs[i]->inode == file->st_ino)
+            return guests->programs[i];
+    struct dp_guest_program *program = add_program(guests, file);
+    struct dp_error error;
+    if (!load_further(program, path, &error))
+        program->refusal = dp_copy_text(&guests->heap, error.text);
+    return program;
+}
+
+struct dp_guest_program *dp_guests_load(struct dp_guests *guests, const char *path, struct dp_error *error)
+{
+    if (!path)
+        return guests->programs[0];
+    struct stat file;
+    if (stat(path, &file) != 0 || access(path, X_OK) != 0) {
+        dp_error_set(error, "cannot run '%s': %s", path, strerror(errno));
+        return NULL;
+    }
+    struct dp_guest_program *program = find_or_load(guests, path, &file);
+    if (!program->refusal)
+        return program;
+    dp_error_set(error, "cannot simulate '%s' beside another program: %s", path, program->refusal);
+    return NULL;
+}
