@@ -15,7 +15,7 @@ static void extract(const char *page, const char *script)
 static void the_tutorial_leads_to_its_answers(void **state)
 {
     (void)state;
-    extract("docs/tutorial.md", "tutorial.sh");
+    extract("docs/guide/tutorial.md", "tutorial.sh");
     const struct result result = run("sh -e tutorial.sh");
     assert_status(result, 0);
     assert_contains(result.out, "sum 803040\nsum 803040\n");
@@ -28,7 +28,7 @@ static void the_tutorial_leads_to_its_answers(void **state)
 static void the_readmes_commands_run(void **state)
 {
     (void)state;
-    extract("docs/tutorial.md", "tutorial.sh");
+    extract("docs/guide/tutorial.md", "tutorial.sh");
     extract("README.md", "readme.sh");
     const struct result result =
         run("ln -s \"$SOURCE/platforms\" \"$SOURCE/scenarios\" . && sh -e readme.sh");
@@ -41,7 +41,8 @@ static void every_link_has_its_page_and_heading(void **state)
 {
     (void)state;
     const struct result broken =
-        run("cd \"$SOURCE\" && grep -oHE '\\]\\([^):]+\\)' README.md docs/*.md | tr -d '])' | tr ':(' '  ' |"
+        run("cd \"$SOURCE\" && grep -oHE '\\]\\([^):]+\\)' README.md CHANGELOG.md docs/*/*.md | tr -d '])' | "
+            "tr ':(' '  ' |"
             "while read -r page link; do"
             "  file=${link%%%%#*}; target=$(dirname $page)/${file:-$(basename $page)};"
             "  case $link in"

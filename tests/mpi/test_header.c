@@ -35,10 +35,10 @@ static void the_manual_lists_exactly_what_it_declares(void **state)
         run("sed -nE 's/^DOPPEL_MPI\\([A-Za-z_]+, ([A-Za-z0-9_]+),.*/\\1/p' \"$SOURCE/sim/include/mpi.h\" |"
             "grep -vE '_(toint|fromint|c2f|f2c)$' | sort > declared"),
         0);
-    assert_status(
-        run("sed -n '/^## Calls/,/^## [^C]/p' \"$SOURCE/docs/mpi.md\" | grep '^|' | cut -d '|' -f 3 |"
-            "grep -oE '\\b[A-Z][a-z0-9_]+' | grep -vx Calls | sort > listed"),
-        0);
+    assert_status(run("sed -n '/^## Calls/,/^## [^C]/p' \"$SOURCE/docs/reference/mpi.md\" | grep '^|' | cut "
+                      "-d '|' -f 3 |"
+                      "grep -oE '\\b[A-Z][a-z0-9_]+' | grep -vx Calls | sort > listed"),
+                  0);
     assert_contains(read_file("declared"), "\nSend\n");
     assert_status(run("diff declared listed"), 0);
 }

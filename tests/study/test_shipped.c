@@ -1,4 +1,5 @@
-/* The shipped studies give the answers that docs/studies.md states. The slow ones run in a reduced form. */
+/* The shipped studies give the answers that docs/guide/studies.md states. The slow ones run in a reduced
+ * form. */
 #include "support/harness.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-/* Failover: how a channel goes from a broken path to another. docs/failover.md tells the whole story.
+/* Failover: how a channel goes from a broken path to another. docs/guide/failover.md tells the whole story.
  *
  * The end that finds its socket broken opens a new one, and sends on it a notice and then every frame that is
  * unacknowledged. Its peer moves to that socket and does the same. Each socket thus starts at or before the

@@ -1,5 +1,5 @@
-/* What endpoints say to each other; docs/messages.md draws the exchanges. Both ends run on one machine, so
- * numbers are in its byte order. */
+/* What endpoints say to each other; docs/internals/messages.md draws the exchanges. Both ends run on one
+ * machine, so numbers are in its byte order. */
 #pragma once
 
 #include "message/endpoint/matching.h"
