@@ -1,4 +1,4 @@
-# FOLDER/test_NAME.c is the cmocka suite FOLDER.NAME. Each file in programs/ is a Doppel program for them to run.
+# FOLDER/test_NAME.c is the cmocka suite FOLDER.NAME. Each file in FOLDER/programs is a Doppel program for them to run.
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
@@ -9,11 +9,12 @@ target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}
 target_compile_options(test_support PUBLIC -Wall -Wextra)
 target_link_libraries(test_support PUBLIC doppel_headers doppel_whole PkgConfig::CMOCKA PkgConfig::JANSSON m)
 
-file(GLOB programs CONFIGURE_DEPENDS programs/*.c programs/*.cpp)
+file(GLOB programs CONFIGURE_DEPENDS */programs/*.c */programs/*.cpp)
 foreach(source IN LISTS programs)
   get_filename_component(name "${source}" NAME_WE)
   doppel_add_program(program_${name} "${source}" "${CMAKE_CURRENT_BINARY_DIR}/programs")
   target_link_libraries(program_${name} PRIVATE doppel_headers)
+  target_include_directories(program_${name} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 endforeach()
 
 add_library(failing_calls MODULE preload/failing_calls.c)
@@ -29,7 +30,7 @@ foreach(source IN LISTS suites)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900)
 endforeach()
 
-target_sources(unit.filter PRIVATE "${PROJECT_SOURCE_DIR}/sim/realm/sg/rank/compute/filter.c")
+target_sources(rank.filter PRIVATE "${PROJECT_SOURCE_DIR}/sim/realm/sg/rank/compute/filter.c")
 
 add_subdirectory(scenarios)
 add_subdirectory(fuzz)
