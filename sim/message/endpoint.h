@@ -2,9 +2,9 @@
  * rendezvous, within the receiver's credit. Nothing moves except inside these calls. */
 #pragma once
 
+#include "message/comm.h"
 #include "message/datatype.h"
 #include "message/endpoint/matching.h"
-#include "message/team.h"
 
 /* Collective over the job. They nest: the first join opens the rank's port, and the last leave closes it once
  * every rank has left. A failure ends the job. */
@@ -32,11 +32,11 @@ size_t dp_endpoint_losses(const struct dp_process *self);
 bool dp_endpoint_copy(struct dp_process *self, int task, bool puts, void *local, uint64_t remote,
                       size_t size);
 
-/* Whom a message goes to, or which messages a receive takes. The team outlives the request. */
+/* Whom a message goes to, or which messages a receive takes. The communicator outlives the request. */
 struct dp_envelope {
-    struct dp_team *team;
+    struct dp_comm *communicator;
     enum dp_lane lane;
-    int peer; /* in the team */
+    int peer; /* in the communicator */
     int tag;  /* 0 to INT_MAX; negative tags below DP_ANY_TAG are the library's own */
 };
 
@@ -167,7 +167,7 @@ struct dp_receipt dp_message_receipt(const struct dp_message *message);
 
 /* Hides a probed message from probes and receives, and keeps it for dp_receive_claimed. */
 void dp_message_claim(struct dp_process *self, struct dp_message *message);
-void dp_receive_claimed(struct dp_request *request, struct dp_team *team, struct dp_message *message,
+void dp_receive_claimed(struct dp_request *request, struct dp_comm *communicator, struct dp_message *message,
                         struct dp_buffer buffer);
 
 enum { DP_BLOCKAGE_CAPACITY = 4 };

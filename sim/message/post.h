@@ -59,7 +59,7 @@ struct doppel_type {
 struct dp_post {
     struct dp_process *self;
     struct dp_heap *heap;
-    struct dp_team *team; /* of all the job's tasks */
+    struct dp_comm *communicator; /* of all the job's tasks */
     int task;
     const char *card; /* its host and its name, a line each */
     bool is_serving, is_closing;

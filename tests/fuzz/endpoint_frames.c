@@ -100,8 +100,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     dp_heap_init(&self.heap);
     dp_endpoint_lodge(&self, has_no_work);
 
-    const struct dp_envelope peer = {dp_team_world(&self), DP_LANE_DIRECT, 1, 0};
-    const struct dp_envelope anyone = {peer.team, DP_LANE_DIRECT, DP_ANY_SOURCE, DP_ANY_TAG};
+    const struct dp_envelope peer = {dp_comm_world(&self), DP_LANE_DIRECT, 1, 0};
+    const struct dp_envelope anyone = {peer.communicator, DP_LANE_DIRECT, DP_ANY_SOURCE, DP_ANY_TAG};
     for (int i = 0; i < REQUESTS; i++) {
         const struct dp_buffer buffer = dp_bytes(dp_alloc(&self.heap, BUFFER_SIZE), BUFFER_SIZE);
         struct dp_request *request = DP_NEW(&self.heap, struct dp_request);

@@ -12,7 +12,7 @@ static void each_library_exports_its_own_calls(void **state)
 {
     (void)state;
     static const char entry[] = "__libc_start_main\n";
-    assert_string_equal(exports_besides("mpi_abi", "P?MPI_\\w+|dp_mpi_team@DOPPEL_PRIVATE"), entry);
+    assert_string_equal(exports_besides("mpi_abi", "P?MPI_\\w+|dp_mpi_communicator@DOPPEL_PRIVATE"), entry);
     assert_string_equal(exports_besides("veloc-client", "VELOC_\\w+|doppel_veloc_\\w+@@DOPPEL_1"), entry);
     assert_string_equal(exports_besides("pvm3", "pvm_\\w+"), entry);
     assert_string_equal(exports_besides("doppel", "doppel_\\w+@@DOPPEL_1|dp_\\w+@DOPPEL_PRIVATE"), entry);
@@ -43,10 +43,10 @@ static void a_program_cannot_link_to_a_private_name(void **state)
 {
     (void)state;
     write_file("app.c",
-               "void dp_alloc(void), dp_mpi_team(void);\nint main(void) { dp_alloc(); dp_mpi_team(); }\n");
+               "void dp_alloc(void), dp_mpi_communicator(void);\nint main(void) { dp_alloc(); dp_mpi_team(); }\n");
     const struct result result = run("LC_ALL=C doppelcc app.c");
     assert_contains(result.err, "undefined reference to `dp_alloc'");
-    assert_contains(result.err, "undefined reference to `dp_mpi_team'");
+    assert_contains(result.err, "undefined reference to `dp_mpi_communicator'");
 }
 
 static void a_program_may_use_the_private_names_for_its_own_things(void **state)

@@ -22,7 +22,7 @@ struct side {
     struct dp_ledger ledger;
     struct dp_listener listener;
     struct dp_socket socket;
-    struct dp_team *team;
+    struct dp_comm *communicator;
     struct side *other;
 
     struct parcel inbox[WIRE_CAPACITY];
@@ -197,7 +197,7 @@ static int set_up(void **state)
         dp_heap_init(&side->process.heap);
         side->other = &world.sides[!rank];
         side->room = WIRE_CAPACITY;
-        side->team = dp_team_world(&side->process);
+        side->communicator = dp_comm_world(&side->process);
         dp_endpoint_join(&side->process);
     }
     return 0;
@@ -215,7 +215,7 @@ static int tear_down(void **state)
 
 static struct dp_envelope at(const struct side *side)
 {
-    return (struct dp_envelope){side->team, DP_LANE_DIRECT, !side->process.rank, 0};
+    return (struct dp_envelope){side->communicator, DP_LANE_DIRECT, !side->process.rank, 0};
 }
 
 static void send_bytes(size_t size)

@@ -71,17 +71,17 @@ static bool place_in_grid(struct dp_mpi_call *call, int ndims, const int dims[],
         return dp_mpi_fail(call, MPI_ERR_DIMS, "ndims is %d", ndims);
     if (!dp_mpi_list(call, ndims, dims, "dims") || !dp_mpi_list(call, ndims, periods, "periods"))
         return false;
-    const struct dp_team *team = call->comm->team;
+    const struct dp_comm *communicator = call->comm->communicator;
     int64_t size = 1;
     for (int axis = 0; axis < ndims; axis++) {
         if (dims[axis] <= 0)
             return dp_mpi_fail(call, MPI_ERR_DIMS, "dims[%d] is %d", axis, dims[axis]);
         size *= dims[axis];
-        if (size > team->size)
+        if (size > communicator->size)
             return dp_mpi_fail(call, MPI_ERR_ARG, "the grid needs more than the communicator's %d ranks",
-                               team->size);
+                               communicator->size);
     }
-    *rank = team->rank < size ? team->rank : MPI_UNDEFINED;
+    *rank = communicator->rank < size ? communicator->rank : MPI_UNDEFINED;
     return true;
 }
 
@@ -90,7 +90,8 @@ static bool place_in_grid(struct dp_mpi_call *call, int ndims, const int dims[],
 static struct dp_mpi_grid *split_for_grid(struct dp_mpi_call *call, int colour, int axis_count,
                                           MPI_Comm *handle)
 {
-    struct dp_mpi_comm *comm = dp_mpi_comm_derive(call, dp_team_split(call->comm->team, colour, 0), handle);
+    struct dp_mpi_comm *comm =
+        dp_mpi_comm_derive(call, dp_comm_split(call->comm->communicator, colour, 0), handle);
     if (!comm)
         return NULL;
     comm->grid = dp_alloc(&call->self->heap, grid_bytes(axis_count));
@@ -146,7 +147,7 @@ int PMPI_Cart_sub(MPI_Comm comm, const int remain_dims[], MPI_Comm *newcomm)
         dp_mpi_list(&call, call.comm->grid->axis_count, remain_dims, "remain_dims") &&
         dp_mpi_pointer(&call, newcomm, "newcomm")) {
         const struct dp_mpi_grid *whole = call.comm->grid;
-        const int subgrid = subgrid_of(whole, remain_dims, call.comm->team->rank);
+        const int subgrid = subgrid_of(whole, remain_dims, call.comm->communicator->rank);
         struct dp_mpi_grid *part = split_for_grid(&call, subgrid, whole->axis_count, newcomm);
         for (int axis = 0; part && axis < whole->axis_count; axis++)
             if (remain_dims[axis])
@@ -184,7 +185,7 @@ int PMPI_Cart_get(MPI_Comm comm, int maxdims, int dims[], int periods[], int coo
         for (int axis = 0; axis < grid->axis_count; axis++) {
             dims[axis] = grid->axes[axis].length;
             periods[axis] = grid->axes[axis].is_periodic;
-            coords[axis] = coordinate_of(grid, axis, call.comm->team->rank);
+            coords[axis] = coordinate_of(grid, axis, call.comm->communicator->rank);
         }
     }
     return dp_mpi_return(&call);
@@ -222,8 +223,9 @@ int PMPI_Cart_coords(MPI_Comm comm, int rank, int maxdims, int coords[])
     struct dp_mpi_call call = DP_MPI_CALL(Cart_coords);
     if (!check_cartesian(&call, comm) || !check_per_axis(&call, maxdims, coords, "coords"))
         return dp_mpi_return(&call);
-    if (rank < 0 || rank >= call.comm->team->size)
-        dp_mpi_fail(&call, MPI_ERR_RANK, "there is no rank %d in a grid of %d", rank, call.comm->team->size);
+    if (rank < 0 || rank >= call.comm->communicator->size)
+        dp_mpi_fail(&call, MPI_ERR_RANK, "there is no rank %d in a grid of %d", rank,
+                    call.comm->communicator->size);
     else
         for (int axis = 0; axis < call.comm->grid->axis_count; axis++)
             coords[axis] = coordinate_of(call.comm->grid, axis, rank);
@@ -233,11 +235,11 @@ DP_MPI_ALIAS(Cart_coords);
 
 static int neighbour(const struct dp_mpi_comm *comm, int axis, int64_t distance)
 {
-    const int here = coordinate_of(comm->grid, axis, comm->team->rank);
+    const int here = coordinate_of(comm->grid, axis, comm->communicator->rank);
     int64_t there = here + distance;
     if (!wrap(comm->grid->axes[axis], &there))
         return MPI_PROC_NULL;
-    return comm->team->rank + ((int)there - here) * stride_of(comm->grid, axis);
+    return comm->communicator->rank + ((int)there - here) * stride_of(comm->grid, axis);
 }
 
 int PMPI_Cart_shift(MPI_Comm comm, int direction, int disp, int *rank_source, int *rank_dest)

@@ -15,7 +15,7 @@ void dp_mpi_hand_over(struct dp_mpi_call *call, struct dp_collective *collective
 
 bool dp_mpi_root(struct dp_mpi_call *call, int root)
 {
-    const int size = call->comm->team->size;
+    const int size = call->comm->communicator->size;
     return (root >= 0 && root < size) ||
            dp_mpi_fail(call, MPI_ERR_ROOT, "the root is %d, but the ranks are 0 to %d", root, size - 1);
 }
@@ -59,7 +59,7 @@ bool dp_mpi_parts(struct dp_mpi_call *call, const struct dp_mpi_layout *layout, 
         !dp_mpi_pointer(call, layout->displacements, "the array of displacements") ||
         (layout->has_types && !dp_mpi_pointer(call, layout->types, "the array of datatypes")))
         return false;
-    const int size = call->comm->team->size;
+    const int size = call->comm->communicator->size;
     *parts = DP_NEW_ARRAY(&call->self->heap, struct dp_buffer, size);
     for (int rank = 0; rank < size; rank++)
         if (!place_part(call, layout, rank, &(*parts)[rank]))
@@ -71,7 +71,7 @@ int PMPI_Barrier(MPI_Comm comm)
 {
     struct dp_mpi_call call = DP_MPI_CALL(Barrier);
     if (dp_mpi_comm(&call, comm))
-        dp_mpi_complete(&call, dp_barrier(call.comm->team));
+        dp_mpi_complete(&call, dp_barrier(call.comm->communicator));
     return dp_mpi_return(&call);
 }
 DP_MPI_ALIAS(Barrier);
@@ -80,7 +80,7 @@ int PMPI_Ibarrier(MPI_Comm comm, MPI_Request *request)
 {
     struct dp_mpi_call call = DP_MPI_CALL(Ibarrier);
     if (dp_mpi_comm_and_request(&call, comm, request))
-        dp_mpi_hand_over(&call, dp_barrier(call.comm->team), request);
+        dp_mpi_hand_over(&call, dp_barrier(call.comm->communicator), request);
     return dp_mpi_return(&call);
 }
 DP_MPI_ALIAS(Ibarrier);
@@ -91,7 +91,7 @@ static struct dp_collective *broadcast(struct dp_mpi_call *call, void *buffer, i
     struct dp_buffer message;
     if (!dp_mpi_root(call, root) || !dp_mpi_buffer(call, buffer, count, datatype, &message))
         return NULL;
-    return dp_broadcast(call->comm->team, message, root);
+    return dp_broadcast(call->comm->communicator, message, root);
 }
 
 int PMPI_Bcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm)

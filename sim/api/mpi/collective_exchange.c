@@ -5,13 +5,14 @@ static struct dp_collective *allgather(struct dp_mpi_call *call, const void *sen
                                        MPI_Datatype sendtype, void *recvbuf, int recvcount,
                                        MPI_Datatype recvtype)
 {
-    struct dp_team *team = call->comm->team;
+    struct dp_comm *communicator = call->comm->communicator;
     struct dp_buffer mine, each;
     if (!dp_mpi_buffer_or_in_place(call, true, sendbuf, sendcount, sendtype, &mine) ||
         !dp_mpi_buffer(call, recvbuf, recvcount, recvtype, &each) || !dp_mpi_distinct(call, mine, each) ||
-        !dp_mpi_distinct(call, mine, dp_buffer_slice(each, (ptrdiff_t)team->rank * recvcount, each.count)))
+        !dp_mpi_distinct(call, mine,
+                         dp_buffer_slice(each, (ptrdiff_t)communicator->rank * recvcount, each.count)))
         return NULL;
-    return dp_allgather(team, mine, each);
+    return dp_allgather(communicator, mine, each);
 }
 
 int PMPI_Allgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount,
@@ -41,12 +42,12 @@ static struct dp_collective *allgatherv(struct dp_mpi_call *call, const void *se
 {
     const struct dp_mpi_layout all = {
         .base = recvbuf, .counts = recvcounts, .displacements = displs, .type = recvtype};
-    struct dp_team *team = call->comm->team;
+    struct dp_comm *communicator = call->comm->communicator;
     struct dp_collective *collective = NULL;
     struct dp_buffer mine, *parts = NULL;
     if (dp_mpi_buffer_or_in_place(call, true, sendbuf, sendcount, sendtype, &mine) &&
-        dp_mpi_parts(call, &all, &parts) && dp_mpi_distinct(call, mine, parts[team->rank]))
-        collective = dp_allgather_parts(team, mine, parts);
+        dp_mpi_parts(call, &all, &parts) && dp_mpi_distinct(call, mine, parts[communicator->rank]))
+        collective = dp_allgather_parts(communicator, mine, parts);
     dp_free(parts);
     return collective;
 }
@@ -84,7 +85,7 @@ static struct dp_collective *alltoall(struct dp_mpi_call *call, const void *send
         !dp_mpi_buffer(call, recvbuf, recvcount, recvtype, &incoming) ||
         !dp_mpi_distinct(call, outgoing, incoming))
         return NULL;
-    return dp_alltoall(call->comm->team, outgoing, incoming);
+    return dp_alltoall(call->comm->communicator, outgoing, incoming);
 }
 
 int PMPI_Alltoall(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount,
@@ -111,13 +112,13 @@ DP_MPI_ALIAS(Ialltoall);
 static struct dp_collective *alltoall_parts(struct dp_mpi_call *call, const struct dp_mpi_layout *sent,
                                             const struct dp_mpi_layout *received)
 {
-    struct dp_team *team = call->comm->team;
+    struct dp_comm *communicator = call->comm->communicator;
     struct dp_buffer *outgoing = NULL, *incoming = NULL;
     bool is_good = (sent->base == MPI_IN_PLACE || dp_mpi_parts(call, sent, &outgoing)) &&
                    dp_mpi_parts(call, received, &incoming);
-    for (int rank = 0; is_good && outgoing && rank < team->size; rank++)
+    for (int rank = 0; is_good && outgoing && rank < communicator->size; rank++)
         is_good = dp_mpi_distinct(call, outgoing[rank], incoming[rank]);
-    struct dp_collective *collective = is_good ? dp_alltoall_parts(team, outgoing, incoming) : NULL;
+    struct dp_collective *collective = is_good ? dp_alltoall_parts(communicator, outgoing, incoming) : NULL;
     dp_free(outgoing);
     dp_free(incoming);
     return collective;

@@ -22,12 +22,12 @@ static bool check_operands(struct dp_mpi_call *call, bool gets_result, const voi
 static struct dp_collective *reduce(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf, int count,
                                     MPI_Datatype datatype, MPI_Op op, int root)
 {
-    struct dp_team *team = call->comm->team;
+    struct dp_comm *communicator = call->comm->communicator;
     struct operands operands;
     if (!dp_mpi_root(call, root) ||
-        !check_operands(call, team->rank == root, sendbuf, recvbuf, count, datatype, op, &operands))
+        !check_operands(call, communicator->rank == root, sendbuf, recvbuf, count, datatype, op, &operands))
         return NULL;
-    return dp_reduce(team, operands.mine, operands.result, &operands.op, root);
+    return dp_reduce(communicator, operands.mine, operands.result, &operands.op, root);
 }
 
 int PMPI_Reduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, int root,
@@ -56,7 +56,7 @@ static struct dp_collective *allreduce(struct dp_mpi_call *call, const void *sen
     struct operands operands;
     if (!check_operands(call, true, sendbuf, recvbuf, count, datatype, op, &operands))
         return NULL;
-    return dp_allreduce(call->comm->team, operands.mine, operands.result, &operands.op);
+    return dp_allreduce(call->comm->communicator, operands.mine, operands.result, &operands.op);
 }
 
 int PMPI_Allreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
@@ -85,7 +85,7 @@ static struct dp_collective *scan(struct dp_mpi_call *call, const void *sendbuf,
     struct operands operands;
     if (!check_operands(call, true, sendbuf, recvbuf, count, datatype, op, &operands))
         return NULL;
-    return dp_scan(call->comm->team, operands.mine, operands.result, &operands.op);
+    return dp_scan(call->comm->communicator, operands.mine, operands.result, &operands.op);
 }
 
 int PMPI_Scan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
@@ -110,15 +110,15 @@ DP_MPI_ALIAS(Iscan);
 static struct dp_collective *exscan(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf, int count,
                                     MPI_Datatype datatype, MPI_Op op)
 {
-    struct dp_team *team = call->comm->team;
+    struct dp_comm *communicator = call->comm->communicator;
 
     /* Rank 0 gets no result, but if it alone accepted aliased buffers it would wait for the others
      * for ever. */
-    const bool uses_recvbuf = team->rank > 0 || sendbuf == MPI_IN_PLACE || sendbuf == recvbuf;
+    const bool uses_recvbuf = communicator->rank > 0 || sendbuf == MPI_IN_PLACE || sendbuf == recvbuf;
     struct operands operands;
     if (!check_operands(call, uses_recvbuf, sendbuf, recvbuf, count, datatype, op, &operands))
         return NULL;
-    return dp_exclusive_scan(team, operands.mine, operands.result, &operands.op);
+    return dp_exclusive_scan(communicator, operands.mine, operands.result, &operands.op);
 }
 
 int PMPI_Exscan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
@@ -146,9 +146,9 @@ static struct dp_collective *scatter_reduction(struct dp_mpi_call *call, const v
                                                const int *counts, int my_count, MPI_Datatype datatype,
                                                MPI_Op op)
 {
-    struct dp_team *team = call->comm->team;
-    MPI_Count total = counts ? 0 : (MPI_Count)my_count * team->size;
-    for (int rank = 0; counts && rank < team->size; rank++) {
+    struct dp_comm *communicator = call->comm->communicator;
+    MPI_Count total = counts ? 0 : (MPI_Count)my_count * communicator->size;
+    for (int rank = 0; counts && rank < communicator->size; rank++) {
         if (counts[rank] < 0) {
             dp_mpi_fail(call, MPI_ERR_COUNT, "the count for rank %d is %d", rank, counts[rank]);
             return NULL;
@@ -162,7 +162,7 @@ static struct dp_collective *scatter_reduction(struct dp_mpi_call *call, const v
         !(is_in_place || dp_mpi_distinct(call, operands.mine, operands.result)) ||
         !dp_mpi_operator(call, op, datatype, &operands.op))
         return NULL;
-    return dp_reduce_scatter(team, operands.mine, counts, operands.result, &operands.op);
+    return dp_reduce_scatter(communicator, operands.mine, counts, operands.result, &operands.op);
 }
 
 static struct dp_collective *reduce_scatter(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf,
@@ -170,8 +170,8 @@ static struct dp_collective *reduce_scatter(struct dp_mpi_call *call, const void
 {
     if (!dp_mpi_pointer(call, recvcounts, "recvcounts"))
         return NULL;
-    return scatter_reduction(call, sendbuf, recvbuf, recvcounts, recvcounts[call->comm->team->rank], datatype,
-                             op);
+    return scatter_reduction(call, sendbuf, recvbuf, recvcounts, recvcounts[call->comm->communicator->rank],
+                             datatype, op);
 }
 
 int PMPI_Reduce_scatter(const void *sendbuf, void *recvbuf, const int recvcounts[], MPI_Datatype datatype,

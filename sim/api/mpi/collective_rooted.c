@@ -9,7 +9,7 @@ struct items {
 
 static bool check_own_part(struct dp_mpi_call *call, struct items own, int root, struct dp_buffer *mine)
 {
-    const bool is_root = call->comm->team->rank == root;
+    const bool is_root = call->comm->communicator->rank == root;
     return dp_mpi_root(call, root) &&
            dp_mpi_buffer_or_in_place(call, is_root, own.base, own.count, own.type, mine);
 }
@@ -17,26 +17,27 @@ static bool check_own_part(struct dp_mpi_call *call, struct items own, int root,
 static struct dp_collective *with_equal_parts(struct dp_mpi_call *call, __typeof__(dp_gather) *start,
                                               struct items own, struct items all, int root)
 {
-    struct dp_team *team = call->comm->team;
+    struct dp_comm *communicator = call->comm->communicator;
     struct dp_buffer mine, each = {0};
     if (!check_own_part(call, own, root, &mine))
         return NULL;
-    if (team->rank == root &&
+    if (communicator->rank == root &&
         !(dp_mpi_buffer(call, all.base, all.count, all.type, &each) &&
           dp_mpi_distinct(call, mine, dp_buffer_slice(each, (ptrdiff_t)root * all.count, each.count))))
         return NULL;
-    return start(team, mine, each, root);
+    return start(communicator, mine, each, root);
 }
 
 static struct dp_collective *with_listed_parts(struct dp_mpi_call *call, __typeof__(dp_gather_parts) *start,
                                                struct items own, const struct dp_mpi_layout *all, int root)
 {
-    struct dp_team *team = call->comm->team;
+    struct dp_comm *communicator = call->comm->communicator;
     struct dp_collective *collective = NULL;
     struct dp_buffer mine, *parts = NULL;
     if (check_own_part(call, own, root, &mine) &&
-        (team->rank != root || (dp_mpi_parts(call, all, &parts) && dp_mpi_distinct(call, mine, parts[root]))))
-        collective = start(team, mine, parts, root);
+        (communicator->rank != root ||
+         (dp_mpi_parts(call, all, &parts) && dp_mpi_distinct(call, mine, parts[root]))))
+        collective = start(communicator, mine, parts, root);
     dp_free(parts);
     return collective;
 }

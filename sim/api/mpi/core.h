@@ -3,12 +3,13 @@
 
 #include "api/mpi/internal.h"
 
-/* A communicator with one user. It takes over the caller's use of `team`. */
-struct dp_mpi_comm *dp_mpi_comm_predefined(struct dp_team *team, MPI_Comm handle, const char *name);
+/* A communicator with one user. It takes over the caller's use of `communicator`. */
+struct dp_mpi_comm *dp_mpi_comm_predefined(struct dp_comm *communicator, MPI_Comm handle, const char *name);
 
-/* The same for one made from call->comm, whose error handler it inherits. Null for a null team. Sets
+/* The same for one made from call->comm, whose error handler it inherits. Null for a null communicator. Sets
  * `*handle` either way. */
-struct dp_mpi_comm *dp_mpi_comm_derive(struct dp_mpi_call *call, struct dp_team *team, MPI_Comm *handle);
+struct dp_mpi_comm *dp_mpi_comm_derive(struct dp_mpi_call *call, struct dp_comm *communicator,
+                                       MPI_Comm *handle);
 
 /* One block of memory, or null for null. */
 struct dp_mpi_grid *dp_mpi_grid_copy(struct dp_heap *heap, const struct dp_mpi_grid *grid);

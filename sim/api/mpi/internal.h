@@ -4,7 +4,7 @@
  *     {
  *         struct dp_mpi_call call = DP_MPI_CALL(Comm_rank);
  *         if (dp_mpi_comm(&call, comm) && dp_mpi_pointer(&call, rank, "rank"))
- *             *rank = call.comm->team->rank;
+ *             *rank = call.comm->communicator->rank;
  *         return dp_mpi_return(&call);
  *     }
  *     DP_MPI_ALIAS(Comm_rank);
@@ -60,7 +60,7 @@ struct dp_mpi_attributes {
 
 struct dp_mpi_comm {
     MPI_Comm handle;
-    struct dp_team *team;
+    struct dp_comm *communicator;
     struct dp_mpi_attributes attributes;
     MPI_Errhandler errhandler;
     struct dp_mpi_grid *grid; /* its Cartesian topology, or null */
@@ -197,7 +197,7 @@ static inline bool dp_mpi_comm(struct dp_mpi_call *call, MPI_Comm handle)
                                      handle == MPI_COMM_NULL ? "MPI_COMM_NULL" : "invalid or was freed");
 }
 
-/* Keeps a communicator, and its team, usable past MPI_Comm_free. */
+/* Keeps a communicator, and its communicator, usable past MPI_Comm_free. */
 static inline void dp_mpi_comm_retain(struct dp_mpi_comm *comm)
 {
     comm->users++;

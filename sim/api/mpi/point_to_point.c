@@ -19,13 +19,14 @@ struct arguments {
 static DP_ALWAYS_INLINE bool check_envelope(struct dp_mpi_call *call, bool is_receive, int peer, int tag,
                                             struct dp_envelope *envelope)
 {
-    struct dp_team *team = call->comm->team;
-    if ((peer < 0 || peer >= team->size) && peer != MPI_PROC_NULL && !(is_receive && peer == MPI_ANY_SOURCE))
+    struct dp_comm *communicator = call->comm->communicator;
+    if ((peer < 0 || peer >= communicator->size) && peer != MPI_PROC_NULL &&
+        !(is_receive && peer == MPI_ANY_SOURCE))
         return dp_mpi_fail(call, MPI_ERR_RANK, "the %s is %d, but the ranks are 0 to %d",
-                           is_receive ? "source" : "destination", peer, team->size - 1);
+                           is_receive ? "source" : "destination", peer, communicator->size - 1);
     if (tag < 0 && !(is_receive && tag == MPI_ANY_TAG))
         return dp_mpi_fail(call, MPI_ERR_TAG, "the tag is %d, which is negative", tag);
-    *envelope = (struct dp_envelope){team, DP_LANE_DIRECT, peer, tag};
+    *envelope = (struct dp_envelope){communicator, DP_LANE_DIRECT, peer, tag};
     return true;
 }
 

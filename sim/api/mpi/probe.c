@@ -97,7 +97,7 @@ static struct dp_mpi_request *receive_claimed(struct dp_mpi_call *call, void *ba
     struct dp_mpi_request *request = dp_mpi_transfer_request(call, DP_MPI_RECEIVE, &transfer);
     if (claim) {
         request->is_active = true;
-        dp_receive_claimed(&request->own, call->comm->team, claim->message, transfer.buffer);
+        dp_receive_claimed(&request->own, call->comm->communicator, claim->message, transfer.buffer);
         dp_mpi_handle_free(call->mpi, (uintptr_t)*handle);
         dp_mpi_comm_release(claim->comm);
         dp_free(claim);

@@ -43,8 +43,8 @@ static bool start(struct dp_mpi_call *call, int thread_level)
     if (mpi->stage != DP_MPI_UNSTARTED)
         return dp_mpi_fail(call, MPI_ERR_OTHER, "MPI can be initialised only once");
     dp_endpoint_join(call->self);
-    mpi->world = dp_mpi_comm_predefined(dp_team_world(call->self), MPI_COMM_WORLD, "MPI_COMM_WORLD");
-    mpi->alone = dp_mpi_comm_predefined(dp_team_alone(call->self), MPI_COMM_SELF, "MPI_COMM_SELF");
+    mpi->world = dp_mpi_comm_predefined(dp_comm_world(call->self), MPI_COMM_WORLD, "MPI_COMM_WORLD");
+    mpi->alone = dp_mpi_comm_predefined(dp_comm_alone(call->self), MPI_COMM_SELF, "MPI_COMM_SELF");
     mpi->empty_group = dp_group_of_list(&call->self->heap, 0, NULL);
     mpi->allocations.heap = &call->self->heap;
     mpi->thread_level = thread_level;

@@ -37,7 +37,7 @@ int doppel_checkpoint_open(const char *config)
         return status_of(dp_refuse_call(self, "checkpoints are already set up"));
     dp_post_listen(dp_post_of(self), DOPPEL_PEER_LOST);
     dp_endpoint_join(self);
-    struct dp_team *world = dp_team_world(self);
+    struct dp_comm *world = dp_comm_world(self);
     world->is_fragile = true;
     const bool is_open = dp_checkpointer_open(world, config);
     if (is_open)

@@ -1,7 +1,7 @@
 #include <veloc.h>
 #include <veloc/serializer.h>
 
-#include "api/mpi/team_of.h"
+#include "api/mpi/comm_of.h"
 #include "checkpoint/protocol/calls.h"
 #include "checkpoint/protocol/stop.h"
 
@@ -42,10 +42,10 @@ int VELOC_Init(MPI_Comm comm, const char *cfg_file)
     ENTER();
     if (self->checkpointer)
         return VELOC_SUCCESS;
-    struct dp_team *team = dp_mpi_team(comm);
-    if (!team)
+    struct dp_comm *communicator = dp_mpi_communicator(comm);
+    if (!communicator)
         dp_stop_job(self, "VELOC_Init: MPI is not running, or the communicator is invalid");
-    if (!dp_checkpointer_open(team, cfg_file))
+    if (!dp_checkpointer_open(communicator, cfg_file))
         return VELOC_FAILURE;
     close_at_mpi_finalize();
     return VELOC_SUCCESS;

@@ -107,7 +107,7 @@ void dp_leave_phase(struct dp_checkpointer *checkpointer, int version)
 
 void dp_announce(const struct dp_checkpointer *checkpointer, enum dp_control_kind kind, int number)
 {
-    if ((checkpointer->crew.team ? checkpointer->crew.rank : checkpointer->self->rank) == 0)
+    if ((checkpointer->crew.communicator ? checkpointer->crew.rank : checkpointer->self->rank) == 0)
         dp_tell(checkpointer->self,
                 (struct dp_control){.kind = kind, .number = number, .version = checkpointer->part.version});
 }
@@ -120,7 +120,7 @@ struct dp_ballot dp_ballot_on(const char *deed, const char *name, int version)
 
 bool dp_gives_notices(const struct dp_checkpointer *checkpointer)
 {
-    return (checkpointer->crew.team ? checkpointer->crew.rank : checkpointer->self->rank) == 0 &&
+    return (checkpointer->crew.communicator ? checkpointer->crew.rank : checkpointer->self->rank) == 0 &&
            checkpointer->self->job->facts.incarnation == 0;
 }
 
@@ -128,7 +128,7 @@ static void find_guard(struct dp_checkpointer *checkpointer)
 {
     const struct dp_crew *crew = &checkpointer->crew;
     struct dp_process *self = checkpointer->self;
-    if (checkpointer->config.redundancy == DP_REDUNDANCY_NONE || !crew->team)
+    if (checkpointer->config.redundancy == DP_REDUNDANCY_NONE || !crew->communicator)
         return;
     int *nodes = DP_NEW_ARRAY(&self->heap, int, crew->size);
     for (int rank = 0; rank < crew->size; rank++)
@@ -209,8 +209,8 @@ static void destroy(struct dp_checkpointer *checkpointer)
     dp_map_clear(&checkpointer->series_by_name);
     dp_table_clear(&checkpointer->table);
     dp_regions_clear(&checkpointer->regions);
-    if (checkpointer->crew.team)
-        dp_team_release(checkpointer->crew.team);
+    if (checkpointer->crew.communicator)
+        dp_comm_release(checkpointer->crew.communicator);
     if (checkpointer->owns_endpoint)
         dp_endpoint_leave(checkpointer->self);
     checkpointer->self->checkpointer = NULL;
@@ -256,9 +256,9 @@ static bool open_with(struct dp_crew crew, unsigned owner, const char *config_pa
     return true;
 }
 
-bool dp_checkpointer_open(struct dp_team *team, const char *config_path)
+bool dp_checkpointer_open(struct dp_comm *communicator, const char *config_path)
 {
-    const struct dp_crew crew = dp_crew_of(team->process, dp_team_duplicate(team));
+    const struct dp_crew crew = dp_crew_of(communicator->process, dp_comm_duplicate(communicator));
     return open_with(crew, (unsigned)crew.rank, config_path);
 }
 
@@ -273,7 +273,7 @@ static void fail_job(struct dp_process *self)
 /* VeloC's daemon finishes the flush of a process that just exits. */
 static void close_if_alone(struct dp_process *self)
 {
-    if (self->checkpointer && !self->checkpointer->crew.team)
+    if (self->checkpointer && !self->checkpointer->crew.communicator)
         dp_checkpointer_close(self->checkpointer);
     if (self->finish_checkpoints == fail_job)
         fail_job(self);
@@ -333,7 +333,7 @@ static bool clean_files(const struct dp_checkpointer *checkpointer, const struct
     const bool is_listed =
         (series->is_surveyed || dp_relocate_files(depot, series->name, checkpointer->owner, error)) &&
         dp_list_files(&listing, depot, DP_TIER_LOCAL, series->name,
-                      checkpointer->crew.team ? NULL : &checkpointer->owner, error);
+                      checkpointer->crew.communicator ? NULL : &checkpointer->owner, error);
     for (size_t i = 0; is_listed && i < listing.count; i++) {
         const struct dp_location at =
             dp_locate(depot, DP_TIER_LOCAL, &listing.files[i].part, listing.files[i].kind);

@@ -5,13 +5,13 @@
 #pragma once
 
 #include "checkpoint/format/regions.h"
-#include "message/team.h"
+#include "message/comm.h"
 
 struct dp_checkpointer;
 
-/* Collective. Sets self->checkpointer, which works on a duplicate of `team`. Programs do not look at the
- * result, so a config that cannot be honoured ends the job, and it fails only if a rank is lost. */
-bool dp_checkpointer_open(struct dp_team *team, const char *config_path);
+/* Collective. Sets self->checkpointer, which works on a duplicate of `communicator`. Programs do not look at
+ * the result, so a config that cannot be honoured ends the job, and it fails only if a rank is lost. */
+bool dp_checkpointer_open(struct dp_comm *communicator, const char *config_path);
 
 /* The same for a process on its own, with `id` in place of a rank. */
 bool dp_checkpointer_open_alone(struct dp_process *self, unsigned id, const char *config_path);

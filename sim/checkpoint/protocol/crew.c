@@ -8,13 +8,15 @@ enum { TREE_TAG = 0, TALLY_SIZE = offsetof(struct dp_ballot, reason) };
 
 int dp_crew_node(const struct dp_crew *crew, int rank)
 {
-    return crew->team ? crew->self->job->node_of_rank[dp_group_member(crew->team->group, rank)]
-                      : crew->self->node;
+    return crew->communicator
+               ? crew->self->job->node_of_rank[dp_group_member(crew->communicator->group, rank)]
+               : crew->self->node;
 }
 
-struct dp_crew dp_crew_of(struct dp_process *self, struct dp_team *team)
+struct dp_crew dp_crew_of(struct dp_process *self, struct dp_comm *communicator)
 {
-    struct dp_crew crew = {self, team, team ? team->rank : 0, team ? team->size : 1, true};
+    struct dp_crew crew = {self, communicator, communicator ? communicator->rank : 0,
+                           communicator ? communicator->size : 1, true};
     for (int rank = crew.rank - 1; rank >= 0 && crew.is_first_on_node; rank--)
         crew.is_first_on_node = dp_crew_node(&crew, rank) != self->node;
     return crew;
@@ -22,7 +24,8 @@ struct dp_crew dp_crew_of(struct dp_process *self, struct dp_team *team)
 
 struct dp_envelope dp_crew_envelope(const struct dp_crew *crew, int peer, int tag)
 {
-    return (struct dp_envelope){.team = crew->team, .lane = DP_LANE_DIRECT, .peer = peer, .tag = tag};
+    return (struct dp_envelope){
+        .communicator = crew->communicator, .lane = DP_LANE_DIRECT, .peer = peer, .tag = tag};
 }
 
 struct dp_envelope dp_crew_parent(const struct dp_crew *crew)

@@ -6,13 +6,14 @@
 
 struct dp_crew {
     struct dp_process *self;
-    struct dp_team *team; /* null for a process that checkpoints alone, which need not have an endpoint */
+    struct dp_comm
+        *communicator; /* null for a process that checkpoints alone, which need not have an endpoint */
     int rank, size;
     bool is_first_on_node;
 };
 
-/* Takes over `team`, which may be null. */
-struct dp_crew dp_crew_of(struct dp_process *self, struct dp_team *team);
+/* Takes over `communicator`, which may be null. */
+struct dp_crew dp_crew_of(struct dp_process *self, struct dp_comm *communicator);
 
 int dp_crew_node(const struct dp_crew *crew, int rank);
 
@@ -20,7 +21,7 @@ int dp_crew_node(const struct dp_crew *crew, int rank);
  * is void. */
 static inline bool dp_crew_is_broken(const struct dp_crew *crew)
 {
-    return crew->team && dp_team_is_broken(crew->team);
+    return crew->communicator && dp_comm_is_broken(crew->communicator);
 }
 
 /* Tags from this one up are free for messages among a few members. */

@@ -29,7 +29,8 @@ static void lock_tier(struct dp_checkpointer *checkpointer, enum dp_tier tier, c
         dp_stop_job(self,
                     "another process of this job also checkpoints '%s' in %s as %s %u: give each its own id, "
                     "name or directory",
-                    series->name, directory, checkpointer->crew.team ? "rank" : "id", checkpointer->owner);
+                    series->name, directory, checkpointer->crew.communicator ? "rank" : "id",
+                    checkpointer->owner);
 
     struct dp_error error;
     const enum dp_lock lock =
@@ -73,13 +74,13 @@ static bool relocate(struct dp_checkpointer *checkpointer)
     const struct dp_crew *crew = &checkpointer->crew;
     const struct dp_depot *depot = &checkpointer->depot;
     const char *name = checkpointer->series->name;
-    bool is_needed = !crew->team || (crew->rank == 0 && dp_has_misplaced_files(depot, crew, name));
+    bool is_needed = !crew->communicator || (crew->rank == 0 && dp_has_misplaced_files(depot, crew, name));
     dp_crew_broadcast(crew, &is_needed, sizeof is_needed);
     if (!is_needed)
         return true;
     struct dp_ballot ballot = dp_ballot_on("relocate", name, 0);
     if (!dp_relocate_files(depot, name, checkpointer->owner, &ballot.reason) ||
-        (crew->team && crew->rank == 0 &&
+        (crew->communicator && crew->rank == 0 &&
          !dp_relocate_files(depot, name, (unsigned)crew->size, &ballot.reason)))
         ballot.verdict = DP_OBJECTION;
     return dp_crew_require(crew, &ballot, CANNOT_LOOK);

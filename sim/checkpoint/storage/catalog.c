@@ -195,7 +195,7 @@ bool dp_catalog_survey(struct dp_catalog *catalog, const struct dp_crew *crew, c
                        const char *name, unsigned owner, struct dp_error *error)
 {
     dp_catalog_clear(catalog);
-    const unsigned *id = crew->team ? NULL : &owner;
+    const unsigned *id = crew->communicator ? NULL : &owner;
     bool is_listed = !crew->is_first_on_node || scan(catalog, depot, DP_TIER_LOCAL, name, crew, id, error);
     gather(catalog, crew, depot->heap);
     if (crew->rank == 0 && depot->directories[DP_TIER_SHARED])

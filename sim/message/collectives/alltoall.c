@@ -10,7 +10,7 @@ enum algorithm { AUTO, BRUCK, LINEAR, PAIRWISE };
 static void move_runs(const struct dp_collective *plan, struct dp_buffer parts, char *bundle, int bit,
                       bool into_bundle)
 {
-    const size_t run_size = parts.count / (size_t)dp_plan_team(plan)->size * (size_t)bit;
+    const size_t run_size = parts.count / (size_t)dp_plan_comm(plan)->size * (size_t)bit;
     for (size_t at = run_size; at < parts.count; at += 2 * run_size, bundle += run_size) {
         char *run = (char *)parts.base + at;
         const size_t size = run_size < parts.count - at ? run_size : parts.count - at;
@@ -38,10 +38,10 @@ static size_t count_with_bit(int count, int bit)
 /* In the end, part i of `held` is the one from the member i places before this one. */
 static void deliver(const struct dp_collective *plan, struct dp_buffer each, struct dp_buffer held, int count)
 {
-    const struct dp_parts incoming = dp_equal_parts(dp_plan_team(plan), each);
+    const struct dp_parts incoming = dp_equal_parts(dp_plan_comm(plan), each);
     const struct dp_parts arrived = {.whole = held, .count = count};
     for (int i = 1; i < count; i++)
-        dp_buffer_copy(dp_parts_at(&incoming, dp_neighbour(dp_plan_team(plan), -i)),
+        dp_buffer_copy(dp_parts_at(&incoming, dp_neighbour(dp_plan_comm(plan), -i)),
                        dp_parts_at(&arrived, i));
 }
 
@@ -49,8 +49,8 @@ static void deliver(const struct dp_collective *plan, struct dp_buffer each, str
 static void bruck(struct dp_collective *plan, const struct dp_parts *outgoing,
                   const struct dp_parts *incoming)
 {
-    const struct dp_team *team = dp_plan_team(plan);
-    const int rank = team->rank, count = team->size;
+    const struct dp_comm *communicator = dp_plan_comm(plan);
+    const int rank = communicator->rank, count = communicator->size;
     const size_t part_size = dp_buffer_size(dp_parts_at(outgoing, 0));
     const struct dp_parts held = {.whole = dp_plan_packed(plan, count, part_size), .count = count};
     const struct dp_buffer leaving = dp_plan_packed(plan, count / 2, part_size);
@@ -64,8 +64,8 @@ static void bruck(struct dp_collective *plan, const struct dp_parts *outgoing,
     for (int bit = 1; bit < count; bit *= 2) {
         const size_t size = count_with_bit(count, bit) * part_size;
         dp_plan_work(plan, fill_bundle, leaving, held.whole, bit);
-        dp_plan_exchange(plan, dp_neighbour(team, bit), dp_buffer_slice(leaving, 0, size),
-                         dp_neighbour(team, -bit), dp_buffer_slice(arriving, 0, size));
+        dp_plan_exchange(plan, dp_neighbour(communicator, bit), dp_buffer_slice(leaving, 0, size),
+                         dp_neighbour(communicator, -bit), dp_buffer_slice(arriving, 0, size));
         dp_plan_work(plan, empty_bundle, held.whole, arriving, bit);
     }
     dp_plan_work(plan, deliver, dp_parts_at(incoming, 0), held.whole, count);
@@ -82,11 +82,11 @@ static bool travels(const struct dp_parts *parts, int peer)
 static void direct(struct dp_collective *plan, const struct dp_parts *outgoing,
                    const struct dp_parts *incoming, bool one_at_a_time)
 {
-    const struct dp_team *team = dp_plan_team(plan);
+    const struct dp_comm *communicator = dp_plan_comm(plan);
     dp_plan_relays_nothing(plan);
-    dp_plan_copy(plan, dp_parts_at(incoming, team->rank), dp_parts_at(outgoing, team->rank));
-    for (int distance = 1; distance < team->size; distance++) {
-        const int from = dp_neighbour(team, -distance), to = dp_neighbour(team, distance);
+    dp_plan_copy(plan, dp_parts_at(incoming, communicator->rank), dp_parts_at(outgoing, communicator->rank));
+    for (int distance = 1; distance < communicator->size; distance++) {
+        const int from = dp_neighbour(communicator, -distance), to = dp_neighbour(communicator, distance);
         if (travels(incoming, from))
             dp_plan_receive(plan, from, dp_parts_at(incoming, from));
         if (travels(outgoing, to))
@@ -99,18 +99,18 @@ static void direct(struct dp_collective *plan, const struct dp_parts *outgoing,
 /* Members whose ranks add up to the round swap parts, so that room for one part is enough. */
 static void swap_in_place(struct dp_collective *plan, const struct dp_parts *parts)
 {
-    const struct dp_team *team = dp_plan_team(plan);
+    const struct dp_comm *communicator = dp_plan_comm(plan);
     size_t largest = 0;
-    for (int i = 0; i < team->size; i++) {
+    for (int i = 0; i < communicator->size; i++) {
         const size_t size = dp_buffer_size(dp_parts_at(parts, i));
         largest = size > largest ? size : largest;
     }
     const struct dp_buffer scratch = dp_plan_packed(plan, 1, largest);
 
     dp_plan_relays_nothing(plan);
-    for (int round = 0; round < team->size; round++) {
-        const int peer = (round + team->size - team->rank) % team->size;
-        if (peer == team->rank || !travels(parts, peer))
+    for (int round = 0; round < communicator->size; round++) {
+        const int peer = (round + communicator->size - communicator->rank) % communicator->size;
+        if (peer == communicator->rank || !travels(parts, peer))
             continue;
         const struct dp_buffer part = dp_parts_at(parts, peer);
         const struct dp_buffer leaving = dp_buffer_slice(scratch, 0, dp_buffer_size(part));
@@ -123,20 +123,20 @@ static enum algorithm choose(const struct dp_params *params, int members, size_t
 {
     if (params->coll_alltoall != AUTO)
         return (enum algorithm)params->coll_alltoall;
-    if (members >= DP_SMALL_TEAM && part_size <= (size_t)params->coll_alltoall_limit)
+    if (members >= DP_SMALL_COMM && part_size <= (size_t)params->coll_alltoall_limit)
         return BRUCK;
     return part_size > (size_t)params->coll_part_limit ? PAIRWISE : LINEAR;
 }
 
-struct dp_collective *dp_alltoall(struct dp_team *team, struct dp_buffer each_outgoing,
+struct dp_collective *dp_alltoall(struct dp_comm *communicator, struct dp_buffer each_outgoing,
                                   struct dp_buffer each_incoming)
 {
-    struct dp_collective *plan = dp_plan_new(team, DP_ALLTOALL);
+    struct dp_collective *plan = dp_plan_new(communicator, DP_ALLTOALL);
     const bool is_in_place = dp_is_in_place(each_outgoing);
     const struct dp_buffer each = is_in_place ? each_incoming : each_outgoing;
-    const struct dp_parts outgoing = dp_equal_parts(team, each),
-                          incoming = dp_equal_parts(team, each_incoming);
-    const enum algorithm algorithm = choose(dp_plan_params(plan), team->size, dp_buffer_size(each));
+    const struct dp_parts outgoing = dp_equal_parts(communicator, each),
+                          incoming = dp_equal_parts(communicator, each_incoming);
+    const enum algorithm algorithm = choose(dp_plan_params(plan), communicator->size, dp_buffer_size(each));
     if (algorithm == BRUCK)
         bruck(plan, &outgoing, &incoming);
     else if (is_in_place)
@@ -146,13 +146,13 @@ struct dp_collective *dp_alltoall(struct dp_team *team, struct dp_buffer each_ou
     return dp_plan_start(plan);
 }
 
-struct dp_collective *dp_alltoall_parts(struct dp_team *team, const struct dp_buffer *outgoing,
+struct dp_collective *dp_alltoall_parts(struct dp_comm *communicator, const struct dp_buffer *outgoing,
                                         const struct dp_buffer *incoming)
 {
-    struct dp_collective *plan = dp_plan_new(team, DP_ALLTOALL);
-    const struct dp_parts incoming_parts = {.listed = incoming, .count = team->size};
+    struct dp_collective *plan = dp_plan_new(communicator, DP_ALLTOALL);
+    const struct dp_parts incoming_parts = {.listed = incoming, .count = communicator->size};
     if (outgoing)
-        direct(plan, &(struct dp_parts){.listed = outgoing, .count = team->size}, &incoming_parts,
+        direct(plan, &(struct dp_parts){.listed = outgoing, .count = communicator->size}, &incoming_parts,
                dp_plan_params(plan)->coll_alltoall == PAIRWISE);
     else
         swap_in_place(plan, &incoming_parts);

@@ -38,7 +38,7 @@ static struct dp_parts holding_place(struct dp_collective *plan, const struct dp
                                      struct dp_buffer mine, struct dp_buffer each)
 {
     if (tree->parent == DP_NOBODY)
-        return dp_equal_parts(dp_plan_team(plan), each);
+        return dp_equal_parts(dp_plan_comm(plan), each);
     const int count = tree->span.end - tree->span.first;
     return (struct dp_parts){.whole = count == 1 ? mine : dp_plan_packed(plan, count, dp_buffer_size(mine)),
                              .count = count};
@@ -47,11 +47,11 @@ static struct dp_parts holding_place(struct dp_collective *plan, const struct dp
 static void binomial(struct dp_collective *plan, enum direction direction, struct dp_buffer mine,
                      struct dp_buffer each, int root)
 {
-    const struct dp_team *team = dp_plan_team(plan);
+    const struct dp_comm *communicator = dp_plan_comm(plan);
     struct dp_tree tree;
-    dp_tree_init(&tree, team, root);
+    dp_tree_init(&tree, communicator, root);
     const struct dp_parts parts = holding_place(plan, &tree, mine, each);
-    const struct dp_buffer my_part = dp_parts_at(&parts, team->rank - tree.span.first);
+    const struct dp_buffer my_part = dp_parts_at(&parts, communicator->rank - tree.span.first);
     if (direction == TO_ROOT) {
         dp_plan_copy(plan, my_part, mine);
         tree_gather(plan, &tree, &parts);
@@ -65,16 +65,16 @@ static void binomial(struct dp_collective *plan, enum direction direction, struc
 static void linear(struct dp_collective *plan, enum direction direction, struct dp_buffer mine,
                    const struct dp_parts *parts, int root)
 {
-    const struct dp_team *team = dp_plan_team(plan);
+    const struct dp_comm *communicator = dp_plan_comm(plan);
     dp_plan_relays_nothing(plan);
-    if (team->rank != root) {
+    if (communicator->rank != root) {
         (direction == TO_ROOT ? dp_plan_send : dp_plan_receive)(plan, root, mine);
         return;
     }
     if (direction == TO_ROOT)
         dp_plan_copy(plan, dp_parts_at(parts, root), mine);
-    for (int distance = 1; distance < team->size; distance++) {
-        const int peer = dp_neighbour(team, distance);
+    for (int distance = 1; distance < communicator->size; distance++) {
+        const int peer = dp_neighbour(communicator, distance);
         (direction == TO_ROOT ? dp_plan_receive : dp_plan_send)(plan, peer, dp_parts_at(parts, peer));
     }
     if (direction == FROM_ROOT && !dp_is_in_place(mine))
@@ -86,50 +86,52 @@ static enum algorithm choose(const struct dp_params *params, int members, size_t
 {
     if (params->coll_gather != AUTO)
         return (enum algorithm)params->coll_gather;
-    return members < DP_SMALL_TEAM || part_size > (size_t)params->coll_part_limit ? LINEAR : BINOMIAL;
+    return members < DP_SMALL_COMM || part_size > (size_t)params->coll_part_limit ? LINEAR : BINOMIAL;
 }
 
-static struct dp_collective *move_equal_parts(struct dp_team *team, enum direction direction,
+static struct dp_collective *move_equal_parts(struct dp_comm *communicator, enum direction direction,
                                               struct dp_buffer mine, struct dp_buffer each, int root)
 {
-    struct dp_collective *plan = dp_plan_new(team, direction == TO_ROOT ? DP_GATHER : DP_SCATTER);
-    const struct dp_buffer model = team->rank == root ? each : mine;
-    if (choose(dp_plan_params(plan), team->size, dp_buffer_size(model)) == BINOMIAL) {
+    struct dp_collective *plan = dp_plan_new(communicator, direction == TO_ROOT ? DP_GATHER : DP_SCATTER);
+    const struct dp_buffer model = communicator->rank == root ? each : mine;
+    if (choose(dp_plan_params(plan), communicator->size, dp_buffer_size(model)) == BINOMIAL) {
         binomial(plan, direction, mine, each, root);
     } else {
-        const struct dp_parts parts = dp_equal_parts(team, model);
+        const struct dp_parts parts = dp_equal_parts(communicator, model);
         linear(plan, direction, mine, &parts, root);
     }
     return dp_plan_start(plan);
 }
 
 /* Only the root knows the sizes, so no other member could relay them. */
-static struct dp_collective *move_listed_parts(struct dp_team *team, enum direction direction,
+static struct dp_collective *move_listed_parts(struct dp_comm *communicator, enum direction direction,
                                                struct dp_buffer mine, const struct dp_buffer *parts, int root)
 {
-    struct dp_collective *plan = dp_plan_new(team, direction == TO_ROOT ? DP_GATHER : DP_SCATTER);
-    linear(plan, direction, mine, &(struct dp_parts){.listed = parts, .count = team->size}, root);
+    struct dp_collective *plan = dp_plan_new(communicator, direction == TO_ROOT ? DP_GATHER : DP_SCATTER);
+    linear(plan, direction, mine, &(struct dp_parts){.listed = parts, .count = communicator->size}, root);
     return dp_plan_start(plan);
 }
 
-struct dp_collective *dp_gather(struct dp_team *team, struct dp_buffer mine, struct dp_buffer each, int root)
+struct dp_collective *dp_gather(struct dp_comm *communicator, struct dp_buffer mine, struct dp_buffer each,
+                                int root)
 {
-    return move_equal_parts(team, TO_ROOT, mine, each, root);
+    return move_equal_parts(communicator, TO_ROOT, mine, each, root);
 }
 
-struct dp_collective *dp_scatter(struct dp_team *team, struct dp_buffer mine, struct dp_buffer each, int root)
+struct dp_collective *dp_scatter(struct dp_comm *communicator, struct dp_buffer mine, struct dp_buffer each,
+                                 int root)
 {
-    return move_equal_parts(team, FROM_ROOT, mine, each, root);
+    return move_equal_parts(communicator, FROM_ROOT, mine, each, root);
 }
 
-struct dp_collective *dp_gather_parts(struct dp_team *team, struct dp_buffer mine,
+struct dp_collective *dp_gather_parts(struct dp_comm *communicator, struct dp_buffer mine,
                                       const struct dp_buffer *parts, int root)
 {
-    return move_listed_parts(team, TO_ROOT, mine, parts, root);
+    return move_listed_parts(communicator, TO_ROOT, mine, parts, root);
 }
 
-struct dp_collective *dp_scatter_parts(struct dp_team *team, struct dp_buffer mine,
+struct dp_collective *dp_scatter_parts(struct dp_comm *communicator, struct dp_buffer mine,
                                        const struct dp_buffer *parts, int root)
 {
-    return move_listed_parts(team, FROM_ROOT, mine, parts, root);
+    return move_listed_parts(communicator, FROM_ROOT, mine, parts, root);
 }

@@ -1,4 +1,5 @@
-/* Reductions of which each member gets its own piece: a share of the vector, or a prefix of the team. */
+/* Reductions of which each member gets its own piece: a share of the vector, or a prefix of the communicator.
+ */
 #include "message/collectives/reduction.h"
 
 static int reversed_bits(int corner, int cube_size)
@@ -22,7 +23,7 @@ static const size_t *corner_starts(struct dp_collective *plan, const struct dp_c
         return NULL;
     size_t *starts = dp_plan_memory(plan, (size_t)cube->size + 1, sizeof *starts);
     size_t end = starts[0] = 0;
-    for (int member = 0; member < dp_plan_team(plan)->size; member++) {
+    for (int member = 0; member < dp_plan_comm(plan)->size; member++) {
         end += share_of(counts, member, result);
         starts[dp_cube_corner(cube, member) + 1] = end;
     }
@@ -30,16 +31,16 @@ static const size_t *corner_starts(struct dp_collective *plan, const struct dp_c
 }
 
 /* Halving in rank order leaves each corner's shares at another corner, so one more round takes them home. */
-struct dp_collective *dp_reduce_scatter(struct dp_team *team, struct dp_buffer all, const int *counts,
+struct dp_collective *dp_reduce_scatter(struct dp_comm *communicator, struct dp_buffer all, const int *counts,
                                         struct dp_buffer result, const struct dp_operator *op)
 {
-    struct dp_collective *plan = dp_plan_new(team, DP_REDUCE_SCATTER);
-    const struct dp_cube cube = dp_cube_of(team, DP_NOBODY);
+    struct dp_collective *plan = dp_plan_new(communicator, DP_REDUCE_SCATTER);
+    const struct dp_cube cube = dp_cube_of(communicator, DP_NOBODY);
     const int mirror = reversed_bits(cube.corner, cube.size);
     struct dp_reduction reduction = dp_reduction_begin(plan, op, all, NULL);
     dp_reduction_halve(&reduction, &cube, corner_starts(plan, &cube, counts, result));
 
-    if (dp_cube_actor(&cube, mirror) != team->rank)
+    if (dp_cube_actor(&cube, mirror) != communicator->rank)
         dp_plan_receive(plan, dp_cube_actor(&cube, mirror), result);
     if (!cube.acts)
         return dp_plan_start(plan);
@@ -48,7 +49,7 @@ struct dp_collective *dp_reduce_scatter(struct dp_team *team, struct dp_buffer a
     const int end = dp_cube_first_member(&cube, mirror + 1);
     for (int member = dp_cube_first_member(&cube, mirror); member < end; member++) {
         share = dp_buffer_slice(share, (ptrdiff_t)share.count, share_of(counts, member, result));
-        if (member == team->rank)
+        if (member == communicator->rank)
             dp_plan_copy(plan, result, share);
         else
             dp_plan_send(plan, member, share);
@@ -60,15 +61,15 @@ struct dp_collective *dp_reduce_scatter(struct dp_team *team, struct dp_buffer a
 static void scan(struct dp_collective *plan, const struct dp_operator *op, struct dp_buffer running,
                  const struct dp_buffer *exclusive)
 {
-    const struct dp_team *team = dp_plan_team(plan);
-    const struct dp_buffer scratch = team->rank > 0 ? dp_plan_buffer_like(plan, running) : running;
-    for (int distance = 1; distance < team->size; distance *= 2) {
-        const bool receives = distance <= team->rank;
+    const struct dp_comm *communicator = dp_plan_comm(plan);
+    const struct dp_buffer scratch = communicator->rank > 0 ? dp_plan_buffer_like(plan, running) : running;
+    for (int distance = 1; distance < communicator->size; distance *= 2) {
+        const bool receives = distance <= communicator->rank;
         const struct dp_buffer incoming = exclusive && distance == 1 ? *exclusive : scratch;
         if (receives)
-            dp_plan_receive(plan, team->rank - distance, incoming);
-        if (distance < team->size - team->rank)
-            dp_plan_send(plan, team->rank + distance, running);
+            dp_plan_receive(plan, communicator->rank - distance, incoming);
+        if (distance < communicator->size - communicator->rank)
+            dp_plan_send(plan, communicator->rank + distance, running);
         if (receives && exclusive && distance > 1)
             dp_plan_combine(plan, op, incoming, *exclusive);
         if (receives)
@@ -76,21 +77,21 @@ static void scan(struct dp_collective *plan, const struct dp_operator *op, struc
     }
 }
 
-struct dp_collective *dp_scan(struct dp_team *team, struct dp_buffer mine, struct dp_buffer result,
+struct dp_collective *dp_scan(struct dp_comm *communicator, struct dp_buffer mine, struct dp_buffer result,
                               const struct dp_operator *op)
 {
-    struct dp_collective *plan = dp_plan_new(team, DP_SCAN);
+    struct dp_collective *plan = dp_plan_new(communicator, DP_SCAN);
     dp_plan_copy(plan, result, mine);
     scan(plan, op, result, NULL);
     return dp_plan_start(plan);
 }
 
-struct dp_collective *dp_exclusive_scan(struct dp_team *team, struct dp_buffer mine, struct dp_buffer result,
-                                        const struct dp_operator *op)
+struct dp_collective *dp_exclusive_scan(struct dp_comm *communicator, struct dp_buffer mine,
+                                        struct dp_buffer result, const struct dp_operator *op)
 {
-    struct dp_collective *plan = dp_plan_new(team, DP_SCAN);
+    struct dp_collective *plan = dp_plan_new(communicator, DP_SCAN);
     const struct dp_buffer operand = dp_is_in_place(mine) ? result : mine;
-    const struct dp_buffer running = team->rank > 0 ? dp_plan_buffer_like(plan, operand) : operand;
+    const struct dp_buffer running = communicator->rank > 0 ? dp_plan_buffer_like(plan, operand) : operand;
     dp_plan_copy(plan, running, operand);
     scan(plan, op, running, &result);
     return dp_plan_start(plan);

@@ -6,7 +6,7 @@
 enum { DP_NOBODY = -1 };
 
 /* Below this many members, relaying saves too few rounds to pay for its copies. */
-enum { DP_SMALL_TEAM = 8 };
+enum { DP_SMALL_COMM = 8 };
 
 static inline bool dp_is_power_of_two(int number)
 {
@@ -14,10 +14,12 @@ static inline bool dp_is_power_of_two(int number)
 }
 
 /* The member `distance` places after this one, round the ring. `distance` is at most one lap, either way. */
-static inline int dp_neighbour(const struct dp_team *team, int distance)
+static inline int dp_neighbour(const struct dp_comm *communicator, int distance)
 {
-    const int place = team->rank + distance;
-    return place < 0 ? place + team->size : place >= team->size ? place - team->size : place;
+    const int place = communicator->rank + distance;
+    return place < 0                     ? place + communicator->size
+           : place >= communicator->size ? place - communicator->size
+                                         : place;
 }
 
 /* From `first` up to, but without, `end`. */
@@ -34,7 +36,7 @@ struct dp_parts {
 };
 
 /* `each` and those that follow it, one for each member. */
-struct dp_parts dp_equal_parts(const struct dp_team *team, struct dp_buffer each);
+struct dp_parts dp_equal_parts(const struct dp_comm *communicator, struct dp_buffer each);
 
 struct dp_buffer dp_parts_at(const struct dp_parts *parts, int index);
 
@@ -46,8 +48,9 @@ static inline struct dp_buffer dp_parts_span(const struct dp_parts *parts, struc
     return dp_parts_cut(parts, parts->whole, span);
 }
 
-/* This member's place in a binomial tree that is made by halving the team again and again. Whatever the root,
- * every subtree is a span of members. So its parts travel in one piece, and operands stay in order. */
+/* This member's place in a binomial tree that is made by halving the communicator again and again. Whatever
+ * the root, every subtree is a span of members. So its parts travel in one piece, and operands stay in order.
+ */
 struct dp_tree {
     int parent; /* DP_NOBODY at the root */
     struct dp_span span;
@@ -55,7 +58,7 @@ struct dp_tree {
     struct dp_span children[31]; /* largest first; a child is the first member of its span */
 };
 
-void dp_tree_init(struct dp_tree *tree, const struct dp_team *team, int root);
+void dp_tree_init(struct dp_tree *tree, const struct dp_comm *communicator, int root);
 
 void dp_plan_tree_broadcast(struct dp_collective *plan, struct dp_buffer buffer, int root);
 

@@ -37,7 +37,7 @@ struct chunk {
 
 struct dp_collective {
     struct dp_request request;
-    struct dp_team *team;
+    struct dp_comm *communicator;
     struct dp_operator op;
     int tag;
 
@@ -61,9 +61,9 @@ static size_t aligned(size_t size)
     return (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
 }
 
-static void *allocate(const struct dp_team *team, size_t header_size, size_t size)
+static void *allocate(const struct dp_comm *communicator, size_t header_size, size_t size)
 {
-    struct dp_process *self = team->process;
+    struct dp_process *self = communicator->process;
     void *memory = size <= PTRDIFF_MAX ? dp_try_alloc(&self->heap, header_size + size) : NULL;
     if (!memory)
         dp_abort(self, EXIT_FAILURE, "out of memory: a collective in %s needs %zu bytes of working space",
@@ -73,7 +73,7 @@ static void *allocate(const struct dp_team *team, size_t header_size, size_t siz
 
 static void *add_chunk(struct dp_collective *plan, size_t size)
 {
-    struct chunk *chunk = allocate(plan->team, sizeof *chunk, size);
+    struct chunk *chunk = allocate(plan->communicator, sizeof *chunk, size);
     chunk->next = plan->chunks;
     plan->chunks = chunk;
     return chunk->memory;
@@ -123,47 +123,47 @@ struct dp_buffer dp_plan_buffer_like(struct dp_collective *plan, struct dp_buffe
 }
 
 /* Enough that a logarithmic algorithm on a few items makes no second allocation. */
-static size_t room_for(const struct dp_team *team)
+static size_t room_for(const struct dp_comm *communicator)
 {
     const size_t round = 2 * aligned(sizeof(struct step)) + aligned(sizeof(struct local_step));
     size_t room = 2 * aligned(sizeof(struct transfer)) + 2 * round;
-    for (int reach = team->size; reach > 1; reach /= 2)
+    for (int reach = communicator->size; reach > 1; reach /= 2)
         room += round;
     return room;
 }
 
 /* Each kind is counted apart. So members that call different collectives never take each other's data, and a
- * call that only the root refused does not put the team out of step for the other kinds. */
-static int next_tag(struct dp_team *team, enum dp_collective_kind kind)
+ * call that only the root refused does not put the communicator out of step for the other kinds. */
+static int next_tag(struct dp_comm *communicator, enum dp_collective_kind kind)
 {
-    const uint32_t turn = team->collectives[kind]++ % (INT_MAX / DP_COLLECTIVE_KINDS);
+    const uint32_t turn = communicator->collectives[kind]++ % (INT_MAX / DP_COLLECTIVE_KINDS);
     return (int)(turn * DP_COLLECTIVE_KINDS + kind);
 }
 
-struct dp_collective *dp_plan_new(struct dp_team *team, enum dp_collective_kind kind)
+struct dp_collective *dp_plan_new(struct dp_comm *communicator, enum dp_collective_kind kind)
 {
-    const size_t room = room_for(team);
-    struct dp_collective *plan = allocate(team, sizeof *plan, room);
+    const size_t room = room_for(communicator);
+    struct dp_collective *plan = allocate(communicator, sizeof *plan, room);
     *plan = (struct dp_collective){
-        .team = team,
-        .tag = next_tag(team, kind),
+        .communicator = communicator,
+        .tag = next_tag(communicator, kind),
         .end = &plan->first,
         .relays = true,
         .spare = plan->room,
         .spare_size = room,
     };
-    dp_team_retain(team);
+    dp_comm_retain(communicator);
     return plan;
 }
 
-const struct dp_team *dp_plan_team(const struct dp_collective *plan)
+const struct dp_comm *dp_plan_comm(const struct dp_collective *plan)
 {
-    return plan->team;
+    return plan->communicator;
 }
 
 const struct dp_params *dp_plan_params(const struct dp_collective *plan)
 {
-    return &plan->team->process->job->facts.params;
+    return &plan->communicator->process->job->facts.params;
 }
 
 void dp_plan_relays_nothing(struct dp_collective *plan)
@@ -276,8 +276,10 @@ static void start_transfer(struct dp_collective *plan, const struct step *step)
     *transfer = (struct transfer){.request.on_done = on_transfer_done, .plan = plan};
     plan->transfers_under_way++;
 
-    const struct dp_envelope envelope = {
-        .team = plan->team, .lane = DP_LANE_COLLECTIVE, .peer = step->number, .tag = plan->tag};
+    const struct dp_envelope envelope = {.communicator = plan->communicator,
+                                         .lane = DP_LANE_COLLECTIVE,
+                                         .peer = step->number,
+                                         .tag = plan->tag};
     if (step->kind == STEP_RECEIVE) {
         transfer->expected_size = dp_buffer_size(step->buffer);
         dp_receive_start(&transfer->request, envelope, step->buffer);
@@ -295,7 +297,7 @@ static const struct local_step *as_local(const struct step *step)
 
 static void do_work(const struct dp_collective *plan, const struct local_step *local)
 {
-    struct dp_process *self = plan->team->process;
+    struct dp_process *self = plan->communicator->process;
     local->work(plan, local->step.buffer, local->from, local->step.number);
     self->realm->note_labour(self, DP_LABOUR_COPY, dp_buffer_size(local->step.buffer));
 }
@@ -329,7 +331,7 @@ static void advance(struct dp_collective *plan)
 
 struct dp_collective *dp_plan_start(struct dp_collective *plan)
 {
-    struct dp_process *self = plan->team->process;
+    struct dp_process *self = plan->communicator->process;
     self->realm->note_labour(self, DP_LABOUR_COLLECTIVE, 0);
     plan->current = plan->first;
     advance(plan);
@@ -344,7 +346,7 @@ struct dp_request *dp_collective_request(struct dp_collective *collective)
 bool dp_collective_finish(struct dp_collective *collective)
 {
     if (!collective->request.is_done)
-        dp_wait(collective->team->process, &collective->request);
+        dp_wait(collective->communicator->process, &collective->request);
     const bool is_whole = !collective->request.receipt.is_truncated;
 
     for (const struct step *step = collective->first; step; step = step->next) {
@@ -357,7 +359,7 @@ bool dp_collective_finish(struct dp_collective *collective)
         collective->chunks = chunk->next;
         dp_free(chunk);
     }
-    dp_team_release(collective->team);
+    dp_comm_release(collective->communicator);
     dp_free(collective);
     return is_whole;
 }

@@ -7,12 +7,12 @@
 
 #include "message/collective.h"
 
-struct dp_collective *dp_plan_new(struct dp_team *team, enum dp_collective_kind kind);
+struct dp_collective *dp_plan_new(struct dp_comm *communicator, enum dp_collective_kind kind);
 
 /* Starts running the steps, and returns the plan. */
 struct dp_collective *dp_plan_start(struct dp_collective *plan);
 
-const struct dp_team *dp_plan_team(const struct dp_collective *plan);
+const struct dp_comm *dp_plan_comm(const struct dp_collective *plan);
 const struct dp_params *dp_plan_params(const struct dp_collective *plan);
 
 /* Members that relay data need it whole, so a message of the wrong size spoils a plan, and every plan that it

@@ -8,7 +8,7 @@ enum allreduce_algorithm { AUTO, RECURSIVE_DOUBLING, RABENSEIFNER, RING, REDUCE_
 static void binomial(struct dp_reduction *reduction, int root)
 {
     struct dp_tree tree;
-    dp_tree_init(&tree, dp_plan_team(reduction->plan), root);
+    dp_tree_init(&tree, dp_plan_comm(reduction->plan), root);
     for (int i = tree.child_count - 1; i >= 0; i--) {
         dp_reduction_receive(reduction, tree.children[i].first);
         dp_reduction_absorb(reduction, tree.children[i].first);
@@ -34,10 +34,10 @@ static struct dp_span widen(struct dp_span *span)
 static void halve_and_gather(struct dp_reduction *reduction, int root)
 {
     struct dp_collective *plan = reduction->plan;
-    const struct dp_cube cube = dp_cube_of(dp_plan_team(plan), root);
+    const struct dp_cube cube = dp_cube_of(dp_plan_comm(plan), root);
     const int differing_bits = cube.corner ^ dp_cube_corner(&cube, root);
     dp_reduction_halve(reduction, &cube, NULL);
-    if (dp_plan_team(plan)->rank == root)
+    if (dp_plan_comm(plan)->rank == root)
         dp_reduction_settle(reduction);
     for (int bit = cube.size / 2; cube.acts && bit > 0; bit /= 2) {
         const int peer = dp_cube_actor(&cube, cube.corner ^ bit);
@@ -61,14 +61,14 @@ static enum reduce_algorithm choose_reduce(const struct dp_params *params, int m
     return is_large && members >= 4 ? REDUCE_RABENSEIFNER : REDUCE_BINOMIAL;
 }
 
-struct dp_collective *dp_reduce(struct dp_team *team, struct dp_buffer mine, struct dp_buffer result,
+struct dp_collective *dp_reduce(struct dp_comm *communicator, struct dp_buffer mine, struct dp_buffer result,
                                 const struct dp_operator *op, int root)
 {
-    struct dp_collective *plan = dp_plan_new(team, DP_REDUCE);
-    const bool is_root = team->rank == root;
+    struct dp_collective *plan = dp_plan_new(communicator, DP_REDUCE);
+    const bool is_root = communicator->rank == root;
     struct dp_reduction reduction = dp_reduction_begin(
         plan, op, !is_root && dp_is_in_place(mine) ? result : mine, is_root ? &result : NULL);
-    if (choose_reduce(dp_plan_params(plan), team->size, result) == REDUCE_BINOMIAL)
+    if (choose_reduce(dp_plan_params(plan), communicator->size, result) == REDUCE_BINOMIAL)
         binomial(&reduction, root);
     else
         halve_and_gather(&reduction, root);
@@ -83,7 +83,7 @@ static void unfold(struct dp_collective *plan, const struct dp_cube *cube, struc
 
 static void recursive_doubling(struct dp_reduction *reduction, struct dp_buffer result)
 {
-    const struct dp_cube cube = dp_cube_of(dp_plan_team(reduction->plan), DP_NOBODY);
+    const struct dp_cube cube = dp_cube_of(dp_plan_comm(reduction->plan), DP_NOBODY);
     dp_reduction_fold(reduction, &cube);
 
     /* Both peers work out each value, and must get the same bits: the maximum of 0 and -0 depends
@@ -102,7 +102,7 @@ static void recursive_doubling(struct dp_reduction *reduction, struct dp_buffer 
 
 static void halve_and_allgather(struct dp_reduction *reduction, struct dp_buffer result)
 {
-    const struct dp_cube cube = dp_cube_of(dp_plan_team(reduction->plan), DP_NOBODY);
+    const struct dp_cube cube = dp_cube_of(dp_plan_comm(reduction->plan), DP_NOBODY);
     dp_reduction_halve(reduction, &cube, NULL);
     if (cube.acts)
         dp_reduction_settle(reduction);
@@ -115,24 +115,25 @@ static void halve_and_allgather(struct dp_reduction *reduction, struct dp_buffer
     unfold(reduction->plan, &cube, result);
 }
 
-/* Each part goes round once to be reduced, and once more to be shared. All but one start in mid-team, so the
- * operator must commute. */
+/* Each part goes round once to be reduced, and once more to be shared. All but one start in mid-communicator,
+ * so the operator must commute. */
 static void ring(struct dp_collective *plan, const struct dp_operator *op, struct dp_buffer mine,
                  struct dp_buffer result)
 {
-    const struct dp_team *team = dp_plan_team(plan);
+    const struct dp_comm *communicator = dp_plan_comm(plan);
     const bool is_in_place = dp_is_in_place(mine);
-    const struct dp_parts totals = {.whole = result, .count = team->size};
-    const struct dp_parts operands = {.whole = is_in_place ? result : mine, .count = team->size};
+    const struct dp_parts totals = {.whole = result, .count = communicator->size};
+    const struct dp_parts operands = {.whole = is_in_place ? result : mine, .count = communicator->size};
     const struct dp_buffer scratch =
         is_in_place ? dp_plan_buffer_like(plan, dp_parts_at(&totals, 0)) : result;
 
-    struct dp_buffer outgoing = dp_parts_at(&operands, dp_neighbour(team, -1));
-    for (int round = 2; round <= team->size; round++) {
-        const int index = dp_neighbour(team, -round);
+    struct dp_buffer outgoing = dp_parts_at(&operands, dp_neighbour(communicator, -1));
+    for (int round = 2; round <= communicator->size; round++) {
+        const int index = dp_neighbour(communicator, -round);
         const struct dp_buffer total = dp_parts_at(&totals, index);
         const struct dp_buffer incoming = is_in_place ? dp_buffer_slice(scratch, 0, total.count) : total;
-        dp_plan_exchange(plan, dp_neighbour(team, 1), outgoing, dp_neighbour(team, -1), incoming);
+        dp_plan_exchange(plan, dp_neighbour(communicator, 1), outgoing, dp_neighbour(communicator, -1),
+                         incoming);
         dp_plan_combine(plan, op, is_in_place ? incoming : dp_parts_at(&operands, index), total);
         outgoing = total;
     }
@@ -146,7 +147,7 @@ static enum allreduce_algorithm preferred(const struct dp_params *params, int me
     if (size <= (size_t)params->coll_allreduce_limit)
         return RECURSIVE_DOUBLING;
 
-    /* Folding a team into a cube moves whole vectors, which a ring never does. */
+    /* Folding a communicator into a cube moves whole vectors, which a ring never does. */
     const bool has_large_parts = size / (size_t)members > (size_t)params->coll_part_limit;
     return has_large_parts && !dp_is_power_of_two(members) ? RING : RABENSEIFNER;
 }
@@ -160,12 +161,12 @@ static enum allreduce_algorithm choose_allreduce(const struct dp_params *params,
     return algorithm == RING && !op->commutes ? RABENSEIFNER : algorithm;
 }
 
-struct dp_collective *dp_allreduce(struct dp_team *team, struct dp_buffer mine, struct dp_buffer result,
-                                   const struct dp_operator *op)
+struct dp_collective *dp_allreduce(struct dp_comm *communicator, struct dp_buffer mine,
+                                   struct dp_buffer result, const struct dp_operator *op)
 {
-    struct dp_collective *plan = dp_plan_new(team, DP_ALLREDUCE);
+    struct dp_collective *plan = dp_plan_new(communicator, DP_ALLREDUCE);
     struct dp_reduction reduction = dp_reduction_begin(plan, op, mine, &result);
-    switch (choose_allreduce(dp_plan_params(plan), team->size, result, op)) {
+    switch (choose_allreduce(dp_plan_params(plan), communicator->size, result, op)) {
     case RABENSEIFNER:
         halve_and_allgather(&reduction, result);
         break;

@@ -39,7 +39,7 @@ static bool is_left_operand(const struct dp_reduction *reduction, int peer)
     /* Where the order is free, the one that needs no copy and keeps the value in the result. */
     if (reduction->may_swap_operands)
         return reduction->holder != DP_NOBODY;
-    return peer < dp_plan_team(reduction->plan)->rank;
+    return peer < dp_plan_comm(reduction->plan)->rank;
 }
 
 /* The work buffer that a peer's operand arrives in. */
@@ -77,15 +77,15 @@ void dp_reduction_settle(struct dp_reduction *reduction)
     reduction->holder = 0;
 }
 
-struct dp_cube dp_cube_of(const struct dp_team *team, int favourite)
+struct dp_cube dp_cube_of(const struct dp_comm *communicator, int favourite)
 {
     struct dp_cube cube = {.size = 1, .favourite = favourite};
-    while (cube.size <= team->size / 2)
+    while (cube.size <= communicator->size / 2)
         cube.size *= 2;
-    cube.paired = team->size - cube.size;
-    cube.corner = dp_cube_corner(&cube, team->rank);
-    cube.twin = cube.corner < cube.paired ? team->rank ^ 1 : DP_NOBODY;
-    cube.acts = dp_cube_actor(&cube, cube.corner) == team->rank;
+    cube.paired = communicator->size - cube.size;
+    cube.corner = dp_cube_corner(&cube, communicator->rank);
+    cube.twin = cube.corner < cube.paired ? communicator->rank ^ 1 : DP_NOBODY;
+    cube.acts = dp_cube_actor(&cube, cube.corner) == communicator->rank;
     return cube;
 }
 

@@ -215,7 +215,8 @@ void dp_progress_wait(struct dp_process *self, double deadline)
 /* A cancelled request may still need a word from its peer, which can be lost in turn. */
 static void wait_bereaved(struct dp_process *self, struct dp_request *request)
 {
-    const bool is_doomed = request->stage != DP_STAGE_NONE && dp_team_is_broken(request->envelope.team);
+    const bool is_doomed =
+        request->stage != DP_STAGE_NONE && dp_comm_is_broken(request->envelope.communicator);
     if (is_doomed)
         dp_cancel(request);
     while (!request->is_done) {

@@ -79,7 +79,7 @@ static inline struct dp_request *dp_take_posted(struct dp_endpoint *endpoint, st
 /* Writes the receipt of a receive that has matched, and returns how many bytes it takes. */
 static inline size_t dp_note_match(struct dp_request *receive, struct dp_match_key key, size_t size)
 {
-    struct dp_process *self = receive->envelope.team->process;
+    struct dp_process *self = receive->envelope.communicator->process;
     if (self->tracer)
         dp_trace_message(self, DP_TRACE_RECEIVE,
                          (struct dp_traced_message){self->rank, key.context, key.source, key.tag, size});

@@ -3,7 +3,7 @@
 
 static struct dp_match_key key_of(struct dp_envelope envelope, int source)
 {
-    return (struct dp_match_key){envelope.team->context + envelope.lane, source, envelope.tag};
+    return (struct dp_match_key){envelope.communicator->context + envelope.lane, source, envelope.tag};
 }
 
 static inline void prepare(struct dp_request *request, int source)
@@ -19,16 +19,16 @@ static inline void prepare(struct dp_request *request, int source)
 /* The channel for a message, which is counted here. */
 static DP_ALWAYS_INLINE struct dp_channel *route(struct dp_envelope to, size_t size)
 {
-    struct dp_process *self = to.team->process;
+    struct dp_process *self = to.communicator->process;
     struct dp_channel *channel =
-        dp_channel_to(&self->endpoint->channels, dp_group_member(to.team->group, to.peer));
+        dp_channel_to(&self->endpoint->channels, dp_group_member(to.communicator->group, to.peer));
     self->ledger->messages[channel->path]++;
     self->ledger->bytes += size;
     if (self->tracer) {
         self->endpoint->traced_sends++;
         dp_trace_message(self, DP_TRACE_SEND,
-                         (struct dp_traced_message){channel->rank, to.team->context + to.lane, to.team->rank,
-                                                    to.tag, size});
+                         (struct dp_traced_message){channel->rank, to.communicator->context + to.lane,
+                                                    to.communicator->rank, to.tag, size});
     }
     if (self->notes_messages)
         self->realm->note_labour(self, DP_LABOUR_SEND, size);
@@ -72,7 +72,7 @@ static DP_ALWAYS_INLINE bool send_at_once(struct dp_channel *channel, struct dp_
     if (!dp_channel_is_ready(channel) || !buffer.type->is_dense || !goes_eagerly(channel, size) ||
         size > channel->max_frame - sizeof(struct dp_eager_frame) || !dp_list_is_empty(&channel->backlog))
         return false;
-    const struct dp_match_key key = key_of(to, to.team->rank);
+    const struct dp_match_key key = key_of(to, to.communicator->rank);
     if (channel->socket->ops->claim && !channel->retains) {
         if (!send_in_place(channel, key, dp_buffer_start(buffer), size))
             return false;
@@ -144,9 +144,9 @@ void dp_send_begin(struct dp_request *request, enum dp_send_mode mode)
 {
     struct dp_channel *channel = route(request->envelope, dp_buffer_size(request->buffer));
     const bool has_left =
-        dp_team_is_broken(request->envelope.team) ||
+        dp_comm_is_broken(request->envelope.communicator) ||
         (mode != DP_SEND_SYNCHRONOUS && send_at_once(channel, request->envelope, request->buffer));
-    prepare(request, request->envelope.team->rank);
+    prepare(request, request->envelope.communicator->rank);
     request->is_waited = false;
     if (has_left)
         dp_request_finish(dp_endpoint_of(channel), request);
@@ -157,23 +157,23 @@ void dp_send_begin(struct dp_request *request, enum dp_send_mode mode)
 
 void dp_send_and_wait(struct dp_request *request)
 {
-    const struct dp_team *team = request->envelope.team;
+    const struct dp_comm *communicator = request->envelope.communicator;
     struct dp_channel *channel = route(request->envelope, dp_buffer_size(request->buffer));
-    if (dp_team_is_broken(team) || send_at_once(channel, request->envelope, request->buffer))
+    if (dp_comm_is_broken(communicator) || send_at_once(channel, request->envelope, request->buffer))
         return;
     *request =
         (struct dp_request){.is_waited = true, .envelope = request->envelope, .buffer = request->buffer};
-    prepare(request, team->rank);
+    prepare(request, communicator->rank);
     start_protocol(request, channel, DP_SEND_STANDARD);
     dp_endpoint_notify(dp_endpoint_of(channel));
-    dp_wait(team->process, request);
+    dp_wait(communicator->process, request);
 }
 
 bool dp_send_at_once(struct dp_envelope to, struct dp_buffer buffer)
 {
-    struct dp_process *self = to.team->process;
+    struct dp_process *self = to.communicator->process;
     struct dp_channel *channel =
-        dp_channel_to(&self->endpoint->channels, dp_group_member(to.team->group, to.peer));
+        dp_channel_to(&self->endpoint->channels, dp_group_member(to.communicator->group, to.peer));
     return send_at_once(channel, to, buffer) && route(to, dp_buffer_size(buffer));
 }
 
@@ -195,7 +195,7 @@ static void deliver(struct dp_request *receive, struct dp_message *message)
 
 void dp_receive_begin(struct dp_request *request)
 {
-    struct dp_endpoint *endpoint = request->envelope.team->process->endpoint;
+    struct dp_endpoint *endpoint = request->envelope.communicator->process->endpoint;
     prepare(request, request->envelope.peer);
     struct dp_message *message = find_message(endpoint, &request->match.key);
     if (message) {
@@ -212,7 +212,7 @@ void dp_receive_and_wait(struct dp_request *request)
 {
     request->on_done = NULL;
     dp_receive_begin(request);
-    dp_wait(request->envelope.team->process, request);
+    dp_wait(request->envelope.communicator->process, request);
     if (request->receipt.is_cancelled && request->buffer.count && request->buffer.type->is_dense)
         memset(dp_buffer_start(request->buffer), 0, dp_buffer_size(request->buffer));
 }
@@ -222,12 +222,12 @@ void dp_receive_and_wait(struct dp_request *request)
 struct dp_message *dp_probe(struct dp_envelope from)
 {
     const struct dp_match_key key = key_of(from, from.peer);
-    return find_message(from.team->process->endpoint, &key);
+    return find_message(from.communicator->process->endpoint, &key);
 }
 
 struct dp_message *dp_probe_wait(struct dp_envelope from)
 {
-    struct dp_process *self = from.team->process;
+    struct dp_process *self = from.communicator->process;
     const struct dp_request probe = {.stage = DP_STAGE_POSTED, .envelope = from};
     struct dp_message *message;
     self->endpoint->awaited = &probe;
@@ -248,14 +248,15 @@ void dp_message_claim(struct dp_process *self, struct dp_message *message)
     dp_message_unqueue(self->endpoint, message);
 }
 
-void dp_receive_claimed(struct dp_request *request, struct dp_team *team, struct dp_message *message,
+void dp_receive_claimed(struct dp_request *request, struct dp_comm *communicator, struct dp_message *message,
                         struct dp_buffer buffer)
 {
     const struct dp_match_key key = message->match.key;
-    const struct dp_envelope from = {team, (enum dp_lane)(key.context - team->context), key.source, key.tag};
+    const struct dp_envelope from = {communicator, (enum dp_lane)(key.context - communicator->context),
+                                     key.source, key.tag};
     prepare(dp_request_fill(request, from, buffer), from.peer);
     deliver(request, message);
-    dp_endpoint_notify(team->process->endpoint);
+    dp_endpoint_notify(communicator->process->endpoint);
 }
 
 /* ---- Cancelling ---- */
@@ -264,7 +265,7 @@ void dp_cancel(struct dp_request *request)
 {
     if (request->stage == DP_STAGE_NONE)
         return;
-    struct dp_endpoint *endpoint = request->envelope.team->process->endpoint;
+    struct dp_endpoint *endpoint = request->envelope.communicator->process->endpoint;
     if (request->stage == DP_STAGE_POSTED) {
         dp_match_remove(&endpoint->posted, &request->match);
         request->receipt.is_cancelled = true;

@@ -27,7 +27,7 @@ int dp_post_new_id(struct dp_post *post)
 
 static struct dp_envelope envelope_for(const struct dp_post *post, int task)
 {
-    return (struct dp_envelope){.team = post->team, .lane = DP_LANE_DIRECT, .peer = task};
+    return (struct dp_envelope){.communicator = post->communicator, .lane = DP_LANE_DIRECT, .peer = task};
 }
 
 static struct dp_buffer bytes_of(const struct dp_letter *letter)
@@ -130,7 +130,7 @@ static bool collect(struct dp_post *post)
         peer->is_connected = true;
         enqueue(post, peer, &peer->arriving, letter);
         dp_message_claim(post->self, message);
-        dp_receive_claimed(&letter->request, post->team, message, bytes_of(letter));
+        dp_receive_claimed(&letter->request, post->communicator, message, bytes_of(letter));
     }
     return has_any;
 }
@@ -246,7 +246,7 @@ struct dp_post *dp_post_of(struct dp_process *self)
     *post = (struct dp_post){
         .self = self,
         .heap = heap,
-        .team = dp_team_of_tasks(self),
+        .communicator = dp_comm_of_tasks(self),
         .task = task,
         .alarm = DP_FOREVER,
         .peers_by_task = {.heap = heap},

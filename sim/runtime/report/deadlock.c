@@ -64,7 +64,8 @@ static bool is_collective(const struct dp_request *request)
 static int peer_of(const struct dp_request *request)
 {
     const struct dp_envelope envelope = request->envelope;
-    return envelope.peer == DP_ANY_SOURCE ? NOBODY : dp_group_member(envelope.team->group, envelope.peer);
+    return envelope.peer == DP_ANY_SOURCE ? NOBODY
+                                          : dp_group_member(envelope.communicator->group, envelope.peer);
 }
 
 /* The shorter way round, so that all the ranks of a ring are alike. */
@@ -79,8 +80,9 @@ static int offset_to(const struct report *report, int rank, int peer)
 static uint64_t add_request(const struct report *report, uint64_t hash, int rank,
                             const struct dp_request *request, struct likeness likeness)
 {
-    const struct dp_team *team = request->envelope.team;
-    hash = dp_hash_add(dp_hash_add_text(hash, team->name), (uint64_t)team->size << 32 | team->context);
+    const struct dp_comm *communicator = request->envelope.communicator;
+    hash = dp_hash_add(dp_hash_add_text(hash, communicator->name),
+                       (uint64_t)communicator->size << 32 | communicator->context);
     if (is_collective(request))
         return hash;
     const int peer = peer_of(request);
@@ -152,12 +154,13 @@ static void print_ranks(struct dp_text *text, struct ranks ranks)
         dp_text_print(text, " and %d more", ranks.count - first);
 }
 
-static void print_team(struct dp_text *text, const struct dp_team *team)
+static void print_comm(struct dp_text *text, const struct dp_comm *communicator)
 {
-    if (team->name[0])
-        dp_text_print(text, "%s", team->name);
+    if (communicator->name[0])
+        dp_text_print(text, "%s", communicator->name);
     else
-        dp_text_print(text, "unnamed communicator %u (size %d)", team->context / DP_LANE_COUNT, team->size);
+        dp_text_print(text, "unnamed communicator %u (size %d)", communicator->context / DP_LANE_COUNT,
+                      communicator->size);
 }
 
 static void print_peer(struct dp_text *text, const struct report *report, const struct line *line,
@@ -194,7 +197,7 @@ static void print_transfer(struct dp_text *text, const struct report *report, co
         dp_text_print(text, ", any tag, on ");
     else
         dp_text_print(text, ", tag %d, on ", request->envelope.tag);
-    print_team(text, request->envelope.team);
+    print_comm(text, request->envelope.communicator);
 }
 
 /* Whom a collective waits for is its algorithm's business, and differs from rank to rank. */
@@ -206,7 +209,7 @@ static void print_collective(struct dp_text *text, const struct report *report, 
     else
         dp_text_print(text, "other ranks");
     dp_text_print(text, " in a collective on ");
-    print_team(text, request->envelope.team);
+    print_comm(text, request->envelope.communicator);
 }
 
 static void print_blockage(struct dp_text *text, const struct report *report, const struct line *line,

@@ -1,9 +1,9 @@
-/* A context is never used twice, so a message that outlives its team cannot reach a later one.
+/* A context is never used twice, so a message that outlives its communicator cannot reach a later one.
  *
  * Members that wait for each other take the lowest context that none has used. Several agreements that do not
  * wait can be under way at once, and might all pick that one. So for those the first member draws from a
  * share of the upper half of the contexts that is its own. */
-#include "message/team.h"
+#include "message/comm.h"
 
 #include "message/collective.h"
 
@@ -12,7 +12,7 @@
 
 enum {
     UNAGREED_CONTEXT = 0 * DP_LANE_COUNT,
-    TASKS_CONTEXT = UNAGREED_CONTEXT, /* on which no other team sends */
+    TASKS_CONTEXT = UNAGREED_CONTEXT, /* on which no other communicator sends */
     WORLD_CONTEXT = 1 * DP_LANE_COUNT,
     ALONE_CONTEXT = 2 * DP_LANE_COUNT,
     FIRST_FREE_CONTEXT = 3 * DP_LANE_COUNT,
@@ -20,7 +20,7 @@ enum {
 
 #define UPPER_HALF (UINT32_C(1) << 31)
 
-/* Making a team blocks, and messages keep their order, so one tag serves every step. */
+/* Making a communicator blocks, and messages keep their order, so one tag serves every step. */
 enum { MAKING_TAG = DP_ANY_TAG - 1 };
 
 struct dp_contexts {
@@ -54,45 +54,47 @@ static uint32_t draw_own_context(struct dp_process *self)
 }
 
 /* Takes over one use of `group`. */
-static struct dp_team *new_team(struct dp_process *self, struct dp_group *group, int rank, uint32_t context)
+static struct dp_comm *new_communicator(struct dp_process *self, struct dp_group *group, int rank,
+                                        uint32_t context)
 {
-    struct dp_team *team = DP_NEW(&self->heap, struct dp_team);
-    *team = (struct dp_team){
+    struct dp_comm *communicator = DP_NEW(&self->heap, struct dp_comm);
+    *communicator = (struct dp_comm){
         .process = self, .group = group, .rank = rank, .size = group->size, .context = context, .users = 1};
-    return team;
+    return communicator;
 }
 
-struct dp_team *dp_team_world(struct dp_process *self)
+struct dp_comm *dp_comm_world(struct dp_process *self)
 {
-    return new_team(self, dp_group_of_range(&self->heap, self->job->facts.rank_count, 0, 1), self->rank,
-                    WORLD_CONTEXT);
+    return new_communicator(self, dp_group_of_range(&self->heap, self->job->facts.rank_count, 0, 1),
+                            self->rank, WORLD_CONTEXT);
 }
 
-struct dp_team *dp_team_alone(struct dp_process *self)
+struct dp_comm *dp_comm_alone(struct dp_process *self)
 {
-    return new_team(self, dp_group_of_range(&self->heap, 1, self->rank, 1), 0, ALONE_CONTEXT);
+    return new_communicator(self, dp_group_of_range(&self->heap, 1, self->rank, 1), 0, ALONE_CONTEXT);
 }
 
-struct dp_team *dp_team_of_tasks(struct dp_process *self)
+struct dp_comm *dp_comm_of_tasks(struct dp_process *self)
 {
     const int first_task = self->job->facts.first_task;
-    return new_team(self, dp_group_of_range(&self->heap, INT_MAX, -first_task, 1), first_task + self->rank,
-                    TASKS_CONTEXT);
+    return new_communicator(self, dp_group_of_range(&self->heap, INT_MAX, -first_task, 1),
+                            first_task + self->rank, TASKS_CONTEXT);
 }
 
-static struct dp_envelope envelope_for(struct dp_team *parent, int peer)
+static struct dp_envelope envelope_for(struct dp_comm *parent, int peer)
 {
-    return (struct dp_envelope){.team = parent, .lane = DP_LANE_COLLECTIVE, .peer = peer, .tag = MAKING_TAG};
+    return (struct dp_envelope){
+        .communicator = parent, .lane = DP_LANE_COLLECTIVE, .peer = peer, .tag = MAKING_TAG};
 }
 
-static struct dp_envelope envelope_for_member(struct dp_team *parent, const struct dp_group *group, int index)
+static struct dp_envelope envelope_for_member(struct dp_comm *parent, const struct dp_group *group, int index)
 {
     return envelope_for(parent, dp_group_index(parent->group, dp_group_member(group, index)));
 }
 
 /* The greatest of the members' values, passed up a binomial tree and down again. A collective would need the
- * very team that is being made. */
-static uint32_t greatest(struct dp_team *parent, const struct dp_group *group, int rank, uint32_t value)
+ * very communicator that is being made. */
+static uint32_t greatest(struct dp_comm *parent, const struct dp_group *group, int rank, uint32_t value)
 {
     int step = 1;
     for (; step < group->size && !(rank & step); step *= 2) {
@@ -112,7 +114,7 @@ static uint32_t greatest(struct dp_team *parent, const struct dp_group *group, i
     return value;
 }
 
-struct dp_team *dp_team_create(struct dp_team *parent, struct dp_group *group)
+struct dp_comm *dp_comm_create(struct dp_comm *parent, struct dp_group *group)
 {
     struct dp_process *self = parent->process;
     const int rank = dp_group_index(group, self->rank);
@@ -124,29 +126,29 @@ struct dp_team *dp_team_create(struct dp_team *parent, struct dp_group *group)
         checked_context(self, greatest(parent, group, rank, contexts->lowest_unused), UPPER_HALF);
     contexts->lowest_unused = context + DP_LANE_COUNT;
     dp_group_retain(group);
-    struct dp_team *team = new_team(self, group, rank, context);
-    team->is_fragile = parent->is_fragile;
-    return team;
+    struct dp_comm *communicator = new_communicator(self, group, rank, context);
+    communicator->is_fragile = parent->is_fragile;
+    return communicator;
 }
 
-struct dp_team *dp_team_duplicate(struct dp_team *parent)
+struct dp_comm *dp_comm_duplicate(struct dp_comm *parent)
 {
-    return dp_team_create(parent, parent->group);
+    return dp_comm_create(parent, parent->group);
 }
 
-struct dp_team *dp_team_duplicate_start(struct dp_team *parent, struct dp_collective **agreement)
+struct dp_comm *dp_comm_duplicate_start(struct dp_comm *parent, struct dp_collective **agreement)
 {
     struct dp_process *self = parent->process;
     dp_group_retain(parent->group);
-    struct dp_team *team = new_team(self, parent->group, parent->rank,
-                                    parent->rank == 0 ? draw_own_context(self) : UNAGREED_CONTEXT);
-    *agreement = dp_broadcast(parent, dp_bytes(&team->context, sizeof team->context), 0);
-    return team;
+    struct dp_comm *communicator = new_communicator(
+        self, parent->group, parent->rank, parent->rank == 0 ? draw_own_context(self) : UNAGREED_CONTEXT);
+    *agreement = dp_broadcast(parent, dp_bytes(&communicator->context, sizeof communicator->context), 0);
+    return communicator;
 }
 
-bool dp_team_is_ready(const struct dp_team *team)
+bool dp_comm_is_ready(const struct dp_comm *communicator)
 {
-    return team->context != UNAGREED_CONTEXT;
+    return communicator->context != UNAGREED_CONTEXT;
 }
 
 /* In a split only the parent's first member, the judge, sees every wish. It sorts them and scatters verdicts
@@ -179,7 +181,7 @@ static int compare_wishes(const void *left, const void *right)
     return one->rank - other->rank;
 }
 
-static struct ruling rule_on(struct dp_team *parent, struct wish *wishes)
+static struct ruling rule_on(struct dp_comm *parent, struct wish *wishes)
 {
     struct dp_heap *heap = &parent->process->heap;
     const struct ruling ruling = {DP_NEW_ARRAY(heap, struct verdict, parent->size),
@@ -205,7 +207,7 @@ static struct dp_buffer list_of(const int *members, int size)
     return dp_bytes(members, (size_t)size * sizeof *members);
 }
 
-static void send_lists(struct dp_team *parent, struct ruling ruling)
+static void send_lists(struct dp_comm *parent, struct ruling ruling)
 {
     for (int rank = JUDGE + 1; rank < parent->size; rank++) {
         const struct verdict verdict = ruling.verdicts[rank];
@@ -215,7 +217,7 @@ static void send_lists(struct dp_team *parent, struct ruling ruling)
 }
 
 /* `all_members` is the judge's list, and null on other ranks. */
-static struct dp_group *group_of(struct dp_team *parent, struct verdict verdict, const int *all_members)
+static struct dp_group *group_of(struct dp_comm *parent, struct verdict verdict, const int *all_members)
 {
     struct dp_heap *heap = &parent->process->heap;
     if (verdict.stride != 0)
@@ -231,7 +233,7 @@ static struct dp_group *group_of(struct dp_team *parent, struct verdict verdict,
 }
 
 /* Null for a rank with no colour. */
-static struct dp_group *find_group(struct dp_team *parent, struct wish wish)
+static struct dp_group *find_group(struct dp_comm *parent, struct wish wish)
 {
     struct wish *wishes =
         parent->rank == JUDGE ? DP_NEW_ARRAY(&parent->process->heap, struct wish, parent->size) : NULL;
@@ -251,25 +253,25 @@ static struct dp_group *find_group(struct dp_team *parent, struct wish wish)
     return group;
 }
 
-struct dp_team *dp_team_split(struct dp_team *parent, int colour, int key)
+struct dp_comm *dp_comm_split(struct dp_comm *parent, int colour, int key)
 {
     struct dp_group *group = find_group(parent, (struct wish){colour, key, parent->rank});
     if (!group)
         return NULL;
-    struct dp_team *team = dp_team_create(parent, group);
+    struct dp_comm *communicator = dp_comm_create(parent, group);
     dp_group_release(group);
-    return team;
+    return communicator;
 }
 
-void dp_team_retain(struct dp_team *team)
+void dp_comm_retain(struct dp_comm *communicator)
 {
-    team->users++;
+    communicator->users++;
 }
 
-void dp_team_release(struct dp_team *team)
+void dp_comm_release(struct dp_comm *communicator)
 {
-    if (--team->users > 0)
+    if (--communicator->users > 0)
         return;
-    dp_group_release(team->group);
-    dp_free(team);
+    dp_group_release(communicator->group);
+    dp_free(communicator);
 }

@@ -1,0 +1,69 @@
+/* Communicators: a group with a private space of messages. */
+#pragma once
+
+#include "message/group.h"
+#include "realm/realm.h"
+
+/* Messages on one lane never match receives on another. */
+enum dp_lane { DP_LANE_DIRECT, DP_LANE_COLLECTIVE, DP_LANE_COUNT };
+
+enum { DP_COMM_NAME_SIZE = 128 };
+
+struct dp_collective;
+
+enum dp_collective_kind {
+    DP_BARRIER,
+    DP_BROADCAST,
+    DP_GATHER,
+    DP_SCATTER,
+    DP_ALLGATHER,
+    DP_ALLTOALL,
+    DP_REDUCE,
+    DP_ALLREDUCE,
+    DP_REDUCE_SCATTER,
+    DP_SCAN,
+    DP_COLLECTIVE_KINDS
+};
+
+struct dp_comm {
+    struct dp_process *process;
+    struct dp_group *group;
+    int rank, size;
+    uint32_t
+        context; /* of its first lane; the others follow. No two communicators of one process share any */
+    uint32_t collectives[DP_COLLECTIVE_KINDS]; /* started so far, which gives each its tag */
+    bool is_fragile; /* see dp_comm_is_broken; communicators that are made of it are too */
+    int users;
+    char name[DP_COMM_NAME_SIZE]; /* for reports; may be empty */
+};
+
+/* Every rank of the job, or this one alone. Each is made at most once per process, with no communication. */
+struct dp_comm *dp_comm_world(struct dp_process *self);
+struct dp_comm *dp_comm_alone(struct dp_process *self);
+
+/* Every task of the job, present or to come, by its id. It has no collectives. */
+struct dp_comm *dp_comm_of_tasks(struct dp_process *self);
+
+/* Collective over `parent`. */
+struct dp_comm *dp_comm_duplicate(struct dp_comm *parent);
+
+/* As dp_comm_duplicate, without waiting: the communicator is ready once `*agreement` is done. */
+struct dp_comm *dp_comm_duplicate_start(struct dp_comm *parent, struct dp_collective **agreement);
+bool dp_comm_is_ready(const struct dp_comm *communicator);
+
+/* Collective over `group` alone, whose members are all in `parent`. Null, at once, for any other rank. */
+struct dp_comm *dp_comm_create(struct dp_comm *parent, struct dp_group *group);
+
+/* Collective over `parent`: a communicator for each colour, ordered by key and then by rank. Null for a
+ * negative colour. */
+struct dp_comm *dp_comm_split(struct dp_comm *parent, int colour, int key);
+
+/* A fragile communicator breaks when a rank is lost. From then on nobody waits for another: its sends are
+ * dropped, and dp_wait cancels its requests. A dp_receive that is cancelled so gives zeros. */
+static inline bool dp_comm_is_broken(const struct dp_comm *communicator)
+{
+    return communicator->is_fragile && communicator->process->is_bereaved;
+}
+
+void dp_comm_retain(struct dp_comm *communicator);
+void dp_comm_release(struct dp_comm *communicator);
