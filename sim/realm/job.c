@@ -54,7 +54,7 @@ const char *dp_level_name(enum dp_level level)
     return names[level];
 }
 
-void dp_ledger_add(struct dp_ledger *sum, const struct dp_ledger *more)
+void dp_counters_add(struct dp_counters *sum, const struct dp_counters *more)
 {
     for (int path = 0; path < DP_PATH_COUNT; path++)
         sum->messages[path] += more->messages[path];

@@ -94,7 +94,7 @@ struct dp_job {
 struct dp_seat dp_job_seat(const struct dp_job *job, int rank);
 
 /* A rank's running totals, kept where the supervisor can read them after the rank's death. */
-struct dp_ledger {
+struct dp_counters {
     uint64_t messages[DP_PATH_COUNT]; /* sent, those of collectives included */
     uint64_t bytes;                   /* of their payloads */
     uint64_t failovers;               /* moves to another path, of its channels to higher ranks */
@@ -102,7 +102,7 @@ struct dp_ledger {
     double waited;                    /* seconds spent waiting or polling, which the realm counts */
 };
 
-void dp_ledger_add(struct dp_ledger *sum, const struct dp_ledger *more);
+void dp_counters_add(struct dp_counters *sum, const struct dp_counters *more);
 
 /* What every host is to PVM. */
 #define DP_ARCHITECTURE "LINUX64"
@@ -199,7 +199,7 @@ static inline bool dp_comes_unawaited(enum dp_control_kind kind)
 struct dp_control {
     enum dp_control_kind kind;
     int number, version, task, node;
-    double time, waited;    /* the sender's clock and ledger, which dp_tell fills in */
+    double time, waited;    /* the sender's clock and counters, which dp_tell fills in */
     const char *key, *text; /* null or, together, shorter than DP_CONTROL_TEXT_SIZE */
 };
 

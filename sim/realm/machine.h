@@ -17,7 +17,8 @@ struct dp_trace_ring;
  * Only a DP_CONTROL_TRACE may come from inside a simulated rank, so that it schedules nothing. */
 struct dp_machine_events {
     void (*on_control)(void *supervisor, void *owner, const struct dp_control *message);
-    void (*on_exit)(void *supervisor, void *owner, struct dp_ending ending, const struct dp_ledger *ledger);
+    void (*on_exit)(void *supervisor, void *owner, struct dp_ending ending,
+                    const struct dp_counters *counters);
     void (*on_alarm)(void *supervisor);
 
     /* Simulated: every living rank is blocked, with no transfer, sleep or work pending. The alarm does not

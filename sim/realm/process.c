@@ -18,7 +18,7 @@ struct dp_control dp_control_copy(struct dp_heap *heap, struct dp_control messag
 void dp_tell(struct dp_process *self, struct dp_control message)
 {
     message.time = self->realm->now(self);
-    message.waited = self->ledger->waited;
+    message.waited = self->counters->waited;
     self->realm->tell(self, &message);
 }
 

@@ -86,7 +86,7 @@ struct dp_process {
     const struct dp_realm *realm;
     const struct dp_job *job;
     int rank, node;
-    struct dp_ledger *ledger;
+    struct dp_counters *counters;
     struct dp_heap heap;
 
     /* Those it may use, best first, ending in null. */

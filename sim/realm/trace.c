@@ -56,7 +56,7 @@ void dp_trace_message(struct dp_process *self, enum dp_trace_kind kind, struct d
 
 void dp_trace_flush(struct dp_process *self, enum dp_trace_news news, int version)
 {
-    /* Not dp_tell, which reads the ledger that the rank may be writing. */
+    /* Not dp_tell, which reads the counters that the rank may be writing. */
     if (self->tracer)
         self->realm->tell(self, &(struct dp_control){.kind = DP_CONTROL_TRACE,
                                                      .number = (int)news,

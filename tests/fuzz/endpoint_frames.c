@@ -95,8 +95,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     const struct dp_job job = {.facts = {.rank_count = 2, .node_count = 1, .params = dp_params_default()},
                                .node_of_rank = (const int[]){0, 0},
                                .node_names = (const char *const[]){"here"}};
-    struct dp_ledger ledger = {0};
-    struct dp_process self = {.job = &job, .ledger = &ledger, .transports = transports};
+    struct dp_counters counters = {0};
+    struct dp_process self = {.job = &job, .counters = &counters, .transports = transports};
     dp_heap_init(&self.heap);
     dp_endpoint_lodge(&self, has_no_work);
 

@@ -19,7 +19,7 @@ struct parcel {
 
 struct side {
     struct dp_process process;
-    struct dp_ledger ledger;
+    struct dp_counters counters;
     struct dp_listener listener;
     struct dp_socket socket;
     struct dp_comm *communicator;
@@ -192,7 +192,7 @@ static int set_up(void **state)
         side->process = (struct dp_process){.realm = &fake_realm,
                                             .job = &world.job,
                                             .rank = rank,
-                                            .ledger = &side->ledger,
+                                            .counters = &side->counters,
                                             .transports = transports};
         dp_heap_init(&side->process.heap);
         side->other = &world.sides[!rank];

@@ -146,7 +146,7 @@ static void end(struct dp_task *task, bool by_signal, int code)
     task->is_gone = true;
     task->job->living--;
     mock.machine.events->on_exit(mock.machine.supervisor, task->owner, (struct dp_ending){by_signal, code},
-                                 &(struct dp_ledger){0});
+                                 &(struct dp_counters){0});
 }
 
 static void tell(struct dp_task *task, enum dp_control_kind kind, int number)

@@ -243,7 +243,7 @@ static bool commit(struct dp_checkpointer *checkpointer)
     }
     dp_announce(checkpointer, DP_CONTROL_COMMITTED, 0);
     checkpointer->has_safe_version = checkpointer->series->is_written = true;
-    checkpointer->self->ledger->checkpoint_bytes += part->size;
+    checkpointer->self->counters->checkpoint_bytes += part->size;
     publish_and_prune(checkpointer, encodes);
     if (flushes)
         checkpointer->timing.flushed_at = checkpointer->timing.began_at;

@@ -67,7 +67,7 @@ static void note_peer_generation(struct dp_channel *channel, uint32_t generation
     const struct dp_process *self = channel->all->process;
     if (generation > channel->peer_generation) {
         channel->peer_generation = generation;
-        self->ledger->failovers += self->rank < channel->rank;
+        self->counters->failovers += self->rank < channel->rank;
     }
 }
 

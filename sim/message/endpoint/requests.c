@@ -22,8 +22,8 @@ static DP_ALWAYS_INLINE struct dp_channel *route(struct dp_envelope to, size_t s
     struct dp_process *self = to.communicator->process;
     struct dp_channel *channel =
         dp_channel_to(&self->endpoint->channels, dp_group_member(to.communicator->group, to.peer));
-    self->ledger->messages[channel->path]++;
-    self->ledger->bytes += size;
+    self->counters->messages[channel->path]++;
+    self->counters->bytes += size;
     if (self->tracer) {
         self->endpoint->traced_sends++;
         dp_trace_message(self, DP_TRACE_SEND,

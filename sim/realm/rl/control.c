@@ -33,7 +33,7 @@ struct offsets {
 static struct offsets offsets_of(const struct dp_job_facts *facts)
 {
     struct offsets at;
-    at.rings = sizeof(struct dp_job_segment) + (size_t)facts->rank_count * sizeof(struct dp_padded_ledger);
+    at.rings = sizeof(struct dp_job_segment) + (size_t)facts->rank_count * sizeof(struct dp_padded_counters);
     at.triggers =
         at.rings + (facts->is_traced ? (size_t)facts->rank_count * sizeof(struct dp_trace_ring) : 0);
     at.node_of_rank = at.triggers + (size_t)facts->trigger_count * sizeof(struct dp_trigger);

@@ -1,5 +1,5 @@
 /* What passes between the launcher and a live rank: a shared segment that describes the job and holds the
- * ledgers, and a socket for control messages. The rank inherits both. */
+ * counters, and a socket for control messages. The rank inherits both. */
 #pragma once
 
 #include "base/heap.h"
@@ -21,18 +21,18 @@
 
 double dp_monotonic_seconds(void);
 
-/* Ranks update their ledgers on every send, so no two share a cache line. */
-struct dp_padded_ledger {
-    alignas(128) struct dp_ledger ledger;
+/* Ranks update their counters on every send, so no two share a cache line. */
+struct dp_padded_counters {
+    alignas(128) struct dp_counters counters;
 };
 
-/* The job's arrays follow the ledgers. */
+/* The job's arrays follow the counters. */
 struct dp_job_segment {
     uint64_t layout; /* tells a rank that was built against another release */
     size_t size;
     double epoch;
     struct dp_job_facts facts;
-    struct dp_padded_ledger ledgers[];
+    struct dp_padded_counters all_counters[];
 };
 
 /* Both return null on failure. */

@@ -275,8 +275,8 @@ static void reap(struct launcher *launcher)
             read_control(launcher, task);
             dp_child_close(&task->child);
             const struct dp_ending ending = {.by_signal = exit.si_code != CLD_EXITED, .code = exit.si_status};
-            const struct dp_ledger ledger = task->stage->segment->ledgers[task->rank].ledger;
-            launcher->machine.events->on_exit(launcher->machine.supervisor, task->owner, ending, &ledger);
+            const struct dp_counters counters = task->stage->segment->all_counters[task->rank].counters;
+            launcher->machine.events->on_exit(launcher->machine.supervisor, task->owner, ending, &counters);
             leave_stage(task->stage);
             dp_heap_release(&task->heap);
             dp_free(task);

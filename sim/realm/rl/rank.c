@@ -257,7 +257,7 @@ static bool join_launcher(struct dp_rl_rank *rank, const char *launch, struct dp
     struct dp_job_segment *segment = dp_job_segment_attach(descriptor, &self->heap, &rank->job, error);
     if (!segment)
         return false;
-    self->ledger = &segment->ledgers[self->rank].ledger;
+    self->counters = &segment->all_counters[self->rank].counters;
     self->node = rank->job.node_of_rank[self->rank];
     rank->epoch = segment->epoch;
     if (segment->facts.is_traced)
@@ -306,7 +306,7 @@ static void stand_alone(struct dp_rl_rank *rank)
     rank->job = (struct dp_job){
         .facts = dp_job_facts_default(), .node_of_rank = &rank->process.node, .node_names = names};
     dp_job_facts_make_live(&rank->job.facts, false);
-    rank->process.ledger = DP_NEW(heap, struct dp_ledger);
+    rank->process.counters = DP_NEW(heap, struct dp_counters);
     rank->epoch = dp_monotonic_seconds();
     rank->control = -1;
     dp_job_files_init(&rank->files, heap);

@@ -95,7 +95,7 @@ static double count_waiting(struct dp_process *self)
 {
     struct dp_waiting *waiting = waiting_of(self);
     const double now = dp_monotonic_seconds(), seconds = now - waiting->last_reading;
-    self->ledger->waited += seconds;
+    self->counters->waited += seconds;
     waiting->last_reading = now;
     return seconds;
 }
@@ -142,7 +142,7 @@ bool dp_rl_spin(struct dp_process *self, unsigned attempt)
 
     const unsigned first_timed = self->job->facts.is_oversubscribed ? 0 : PAUSES_PER_READING;
     if (attempt < first_timed) {
-        self->ledger->waited += waiting->seconds_per_pause;
+        self->counters->waited += waiting->seconds_per_pause;
         pause_processor();
         return true;
     }
@@ -191,7 +191,7 @@ void dp_rl_idle(struct dp_process *self)
     struct dp_waiting *waiting = waiting_of(self);
     const double now = dp_monotonic_seconds();
     if (now - waiting->last_idle < POLLING_GAP_SECONDS)
-        self->ledger->waited += now - waiting->last_idle;
+        self->counters->waited += now - waiting->last_idle;
     waiting->last_reading = now;
     if (dispatch_if_due(self, now))
         count_waiting(self);

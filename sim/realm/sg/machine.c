@@ -56,7 +56,7 @@ void dp_world_tell(struct dp_task *task, const struct dp_control *message)
     struct notice notice = {.kind = NOTICE_CONTROL, .task = task};
     notice.message = dp_control_copy(&task->world->heap, *message);
     dp_task_account(task); /* an offload may speak while its rank waits */
-    notice.message.waited = task->ledger.waited;
+    notice.message.waited = task->counters.waited;
     post(task->world, notice);
 }
 
@@ -91,7 +91,7 @@ static void deliver_exit(struct dp_world *world, struct dp_task *task)
     dp_guest_destroy(task->guest);
     world->task_count--;
     world->tasks_on_host[task->host]--;
-    world->machine.events->on_exit(world->machine.supervisor, task->owner, task->ending, &task->ledger);
+    world->machine.events->on_exit(world->machine.supervisor, task->owner, task->ending, &task->counters);
     dp_task_destroy(task);
 }
 

@@ -97,7 +97,7 @@ void dp_task_account(struct dp_task *task)
 {
     if (task->is_waiting) {
         const double now = dp_bridge_now();
-        task->ledger.waited += now - task->waiting_since;
+        task->counters.waited += now - task->waiting_since;
         task->waiting_since = now;
     }
 }
@@ -425,7 +425,7 @@ struct dp_task *dp_task_start(struct dp_world *world, const struct dp_start *sta
                     .job = world->job,
                     .rank = rank,
                     .node = node,
-                    .ledger = &task->ledger,
+                    .counters = &task->counters,
                     .transports = world->simulation.transports},
         .world = world,
         .owner = start->owner,

@@ -53,7 +53,7 @@ struct dp_belonging {
 
 struct dp_task {
     struct dp_process process;
-    struct dp_ledger ledger;
+    struct dp_counters counters;
     struct dp_trace_ring *trace_ring; /* or null */
     struct dp_world *world;
     void *owner;
@@ -103,7 +103,7 @@ void dp_task_notify(struct dp_task *task);
 /* It has done something other than poll. */
 void dp_task_stir(struct dp_task *task);
 
-/* Brings its ledger up to the present. */
+/* Brings its counters up to the present. */
 void dp_task_account(struct dp_task *task);
 
 /* Gives the rank's processor work that takes no time yet. Returns when that work starts. */

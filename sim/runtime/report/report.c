@@ -222,7 +222,7 @@ struct dp_report dp_report_merge(const struct dp_report *jobs, size_t count, str
         whole.failures += job->failures;
         whole.restarts += job->restarts;
         whole.checkpoints += job->checkpoints;
-        dp_ledger_add(&whole.traffic, &job->traffic);
+        dp_counters_add(&whole.traffic, &job->traffic);
         add_time(&whole.time, &job->time, whole.ranks ? (double)job->ranks / whole.ranks : 0);
         add_events(&whole, job, heap);
     }

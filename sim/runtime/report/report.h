@@ -43,7 +43,7 @@ struct dp_report {
     int exit_status;
     double arrival, queued; /* the job started at their sum, and its other times count from there */
     double makespan;
-    struct dp_ledger traffic; /* of all ranks and incarnations */
+    struct dp_counters traffic; /* of all ranks and incarnations */
     int failures, restarts, checkpoints;
     int last_version; /* to commit, if any did */
     struct dp_time_parts time;

@@ -4,7 +4,7 @@
 
 struct dp_rank_sheet {
     enum dp_phase phase;
-    double since, waited;     /* the clock and the ledger when it entered the phase */
+    double since, waited;     /* the clock and the counters when it entered the phase */
     struct dp_work_time done; /* in this incarnation */
     int saved_version;        /* the last that it counted towards */
 };

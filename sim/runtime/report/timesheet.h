@@ -30,7 +30,7 @@ void dp_timesheet_init(struct dp_timesheet *sheet, struct dp_heap *heap, int ran
 /* All ranks start, or start again. The time since each last ended was downtime. */
 void dp_timesheet_start(struct dp_timesheet *sheet, double now);
 
-/* `waited` is the total in the rank's ledger. A rank that ends enters DP_PHASE_RUN. */
+/* `waited` is the total in the rank's counters. A rank that ends enters DP_PHASE_RUN. */
 void dp_timesheet_enter(struct dp_timesheet *sheet, int rank, enum dp_phase phase, int version, double now,
                         double waited);
 

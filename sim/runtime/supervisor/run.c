@@ -349,14 +349,14 @@ void dp_member_drain_trace(const struct dp_member *member)
         dp_trace_drain(member->run->trace, member->id, machine->ops->trace_ring(machine, member->task));
 }
 
-static void account_for(const struct dp_member *member, const struct dp_ledger *ledger)
+static void account_for(const struct dp_member *member, const struct dp_counters *counters)
 {
     struct dp_run *run = member->run;
     const double ended_at = member->state == DP_TASK_DYING ? member->killed_at : dp_run_now(run);
     if (!is_spawned(member))
         dp_timesheet_enter(&run->timesheet, member->id, DP_PHASE_RUN, DP_ANY_VERSION, ended_at,
-                           ledger->waited);
-    dp_ledger_add(&run->report.traffic, ledger);
+                           counters->waited);
+    dp_counters_add(&run->report.traffic, counters);
     run->supervisor->busy_slots[member->host] -= is_spawned(member);
 }
 
@@ -368,13 +368,13 @@ static bool has_no_survivor(const struct dp_run *run)
     return true;
 }
 
-void dp_member_on_exit(struct dp_member *member, struct dp_ending ending, const struct dp_ledger *ledger)
+void dp_member_on_exit(struct dp_member *member, struct dp_ending ending, const struct dp_counters *counters)
 {
     struct dp_run *run = member->run;
     struct dp_crew *crew = member->crew;
     for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
         dp_writer_close(member->writers[stream]);
-    account_for(member, ledger);
+    account_for(member, counters);
     dp_member_drain_trace(member);
     member->task = NULL;
     const bool is_outside_kill = dp_task_is_well(member->state) && ending.by_signal && ending.code == SIGKILL;

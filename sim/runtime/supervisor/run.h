@@ -153,7 +153,7 @@ void dp_member_blame(struct dp_member *member, bool others_may_finish, int statu
     DP_PRINTF(4);
 
 void dp_member_drain_trace(const struct dp_member *member);
-void dp_member_on_exit(struct dp_member *member, struct dp_ending ending, const struct dp_ledger *ledger);
+void dp_member_on_exit(struct dp_member *member, struct dp_ending ending, const struct dp_counters *counters);
 
 /* For a run that has ENDED: gives back its slots, reports, and frees it. */
 void dp_run_conclude(struct dp_run *run);

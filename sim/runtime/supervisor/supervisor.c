@@ -126,9 +126,10 @@ static void on_control(void *context, void *owner, const struct dp_control *mess
     dp_supervisor_settle(context);
 }
 
-static void on_task_exit(void *context, void *owner, struct dp_ending ending, const struct dp_ledger *ledger)
+static void on_task_exit(void *context, void *owner, struct dp_ending ending,
+                         const struct dp_counters *counters)
 {
-    dp_member_on_exit(owner, ending, ledger);
+    dp_member_on_exit(owner, ending, counters);
     dp_supervisor_settle(context);
 }
 

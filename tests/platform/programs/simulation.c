@@ -83,7 +83,7 @@ static void poll_for_frame(struct rig *rig, long seconds)
     for (; rig->frames == 0; polls++)
         poll_once(rig);
     show_time(rig, "arrived");
-    printf("polls %ld\nwaited %.12f\n", polls, rig->self->ledger->waited);
+    printf("polls %ld\nwaited %.12f\n", polls, rig->self->counters->waited);
 }
 
 static void poll_briefly(struct rig *rig, long polls)

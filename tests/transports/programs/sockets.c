@@ -323,9 +323,9 @@ static void peer_exits(struct rig *rig, long count)
 static void deadline(struct rig *rig, long count)
 {
     (void)count;
-    const double waited = rig->self->ledger->waited, start = rig->self->realm->now(rig->self);
+    const double waited = rig->self->counters->waited, start = rig->self->realm->now(rig->self);
     wait_for_seconds(rig, 0.05);
-    const double counted = rig->self->ledger->waited - waited;
+    const double counted = rig->self->counters->waited - waited;
     CHECK(counted > 0 && counted <= rig->self->realm->now(rig->self) - start + 1e-4);
 }
 
