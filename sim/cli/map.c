@@ -27,14 +27,14 @@ static void print_json(const struct dp_placement *placement)
 {
     puts("{\"ranks\": [");
     for (int rank = 0; rank < placement->rank_count; rank++) {
-        const struct dp_seat *seat = &placement->seats[rank];
+        const struct dp_rank_placement *rank_placement = &placement->rank_placements[rank];
         printf("  {\"rank\": %d, \"node\": %d, \"local_rank\": %d, \"node_rank\": %d, \"app\": %d, "
                "\"app_rank\": %d, "
                "\"pus\": [",
-               rank, placement->position_of_node[placement->node_of_rank[rank]], seat->local_rank,
-               seat->node_rank, seat->app, seat->app_rank);
-        for (int i = 0; i < seat->pu_count; i++)
-            printf("%s%d", i ? ", " : "", seat->first_pu + i);
+               rank, placement->position_of_node[placement->node_of_rank[rank]], rank_placement->local_rank,
+               rank_placement->node_rank, rank_placement->app, rank_placement->app_rank);
+        for (int i = 0; i < rank_placement->pu_count; i++)
+            printf("%s%d", i ? ", " : "", rank_placement->first_pu + i);
         puts(rank + 1 < placement->rank_count ? "]}," : "]}");
     }
     puts("]}");
@@ -43,16 +43,17 @@ static void print_json(const struct dp_placement *placement)
 static void print_row(const struct dp_placement *placement, const struct dp_options *options, int rank,
                       int host_width)
 {
-    const struct dp_seat *seat = &placement->seats[rank];
+    const struct dp_rank_placement *rank_placement = &placement->rank_placements[rank];
     char socket[16] = "any", pus[32] = "unbound";
-    if (seat->socket != DP_NO_SOCKET && seat->pu_count > 0)
-        snprintf(socket, sizeof socket, "%d", seat->socket);
-    if (seat->pu_count == 1)
-        snprintf(pus, sizeof pus, "%d", seat->first_pu);
-    else if (seat->pu_count > 1)
-        snprintf(pus, sizeof pus, "%d-%d", seat->first_pu, seat->first_pu + seat->pu_count - 1);
+    if (rank_placement->socket != DP_NO_SOCKET && rank_placement->pu_count > 0)
+        snprintf(socket, sizeof socket, "%d", rank_placement->socket);
+    if (rank_placement->pu_count == 1)
+        snprintf(pus, sizeof pus, "%d", rank_placement->first_pu);
+    else if (rank_placement->pu_count > 1)
+        snprintf(pus, sizeof pus, "%d-%d", rank_placement->first_pu,
+                 rank_placement->first_pu + rank_placement->pu_count - 1);
     printf("%7d  %-*s  %5d  %6s  ", rank, host_width, placement->node_names[placement->node_of_rank[rank]],
-           seat->local_rank, socket);
+           rank_placement->local_rank, socket);
     if (options->further_app_count > 0)
         printf("%-9s  %s\n", pus, dp_placement_start(placement, options, rank).argv[0]);
     else

@@ -31,14 +31,14 @@ void dp_job_facts_make_live(struct dp_job_facts *facts, bool has_virtual_nodes)
     DP_ASSERT(drawn);
 }
 
-struct dp_seat dp_job_seat(const struct dp_job *job, int rank)
+struct dp_rank_placement dp_job_rank_placement(const struct dp_job *job, int rank)
 {
-    if (job->seats)
-        return job->seats[rank];
+    if (job->rank_placements)
+        return job->rank_placements[rank];
     int before = 0;
     for (int other = 0; other < rank; other++)
         before += job->node_of_rank[other] == job->node_of_rank[rank];
-    return (struct dp_seat){
+    return (struct dp_rank_placement){
         .app_rank = rank, .local_rank = before, .node_rank = before, .socket = DP_NO_SOCKET};
 }
 

@@ -64,7 +64,7 @@ struct dp_job_facts dp_job_facts_default(void);
 void dp_job_facts_make_live(struct dp_job_facts *facts, bool has_virtual_nodes);
 
 /* A rank's place in its job and on its node. */
-struct dp_seat {
+struct dp_rank_placement {
     int app, app_rank;      /* which of the job's programs it runs, and its rank among those that do */
     int local_rank;         /* among the job's ranks on its node */
     int node_rank;          /* the same, after the slots that other jobs held there when it was placed */
@@ -87,11 +87,12 @@ struct dp_job {
     const int *node_of_rank;
     const char *const *node_names;
     const struct dp_trigger *triggers; /* those that have not fired */
-    const struct dp_seat *seats;       /* by rank; null for one program's ranks that are not bound */
-    struct dp_job_cache *cache;        /* null where each rank has a process */
+    const struct dp_rank_placement
+        *rank_placements;       /* by rank; null for one program's ranks that are not bound */
+    struct dp_job_cache *cache; /* null where each rank has a process */
 };
 
-struct dp_seat dp_job_seat(const struct dp_job *job, int rank);
+struct dp_rank_placement dp_job_rank_placement(const struct dp_job *job, int rank);
 
 /* A rank's running totals, kept where the supervisor can read them after the rank's death. */
 struct dp_counters {

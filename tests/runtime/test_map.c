@@ -72,7 +72,7 @@ static void every_recorded_case_matches(void **state)
 }
 
 /* "HOST:PUS" for each rank. */
-static const char *seats(const char *options)
+static const char *rank_placements(const char *options)
 {
     const struct result result =
         run("doppel map %s >table && awk 'NR > 3 { printf \"%%s:%%s \", $2, $5 }' table", options);
@@ -95,15 +95,16 @@ static void the_table_is_for_people(void **state)
 static void hosts_come_from_lists_and_files(void **state)
 {
     (void)state;
-    assert_string_equal(seats(TWO_SOCKETS " --bind-to core --map-by core --host b:2,a,b:1"),
+    assert_string_equal(rank_placements(TWO_SOCKETS " --bind-to core --map-by core --host b:2,a,b:1"),
                         "b:0 b:1 b:2 a:0 ");
-    assert_string_equal(seats(TWO_SOCKETS " --bind-to core --map-by core -n 4 --host n[8-9]"),
+    assert_string_equal(rank_placements(TWO_SOCKETS " --bind-to core --map-by core -n 4 --host n[8-9]"),
                         "n8:0 n8:1 n9:0 n9:1 ");
     write_file("hosts", "# a comment\nx slots=1 max_slots=2\n\ny  # all its cores\nz slots = 2\n");
     const char *filed = TWO_SOCKETS " --bind-to core --map-by core --hostfile hosts";
-    assert_string_equal(seats(filed), "x:0 y:0 y:1 y:2 y:3 z:0 z:1 ");
-    assert_string_equal(seats(text("%s --host z,x", filed)), "z:0 z:1 x:0 ");
-    assert_string_equal(seats(text("%s --host x,z -n 6 --oversubscribe", filed)), "x:0 x:1 z:0 z:1 z:2 z:3 ");
+    assert_string_equal(rank_placements(filed), "x:0 y:0 y:1 y:2 y:3 z:0 z:1 ");
+    assert_string_equal(rank_placements(text("%s --host z,x", filed)), "z:0 z:1 x:0 ");
+    assert_string_equal(rank_placements(text("%s --host x,z -n 6 --oversubscribe", filed)),
+                        "x:0 x:1 z:0 z:1 z:2 z:3 ");
     assert_refused(run("doppel map %s --host x -n 3 --oversubscribe", filed), "max_slots leaves room for 2");
     assert_refused(run("doppel map " TWO_SOCKETS " --host a:1,b:1 -n 3"), "not enough slots");
 }
@@ -111,14 +112,14 @@ static void hosts_come_from_lists_and_files(void **state)
 static void a_span_keeps_within_the_slots(void **state)
 {
     (void)state;
-    assert_string_equal(seats(TWO_SOCKETS " --slots 1,4 -n 4 --map-by package:span --bind-to core"),
+    assert_string_equal(rank_placements(TWO_SOCKETS " --slots 1,4 -n 4 --map-by package:span --bind-to core"),
                         "node-0:0 node-1:0 node-1:2 node-1:1 ");
 }
 
 static void a_full_object_passes_a_rank_to_its_neighbour(void **state)
 {
     (void)state;
-    assert_string_equal(seats(TWO_SOCKETS " --nodes 1 -n 3 --map-by ppr:2:core --bind-to core"),
+    assert_string_equal(rank_placements(TWO_SOCKETS " --nodes 1 -n 3 --map-by ppr:2:core --bind-to core"),
                         "node-0:0 node-0:1 node-0:2 ");
 }
 
@@ -127,8 +128,8 @@ static void default_binding_has_its_corners(void **state)
 {
     (void)state;
     const char *roomy = TWO_SOCKETS " --host a:8 -n 5";
-    assert_string_equal(seats(roomy), "a:unbound a:unbound a:unbound a:unbound a:unbound ");
-    assert_string_equal(seats(text("%s --oversubscribe", roomy)), "a:0-1 a:2-3 a:0-1 a:2-3 a:0-1 ");
+    assert_string_equal(rank_placements(roomy), "a:unbound a:unbound a:unbound a:unbound a:unbound ");
+    assert_string_equal(rank_placements(text("%s --oversubscribe", roomy)), "a:0-1 a:2-3 a:0-1 a:2-3 a:0-1 ");
     assert_refused(run("doppel map %s --map-by l3cache", roomy), "has no l3cache");
     assert_refused(run("doppel map --topology 'core:2 pu:2' -n 2 --map-by ppr:2:hwthread --bind-to core"),
                    "overload");
@@ -138,17 +139,17 @@ static void topologies_come_from_platforms_and_files(void **state)
 {
     (void)state;
     const char *platform = "--platform \"$PLATFORMS/two-socket.xml\" --map-by ppr:1:socket -n 3";
-    assert_string_equal(seats(platform), "node-0:0-7 node-0:8-15 node-1:0-7 ");
-    assert_string_equal(seats(text("%s --topology \"$FIXTURES/uneven-topology.xml\"", platform)),
+    assert_string_equal(rank_placements(platform), "node-0:0-7 node-0:8-15 node-1:0-7 ");
+    assert_string_equal(rank_placements(text("%s --topology \"$FIXTURES/uneven-topology.xml\"", platform)),
                         "node-0:0-2 node-0:0-2 node-1:0-2 ");
     assert_string_equal(
-        seats(text("%s --topology \"$FIXTURES/uneven-topology.xml\" --bind-to socket", platform)),
+        rank_placements(text("%s --topology \"$FIXTURES/uneven-topology.xml\" --bind-to socket", platform)),
         "node-0:0-1 node-0:2 node-1:0-1 ");
     assert_status(
         run("mkdir site && cp \"$FIXTURES/uneven-topology.xml\" site/node.xml && "
             "sed 's/value=\".*\"/value=\"node.xml\"/' \"$PLATFORMS/two-socket.xml\" >site/platform.xml"),
         0);
-    assert_string_equal(seats("--platform site/platform.xml -n 4 --map-by core"),
+    assert_string_equal(rank_placements("--platform site/platform.xml -n 4 --map-by core"),
                         "node-0:0 node-0:1 node-0:2 node-1:0 ");
     assert_refused(run("rm site/node.xml && doppel map --platform site/platform.xml"),
                    "host node-0 of site/platform.xml");

@@ -33,9 +33,9 @@ static void a_job_takes_the_slots_and_cores_that_are_free(void **state)
     int busy[] = {4, 3, 0};
     assert_int_equal(place(&simulated, "n=2", busy), DP_FIT_NOW);
     assert_string_equal(placement.node_names[0], "b");
-    assert_int_equal(placement.seats[0].local_rank, 0);
-    assert_int_equal(placement.seats[0].node_rank, 3);
-    assert_int_equal(placement.seats[0].first_pu, 3);
+    assert_int_equal(placement.rank_placements[0].local_rank, 0);
+    assert_int_equal(placement.rank_placements[0].node_rank, 3);
+    assert_int_equal(placement.rank_placements[0].first_pu, 3);
     dp_placement_book(&placement, busy, 1);
     assert_memory_equal(busy, ((int[]){4, 4, 1}), sizeof busy);
 }

@@ -63,7 +63,8 @@ static const int *predefined_value(const struct dp_mpi_call *call, int key)
     case MPI_LASTUSEDCODE:
         return &call->mpi->last_error_code;
     case MPI_APPNUM:
-        return call->self->job->seats ? &call->self->job->seats[call->self->rank].app : NULL;
+        return call->self->job->rank_placements ? &call->self->job->rank_placements[call->self->rank].app
+                                                : NULL;
     case MPI_UNIVERSE_SIZE:
         return &call->self->job->facts.rank_count;
     default:

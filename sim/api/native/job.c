@@ -13,12 +13,12 @@ static void count_apps(const struct dp_job *job, struct doppel_job *info)
 {
     info->app_count = 1;
     info->app_size = job->facts.rank_count;
-    if (!job->seats)
+    if (!job->rank_placements)
         return;
-    info->app_count = job->seats[job->facts.rank_count - 1].app + 1;
+    info->app_count = job->rank_placements[job->facts.rank_count - 1].app + 1;
     info->app_size = 0;
     for (int rank = 0; rank < job->facts.rank_count; rank++)
-        info->app_size += job->seats[rank].app == info->app;
+        info->app_size += job->rank_placements[rank].app == info->app;
 }
 
 static const char *ranges_of(struct dp_heap *heap, const int *ranks, int count)
@@ -87,7 +87,7 @@ const struct doppel_job *doppel_job(void)
         return tasks->job;
     struct dp_process *self = post->self;
     const struct dp_job_facts *facts = &self->job->facts;
-    const struct dp_seat seat = dp_job_seat(self->job, self->rank);
+    const struct dp_rank_placement rank_placement = dp_job_rank_placement(self->job, self->rank);
     tasks->job = DP_NEW(post->heap, struct doppel_job);
     *tasks->job = (struct doppel_job){.id = facts->id,
                                       .restarts = facts->incarnation,
@@ -95,10 +95,10 @@ const struct doppel_job *doppel_job(void)
                                       .first_task = facts->first_task,
                                       .parent = facts->parent,
                                       .rank = self->rank,
-                                      .app = seat.app,
-                                      .app_rank = seat.app_rank,
-                                      .local_rank = seat.local_rank,
-                                      .node_rank = seat.node_rank};
+                                      .app = rank_placement.app,
+                                      .app_rank = rank_placement.app_rank,
+                                      .local_rank = rank_placement.local_rank,
+                                      .node_rank = rank_placement.node_rank};
     count_apps(self->job, tasks->job);
     add_maps(self, tasks->job);
     return dp_conclude_with(post, tasks->job);

@@ -75,8 +75,8 @@ unsigned char *dp_code_tables(struct dp_code code, const int *sources, int targe
 /* The nodes that have ranks, in order. */
 struct census {
     int nodes;
-    int *order;      /* of each of the job's nodes among these */
-    int *first_seat; /* how many ranks the nodes before have; one more entry closes the last node */
+    int *order;           /* of each of the job's nodes among these */
+    int *first_placement; /* how many ranks the nodes before have; one more entry closes the last node */
 };
 
 static struct census take_census(const int *node_of_rank, int ranks, struct dp_heap *heap)
@@ -85,14 +85,14 @@ static struct census take_census(const int *node_of_rank, int ranks, struct dp_h
     for (int rank = 0; rank < ranks; rank++)
         bound = node_of_rank[rank] < bound ? bound : node_of_rank[rank] + 1;
     struct census census = {.order = DP_NEW_ARRAY(heap, int, bound),
-                            .first_seat = DP_NEW_ARRAY(heap, int, bound + 1)};
+                            .first_placement = DP_NEW_ARRAY(heap, int, bound + 1)};
     for (int rank = 0; rank < ranks; rank++)
         census.order[node_of_rank[rank]]++;
     for (int node = 0; node < bound; node++) {
         const int population = census.order[node];
         census.order[node] = census.nodes;
         if (population > 0) {
-            census.first_seat[census.nodes + 1] = census.first_seat[census.nodes] + population;
+            census.first_placement[census.nodes + 1] = census.first_placement[census.nodes] + population;
             census.nodes++;
         }
     }
@@ -102,17 +102,18 @@ static struct census take_census(const int *node_of_rank, int ranks, struct dp_h
 /* The ranks of neighbouring nodes, seated node by node. They are dealt out to as many groups as the fullest
  * node has ranks, so those of one node all go to different groups. */
 struct block {
-    int first_seat, seats, groups;
+    int first_placement, rank_placements, groups;
 };
 
 static struct block block_of(const struct census *census, int index, int blocks)
 {
     const int first = (int)((int64_t)census->nodes * index / blocks);
     const int end = (int)((int64_t)census->nodes * (index + 1) / blocks);
-    struct block block = {census->first_seat[first], census->first_seat[end] - census->first_seat[first], 1};
+    struct block block = {census->first_placement[first],
+                          census->first_placement[end] - census->first_placement[first], 1};
     for (int node = first; node < end; node++)
-        if (census->first_seat[node + 1] - census->first_seat[node] > block.groups)
-            block.groups = census->first_seat[node + 1] - census->first_seat[node];
+        if (census->first_placement[node + 1] - census->first_placement[node] > block.groups)
+            block.groups = census->first_placement[node + 1] - census->first_placement[node];
     return block;
 }
 
@@ -124,38 +125,43 @@ static int count_blocks(const struct dp_config *config, int nodes)
     return blocks > 0 ? blocks : 1;
 }
 
-static void join_group(struct dp_guard *guard, struct block block, const int *rank_in_seat, int seat)
+static void join_group(struct dp_guard *guard, struct block block, const int *rank_in_placement,
+                       int rank_placement)
 {
-    guard->index = (seat - block.first_seat) / block.groups;
-    for (int i = (seat - block.first_seat) % block.groups; i < block.seats; i += block.groups)
-        guard->ranks[guard->code.members++] = rank_in_seat[block.first_seat + i];
+    guard->index = (rank_placement - block.first_placement) / block.groups;
+    for (int i = (rank_placement - block.first_placement) % block.groups; i < block.rank_placements;
+         i += block.groups)
+        guard->ranks[guard->code.members++] = rank_in_placement[block.first_placement + i];
 }
 
 struct dp_guard dp_find_guard(const struct dp_config *config, const int *node_of_rank, int ranks, int rank,
                               struct dp_heap *heap)
 {
     const struct census census = take_census(node_of_rank, ranks, heap);
-    int *rank_in_seat = DP_NEW_ARRAY(heap, int, ranks + census.nodes), *seated = rank_in_seat + ranks;
-    int own_seat = 0;
+    int *rank_in_placement = DP_NEW_ARRAY(heap, int, ranks + census.nodes),
+        *placed_count = rank_in_placement + ranks;
+    int own_placement = 0;
     for (int other = 0; other < ranks; other++) {
-        const int node = census.order[node_of_rank[other]], seat = census.first_seat[node] + seated[node]++;
-        rank_in_seat[seat] = other;
-        own_seat = other == rank ? seat : own_seat;
+        const int node = census.order[node_of_rank[other]],
+                  rank_placement = census.first_placement[node] + placed_count[node]++;
+        rank_in_placement[rank_placement] = other;
+        own_placement = other == rank ? rank_placement : own_placement;
     }
     struct dp_guard guard = {.nodes = census.nodes, .smallest_group = ranks};
     const int blocks = count_blocks(config, census.nodes);
     for (int i = 0; i < blocks; i++) {
         const struct block block = block_of(&census, i, blocks);
-        guard.smallest_group = least(guard.smallest_group, block.seats / block.groups);
-        if (block.seats < 2 * block.groups)
-            guard.unguarded_ranks += 2 * block.groups - block.seats;
-        if (own_seat >= block.first_seat && own_seat < block.first_seat + block.seats)
-            join_group(&guard, block, rank_in_seat, own_seat);
+        guard.smallest_group = least(guard.smallest_group, block.rank_placements / block.groups);
+        if (block.rank_placements < 2 * block.groups)
+            guard.unguarded_ranks += 2 * block.groups - block.rank_placements;
+        if (own_placement >= block.first_placement &&
+            own_placement < block.first_placement + block.rank_placements)
+            join_group(&guard, block, rank_in_placement, own_placement);
     }
     if (guard.code.members > 1)
         guard.code = dp_code_for(config, guard.code.members);
-    dp_free(rank_in_seat);
+    dp_free(rank_in_placement);
     dp_free(census.order);
-    dp_free(census.first_seat);
+    dp_free(census.first_placement);
     return guard;
 }

@@ -27,7 +27,7 @@ static uint64_t segment_layout(void)
 
 /* Where each array starts in a segment, and where the last ends. */
 struct offsets {
-    size_t rings, triggers, node_of_rank, node_names, seats, end;
+    size_t rings, triggers, node_of_rank, node_names, rank_placements, end;
 };
 
 static struct offsets offsets_of(const struct dp_job_facts *facts)
@@ -38,8 +38,8 @@ static struct offsets offsets_of(const struct dp_job_facts *facts)
         at.rings + (facts->is_traced ? (size_t)facts->rank_count * sizeof(struct dp_trace_ring) : 0);
     at.node_of_rank = at.triggers + (size_t)facts->trigger_count * sizeof(struct dp_trigger);
     at.node_names = at.node_of_rank + (size_t)facts->rank_count * sizeof(int);
-    at.seats = at.node_names + (size_t)facts->node_count * DP_HOST_NAME_SIZE;
-    at.end = at.seats + (size_t)facts->rank_count * sizeof(struct dp_seat);
+    at.rank_placements = at.node_names + (size_t)facts->node_count * DP_HOST_NAME_SIZE;
+    at.end = at.rank_placements + (size_t)facts->rank_count * sizeof(struct dp_rank_placement);
     return at;
 }
 
@@ -75,9 +75,9 @@ struct dp_job_segment *dp_job_segment_create(const struct dp_job *job, double ep
     for (size_t node = 0; node < (size_t)job->facts.node_count; node++)
         snprintf(bytes + at.node_names + node * DP_HOST_NAME_SIZE, DP_HOST_NAME_SIZE, "%s",
                  job->node_names[node]);
-    struct dp_seat *seats = (void *)(bytes + at.seats);
+    struct dp_rank_placement *rank_placements = (void *)(bytes + at.rank_placements);
     for (int rank = 0; rank < job->facts.rank_count; rank++)
-        seats[rank] = dp_job_seat(job, rank);
+        rank_placements[rank] = dp_job_rank_placement(job, rank);
     *descriptor = file;
     return segment;
 }
@@ -109,7 +109,7 @@ struct dp_job_segment *dp_job_segment_attach(int descriptor, struct dp_heap *hea
     *job = (struct dp_job){.facts = segment->facts,
                            .node_of_rank = (const void *)(bytes + at.node_of_rank),
                            .node_names = names,
-                           .seats = (const void *)(bytes + at.seats),
+                           .rank_placements = (const void *)(bytes + at.rank_placements),
                            .triggers = (const void *)(bytes + at.triggers)};
     return segment;
 }

@@ -37,26 +37,27 @@ static int socket_of(const struct dp_topology *topology, struct dp_stretch bound
     return sockets.count > 1 ? DP_NO_SOCKET : sockets.first;
 }
 
-static void seat_ranks(struct dp_placement *placement, const struct dp_layout *layout)
+static void place_on_nodes(struct dp_placement *placement, const struct dp_layout *layout)
 {
     const struct dp_mapped **by_rank =
         DP_NEW_ARRAY(layout->heap, const struct dp_mapped *, layout->process_count);
     for (int i = 0; i < layout->process_count; i++)
         by_rank[layout->processes[i].rank] = &layout->processes[i];
-    int *seated = DP_NEW_ARRAY(layout->heap, int, layout->site_count);
+    int *placed_count = DP_NEW_ARRAY(layout->heap, int, layout->site_count);
     for (int rank = 0, app_start = 0; rank < layout->process_count; rank++) {
         const struct dp_mapped *process = by_rank[rank];
         const struct dp_site *site = &layout->sites[process->site];
         app_start = process->app == by_rank[app_start]->app ? app_start : rank;
-        const int local_rank = seated[process->site]++;
+        const int local_rank = placed_count[process->site]++;
         placement->node_of_rank[rank] = site->node;
-        placement->seats[rank] = (struct dp_seat){.app = process->app,
-                                                  .app_rank = rank - app_start,
-                                                  .local_rank = local_rank,
-                                                  .node_rank = site->busy + local_rank,
-                                                  .first_pu = process->bound.first,
-                                                  .pu_count = process->bound.count,
-                                                  .socket = socket_of(site->topology, process->bound)};
+        placement->rank_placements[rank] =
+            (struct dp_rank_placement){.app = process->app,
+                                       .app_rank = rank - app_start,
+                                       .local_rank = local_rank,
+                                       .node_rank = site->busy + local_rank,
+                                       .first_pu = process->bound.first,
+                                       .pu_count = process->bound.count,
+                                       .socket = socket_of(site->topology, process->bound)};
     }
 }
 
@@ -87,7 +88,7 @@ static void conclude(struct dp_placement *placement, struct dp_layout *layout)
     *placement = (struct dp_placement){
         .rank_count = layout->process_count,
         .node_of_rank = DP_NEW_ARRAY(heap, int, layout->process_count),
-        .seats = DP_NEW_ARRAY(heap, struct dp_seat, layout->process_count),
+        .rank_placements = DP_NEW_ARRAY(heap, struct dp_rank_placement, layout->process_count),
         .host_of_node = DP_NEW_ARRAY(heap, int, dp_machine_host_room(machine)),
         .node_names = DP_NEW_ARRAY(heap, const char *, dp_machine_host_room(machine)),
         .last_node_on = DP_NEW_ARRAY(heap, int, dp_machine_host_room(machine)),
@@ -109,7 +110,7 @@ static void conclude(struct dp_placement *placement, struct dp_layout *layout)
     if (layout->first_spare != DP_UNCOUNTED)
         placement->next_spare = layout->first_spare;
     placement->spare_end = placement->next_spare + layout->options->spares;
-    seat_ranks(placement, layout);
+    place_on_nodes(placement, layout);
     if (machine->shared_cores)
         choose_processors(placement, layout);
 }
@@ -166,16 +167,17 @@ enum dp_fit dp_place_ranks(struct dp_placement *placement, const struct dp_machi
 struct dp_start dp_placement_start(const struct dp_placement *placement, const struct dp_options *options,
                                    int rank)
 {
-    const struct dp_seat *seat = &placement->seats[rank];
+    const struct dp_rank_placement *rank_placement = &placement->rank_placements[rank];
     struct dp_start start = {.path = options->executable, .argv = options->command.items};
-    if (seat->app > 0) {
-        start.path = options->further_apps[seat->app - 1].path;
-        start.argv = options->further_apps[seat->app - 1].command.items;
+    if (rank_placement->app > 0) {
+        start.path = options->further_apps[rank_placement->app - 1].path;
+        start.argv = options->further_apps[rank_placement->app - 1].command.items;
     }
     if (placement->processors) {
         const ptrdiff_t node = placement->node_of_rank[rank];
-        start.processors = placement->processors + node * placement->processors_per_node + seat->first_pu;
-        start.processor_count = seat->pu_count;
+        start.processors =
+            placement->processors + node * placement->processors_per_node + rank_placement->first_pu;
+        start.processor_count = rank_placement->pu_count;
     }
     return start;
 }

@@ -8,8 +8,8 @@
 struct dp_placement {
     int rank_count, node_count;
     int *node_of_rank;
-    struct dp_seat *seats; /* by rank */
-    int *host_of_node;     /* this and the names have room for every host of the machine */
+    struct dp_rank_placement *rank_placements; /* by rank */
+    int *host_of_node; /* this and the names have room for every host of the machine */
     const char **node_names;
     int *last_node_on;           /* by host; see dp_placement_node_on */
     int *position_of_node;       /* among the hosts that the job might have used */

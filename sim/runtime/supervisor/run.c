@@ -134,7 +134,7 @@ struct dp_crew *dp_run_add_crew(struct dp_run *run, int count, const int *node_o
     for (int rank = 0; rank < count; rank++)
         ranks_on(crew, node_of_rank[rank])->count++;
     if (dp_list_is_empty(&run->crews)) {
-        crew->view.seats = run->placement.seats;
+        crew->view.rank_placements = run->placement.rank_placements;
         dp_fault_schedule_arm(&run->schedule, &run->placement, &crew->view);
         dp_crashes_resume(&run->crashes, dp_run_now(run));
     }
@@ -148,7 +148,7 @@ static const struct dp_app_setup *setup_of(const struct dp_run *run, const struc
     const struct dp_job *job = &crew->view;
     if (job->facts.parent != DP_NO_TASK)
         return run->members[job->facts.parent]->setup;
-    const int app = job->seats ? job->seats[rank].app : 0;
+    const int app = job->rank_placements ? job->rank_placements[rank].app : 0;
     return app > 0 ? &run->options->further_apps[app - 1].setup : &run->options->setup;
 }
 
@@ -161,7 +161,8 @@ static bool equip(struct dp_member *member, struct dp_start *start, struct dp_er
     struct node_ranks *neighbours = ranks_on(member->crew, node);
     const int local_rank = neighbours->started++;
     const struct dp_rank_numbers numbers = {start->rank, job->facts.rank_count, local_rank, neighbours->count,
-                                            job->seats ? job->seats[start->rank].node_rank : local_rank};
+                                            job->rank_placements ? job->rank_placements[start->rank].node_rank
+                                                                 : local_rank};
     start->variables = dp_task_variables(&run->incarnation, run->options, member->setup, numbers);
     start->directory = member->setup->directory;
     start->input = member->id == run->options->input_rank ? run->input_descriptor : -1;

@@ -8,11 +8,11 @@ struct dp_distance {
     double slowdown; /* of each copy */
 };
 
-/* A spawned task has no seat, and counts as being in the first socket. */
+/* A spawned task has no placement, and counts as being in the first socket. */
 static inline int dp_task_package(const struct dp_task *task)
 {
-    const struct dp_seat *seats = task->process.job->seats;
-    return seats ? seats[task->process.rank].socket : 0;
+    const struct dp_rank_placement *rank_placements = task->process.job->rank_placements;
+    return rank_placements ? rank_placements[task->process.rank].socket : 0;
 }
 
 /* A task that is free to move between sockets is taken to be in the wrong one. */
