@@ -5,7 +5,7 @@
 #include "realm/sg/network/network.h"
 #include "realm/sg/network/outage.h"
 #include "realm/sg/network/variation.h"
-#include "realm/sg/rank/guest.h"
+#include "realm/sg/rank/sim_rank.h"
 #include "realm/sg/room.h"
 #include "realm/sg/shield.h"
 #include "realm/sg/storage/storage.h"
@@ -88,7 +88,7 @@ static void on_timer(void *user)
 
 static void deliver_exit(struct dp_world *world, struct dp_task *task)
 {
-    dp_guest_destroy(task->guest);
+    dp_sim_rank_destroy(task->sim_rank);
     world->task_count--;
     world->tasks_on_host[task->host]--;
     world->machine.events->on_exit(world->machine.supervisor, task->owner, task->ending, &task->counters);
@@ -166,7 +166,7 @@ static bool machine_prepare(struct dp_machine *machine, const struct dp_job *job
     struct dp_world *world = world_of(machine);
     if (world->platform.job_flaw)
         return DP_FAIL(error, "%s", world->platform.job_flaw);
-    const struct dp_footprint globals = dp_guests_footprint(world->guests);
+    const struct dp_footprint globals = dp_sim_ranks_footprint(world->sim_ranks);
     if (!world->job ? !dp_make_room(job->facts.rank_count, globals, error)
                     : job->facts.incarnation == 0 && !dp_check_room(job->facts.rank_count, globals, error))
         return false;
@@ -253,8 +253,8 @@ static void machine_stop(struct dp_machine *machine)
 static void machine_close(struct dp_machine *machine)
 {
     struct dp_world *world = world_of(machine);
-    if (world->guests)
-        dp_guests_close(world->guests);
+    if (world->sim_ranks)
+        dp_sim_ranks_close(world->sim_ranks);
     if (world->storage)
         dp_storage_close(world->storage);
     dp_locator_close(world->locator);
@@ -270,12 +270,12 @@ static uint64_t machine_event_hash(struct dp_machine *machine)
 
 static enum dp_compute_mode machine_compute_mode(struct dp_machine *machine)
 {
-    return dp_guests_compute_mode(world_of(machine)->guests);
+    return dp_sim_ranks_compute_mode(world_of(machine)->sim_ranks);
 }
 
 static bool machine_end_compute(struct dp_machine *machine, int copy, struct dp_error *error)
 {
-    return dp_guests_end_compute(world_of(machine)->guests, copy, error);
+    return dp_sim_ranks_end_compute(world_of(machine)->sim_ranks, copy, error);
 }
 
 static const struct dp_process *machine_inspect(struct dp_machine *machine, struct dp_task *task)
@@ -462,8 +462,8 @@ static bool furnish(struct dp_world *world, struct dp_error *error)
     if (!world->simulation.program.main)
         return true;
     world->storage = dp_storage_open(world);
-    world->guests = dp_guests_open(&world->simulation, error);
-    return world->guests != NULL;
+    world->sim_ranks = dp_sim_ranks_open(&world->simulation, error);
+    return world->sim_ranks != NULL;
 }
 
 struct dp_machine *dp_sg_open(const struct dp_simulation *simulation, struct dp_error *error)

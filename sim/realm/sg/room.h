@@ -1,7 +1,7 @@
 /* Room in one process for many ranks. */
 #pragma once
 
-#include "realm/sg/rank/guest.h"
+#include "realm/sg/rank/sim_rank.h"
 
 /* Refuses further ranks that surely do not fit, and names the limit. */
 bool dp_check_room(int ranks, struct dp_footprint globals, struct dp_error *error);

@@ -1,6 +1,6 @@
 /* A simulated rank: its life, and the realm as it sees it. */
 #include "realm/sg/network/network.h"
-#include "realm/sg/rank/guest.h"
+#include "realm/sg/rank/sim_rank.h"
 #include "realm/sg/storage/storage.h"
 #include "realm/trace.h"
 
@@ -30,7 +30,7 @@ static struct dp_thread *leave(struct dp_task *task)
 {
     struct dp_thread *thread = task->world->scheduler.current;
     if (thread == &task->thread)
-        dp_guest_suspend(task->guest);
+        dp_sim_rank_suspend(task->sim_rank);
     return thread;
 }
 
@@ -40,9 +40,9 @@ static void reenter(struct dp_task *task, struct dp_thread *thread)
         if (thread->is_killed)
             longjmp(DP_CONTAINER_OF(thread, struct dp_offload, thread)->way_out, 1);
     } else if (thread->is_killed) {
-        dp_guest_abandon(task->guest, killed);
+        dp_sim_rank_abandon(task->sim_rank, killed);
     } else {
-        dp_guest_resume(task->guest);
+        dp_sim_rank_resume(task->sim_rank);
     }
 }
 
@@ -74,7 +74,7 @@ static void stop_polling(struct dp_task *task)
 {
     if (!task->is_polling)
         return;
-    dp_guest_note_poll(task->guest, false);
+    dp_sim_rank_note_poll(task->sim_rank, false);
     task->world->polling.ranks--;
     task->is_polling = false;
 }
@@ -149,7 +149,7 @@ static double realm_read_clock(struct dp_process *self)
     if (task->world->costs.clock > 0)
         dp_task_occupy(task, task->world->costs.clock);
     work_off(task);
-    return dp_guest_read_clock(self);
+    return dp_sim_rank_read_clock(self);
 }
 
 static void realm_sleep(struct dp_process *self, double seconds)
@@ -239,7 +239,7 @@ static bool may_be_waiting(const struct dp_task *task)
     const struct dp_world *world = task->world;
     return world->scheduler.holds > world->polling.ranks ||
            world->polling.polls > world->simulation.params->sim_poll_count ||
-           dp_guest_has_read_clock_after(task->guest, task->last_poll);
+           dp_sim_rank_has_read_clock_after(task->sim_rank, task->last_poll);
 }
 
 static void realm_idle(struct dp_process *self)
@@ -251,7 +251,7 @@ static void realm_idle(struct dp_process *self)
         task->polling_since = now;
         task->world->polling.ranks++;
     }
-    dp_guest_note_poll(task->guest, true);
+    dp_sim_rank_note_poll(task->sim_rank, true);
     if (is_polling_in_vain(task->world, now)) {
         stop_polling(task);
         await_news(task, DP_FOREVER);
@@ -396,7 +396,7 @@ static void linger(struct dp_task *task)
 static void run_rank(struct dp_thread *thread)
 {
     struct dp_task *task = DP_CONTAINER_OF(thread, struct dp_task, thread);
-    task->ending = dp_guest_run(task->guest);
+    task->ending = dp_sim_rank_run(task->sim_rank);
     dp_task_stir(task);
     kill_offloads(task);
     release_belongings(task);
@@ -414,7 +414,7 @@ static void end_rank(struct dp_thread *thread)
 
 struct dp_task *dp_task_start(struct dp_world *world, const struct dp_start *start, struct dp_error *error)
 {
-    struct dp_guest_program *program = dp_guests_load(world->guests, start->path, error);
+    struct dp_sim_rank_program *program = dp_sim_ranks_load(world->sim_ranks, start->path, error);
     if (!program)
         return NULL;
     const int rank = start->rank;
@@ -442,7 +442,7 @@ struct dp_task *dp_task_start(struct dp_world *world, const struct dp_start *sta
     dp_list_init(&task->offloads);
     dp_list_init(&task->belongings);
     dp_list_init(&task->flows);
-    task->guest = dp_guest_create(program, &task->process, start);
+    task->sim_rank = dp_sim_rank_create(program, &task->process, start);
     if (task->trace_ring)
         dp_trace_attach(&task->process, task->trace_ring);
     dp_thread_start(&world->scheduler, &task->thread, task->host);

@@ -18,7 +18,7 @@ struct dp_world {
     struct dp_overheads **overheads; /* by host, once a job has it; null if the platform gives none */
     struct dp_delays delays;
     struct dp_scheduler scheduler;
-    struct dp_guests *guests;
+    struct dp_sim_ranks *sim_ranks;
     struct dp_storage *storage;
     struct dp_locator *locator;
 
@@ -60,7 +60,7 @@ struct dp_task {
     int host;
     const struct dp_overheads *overheads; /* or null */
     struct dp_thread thread;
-    struct dp_guest *guest;
+    struct dp_sim_rank *sim_rank;
     struct dp_ending ending;
     int thread_count; /* its own and its offloads', until they end */
     struct dp_link offloads, belongings, flows;

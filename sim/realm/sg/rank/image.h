@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "realm/sg/rank/guest.h"
 #include "realm/sg/rank/imports.h"
+#include "realm/sg/rank/sim_rank.h"
 
 #pragma GCC visibility push(hidden)
 

@@ -10,7 +10,7 @@
 typedef void dp_function(void);
 
 /* Whose calls are redirected, as a mask. A runtime also serves the simulator, so what stands in for its calls
- * must work while no guest is running. */
+ * must work while no rank is running. */
 enum dp_callers { DP_FROM_PROGRAM = 1, DP_FROM_RUNTIMES = 2, DP_FROM_BOTH = 3 };
 
 /* A table of these ends in one with no name. */

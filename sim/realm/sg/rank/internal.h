@@ -1,13 +1,13 @@
 /* What the files of this folder share. Each looks after one thing that a process has to itself: it has a part
- * of struct dp_guest, and a table of the functions that it stands in for. */
+ * of struct dp_sim_rank, and a table of the functions that it stands in for. */
 #pragma once
 
 #include "base/map.h"
 #include "realm/sg/rank/cxx.h"
-#include "realm/sg/rank/guest.h"
 #include "realm/sg/rank/image.h"
 #include "realm/sg/rank/libc/blocks.h"
 #include "realm/sg/rank/linking.h"
+#include "realm/sg/rank/sim_rank.h"
 
 #include <fenv.h>
 #include <setjmp.h>
@@ -19,28 +19,28 @@
 
 enum { DP_STANDARD_STREAMS = 3 };
 
-/* An executable with its libraries, ready to be run by any number of guests. */
-struct dp_guest_program {
-    struct dp_guests *guests;
+/* An executable with its libraries, ready to be run by any number of ranks. */
+struct dp_sim_rank_program {
+    struct dp_sim_ranks *sim_ranks;
     dev_t device;
     ino_t inode;
     const char *refusal; /* null if it can run */
     int (*main)(int argc, char **argv, char **environment);
     struct dp_imports imports;
-    struct dp_image **images; /* a guest has a copy of each; other programs may use some of them too */
+    struct dp_image **images; /* a rank has a copy of each; other programs may use some of them too */
     size_t image_count;
     struct dp_loans loans;
     bool uses_iostreams, switches_rounding, declares_compute;
 };
 
-struct dp_guests {
+struct dp_sim_ranks {
     struct dp_heap heap;
     char *const *command; /* the first program's */
-    struct dp_guest_program **programs;
+    struct dp_sim_rank_program **programs;
     size_t program_count;
-    int64_t created; /* guests, so far */
+    int64_t created; /* ranks, so far */
 
-    /* The runtimes' variables: those that every guest has to itself, and those that only some
+    /* The runtimes' variables: those that every rank has to itself, and those that only some
      * programs use. */
     struct dp_image *basic_image, *getopt_image, *iostream_image;
     struct dp_map object_images; /* by base address, for each object that is redirected */
@@ -49,22 +49,22 @@ struct dp_guests {
     struct dp_meter *meter;
     bool has_started;
 
-    /* False once it is in doubt which blocks are a guest's: a leak is better than a wrong free. */
+    /* False once it is in doubt which blocks are a rank's: a leak is better than a wrong free. */
     bool reclaims_memory;
     bool may_load_plugins;
     size_t loaded_object_count;
 
-    /* What the simulator has, where guests may have their own. */
+    /* What the simulator has, where ranks may have their own. */
     fenv_t rounding;
-    int directory; /* negative until a guest changes its own */
+    int directory; /* negative until a rank changes its own */
 
-    const struct dp_guest *last_to_scan_options;
+    const struct dp_sim_rank *last_to_scan_options;
     struct dp_map sanitized_globals;
 };
 
-struct dp_guest {
-    struct dp_guests *guests;
-    const struct dp_guest_program *program;
+struct dp_sim_rank {
+    struct dp_sim_ranks *sim_ranks;
+    const struct dp_sim_rank_program *program;
     struct dp_process *process;
     struct dp_heap heap;
 
@@ -77,7 +77,7 @@ struct dp_guest {
     struct dp_ending ending;
 
     /* lifetime.c */
-    char *const *command; /* of which `argv` is the guest's own copy */
+    char *const *command; /* of which `argv` is the rank's own copy */
     int argc;
     char **argv;
     struct dp_exit_handler *exit_handlers[3]; /* a list of each kind, newest first */
@@ -95,7 +95,7 @@ struct dp_guest {
     /* meter.c */
     struct {
         bool is_measured, is_in_call;
-        int64_t elapsed; /* of this stretch, before the guest was last suspended */
+        int64_t elapsed; /* of this stretch, before the rank was last suspended */
         int64_t owed, covered;
         uint64_t place; /* where this stretch began */
         unsigned since_call;
@@ -103,8 +103,8 @@ struct dp_guest {
 
     /* console.c */
     struct dp_standard_stream {
-        int descriptor; /* the real one behind it; the guest's to close if it is not the standard one */
-        struct dp_writer *writer, *standard_writer; /* the first is the guest's own while it is redirected */
+        int descriptor; /* the real one behind it; the rank's to close if it is not the standard one */
+        struct dp_writer *writer, *standard_writer; /* the first is the rank's own while it is redirected */
     } streams[DP_STANDARD_STREAMS];
     int input; /* as it was started with */
     struct dp_link captures;
@@ -128,7 +128,7 @@ struct dp_guest {
 };
 
 /* Null while the simulator itself runs. Stand-ins have libc's signatures, so they cannot be handed it. */
-extern struct dp_guest *dp_running_guest;
+extern struct dp_sim_rank *dp_running_sim_rank;
 
 extern const struct dp_redirect dp_clock_redirects[], dp_console_redirects[], dp_getopt_redirects[],
     dp_hidden_redirects[], dp_holding_redirects[], dp_identity_redirects[], dp_lifetime_redirects[],
@@ -136,19 +136,19 @@ extern const struct dp_redirect dp_clock_redirects[], dp_console_redirects[], dp
     dp_signal_redirects[], dp_wide_redirects[];
 
 /* programs.c */
-bool dp_programs_open(struct dp_guests *guests, const struct dp_program *first, struct dp_error *error);
+bool dp_programs_open(struct dp_sim_ranks *sim_ranks, const struct dp_program *first, struct dp_error *error);
 
 /* lifetime.c */
-_Noreturn void dp_guest_start(struct dp_guest *guest);
+_Noreturn void dp_sim_rank_start(struct dp_sim_rank *sim_rank);
 void dp_lifetime_catch_escapes(void);
 
 /* limits.c */
-void dp_limits_open(struct dp_guests *guests);
-bool dp_limits_admit(const struct dp_guest_program *program, struct dp_error *error);
-void dp_limits_note_plugins(struct dp_guests *guests);
+void dp_limits_open(struct dp_sim_ranks *sim_ranks);
+bool dp_limits_admit(const struct dp_sim_rank_program *program, struct dp_error *error);
+void dp_limits_note_plugins(struct dp_sim_ranks *sim_ranks);
 
-/* Aborts the running guest if it has loaded another MPI since it started. */
-void dp_limits_check_plugins(struct dp_guest *guest);
+/* Aborts the running rank if it has loaded another MPI since it started. */
+void dp_limits_check_plugins(struct dp_sim_rank *sim_rank);
 
 /* NAME=VALUE, up to a null: what the runtimes must be told, whatever the user's environment says. */
 extern const char *const dp_forced_variables[];
@@ -156,42 +156,43 @@ extern const char *const dp_forced_variables[];
 /* signals.c */
 void dp_signals_catch(void);
 
-/* True if a handler ran, false if the signal was ignored. Does not return if it ends the guest. */
-bool dp_signals_deliver(struct dp_guest *guest, int number);
+/* True if a handler ran, false if the signal was ignored. Does not return if it ends the rank. */
+bool dp_signals_deliver(struct dp_sim_rank *sim_rank, int number);
 
 /* clocks.c */
-void dp_clock_start(struct dp_guest *guest);
-void dp_clock_count_flush(struct dp_guest *guest);
+void dp_clock_start(struct dp_sim_rank *sim_rank);
+void dp_clock_count_flush(struct dp_sim_rank *sim_rank);
 
 /* meter.c */
-bool dp_meter_open(struct dp_guests *guests, const struct dp_simulation *simulation, struct dp_error *error);
-void dp_meter_hook(struct dp_guest *guest); /* as the guest is made, before any tracer */
-void dp_meter_suspend(struct dp_guest *guest);
-void dp_meter_resume(struct dp_guest *guest);
-void dp_meter_detach(struct dp_guest *guest);
+bool dp_meter_open(struct dp_sim_ranks *sim_ranks, const struct dp_simulation *simulation,
+                   struct dp_error *error);
+void dp_meter_hook(struct dp_sim_rank *sim_rank); /* as the rank is made, before any tracer */
+void dp_meter_suspend(struct dp_sim_rank *sim_rank);
+void dp_meter_resume(struct dp_sim_rank *sim_rank);
+void dp_meter_detach(struct dp_sim_rank *sim_rank);
 
 /* A stretch of the program's computing starts now; or ends now, and its simulated time passes. */
-void dp_meter_restart(struct dp_guest *guest);
-void dp_meter_charge(struct dp_guest *guest);
+void dp_meter_restart(struct dp_sim_rank *sim_rank);
+void dp_meter_charge(struct dp_sim_rank *sim_rank);
 
 /* It has read the clock again with no time gone by. */
-void dp_meter_note_spin(struct dp_guest *guest);
+void dp_meter_note_spin(struct dp_sim_rank *sim_rank);
 
 /* console.c */
-bool dp_console_open(struct dp_guests *guests, struct dp_error *error);
-void dp_console_close(struct dp_guests *guests);
-void dp_console_attach(struct dp_guest *guest);
-void dp_console_detach(struct dp_guest *guest);
+bool dp_console_open(struct dp_sim_ranks *sim_ranks, struct dp_error *error);
+void dp_console_close(struct dp_sim_ranks *sim_ranks);
+void dp_console_attach(struct dp_sim_rank *sim_rank);
+void dp_console_detach(struct dp_sim_rank *sim_rank);
 
 static inline bool dp_is_standard(int descriptor)
 {
     return descriptor >= 0 && descriptor < DP_STANDARD_STREAMS;
 }
 
-/* Passes on what the guest has written through other descriptors for its standard output and error. */
-void dp_console_collect(struct dp_guest *guest);
+/* Passes on what the rank has written through other descriptors for its standard output and error. */
+void dp_console_collect(struct dp_sim_rank *sim_rank);
 
-/* The running guest has flushed `file`, or all if that is null. */
+/* The running rank has flushed `file`, or all if that is null. */
 void dp_console_note_flush(const FILE *file);
 
 /* For a signal handler that ends the simulator: writes the lines that are being held back. */
@@ -200,60 +201,60 @@ void dp_console_rescue(void);
 /* As dup. */
 int dp_console_duplicate(int descriptor);
 
-/* The running guest's standard descriptor that a path such as /dev/stdout stands for, or -1. */
+/* The running rank's standard descriptor that a path such as /dev/stdout stands for, or -1. */
 int dp_console_named(const char *path);
 
-/* Whether `file` is a standard stream that outlives the running guest. */
+/* Whether `file` is a standard stream that outlives the running rank. */
 bool dp_console_owns(const FILE *file);
 
 FILE *dp_console_stream(int standard_descriptor);
 
-/* The real descriptor behind one of the running guest's. */
+/* The real descriptor behind one of the running rank's. */
 int dp_console_descriptor(int descriptor);
 
 /* As dup2 onto standard output or error. */
 int dp_console_redirect(int standard_descriptor, int destination);
 
-/* Makes `file` the running guest's standard input, unless it is null. */
+/* Makes `file` the running rank's standard input, unless it is null. */
 void dp_console_read_from(FILE *file);
 
 /* identity.c */
 int dp_identity_process_id(void);
 
-/* Gives the running guest the environment and the directory that it was started with. */
-void dp_identity_attach(struct dp_guest *guest);
+/* Gives the running rank the environment and the directory that it was started with. */
+void dp_identity_attach(struct dp_sim_rank *sim_rank);
 
-/* `path`, unless it is under the running guest's folder in /proc. It lasts until the next call. */
+/* `path`, unless it is under the running rank's folder in /proc. It lasts until the next call. */
 const char *dp_identity_real_path(const char *path);
 
 /* holdings.c */
-int dp_holdings_flush(struct dp_guest *guest);
-void dp_holdings_release(struct dp_guest *guest);
+int dp_holdings_flush(struct dp_sim_rank *sim_rank);
+void dp_holdings_release(struct dp_sim_rank *sim_rank);
 
 /* sanitizer.c: a jump out of a signal handler leaves the marks of dead frames below the caller's. */
 void dp_sanitizer_forget_frames(void);
 
 /* memory.c */
-void dp_memory_release(struct dp_guest *guest);
+void dp_memory_release(struct dp_sim_rank *sim_rank);
 
-/* The nanoseconds that noting one allocation or release adds to it, by a trial on the running guest. */
+/* The nanoseconds that noting one allocation or release adds to it, by a trial on the running rank. */
 struct dp_stopwatch;
 double dp_memory_time_bookkeeping(struct dp_stopwatch *watch);
 
 /* getopt.c */
-void dp_getopt_open(struct dp_guests *guests);
-void dp_getopt_release(struct dp_guest *guest);
+void dp_getopt_open(struct dp_sim_ranks *sim_ranks);
+void dp_getopt_release(struct dp_sim_rank *sim_rank);
 
-/* Given guest_vNAME(target, format, arguments), these define and redirect NAME, vNAME and their fortified
+/* Given wrap_vNAME(target, format, arguments), these define and redirect NAME, vNAME and their fortified
  * forms. */
 #define DP_VPRINTF(format_index) __attribute__((format(printf, format_index, 0)))
 
 #define DP_PRINTF_FAMILY(name, target_type)                                                          \
-    DP_PRINTF(2) static int guest_##name(target_type target, const char *format, ...)                \
+    DP_PRINTF(2) static int wrap_##name(target_type target, const char *format, ...)                 \
     {                                                                                                \
         va_list arguments;                                                                           \
         va_start(arguments, format);                                                                 \
-        const int length = guest_v##name(target, format, arguments);                                 \
+        const int length = wrap_v##name(target, format, arguments);                                  \
         va_end(arguments);                                                                           \
         return length;                                                                               \
     }                                                                                                \
@@ -261,7 +262,7 @@ void dp_getopt_release(struct dp_guest *guest);
     static int checked_v##name(target_type target, int level, const char *format, va_list arguments) \
     {                                                                                                \
         (void)level;                                                                                 \
-        return guest_v##name(target, format, arguments);                                             \
+        return wrap_v##name(target, format, arguments);                                              \
     }                                                                                                \
     DP_PRINTF(3) static int checked_##name(target_type target, int level, const char *format, ...)   \
     {                                                                                                \
@@ -272,8 +273,8 @@ void dp_getopt_release(struct dp_guest *guest);
         return length;                                                                               \
     }
 
-#define DP_REDIRECT_PRINTF_FAMILY(name)                                      \
-    DP_REDIRECT(#name, guest_##name), DP_REDIRECT("v" #name, guest_v##name), \
+#define DP_REDIRECT_PRINTF_FAMILY(name)                                    \
+    DP_REDIRECT(#name, wrap_##name), DP_REDIRECT("v" #name, wrap_v##name), \
         DP_REDIRECT("__" #name "_chk", checked_##name), DP_REDIRECT("__v" #name "_chk", checked_v##name)
 
 #pragma GCC visibility pop

@@ -1,4 +1,4 @@
-/* A guest's start and end: what libc does around main, done once per rank. */
+/* A rank's start and end: what libc does around main, done once per rank. */
 #include "realm/sg/rank/internal.h"
 
 #include <stdlib.h>
@@ -18,19 +18,19 @@ struct dp_exit_handler {
 
 static int add_handler(enum handler_kind kind, struct dp_exit_handler handler)
 {
-    struct dp_guest *guest = dp_running_guest;
-    handler.older = guest->exit_handlers[kind];
-    guest->exit_handlers[kind] = DP_NEW(&guest->heap, struct dp_exit_handler);
-    *guest->exit_handlers[kind] = handler;
+    struct dp_sim_rank *sim_rank = dp_running_sim_rank;
+    handler.older = sim_rank->exit_handlers[kind];
+    sim_rank->exit_handlers[kind] = DP_NEW(&sim_rank->heap, struct dp_exit_handler);
+    *sim_rank->exit_handlers[kind] = handler;
     return 0;
 }
 
 /* A handler may add others, or call exit. */
-static void run_handlers(struct dp_guest *guest, enum handler_kind kind, int status)
+static void run_handlers(struct dp_sim_rank *sim_rank, enum handler_kind kind, int status)
 {
-    while (guest->exit_handlers[kind]) {
-        const struct dp_exit_handler *handler = guest->exit_handlers[kind];
-        guest->exit_handlers[kind] = handler->older;
+    while (sim_rank->exit_handlers[kind]) {
+        const struct dp_exit_handler *handler = sim_rank->exit_handlers[kind];
+        sim_rank->exit_handlers[kind] = handler->older;
         if (handler->function)
             handler->function(handler->argument);
         else
@@ -38,22 +38,22 @@ static void run_handlers(struct dp_guest *guest, enum handler_kind kind, int sta
     }
 }
 
-static void run_constructors(struct dp_guest *guest)
+static void run_constructors(struct dp_sim_rank *sim_rank)
 {
-    const struct dp_objects *objects = guest->program->imports.objects;
-    while (guest->constructed_objects < objects->count) {
-        const struct dp_object *object = &objects->items[guest->constructed_objects++];
+    const struct dp_objects *objects = sim_rank->program->imports.objects;
+    while (sim_rank->constructed_objects < objects->count) {
+        const struct dp_object *object = &objects->items[sim_rank->constructed_objects++];
         constructor *const *table = (constructor *const *)dp_object_address(object, DT_INIT_ARRAY);
         for (size_t i = 0; object->kind == DP_OBJECT_OWN && i < object->constructor_count; i++)
-            table[i](guest->argc, guest->argv, environ);
+            table[i](sim_rank->argc, sim_rank->argv, environ);
     }
 }
 
-static void run_destructors(struct dp_guest *guest)
+static void run_destructors(struct dp_sim_rank *sim_rank)
 {
-    while (guest->constructed_objects > 0) {
+    while (sim_rank->constructed_objects > 0) {
         const struct dp_object *object =
-            &guest->program->imports.objects->items[--guest->constructed_objects];
+            &sim_rank->program->imports.objects->items[--sim_rank->constructed_objects];
         if (object->kind == DP_OBJECT_OWN)
             dp_object_run_destructors(object);
     }
@@ -61,54 +61,54 @@ static void run_destructors(struct dp_guest *guest)
 
 static _Noreturn void end(int status)
 {
-    dp_guest_abandon(dp_running_guest, (struct dp_ending){.code = status & 0xff});
+    dp_sim_rank_abandon(dp_running_sim_rank, (struct dp_ending){.code = status & 0xff});
 }
 
-static _Noreturn void guest_exit_now(int status)
+static _Noreturn void wrap_exit_now(int status)
 {
-    dp_meter_charge(dp_running_guest);
+    dp_meter_charge(dp_running_sim_rank);
     end(status);
 }
 
-static _Noreturn void guest_exit(int status)
+static _Noreturn void wrap_exit(int status)
 {
-    struct dp_guest *guest = dp_running_guest;
-    run_handlers(guest, AT_THREAD_EXIT, status);
-    run_handlers(guest, AT_EXIT, status);
-    run_destructors(guest);
-    dp_meter_charge(guest);
-    dp_holdings_flush(guest);
-    dp_limits_check_plugins(guest);
-    dp_prepare_exit(guest->process, status);
+    struct dp_sim_rank *sim_rank = dp_running_sim_rank;
+    run_handlers(sim_rank, AT_THREAD_EXIT, status);
+    run_handlers(sim_rank, AT_EXIT, status);
+    run_destructors(sim_rank);
+    dp_meter_charge(sim_rank);
+    dp_holdings_flush(sim_rank);
+    dp_limits_check_plugins(sim_rank);
+    dp_prepare_exit(sim_rank->process, status);
     end(status);
 }
 
-static _Noreturn void guest_quick_exit(int status)
+static _Noreturn void wrap_quick_exit(int status)
 {
-    run_handlers(dp_running_guest, AT_QUICK_EXIT, status);
-    guest_exit_now(status);
+    run_handlers(dp_running_sim_rank, AT_QUICK_EXIT, status);
+    wrap_exit_now(status);
 }
 
-static _Noreturn void guest_thread_exit(void)
+static _Noreturn void wrap_thread_exit(void)
 {
-    guest_exit(EXIT_SUCCESS);
+    wrap_exit(EXIT_SUCCESS);
 }
 
 /* The strings lie end to end, as the kernel leaves them. */
-static void copy_arguments(struct dp_guest *guest)
+static void copy_arguments(struct dp_sim_rank *sim_rank)
 {
     size_t size = 0;
-    while (guest->command[guest->argc])
-        size += strlen(guest->command[guest->argc++]) + 1;
-    guest->argv = DP_NEW_ARRAY(&guest->heap, char *, guest->argc + 1);
-    char *next = dp_alloc(&guest->heap, size);
-    for (int i = 0; i < guest->argc; i++) {
-        guest->argv[i] = next;
-        next = stpcpy(next, guest->command[i]) + 1;
+    while (sim_rank->command[sim_rank->argc])
+        size += strlen(sim_rank->command[sim_rank->argc++]) + 1;
+    sim_rank->argv = DP_NEW_ARRAY(&sim_rank->heap, char *, sim_rank->argc + 1);
+    char *next = dp_alloc(&sim_rank->heap, size);
+    for (int i = 0; i < sim_rank->argc; i++) {
+        sim_rank->argv[i] = next;
+        next = stpcpy(next, sim_rank->command[i]) + 1;
     }
 }
 
-__attribute__((noinline)) void dp_guest_start(struct dp_guest *guest)
+__attribute__((noinline)) void dp_sim_rank_start(struct dp_sim_rank *sim_rank)
 {
     /* To an unwinder this is the outermost frame, so the simulator catches none of the
      * program's exceptions. */
@@ -117,48 +117,48 @@ __attribute__((noinline)) void dp_guest_start(struct dp_guest *guest)
 #else
     __asm__ volatile(".cfi_undefined x30");
 #endif
-    copy_arguments(guest);
-    run_constructors(guest);
-    guest_exit(guest->program->main(guest->argc, guest->argv, environ));
+    copy_arguments(sim_rank);
+    run_constructors(sim_rank);
+    wrap_exit(sim_rank->program->main(sim_rank->argc, sim_rank->argv, environ));
 }
 
-static int guest_at_exit(void (*function)(void *), void *argument)
+static int wrap_at_exit(void (*function)(void *), void *argument)
 {
     return add_handler(AT_EXIT, (struct dp_exit_handler){.function = function, .argument = argument});
 }
 
-static int guest_on_exit(void (*function)(int, void *), void *argument)
+static int wrap_on_exit(void (*function)(int, void *), void *argument)
 {
     return add_handler(AT_EXIT,
                        (struct dp_exit_handler){.function_of_status = function, .argument = argument});
 }
 
-static int guest_at_quick_exit(void (*function)(void *))
+static int wrap_at_quick_exit(void (*function)(void *))
 {
     return add_handler(AT_QUICK_EXIT, (struct dp_exit_handler){.function = function});
 }
 
-static int guest_at_thread_exit(void (*function)(void *), void *argument)
+static int wrap_at_thread_exit(void (*function)(void *), void *argument)
 {
     return add_handler(AT_THREAD_EXIT, (struct dp_exit_handler){.function = function, .argument = argument});
 }
 
-static void guest_finalize(void)
+static void wrap_finalize(void)
 {
-    run_handlers(dp_running_guest, AT_EXIT, 0);
+    run_handlers(dp_running_sim_rank, AT_EXIT, 0);
 }
 
-static dp_function *guest_set_terminate(dp_function *handler)
+static dp_function *wrap_set_terminate(dp_function *handler)
 {
-    dp_function *previous = dp_running_guest->terminate;
-    dp_running_guest->terminate = handler;
+    dp_function *previous = dp_running_sim_rank->terminate;
+    dp_running_sim_rank->terminate = handler;
     return previous ? previous : dp_cxx_explain_termination;
 }
 
 static void terminate(void)
 {
-    if (dp_running_guest && dp_running_guest->terminate)
-        dp_running_guest->terminate();
+    if (dp_running_sim_rank && dp_running_sim_rank->terminate)
+        dp_running_sim_rank->terminate();
     else
         dp_cxx_explain_termination();
     abort();
@@ -167,9 +167,9 @@ static void terminate(void)
 /* Some functions of libc's, such as err and error, call the real exit. It never finishes. */
 static void intercept_exit(int status, void *unused)
 {
-    if (dp_running_guest) {
+    if (dp_running_sim_rank) {
         on_exit(intercept_exit, unused);
-        guest_exit(status);
+        wrap_exit(status);
     }
 }
 
@@ -181,19 +181,19 @@ void dp_lifetime_catch_escapes(void)
 
 /* abort and assert are not here: they raise a real SIGABRT, on which a debugger stops. */
 const struct dp_redirect dp_lifetime_redirects[] = {
-    DP_REDIRECT("exit", guest_exit),
-    DP_REDIRECT("_exit", guest_exit_now),
-    DP_REDIRECT("_Exit", guest_exit_now),
-    DP_REDIRECT("quick_exit", guest_quick_exit),
-    DP_REDIRECT("pthread_exit", guest_thread_exit),
-    DP_REDIRECT("thrd_exit", guest_thread_exit),
-    DP_REDIRECT("atexit", guest_at_exit),
-    DP_REDIRECT("on_exit", guest_on_exit),
-    DP_REDIRECT("__cxa_atexit", guest_at_exit),
-    DP_REDIRECT("__cxa_at_quick_exit", guest_at_quick_exit),
-    DP_REDIRECT("__cxa_thread_atexit", guest_at_thread_exit),
-    DP_REDIRECT("__cxa_thread_atexit_impl", guest_at_thread_exit),
-    DP_REDIRECT("__cxa_finalize", guest_finalize),
-    DP_REDIRECT("_ZSt13set_terminatePFvvE", guest_set_terminate),
+    DP_REDIRECT("exit", wrap_exit),
+    DP_REDIRECT("_exit", wrap_exit_now),
+    DP_REDIRECT("_Exit", wrap_exit_now),
+    DP_REDIRECT("quick_exit", wrap_quick_exit),
+    DP_REDIRECT("pthread_exit", wrap_thread_exit),
+    DP_REDIRECT("thrd_exit", wrap_thread_exit),
+    DP_REDIRECT("atexit", wrap_at_exit),
+    DP_REDIRECT("on_exit", wrap_on_exit),
+    DP_REDIRECT("__cxa_atexit", wrap_at_exit),
+    DP_REDIRECT("__cxa_at_quick_exit", wrap_at_quick_exit),
+    DP_REDIRECT("__cxa_thread_atexit", wrap_at_thread_exit),
+    DP_REDIRECT("__cxa_thread_atexit_impl", wrap_at_thread_exit),
+    DP_REDIRECT("__cxa_finalize", wrap_finalize),
+    DP_REDIRECT("_ZSt13set_terminatePFvvE", wrap_set_terminate),
     {0},
 };

@@ -16,11 +16,11 @@ static bool check_libraries(const struct dp_objects *objects, struct dp_error *e
     return true;
 }
 
-bool dp_limits_admit(const struct dp_guest_program *program, struct dp_error *error)
+bool dp_limits_admit(const struct dp_sim_rank_program *program, struct dp_error *error)
 {
-    struct dp_guests *guests = program->guests;
+    struct dp_sim_ranks *sim_ranks = program->sim_ranks;
     const struct dp_objects *objects = program->imports.objects, *first = dp_program_objects();
-    guests->loaded_object_count = dp_loaded_object_count();
+    sim_ranks->loaded_object_count = dp_loaded_object_count();
     if (!check_libraries(objects, error))
         return false;
 
@@ -29,8 +29,8 @@ bool dp_limits_admit(const struct dp_guest_program *program, struct dp_error *er
         return DP_FAIL(error, "C++ programs share their runtime, so none of them may replace operator new");
 
     /* The simulator's allocations would go through the program's operator too, and pass for its own. */
-    guests->reclaims_memory &= !replaces_new;
-    guests->may_load_plugins |= dp_program_imports(&program->imports, "dlopen");
+    sim_ranks->reclaims_memory &= !replaces_new;
+    sim_ranks->may_load_plugins |= dp_program_imports(&program->imports, "dlopen");
     return true;
 }
 
@@ -38,9 +38,9 @@ const char *const dp_forced_variables[] = {"OMP_THREAD_LIMIT=1", "OMP_NUM_THREAD
                                            "OPENBLAS_NUM_THREADS=1", "GFORTRAN_UNBUFFERED_PRECONNECTED=y",
                                            NULL};
 
-void dp_limits_open(struct dp_guests *guests)
+void dp_limits_open(struct dp_sim_ranks *sim_ranks)
 {
-    guests->reclaims_memory = true;
+    sim_ranks->reclaims_memory = true;
 
     /* The runtimes that read these have not started yet. */
     for (const char *const *setting = dp_forced_variables; *setting; setting++)
@@ -54,7 +54,7 @@ void dp_limits_open(struct dp_guests *guests)
 
 static _Noreturn void refuse(const char *deed)
 {
-    dp_abort(dp_running_guest->process, DP_EXIT_USAGE, "a simulated rank cannot %s; run this program live",
+    dp_abort(dp_running_sim_rank->process, DP_EXIT_USAGE, "a simulated rank cannot %s; run this program live",
              deed);
 }
 
@@ -63,10 +63,10 @@ static _Noreturn void refuse_thread(void)
     refuse("start a thread");
 }
 
-static int guest_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *),
-                                void *argument)
+static int wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *),
+                               void *argument)
 {
-    if (dp_running_guest)
+    if (dp_running_sim_rank)
         refuse_thread();
     return pthread_create(thread, attributes, start, argument);
 }
@@ -92,23 +92,24 @@ static int ignore_fork_handlers(void)
 }
 
 /* The program's own imports are the only ones redirected, so a plugin could free a block unnoticed. */
-void dp_limits_note_plugins(struct dp_guests *guests)
+void dp_limits_note_plugins(struct dp_sim_ranks *sim_ranks)
 {
-    if (guests->may_load_plugins && dp_loaded_object_count() != guests->loaded_object_count)
-        guests->reclaims_memory = false;
+    if (sim_ranks->may_load_plugins && dp_loaded_object_count() != sim_ranks->loaded_object_count)
+        sim_ranks->reclaims_memory = false;
 }
 
-void dp_limits_check_plugins(struct dp_guest *guest)
+void dp_limits_check_plugins(struct dp_sim_rank *sim_rank)
 {
-    const struct dp_guests *guests = guest->guests;
-    const bool has_more = guests->may_load_plugins && dp_loaded_object_count() != guests->loaded_object_count;
+    const struct dp_sim_ranks *sim_ranks = sim_rank->sim_ranks;
+    const bool has_more =
+        sim_ranks->may_load_plugins && dp_loaded_object_count() != sim_ranks->loaded_object_count;
     const char *library = has_more ? dp_loaded_other_mpi() : NULL;
     if (library)
-        dp_abort(guest->process, DP_EXIT_USAGE, DP_OTHER_MPI_FORMAT, library);
+        dp_abort(sim_rank->process, DP_EXIT_USAGE, DP_OTHER_MPI_FORMAT, library);
 }
 
 const struct dp_redirect dp_limit_redirects[] = {
-    DP_REDIRECT_BOTH("pthread_create", guest_pthread_create),
+    DP_REDIRECT_BOTH("pthread_create", wrap_pthread_create),
     DP_REDIRECT("thrd_create", refuse_thread),
     DP_REDIRECT("fork", refuse_fork),
     DP_REDIRECT("_Fork", refuse_fork),

@@ -7,7 +7,7 @@
 
 /* An executable's code expects some variables of its libraries, such as `stdout`, among its own data. The
  * libraries were already told of another place, so each such variable moves in while one of its
- * guests runs. */
+ * ranks runs. */
 struct dp_loans {
     struct dp_loan *items;
     size_t count;

@@ -41,7 +41,7 @@ void dp_sanitizer_forget_frames(void)
 /* Every rank's constructors describe the same addresses, and a second description counts as a clash. */
 static void register_globals_once(void *globals, size_t count)
 {
-    struct dp_map *registered = &dp_running_guest->guests->sanitized_globals;
+    struct dp_map *registered = &dp_running_sim_rank->sim_ranks->sanitized_globals;
     if (!dp_map_get(registered, (uintptr_t)globals)) {
         dp_map_put(registered, (uintptr_t)globals, globals);
         __asan_register_globals(globals, count);

@@ -39,182 +39,183 @@ struct dp_meter {
     double reference_speed;
     struct dp_stopwatch watch;
     struct dp_filter filter;
-    double bookkeeping;       /* nanoseconds for each change to a guest's blocks */
+    double bookkeeping;       /* nanoseconds for each change to a rank's blocks */
     int64_t changes_to_trial; /* of that, since this machine's speed drifts */
     struct dp_recorder *recorder;
     struct dp_replay *replay;
 
     volatile sig_atomic_t samples;
-    double rank_seconds; /* simulated, over all guests */
+    double rank_seconds; /* simulated, over all ranks */
 };
 
-void dp_meter_resume(struct dp_guest *guest)
+void dp_meter_resume(struct dp_sim_rank *sim_rank)
 {
-    if (guest->meter.is_measured)
-        dp_stopwatch_start(&guest->guests->meter->watch);
+    if (sim_rank->meter.is_measured)
+        dp_stopwatch_start(&sim_rank->sim_ranks->meter->watch);
 }
 
-static void add_lap(struct dp_guest *guest)
+static void add_lap(struct dp_sim_rank *sim_rank)
 {
-    if (guest->meter.is_measured)
-        guest->meter.elapsed += dp_stopwatch_lap(&guest->guests->meter->watch);
+    if (sim_rank->meter.is_measured)
+        sim_rank->meter.elapsed += dp_stopwatch_lap(&sim_rank->sim_ranks->meter->watch);
 }
 
-void dp_meter_suspend(struct dp_guest *guest)
+void dp_meter_suspend(struct dp_sim_rank *sim_rank)
 {
-    if (!guest->meter.is_in_call)
-        add_lap(guest);
+    if (!sim_rank->meter.is_in_call)
+        add_lap(sim_rank);
 }
 
-void dp_meter_restart(struct dp_guest *guest)
+void dp_meter_restart(struct dp_sim_rank *sim_rank)
 {
-    guest->meter.elapsed = 0;
-    dp_meter_resume(guest);
+    sim_rank->meter.elapsed = 0;
+    dp_meter_resume(sim_rank);
 }
 
-static void pass(struct dp_guest *guest, struct dp_charge charge)
+static void pass(struct dp_sim_rank *sim_rank, struct dp_charge charge)
 {
-    struct dp_process *self = guest->process;
-    const struct dp_meter *meter = guest->guests->meter;
+    struct dp_process *self = sim_rank->process;
+    const struct dp_meter *meter = sim_rank->sim_ranks->meter;
     if (meter->recorder)
         dp_recorder_add(meter->recorder, self->rank, charge);
     if (charge.nanoseconds > 0)
         self->realm->compute(self, (double)charge.nanoseconds / NANOSECONDS * meter->reference_speed);
 }
 
-static void replay_stretch(struct dp_guest *guest)
+static void replay_stretch(struct dp_sim_rank *sim_rank)
 {
     struct dp_charge charge;
     do {
         struct dp_error error;
-        if (!dp_replay_take(guest->guests->meter->replay, guest->process->rank, &charge, &error))
-            dp_abort(guest->process, DP_EXIT_USAGE, "%s", error.text);
-        pass(guest, charge);
+        if (!dp_replay_take(sim_rank->sim_ranks->meter->replay, sim_rank->process->rank, &charge, &error))
+            dp_abort(sim_rank->process, DP_EXIT_USAGE, "%s", error.text);
+        pass(sim_rank, charge);
     } while (charge.is_continued);
 }
 
 /* Computing that is too short to be worth an event waits for more. */
-static void pass_soon(struct dp_guest *guest, int64_t nanoseconds, bool is_continued)
+static void pass_soon(struct dp_sim_rank *sim_rank, int64_t nanoseconds, bool is_continued)
 {
-    guest->meter.owed += nanoseconds;
-    const struct dp_charge charge = {guest->meter.owed >= LEAST_CHARGE ? guest->meter.owed : 0, is_continued};
-    guest->meter.owed -= charge.nanoseconds;
-    pass(guest, charge);
+    sim_rank->meter.owed += nanoseconds;
+    const struct dp_charge charge = {sim_rank->meter.owed >= LEAST_CHARGE ? sim_rank->meter.owed : 0,
+                                     is_continued};
+    sim_rank->meter.owed -= charge.nanoseconds;
+    pass(sim_rank, charge);
 }
 
 /* The program's own time, without that of noting its allocations. */
-static int64_t net_time(struct dp_guest *guest)
+static int64_t net_time(struct dp_sim_rank *sim_rank)
 {
     enum { CHANGES_PER_TRIAL = 20000 };
-    struct dp_meter *meter = guest->guests->meter;
-    const int64_t changes = guest->blocks.changes;
+    struct dp_meter *meter = sim_rank->sim_ranks->meter;
+    const int64_t changes = sim_rank->blocks.changes;
     if ((meter->changes_to_trial -= changes) < 0) {
         meter->changes_to_trial = CHANGES_PER_TRIAL;
         meter->bookkeeping = dp_memory_time_bookkeeping(&meter->watch);
     }
-    guest->blocks.changes = 0;
-    const int64_t net = guest->meter.elapsed - (int64_t)((double)changes * meter->bookkeeping);
+    sim_rank->blocks.changes = 0;
+    const int64_t net = sim_rank->meter.elapsed - (int64_t)((double)changes * meter->bookkeeping);
     return net > 0 ? net : 0;
 }
 
-static void measure_stretch(struct dp_guest *guest, uint64_t from, uint64_t to)
+static void measure_stretch(struct dp_sim_rank *sim_rank, uint64_t from, uint64_t to)
 {
-    struct dp_meter *meter = guest->guests->meter;
-    const struct dp_job_facts *facts = &guest->process->job->facts;
-    const int64_t nanoseconds = net_time(guest);
-    if (nanoseconds <= guest->meter.covered) {
-        guest->meter.covered -= nanoseconds;
-        pass(guest, (struct dp_charge){0});
+    struct dp_meter *meter = sim_rank->sim_ranks->meter;
+    const struct dp_job_facts *facts = &sim_rank->process->job->facts;
+    const int64_t nanoseconds = net_time(sim_rank);
+    if (nanoseconds <= sim_rank->meter.covered) {
+        sim_rank->meter.covered -= nanoseconds;
+        pass(sim_rank, (struct dp_charge){0});
         return;
     }
-    guest->meter.covered = 0;
+    sim_rank->meter.covered = 0;
     if (facts->rank_count <= MOST_UNFILTERED_RANKS) {
-        pass_soon(guest, nanoseconds, false);
+        pass_soon(sim_rank, nanoseconds, false);
         return;
     }
     const uint64_t peers =
         dp_hash_add(dp_hash_add(facts->id, (uint64_t)facts->first_task), (uint64_t)facts->rank_count);
     struct dp_stretch stretch = {.place = dp_hash_add(dp_hash_add(peers, from), to),
-                                 .rank = guest->process->rank,
+                                 .rank = sim_rank->process->rank,
                                  .rank_count = facts->rank_count,
                                  .nanoseconds = nanoseconds};
     dp_noise_probe(&meter->filter.noise, &meter->watch, nanoseconds);
     const int64_t sure = dp_filter_begin(&meter->filter, &stretch);
-    pass_soon(guest, sure, stretch.has_rest);
+    pass_soon(sim_rank, sure, stretch.has_rest);
     if (stretch.has_rest)
-        pass_soon(guest, dp_filter_finish(&meter->filter, &stretch), false);
+        pass_soon(sim_rank, dp_filter_finish(&meter->filter, &stretch), false);
 }
 
 /* `place` tells this point of the program from others. */
-static void end_stretch(struct dp_guest *guest, uint64_t place)
+static void end_stretch(struct dp_sim_rank *sim_rank, uint64_t place)
 {
-    add_lap(guest);
-    const uint64_t from = guest->meter.place;
-    guest->meter.place = place;
-    if (guest->guests->meter->replay)
-        replay_stretch(guest);
-    else if (guest->meter.is_measured)
-        measure_stretch(guest, from, place);
+    add_lap(sim_rank);
+    const uint64_t from = sim_rank->meter.place;
+    sim_rank->meter.place = place;
+    if (sim_rank->sim_ranks->meter->replay)
+        replay_stretch(sim_rank);
+    else if (sim_rank->meter.is_measured)
+        measure_stretch(sim_rank, from, place);
     else
-        pass(guest, (struct dp_charge){0});
-    dp_meter_restart(guest);
+        pass(sim_rank, (struct dp_charge){0});
+    dp_meter_restart(sim_rank);
 }
 
 /* A clock or a sleep has no call site, and goes by how many came since the last call. */
-void dp_meter_charge(struct dp_guest *guest)
+void dp_meter_charge(struct dp_sim_rank *sim_rank)
 {
-    guest->meter.since_call += guest->meter.since_call < MOST_PLACES_AFTER_A_CALL;
-    end_stretch(guest, dp_hash_add((uintptr_t)guest->process->call_site, guest->meter.since_call));
+    sim_rank->meter.since_call += sim_rank->meter.since_call < MOST_PLACES_AFTER_A_CALL;
+    end_stretch(sim_rank, dp_hash_add((uintptr_t)sim_rank->process->call_site, sim_rank->meter.since_call));
 }
 
-static void cover(struct dp_guest *guest, int64_t nanoseconds, int64_t most)
+static void cover(struct dp_sim_rank *sim_rank, int64_t nanoseconds, int64_t most)
 {
-    if (guest->meter.covered < most)
-        guest->meter.covered += nanoseconds;
+    if (sim_rank->meter.covered < most)
+        sim_rank->meter.covered += nanoseconds;
 }
 
-void dp_meter_note_spin(struct dp_guest *guest)
+void dp_meter_note_spin(struct dp_sim_rank *sim_rank)
 {
-    cover(guest, SPIN_COVERS, MOST_SPIN_COVER);
+    cover(sim_rank, SPIN_COVERS, MOST_SPIN_COVER);
 }
 
-void dp_guest_note_poll(struct dp_guest *guest, bool is_fruitless)
+void dp_sim_rank_note_poll(struct dp_sim_rank *sim_rank, bool is_fruitless)
 {
     if (is_fruitless)
-        cover(guest, POLL_COVERS, MOST_POLL_COVER);
+        cover(sim_rank, POLL_COVERS, MOST_POLL_COVER);
     else
-        guest->meter.covered = 0;
+        sim_rank->meter.covered = 0;
 }
 
 static void on_call(struct dp_process *self)
 {
-    struct dp_guest *guest = dp_running_guest;
-    struct dp_meter *meter = guest->guests->meter;
-    guest->meter.is_in_call = true;
-    guest->meter.since_call = 0;
-    end_stretch(guest, (uintptr_t)self->call_site);
-    if (meter->wanted == DP_COMPUTE_AUTO && !guest->meter.is_measured && !meter->has_declared)
+    struct dp_sim_rank *sim_rank = dp_running_sim_rank;
+    struct dp_meter *meter = sim_rank->sim_ranks->meter;
+    sim_rank->meter.is_in_call = true;
+    sim_rank->meter.since_call = 0;
+    end_stretch(sim_rank, (uintptr_t)self->call_site);
+    if (meter->wanted == DP_COMPUTE_AUTO && !sim_rank->meter.is_measured && !meter->has_declared)
         meter->has_declared = self->call && strcmp(self->call, "doppel_compute") == 0;
 }
 
 static void on_return(struct dp_process *self)
 {
     (void)self;
-    dp_running_guest->meter.is_in_call = false;
-    dp_meter_restart(dp_running_guest);
+    dp_running_sim_rank->meter.is_in_call = false;
+    dp_meter_restart(dp_running_sim_rank);
 }
 
 /* Its time passes with the next stretch. */
 static void on_callback(struct dp_process *self, bool begins)
 {
     (void)self;
-    struct dp_guest *guest = dp_running_guest;
+    struct dp_sim_rank *sim_rank = dp_running_sim_rank;
     if (!begins) {
-        add_lap(guest);
-        guest->meter.owed += guest->meter.elapsed;
+        add_lap(sim_rank);
+        sim_rank->meter.owed += sim_rank->meter.elapsed;
     }
-    guest->meter.is_in_call = !begins;
-    dp_meter_restart(guest);
+    sim_rank->meter.is_in_call = !begins;
+    dp_meter_restart(sim_rank);
 }
 
 static int64_t childrens_time(void)
@@ -229,35 +230,35 @@ static int64_t childrens_time(void)
 /* A command's processor time is that of the rank which waits for it. */
 static int count_children_since(int64_t before, int status)
 {
-    if (dp_running_guest->meter.is_measured)
-        dp_running_guest->meter.elapsed += childrens_time() - before;
+    if (dp_running_sim_rank->meter.is_measured)
+        dp_running_sim_rank->meter.elapsed += childrens_time() - before;
     return status;
 }
 
-static int guest_system(const char *command)
+static int wrap_system(const char *command)
 {
     const int64_t before = childrens_time();
     return count_children_since(before, system(command));
 }
 
-static int guest_pclose(FILE *pipe)
+static int wrap_pclose(FILE *pipe)
 {
     const int64_t before = childrens_time();
     return count_children_since(before, pclose(pipe));
 }
 
 const struct dp_redirect dp_meter_redirects[] = {
-    DP_REDIRECT("system", guest_system),
-    DP_REDIRECT("pclose", guest_pclose),
+    DP_REDIRECT("system", wrap_system),
+    DP_REDIRECT("pclose", wrap_pclose),
     {0},
 };
 
 static void take_sample(int number)
 {
     (void)number;
-    const struct dp_guest *guest = dp_running_guest;
-    if (guest && !guest->meter.is_in_call && !guest->meter.is_measured)
-        guest->guests->meter->samples++;
+    const struct dp_sim_rank *sim_rank = dp_running_sim_rank;
+    if (sim_rank && !sim_rank->meter.is_in_call && !sim_rank->meter.is_measured)
+        sim_rank->sim_ranks->meter->samples++;
 }
 
 static void sample_every(suseconds_t microseconds)
@@ -274,27 +275,29 @@ static void start_sampling(struct dp_meter *meter)
     meter->is_sampling = true;
 }
 
-void dp_meter_hook(struct dp_guest *guest)
+void dp_meter_hook(struct dp_sim_rank *sim_rank)
 {
-    struct dp_meter *meter = guest->guests->meter;
-    guest->meter.is_measured = meter->wanted == DP_COMPUTE_MEASURED ||
-                               (meter->wanted == DP_COMPUTE_AUTO && !guest->program->declares_compute);
-    meter->has_measured |= guest->meter.is_measured;
-    if (!guest->meter.is_measured && !meter->replay && !meter->is_sampling)
+    struct dp_meter *meter = sim_rank->sim_ranks->meter;
+    sim_rank->meter.is_measured = meter->wanted == DP_COMPUTE_MEASURED ||
+                                  (meter->wanted == DP_COMPUTE_AUTO && !sim_rank->program->declares_compute);
+    meter->has_measured |= sim_rank->meter.is_measured;
+    if (!sim_rank->meter.is_measured && !meter->replay && !meter->is_sampling)
         start_sampling(meter);
-    guest->process->on_call = on_call;
-    guest->process->on_return = on_return;
-    guest->process->on_callback = on_callback;
+    sim_rank->process->on_call = on_call;
+    sim_rank->process->on_return = on_return;
+    sim_rank->process->on_callback = on_callback;
 }
 
-void dp_meter_detach(struct dp_guest *guest)
+void dp_meter_detach(struct dp_sim_rank *sim_rank)
 {
-    guest->guests->meter->rank_seconds += guest->process->realm->now(guest->process) - guest->clock.started;
+    sim_rank->sim_ranks->meter->rank_seconds +=
+        sim_rank->process->realm->now(sim_rank->process) - sim_rank->clock.started;
 }
 
-bool dp_meter_open(struct dp_guests *guests, const struct dp_simulation *simulation, struct dp_error *error)
+bool dp_meter_open(struct dp_sim_ranks *sim_ranks, const struct dp_simulation *simulation,
+                   struct dp_error *error)
 {
-    struct dp_meter *meter = guests->meter = DP_NEW(&guests->heap, struct dp_meter);
+    struct dp_meter *meter = sim_ranks->meter = DP_NEW(&sim_ranks->heap, struct dp_meter);
     meter->reference_speed = simulation->params->compute_reference_speed;
     meter->wanted = simulation->compute_replay ? DP_COMPUTE_REPLAYED : simulation->compute;
     if (meter->wanted == DP_COMPUTE_DECLARED)
@@ -302,13 +305,13 @@ bool dp_meter_open(struct dp_guests *guests, const struct dp_simulation *simulat
     if (meter->wanted == DP_COMPUTE_REPLAYED)
         return (meter->replay = dp_replay_open(simulation->compute_replay, error));
     dp_stopwatch_init(&meter->watch);
-    meter->filter.sites.heap = &guests->heap;
+    meter->filter.sites.heap = &sim_ranks->heap;
     return (meter->recorder = dp_recorder_open(simulation->compute_record, error));
 }
 
-enum dp_compute_mode dp_guests_compute_mode(const struct dp_guests *guests)
+enum dp_compute_mode dp_sim_ranks_compute_mode(const struct dp_sim_ranks *sim_ranks)
 {
-    const struct dp_meter *meter = guests->meter;
+    const struct dp_meter *meter = sim_ranks->meter;
     return meter->replay         ? DP_COMPUTE_REPLAYED
            : meter->has_measured ? DP_COMPUTE_MEASURED
                                  : DP_COMPUTE_DECLARED;
@@ -328,9 +331,9 @@ static bool check_uncounted(const struct dp_meter *meter, struct dp_error *error
     return true;
 }
 
-bool dp_guests_end_compute(struct dp_guests *guests, int copy, struct dp_error *error)
+bool dp_sim_ranks_end_compute(struct dp_sim_ranks *sim_ranks, int copy, struct dp_error *error)
 {
-    const struct dp_meter *meter = guests->meter;
+    const struct dp_meter *meter = sim_ranks->meter;
     sample_every(0);
     return (!meter->recorder || dp_recorder_close(meter->recorder, copy, error)) &&
            (!meter->replay || dp_replay_close(meter->replay, error)) && check_uncounted(meter, error);

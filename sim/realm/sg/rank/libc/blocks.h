@@ -1,4 +1,4 @@
-/* The blocks that a guest has allocated, so that they come back when it ends. This runs within a measured
+/* The blocks that a rank has allocated, so that they come back when it ends. This runs within a measured
  * rank's stretches and only its usual cost is taken off, so most blocks take two bits and no cache miss. */
 #pragma once
 

@@ -1,5 +1,5 @@
 /* Standard input, output and error. All ranks share one unbuffered `stdout` and one `stderr`, which hand
- * every byte to the running guest's own writer. */
+ * every byte to the running rank's own writer. */
 #include "realm/sg/rank/internal.h"
 
 #include "base/os/files.h"
@@ -18,16 +18,16 @@ struct dp_console {
     bool is_interactive;
 };
 
-/* A guest that opens /dev/stdout or duplicates its output gets a file of its own, whose contents are passed
+/* A rank that opens /dev/stdout or duplicates its output gets a file of its own, whose contents are passed
  * on as it grows. The real one may be a log, which it would empty or write over. */
 struct capture {
     struct dp_link link;
     struct dp_writer *writer;
-    int file; /* the guest's descriptors are of another opening, and hold a lock for as long as any is left */
+    int file; /* the rank's descriptors are of another opening, and hold a lock for as long as any is left */
     off_t collected;
 };
 
-/* A stream that the guest has sent elsewhere. */
+/* A stream that the rank has sent elsewhere. */
 struct redirection {
     struct dp_writer writer;
     struct dp_outlet outlet;
@@ -35,10 +35,10 @@ struct redirection {
 
 static struct dp_outlet *outlets_to_rescue[DP_STANDARD_STREAMS];
 
-static void show(struct dp_guest *guest, struct dp_writer *writer)
+static void show(struct dp_sim_rank *sim_rank, struct dp_writer *writer)
 {
     if (dp_writer_is_mid_line(writer))
-        dp_writer_show(writer, guest->process->realm->now(guest->process));
+        dp_writer_show(writer, sim_rank->process->realm->now(sim_rank->process));
 }
 
 static void drop_capture(struct capture *capture)
@@ -48,9 +48,9 @@ static void drop_capture(struct capture *capture)
     dp_free(capture);
 }
 
-void dp_console_collect(struct dp_guest *guest)
+void dp_console_collect(struct dp_sim_rank *sim_rank)
 {
-    DP_LIST_EACH (link, &guest->captures) {
+    DP_LIST_EACH (link, &sim_rank->captures) {
         struct capture *capture = DP_CONTAINER_OF(link, struct capture, link);
         const off_t before = capture->collected;
         char chunk[4096];
@@ -58,7 +58,7 @@ void dp_console_collect(struct dp_guest *guest)
              capture->collected += length)
             dp_writer_put(capture->writer, chunk, (size_t)length);
         if (capture->collected > before) {
-            show(guest, capture->writer);
+            show(sim_rank, capture->writer);
             fallocate(capture->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, capture->collected);
         }
         if (flock(capture->file, LOCK_EX | LOCK_NB) == 0)
@@ -66,15 +66,15 @@ void dp_console_collect(struct dp_guest *guest)
     }
 }
 
-static int open_capture(struct dp_guest *guest, struct dp_writer *writer)
+static int open_capture(struct dp_sim_rank *sim_rank, struct dp_writer *writer)
 {
-    dp_console_collect(guest);
+    dp_console_collect(sim_rank);
     const int file = dp_open_nameless_file();
     if (file < 0)
         return -1;
-    struct capture *capture = DP_NEW(&guest->heap, struct capture);
+    struct capture *capture = DP_NEW(&sim_rank->heap, struct capture);
     *capture = (struct capture){.writer = writer, .file = file};
-    dp_list_append(&guest->captures, &capture->link);
+    dp_list_append(&sim_rank->captures, &capture->link);
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", file);
     const int descriptor = open(path, O_RDWR);
@@ -85,22 +85,22 @@ static int open_capture(struct dp_guest *guest, struct dp_writer *writer)
 
 static bool is_output(int descriptor)
 {
-    return dp_running_guest && (descriptor == STDOUT_FILENO || descriptor == STDERR_FILENO);
+    return dp_running_sim_rank && (descriptor == STDOUT_FILENO || descriptor == STDERR_FILENO);
 }
 
 static bool put(int descriptor, const char *bytes, size_t length)
 {
-    dp_console_collect(dp_running_guest);
-    return dp_writer_put(dp_running_guest->streams[descriptor].writer, bytes, length);
+    dp_console_collect(dp_running_sim_rank);
+    return dp_writer_put(dp_running_sim_rank->streams[descriptor].writer, bytes, length);
 }
 
-static ssize_t guest_write(int descriptor, const void *bytes, size_t length)
+static ssize_t wrap_write(int descriptor, const void *bytes, size_t length)
 {
     if (!is_output(descriptor))
         return write(descriptor, bytes, length);
     if (!put(descriptor, bytes, length))
         return -1;
-    show(dp_running_guest, dp_running_guest->streams[descriptor].writer);
+    show(dp_running_sim_rank, dp_running_sim_rank->streams[descriptor].writer);
     return (ssize_t)length;
 }
 
@@ -109,23 +109,23 @@ static ssize_t guest_write(int descriptor, const void *bytes, size_t length)
 static ssize_t write_for_stdio(void *cookie, const char *bytes, size_t length)
 {
     const int descriptor = (int)(intptr_t)cookie;
-    const struct dp_guest *guest = dp_running_guest;
-    const bool waits = guest && descriptor == STDOUT_FILENO &&
-                       !(guest->input >= 0 && guest->guests->console->is_interactive);
-    return (waits ? put(descriptor, bytes, length) : guest_write(descriptor, bytes, length) >= 0)
+    const struct dp_sim_rank *sim_rank = dp_running_sim_rank;
+    const bool waits = sim_rank && descriptor == STDOUT_FILENO &&
+                       !(sim_rank->input >= 0 && sim_rank->sim_ranks->console->is_interactive);
+    return (waits ? put(descriptor, bytes, length) : wrap_write(descriptor, bytes, length) >= 0)
                ? (ssize_t)length
                : 0;
 }
 
 void dp_console_note_flush(const FILE *file)
 {
-    struct dp_guest *guest = dp_running_guest;
-    if (!guest)
+    struct dp_sim_rank *sim_rank = dp_running_sim_rank;
+    if (!sim_rank)
         return;
     const int saved_errno = errno;
     if (!file || file == dp_console_stream(STDOUT_FILENO))
-        show(guest, guest->streams[STDOUT_FILENO].writer);
-    dp_console_collect(guest);
+        show(sim_rank, sim_rank->streams[STDOUT_FILENO].writer);
+    dp_console_collect(sim_rank);
     errno = saved_errno;
 }
 
@@ -156,9 +156,9 @@ static void use_streams(FILE *const *streams)
     dp_cxx_follow_output();
 }
 
-bool dp_console_open(struct dp_guests *guests, struct dp_error *error)
+bool dp_console_open(struct dp_sim_ranks *sim_ranks, struct dp_error *error)
 {
-    struct dp_console *console = guests->console = DP_NEW(&guests->heap, struct dp_console);
+    struct dp_console *console = sim_ranks->console = DP_NEW(&sim_ranks->heap, struct dp_console);
     *console = (struct dp_console){
         .real = {stdin, stdout, stderr},
         .is_interactive = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO),
@@ -168,37 +168,37 @@ bool dp_console_open(struct dp_guests *guests, struct dp_error *error)
             return DP_FAIL(error, "cannot open the ranks' standard streams: %s", strerror(errno));
 
     use_streams(console->shared);
-    dp_image_add(guests->basic_image, &stdin, sizeof(FILE *));
-    dp_image_add(guests->basic_image, &stdout, sizeof(FILE *));
-    dp_image_add(guests->basic_image, &stderr, sizeof(FILE *));
+    dp_image_add(sim_ranks->basic_image, &stdin, sizeof(FILE *));
+    dp_image_add(sim_ranks->basic_image, &stdout, sizeof(FILE *));
+    dp_image_add(sim_ranks->basic_image, &stderr, sizeof(FILE *));
 
-    guests->iostream_image = dp_image_create(&guests->heap);
+    sim_ranks->iostream_image = dp_image_create(&sim_ranks->heap);
     for (const struct dp_cxx_variable *variable = dp_cxx_stream_variables(); variable->address; variable++)
-        dp_image_add(guests->iostream_image, variable->address, variable->size);
-    dp_image_seal(guests->iostream_image);
+        dp_image_add(sim_ranks->iostream_image, variable->address, variable->size);
+    dp_image_seal(sim_ranks->iostream_image);
     return true;
 }
 
-void dp_console_close(struct dp_guests *guests)
+void dp_console_close(struct dp_sim_ranks *sim_ranks)
 {
-    use_streams(guests->console->real);
+    use_streams(sim_ranks->console->real);
     memset(outlets_to_rescue, 0, sizeof outlets_to_rescue);
 }
 
-void dp_console_attach(struct dp_guest *guest)
+void dp_console_attach(struct dp_sim_rank *sim_rank)
 {
-    const struct dp_console *console = guest->guests->console;
-    FILE *input = (guest->input >= 0 ? console->real : console->shared)[STDIN_FILENO];
-    if (guest->input >= 0) { /* an earlier incarnation may have read ahead */
+    const struct dp_console *console = sim_rank->sim_ranks->console;
+    FILE *input = (sim_rank->input >= 0 ? console->real : console->shared)[STDIN_FILENO];
+    if (sim_rank->input >= 0) { /* an earlier incarnation may have read ahead */
         __fpurge(input);
         fflush(input);
         clearerr(input);
-        dup2(guest->input, STDIN_FILENO);
+        dup2(sim_rank->input, STDIN_FILENO);
     }
     dp_console_read_from(input);
     for (int i = STDOUT_FILENO; i <= STDERR_FILENO; i++)
-        if (guest->streams[i].writer->outlet->descriptor <= STDERR_FILENO)
-            outlets_to_rescue[i] = guest->streams[i].writer->outlet;
+        if (sim_rank->streams[i].writer->outlet->descriptor <= STDERR_FILENO)
+            outlets_to_rescue[i] = sim_rank->streams[i].writer->outlet;
 }
 
 static void restore_stream(struct dp_standard_stream *stream, int standard_descriptor)
@@ -213,18 +213,18 @@ static void restore_stream(struct dp_standard_stream *stream, int standard_descr
     stream->writer = stream->standard_writer;
 }
 
-void dp_console_detach(struct dp_guest *guest)
+void dp_console_detach(struct dp_sim_rank *sim_rank)
 {
     for (int i = STDOUT_FILENO; i <= STDERR_FILENO; i++)
-        restore_stream(&guest->streams[i], i);
-    dp_console_collect(guest);
-    DP_LIST_EACH (link, &guest->captures)
+        restore_stream(&sim_rank->streams[i], i);
+    dp_console_collect(sim_rank);
+    DP_LIST_EACH (link, &sim_rank->captures)
         drop_capture(DP_CONTAINER_OF(link, struct capture, link));
 }
 
 bool dp_console_owns(const FILE *file)
 {
-    const struct dp_console *console = dp_running_guest->guests->console;
+    const struct dp_console *console = dp_running_sim_rank->sim_ranks->console;
     for (int i = 0; i < DP_STANDARD_STREAMS; i++)
         if (file == console->shared[i])
             return true;
@@ -235,26 +235,28 @@ FILE *dp_console_stream(int standard_descriptor)
 {
     return standard_descriptor == STDIN_FILENO
                ? stdin
-               : dp_running_guest->guests->console->shared[standard_descriptor];
+               : dp_running_sim_rank->sim_ranks->console->shared[standard_descriptor];
 }
 
 int dp_console_descriptor(int descriptor)
 {
-    return dp_running_guest && dp_is_standard(descriptor) ? dp_running_guest->streams[descriptor].descriptor
-                                                          : descriptor;
+    return dp_running_sim_rank && dp_is_standard(descriptor)
+               ? dp_running_sim_rank->streams[descriptor].descriptor
+               : descriptor;
 }
 
 int dp_console_duplicate(int descriptor)
 {
-    struct dp_guest *guest = dp_running_guest;
-    const bool is_as_started = is_output(descriptor) && guest->streams[descriptor].descriptor == descriptor;
-    return is_as_started ? open_capture(guest, guest->streams[descriptor].writer)
+    struct dp_sim_rank *sim_rank = dp_running_sim_rank;
+    const bool is_as_started =
+        is_output(descriptor) && sim_rank->streams[descriptor].descriptor == descriptor;
+    return is_as_started ? open_capture(sim_rank, sim_rank->streams[descriptor].writer)
                          : dup(dp_console_descriptor(descriptor));
 }
 
 int dp_console_named(const char *path)
 {
-    const int descriptor = dp_running_guest && path ? dp_descriptor_named(path) : -1;
+    const int descriptor = dp_running_sim_rank && path ? dp_descriptor_named(path) : -1;
     const bool is_real_input = descriptor == STDIN_FILENO && dp_console_descriptor(descriptor) == descriptor;
     return dp_is_standard(descriptor) && !is_real_input ? descriptor : -1;
 }
@@ -264,8 +266,8 @@ int dp_console_redirect(int standard_descriptor, int destination)
     const int copy = dp_console_duplicate(destination);
     if (copy < 0)
         return -1;
-    struct dp_heap *heap = &dp_running_guest->heap;
-    struct dp_standard_stream *stream = &dp_running_guest->streams[standard_descriptor];
+    struct dp_heap *heap = &dp_running_sim_rank->heap;
+    struct dp_standard_stream *stream = &dp_running_sim_rank->streams[standard_descriptor];
     restore_stream(stream, standard_descriptor);
     struct redirection *redirection = DP_NEW(heap, struct redirection);
     *redirection = (struct redirection){.writer = {.outlet = &redirection->outlet, .line.heap = heap},
@@ -280,28 +282,28 @@ void dp_console_read_from(FILE *file)
     if (!file)
         return;
     stdin = file;
-    dp_running_guest->streams[STDIN_FILENO].descriptor = fileno(file);
-    if (dp_running_guest->program->uses_iostreams)
+    dp_running_sim_rank->streams[STDIN_FILENO].descriptor = fileno(file);
+    if (dp_running_sim_rank->program->uses_iostreams)
         dp_cxx_follow_stdin();
 }
 
-static ssize_t guest_read(int descriptor, void *bytes, size_t length)
+static ssize_t wrap_read(int descriptor, void *bytes, size_t length)
 {
     return read(dp_console_descriptor(descriptor), bytes, length);
 }
 
-static ssize_t guest_writev(int descriptor, const struct iovec *pieces, int count)
+static ssize_t wrap_writev(int descriptor, const struct iovec *pieces, int count)
 {
     if (!is_output(descriptor))
         return writev(descriptor, pieces, count);
     ssize_t total = 0;
     for (int i = 0; i < count; total += (ssize_t)pieces[i++].iov_len)
-        if (guest_write(descriptor, pieces[i].iov_base, pieces[i].iov_len) < 0)
+        if (wrap_write(descriptor, pieces[i].iov_base, pieces[i].iov_len) < 0)
             return -1;
     return total;
 }
 
-DP_VPRINTF(2) static int guest_vdprintf(int descriptor, const char *format, va_list arguments)
+DP_VPRINTF(2) static int wrap_vdprintf(int descriptor, const char *format, va_list arguments)
 {
     return is_output(descriptor) ? vfprintf(dp_console_stream(descriptor), format, arguments)
                                  : vdprintf(descriptor, format, arguments);
@@ -316,10 +318,10 @@ static bool stay_in_step_with_stdio(void)
 }
 
 const struct dp_redirect dp_console_redirects[] = {
-    DP_REDIRECT("read", guest_read),
-    DP_REDIRECT("__read_chk", guest_read),
-    DP_REDIRECT("write", guest_write),
-    DP_REDIRECT("writev", guest_writev),
+    DP_REDIRECT("read", wrap_read),
+    DP_REDIRECT("__read_chk", wrap_read),
+    DP_REDIRECT("write", wrap_write),
+    DP_REDIRECT("writev", wrap_writev),
     DP_REDIRECT_PRINTF_FAMILY(dprintf),
     DP_REDIRECT("_ZNSt8ios_base15sync_with_stdioEb", stay_in_step_with_stdio),
     {0},

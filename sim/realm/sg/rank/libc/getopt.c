@@ -1,5 +1,5 @@
 /* getopt keeps its place in state that libc neither shows nor offers a reentrant form of. So when another
- * guest has called it meanwhile, this guest's earlier calls are made again, silently, to bring that state
+ * rank has called it meanwhile, this rank's earlier calls are made again, silently, to bring that state
  * back.
  */
 #include "realm/sg/rank/internal.h"
@@ -79,67 +79,67 @@ static void replay(struct dp_option_scan *scan, const struct call *next)
     opterr = complains;
 }
 
-void dp_getopt_release(struct dp_guest *guest)
+void dp_getopt_release(struct dp_sim_rank *sim_rank)
 {
-    if (guest->option_scan)
-        dp_heap_release(&guest->option_scan->heap);
-    dp_free(guest->option_scan);
-    guest->option_scan = NULL;
+    if (sim_rank->option_scan)
+        dp_heap_release(&sim_rank->option_scan->heap);
+    dp_free(sim_rank->option_scan);
+    sim_rank->option_scan = NULL;
 }
 
 static int next_option(struct call call, int *index)
 {
-    struct dp_guest *guest = dp_running_guest;
+    struct dp_sim_rank *sim_rank = dp_running_sim_rank;
     call.optind = optind;
     if (call.argc < 1)
         return -1;
     if (optind == 0)
-        dp_getopt_release(guest);
-    const bool is_new = !guest->option_scan;
+        dp_getopt_release(sim_rank);
+    const bool is_new = !sim_rank->option_scan;
     if (is_new) {
-        guest->option_scan = DP_NEW(&guest->heap, struct dp_option_scan);
-        dp_heap_init(&guest->option_scan->heap);
+        sim_rank->option_scan = DP_NEW(&sim_rank->heap, struct dp_option_scan);
+        dp_heap_init(&sim_rank->option_scan->heap);
     }
 
-    struct dp_option_scan *scan = guest->option_scan;
-    if (is_new || guest->guests->last_to_scan_options != guest)
+    struct dp_option_scan *scan = sim_rank->option_scan;
+    if (is_new || sim_rank->sim_ranks->last_to_scan_options != sim_rank)
         replay(scan, &call);
-    guest->guests->last_to_scan_options = guest;
+    sim_rank->sim_ranks->last_to_scan_options = sim_rank;
     DP_APPEND(&scan->heap, scan->calls, scan->count, copy_call(&scan->heap, &call));
 
     const int option = make_call(&call, index);
     if (option == -1) /* nothing of the scan is left to remember */
-        dp_getopt_release(guest);
+        dp_getopt_release(sim_rank);
     return option;
 }
 
-static int guest_getopt(int argc, char *const *argv, const char *letters)
+static int wrap_getopt(int argc, char *const *argv, const char *letters)
 {
     return next_option((struct call){SHORT, argc, .letters = letters, .argv = argv}, NULL);
 }
 
-static int guest_posix_getopt(int argc, char *const *argv, const char *letters)
+static int wrap_posix_getopt(int argc, char *const *argv, const char *letters)
 {
     return next_option((struct call){STRICTLY_POSIX, argc, .letters = letters, .argv = argv}, NULL);
 }
 
-static int guest_getopt_long(int argc, char *const *argv, const char *letters, const struct option *options,
-                             int *index)
+static int wrap_getopt_long(int argc, char *const *argv, const char *letters, const struct option *options,
+                            int *index)
 {
     return next_option((struct call){LONG, argc, .letters = letters, .options = options, .argv = argv},
                        index);
 }
 
-static int guest_getopt_long_only(int argc, char *const *argv, const char *letters,
-                                  const struct option *options, int *index)
+static int wrap_getopt_long_only(int argc, char *const *argv, const char *letters,
+                                 const struct option *options, int *index)
 {
     return next_option((struct call){LONG_ONLY, argc, .letters = letters, .options = options, .argv = argv},
                        index);
 }
 
-void dp_getopt_open(struct dp_guests *guests)
+void dp_getopt_open(struct dp_sim_ranks *sim_ranks)
 {
-    struct dp_image *image = guests->getopt_image = dp_image_create(&guests->heap);
+    struct dp_image *image = sim_ranks->getopt_image = dp_image_create(&sim_ranks->heap);
     dp_image_add(image, &optarg, sizeof optarg);
     dp_image_add(image, &optind, sizeof optind);
     dp_image_add(image, &opterr, sizeof opterr);
@@ -148,9 +148,9 @@ void dp_getopt_open(struct dp_guests *guests)
 }
 
 const struct dp_redirect dp_getopt_redirects[] = {
-    DP_REDIRECT("getopt", guest_getopt),
-    DP_REDIRECT("__posix_getopt", guest_posix_getopt),
-    DP_REDIRECT("getopt_long", guest_getopt_long),
-    DP_REDIRECT("getopt_long_only", guest_getopt_long_only),
+    DP_REDIRECT("getopt", wrap_getopt),
+    DP_REDIRECT("__posix_getopt", wrap_posix_getopt),
+    DP_REDIRECT("getopt_long", wrap_getopt_long),
+    DP_REDIRECT("getopt_long_only", wrap_getopt_long_only),
     {0},
 };

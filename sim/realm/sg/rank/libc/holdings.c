@@ -1,4 +1,4 @@
-/* The files, descriptors and mappings that a guest holds, so that they come back when it ends. */
+/* The files, descriptors and mappings that a rank holds, so that they come back when it ends. */
 #include "realm/sg/rank/internal.h"
 
 #include <dirent.h>
@@ -21,28 +21,28 @@ struct dp_holding {
 
 static void hold(struct dp_holding holding)
 {
-    struct dp_guest *guest = dp_running_guest;
-    if (guest)
-        DP_APPEND(&guest->heap, guest->holdings, guest->holding_count, holding);
+    struct dp_sim_rank *sim_rank = dp_running_sim_rank;
+    if (sim_rank)
+        DP_APPEND(&sim_rank->heap, sim_rank->holdings, sim_rank->holding_count, holding);
 }
 
 static void drop(struct dp_holding *holding)
 {
-    const struct dp_holding *end = dp_running_guest->holdings + --dp_running_guest->holding_count;
+    const struct dp_holding *end = dp_running_sim_rank->holdings + --dp_running_sim_rank->holding_count;
     memmove(holding, holding + 1, (size_t)(end - holding) * sizeof *holding);
 }
 
 static void forget_handle(const void *address)
 {
-    for (size_t i = dp_running_guest ? dp_running_guest->holding_count : 0; i-- > 0;)
-        if (dp_running_guest->holdings[i].address == address)
-            drop(&dp_running_guest->holdings[i]);
+    for (size_t i = dp_running_sim_rank ? dp_running_sim_rank->holding_count : 0; i-- > 0;)
+        if (dp_running_sim_rank->holdings[i].address == address)
+            drop(&dp_running_sim_rank->holdings[i]);
 }
 
 static void forget_descriptor(int descriptor)
 {
-    for (size_t i = dp_running_guest->holding_count; i-- > 0;) {
-        struct dp_holding *holding = &dp_running_guest->holdings[i];
+    for (size_t i = dp_running_sim_rank->holding_count; i-- > 0;) {
+        struct dp_holding *holding = &dp_running_sim_rank->holdings[i];
         if (holding->descriptor == descriptor && holding->kind == STREAM)
             holding->descriptor = NO_DESCRIPTOR;
         else if (holding->descriptor == descriptor && holding->kind != MAPPING)
@@ -85,11 +85,11 @@ static void *hold_mapping(void *address, size_t size)
     return address;
 }
 
-int dp_holdings_flush(struct dp_guest *guest)
+int dp_holdings_flush(struct dp_sim_rank *sim_rank)
 {
     int result = 0;
-    for (size_t i = guest->holding_count; i-- > 0;) {
-        const struct dp_holding *holding = &guest->holdings[i];
+    for (size_t i = sim_rank->holding_count; i-- > 0;) {
+        const struct dp_holding *holding = &sim_rank->holdings[i];
         if (holding->kind == STREAM && holding->descriptor != NO_DESCRIPTOR && __fpending(holding->address))
             result |= fflush(holding->address);
     }
@@ -117,22 +117,22 @@ static void release(const struct dp_holding *holding)
     }
 }
 
-void dp_holdings_release(struct dp_guest *guest)
+void dp_holdings_release(struct dp_sim_rank *sim_rank)
 {
-    while (guest->holding_count > 0)
-        release(&guest->holdings[--guest->holding_count]);
+    while (sim_rank->holding_count > 0)
+        release(&sim_rank->holdings[--sim_rank->holding_count]);
 }
 
 /* Streams */
 
-static FILE *guest_fopen(const char *path, const char *mode)
+static FILE *wrap_fopen(const char *path, const char *mode)
 {
     path = dp_identity_real_path(path);
     const int standard = dp_console_named(path);
     return hold_stream(standard < 0 ? fopen(path, mode) : fdopen(dp_console_duplicate(standard), mode));
 }
 
-static FILE *guest_fdopen(int descriptor, const char *mode)
+static FILE *wrap_fdopen(int descriptor, const char *mode)
 {
     if (dp_is_standard(descriptor))
         return dp_console_stream(descriptor);
@@ -142,24 +142,24 @@ static FILE *guest_fdopen(int descriptor, const char *mode)
     return hold_stream(file);
 }
 
-static FILE *guest_tmpfile(void)
+static FILE *wrap_tmpfile(void)
 {
     return hold_stream(tmpfile());
 }
 
-static int guest_fclose(FILE *file)
+static int wrap_fclose(FILE *file)
 {
-    if (dp_running_guest && dp_console_owns(file))
+    if (dp_running_sim_rank && dp_console_owns(file))
         return 0;
     forget_handle(file);
     return fclose(file);
 }
 
-static int guest_fflush(FILE *file)
+static int wrap_fflush(FILE *file)
 {
-    if (dp_running_guest && dp_console_owns(file))
-        dp_clock_count_flush(dp_running_guest);
-    const int result = file || !dp_running_guest ? fflush(file) : dp_holdings_flush(dp_running_guest);
+    if (dp_running_sim_rank && dp_console_owns(file))
+        dp_clock_count_flush(dp_running_sim_rank);
+    const int result = file || !dp_running_sim_rank ? fflush(file) : dp_holdings_flush(dp_running_sim_rank);
     dp_console_note_flush(file);
     return result;
 }
@@ -173,25 +173,25 @@ static int runtime_fflush(FILE *file)
 }
 
 /* The buffer is always libc's, since the program's memory is not there when the stream is released. */
-static int guest_setvbuf(FILE *file, const char *buffer, int mode, size_t size)
+static int wrap_setvbuf(FILE *file, const char *buffer, int mode, size_t size)
 {
     (void)buffer;
     return dp_console_owns(file) ? 0 : setvbuf(file, NULL, mode, size);
 }
 
-static void guest_setbuf(FILE *file, const char *buffer)
+static void wrap_setbuf(FILE *file, const char *buffer)
 {
-    guest_setvbuf(file, buffer, buffer ? _IOFBF : _IONBF, 0);
+    wrap_setvbuf(file, buffer, buffer ? _IOFBF : _IONBF, 0);
 }
 
-static void guest_setlinebuf(FILE *file)
+static void wrap_setlinebuf(FILE *file)
 {
-    guest_setvbuf(file, NULL, _IOLBF, 0);
+    wrap_setvbuf(file, NULL, _IOLBF, 0);
 }
 
 /* Descriptors */
 
-static int guest_dup3(int from, int to, int flags)
+static int wrap_dup3(int from, int to, int flags)
 {
     if (dp_is_standard(to)) {
         if (to != STDIN_FILENO)
@@ -207,40 +207,40 @@ static int guest_dup3(int from, int to, int flags)
         close(copy);
     if (!is_done)
         return -1;
-    for (size_t i = 0; i < dp_running_guest->holding_count; i++)
-        if (dp_running_guest->holdings[i].descriptor == to)
+    for (size_t i = 0; i < dp_running_sim_rank->holding_count; i++)
+        if (dp_running_sim_rank->holdings[i].descriptor == to)
             return to;
     return hold_descriptor(to);
 }
 
-static int guest_dup2(int from, int to)
+static int wrap_dup2(int from, int to)
 {
-    return from == to ? to : guest_dup3(from, to, 0);
+    return from == to ? to : wrap_dup3(from, to, 0);
 }
 
-static int guest_dup(int descriptor)
+static int wrap_dup(int descriptor)
 {
     return hold_descriptor(dp_console_duplicate(descriptor));
 }
 
-static FILE *guest_freopen(const char *path, const char *mode, FILE *file)
+static FILE *wrap_freopen(const char *path, const char *mode, FILE *file)
 {
     if (!dp_console_owns(file))
         return freopen(path, mode, file);
     if (!path)
         return file;
-    FILE *replacement = guest_fopen(path, mode);
+    FILE *replacement = wrap_fopen(path, mode);
     if (file == stdin || !replacement) {
         dp_console_read_from(replacement);
         return replacement;
     }
     const int result = dp_console_redirect(fileno(file), fileno(replacement));
-    guest_fclose(replacement);
+    wrap_fclose(replacement);
     return result < 0 ? NULL : file;
 }
 
 /* The mode is read from its register whether or not the caller passed one, as the kernel does. */
-static int guest_openat(int directory, const char *path, int flags, mode_t mode)
+static int wrap_openat(int directory, const char *path, int flags, mode_t mode)
 {
     path = dp_identity_real_path(path);
     const int standard = directory == AT_FDCWD || (path && *path == '/') ? dp_console_named(path) : -1;
@@ -248,52 +248,52 @@ static int guest_openat(int directory, const char *path, int flags, mode_t mode)
                                         : dp_console_duplicate(standard));
 }
 
-static int guest_open(const char *path, int flags, mode_t mode)
+static int wrap_open(const char *path, int flags, mode_t mode)
 {
-    return guest_openat(AT_FDCWD, path, flags, (flags & (O_CREAT | O_TMPFILE)) ? mode : 0);
+    return wrap_openat(AT_FDCWD, path, flags, (flags & (O_CREAT | O_TMPFILE)) ? mode : 0);
 }
 
-static int guest_creat(const char *path, mode_t mode)
+static int wrap_creat(const char *path, mode_t mode)
 {
-    return guest_open(path, O_CREAT | O_WRONLY | O_TRUNC, mode);
+    return wrap_open(path, O_CREAT | O_WRONLY | O_TRUNC, mode);
 }
 
-static int guest_mkostemp(char *pattern, int flags)
+static int wrap_mkostemp(char *pattern, int flags)
 {
     return hold_descriptor(mkostemp(pattern, flags));
 }
 
-static int guest_mkstemp(char *pattern)
+static int wrap_mkstemp(char *pattern)
 {
-    return guest_mkostemp(pattern, 0);
+    return wrap_mkostemp(pattern, 0);
 }
 
-static int guest_memfd_create(const char *name, unsigned flags)
+static int wrap_memfd_create(const char *name, unsigned flags)
 {
     return hold_descriptor(memfd_create(name, flags));
 }
 
-static int guest_pipe2(int *descriptors, int flags)
+static int wrap_pipe2(int *descriptors, int flags)
 {
     return hold_pair(pipe2(descriptors, flags), descriptors);
 }
 
-static int guest_pipe(int *descriptors)
+static int wrap_pipe(int *descriptors)
 {
-    return guest_pipe2(descriptors, 0);
+    return wrap_pipe2(descriptors, 0);
 }
 
-static int guest_socket(int domain, int type, int protocol)
+static int wrap_socket(int domain, int type, int protocol)
 {
     return hold_descriptor(socket(domain, type, protocol));
 }
 
-static int guest_socketpair(int domain, int type, int protocol, int *descriptors)
+static int wrap_socketpair(int domain, int type, int protocol, int *descriptors)
 {
     return hold_pair(socketpair(domain, type, protocol, descriptors), descriptors);
 }
 
-static int guest_close(int descriptor)
+static int wrap_close(int descriptor)
 {
     if (dp_is_standard(descriptor))
         return 0;
@@ -301,12 +301,12 @@ static int guest_close(int descriptor)
     return close(descriptor);
 }
 
-static DIR *guest_opendir(const char *path)
+static DIR *wrap_opendir(const char *path)
 {
     return hold_directory(opendir(path));
 }
 
-static DIR *guest_fdopendir(int descriptor)
+static DIR *wrap_fdopendir(int descriptor)
 {
     DIR *directory = fdopendir(descriptor);
     if (directory)
@@ -314,7 +314,7 @@ static DIR *guest_fdopendir(int descriptor)
     return hold_directory(directory);
 }
 
-static int guest_closedir(DIR *directory)
+static int wrap_closedir(DIR *directory)
 {
     forget_handle(directory);
     return closedir(directory);
@@ -326,12 +326,12 @@ static void forget_pages(char *start, size_t size)
 {
     const size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
     char *end = start + (size + page_size - 1) / page_size * page_size;
-    for (size_t i = dp_running_guest->holding_count; i-- > 0;) {
-        const struct dp_holding held = dp_running_guest->holdings[i];
+    for (size_t i = dp_running_sim_rank->holding_count; i-- > 0;) {
+        const struct dp_holding held = dp_running_sim_rank->holdings[i];
         char *held_start = held.address;
         if (held.kind != MAPPING || end <= held_start || held_start + held.size <= start)
             continue;
-        drop(&dp_running_guest->holdings[i]);
+        drop(&dp_running_sim_rank->holdings[i]);
         if (held_start < start)
             hold_mapping(held_start, (size_t)(start - held_start));
         if (end < held_start + held.size)
@@ -339,7 +339,7 @@ static void forget_pages(char *start, size_t size)
     }
 }
 
-static void *guest_mmap(void *address, size_t size, int protection, int flags, int descriptor, off_t offset)
+static void *wrap_mmap(void *address, size_t size, int protection, int flags, int descriptor, off_t offset)
 {
     void *mapping = mmap(address, size, protection, flags, descriptor, offset);
 
@@ -347,7 +347,7 @@ static void *guest_mmap(void *address, size_t size, int protection, int flags, i
     return flags & MAP_FIXED ? mapping : hold_mapping(mapping, size);
 }
 
-static void *guest_mremap(void *address, size_t old_size, size_t size, int flags, void *destination)
+static void *wrap_mremap(void *address, size_t old_size, size_t size, int flags, void *destination)
 {
     void *mapping = mremap(address, old_size, size, flags, flags & MREMAP_FIXED ? destination : NULL);
     if (mapping != MAP_FAILED)
@@ -355,7 +355,7 @@ static void *guest_mremap(void *address, size_t old_size, size_t size, int flags
     return flags & MREMAP_FIXED ? mapping : hold_mapping(mapping, size);
 }
 
-static int guest_munmap(void *address, size_t size)
+static int wrap_munmap(void *address, size_t size)
 {
     const int result = munmap(address, size);
     if (result == 0)
@@ -365,49 +365,49 @@ static int guest_munmap(void *address, size_t size)
 
 /* std::fstream comes through the two that runtimes call. */
 const struct dp_redirect dp_holding_redirects[] = {
-    DP_REDIRECT_BOTH("fopen64", guest_fopen),
-    DP_REDIRECT_BOTH("fclose", guest_fclose),
-    DP_REDIRECT("fopen", guest_fopen),
-    DP_REDIRECT("fdopen", guest_fdopen),
-    DP_REDIRECT("freopen", guest_freopen),
-    DP_REDIRECT("freopen64", guest_freopen),
-    DP_REDIRECT("tmpfile", guest_tmpfile),
-    DP_REDIRECT("tmpfile64", guest_tmpfile),
-    DP_REDIRECT("fflush", guest_fflush),
+    DP_REDIRECT_BOTH("fopen64", wrap_fopen),
+    DP_REDIRECT_BOTH("fclose", wrap_fclose),
+    DP_REDIRECT("fopen", wrap_fopen),
+    DP_REDIRECT("fdopen", wrap_fdopen),
+    DP_REDIRECT("freopen", wrap_freopen),
+    DP_REDIRECT("freopen64", wrap_freopen),
+    DP_REDIRECT("tmpfile", wrap_tmpfile),
+    DP_REDIRECT("tmpfile64", wrap_tmpfile),
+    DP_REDIRECT("fflush", wrap_fflush),
     DP_REDIRECT_RUNTIMES("fflush", runtime_fflush),
-    DP_REDIRECT("setvbuf", guest_setvbuf),
-    DP_REDIRECT("setbuf", guest_setbuf),
-    DP_REDIRECT("setbuffer", guest_setbuf),
-    DP_REDIRECT("setlinebuf", guest_setlinebuf),
-    DP_REDIRECT("open", guest_open),
-    DP_REDIRECT("open64", guest_open),
-    DP_REDIRECT("__open_2", guest_open),
-    DP_REDIRECT("__open64_2", guest_open),
-    DP_REDIRECT("openat", guest_openat),
-    DP_REDIRECT("openat64", guest_openat),
-    DP_REDIRECT("__openat_2", guest_openat),
-    DP_REDIRECT("__openat64_2", guest_openat),
-    DP_REDIRECT("creat", guest_creat),
-    DP_REDIRECT("creat64", guest_creat),
-    DP_REDIRECT("mkstemp", guest_mkstemp),
-    DP_REDIRECT("mkstemp64", guest_mkstemp),
-    DP_REDIRECT("mkostemp", guest_mkostemp),
-    DP_REDIRECT("mkostemp64", guest_mkostemp),
-    DP_REDIRECT("memfd_create", guest_memfd_create),
-    DP_REDIRECT("pipe", guest_pipe),
-    DP_REDIRECT("pipe2", guest_pipe2),
-    DP_REDIRECT("socket", guest_socket),
-    DP_REDIRECT("socketpair", guest_socketpair),
-    DP_REDIRECT("dup", guest_dup),
-    DP_REDIRECT("dup2", guest_dup2),
-    DP_REDIRECT("dup3", guest_dup3),
-    DP_REDIRECT("close", guest_close),
-    DP_REDIRECT("opendir", guest_opendir),
-    DP_REDIRECT("fdopendir", guest_fdopendir),
-    DP_REDIRECT("closedir", guest_closedir),
-    DP_REDIRECT("mmap", guest_mmap),
-    DP_REDIRECT("mmap64", guest_mmap),
-    DP_REDIRECT("mremap", guest_mremap),
-    DP_REDIRECT("munmap", guest_munmap),
+    DP_REDIRECT("setvbuf", wrap_setvbuf),
+    DP_REDIRECT("setbuf", wrap_setbuf),
+    DP_REDIRECT("setbuffer", wrap_setbuf),
+    DP_REDIRECT("setlinebuf", wrap_setlinebuf),
+    DP_REDIRECT("open", wrap_open),
+    DP_REDIRECT("open64", wrap_open),
+    DP_REDIRECT("__open_2", wrap_open),
+    DP_REDIRECT("__open64_2", wrap_open),
+    DP_REDIRECT("openat", wrap_openat),
+    DP_REDIRECT("openat64", wrap_openat),
+    DP_REDIRECT("__openat_2", wrap_openat),
+    DP_REDIRECT("__openat64_2", wrap_openat),
+    DP_REDIRECT("creat", wrap_creat),
+    DP_REDIRECT("creat64", wrap_creat),
+    DP_REDIRECT("mkstemp", wrap_mkstemp),
+    DP_REDIRECT("mkstemp64", wrap_mkstemp),
+    DP_REDIRECT("mkostemp", wrap_mkostemp),
+    DP_REDIRECT("mkostemp64", wrap_mkostemp),
+    DP_REDIRECT("memfd_create", wrap_memfd_create),
+    DP_REDIRECT("pipe", wrap_pipe),
+    DP_REDIRECT("pipe2", wrap_pipe2),
+    DP_REDIRECT("socket", wrap_socket),
+    DP_REDIRECT("socketpair", wrap_socketpair),
+    DP_REDIRECT("dup", wrap_dup),
+    DP_REDIRECT("dup2", wrap_dup2),
+    DP_REDIRECT("dup3", wrap_dup3),
+    DP_REDIRECT("close", wrap_close),
+    DP_REDIRECT("opendir", wrap_opendir),
+    DP_REDIRECT("fdopendir", wrap_fdopendir),
+    DP_REDIRECT("closedir", wrap_closedir),
+    DP_REDIRECT("mmap", wrap_mmap),
+    DP_REDIRECT("mmap64", wrap_mmap),
+    DP_REDIRECT("mremap", wrap_mremap),
+    DP_REDIRECT("munmap", wrap_munmap),
     {0},
 };

@@ -1,4 +1,4 @@
-/* Who and where a guest is: its host's name, its process id, its environment and its working directory. */
+/* Who and where a rank is: its host's name, its process id, its environment and its working directory. */
 #include "realm/sg/rank/internal.h"
 
 #include <errno.h>
@@ -9,22 +9,22 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-/* Above any that Linux gives, so that a guest's never names a real process. */
+/* Above any that Linux gives, so that a rank's never names a real process. */
 enum { FIRST_PROCESS_ID = 5000000 };
 
 int dp_identity_process_id(void)
 {
-    return FIRST_PROCESS_ID + (int)(dp_running_guest->serial % (INT_MAX - FIRST_PROCESS_ID));
+    return FIRST_PROCESS_ID + (int)(dp_running_sim_rank->serial % (INT_MAX - FIRST_PROCESS_ID));
 }
 
 const char *dp_identity_real_path(const char *path)
 {
     static const char folder[] = "/proc/";
     char *rest;
-    if (!dp_running_guest || !path || strncmp(path, folder, strlen(folder)) != 0 ||
+    if (!dp_running_sim_rank || !path || strncmp(path, folder, strlen(folder)) != 0 ||
         strtol(path + strlen(folder), &rest, 10) != dp_identity_process_id())
         return path;
-    struct dp_text *real = &dp_running_guest->real_path;
+    struct dp_text *real = &dp_running_sim_rank->real_path;
     if (real->length)
         dp_text_drop(real, real->length);
     dp_text_print(real, "%sself%s", folder, rest);
@@ -33,11 +33,11 @@ const char *dp_identity_real_path(const char *path)
 
 static const char *host_name(void)
 {
-    const struct dp_process *self = dp_running_guest->process;
+    const struct dp_process *self = dp_running_sim_rank->process;
     return self->job->node_names[self->node];
 }
 
-static int guest_gethostname(char *name, size_t size)
+static int wrap_gethostname(char *name, size_t size)
 {
     strncpy(name, host_name(), size > strlen(host_name()) ? strlen(host_name()) + 1 : size);
     if (strlen(host_name()) < size)
@@ -46,7 +46,7 @@ static int guest_gethostname(char *name, size_t size)
     return -1;
 }
 
-static int guest_uname(struct utsname *system)
+static int wrap_uname(struct utsname *system)
 {
     const int result = uname(system);
     if (result == 0)
@@ -62,45 +62,45 @@ static bool is_variable_name(const char *name)
     return false;
 }
 
-/* Makes `environ` a list of the guest's own: what it was, less the variable that `name` starts with, plus
+/* Makes `environ` a list of the rank's own: what it was, less the variable that `name` starts with, plus
  * `setting` unless that is null. */
 static int replace_variable(const char *name, char *setting)
 {
-    struct dp_guest *guest = dp_running_guest;
+    struct dp_sim_rank *sim_rank = dp_running_sim_rank;
     const size_t length = strcspn(name, "=");
     char **list = NULL;
     size_t count = 0;
     for (char **old = environ; old && *old; old++)
         if (strncmp(*old, name, length) != 0 || (*old)[length] != '=')
-            DP_APPEND(&guest->heap, list, count, *old);
+            DP_APPEND(&sim_rank->heap, list, count, *old);
     if (setting)
-        DP_APPEND(&guest->heap, list, count, setting);
-    DP_APPEND(&guest->heap, list, count, NULL);
-    dp_free(guest->environment);
-    environ = guest->environment = list;
+        DP_APPEND(&sim_rank->heap, list, count, setting);
+    DP_APPEND(&sim_rank->heap, list, count, NULL);
+    dp_free(sim_rank->environment);
+    environ = sim_rank->environment = list;
     return 0;
 }
 
-static int guest_setenv(const char *name, const char *value, int overwrites)
+static int wrap_setenv(const char *name, const char *value, int overwrites)
 {
     if (!is_variable_name(name))
         return -1;
     if (!overwrites && getenv(name))
         return 0;
-    return replace_variable(name, dp_format(&dp_running_guest->heap, "%s=%s", name, value));
+    return replace_variable(name, dp_format(&dp_running_sim_rank->heap, "%s=%s", name, value));
 }
 
-static int guest_unsetenv(const char *name)
+static int wrap_unsetenv(const char *name)
 {
     return is_variable_name(name) ? replace_variable(name, NULL) : -1;
 }
 
-static int guest_putenv(char *setting)
+static int wrap_putenv(char *setting)
 {
     return replace_variable(setting, strchr(setting, '=') ? setting : NULL);
 }
 
-static int guest_clearenv(void)
+static int wrap_clearenv(void)
 {
     environ = NULL;
     return 0;
@@ -111,44 +111,44 @@ static int open_working_directory(void)
     return open(".", O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-/* From its first change on, the guest's directory is entered and left with each switch. */
+/* From its first change on, the rank's directory is entered and left with each switch. */
 static int change_directory(const char *path, int descriptor)
 {
-    struct dp_guest *guest = dp_running_guest;
-    struct dp_guests *guests = guest->guests;
-    if (guests->directory < 0 && (guests->directory = open_working_directory()) < 0)
+    struct dp_sim_rank *sim_rank = dp_running_sim_rank;
+    struct dp_sim_ranks *sim_ranks = sim_rank->sim_ranks;
+    if (sim_ranks->directory < 0 && (sim_ranks->directory = open_working_directory()) < 0)
         return -1;
     if ((path ? chdir(path) : fchdir(descriptor)) != 0)
         return -1;
-    if (guest->directory >= 0)
-        close(guest->directory);
-    guest->directory = open_working_directory();
-    if (guest->directory < 0)
-        dp_abort(guest->process, EXIT_FAILURE, "cannot keep its working directory: %s", strerror(errno));
+    if (sim_rank->directory >= 0)
+        close(sim_rank->directory);
+    sim_rank->directory = open_working_directory();
+    if (sim_rank->directory < 0)
+        dp_abort(sim_rank->process, EXIT_FAILURE, "cannot keep its working directory: %s", strerror(errno));
     return 0;
 }
 
-void dp_identity_attach(struct dp_guest *guest)
+void dp_identity_attach(struct dp_sim_rank *sim_rank)
 {
-    environ = guest->environment = dp_environment_change(&guest->heap, environ, guest->variables);
+    environ = sim_rank->environment = dp_environment_change(&sim_rank->heap, environ, sim_rank->variables);
     for (const char *const *setting = dp_forced_variables; *setting; setting++) {
         char **present = environ;
         while (*present && *present != *setting)
             present++;
         if (!*present)
-            guest_putenv((char *)(uintptr_t)*setting);
+            wrap_putenv((char *)(uintptr_t)*setting);
     }
-    if (guest->first_directory && change_directory(guest->first_directory, -1) != 0)
-        dp_abort(guest->process, DP_EXIT_USAGE, "cannot enter %s: %s", guest->first_directory,
+    if (sim_rank->first_directory && change_directory(sim_rank->first_directory, -1) != 0)
+        dp_abort(sim_rank->process, DP_EXIT_USAGE, "cannot enter %s: %s", sim_rank->first_directory,
                  strerror(errno));
 }
 
-static int guest_chdir(const char *path)
+static int wrap_chdir(const char *path)
 {
     return change_directory(path, -1);
 }
 
-static int guest_fchdir(int descriptor)
+static int wrap_fchdir(int descriptor)
 {
     return change_directory(NULL, descriptor);
 }
@@ -156,14 +156,14 @@ static int guest_fchdir(int descriptor)
 const struct dp_redirect dp_identity_redirects[] = {
     DP_REDIRECT("getpid", dp_identity_process_id),
     DP_REDIRECT("gettid", dp_identity_process_id),
-    DP_REDIRECT("gethostname", guest_gethostname),
-    DP_REDIRECT("__gethostname_chk", guest_gethostname),
-    DP_REDIRECT("uname", guest_uname),
-    DP_REDIRECT("setenv", guest_setenv),
-    DP_REDIRECT("unsetenv", guest_unsetenv),
-    DP_REDIRECT("putenv", guest_putenv),
-    DP_REDIRECT("clearenv", guest_clearenv),
-    DP_REDIRECT("chdir", guest_chdir),
-    DP_REDIRECT("fchdir", guest_fchdir),
+    DP_REDIRECT("gethostname", wrap_gethostname),
+    DP_REDIRECT("__gethostname_chk", wrap_gethostname),
+    DP_REDIRECT("uname", wrap_uname),
+    DP_REDIRECT("setenv", wrap_setenv),
+    DP_REDIRECT("unsetenv", wrap_unsetenv),
+    DP_REDIRECT("putenv", wrap_putenv),
+    DP_REDIRECT("clearenv", wrap_clearenv),
+    DP_REDIRECT("chdir", wrap_chdir),
+    DP_REDIRECT("fchdir", wrap_fchdir),
     {0},
 };

@@ -1,4 +1,4 @@
-/* The allocation calls of a guest. Only the program's own requests are noted: what libc allocates meanwhile,
+/* The allocation calls of a rank. Only the program's own requests are noted: what libc allocates meanwhile,
  * such as time-zone data, serves every rank. */
 #include "realm/sg/rank/internal.h"
 
@@ -24,7 +24,9 @@ void cxx_aligned_delete_array(void *block, size_t alignment) __asm__("_ZdaPvSt11
 
 static struct dp_blocks *running_blocks(void)
 {
-    return dp_running_guest && dp_running_guest->guests->reclaims_memory ? &dp_running_guest->blocks : NULL;
+    return dp_running_sim_rank && dp_running_sim_rank->sim_ranks->reclaims_memory
+               ? &dp_running_sim_rank->blocks
+               : NULL;
 }
 
 static void *note(struct dp_block block, bool is_blank)
@@ -72,10 +74,10 @@ static void release(struct dp_block block)
         cxx_delete(block.address);
 }
 
-void dp_memory_release(struct dp_guest *guest)
+void dp_memory_release(struct dp_sim_rank *sim_rank)
 {
-    if (guest->guests->reclaims_memory)
-        dp_blocks_each(&guest->blocks, release);
+    if (sim_rank->sim_ranks->reclaims_memory)
+        dp_blocks_each(&sim_rank->blocks, release);
 }
 
 /* The simulator has every block of a stack's size mapped afresh. A measured rank that would find one in its
@@ -97,25 +99,25 @@ static void restore_mmap_threshold(const bool *was_lifted)
     const bool was_lifted __attribute__((cleanup(restore_mmap_threshold), unused)) = lift_mmap_threshold(size)
 
 /* The real parameters are the simulator's. */
-static int guest_mallopt(int parameter, int value)
+static int wrap_mallopt(int parameter, int value)
 {
-    dp_paging_tune(&dp_running_guest->blocks.paging, parameter, value);
+    dp_paging_tune(&dp_running_sim_rank->blocks.paging, parameter, value);
     return 1;
 }
 
-static void *guest_malloc(size_t size)
+static void *wrap_malloc(size_t size)
 {
     ALLOCATING(size);
     return adopt(malloc(size), DP_FROM_MALLOC);
 }
 
-static void *guest_calloc(size_t count, size_t size)
+static void *wrap_calloc(size_t count, size_t size)
 {
     ALLOCATING(count * size);
     return adopt(calloc(count, size), DP_FROM_MALLOC);
 }
 
-static void guest_free(void *block)
+static void wrap_free(void *block)
 {
     forget(block);
     free(block);
@@ -138,7 +140,7 @@ double dp_memory_time_bookkeeping(struct dp_stopwatch *watch)
     enum { TRIALS = 4, BLOCKS = 64 };
     double noted = INFINITY, plain = INFINITY;
     for (int trial = 0; trial < TRIALS; trial++) {
-        noted = fmin(noted, (double)time_allocations(watch, guest_malloc, guest_free, BLOCKS));
+        noted = fmin(noted, (double)time_allocations(watch, wrap_malloc, wrap_free, BLOCKS));
         plain = fmin(plain, (double)time_allocations(watch, malloc, free, BLOCKS));
     }
     return fmax(noted - plain, 0) / (2 * BLOCKS);
@@ -154,27 +156,27 @@ static void *resize(void *block, size_t size)
     return resized;
 }
 
-static void *guest_realloc(void *block, size_t size)
+static void *wrap_realloc(void *block, size_t size)
 {
-    return block ? adopt_filled(resize(block, size), DP_FROM_MALLOC) : guest_malloc(size);
+    return block ? adopt_filled(resize(block, size), DP_FROM_MALLOC) : wrap_malloc(size);
 }
 
-static void *guest_reallocarray(void *block, size_t count, size_t size)
+static void *wrap_reallocarray(void *block, size_t count, size_t size)
 {
     size_t total;
     if (!__builtin_mul_overflow(count, size, &total))
-        return guest_realloc(block, total);
+        return wrap_realloc(block, total);
     errno = ENOMEM;
     return NULL;
 }
 
-static void *guest_memalign(size_t alignment, size_t size)
+static void *wrap_memalign(size_t alignment, size_t size)
 {
     ALLOCATING(size);
     return adopt(memalign(alignment, size), DP_FROM_MALLOC);
 }
 
-static int guest_posix_memalign(void **block, size_t alignment, size_t size)
+static int wrap_posix_memalign(void **block, size_t alignment, size_t size)
 {
     ALLOCATING(size);
     const int failure = posix_memalign(block, alignment, size);
@@ -183,22 +185,22 @@ static int guest_posix_memalign(void **block, size_t alignment, size_t size)
     return failure;
 }
 
-static void *guest_valloc(size_t size)
+static void *wrap_valloc(size_t size)
 {
     return adopt(valloc(size), DP_FROM_MALLOC);
 }
 
-static char *guest_strdup(const char *text)
+static char *wrap_strdup(const char *text)
 {
     return adopt_filled(strdup(text), DP_FROM_MALLOC);
 }
 
-static char *guest_strndup(const char *text, size_t length)
+static char *wrap_strndup(const char *text, size_t length)
 {
     return adopt_filled(strndup(text, length), DP_FROM_MALLOC);
 }
 
-static ssize_t guest_getdelim(char **line, size_t *capacity, int delimiter, FILE *file)
+static ssize_t wrap_getdelim(char **line, size_t *capacity, int delimiter, FILE *file)
 {
     disown(*line, false);
     const ssize_t length = getdelim(line, capacity, delimiter, file);
@@ -206,12 +208,12 @@ static ssize_t guest_getdelim(char **line, size_t *capacity, int delimiter, FILE
     return length;
 }
 
-static ssize_t guest_getline(char **line, size_t *capacity, FILE *file)
+static ssize_t wrap_getline(char **line, size_t *capacity, FILE *file)
 {
-    return guest_getdelim(line, capacity, '\n', file);
+    return wrap_getdelim(line, capacity, '\n', file);
 }
 
-DP_VPRINTF(2) static int guest_vasprintf(char **text, const char *format, va_list arguments)
+DP_VPRINTF(2) static int wrap_vasprintf(char **text, const char *format, va_list arguments)
 {
     const int length = vasprintf(text, format, arguments);
     if (length >= 0)
@@ -221,75 +223,75 @@ DP_VPRINTF(2) static int guest_vasprintf(char **text, const char *format, va_lis
 
 DP_PRINTF_FAMILY(asprintf, char **)
 
-static void *guest_new(size_t size)
+static void *wrap_new(size_t size)
 {
     ALLOCATING(size);
     return adopt(cxx_new(size), DP_FROM_NEW);
 }
 
-static void *guest_new_array(size_t size)
+static void *wrap_new_array(size_t size)
 {
     ALLOCATING(size);
     return adopt(cxx_new_array(size), DP_FROM_NEW_ARRAY);
 }
 
-static void *guest_try_new(size_t size, const void *nothrow)
+static void *wrap_try_new(size_t size, const void *nothrow)
 {
     return adopt(cxx_try_new(size, nothrow), DP_FROM_NEW);
 }
 
-static void *guest_try_new_array(size_t size, const void *nothrow)
+static void *wrap_try_new_array(size_t size, const void *nothrow)
 {
     return adopt(cxx_try_new_array(size, nothrow), DP_FROM_NEW_ARRAY);
 }
 
-static void *guest_aligned_new(size_t size, size_t alignment)
+static void *wrap_aligned_new(size_t size, size_t alignment)
 {
     ALLOCATING(size);
     return note((struct dp_block){cxx_aligned_new(size, alignment), DP_FROM_NEW, alignment}, true);
 }
 
-static void *guest_aligned_new_array(size_t size, size_t alignment)
+static void *wrap_aligned_new_array(size_t size, size_t alignment)
 {
     ALLOCATING(size);
     return note((struct dp_block){cxx_aligned_new_array(size, alignment), DP_FROM_NEW_ARRAY, alignment},
                 true);
 }
 
-static void guest_delete(void *block)
+static void wrap_delete(void *block)
 {
     forget(block);
     cxx_delete(block);
 }
 
-static void guest_delete_array(void *block)
+static void wrap_delete_array(void *block)
 {
     forget(block);
     cxx_delete_array(block);
 }
 
-static void guest_aligned_delete(void *block, size_t alignment)
+static void wrap_aligned_delete(void *block, size_t alignment)
 {
     forget(block);
     cxx_aligned_delete(block, alignment);
 }
 
-static void guest_aligned_delete_array(void *block, size_t alignment)
+static void wrap_aligned_delete_array(void *block, size_t alignment)
 {
     forget(block);
     cxx_aligned_delete_array(block, alignment);
 }
 
-static void guest_sized_aligned_delete(void *block, size_t size, size_t alignment)
+static void wrap_sized_aligned_delete(void *block, size_t size, size_t alignment)
 {
     (void)size;
-    guest_aligned_delete(block, alignment);
+    wrap_aligned_delete(block, alignment);
 }
 
-static void guest_sized_aligned_delete_array(void *block, size_t size, size_t alignment)
+static void wrap_sized_aligned_delete_array(void *block, size_t size, size_t alignment)
 {
     (void)size;
-    guest_aligned_delete_array(block, alignment);
+    wrap_aligned_delete_array(block, alignment);
 }
 
 /* An executable that is not position-independent can make its own import of malloc the one that
@@ -308,7 +310,7 @@ static void *unowned_calloc(size_t count, size_t size)
  * streams' buffers. */
 static void *runtime_new_array(size_t size)
 {
-    return size == BUFSIZ ? guest_new_array(size) : cxx_new_array(size);
+    return size == BUFSIZ ? wrap_new_array(size) : cxx_new_array(size);
 }
 
 /* std::string allocates inside libstdc++, where the simulator's strings do too, so its buffer is noted after
@@ -339,68 +341,68 @@ struct cxx_string {
     char short_buffer[16];
 };
 
-#define STAND_IN(name, mangled)                                                                            \
-    void *cxx_string_##name(struct cxx_string *, size_t, size_t, size_t,                                   \
-                            size_t) __asm__(STRING_MEMBER(mangled));                                       \
-    static void *guest_string_##name(struct cxx_string *string, size_t first, size_t second, size_t third, \
-                                     size_t fourth)                                                        \
-    {                                                                                                      \
-        void *result = cxx_string_##name(string, first, second, third, fourth);                            \
-        if (string->buffer != string->short_buffer)                                                        \
-            adopt_filled(string->buffer, DP_FROM_NEW);                                                     \
-        return result;                                                                                     \
+#define STAND_IN(name, mangled)                                                                           \
+    void *cxx_string_##name(struct cxx_string *, size_t, size_t, size_t,                                  \
+                            size_t) __asm__(STRING_MEMBER(mangled));                                      \
+    static void *wrap_string_##name(struct cxx_string *string, size_t first, size_t second, size_t third, \
+                                    size_t fourth)                                                        \
+    {                                                                                                     \
+        void *result = cxx_string_##name(string, first, second, third, fourth);                           \
+        if (string->buffer != string->short_buffer)                                                       \
+            adopt_filled(string->buffer, DP_FROM_NEW);                                                    \
+        return result;                                                                                    \
     }
 GROWING_STRING_MEMBERS(STAND_IN)
 
 void *cxx_string_create(void *string, size_t *capacity, size_t old) __asm__(STRING_MEMBER("9_M_createERmm"));
 
-static void *guest_string_create(void *string, size_t *capacity, size_t old)
+static void *wrap_string_create(void *string, size_t *capacity, size_t old)
 {
     return adopt(cxx_string_create(string, capacity, old), DP_FROM_NEW);
 }
 
-#define REDIRECT_STRING(name, mangled) DP_REDIRECT(STRING_MEMBER(mangled), guest_string_##name),
+#define REDIRECT_STRING(name, mangled) DP_REDIRECT(STRING_MEMBER(mangled), wrap_string_##name),
 
 /* A runtime may free or resize what the program allocated. */
 const struct dp_redirect dp_memory_redirects[] = {
-    DP_REDIRECT("malloc", guest_malloc),
+    DP_REDIRECT("malloc", wrap_malloc),
     DP_REDIRECT_RUNTIMES("malloc", unowned_malloc),
-    DP_REDIRECT("calloc", guest_calloc),
+    DP_REDIRECT("calloc", wrap_calloc),
     DP_REDIRECT_RUNTIMES("calloc", unowned_calloc),
-    DP_REDIRECT("realloc", guest_realloc),
+    DP_REDIRECT("realloc", wrap_realloc),
     DP_REDIRECT_RUNTIMES("realloc", resize),
-    DP_REDIRECT_BOTH("free", guest_free),
-    DP_REDIRECT("mallopt", guest_mallopt),
-    DP_REDIRECT("reallocarray", guest_reallocarray),
-    DP_REDIRECT("memalign", guest_memalign),
-    DP_REDIRECT("aligned_alloc", guest_memalign),
-    DP_REDIRECT("posix_memalign", guest_posix_memalign),
-    DP_REDIRECT("valloc", guest_valloc),
-    DP_REDIRECT("strdup", guest_strdup),
-    DP_REDIRECT("strndup", guest_strndup),
-    DP_REDIRECT("getline", guest_getline),
-    DP_REDIRECT("getdelim", guest_getdelim),
-    DP_REDIRECT("__getdelim", guest_getdelim),
+    DP_REDIRECT_BOTH("free", wrap_free),
+    DP_REDIRECT("mallopt", wrap_mallopt),
+    DP_REDIRECT("reallocarray", wrap_reallocarray),
+    DP_REDIRECT("memalign", wrap_memalign),
+    DP_REDIRECT("aligned_alloc", wrap_memalign),
+    DP_REDIRECT("posix_memalign", wrap_posix_memalign),
+    DP_REDIRECT("valloc", wrap_valloc),
+    DP_REDIRECT("strdup", wrap_strdup),
+    DP_REDIRECT("strndup", wrap_strndup),
+    DP_REDIRECT("getline", wrap_getline),
+    DP_REDIRECT("getdelim", wrap_getdelim),
+    DP_REDIRECT("__getdelim", wrap_getdelim),
     DP_REDIRECT_PRINTF_FAMILY(asprintf),
-    DP_REDIRECT("_Znwm", guest_new),
-    DP_REDIRECT("_Znam", guest_new_array),
+    DP_REDIRECT("_Znwm", wrap_new),
+    DP_REDIRECT("_Znam", wrap_new_array),
     DP_REDIRECT_RUNTIMES("_Znam", runtime_new_array),
-    DP_REDIRECT("_ZnwmRKSt9nothrow_t", guest_try_new),
-    DP_REDIRECT("_ZnamRKSt9nothrow_t", guest_try_new_array),
-    DP_REDIRECT("_ZnwmSt11align_val_t", guest_aligned_new),
-    DP_REDIRECT("_ZnamSt11align_val_t", guest_aligned_new_array),
-    DP_REDIRECT_BOTH("_ZdlPv", guest_delete),
-    DP_REDIRECT_BOTH("_ZdlPvm", guest_delete),
-    DP_REDIRECT_BOTH("_ZdlPvRKSt9nothrow_t", guest_delete),
-    DP_REDIRECT_BOTH("_ZdaPv", guest_delete_array),
-    DP_REDIRECT_BOTH("_ZdaPvm", guest_delete_array),
-    DP_REDIRECT_BOTH("_ZdaPvRKSt9nothrow_t", guest_delete_array),
-    DP_REDIRECT_BOTH("_ZdlPvSt11align_val_t", guest_aligned_delete),
-    DP_REDIRECT_BOTH("_ZdlPvSt11align_val_tRKSt9nothrow_t", guest_aligned_delete),
-    DP_REDIRECT_BOTH("_ZdlPvmSt11align_val_t", guest_sized_aligned_delete),
-    DP_REDIRECT_BOTH("_ZdaPvSt11align_val_t", guest_aligned_delete_array),
-    DP_REDIRECT_BOTH("_ZdaPvSt11align_val_tRKSt9nothrow_t", guest_aligned_delete_array),
-    DP_REDIRECT_BOTH("_ZdaPvmSt11align_val_t", guest_sized_aligned_delete_array),
-    DP_REDIRECT(STRING_MEMBER("9_M_createERmm"), guest_string_create),
+    DP_REDIRECT("_ZnwmRKSt9nothrow_t", wrap_try_new),
+    DP_REDIRECT("_ZnamRKSt9nothrow_t", wrap_try_new_array),
+    DP_REDIRECT("_ZnwmSt11align_val_t", wrap_aligned_new),
+    DP_REDIRECT("_ZnamSt11align_val_t", wrap_aligned_new_array),
+    DP_REDIRECT_BOTH("_ZdlPv", wrap_delete),
+    DP_REDIRECT_BOTH("_ZdlPvm", wrap_delete),
+    DP_REDIRECT_BOTH("_ZdlPvRKSt9nothrow_t", wrap_delete),
+    DP_REDIRECT_BOTH("_ZdaPv", wrap_delete_array),
+    DP_REDIRECT_BOTH("_ZdaPvm", wrap_delete_array),
+    DP_REDIRECT_BOTH("_ZdaPvRKSt9nothrow_t", wrap_delete_array),
+    DP_REDIRECT_BOTH("_ZdlPvSt11align_val_t", wrap_aligned_delete),
+    DP_REDIRECT_BOTH("_ZdlPvSt11align_val_tRKSt9nothrow_t", wrap_aligned_delete),
+    DP_REDIRECT_BOTH("_ZdlPvmSt11align_val_t", wrap_sized_aligned_delete),
+    DP_REDIRECT_BOTH("_ZdaPvSt11align_val_t", wrap_aligned_delete_array),
+    DP_REDIRECT_BOTH("_ZdaPvSt11align_val_tRKSt9nothrow_t", wrap_aligned_delete_array),
+    DP_REDIRECT_BOTH("_ZdaPvmSt11align_val_t", wrap_sized_aligned_delete_array),
+    DP_REDIRECT(STRING_MEMBER("9_M_createERmm"), wrap_string_create),
     GROWING_STRING_MEMBERS(REDIRECT_STRING){0},
 };

@@ -1,4 +1,4 @@
-/* A guest's signals: those that it sends itself, and its faults. Its handlers are never really installed, so
+/* A rank's signals: those that it sends itself, and its faults. Its handlers are never really installed, so
  * a signal from outside goes to the simulator. */
 #include "realm/sg/rank/internal.h"
 
@@ -19,9 +19,9 @@ static struct {
     int rank, signal;
 } first_fault;
 
-static struct sigaction *action_of(struct dp_guest *guest, int number)
+static struct sigaction *action_of(struct dp_sim_rank *sim_rank, int number)
 {
-    return dp_map_get(&guest->signal_actions, (uint64_t)number);
+    return dp_map_get(&sim_rank->signal_actions, (uint64_t)number);
 }
 
 static bool is_harmless(int number)
@@ -29,15 +29,15 @@ static bool is_harmless(int number)
     return number == 0 || number == SIGCHLD || number == SIGCONT || number == SIGURG || number == SIGWINCH;
 }
 
-static _Noreturn void end_by(struct dp_guest *guest, int number)
+static _Noreturn void end_by(struct dp_sim_rank *sim_rank, int number)
 {
-    dp_guest_abandon(guest, (struct dp_ending){.by_signal = true, .code = number});
+    dp_sim_rank_abandon(sim_rank, (struct dp_ending){.by_signal = true, .code = number});
 }
 
-/* False if the guest has no handler. */
-static bool run_handler(struct dp_guest *guest, siginfo_t *details, void *context)
+/* False if the rank has no handler. */
+static bool run_handler(struct dp_sim_rank *sim_rank, siginfo_t *details, void *context)
 {
-    struct sigaction *installed = action_of(guest, details->si_signo);
+    struct sigaction *installed = action_of(sim_rank, details->si_signo);
     if (!installed || installed->sa_handler == SIG_DFL || installed->sa_handler == SIG_IGN)
         return false;
     const struct sigaction action = *installed;
@@ -50,30 +50,30 @@ static bool run_handler(struct dp_guest *guest, siginfo_t *details, void *contex
     return true;
 }
 
-bool dp_signals_deliver(struct dp_guest *guest, int number)
+bool dp_signals_deliver(struct dp_sim_rank *sim_rank, int number)
 {
     siginfo_t details = {.si_signo = number, .si_code = SI_USER};
-    if (run_handler(guest, &details, NULL))
+    if (run_handler(sim_rank, &details, NULL))
         return true;
-    const struct sigaction *action = action_of(guest, number);
+    const struct sigaction *action = action_of(sim_rank, number);
     if (!is_harmless(number) && !(action && action->sa_handler == SIG_IGN))
-        end_by(guest, number);
+        end_by(sim_rank, number);
     return false;
 }
 
 static void on_fault(int number, siginfo_t *details, void *context)
 {
-    struct dp_guest *guest = dp_running_guest;
+    struct dp_sim_rank *sim_rank = dp_running_sim_rank;
     const bool is_from_outside = details->si_code <= 0 && details->si_pid != getpid();
-    if (guest && !is_from_outside) {
-        if (run_handler(guest, details, context) && number != SIGABRT)
+    if (sim_rank && !is_from_outside) {
+        if (run_handler(sim_rank, details, context) && number != SIGABRT)
             return;
         if (!first_fault.signal) {
-            first_fault.rank = guest->process->rank;
+            first_fault.rank = sim_rank->process->rank;
             first_fault.signal = number;
         }
-        guest->guests->reclaims_memory = false;
-        end_by(guest, number);
+        sim_rank->sim_ranks->reclaims_memory = false;
+        end_by(sim_rank, number);
     }
     dp_console_rescue();
     if (first_fault.signal) {
@@ -115,15 +115,15 @@ static int invalid(void)
     return -1;
 }
 
-static int guest_sigaction(int number, const struct sigaction *action, struct sigaction *previous)
+static int wrap_sigaction(int number, const struct sigaction *action, struct sigaction *previous)
 {
     if (number <= 0 || number >= NSIG || (action && (number == SIGKILL || number == SIGSTOP)))
         return invalid();
-    struct dp_guest *guest = dp_running_guest;
-    struct sigaction *installed = action_of(guest, number);
+    struct dp_sim_rank *sim_rank = dp_running_sim_rank;
+    struct sigaction *installed = action_of(sim_rank, number);
     if (!installed) {
-        installed = DP_NEW(&guest->heap, struct sigaction);
-        dp_map_put(&guest->signal_actions, (uint64_t)number, installed);
+        installed = DP_NEW(&sim_rank->heap, struct sigaction);
+        dp_map_put(&sim_rank->signal_actions, (uint64_t)number, installed);
     }
     const struct sigaction old = *installed;
     if (action)
@@ -135,49 +135,49 @@ static int guest_sigaction(int number, const struct sigaction *action, struct si
 
 static sighandler_t install(int number, struct sigaction action)
 {
-    return guest_sigaction(number, &action, &action) == 0 ? action.sa_handler : SIG_ERR;
+    return wrap_sigaction(number, &action, &action) == 0 ? action.sa_handler : SIG_ERR;
 }
 
-static sighandler_t guest_signal(int number, sighandler_t handler)
+static sighandler_t wrap_signal(int number, sighandler_t handler)
 {
     return install(number, (struct sigaction){.sa_handler = handler});
 }
 
-static sighandler_t guest_signal_once(int number, sighandler_t handler)
+static sighandler_t wrap_signal_once(int number, sighandler_t handler)
 {
     return install(number, (struct sigaction){.sa_handler = handler, .sa_flags = (int)SA_RESETHAND});
 }
 
 /* Faults are raised for real, so that a debugger stops on them. */
-static int guest_raise(int number)
+static int wrap_raise(int number)
 {
     if (number < 0 || number >= NSIG)
         return invalid();
     for (size_t i = 0; i < DP_COUNT_OF(fault_signals); i++)
-        if (number == fault_signals[i] && !action_of(dp_running_guest, number))
+        if (number == fault_signals[i] && !action_of(dp_running_sim_rank, number))
             return raise(number);
-    dp_signals_deliver(dp_running_guest, number);
+    dp_signals_deliver(dp_running_sim_rank, number);
     return 0;
 }
 
-static int guest_kill(pid_t process, int number)
+static int wrap_kill(pid_t process, int number)
 {
-    return process == 0 || process == dp_identity_process_id() ? guest_raise(number) : kill(process, number);
+    return process == 0 || process == dp_identity_process_id() ? wrap_raise(number) : kill(process, number);
 }
 
 /* The real one stays in place. */
-static int guest_sigaltstack(const stack_t *stack, stack_t *previous)
+static int wrap_sigaltstack(const stack_t *stack, stack_t *previous)
 {
     (void)stack;
     return sigaltstack(NULL, previous);
 }
 
 const struct dp_redirect dp_signal_redirects[] = {
-    DP_REDIRECT("sigaction", guest_sigaction),
-    DP_REDIRECT("signal", guest_signal),
-    DP_REDIRECT("__sysv_signal", guest_signal_once),
-    DP_REDIRECT("raise", guest_raise),
-    DP_REDIRECT("kill", guest_kill),
-    DP_REDIRECT("sigaltstack", guest_sigaltstack),
+    DP_REDIRECT("sigaction", wrap_sigaction),
+    DP_REDIRECT("signal", wrap_signal),
+    DP_REDIRECT("__sysv_signal", wrap_signal_once),
+    DP_REDIRECT("raise", wrap_raise),
+    DP_REDIRECT("kill", wrap_kill),
+    DP_REDIRECT("sigaltstack", wrap_sigaltstack),
     {0},
 };
