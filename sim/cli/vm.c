@@ -82,7 +82,7 @@ static int stand(const struct start *start, int ready)
     return 0;
 }
 
-static int stand_in_background(const struct start *start)
+static int synthetic_job_background(const struct start *start)
 {
     int ready[2];
     const pid_t daemon = pipe2(ready, O_CLOEXEC) == 0 ? fork() : -1;
@@ -107,7 +107,7 @@ static int run_start(struct dp_arguments *arguments)
     if (!parse_start(arguments, &start, &error))
         status = dp_refuse(&error);
     else
-        status = start.daemonizes ? stand_in_background(&start) : stand(&start, -1);
+        status = start.daemonizes ? synthetic_job_background(&start) : stand(&start, -1);
     dp_heap_release(&heap);
     return status;
 }

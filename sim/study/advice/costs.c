@@ -3,7 +3,7 @@
 #include "base/os/files.h"
 #include "checkpoint/config.h"
 #include "runtime/launch/launch.h"
-#include "study/advice/stand_in.h"
+#include "study/advice/synthetic_job.h"
 #include "study/scenario/environment.h"
 
 #include <math.h>
@@ -25,7 +25,7 @@ static bool copy_settings(const struct dp_options *job, struct dp_trial *trial, 
         *value++ = '\0';
         if (strcmp(name, "platform") == 0)
             value = dp_absolute_path(heap, NULL, value);
-        if (!dp_is_among(name, "mtbf downtime") && !dp_stand_in_set(trial, name, value, error))
+        if (!dp_is_among(name, "mtbf downtime") && !dp_synthetic_job_set(trial, name, value, error))
             return false;
     }
     return true;
@@ -37,17 +37,17 @@ static bool set_up(void *context, size_t row, struct dp_trial *trial, struct dp_
     const struct probe *probe = context;
     if (!copy_settings(probe->job, trial, error))
         return false;
-    dp_stand_in_add_argument(trial, probe->victim ? "time" : "host");
+    dp_synthetic_job_add_argument(trial, probe->victim ? "time" : "host");
     if (!probe->victim)
-        return dp_stand_in_set(trial, "nodes", "1", error) && dp_stand_in_set(trial, "n", "1", error) &&
-               dp_launch_check(trial->jobs, error);
+        return dp_synthetic_job_set(trial, "nodes", "1", error) &&
+               dp_synthetic_job_set(trial, "n", "1", error) && dp_launch_check(trial->jobs, error);
     const char *crash =
         dp_format(trial->jobs->heap, "crash host=%s during=checkpoint version=2 progress=0", probe->victim);
-    return dp_stand_in_set(trial, "fault", crash, error) && dp_stand_in_set(trial, "restarts", "1", error) &&
-           dp_launch_check(trial->jobs, error);
+    return dp_synthetic_job_set(trial, "fault", crash, error) &&
+           dp_synthetic_job_set(trial, "restarts", "1", error) && dp_launch_check(trial->jobs, error);
 }
 
-/* NaN if the stand-in did not print it. */
+/* NaN if the synthetic job did not print it. */
 static double figure(const char *output, const char *name)
 {
     const char *line = strstr(output, name);
@@ -58,7 +58,7 @@ static bool read_figures(void *context, size_t row, const struct dp_trial_end *e
 {
     (void)row;
     struct probe *probe = context;
-    if (!dp_stand_in_completed(end, error))
+    if (!dp_synthetic_job_completed(end, error))
         return false;
     if (!probe->victim) {
         probe->victim = dp_format(probe->job->heap, "%.*s", (int)strcspn(end->output, "\n"), end->output);
@@ -111,7 +111,7 @@ static bool use_config(struct probe *probe, struct dp_scenario *scenario, const 
 bool dp_costs_measure(const struct dp_options *job, const char *config_path, const char *left_out,
                       struct dp_costs *costs, struct dp_error *error)
 {
-    struct dp_scenario scenario = dp_stand_in_scenario(job->heap);
+    struct dp_scenario scenario = dp_synthetic_job_scenario(job->heap);
     struct probe probe = {.job = job, .left_out = left_out, .costs = costs};
     *costs = (struct dp_costs){0};
     const struct dp_batch batch = {

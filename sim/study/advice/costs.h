@@ -1,4 +1,4 @@
-/* What a checkpoint and a restart cost a job: the stand-in takes one at full scale, loses a host, and
+/* What a checkpoint and a restart cost a job: the synthetic job takes one at full scale, loses a host, and
  * restarts. */
 #pragma once
 

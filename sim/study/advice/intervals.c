@@ -2,7 +2,7 @@
 
 #include "base/os/files.h"
 #include "base/os/system.h"
-#include "study/advice/stand_in.h"
+#include "study/advice/synthetic_job.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -78,13 +78,14 @@ static bool set_up(void *context, size_t row, struct dp_trial *trial, struct dp_
     struct dp_heap *heap = trial->jobs->heap;
     const struct dp_daly job = boosted_job(intervals);
     const double interval = intervals->items[row / DP_INTERVAL_SEEDS].seconds, scale = time_scale(intervals);
-    dp_stand_in_add_argument(trial, dp_format(heap, "%.17g", work_in_run(intervals, interval)));
-    dp_stand_in_add_argument(trial, dp_format(heap, "%.17g", interval * scale));
-    return dp_stand_in_set(trial, "mtbf", dp_format(heap, "%.17g", job.mtbf * scale), error) &&
-           dp_stand_in_set(trial, "checkpoint-time", dp_format(heap, "%.17g", job.checkpoint * scale),
-                           error) &&
-           dp_stand_in_set(trial, "restart-time", dp_format(heap, "%.17g", job.restart * scale), error) &&
-           dp_stand_in_set(trial, "downtime", dp_format(heap, "%.17g", job.downtime * scale), error);
+    dp_synthetic_job_add_argument(trial, dp_format(heap, "%.17g", work_in_run(intervals, interval)));
+    dp_synthetic_job_add_argument(trial, dp_format(heap, "%.17g", interval * scale));
+    return dp_synthetic_job_set(trial, "mtbf", dp_format(heap, "%.17g", job.mtbf * scale), error) &&
+           dp_synthetic_job_set(trial, "checkpoint-time", dp_format(heap, "%.17g", job.checkpoint * scale),
+                                error) &&
+           dp_synthetic_job_set(trial, "restart-time", dp_format(heap, "%.17g", job.restart * scale),
+                                error) &&
+           dp_synthetic_job_set(trial, "downtime", dp_format(heap, "%.17g", job.downtime * scale), error);
 }
 
 static bool note_makespan(void *context, size_t row, const struct dp_trial_end *end, struct dp_error *error)
@@ -92,7 +93,7 @@ static bool note_makespan(void *context, size_t row, const struct dp_trial_end *
     struct dp_intervals *intervals = context;
     struct dp_interval *interval = &intervals->items[row / DP_INTERVAL_SEEDS];
     double makespan, restart, downtime;
-    if (!dp_stand_in_completed(end, error))
+    if (!dp_synthetic_job_completed(end, error))
         return false;
     if (json_unpack(end->report, "{sF s{sF sF}}", "makespan", &makespan, "time", "restart", &restart,
                     "downtime", &downtime) != 0)
@@ -131,7 +132,7 @@ static const struct dp_interval *choose_best(const struct dp_intervals *interval
 
 static struct dp_scenario make_scenario(const struct dp_intervals *intervals, struct dp_heap *heap)
 {
-    struct dp_scenario scenario = dp_stand_in_scenario(heap);
+    struct dp_scenario scenario = dp_synthetic_job_scenario(heap);
     struct dp_element *job = dp_scenario_find(&scenario, "job");
     struct dp_element *settings = dp_scenario_find(&scenario, "checkpoint");
     /* With one rank and fixed costs, any platform will do. */

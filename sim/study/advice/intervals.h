@@ -1,4 +1,4 @@
-/* A sweep of checkpoint intervals, for a job whose costs are known. One rank of the stand-in meets the
+/* A sweep of checkpoint intervals, for a job whose costs are known. One rank of the synthetic job meets the
  * failures of all the hosts, for as long as it takes to meet enough of them, and its times are scaled to the
  * job's work. So a sweep takes about as long whatever the job. */
 #pragma once

@@ -77,9 +77,9 @@ static size_t unforeseen_length(const char *line, const char *place)
     return length > strspn(place, DIGITS ".") ? length : dp_nonfinite_length(place);
 }
 
-/* The line with `stand_in` for each unforeseen number. Stops at the one that would cover `*offset`, and moves
- * that to its place in the line, or else to the line's end. */
-static const char *with_stand_ins(struct dp_heap *heap, const char *line, const char *stand_in,
+/* The line with `synthetic_job` for each unforeseen number. Stops at the one that would cover `*offset`, and
+ * moves that to its place in the line, or else to the line's end. */
+static const char *with_stand_ins(struct dp_heap *heap, const char *line, const char *synthetic_job,
                                   size_t *offset)
 {
     struct dp_text text = {.heap = heap};
@@ -87,7 +87,7 @@ static const char *with_stand_ins(struct dp_heap *heap, const char *line, const 
     for (size_t length; *place; place += length ? length : 1) {
         length = unforeseen_length(line, place);
         const size_t before = text.length;
-        dp_text_append(&text, length ? stand_in : place, length ? strlen(stand_in) : 1);
+        dp_text_append(&text, length ? synthetic_job : place, length ? strlen(synthetic_job) : 1);
         if (length && before <= *offset && *offset < text.length)
             break;
     }

@@ -142,7 +142,7 @@ dp_outcome dp_actor_use_disk(dp_actor *actor, dp_disk *handle, double bytes, boo
     const auto *disk = reinterpret_cast<const s4u::Disk *>(handle);
     const Host &host = host_at(bridge, actor->host);
     s4u::Host *far = disk->get_host();
-    s4u::Host *near = far == bridge->outside_server ? host.stand_in : host.host;
+    s4u::Host *near = far == bridge->outside_server ? host.proxy : host.host;
     const uint64_t size = whole_bytes(bytes);
     return take_time(actor, [=] {
         /* SimGrid 3.32 keeps every Io on its actor's list for good, and scans that list for each message. */

@@ -251,10 +251,9 @@ void dp_bridge_connect_outside(dp_bridge *bridge, int host, int neighbour)
     if (out.empty() || back.empty())
         return;
     s4u::NetZone *zone = outside_of(bridge);
-    inside.stand_in =
-        zone->create_host(std::string("doppel outside ") + inside.host->get_cname(), 1.0)->seal();
-    bridge->host_numbers[inside.stand_in] = host;
-    kernel::routing::NetPoint *point = inside.stand_in->get_netpoint();
+    inside.proxy = zone->create_host(std::string("doppel outside ") + inside.host->get_cname(), 1.0)->seal();
+    bridge->host_numbers[inside.proxy] = host;
+    kernel::routing::NetPoint *point = inside.proxy->get_netpoint();
     zone->add_route(point, nullptr, nullptr, nullptr, first_hop(out), false);
     zone->add_route(nullptr, point, nullptr, nullptr, first_hop(back), false);
 }

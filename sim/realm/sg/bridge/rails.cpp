@@ -1,5 +1,5 @@
-/* Rail 0 is the platform's own network. Each further rail is a zone of stand-ins for the hosts, whose routes
- * are the platform's over copies of its links. Stand-ins and copies are made on first use. */
+/* Rail 0 is the platform's own network. Each further rail is a zone of proxy hosts for the hosts, whose
+ * routes are the platform's over copies of its links. Proxy hosts and copies are made on first use. */
 #include "realm/sg/bridge/state.hpp"
 
 #include <simgrid/kernel/routing/NetPoint.hpp>
@@ -10,7 +10,7 @@ using kernel::routing::NetPoint;
 class Rail : public kernel::routing::NetZoneImpl
 {
     const dp_bridge *bridge;
-    std::unordered_map<const s4u::Host *, s4u::Host *> stand_ins;
+    std::unordered_map<const s4u::Host *, s4u::Host *> proxies;
     std::unordered_map<const NetPoint *, const s4u::Host *> originals;
     std::unordered_map<const s4u::Link *, s4u::Link *> copies;
 
@@ -21,14 +21,14 @@ class Rail : public kernel::routing::NetZoneImpl
         share_models(bridge, this);
     }
 
-    s4u::Host *stand_in_for(const s4u::Host *host)
+    s4u::Host *proxy_for(const s4u::Host *host)
     {
-        s4u::Host *&stand_in = stand_ins[host];
-        if (!stand_in) {
-            stand_in = get_iface()->create_host(get_name() + " " + host->get_name(), 1.0)->seal();
-            originals[stand_in->get_netpoint()] = host;
+        s4u::Host *&proxy = proxies[host];
+        if (!proxy) {
+            proxy = get_iface()->create_host(get_name() + " " + host->get_name(), 1.0)->seal();
+            originals[proxy->get_netpoint()] = host;
         }
-        return stand_in;
+        return proxy;
     }
 
     s4u::Link *copy_of(const s4u::Link *link)
@@ -67,7 +67,7 @@ void lay_rails(dp_bridge *bridge, int count)
 
 s4u::Host *host_on_rail(const dp_bridge *bridge, s4u::Host *host, int rail)
 {
-    return rail == 0 ? host : bridge->rails[size_t(rail - 1)]->stand_in_for(host);
+    return rail == 0 ? host : bridge->rails[size_t(rail - 1)]->proxy_for(host);
 }
 
 s4u::Link *link_on_rail(const dp_bridge *bridge, s4u::Link *link, int rail)

@@ -35,7 +35,7 @@ struct Host {
     s4u::Host *host;
     int cluster;
     s4u::Mailbox *mailbox; /* made for its first actor */
-    s4u::Host *stand_in;   /* its double in the outside zone */
+    s4u::Host *proxy;      /* its double in the outside zone */
 };
 
 /* One way between two hosts, which may be in the outside zone. */
@@ -144,7 +144,7 @@ struct dp_bridge {
     std::unordered_map<const s4u::Link *, LinkState> link_states;
     bool has_changed_latency;
 
-    bool is_loaded;            /* hosts made since are stand-ins */
+    bool is_loaded;            /* hosts made since are proxy hosts */
     std::vector<Rail *> rails; /* from rail 1 */
 
     s4u::NetZone *outside; /* where shared storage is, unless the platform says */

@@ -231,7 +231,7 @@ dp_transfer *dp_transfer_start(dp_actor *sender, int to, int rail, double bytes,
     dp_transfer &transfer =
         add_transfer(sender, {host_at(sender->bridge, sender->host).host, receiver.host, rail}, bytes);
     transfer.tag = tag;
-    transfer.is_direct = rail > 0; /* no mailbox is on a stand-in */
+    transfer.is_direct = rail > 0; /* no mailbox is on a proxy host */
     if (!transfer.is_direct) {
         transfer.put = receiver.mailbox->put_init(&transfer, 1);
         transfer.get = receiver.mailbox->get_init()->set_dst_data(&transfer.tag, sizeof tag); /* left alone */

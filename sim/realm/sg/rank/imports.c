@@ -123,7 +123,7 @@ bool dp_imports_redirect(const struct dp_imports *imports, const struct dp_redir
         if (!redirect || import->is_copy || !dp_import_target(import) ||
             dp_program_defines(imports->objects, import->name))
             continue;
-        if (!dp_object_write(import->object, import->address, (uintptr_t)redirect->stand_in))
+        if (!dp_object_write(import->object, import->address, (uintptr_t)redirect->wrapper))
             return DP_FAIL(error, "cannot redirect the program's calls to %s: %s", import->name,
                            strerror(errno));
     }

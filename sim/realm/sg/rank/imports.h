@@ -9,28 +9,28 @@
 
 typedef void dp_function(void);
 
-/* Whose calls are redirected, as a mask. A runtime also serves the simulator, so what stands in for its calls
+/* Whose calls are redirected, as a mask. A runtime also serves the simulator, so what wraps its calls
  * must work while no rank is running. */
 enum dp_callers { DP_FROM_PROGRAM = 1, DP_FROM_RUNTIMES = 2, DP_FROM_BOTH = 3 };
 
 /* A table of these ends in one with no name. */
 struct dp_redirect {
     const char *name;
-    dp_function *stand_in;
+    dp_function *wrapper;
     enum dp_callers callers;
 };
 
-#define DP_REDIRECT(name, stand_in)                      \
+#define DP_REDIRECT(name, wrapper)                      \
+    {                                                   \
+        name, (dp_function *)(wrapper), DP_FROM_PROGRAM \
+    }
+#define DP_REDIRECT_RUNTIMES(name, wrapper)              \
     {                                                    \
-        name, (dp_function *)(stand_in), DP_FROM_PROGRAM \
+        name, (dp_function *)(wrapper), DP_FROM_RUNTIMES \
     }
-#define DP_REDIRECT_RUNTIMES(name, stand_in)              \
-    {                                                     \
-        name, (dp_function *)(stand_in), DP_FROM_RUNTIMES \
-    }
-#define DP_REDIRECT_BOTH(name, stand_in)              \
-    {                                                 \
-        name, (dp_function *)(stand_in), DP_FROM_BOTH \
+#define DP_REDIRECT_BOTH(name, wrapper)              \
+    {                                                \
+        name, (dp_function *)(wrapper), DP_FROM_BOTH \
     }
 
 /* A place where the loader wrote a symbol's address or, for a copy, its contents. */

@@ -1,5 +1,5 @@
 /* What the files of this folder share. Each looks after one thing that a process has to itself: it has a part
- * of struct dp_sim_rank, and a table of the functions that it stands in for. */
+ * of struct dp_sim_rank, and a table of the functions that it wraps. */
 #pragma once
 
 #include "base/map.h"
@@ -127,7 +127,7 @@ struct dp_sim_rank {
     struct dp_option_scan *option_scan;
 };
 
-/* Null while the simulator itself runs. Stand-ins have libc's signatures, so they cannot be handed it. */
+/* Null while the simulator itself runs. Wrappers have libc's signatures, so they cannot be handed it. */
 extern struct dp_sim_rank *dp_running_sim_rank;
 
 extern const struct dp_redirect dp_clock_redirects[], dp_console_redirects[], dp_getopt_redirects[],

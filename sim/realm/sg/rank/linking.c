@@ -19,7 +19,7 @@ static bool is_shared_variable(const struct dp_imports *first_program, uintptr_t
     return false;
 }
 
-/* Whether `address` belongs to another program. A stand-in belongs to none. */
+/* Whether `address` belongs to another program. A wrapper belongs to none. */
 static bool is_foreign(const struct dp_objects *objects, const struct dp_imports *first_program,
                        uintptr_t address)
 {
@@ -77,7 +77,7 @@ static void *home_of(const struct dp_objects *objects, const struct dp_import *c
     return moved || !library ? moved : dp_object_definition(library, copy->name);
 }
 
-/* The stand-ins use such variables too. */
+/* The wrappers use such variables too. */
 static struct dp_imports list_own_imports(struct dp_heap *heap)
 {
     struct dp_objects loaded = dp_loaded_objects(), *simulator = DP_NEW(heap, struct dp_objects);
@@ -89,7 +89,7 @@ static struct dp_imports list_own_imports(struct dp_heap *heap)
 bool dp_loans_arrange(struct dp_loans *loans, const struct dp_imports *imports, struct dp_heap *heap,
                       struct dp_error *error)
 {
-    const struct dp_imports stand_ins = list_own_imports(heap);
+    const struct dp_imports wrappers = list_own_imports(heap);
     for (const struct dp_import *copy = imports->items; copy < imports->items + imports->count; copy++) {
         if (!copy->is_copy)
             continue;
@@ -98,7 +98,7 @@ bool dp_loans_arrange(struct dp_loans *loans, const struct dp_imports *imports, 
             return DP_FAIL(error, "none of its libraries defines %s", copy->name);
         const bool is_constant = dp_object_is_sealed(copy->object, copy->address);
         if (is_constant ? !dp_object_unseal(copy->object, copy->address, copy->size)
-                        : !find_users(&loan, imports, heap) || !find_users(&loan, &stand_ins, heap))
+                        : !find_users(&loan, imports, heap) || !find_users(&loan, &wrappers, heap))
             return DP_FAIL(error, "cannot link its %s: %s", copy->name, strerror(errno));
         if (is_constant)
             memcpy(loan.copy, loan.home, loan.size);

@@ -13,7 +13,7 @@ __attribute__((constructor)) static void throw_past_sanitizer(void)
     if (!__asan_register_globals)
         return;
     struct dp_redirect redirects[] = {DP_REDIRECT_BOTH("__cxa_throw", NULL), {0}};
-    *(void **)&redirects[0].stand_in = dlsym(RTLD_NEXT, "__cxa_throw");
+    *(void **)&redirects[0].wrapper = dlsym(RTLD_NEXT, "__cxa_throw");
 
     struct dp_heap heap;
     dp_heap_init(&heap);

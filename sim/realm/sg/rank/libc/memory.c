@@ -341,7 +341,7 @@ struct cxx_string {
     char short_buffer[16];
 };
 
-#define STAND_IN(name, mangled)                                                                           \
+#define WRAPPER(name, mangled)                                                                            \
     void *cxx_string_##name(struct cxx_string *, size_t, size_t, size_t,                                  \
                             size_t) __asm__(STRING_MEMBER(mangled));                                      \
     static void *wrap_string_##name(struct cxx_string *string, size_t first, size_t second, size_t third, \
@@ -352,7 +352,7 @@ struct cxx_string {
             adopt_filled(string->buffer, DP_FROM_NEW);                                                    \
         return result;                                                                                    \
     }
-GROWING_STRING_MEMBERS(STAND_IN)
+GROWING_STRING_MEMBERS(WRAPPER)
 
 void *cxx_string_create(void *string, size_t *capacity, size_t old) __asm__(STRING_MEMBER("9_M_createERmm"));
 

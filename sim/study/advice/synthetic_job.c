@@ -1,8 +1,8 @@
-#include "study/advice/stand_in.h"
+#include "study/advice/synthetic_job.h"
 
 #include "base/os/files.h"
 
-struct dp_scenario dp_stand_in_scenario(struct dp_heap *heap)
+struct dp_scenario dp_synthetic_job_scenario(struct dp_heap *heap)
 {
     enum { JOB, CHECKPOINT, ELEMENT_COUNT };
     const char *program = dp_library_path(heap, "../share/doppel/scenarios/programs/stand_in");
@@ -23,22 +23,23 @@ struct dp_scenario dp_stand_in_scenario(struct dp_heap *heap)
     return scenario;
 }
 
-bool dp_stand_in_set(struct dp_trial *trial, const char *option, const char *value, struct dp_error *error)
+bool dp_synthetic_job_set(struct dp_trial *trial, const char *option, const char *value,
+                          struct dp_error *error)
 {
     const struct dp_option *found = dp_option_find(option, error);
     return found && dp_options_set(trial->jobs, found, value, error);
 }
 
-void dp_stand_in_add_argument(struct dp_trial *trial, const char *argument)
+void dp_synthetic_job_add_argument(struct dp_trial *trial, const char *argument)
 {
     dp_words_add(trial->jobs->heap, &trial->jobs->command, argument, strlen(argument));
 }
 
-bool dp_stand_in_completed(const struct dp_trial_end *end, struct dp_error *error)
+bool dp_synthetic_job_completed(const struct dp_trial_end *end, struct dp_error *error)
 {
     if (end->report && end->exit_status == 0)
         return true;
-    /* The stand-in aborts when a call fails, and Doppel has said why just before. */
+    /* The synthetic job aborts when a call fails, and Doppel has said why just before. */
     struct dp_heap *heap = end->trial->jobs->heap;
     const char *complaint = strstr(end->errors, "stand_in: ");
     const char *cause =
