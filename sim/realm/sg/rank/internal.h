@@ -68,7 +68,7 @@ struct dp_sim_rank {
     struct dp_process *process;
     struct dp_heap heap;
 
-    /* guest.c */
+    /* sim_rank.c */
     struct dp_copy *copies; /* of the program's images */
     int saved_errno;
     struct dp_cxx_exceptions saved_exceptions, *thread_exceptions;
@@ -119,8 +119,8 @@ struct dp_sim_rank {
 
     struct dp_blocks blocks; /* memory.c */
 
-    struct dp_holding *holdings; /* holdings.c: oldest first */
-    size_t holding_count;
+    struct dp_resource *resources; /* resources.c: oldest first */
+    size_t resource_count;
 
     struct dp_map signal_actions;
     struct dp_hidden_state *hidden;
@@ -131,7 +131,7 @@ struct dp_sim_rank {
 extern struct dp_sim_rank *dp_running_sim_rank;
 
 extern const struct dp_redirect dp_clock_redirects[], dp_console_redirects[], dp_getopt_redirects[],
-    dp_hidden_redirects[], dp_holding_redirects[], dp_identity_redirects[], dp_lifetime_redirects[],
+    dp_hidden_redirects[], dp_resource_redirects[], dp_identity_redirects[], dp_lifetime_redirects[],
     dp_limit_redirects[], dp_memory_redirects[], dp_meter_redirects[], dp_sanitizer_redirects[],
     dp_signal_redirects[], dp_wide_redirects[];
 
@@ -227,9 +227,9 @@ void dp_identity_attach(struct dp_sim_rank *sim_rank);
 /* `path`, unless it is under the running rank's folder in /proc. It lasts until the next call. */
 const char *dp_identity_real_path(const char *path);
 
-/* holdings.c */
-int dp_holdings_flush(struct dp_sim_rank *sim_rank);
-void dp_holdings_release(struct dp_sim_rank *sim_rank);
+/* resources.c */
+int dp_resources_flush(struct dp_sim_rank *sim_rank);
+void dp_resources_release(struct dp_sim_rank *sim_rank);
 
 /* sanitizer.c: a jump out of a signal handler leaves the marks of dead frames below the caller's. */
 void dp_sanitizer_forget_frames(void);

@@ -77,7 +77,7 @@ static _Noreturn void wrap_exit(int status)
     run_handlers(sim_rank, AT_EXIT, status);
     run_destructors(sim_rank);
     dp_meter_charge(sim_rank);
-    dp_holdings_flush(sim_rank);
+    dp_resources_flush(sim_rank);
     dp_limits_check_plugins(sim_rank);
     dp_prepare_exit(sim_rank->process, status);
     end(status);

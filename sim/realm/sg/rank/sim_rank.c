@@ -164,7 +164,7 @@ void dp_sim_rank_destroy(struct dp_sim_rank *sim_rank)
     dp_console_detach(sim_rank);
     for (size_t i = 0; i < sim_rank->program->image_count; i++)
         dp_image_discard(sim_rank->program->images[i], &sim_rank->copies[i]);
-    dp_holdings_release(sim_rank);
+    dp_resources_release(sim_rank);
     dp_limits_note_plugins(sim_rank->sim_ranks);
     dp_memory_release(sim_rank);
     dp_getopt_release(sim_rank);

@@ -12,48 +12,48 @@
 
 enum { NO_DESCRIPTOR = -1 };
 
-struct dp_holding {
-    enum holding_kind { DESCRIPTOR, STREAM, DIRECTORY, MAPPING } kind;
+struct dp_resource {
+    enum resource_kind { DESCRIPTOR, STREAM, DIRECTORY, MAPPING } kind;
     int descriptor; /* NO_DESCRIPTOR also where the program has closed a stream's from under it */
     void *address;
     size_t size;
 };
 
-static void hold(struct dp_holding holding)
+static void hold(struct dp_resource resource)
 {
     struct dp_sim_rank *sim_rank = dp_running_sim_rank;
     if (sim_rank)
-        DP_APPEND(&sim_rank->heap, sim_rank->holdings, sim_rank->holding_count, holding);
+        DP_APPEND(&sim_rank->heap, sim_rank->resources, sim_rank->resource_count, resource);
 }
 
-static void drop(struct dp_holding *holding)
+static void drop(struct dp_resource *resource)
 {
-    const struct dp_holding *end = dp_running_sim_rank->holdings + --dp_running_sim_rank->holding_count;
-    memmove(holding, holding + 1, (size_t)(end - holding) * sizeof *holding);
+    const struct dp_resource *end = dp_running_sim_rank->resources + --dp_running_sim_rank->resource_count;
+    memmove(resource, resource + 1, (size_t)(end - resource) * sizeof *resource);
 }
 
 static void forget_handle(const void *address)
 {
-    for (size_t i = dp_running_sim_rank ? dp_running_sim_rank->holding_count : 0; i-- > 0;)
-        if (dp_running_sim_rank->holdings[i].address == address)
-            drop(&dp_running_sim_rank->holdings[i]);
+    for (size_t i = dp_running_sim_rank ? dp_running_sim_rank->resource_count : 0; i-- > 0;)
+        if (dp_running_sim_rank->resources[i].address == address)
+            drop(&dp_running_sim_rank->resources[i]);
 }
 
 static void forget_descriptor(int descriptor)
 {
-    for (size_t i = dp_running_sim_rank->holding_count; i-- > 0;) {
-        struct dp_holding *holding = &dp_running_sim_rank->holdings[i];
-        if (holding->descriptor == descriptor && holding->kind == STREAM)
-            holding->descriptor = NO_DESCRIPTOR;
-        else if (holding->descriptor == descriptor && holding->kind != MAPPING)
-            drop(holding);
+    for (size_t i = dp_running_sim_rank->resource_count; i-- > 0;) {
+        struct dp_resource *resource = &dp_running_sim_rank->resources[i];
+        if (resource->descriptor == descriptor && resource->kind == STREAM)
+            resource->descriptor = NO_DESCRIPTOR;
+        else if (resource->descriptor == descriptor && resource->kind != MAPPING)
+            drop(resource);
     }
 }
 
 static int hold_descriptor(int descriptor)
 {
     if (descriptor >= 0)
-        hold((struct dp_holding){.kind = DESCRIPTOR, .descriptor = descriptor});
+        hold((struct dp_resource){.kind = DESCRIPTOR, .descriptor = descriptor});
     return descriptor;
 }
 
@@ -67,60 +67,61 @@ static int hold_pair(int result, const int *descriptors)
 static FILE *hold_stream(FILE *file)
 {
     if (file)
-        hold((struct dp_holding){.kind = STREAM, .descriptor = fileno(file), .address = file});
+        hold((struct dp_resource){.kind = STREAM, .descriptor = fileno(file), .address = file});
     return file;
 }
 
 static DIR *hold_directory(DIR *directory)
 {
     if (directory)
-        hold((struct dp_holding){.kind = DIRECTORY, .descriptor = dirfd(directory), .address = directory});
+        hold((struct dp_resource){.kind = DIRECTORY, .descriptor = dirfd(directory), .address = directory});
     return directory;
 }
 
 static void *hold_mapping(void *address, size_t size)
 {
     if (address != MAP_FAILED && size > 0)
-        hold((struct dp_holding){MAPPING, NO_DESCRIPTOR, address, size});
+        hold((struct dp_resource){MAPPING, NO_DESCRIPTOR, address, size});
     return address;
 }
 
-int dp_holdings_flush(struct dp_sim_rank *sim_rank)
+int dp_resources_flush(struct dp_sim_rank *sim_rank)
 {
     int result = 0;
-    for (size_t i = sim_rank->holding_count; i-- > 0;) {
-        const struct dp_holding *holding = &sim_rank->holdings[i];
-        if (holding->kind == STREAM && holding->descriptor != NO_DESCRIPTOR && __fpending(holding->address))
-            result |= fflush(holding->address);
+    for (size_t i = sim_rank->resource_count; i-- > 0;) {
+        const struct dp_resource *resource = &sim_rank->resources[i];
+        if (resource->kind == STREAM && resource->descriptor != NO_DESCRIPTOR &&
+            __fpending(resource->address))
+            result |= fflush(resource->address);
     }
     return result;
 }
 
-static void release(const struct dp_holding *holding)
+static void release(const struct dp_resource *resource)
 {
-    FILE *file = holding->address;
-    switch (holding->kind) {
+    FILE *file = resource->address;
+    switch (resource->kind) {
     case DESCRIPTOR:
-        close(holding->descriptor);
+        close(resource->descriptor);
         break;
     case STREAM:
         __fpurge(file);
-        file->_fileno = holding->descriptor;
+        file->_fileno = resource->descriptor;
         fclose(file);
         break;
     case DIRECTORY:
-        closedir(holding->address);
+        closedir(resource->address);
         break;
     case MAPPING:
-        munmap(holding->address, holding->size);
+        munmap(resource->address, resource->size);
         break;
     }
 }
 
-void dp_holdings_release(struct dp_sim_rank *sim_rank)
+void dp_resources_release(struct dp_sim_rank *sim_rank)
 {
-    while (sim_rank->holding_count > 0)
-        release(&sim_rank->holdings[--sim_rank->holding_count]);
+    while (sim_rank->resource_count > 0)
+        release(&sim_rank->resources[--sim_rank->resource_count]);
 }
 
 /* Streams */
@@ -159,7 +160,7 @@ static int wrap_fflush(FILE *file)
 {
     if (dp_running_sim_rank && dp_console_owns(file))
         dp_clock_count_flush(dp_running_sim_rank);
-    const int result = file || !dp_running_sim_rank ? fflush(file) : dp_holdings_flush(dp_running_sim_rank);
+    const int result = file || !dp_running_sim_rank ? fflush(file) : dp_resources_flush(dp_running_sim_rank);
     dp_console_note_flush(file);
     return result;
 }
@@ -207,8 +208,8 @@ static int wrap_dup3(int from, int to, int flags)
         close(copy);
     if (!is_done)
         return -1;
-    for (size_t i = 0; i < dp_running_sim_rank->holding_count; i++)
-        if (dp_running_sim_rank->holdings[i].descriptor == to)
+    for (size_t i = 0; i < dp_running_sim_rank->resource_count; i++)
+        if (dp_running_sim_rank->resources[i].descriptor == to)
             return to;
     return hold_descriptor(to);
 }
@@ -326,12 +327,12 @@ static void forget_pages(char *start, size_t size)
 {
     const size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
     char *end = start + (size + page_size - 1) / page_size * page_size;
-    for (size_t i = dp_running_sim_rank->holding_count; i-- > 0;) {
-        const struct dp_holding held = dp_running_sim_rank->holdings[i];
+    for (size_t i = dp_running_sim_rank->resource_count; i-- > 0;) {
+        const struct dp_resource held = dp_running_sim_rank->resources[i];
         char *held_start = held.address;
         if (held.kind != MAPPING || end <= held_start || held_start + held.size <= start)
             continue;
-        drop(&dp_running_sim_rank->holdings[i]);
+        drop(&dp_running_sim_rank->resources[i]);
         if (held_start < start)
             hold_mapping(held_start, (size_t)(start - held_start));
         if (end < held_start + held.size)
@@ -364,7 +365,7 @@ static int wrap_munmap(void *address, size_t size)
 }
 
 /* std::fstream comes through the two that runtimes call. */
-const struct dp_redirect dp_holding_redirects[] = {
+const struct dp_redirect dp_resource_redirects[] = {
     DP_REDIRECT_BOTH("fopen64", wrap_fopen),
     DP_REDIRECT_BOTH("fclose", wrap_fclose),
     DP_REDIRECT("fopen", wrap_fopen),
