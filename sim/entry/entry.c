@@ -4,8 +4,8 @@
 #include "realm/loader/names.h"
 #include "realm/rl/rank.h"
 #include "realm/sg/simulator.h"
+#include "runtime/launch/fork_server.h"
 #include "runtime/launch/launch.h"
-#include "runtime/launch/nursery.h"
 #include "runtime/supervisor/supervisor.h"
 #include "transports/transport.h"
 
@@ -131,10 +131,10 @@ static _Noreturn void simulate(struct dp_program program)
 {
     struct dp_heap heap;
     dp_heap_init(&heap);
-    const char *nursery = getenv(DP_NURSERY_VARIABLE);
-    if (nursery) {
+    const char *fork_server = getenv(DP_FORK_SERVER_VARIABLE);
+    if (fork_server) {
         load_simulator(&heap, RTLD_NOW);
-        const struct dp_words command = dp_nursery_serve(&heap, (int)strtol(nursery, NULL, 10));
+        const struct dp_words command = dp_fork_server_serve(&heap, (int)strtol(fork_server, NULL, 10));
         program = (struct dp_program){program.main, (int)command.count, command.items};
     }
     announce_takeover();

@@ -5,7 +5,7 @@
 #include "base/os/system.h"
 #include "realm/rl/launcher.h"
 #include "runtime/launch/apps.h"
-#include "runtime/launch/nursery.h"
+#include "runtime/launch/fork_server.h"
 #include "runtime/launch/program.h"
 #include "runtime/launch/replay.h"
 #include "runtime/placement/placement.h"
@@ -289,7 +289,7 @@ static int run_simulated(const struct dp_options *jobs, size_t count, struct dp_
             return -1;
     int status;
     const bool has_run =
-        (jobs->nursery && dp_nursery_run(jobs->nursery, jobs->heap, jobs->command, &status)) ||
+        (jobs->fork_server && dp_fork_server_run(jobs->fork_server, jobs->heap, jobs->command, &status)) ||
         start_program(jobs, &status, error);
     dp_remove_tree(loans);
     if (!has_run)
@@ -301,7 +301,7 @@ static int run_simulated(const struct dp_options *jobs, size_t count, struct dp_
     return DP_EXIT_SIGNAL_BASE + WTERMSIG(status);
 }
 
-static void set_up_nursery(const struct dp_options *job)
+static void set_up_fork_server(const struct dp_options *job)
 {
     struct dp_executable executable;
     struct dp_error checked_before;
@@ -312,20 +312,20 @@ static void set_up_nursery(const struct dp_options *job)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-void dp_launch_preload(const struct dp_options *job, struct dp_nursery *nursery)
+void dp_launch_preload(const struct dp_options *job, struct dp_fork_server *fork_server)
 {
     struct dp_executable executable;
     struct dp_error for_the_launch_to_tell;
     if (!job->platform || job->further_app_count > 0 || job->setup.variables.count > 0 ||
         job->setup.directory || job->setup.search_path || !check(job, &executable, &for_the_launch_to_tell) ||
         !executable.links_doppel) {
-        dp_nursery_close(nursery);
+        dp_fork_server_close(fork_server);
         return;
     }
     uint64_t identity = dp_hash_add_text(0, executable.path);
     for (size_t i = 0; i < job->environment.count; i++)
         identity = dp_hash_add_text(identity, job->environment.items[i]);
-    dp_nursery_open(nursery, identity, job, set_up_nursery);
+    dp_fork_server_open(fork_server, identity, job, set_up_fork_server);
 }
 
 /* Small jobs that all bound by default would crowd the first processors and leave the rest idle, so only the

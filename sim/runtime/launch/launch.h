@@ -25,8 +25,8 @@
 /* Finds what can be found wrong with a job without starting it. */
 bool dp_launch_check(const struct dp_options *options, struct dp_error *error);
 
-/* Has the nursery hold the job's program, if that can spare dp_launch any time, and otherwise nothing. */
-void dp_launch_preload(const struct dp_options *job, struct dp_nursery *nursery);
+/* Has the fork server hold the job's program, if that can spare dp_launch any time, and otherwise nothing. */
+void dp_launch_preload(const struct dp_options *job, struct dp_fork_server *fork_server);
 
 /* Runs the jobs on one machine, which the first describes, and returns the status for `doppel run` to exit
  * with. Changes the environment. */

@@ -38,9 +38,9 @@ struct dp_options {
     const char *executable; /* where the program was found, once it has been looked for */
     const char *name;       /* among other jobs, or null */
     double arrival;
-    const char *vm;             /* the URI of the one to run on, or null */
-    struct dp_nursery *nursery; /* that may have the program loaded, or null */
-    bool shares_machine;        /* with other jobs or runs, as in a VM or a study */
+    const char *vm;                     /* the URI of the one to run on, or null */
+    struct dp_fork_server *fork_server; /* that may have the program loaded, or null */
+    bool shares_machine;                /* with other jobs or runs, as in a VM or a study */
 
     struct dp_job_facts facts; /* less what the placement decides */
     int ranks, nodes;          /* 0 if not given */

@@ -28,7 +28,7 @@ struct search {
     struct dp_results results;
     struct dp_target target;
     const char *reference_output;
-    struct dp_nurseries nurseries;
+    struct dp_fork_servers fork_servers;
     double usual_length; /* of a run with no plan, but with the job's own faults and delays */
     bool is_patient;
     bool plan_times_out;               /* that of the exploration */
@@ -144,7 +144,7 @@ static bool run_plans(struct search *search, struct dp_error *error)
     struct dp_batch batch = {.scenario = &search->scenario,
                              .is_fault_free = is_first,
                              .workers = search->exploration->workers,
-                             .nurseries = &search->nurseries,
+                             .fork_servers = &search->fork_servers,
                              .skips = follows_a_failure,
                              .check = check_expectations,
                              .adjust = disturb,
@@ -315,7 +315,7 @@ bool dp_explore(struct dp_exploration *exploration, struct dp_error *error)
     struct dp_transcript *transcript = &exploration->transcript;
     struct search search = {.exploration = exploration, .heap = transcript->heap};
     const bool has_searched = find_failure(&search, error) && shrink(&search, error);
-    dp_nurseries_close(&search.nurseries);
+    dp_fork_servers_close(&search.fork_servers);
     if (!has_searched) {
         /* The user never saw the file that the error may blame. */
         const char *path = search.scenario.path, *cause = strstr(error->text, ": ");

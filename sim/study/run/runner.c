@@ -4,8 +4,8 @@
 #include "base/os/memory.h"
 #include "base/os/system.h"
 #include "checkpoint/config.h"
+#include "runtime/launch/fork_server.h"
 #include "runtime/launch/launch.h"
-#include "runtime/launch/nursery.h"
 #include "study/reads/log.h"
 #include "study/reads/reads.h"
 #include "study/scenario/environment.h"
@@ -35,8 +35,8 @@ struct worker {
     size_t row;
     struct dp_trial trial;
     const char *directory;
-    const char *reads;          /* its log, beside that directory */
-    struct dp_nursery *nursery; /* or null */
+    const char *reads;                  /* its log, beside that directory */
+    struct dp_fork_server *fork_server; /* or null */
     struct dp_heap heap;
 };
 
@@ -189,9 +189,9 @@ static bool start(struct runner *runner, struct worker *worker, struct dp_error 
     for (size_t i = 0; runner->batch->notes_reads && i < worker->trial.job_count; i++)
         dp_reads_preload_job(&worker->trial.jobs[i]);
     fflush(NULL);
-    if (worker->nursery)
-        dp_launch_preload(worker->trial.jobs, worker->nursery);
-    worker->trial.jobs->nursery = worker->nursery;
+    if (worker->fork_server)
+        dp_launch_preload(worker->trial.jobs, worker->fork_server);
+    worker->trial.jobs->fork_server = worker->fork_server;
     const pid_t pid = fork();
     if (pid < 0)
         return DP_FAIL(error, "cannot start a run: %s", strerror(errno));
@@ -292,10 +292,10 @@ static bool has_ended(struct runner *runner, const struct worker *worker, int *s
     if (!worker->pid || wait4(worker->pid, status, WNOHANG, &usage) <= 0)
         return false;
     runner->memory.largest_run = fmax(runner->memory.largest_run, 1024 * (double)usage.ru_maxrss);
-    if (worker->nursery)
-        runner->memory.largest_run = fmax(runner->memory.largest_run, worker->nursery->peak);
-    if (worker->nursery && (WIFSIGNALED(*status) || WEXITSTATUS(*status) > DP_EXIT_SIGNAL_BASE))
-        dp_nursery_close(worker->nursery); /* it may have died, or may still be running the trial */
+    if (worker->fork_server)
+        runner->memory.largest_run = fmax(runner->memory.largest_run, worker->fork_server->peak);
+    if (worker->fork_server && (WIFSIGNALED(*status) || WEXITSTATUS(*status) > DP_EXIT_SIGNAL_BASE))
+        dp_fork_server_close(worker->fork_server); /* it may have died, or may still be running the trial */
     return true;
 }
 
@@ -322,24 +322,24 @@ static bool run_all(struct runner *runner, struct dp_error *error)
     }
 }
 
-static void open_nurseries(struct dp_nurseries *nurseries, int count)
+static void open_fork_servers(struct dp_fork_servers *fork_servers, int count)
 {
-    if (nurseries->count >= count)
+    if (fork_servers->count >= count)
         return;
-    dp_nurseries_close(nurseries);
-    void *shared = mmap(NULL, (size_t)count * sizeof *nurseries->items, PROT_READ | PROT_WRITE,
+    dp_fork_servers_close(fork_servers);
+    void *shared = mmap(NULL, (size_t)count * sizeof *fork_servers->items, PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared != MAP_FAILED)
-        *nurseries = (struct dp_nurseries){shared, count};
+        *fork_servers = (struct dp_fork_servers){shared, count};
 }
 
-void dp_nurseries_close(struct dp_nurseries *nurseries)
+void dp_fork_servers_close(struct dp_fork_servers *fork_servers)
 {
-    for (int i = 0; i < nurseries->count; i++)
-        dp_nursery_close(&nurseries->items[i]);
-    if (nurseries->items)
-        munmap(nurseries->items, (size_t)nurseries->count * sizeof *nurseries->items);
-    *nurseries = (struct dp_nurseries){0};
+    for (int i = 0; i < fork_servers->count; i++)
+        dp_fork_server_close(&fork_servers->items[i]);
+    if (fork_servers->items)
+        munmap(fork_servers->items, (size_t)fork_servers->count * sizeof *fork_servers->items);
+    *fork_servers = (struct dp_fork_servers){0};
 }
 
 bool dp_batch_run(const struct dp_batch *batch, struct dp_error *error)
@@ -356,11 +356,11 @@ bool dp_batch_run(const struct dp_batch *batch, struct dp_error *error)
     if (batch->notes_reads)
         dp_reads_preload(&heap);
     struct runner runner = {.batch = batch, .workers = DP_NEW_ARRAY(&heap, struct worker, batch->workers)};
-    struct dp_nurseries own = {0}, *nurseries = batch->nurseries ? batch->nurseries : &own;
+    struct dp_fork_servers own = {0}, *fork_servers = batch->fork_servers ? batch->fork_servers : &own;
     if (batch->scenario->point_count * (size_t)batch->scenario->seed_count > (size_t)batch->workers)
-        open_nurseries(nurseries, batch->workers);
+        open_fork_servers(fork_servers, batch->workers);
     for (int i = 0; i < batch->workers; i++) {
-        runner.workers[i].nursery = i < nurseries->count ? &nurseries->items[i] : NULL;
+        runner.workers[i].fork_server = i < fork_servers->count ? &fork_servers->items[i] : NULL;
         runner.workers[i].directory = dp_format(&heap, "%s/%d", root, i);
         runner.workers[i].reads = dp_format(&heap, "%s/%d.reads", root, i);
         dp_heap_init(&runner.workers[i].heap);
@@ -376,7 +376,7 @@ bool dp_batch_run(const struct dp_batch *batch, struct dp_error *error)
         }
         dp_heap_release(&worker->heap);
     }
-    dp_nurseries_close(ran_all ? &own : nurseries);
+    dp_fork_servers_close(ran_all ? &own : fork_servers);
     dp_remove_tree(root);
     dp_heap_release(&heap);
     if (runner.fatal_signal)

@@ -16,12 +16,12 @@ struct dp_trial_end {
 };
 
 /* One for each worker, in memory that the trials share. All zero holds none. */
-struct dp_nurseries {
-    struct dp_nursery *items;
+struct dp_fork_servers {
+    struct dp_fork_server *items;
     int count;
 };
 
-void dp_nurseries_close(struct dp_nurseries *nurseries);
+void dp_fork_servers_close(struct dp_fork_servers *fork_servers);
 
 /* A trial for each point and seed of a scenario. Either callback may stop the batch by failing. */
 struct dp_batch {
@@ -31,7 +31,7 @@ struct dp_batch {
     bool minds_memory;   /* and runs fewer at once where it is short; set when `workers` was 0 */
     const char *outputs; /* optional: the directory for traces and the like, in place of the job's own */
     const char *scratch; /* optional: where to make the temporary directory */
-    struct dp_nurseries *nurseries; /* optional: keeps the program loaded for the next batch */
+    struct dp_fork_servers *fork_servers; /* optional: keeps the program loaded for the next batch */
 
     /* Optional. True for a row that is not to be run. */
     bool (*skips)(void *context, size_t row);

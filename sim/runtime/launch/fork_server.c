@@ -1,4 +1,4 @@
-#include "runtime/launch/nursery.h"
+#include "runtime/launch/fork_server.h"
 
 #include "base/os/files.h"
 #include "base/os/system.h"
@@ -14,25 +14,25 @@
 #include <unistd.h>
 
 /* It says nothing of a failure: the run then starts the program itself, and meets the same one. */
-static _Noreturn void become_nursery(const struct dp_options *job, int socket)
+static _Noreturn void become_fork_server(const struct dp_options *job, int socket)
 {
     const int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         dup2(nowhere, stream);
     fcntl(socket, F_SETFD, 0);
-    setenv(DP_NURSERY_VARIABLE, dp_format(job->heap, "%d", socket), true);
+    setenv(DP_FORK_SERVER_VARIABLE, dp_format(job->heap, "%d", socket), true);
     setenv(DP_SIMULATE_VARIABLE, "", true);
     if (chdir("/") == 0)
         execvp(job->command.items[0], job->command.items);
     _exit(EXIT_FAILURE);
 }
 
-void dp_nursery_open(struct dp_nursery *nursery, uint64_t identity, const struct dp_options *job,
-                     void (*set_up)(const struct dp_options *job))
+void dp_fork_server_open(struct dp_fork_server *fork_server, uint64_t identity, const struct dp_options *job,
+                         void (*set_up)(const struct dp_options *job))
 {
-    if (nursery->pid && nursery->identity == identity)
+    if (fork_server->pid && fork_server->identity == identity)
         return;
-    dp_nursery_close(nursery);
+    dp_fork_server_close(fork_server);
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return;
@@ -40,37 +40,38 @@ void dp_nursery_open(struct dp_nursery *nursery, uint64_t identity, const struct
     if (pid == 0) {
         dp_die_with(parent);
         set_up(job);
-        become_nursery(job, ends[1]);
+        become_fork_server(job, ends[1]);
     }
     close(ends[1]);
     if (pid > 0)
-        *nursery = (struct dp_nursery){.pid = pid, .socket = ends[0], .identity = identity};
+        *fork_server = (struct dp_fork_server){.pid = pid, .socket = ends[0], .identity = identity};
     else
         close(ends[0]);
 }
 
-void dp_nursery_close(struct dp_nursery *nursery)
+void dp_fork_server_close(struct dp_fork_server *fork_server)
 {
-    if (nursery->pid) {
-        kill(nursery->pid, SIGKILL);
-        waitpid(nursery->pid, NULL, 0);
-        close(nursery->socket);
+    if (fork_server->pid) {
+        kill(fork_server->pid, SIGKILL);
+        waitpid(fork_server->pid, NULL, 0);
+        close(fork_server->socket);
     }
-    *nursery = (struct dp_nursery){0};
+    *fork_server = (struct dp_fork_server){0};
 }
 
-static bool receive_number(const struct dp_nursery *nursery, int *number)
+static bool receive_number(const struct dp_fork_server *fork_server, int *number)
 {
     struct dp_vm_message message;
     int none[DP_VM_DESCRIPTOR_COUNT];
-    const bool has_come = dp_vm_receive(nursery->socket, &message, none);
+    const bool has_come = dp_vm_receive(fork_server->socket, &message, none);
     *number = has_come ? message.number : 0;
     return has_come;
 }
 
 /* The job's strings are the directory, the command and the environment. Three numbers come back: the new
  * process, its status and its peak in KiB. */
-bool dp_nursery_run(struct dp_nursery *nursery, struct dp_heap *heap, struct dp_words command, int *status)
+bool dp_fork_server_run(struct dp_fork_server *fork_server, struct dp_heap *heap, struct dp_words command,
+                        int *status)
 {
     struct dp_text job = {.heap = heap};
     dp_vm_add_string(&job, dp_absolute_path(heap, NULL, "."));
@@ -79,11 +80,11 @@ bool dp_nursery_run(struct dp_nursery *nursery, struct dp_heap *heap, struct dp_
     for (char **variable = environ; *variable; variable++)
         dp_vm_add_string(&job, *variable);
     int pid, peak;
-    if (!nursery->pid || !dp_vm_request(nursery->socket, DP_VM_RUN, (int)command.count, job) ||
-        !receive_number(nursery, &pid) || pid <= 0)
+    if (!fork_server->pid || !dp_vm_request(fork_server->socket, DP_VM_RUN, (int)command.count, job) ||
+        !receive_number(fork_server, &pid) || pid <= 0)
         return false;
-    if (receive_number(nursery, status) && receive_number(nursery, &peak))
-        nursery->peak = 1024.0 * peak;
+    if (receive_number(fork_server, status) && receive_number(fork_server, &peak))
+        fork_server->peak = 1024.0 * peak;
     else
         *status = SIGKILL; /* as its parent was */
     return true;
@@ -109,7 +110,7 @@ static struct dp_words take_over(struct dp_heap *heap, size_t word_count, const 
     return command;
 }
 
-struct dp_words dp_nursery_serve(struct dp_heap *heap, int socket)
+struct dp_words dp_fork_server_serve(struct dp_heap *heap, int socket)
 {
     struct dp_vm_message request;
     int descriptors[DP_VM_DESCRIPTOR_COUNT];

@@ -7,10 +7,10 @@
 #include <sys/types.h>
 
 /* Tells a program's entry to serve on the descriptor that it holds. */
-#define DP_NURSERY_VARIABLE "DOPPEL_NURSERY"
+#define DP_FORK_SERVER_VARIABLE "DOPPEL_FORK_SERVER"
 
 /* All zero is one that holds no program. It dies with the process that started it. */
-struct dp_nursery {
+struct dp_fork_server {
     pid_t pid;
     int socket;
     uint64_t identity; /* of all that decides what the program loads */
@@ -19,13 +19,14 @@ struct dp_nursery {
 
 /* Starts it afresh unless it has this identity already. `set_up` runs in the new process, before the
  * program. */
-void dp_nursery_open(struct dp_nursery *nursery, uint64_t identity, const struct dp_options *job,
-                     void (*set_up)(const struct dp_options *job));
-void dp_nursery_close(struct dp_nursery *nursery);
+void dp_fork_server_open(struct dp_fork_server *fork_server, uint64_t identity, const struct dp_options *job,
+                         void (*set_up)(const struct dp_options *job));
+void dp_fork_server_close(struct dp_fork_server *fork_server);
 
 /* Runs `command` with the caller's streams, directory and environment, and sets its wait status. False if
- * the nursery never came to start it. */
-bool dp_nursery_run(struct dp_nursery *nursery, struct dp_heap *heap, struct dp_words command, int *status);
+ * the fork server never came to start it. */
+bool dp_fork_server_run(struct dp_fork_server *fork_server, struct dp_heap *heap, struct dp_words command,
+                        int *status);
 
-/* In the program. Returns in each new process, as the caller of dp_nursery_run was, with its command. */
-struct dp_words dp_nursery_serve(struct dp_heap *heap, int socket);
+/* In the program. Returns in each new process, as the caller of dp_fork_server_run was, with its command. */
+struct dp_words dp_fork_server_serve(struct dp_heap *heap, int socket);
