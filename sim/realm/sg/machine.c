@@ -1,13 +1,13 @@
 /* The simulation, as the supervisor sees it. */
 #include "base/hash.h"
 #include "base/os/files.h"
+#include "realm/sg/abort_trap.h"
 #include "realm/sg/locator.h"
 #include "realm/sg/network/network.h"
 #include "realm/sg/network/outage.h"
 #include "realm/sg/network/variation.h"
 #include "realm/sg/rank/sim_rank.h"
 #include "realm/sg/room.h"
-#include "realm/sg/shield.h"
 #include "realm/sg/storage/storage.h"
 #include "realm/sg/survey.h"
 
@@ -381,12 +381,12 @@ static bool open_bridge(struct dp_world *world, struct dp_error *error)
         dp_text_print(&context, "%s %s%s", i == 0 ? " with" : "", setting->line ? "" : "--cfg ", word);
     }
 
-    dp_shield_raise(context.bytes, "SimGrid stopped without giving a reason", platform->directory);
+    dp_abort_trap_set(context.bytes, "SimGrid stopped without giving a reason", platform->directory);
     world->scheduler.bridge = dp_bridge_open(&config, &hooks, error);
-    dp_shield_lower();
+    dp_abort_trap_clear();
     if (world->scheduler.bridge)
         return true;
-    dp_shield_tidy(error);
+    dp_abort_trap_tidy(error);
     if (!dp_platform_locate(platform, error))
         dp_error_prefix(error, "%s", context.bytes);
     return false;

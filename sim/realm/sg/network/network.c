@@ -1,6 +1,6 @@
 #include "realm/sg/network/network.h"
 
-#include "realm/sg/shield.h"
+#include "realm/sg/abort_trap.h"
 
 #define FIRST_RETRY 1e-3
 #define RETRY_GROWTH 0.125 /* of the time that the route has been cut */
@@ -13,9 +13,9 @@ bool dp_network_route(struct dp_world *world, int from, int to, const char *pref
     struct dp_error context;
     dp_error_set(&context, "%s%s: no route from host '%s' to host '%s'", prefix, world->platform.path,
                  world->machine.hosts[from].name, world->machine.hosts[to].name);
-    dp_shield_raise(context.text, ROUTE_CURE, NULL);
+    dp_abort_trap_set(context.text, ROUTE_CURE, NULL);
     const bool exists = dp_bridge_route(world->scheduler.bridge, from, to, &world->heap, route);
-    dp_shield_lower();
+    dp_abort_trap_clear();
     return exists || DP_FAIL(error, "%s: " ROUTE_CURE, context.text);
 }
 

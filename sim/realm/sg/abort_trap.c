@@ -1,4 +1,4 @@
-#include "realm/sg/shield.h"
+#include "realm/sg/abort_trap.h"
 
 #include "base/os/files.h"
 
@@ -20,9 +20,9 @@ static struct {
     int capture, outputs[DP_COUNT_OF(outputs)];
     struct sigaction actions[DP_COUNT_OF(signals)];
     stack_t signal_stack;
-} shield;
+} abort_trap;
 
-void dp_shield_tidy(struct dp_error *error)
+void dp_abort_trap_tidy(struct dp_error *error)
 {
     const char *start = error->text + strspn(error->text, " \n");
     size_t length = strcspn(start, "\n");
@@ -35,26 +35,26 @@ void dp_shield_tidy(struct dp_error *error)
 static void restore_outputs(void)
 {
     for (size_t i = 0; i < DP_COUNT_OF(outputs); i++) {
-        if (shield.outputs[i] >= 0) {
-            dup2(shield.outputs[i], outputs[i]);
-            close(shield.outputs[i]);
+        if (abort_trap.outputs[i] >= 0) {
+            dup2(abort_trap.outputs[i], outputs[i]);
+            close(abort_trap.outputs[i]);
         }
     }
 }
 
 static void give_up(void)
 {
-    if (!shield.context)
+    if (!abort_trap.context)
         return;
     struct dp_error words = {0};
-    if (pread(shield.capture, words.text, sizeof words.text - 1, 0) > 0)
-        dp_shield_tidy(&words);
+    if (pread(abort_trap.capture, words.text, sizeof words.text - 1, 0) > 0)
+        dp_abort_trap_tidy(&words);
     const bool are_helpful =
         words.text[0] && !strstr(words.text, "Segmentation fault") && !strstr(words.text, "Access violation");
     restore_outputs();
-    dp_say("%s: %s", shield.context, are_helpful ? words.text : shield.fallback);
-    if (shield.litter)
-        dp_remove_tree(shield.litter);
+    dp_say("%s: %s", abort_trap.context, are_helpful ? words.text : abort_trap.fallback);
+    if (abort_trap.litter)
+        dp_remove_tree(abort_trap.litter);
     _exit(DP_EXIT_USAGE);
 }
 
@@ -64,34 +64,34 @@ static void on_signal(int signal)
     give_up();
 }
 
-void dp_shield_raise(const char *context, const char *fallback, const char *litter)
+void dp_abort_trap_set(const char *context, const char *fallback, const char *litter)
 {
-    shield.context = context;
-    shield.fallback = fallback;
-    shield.litter = litter;
-    if (!shield.watches_exit)
-        shield.watches_exit = atexit(give_up) == 0;
+    abort_trap.context = context;
+    abort_trap.fallback = fallback;
+    abort_trap.litter = litter;
+    if (!abort_trap.watches_exit)
+        abort_trap.watches_exit = atexit(give_up) == 0;
 
-    shield.capture = memfd_create("simgrid", MFD_CLOEXEC);
+    abort_trap.capture = memfd_create("simgrid", MFD_CLOEXEC);
     for (size_t i = 0; i < DP_COUNT_OF(outputs); i++) {
-        shield.outputs[i] = fcntl(outputs[i], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-        if (shield.outputs[i] >= 0 && shield.capture >= 0)
-            dup2(shield.capture, outputs[i]);
+        abort_trap.outputs[i] = fcntl(outputs[i], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+        if (abort_trap.outputs[i] >= 0 && abort_trap.capture >= 0)
+            dup2(abort_trap.capture, outputs[i]);
     }
 
     const struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_ONSTACK};
     for (size_t i = 0; i < DP_COUNT_OF(signals); i++)
-        sigaction(signals[i], signals[i] == SIGINT ? NULL : &action, &shield.actions[i]);
-    sigaltstack(NULL, &shield.signal_stack);
+        sigaction(signals[i], signals[i] == SIGINT ? NULL : &action, &abort_trap.actions[i]);
+    sigaltstack(NULL, &abort_trap.signal_stack);
 }
 
-void dp_shield_lower(void)
+void dp_abort_trap_clear(void)
 {
-    sigaltstack(&shield.signal_stack, NULL);
+    sigaltstack(&abort_trap.signal_stack, NULL);
     for (size_t i = 0; i < DP_COUNT_OF(signals); i++)
-        sigaction(signals[i], &shield.actions[i], NULL);
+        sigaction(signals[i], &abort_trap.actions[i], NULL);
     restore_outputs();
-    if (shield.capture >= 0)
-        close(shield.capture);
-    shield.context = NULL;
+    if (abort_trap.capture >= 0)
+        close(abort_trap.capture);
+    abort_trap.context = NULL;
 }
