@@ -2,7 +2,7 @@
 #include "support/harness.h"
 
 #include "base/random.h"
-#include "transports/shm/bell.h"
+#include "transports/shm/doorbell.h"
 
 enum { CAPACITY = 4096 };
 
@@ -109,13 +109,13 @@ static void a_want_is_met_once_and_only_by_its_kind(void **state)
 static void a_call_forbids_sleep_or_ends_it(void **state)
 {
     (void)state;
-    struct dp_bell bell = {0};
-    assert_false(dp_bell_call(&bell, 63));
-    assert_false(dp_bell_retire(&bell));
-    dp_bell_rise(&bell);
-    assert_int_equal(dp_bell_take_calls(&bell), UINT64_C(1) << 63);
-    assert_true(dp_bell_retire(&bell));
-    assert_true(dp_bell_call(&bell, 0));
+    struct dp_doorbell bell = {0};
+    assert_false(dp_doorbell_call(&bell, 63));
+    assert_false(dp_doorbell_retire(&bell));
+    dp_doorbell_rise(&bell);
+    assert_int_equal(dp_doorbell_take_calls(&bell), UINT64_C(1) << 63);
+    assert_true(dp_doorbell_retire(&bell));
+    assert_true(dp_doorbell_call(&bell, 0));
 }
 
 int main(void)

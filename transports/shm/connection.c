@@ -1,5 +1,5 @@
 /* How ports and sockets come and go. A port is an abstract unix socket. Whoever connects makes the segment,
- * greets with it and with its own bell, and may send at once. The other end answers with its bell. */
+ * greets with it and with its own doorbell, and may send at once. The other end answers with its doorbell. */
 #include "transports/shm/shm.h"
 
 #include <errno.h>
@@ -97,7 +97,7 @@ static struct dp_shm_socket *make_socket(struct dp_shm_listener *listener, struc
     };
     socket->socket.max_frame = dp_ring_max_frame(socket->out.capacity);
     atomic_store(&socket->ours->fences_peer, listener->fences_peers);
-    socket->ours->group = listener->sockets_made++ % DP_BELL_GROUPS;
+    socket->ours->group = listener->sockets_made++ % DP_DOORBELL_GROUPS;
     dp_list_append(&listener->groups[socket->ours->group], &socket->group_link);
     dp_list_init(&socket->attended_link);
     dp_shm_attend(socket);
@@ -179,7 +179,7 @@ static void welcome(struct dp_shm_listener *listener, const struct dp_arrival *a
 
 void dp_shm_admit(struct dp_shm_listener *listener)
 {
-    for (struct dp_arrival arrival; dp_lobby_admit(&listener->lobby, &arrival);) {
+    for (struct dp_arrival arrival; dp_acceptor_admit(&listener->acceptor, &arrival);) {
         pid_t process;
         if (identify_peer(arrival.connection, &process)) {
             welcome(listener, &arrival, process);
@@ -260,7 +260,7 @@ static void hear_doorbell(struct dp_watcher *watcher, uint32_t epoll_events)
 
 static bool open_bell(struct dp_shm_listener *listener, struct dp_error *error)
 {
-    listener->bell_descriptor = dp_segment_create(&listener->bell, sizeof(struct dp_bell), error);
+    listener->bell_descriptor = dp_segment_create(&listener->bell, sizeof(struct dp_doorbell), error);
     if (listener->bell_descriptor < 0)
         return false;
     listener->doorbell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
@@ -274,8 +274,8 @@ static bool open_bell(struct dp_shm_listener *listener, struct dp_error *error)
 static void close_listener(struct dp_listener *base)
 {
     struct dp_shm_listener *listener = dp_shm_listener_of(base);
-    dp_lobby_close(&listener->lobby);
-    for (size_t group = 0; group < DP_BELL_GROUPS; group++)
+    dp_acceptor_close(&listener->acceptor);
+    for (size_t group = 0; group < DP_DOORBELL_GROUPS; group++)
         DP_LIST_EACH (link, &listener->groups[group])
             dp_shm_free(DP_CONTAINER_OF(link, struct dp_shm_socket, group_link));
     if (listener->doorbell >= 0) {
@@ -314,9 +314,9 @@ static struct dp_listener *listen_on(struct dp_port *port, struct dp_error *erro
                                          .fences_peers = dp_shm_join_fences(self),
                                          .ring_size = choose_ring_size(self)};
     dp_list_init(&listener->attended);
-    for (size_t group = 0; group < DP_BELL_GROUPS; group++)
+    for (size_t group = 0; group < DP_DOORBELL_GROUPS; group++)
         dp_list_init(&listener->groups[group]);
-    dp_lobby_open(&listener->lobby, port, door);
+    dp_acceptor_open(&listener->acceptor, port, door);
     if (!open_bell(listener, error)) {
         close_listener(&listener->listener);
         return NULL;

@@ -1,11 +1,12 @@
 /* The shared-memory transport, between the processes of one node. A socket is a segment with a ring each way.
  * Beside it runs a unix connection, which carries the descriptors at the start and tells of the peer's end.
  *
- * A poll looks only at attended sockets. One that stays quiet is parked, until its peer calls on the bell. */
+ * A poll looks only at attended sockets. One that stays quiet is parked, until its peer calls on the
+ * doorbell. */
 #pragma once
 
-#include "transports/lobby.h"
-#include "transports/shm/bell.h"
+#include "transports/acceptor.h"
+#include "transports/shm/doorbell.h"
 #include "transports/shm/segment.h"
 #include "transports/transport.h"
 
@@ -13,7 +14,7 @@
 struct dp_shm_end {
     alignas(DP_CACHE_PAIR) _Atomic unsigned wanted;   /* enum dp_want; not zero while it is parked */
     _Atomic bool fences_peer;                         /* whenever it parks */
-    unsigned group;                                   /* on its port's bell */
+    unsigned group;                                   /* on its port's doorbell */
     alignas(DP_CACHE_PAIR) _Atomic uint64_t released; /* of the ring that it reads */
 };
 
@@ -27,13 +28,13 @@ struct dp_shm_listener {
     unsigned unanswered;             /* frames that have come since one was sent */
     unsigned rest;                   /* spins for which the rings are left to peers that stream */
     struct dp_segment bell;
-    struct dp_lobby lobby;
+    struct dp_acceptor acceptor;
 
     int bell_descriptor, doorbell; /* both go to every peer; the doorbell is an eventfd */
     struct dp_watcher doorbell_watcher;
     size_t ring_size; /* of the sockets that this end opens */
     unsigned sockets_made;
-    struct dp_link groups[DP_BELL_GROUPS]; /* every socket is in one */
+    struct dp_link groups[DP_DOORBELL_GROUPS]; /* every socket is in one */
 };
 
 struct dp_shm_socket {
@@ -74,10 +75,10 @@ void dp_shm_disarm(struct dp_listener *base);
 
 /* connection.c */
 
-/* Makes sockets of those who wait in the lobby. */
+/* Makes sockets of those who wait in the acceptor. */
 void dp_shm_admit(struct dp_shm_listener *listener);
 
-/* Takes the peer's bell, if it has come. */
+/* Takes the peer's doorbell, if it has come. */
 void dp_shm_read_answer(struct dp_shm_socket *socket);
 
 void dp_shm_free(struct dp_shm_socket *socket);

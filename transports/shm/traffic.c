@@ -65,7 +65,7 @@ static void leave_fences(struct dp_shm_listener *listener)
 {
     struct dp_process *self = listener->listener.port->process;
     listener->fences_peers = false;
-    for (size_t group = 0; group < DP_BELL_GROUPS; group++)
+    for (size_t group = 0; group < DP_DOORBELL_GROUPS; group++)
         DP_LIST_EACH (link, &listener->groups[group])
             atomic_store(&DP_CONTAINER_OF(link, struct dp_shm_socket, group_link)->ours->fences_peer, false);
     self->realm->sleep(self, STORE_DRAIN_SECONDS);
@@ -109,7 +109,7 @@ static void call_peer(struct dp_shm_socket *socket)
     /* A peer answers before it first parks, so the answer is there by now. */
     if (!socket->peer_bell.memory)
         dp_shm_read_answer(socket);
-    if (socket->peer_bell.memory && dp_bell_call(socket->peer_bell.memory, socket->theirs->group))
+    if (socket->peer_bell.memory && dp_doorbell_call(socket->peer_bell.memory, socket->theirs->group))
         eventfd_write(socket->peer_doorbell, 1);
 }
 
@@ -256,9 +256,9 @@ bool dp_shm_poll(struct dp_listener *base, bool is_spinning)
         return false;
     }
     dp_rl_glance(base->port->process);
-    if (listener->lobby.has_news)
+    if (listener->acceptor.has_news)
         dp_shm_admit(listener);
-    attend_callers(listener, dp_bell_take_calls(listener->bell.memory));
+    attend_callers(listener, dp_doorbell_take_calls(listener->bell.memory));
 
     /* Looking past a frame that was awaited would fetch a line from its sender, and hold up the reply. */
     const bool is_streaming = listener->unanswered >= LEAST_STREAM;
@@ -281,13 +281,13 @@ bool dp_shm_arm(struct dp_listener *base)
         ask_for_calls(DP_CONTAINER_OF(link, struct dp_shm_socket, attended_link));
     if (listener->attended_count > 0)
         fence(listener);
-    bool is_quiet = !listener->lobby.has_news; /* the last poll may have rested */
+    bool is_quiet = !listener->acceptor.has_news; /* the last poll may have rested */
     DP_LIST_EACH (link, &listener->attended)
         is_quiet &= park_if_quiet(DP_CONTAINER_OF(link, struct dp_shm_socket, attended_link));
-    return is_quiet && dp_bell_retire(listener->bell.memory);
+    return is_quiet && dp_doorbell_retire(listener->bell.memory);
 }
 
 void dp_shm_disarm(struct dp_listener *base)
 {
-    dp_bell_rise(dp_shm_listener_of(base)->bell.memory);
+    dp_doorbell_rise(dp_shm_listener_of(base)->bell.memory);
 }

@@ -1,6 +1,6 @@
 #include "transports/tcp/stream.h"
 
-#include "transports/lobby.h"
+#include "transports/acceptor.h"
 #include "transports/tcp/framing.h"
 #include "transports/transport.h"
 

@@ -1,6 +1,6 @@
 /* The TCP transport, on the loopback interface. A socket is one connection. A poll serves those that the
  * kernel has said are ready, and makes no system call of its own while there are none at all. */
-#include "transports/lobby.h"
+#include "transports/acceptor.h"
 #include "transports/tcp/directory.h"
 #include "transports/tcp/framing.h"
 #include "transports/tcp/stream.h"
@@ -19,7 +19,7 @@ enum {
 
 struct tcp_listener {
     struct dp_listener listener;
-    struct dp_lobby lobby;
+    struct dp_acceptor acceptor;
     struct dp_link sockets, ready;
     struct tcp_socket *latest; /* to bring bytes, or null */
     unsigned streak;           /* how many times in a row it has */
@@ -184,7 +184,7 @@ static bool serve_ready(struct tcp_listener *listener)
 
 static void admit(struct tcp_listener *listener)
 {
-    for (struct dp_arrival arrival; dp_lobby_admit(&listener->lobby, &arrival);)
+    for (struct dp_arrival arrival; dp_acceptor_admit(&listener->acceptor, &arrival);)
         mark_ready(make_socket(listener, arrival.connection, arrival.peer));
 }
 
@@ -210,7 +210,7 @@ static bool poll_listener(struct dp_listener *base, bool is_spinning)
 {
     struct tcp_listener *listener = listener_of(base);
     find_ready(listener, is_spinning);
-    if (listener->lobby.has_news)
+    if (listener->acceptor.has_news)
         admit(listener);
     return !dp_list_is_empty(&listener->ready) && serve_ready(listener);
 }
@@ -240,7 +240,7 @@ static struct dp_listener *listen_on(struct dp_port *port, struct dp_error *erro
     listener->listener = (struct dp_listener){.transport = &dp_tcp_transport, .port = port};
     dp_list_init(&listener->sockets);
     dp_list_init(&listener->ready);
-    dp_lobby_open(&listener->lobby, port, door);
+    dp_acceptor_open(&listener->acceptor, port, door);
     return &listener->listener;
 }
 
@@ -261,7 +261,7 @@ static void close_listener(struct dp_listener *base)
 {
     struct tcp_listener *listener = listener_of(base);
     dp_tcp_withdraw(base->port);
-    dp_lobby_close(&listener->lobby);
+    dp_acceptor_close(&listener->acceptor);
     linger(listener);
     DP_LIST_EACH (link, &listener->sockets)
         free_socket(DP_CONTAINER_OF(link, struct tcp_socket, link));

@@ -1,7 +1,7 @@
 /* The cases of the contract suite that need real processes. They take two ranks unless they say otherwise. */
 #include "realm/rl/rank.h"
 #include "socket_rig.h"
-#include "transports/lobby.h"
+#include "transports/acceptor.h"
 #include "transports/tcp/directory.h"
 #include "transports/tcp/framing.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "realm/rl/waiting.h"
-#include "transports/parcel.h"
+#include "transports/descriptor_message.h"
 #include "transports/socket.h"
 
 enum { DP_WIRE_VERSION = 1 };
@@ -27,21 +27,21 @@ struct dp_arrival {
     struct dp_descriptors descriptors;
 };
 
-struct dp_lobby {
+struct dp_acceptor {
     struct dp_port *port;
     int door; /* the listening socket */
     struct dp_watcher watcher;
-    bool has_news; /* dp_lobby_admit may have something to do */
+    bool has_news; /* dp_acceptor_admit may have something to do */
     struct dp_link strangers;
     int stranger_count;
 };
 
 /* Takes over `door`, a listening socket that does not block. */
-void dp_lobby_open(struct dp_lobby *lobby, struct dp_port *port, int door);
-void dp_lobby_close(struct dp_lobby *lobby);
+void dp_acceptor_open(struct dp_acceptor *acceptor, struct dp_port *port, int door);
+void dp_acceptor_close(struct dp_acceptor *acceptor);
 
 /* False once there are no more arrivals for now. */
-bool dp_lobby_admit(struct dp_lobby *lobby, struct dp_arrival *arrival);
+bool dp_acceptor_admit(struct dp_acceptor *acceptor, struct dp_arrival *arrival);
 
 struct dp_greeting dp_greeting_to(const struct dp_port *port, struct dp_address peer);
 

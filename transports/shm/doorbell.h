@@ -12,10 +12,10 @@
 
 enum dp_want { DP_WANT_FRAME = 1, DP_WANT_ROOM = 2 };
 
-enum { DP_BELL_GROUPS = 64 };
+enum { DP_DOORBELL_GROUPS = 64 };
 
 /* One for each port, which all its peers map. */
-struct dp_bell {
+struct dp_doorbell {
     _Atomic uint64_t calls; /* a bit for each group of sockets in which one wants attention */
     _Atomic bool is_asleep; /* a caller must also write to the port's eventfd */
 };
@@ -37,25 +37,25 @@ static inline bool dp_take_want(_Atomic unsigned *wanted, enum dp_want want, boo
 }
 
 /* True if the port's owner must be woken. */
-static inline bool dp_bell_call(struct dp_bell *bell, unsigned group)
+static inline bool dp_doorbell_call(struct dp_doorbell *bell, unsigned group)
 {
     atomic_fetch_or(&bell->calls, UINT64_C(1) << group);
     return atomic_load(&bell->is_asleep);
 }
 
-static inline uint64_t dp_bell_take_calls(struct dp_bell *bell)
+static inline uint64_t dp_doorbell_take_calls(struct dp_doorbell *bell)
 {
     return atomic_load_explicit(&bell->calls, memory_order_relaxed) ? atomic_exchange(&bell->calls, 0) : 0;
 }
 
-/* False if a call has come, so that the owner must not sleep. dp_bell_rise follows either way. */
-static inline bool dp_bell_retire(struct dp_bell *bell)
+/* False if a call has come, so that the owner must not sleep. dp_doorbell_rise follows either way. */
+static inline bool dp_doorbell_retire(struct dp_doorbell *bell)
 {
     atomic_store(&bell->is_asleep, true);
     return atomic_load(&bell->calls) == 0;
 }
 
-static inline void dp_bell_rise(struct dp_bell *bell)
+static inline void dp_doorbell_rise(struct dp_doorbell *bell)
 {
     atomic_store_explicit(&bell->is_asleep, false, memory_order_relaxed);
 }

@@ -1,4 +1,4 @@
-#include "transports/parcel.h"
+#include "transports/descriptor_message.h"
 
 #include <stdalign.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "transports/lobby.h"
+#include "transports/acceptor.h"
 
 #include <errno.h>
 #include <string.h>
@@ -55,7 +55,7 @@ void dp_hang_up(struct dp_process *self, int connection)
 static void note_news(struct dp_watcher *watcher, uint32_t epoll_events)
 {
     (void)epoll_events;
-    DP_CONTAINER_OF(watcher, struct dp_lobby, watcher)->has_news = true;
+    DP_CONTAINER_OF(watcher, struct dp_acceptor, watcher)->has_news = true;
 }
 
 /* The usual soft limit is too low for a large job in which all ranks talk. */
@@ -69,47 +69,47 @@ static void allow_descriptors_for(int rank_count)
     }
 }
 
-void dp_lobby_open(struct dp_lobby *lobby, struct dp_port *port, int door)
+void dp_acceptor_open(struct dp_acceptor *acceptor, struct dp_port *port, int door)
 {
-    *lobby = (struct dp_lobby){.port = port, .door = door, .watcher.on_ready = note_news};
-    dp_list_init(&lobby->strangers);
+    *acceptor = (struct dp_acceptor){.port = port, .door = door, .watcher.on_ready = note_news};
+    dp_list_init(&acceptor->strangers);
     allow_descriptors_for(port->process->job->facts.rank_count);
-    dp_rl_watch(port->process, door, EPOLLIN | EPOLLET, &lobby->watcher);
+    dp_rl_watch(port->process, door, EPOLLIN | EPOLLET, &acceptor->watcher);
 }
 
-static void forget(struct dp_lobby *lobby, struct stranger *stranger)
+static void forget(struct dp_acceptor *acceptor, struct stranger *stranger)
 {
     dp_list_remove(&stranger->link);
-    lobby->stranger_count--;
+    acceptor->stranger_count--;
     dp_free(stranger);
 }
 
-static void turn_away(struct dp_lobby *lobby, struct stranger *stranger)
+static void turn_away(struct dp_acceptor *acceptor, struct stranger *stranger)
 {
-    dp_hang_up(lobby->port->process, stranger->connection);
+    dp_hang_up(acceptor->port->process, stranger->connection);
     dp_descriptors_close(&stranger->descriptors);
-    forget(lobby, stranger);
+    forget(acceptor, stranger);
 }
 
-static void turn_away_oldest(struct dp_lobby *lobby)
+static void turn_away_oldest(struct dp_acceptor *acceptor)
 {
-    turn_away(lobby, DP_CONTAINER_OF(lobby->strangers.next, struct stranger, link));
+    turn_away(acceptor, DP_CONTAINER_OF(acceptor->strangers.next, struct stranger, link));
 }
 
-void dp_lobby_close(struct dp_lobby *lobby)
+void dp_acceptor_close(struct dp_acceptor *acceptor)
 {
-    while (lobby->stranger_count > 0)
-        turn_away_oldest(lobby);
-    dp_hang_up(lobby->port->process, lobby->door);
+    while (acceptor->stranger_count > 0)
+        turn_away_oldest(acceptor);
+    dp_hang_up(acceptor->port->process, acceptor->door);
 }
 
-static _Noreturn void give_up(const struct dp_lobby *lobby)
+static _Noreturn void give_up(const struct dp_acceptor *acceptor)
 {
-    dp_abort(lobby->port->process, 1, "cannot take a connection on port %d: %s", lobby->port->address.port,
-             strerror(errno));
+    dp_abort(acceptor->port->process, 1, "cannot take a connection on port %d: %s",
+             acceptor->port->address.port, strerror(errno));
 }
 
-static enum verdict hear(const struct dp_lobby *lobby, struct stranger *stranger)
+static enum verdict hear(const struct dp_acceptor *acceptor, struct stranger *stranger)
 {
     const size_t missing = sizeof stranger->greeting - stranger->heard;
     const ssize_t received = dp_parcel_receive(
@@ -119,59 +119,59 @@ static enum verdict hear(const struct dp_lobby *lobby, struct stranger *stranger
     stranger->heard += received > 0 ? (size_t)received : 0;
     if (stranger->heard < sizeof stranger->greeting)
         return UNDECIDED;
-    return is_invited(lobby->port, &stranger->greeting) ? ADMITTED : REFUSED;
+    return is_invited(acceptor->port, &stranger->greeting) ? ADMITTED : REFUSED;
 }
 
 /* True if the stranger has become `arrival`. */
-static bool examine(struct dp_lobby *lobby, struct stranger *stranger, struct dp_arrival *arrival)
+static bool examine(struct dp_acceptor *acceptor, struct stranger *stranger, struct dp_arrival *arrival)
 {
-    const enum verdict verdict = hear(lobby, stranger);
+    const enum verdict verdict = hear(acceptor, stranger);
     if (verdict == REFUSED)
-        turn_away(lobby, stranger);
+        turn_away(acceptor, stranger);
     if (verdict != ADMITTED)
         return false;
     *arrival = (struct dp_arrival){.connection = stranger->connection,
                                    .peer = stranger->greeting.from,
                                    .descriptors = stranger->descriptors};
-    forget(lobby, stranger);
+    forget(acceptor, stranger);
     return true;
 }
 
 /* -1 if nobody is at the door. */
-static int accept_next(struct dp_lobby *lobby)
+static int accept_next(struct dp_acceptor *acceptor)
 {
     for (;;) {
-        const int connection = accept4(lobby->door, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        const int connection = accept4(acceptor->door, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (connection >= 0 || errno == EAGAIN)
             return connection;
-        if (errno == EMFILE && lobby->stranger_count > 0)
-            turn_away_oldest(lobby);
+        if (errno == EMFILE && acceptor->stranger_count > 0)
+            turn_away_oldest(acceptor);
         else if (errno != EINTR && errno != ECONNABORTED)
-            give_up(lobby);
+            give_up(acceptor);
     }
 }
 
-static struct stranger *let_in(struct dp_lobby *lobby, int connection)
+static struct stranger *let_in(struct dp_acceptor *acceptor, int connection)
 {
-    struct dp_process *self = lobby->port->process;
-    if (lobby->stranger_count >= self->job->facts.rank_count + SPARE_STRANGERS)
-        turn_away_oldest(lobby);
+    struct dp_process *self = acceptor->port->process;
+    if (acceptor->stranger_count >= self->job->facts.rank_count + SPARE_STRANGERS)
+        turn_away_oldest(acceptor);
     struct stranger *stranger = DP_NEW(&self->heap, struct stranger);
     stranger->connection = connection;
-    dp_list_append(&lobby->strangers, &stranger->link);
-    lobby->stranger_count++;
-    dp_rl_watch(self, connection, EPOLLIN | EPOLLET, &lobby->watcher);
+    dp_list_append(&acceptor->strangers, &stranger->link);
+    acceptor->stranger_count++;
+    dp_rl_watch(self, connection, EPOLLIN | EPOLLET, &acceptor->watcher);
     return stranger;
 }
 
-bool dp_lobby_admit(struct dp_lobby *lobby, struct dp_arrival *arrival)
+bool dp_acceptor_admit(struct dp_acceptor *acceptor, struct dp_arrival *arrival)
 {
-    DP_LIST_EACH (link, &lobby->strangers)
-        if (examine(lobby, DP_CONTAINER_OF(link, struct stranger, link), arrival))
+    DP_LIST_EACH (link, &acceptor->strangers)
+        if (examine(acceptor, DP_CONTAINER_OF(link, struct stranger, link), arrival))
             return true;
-    for (int connection; (connection = accept_next(lobby)) >= 0;)
-        if (examine(lobby, let_in(lobby, connection), arrival))
+    for (int connection; (connection = accept_next(acceptor)) >= 0;)
+        if (examine(acceptor, let_in(acceptor, connection), arrival))
             return true;
-    lobby->has_news = false;
+    acceptor->has_news = false;
     return false;
 }
