@@ -112,7 +112,7 @@ static _Noreturn void give_up(const struct dp_acceptor *acceptor)
 static enum verdict hear(const struct dp_acceptor *acceptor, struct stranger *stranger)
 {
     const size_t missing = sizeof stranger->greeting - stranger->heard;
-    const ssize_t received = dp_parcel_receive(
+    const ssize_t received = dp_descriptor_message_receive(
         stranger->connection, (char *)&stranger->greeting + stranger->heard, missing, &stranger->descriptors);
     if (received <= 0 && !(received < 0 && errno == EAGAIN))
         return REFUSED;

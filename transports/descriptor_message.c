@@ -6,10 +6,11 @@
 #include <unistd.h>
 
 struct control {
-    alignas(struct cmsghdr) char bytes[CMSG_SPACE(DP_PARCEL_DESCRIPTORS * sizeof(int))];
+    alignas(struct cmsghdr) char bytes[CMSG_SPACE(DP_DESCRIPTOR_MESSAGE_DESCRIPTORS * sizeof(int))];
 };
 
-bool dp_parcel_send(int connection, void *bytes, size_t size, const struct dp_descriptors *descriptors)
+bool dp_descriptor_message_send(int connection, void *bytes, size_t size,
+                                const struct dp_descriptors *descriptors)
 {
     struct iovec part = {.iov_base = bytes, .iov_len = size};
     struct msghdr message = {.msg_iov = &part, .msg_iovlen = 1};
@@ -27,7 +28,8 @@ bool dp_parcel_send(int connection, void *bytes, size_t size, const struct dp_de
     return sendmsg(connection, &message, MSG_DONTWAIT | MSG_NOSIGNAL) == (ssize_t)size;
 }
 
-ssize_t dp_parcel_receive(int connection, void *bytes, size_t size, struct dp_descriptors *descriptors)
+ssize_t dp_descriptor_message_receive(int connection, void *bytes, size_t size,
+                                      struct dp_descriptors *descriptors)
 {
     struct iovec part = {.iov_base = bytes, .iov_len = size};
     struct control control;

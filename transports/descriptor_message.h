@@ -5,18 +5,20 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-enum { DP_PARCEL_DESCRIPTORS = 3 };
+enum { DP_DESCRIPTOR_MESSAGE_DESCRIPTORS = 3 };
 
 struct dp_descriptors {
     size_t count;
-    int items[DP_PARCEL_DESCRIPTORS];
+    int items[DP_DESCRIPTOR_MESSAGE_DESCRIPTORS];
 };
 
 /* Sends all of it without blocking or raising SIGPIPE. On failure errno says why. */
-bool dp_parcel_send(int connection, void *bytes, size_t size, const struct dp_descriptors *descriptors);
+bool dp_descriptor_message_send(int connection, void *bytes, size_t size,
+                                const struct dp_descriptors *descriptors);
 
 /* As recv, never blocking. Descriptors that come replace those in `descriptors`, which are closed. Fewer come
  * than were sent if the process has too many open. */
-ssize_t dp_parcel_receive(int connection, void *bytes, size_t size, struct dp_descriptors *descriptors);
+ssize_t dp_descriptor_message_receive(int connection, void *bytes, size_t size,
+                                      struct dp_descriptors *descriptors);
 
 void dp_descriptors_close(struct dp_descriptors *descriptors);

@@ -1,17 +1,17 @@
-/* A task's side of the job's changing tasks and hosts. Each request is a parcel in the form of PVM's SM_*
- * messages. It goes to the manager if there is one, and otherwise to the daemon: no process, but code that
- * puts the request to the supervisor. The daemon also serves what a manager sends to a host.
+/* A task's side of the job's changing tasks and hosts. Each request is a pack buffer in the form of PVM's
+ * SM_* messages. It goes to the manager if there is one, and otherwise to the daemon: no process, but code
+ * that puts the request to the supervisor. The daemon also serves what a manager sends to a host.
  *
  * A function that returns an int gives a result or a dp_refusal, unless it says otherwise. */
 #pragma once
 
 #include "message/post.h"
-#include "message/tasks/parcel.h"
+#include "message/tasks/pack_buffer.h"
 
 #include <pvmsdpro.h>
 
-/* Parcels name tasks and hosts by PVM's ids, which are positive and differ between the two. */
-enum { DP_FIRST_TASK_ID = 0x40001, DP_FIRST_HOST_ID = 0x40000000, DP_ANY_PARCEL = -1 };
+/* Pack buffers name tasks and hosts by PVM's ids, which are positive and differ between the two. */
+enum { DP_FIRST_TASK_ID = 0x40001, DP_FIRST_HOST_ID = 0x40000000, DP_ANY_PACK_BUFFER = -1 };
 
 enum { DP_MOST_AT_ONCE = 1 << 22, DP_MOST_HOSTS = 1 << 29 };
 
@@ -47,7 +47,7 @@ struct dp_tasks {
     /* The last lists, whose strings lie in the replies. */
     struct pvmhostinfo *hosts, first_host;
     struct pvmtaskinfo *tasks;
-    struct dp_parcel *hosts_reply, *tasks_reply, *registration_reply;
+    struct dp_pack_buffer *hosts_reply, *tasks_reply, *registration_reply;
     struct doppel_host_info *native_hosts;
     struct doppel_task_info *native_tasks;
 
@@ -60,19 +60,20 @@ struct dp_tasks {
 
 struct dp_tasks *dp_tasks_of(struct dp_post *post);
 
-/* Leaves the parcel to the caller. What is sent to a task that has ended is dropped. */
-int dp_mail_send(struct dp_post *post, int destination, int tag, const struct dp_parcel *parcel);
+/* Leaves the pack buffer to the caller. What is sent to a task that has ended is dropped. */
+int dp_mail_send(struct dp_post *post, int destination, int tag, const struct dp_pack_buffer *pack_buffer);
 
 /* The oldest that matches, still in the mailbox; null once the deadline has passed. */
-struct dp_parcel *dp_mail_await(struct dp_post *post, int source, int tag, double deadline);
+struct dp_pack_buffer *dp_mail_await(struct dp_post *post, int source, int tag, double deadline);
 
 /* Sends a request to the manager, and gives its reply, or null if it ends first or the tag has none. */
-struct dp_parcel *dp_mail_ask(struct dp_post *post, int manager, int tag, const struct dp_parcel *request);
+struct dp_pack_buffer *dp_mail_ask(struct dp_post *post, int manager, int tag,
+                                   const struct dp_pack_buffer *request);
 
-/* A new parcel at the end of this task's own mailbox. */
-struct dp_parcel *dp_mail_deposit(struct dp_post *post, int source, int tag);
+/* A new pack buffer at the end of this task's own mailbox. */
+struct dp_pack_buffer *dp_mail_deposit(struct dp_post *post, int source, int tag);
 
-/* For the post: a letter that holds a parcel, and a DP_NOTICE_EVENT. */
+/* For the post: a letter that holds a pack buffer, and a DP_NOTICE_EVENT. */
 void dp_mail_take_letter(struct dp_post *post, struct dp_letter *letter);
 void dp_mail_take_event(struct dp_post *post, const struct dp_control *notice);
 
@@ -87,10 +88,11 @@ int dp_daemon_locate(struct dp_post *post, int id, int *host);
 void dp_daemon_subscribe(struct dp_post *post, enum dp_event event, int subject, int tag, int times);
 
 /* Does as a manager would, by the default policy. */
-void dp_daemon_serve(struct dp_post *post, int tag, struct dp_parcel *request, struct dp_parcel *reply);
+void dp_daemon_serve(struct dp_post *post, int tag, struct dp_pack_buffer *request,
+                     struct dp_pack_buffer *reply);
 
 /* Carries out a manager's order to a host, and deposits the acknowledgement. */
-int dp_daemon_obey(struct dp_post *post, int node, int tag, struct dp_parcel order);
+int dp_daemon_obey(struct dp_post *post, int node, int tag, struct dp_pack_buffer order);
 
 /* ---- requests.c: as the PVM calls of the like names ---- */
 

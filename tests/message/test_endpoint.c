@@ -9,7 +9,7 @@
 
 enum { MAX_FRAME = 1024, WIRE_CAPACITY = 2 * DP_CHANNEL_WINDOW, LARGE = 100000 };
 
-struct parcel {
+struct pack_buffer {
     size_t size;
     union {
         struct dp_frame_header header;
@@ -25,7 +25,7 @@ struct side {
     struct dp_comm *communicator;
     struct side *other;
 
-    struct parcel inbox[WIRE_CAPACITY];
+    struct pack_buffer inbox[WIRE_CAPACITY];
     size_t first, count, room; /* of the inbox */
     int frames_sent[DP_FRAME_KIND_COUNT];
     size_t copied;
@@ -45,7 +45,7 @@ static struct side *const sender = &world.sides[0], *const receiver = &world.sid
 
 /* ---- The wire ---- */
 
-static struct parcel *parcel_at(struct side *side, size_t place)
+static struct pack_buffer *pack_buffer_at(struct side *side, size_t place)
 {
     return &side->inbox[(side->first + place) % WIRE_CAPACITY];
 }
@@ -55,13 +55,13 @@ static enum dp_io wire_send(struct dp_socket *socket, const struct dp_frame *fra
     struct side *side = DP_CONTAINER_OF(socket, struct side, socket);
     if (side->other->count >= side->other->room)
         return DP_IO_BUSY;
-    struct parcel *parcel = parcel_at(side->other, side->other->count++);
-    parcel->size = frame->head_size + frame->body_size;
-    assert_true(parcel->size <= MAX_FRAME);
-    memcpy(parcel->words, frame->head, frame->head_size);
+    struct pack_buffer *pack_buffer = pack_buffer_at(side->other, side->other->count++);
+    pack_buffer->size = frame->head_size + frame->body_size;
+    assert_true(pack_buffer->size <= MAX_FRAME);
+    memcpy(pack_buffer->words, frame->head, frame->head_size);
     if (frame->body_size)
-        memcpy((char *)parcel->words + frame->head_size, frame->body, frame->body_size);
-    side->frames_sent[parcel->header.kind]++;
+        memcpy((char *)pack_buffer->words + frame->head_size, frame->body, frame->body_size);
+    side->frames_sent[pack_buffer->header.kind]++;
     return DP_IO_DONE;
 }
 
@@ -119,8 +119,8 @@ static bool wire_poll(struct dp_listener *listener, bool is_spinning)
     const struct dp_port *port = listener->port;
     const bool has_news = side->count > 0;
     for (; side->count > 0; side->first++, side->count--)
-        port->handlers->on_frame(port->user, &side->socket, parcel_at(side, 0)->words,
-                                 parcel_at(side, 0)->size);
+        port->handlers->on_frame(port->user, &side->socket, pack_buffer_at(side, 0)->words,
+                                 pack_buffer_at(side, 0)->size);
     if (side->is_cut)
         port->handlers->on_error(port->user, &side->socket, &(struct dp_error){"the wire was cut"});
     return has_news;
@@ -273,9 +273,9 @@ static void a_frame_of_another_incarnation_is_dropped(void **state)
 {
     (void)state;
     send_bytes(8);
-    *parcel_at(receiver, receiver->count++) = *parcel_at(receiver, 0);
-    parcel_at(receiver, 0)->header.incarnation--;
-    parcel_at(receiver, 0)->words[4] = 0;
+    *pack_buffer_at(receiver, receiver->count++) = *pack_buffer_at(receiver, 0);
+    pack_buffer_at(receiver, 0)->header.incarnation--;
+    pack_buffer_at(receiver, 0)->words[4] = 0;
     receive_bytes(8);
     expect_silence();
 }
@@ -285,7 +285,7 @@ static void a_frame_that_comes_twice_counts_once(void **state)
     (void)state;
     send_bytes(8);
     send_bytes(9);
-    *parcel_at(receiver, receiver->count++) = *parcel_at(receiver, 0);
+    *pack_buffer_at(receiver, receiver->count++) = *pack_buffer_at(receiver, 0);
     send_bytes(10);
     for (size_t size = 8; size <= 10; size++)
         receive_bytes(size);
@@ -306,7 +306,7 @@ static void a_false_acknowledgement_is_noticed(void **state)
 {
     (void)state;
     send_bytes(8);
-    parcel_at(receiver, 0)->header.acknowledged++;
+    pack_buffer_at(receiver, 0)->header.acknowledged++;
     expect_loss("more than was sent");
 }
 
@@ -314,7 +314,7 @@ static void a_cut_short_frame_is_noticed(void **state)
 {
     (void)state;
     send_bytes(8);
-    parcel_at(receiver, 0)->size = sizeof(struct dp_frame_header) + 1;
+    pack_buffer_at(receiver, 0)->size = sizeof(struct dp_frame_header) + 1;
     expect_loss("makes no sense");
 }
 

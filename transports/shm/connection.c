@@ -157,7 +157,8 @@ void dp_shm_read_answer(struct dp_shm_socket *socket)
     socket->has_mail = false;
     char byte;
     struct dp_descriptors descriptors = {0};
-    if (!socket->peer_bell.memory && dp_parcel_receive(socket->connection, &byte, 1, &descriptors) > 0) {
+    if (!socket->peer_bell.memory &&
+        dp_descriptor_message_receive(socket->connection, &byte, 1, &descriptors) > 0) {
         expect_descriptors(socket->socket.port, &descriptors, ANSWER_DESCRIPTORS);
         take_bell(socket, &descriptors);
     }
@@ -173,7 +174,8 @@ static void welcome(struct dp_shm_listener *listener, const struct dp_arrival *a
     take_bell(socket, &arrival->descriptors);
 
     const struct dp_descriptors bell = bell_of(listener);
-    if (!dp_parcel_send(arrival->connection, &(char){0}, 1, &bell) && errno != EPIPE && errno != ECONNRESET)
+    if (!dp_descriptor_message_send(arrival->connection, &(char){0}, 1, &bell) && errno != EPIPE &&
+        errno != ECONNRESET)
         give_up(port, strerror(errno));
 }
 
@@ -211,7 +213,7 @@ static bool greet(const struct dp_shm_listener *listener, int connection, struct
     struct dp_descriptors descriptors = bell_of(listener);
     descriptors.items[descriptors.count++] = descriptor;
     struct dp_greeting greeting = dp_greeting_to(listener->listener.port, peer);
-    const bool is_sent = dp_parcel_send(connection, &greeting, sizeof greeting, &descriptors) ||
+    const bool is_sent = dp_descriptor_message_send(connection, &greeting, sizeof greeting, &descriptors) ||
                          DP_FAIL(error, "cannot pass shared memory on: %s", strerror(errno));
     close(descriptor);
     return is_sent;

@@ -222,7 +222,7 @@ static struct dp_socket *connect_to(struct dp_listener *base, struct dp_address 
         return NULL;
     struct tcp_socket *socket = make_socket(listener_of(base), connection, peer);
     struct dp_greeting greeting = dp_greeting_to(base->port, peer);
-    if (!dp_parcel_send(connection, &greeting, sizeof greeting, &(struct dp_descriptors){0})) {
+    if (!dp_descriptor_message_send(connection, &greeting, sizeof greeting, &(struct dp_descriptors){0})) {
         dp_error_set(error, "%s", strerror(errno));
         free_socket(socket);
         return NULL;

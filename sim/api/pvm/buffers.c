@@ -10,7 +10,7 @@ static struct dp_pvm_buffer *find(const struct dp_pvm *pvm, int handle)
 
 static int handle_of(const struct dp_pvm_buffer *buffer)
 {
-    return buffer ? buffer->parcel->handle : 0;
+    return buffer ? buffer->pack_buffer->handle : 0;
 }
 
 static int refuse(struct dp_pvm *pvm, int handle)
@@ -18,17 +18,17 @@ static int refuse(struct dp_pvm *pvm, int handle)
     return dp_pvm_conclude(pvm, handle <= 0 ? PvmBadParam : PvmNoSuchBuf);
 }
 
-struct dp_pvm_buffer *dp_pvm_buffer_for(struct dp_pvm *pvm, struct dp_parcel *parcel)
+struct dp_pvm_buffer *dp_pvm_buffer_for(struct dp_pvm *pvm, struct dp_pack_buffer *pack_buffer)
 {
-    if (parcel->handle)
-        return find(pvm, parcel->handle);
+    if (pack_buffer->handle)
+        return find(pvm, pack_buffer->handle);
     do
         pvm->last_handle = pvm->last_handle % INT_MAX + 1;
     while (find(pvm, pvm->last_handle));
     struct dp_pvm_buffer *buffer = DP_NEW(pvm->post->heap, struct dp_pvm_buffer);
-    buffer->parcel = parcel;
-    parcel->handle = pvm->last_handle;
-    dp_map_put(&pvm->buffers, (uint64_t)parcel->handle, buffer);
+    buffer->pack_buffer = pack_buffer;
+    pack_buffer->handle = pvm->last_handle;
+    dp_map_put(&pvm->buffers, (uint64_t)pack_buffer->handle, buffer);
     return buffer;
 }
 
@@ -46,7 +46,7 @@ void dp_pvm_discard(struct dp_pvm *pvm, struct dp_pvm_buffer *buffer)
         return;
     set_aside(pvm, buffer);
     dp_map_remove(&pvm->buffers, (uint64_t)handle_of(buffer));
-    dp_parcel_free(buffer->parcel);
+    dp_pack_buffer_free(buffer->pack_buffer);
     dp_free(buffer->runs);
     dp_free(buffer);
 }
@@ -55,7 +55,7 @@ static int make(struct dp_pvm *pvm, int encoding)
 {
     if (encoding < PvmDataDefault || encoding > PvmDataInPlace)
         return dp_pvm_conclude(pvm, PvmBadParam);
-    struct dp_pvm_buffer *buffer = dp_pvm_buffer_for(pvm, dp_parcel_new(pvm->post->heap));
+    struct dp_pvm_buffer *buffer = dp_pvm_buffer_for(pvm, dp_pack_buffer_new(pvm->post->heap));
     buffer->info.enc = encoding;
     return handle_of(buffer);
 }
@@ -125,9 +125,9 @@ static int describe(struct dp_pvm *pvm, int handle, struct pvmminfo *info)
     if (!buffer || !info)
         return refuse(pvm, info ? handle : 0);
     *info = buffer->info;
-    info->len = (int)buffer->parcel->contents.length;
-    info->tag = buffer->parcel->tag;
-    info->src = buffer->parcel->source;
+    info->len = (int)buffer->pack_buffer->contents.length;
+    info->tag = buffer->pack_buffer->tag;
+    info->src = buffer->pack_buffer->source;
     return PvmOk;
 }
 
@@ -142,8 +142,8 @@ int pvm_setminfo(int buffer, const struct pvmminfo *info)
     struct dp_pvm_buffer *found = find(pvm, buffer);
     if (!found || !info)
         return refuse(pvm, info ? buffer : 0);
-    found->parcel->tag = info->tag;
-    found->parcel->source = info->src;
+    found->pack_buffer->tag = info->tag;
+    found->pack_buffer->source = info->src;
     found->info.ctx = info->ctx;
     found->info.wid = info->wid;
     found->info.dst = info->dst;

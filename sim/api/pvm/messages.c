@@ -4,12 +4,12 @@
 #include <limits.h>
 #include <string.h>
 
-static int send_parcel(struct dp_pvm *pvm, int tid, int tag, const struct dp_parcel *parcel)
+static int send_pack_buffer(struct dp_pvm *pvm, int tid, int tag, const struct dp_pack_buffer *pack_buffer)
 {
     const bool is_reserved = tag < 0 || dp_task_of_id(tid) == DP_NO_TASK;
-    if (tag == DP_ANY_PARCEL || (is_reserved && !pvm->options[PvmResvTids]))
+    if (tag == DP_ANY_PACK_BUFFER || (is_reserved && !pvm->options[PvmResvTids]))
         return PvmBadParam;
-    return dp_mail_send(pvm->post, tid, tag, parcel);
+    return dp_mail_send(pvm->post, tid, tag, pack_buffer);
 }
 
 int pvm_send(int tid, int tag)
@@ -18,7 +18,7 @@ int pvm_send(int tid, int tag)
     if (!pvm->sending)
         return dp_pvm_conclude(pvm, PvmNoBuf);
     dp_pvm_gather(pvm->sending);
-    return dp_pvm_conclude(pvm, send_parcel(pvm, tid, tag, pvm->sending->parcel));
+    return dp_pvm_conclude(pvm, send_pack_buffer(pvm, tid, tag, pvm->sending->pack_buffer));
 }
 
 /* Each task gets one copy, however often it is listed, and the sender none. */
@@ -37,7 +37,7 @@ int pvm_mcast(const int *tids, int count, int tag)
         if (dp_map_get(&served, (uint64_t)tids[i]))
             continue;
         dp_map_put(&served, (uint64_t)tids[i], pvm);
-        const int sent = send_parcel(pvm, tids[i], tag, pvm->sending->parcel);
+        const int sent = send_pack_buffer(pvm, tids[i], tag, pvm->sending->pack_buffer);
         status = status < 0 ? status : sent;
     }
     dp_map_clear(&served);
@@ -71,24 +71,24 @@ int pvm_psend(int tid, int tag, const void *items, int count, int type)
     const size_t size = item_size(items, count, type);
     if (size == 0 || size * (size_t)count > INT_MAX || (type == PVM_STR && !items))
         return dp_pvm_conclude(pvm, PvmBadParam);
-    struct dp_parcel *parcel = dp_parcel_new(pvm->post->heap);
+    struct dp_pack_buffer *pack_buffer = dp_pack_buffer_new(pvm->post->heap);
     if (type == PVM_STR)
-        dp_parcel_put_text(parcel, items);
+        dp_pack_buffer_put_text(pack_buffer, items);
     else if (count > 0)
-        dp_text_append(&parcel->contents, items, size * (size_t)count);
-    const int status = send_parcel(pvm, tid, tag, parcel);
-    dp_parcel_free(parcel);
+        dp_text_append(&pack_buffer->contents, items, size * (size_t)count);
+    const int status = send_pack_buffer(pvm, tid, tag, pack_buffer);
+    dp_pack_buffer_free(pack_buffer);
     return dp_pvm_conclude(pvm, status);
 }
 
 static bool is_source(int tid)
 {
-    return tid == DP_ANY_PARCEL || dp_task_of_id(tid) != DP_NO_TASK || dp_node_of_id(tid) >= 0;
+    return tid == DP_ANY_PACK_BUFFER || dp_task_of_id(tid) != DP_NO_TASK || dp_node_of_id(tid) >= 0;
 }
 
-static struct dp_parcel *await(struct dp_pvm *pvm, int tid, int tag, double timeout)
+static struct dp_pack_buffer *await(struct dp_pvm *pvm, int tid, int tag, double timeout)
 {
-    return dp_mail_await(pvm->post, tid == DP_ANY_PARCEL ? tid : tid & ~TIDPVMD, tag,
+    return dp_mail_await(pvm->post, tid == DP_ANY_PACK_BUFFER ? tid : tid & ~TIDPVMD, tag,
                          dp_post_now(pvm->post) + timeout);
 }
 
@@ -97,13 +97,13 @@ static int receive(struct dp_pvm *pvm, int tid, int tag, double timeout)
     if (!is_source(tid) || timeout < 0)
         return dp_pvm_conclude(pvm, PvmBadParam);
     dp_pvm_discard(pvm, pvm->receiving);
-    struct dp_parcel *parcel = await(pvm, tid, tag, timeout);
-    if (!parcel)
+    struct dp_pack_buffer *pack_buffer = await(pvm, tid, tag, timeout);
+    if (!pack_buffer)
         return dp_pvm_conclude(pvm, 0);
-    dp_parcel_unqueue(parcel);
-    pvm->receiving = dp_pvm_buffer_for(pvm, parcel);
+    dp_pack_buffer_unqueue(pack_buffer);
+    pvm->receiving = dp_pvm_buffer_for(pvm, pack_buffer);
     pvm->receiving->info.dst = dp_task_id(pvm->post->task);
-    return dp_pvm_conclude(pvm, parcel->handle);
+    return dp_pvm_conclude(pvm, pack_buffer->handle);
 }
 
 int pvm_recv(int tid, int tag)
@@ -127,8 +127,8 @@ int pvm_probe(int tid, int tag)
     struct dp_pvm *pvm = DP_ENTER_PVM();
     if (!is_source(tid))
         return dp_pvm_conclude(pvm, PvmBadParam);
-    struct dp_parcel *parcel = await(pvm, tid, tag, 0);
-    return dp_pvm_conclude(pvm, parcel ? dp_pvm_buffer_for(pvm, parcel)->parcel->handle : 0);
+    struct dp_pack_buffer *pack_buffer = await(pvm, tid, tag, 0);
+    return dp_pvm_conclude(pvm, pack_buffer ? dp_pvm_buffer_for(pvm, pack_buffer)->pack_buffer->handle : 0);
 }
 
 /* As in PVM, it tells the length of the message in bytes. */
@@ -138,15 +138,15 @@ int pvm_precv(int tid, int tag, void *items, int count, int type, int *sender, i
     const size_t size = item_size(items, count, type), room = size * (size_t)count;
     if (size == 0 || !is_source(tid))
         return dp_pvm_conclude(pvm, PvmBadParam);
-    struct dp_parcel *parcel = await(pvm, tid, tag, DP_FOREVER);
+    struct dp_pack_buffer *pack_buffer = await(pvm, tid, tag, DP_FOREVER);
     if (type == PVM_STR)
-        dp_parcel_take_int(parcel);
-    const size_t length = dp_parcel_left(parcel), kept = length < room ? length : room;
+        dp_pack_buffer_take_int(pack_buffer);
+    const size_t length = dp_pack_buffer_left(pack_buffer), kept = length < room ? length : room;
     if (kept > 0)
-        memcpy(items, dp_parcel_take(parcel, kept), kept);
-    dp_pvm_store(sender, parcel->source);
-    dp_pvm_store(sent_tag, parcel->tag);
+        memcpy(items, dp_pack_buffer_take(pack_buffer, kept), kept);
+    dp_pvm_store(sender, pack_buffer->source);
+    dp_pvm_store(sent_tag, pack_buffer->tag);
     dp_pvm_store(sent_count, (int)length);
-    dp_pvm_discard(pvm, dp_pvm_buffer_for(pvm, parcel));
+    dp_pvm_discard(pvm, dp_pvm_buffer_for(pvm, pack_buffer));
     return dp_pvm_conclude(pvm, PvmOk);
 }

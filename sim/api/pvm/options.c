@@ -17,7 +17,7 @@ struct dp_pvm *dp_pvm_enter(const char *call, const void *call_site)
                                .options = {[PvmRoute] = PvmAllowDirect,
                                            [PvmAutoErr] = ERRORS_ARE_TOLD,
                                            [PvmFragSize] = USUAL_FRAGMENT_SIZE}};
-        pvm->sending = dp_pvm_buffer_for(pvm, dp_parcel_new(&self->heap));
+        pvm->sending = dp_pvm_buffer_for(pvm, dp_pack_buffer_new(&self->heap));
     }
     return self->pvm;
 }

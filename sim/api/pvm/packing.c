@@ -17,8 +17,8 @@ static void copy_items(char *to, size_t to_step, const char *from, size_t from_s
 void dp_pvm_gather(struct dp_pvm_buffer *buffer)
 {
     for (const struct dp_pvm_run *run = buffer->runs; run < buffer->runs + buffer->run_count; run++)
-        copy_items(buffer->parcel->contents.bytes + run->offset, run->size, run->items, run->step, run->size,
-                   run->count);
+        copy_items(buffer->pack_buffer->contents.bytes + run->offset, run->size, run->items, run->step,
+                   run->size, run->count);
 }
 
 static int pack(struct dp_pvm *pvm, const void *items, size_t size, int count, int stride)
@@ -28,7 +28,7 @@ static int pack(struct dp_pvm *pvm, const void *items, size_t size, int count, i
         return dp_pvm_conclude(pvm, PvmBadParam);
     if (!buffer)
         return dp_pvm_conclude(pvm, PvmNoBuf);
-    struct dp_text *contents = &buffer->parcel->contents;
+    struct dp_text *contents = &buffer->pack_buffer->contents;
     const struct dp_pvm_run run = {items, size, size * (size_t)stride, (size_t)count, contents->length};
     if (run.offset + size * run.count > INT_MAX)
         return dp_pvm_conclude(pvm, PvmOutOfRes);
@@ -47,7 +47,7 @@ static int unpack(struct dp_pvm *pvm, void *items, size_t size, int count, int s
         return dp_pvm_conclude(pvm, PvmBadParam);
     if (!pvm->receiving)
         return dp_pvm_conclude(pvm, PvmNoBuf);
-    const char *packed = dp_parcel_take(pvm->receiving->parcel, size * (size_t)count);
+    const char *packed = dp_pack_buffer_take(pvm->receiving->pack_buffer, size * (size_t)count);
     if (!packed)
         return dp_pvm_conclude(pvm, PvmNoData);
     copy_items(items, size * (size_t)stride, packed, size, size, (size_t)count);
@@ -83,7 +83,7 @@ int pvm_pkstr(const char *text)
     struct dp_pvm *pvm = DP_ENTER_PVM();
     if (!text || !pvm->sending)
         return dp_pvm_conclude(pvm, text ? PvmNoBuf : PvmBadParam);
-    dp_parcel_put_text(pvm->sending->parcel, text);
+    dp_pack_buffer_put_text(pvm->sending->pack_buffer, text);
     return PvmOk;
 }
 
@@ -92,10 +92,10 @@ int pvm_upkstr(char *text)
     struct dp_pvm *pvm = DP_ENTER_PVM();
     if (!text || !pvm->receiving)
         return dp_pvm_conclude(pvm, text ? PvmNoBuf : PvmBadParam);
-    struct dp_parcel *parcel = pvm->receiving->parcel;
-    parcel->is_overdrawn = false;
-    const char *packed = dp_parcel_take_text(parcel);
-    if (parcel->is_overdrawn)
+    struct dp_pack_buffer *pack_buffer = pvm->receiving->pack_buffer;
+    pack_buffer->is_overdrawn = false;
+    const char *packed = dp_pack_buffer_take_text(pack_buffer);
+    if (pack_buffer->is_overdrawn)
         return dp_pvm_conclude(pvm, PvmNoData);
     memcpy(text, packed, strlen(packed) + 1);
     return PvmOk;

@@ -10,8 +10,8 @@ struct dp_pvm_run {
 };
 
 struct dp_pvm_buffer {
-    struct dp_parcel *parcel;
-    struct pvmminfo info; /* the fields that the parcel lacks */
+    struct dp_pack_buffer *pack_buffer;
+    struct pvmminfo info; /* the fields that the pack buffer lacks */
     struct dp_pvm_run *runs;
     size_t run_count;
 };
@@ -33,8 +33,8 @@ struct dp_pvm *dp_pvm_enter(const char *call, const void *call_site);
 /* Closes it: deals with an error as PvmAutoErr says, and returns `result`. */
 int dp_pvm_conclude(struct dp_pvm *pvm, int result);
 
-/* The parcel's buffer, which is made if it has none, and then owns it. */
-struct dp_pvm_buffer *dp_pvm_buffer_for(struct dp_pvm *pvm, struct dp_parcel *parcel);
+/* The pack buffer's buffer, which is made if it has none, and then owns it. */
+struct dp_pvm_buffer *dp_pvm_buffer_for(struct dp_pvm *pvm, struct dp_pack_buffer *pack_buffer);
 
 /* Null is harmless. */
 void dp_pvm_discard(struct dp_pvm *pvm, struct dp_pvm_buffer *buffer);

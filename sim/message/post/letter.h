@@ -16,14 +16,14 @@ enum dp_letter_kind {
     DP_LETTER_CALL,
     DP_LETTER_ANSWER,
 
-    DP_LETTER_REFUSAL, /* the origin's host and a reason; with no ticket, the port is closed */
-    DP_LETTER_ECHO,    /* filler */
-    DP_LETTER_PUT,     /* a span of a region, and its new bytes */
-    DP_LETTER_GET,     /* a span of a region */
-    DP_LETTER_SERVED,  /* answers those three */
-    DP_LETTER_FLUSH,   /* once it is taken, so are all before it */
-    DP_LETTER_PARCEL,  /* see tasks.h: `version` is its tag, `origin` its source and `ticket` its role */
-    DP_LETTER_EVENT,   /* never sent: a doppel_event that keeps its place in the inbox */
+    DP_LETTER_REFUSAL,     /* the origin's host and a reason; with no ticket, the port is closed */
+    DP_LETTER_ECHO,        /* filler */
+    DP_LETTER_PUT,         /* a span of a region, and its new bytes */
+    DP_LETTER_GET,         /* a span of a region */
+    DP_LETTER_SERVED,      /* answers those three */
+    DP_LETTER_FLUSH,       /* once it is taken, so are all before it */
+    DP_LETTER_PACK_BUFFER, /* see tasks.h: `version` is its tag, `origin` its source and `ticket` its role */
+    DP_LETTER_EVENT,       /* never sent: a doppel_event that keeps its place in the inbox */
 };
 
 /* Files hold it, so it changes only with their version. */

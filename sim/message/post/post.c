@@ -66,7 +66,7 @@ static bool deliver(struct dp_post *post, struct dp_letter *letter)
     case DP_LETTER_GET:
         dp_region_serve(post, letter);
         return false;
-    case DP_LETTER_PARCEL:
+    case DP_LETTER_PACK_BUFFER:
         dp_mail_take_letter(post, letter);
         return false;
     case DP_LETTER_FLUSH:

@@ -37,13 +37,13 @@ void dp_daemon_subscribe(struct dp_post *post, enum dp_event event, int subject,
 
 /* ---- Hosts ---- */
 
-static void put_host(struct dp_parcel *parcel, int id, const char *name)
+static void put_host(struct dp_pack_buffer *pack_buffer, int id, const char *name)
 {
-    dp_parcel_put_int(parcel, id);
-    dp_parcel_put_text(parcel, name);
-    dp_parcel_put_text(parcel, DP_ARCHITECTURE);
-    dp_parcel_put_int(parcel, HOST_SPEED);
-    dp_parcel_put_int(parcel, 0);
+    dp_pack_buffer_put_int(pack_buffer, id);
+    dp_pack_buffer_put_text(pack_buffer, name);
+    dp_pack_buffer_put_text(pack_buffer, DP_ARCHITECTURE);
+    dp_pack_buffer_put_int(pack_buffer, HOST_SPEED);
+    dp_pack_buffer_put_int(pack_buffer, 0);
 }
 
 static struct dp_control next_host(struct dp_post *post, int node)
@@ -51,11 +51,11 @@ static struct dp_control next_host(struct dp_post *post, int node)
     return dp_ask(post->self, (struct dp_control){.kind = DP_CONTROL_NEXT_HOST, .node = node});
 }
 
-static void list_hosts(struct dp_post *post, struct dp_parcel *reply)
+static void list_hosts(struct dp_post *post, struct dp_pack_buffer *reply)
 {
     int count = 0;
-    dp_parcel_put_int(reply, count);
-    dp_parcel_put_int(reply, 1);
+    dp_pack_buffer_put_int(reply, count);
+    dp_pack_buffer_put_int(reply, 1);
     for (struct dp_control host = next_host(post, 0); host.number >= 0;
          host = next_host(post, host.node + 1)) {
         put_host(reply, dp_host_id(host.node), host.text);
@@ -65,42 +65,42 @@ static void list_hosts(struct dp_post *post, struct dp_parcel *reply)
 }
 
 /* It changes nothing unless all the names are there. */
-static void change_hosts(struct dp_post *post, enum dp_control_kind change, struct dp_parcel *request,
-                         struct dp_parcel *reply)
+static void change_hosts(struct dp_post *post, enum dp_control_kind change, struct dp_pack_buffer *request,
+                         struct dp_pack_buffer *reply)
 {
-    const int count = dp_parcel_take_count(request);
-    struct dp_parcel names = *request;
+    const int count = dp_pack_buffer_take_count(request);
+    struct dp_pack_buffer names = *request;
     for (int i = 0; i < count; i++)
-        dp_parcel_take_text(request);
-    dp_parcel_put_int(reply, request->is_overdrawn ? DP_REFUSED_BAD_MESSAGE : count);
+        dp_pack_buffer_take_text(request);
+    dp_pack_buffer_put_int(reply, request->is_overdrawn ? DP_REFUSED_BAD_MESSAGE : count);
     if (request->is_overdrawn)
         return;
     if (change == DP_CONTROL_ADD_HOST)
-        dp_parcel_put_int(reply, 1);
+        dp_pack_buffer_put_int(reply, 1);
     for (int i = 0; i < count; i++) {
-        const char *name = dp_parcel_take_text(&names);
+        const char *name = dp_pack_buffer_take_text(&names);
         const int result = dp_daemon_ask(post, (struct dp_control){.kind = change, .text = name});
         if (change == DP_CONTROL_ADD_HOST)
             put_host(reply, result < 0 ? result : dp_host_id(result), name);
         else
-            dp_parcel_put_int(reply, result);
+            dp_pack_buffer_put_int(reply, result);
     }
 }
 
 /* ---- Tasks ---- */
 
 /* Reads the arguments, sinks and environment, and asks for the spawn. */
-static int launch(struct dp_post *post, struct dp_control spawn, struct dp_parcel *request)
+static int launch(struct dp_post *post, struct dp_control spawn, struct dp_pack_buffer *request)
 {
     struct dp_text arguments = {.heap = post->heap};
-    const int count = dp_parcel_take_count(request);
+    const int count = dp_pack_buffer_take_count(request);
     for (int i = 0; i < count; i++) {
-        const char *argument = dp_parcel_take_text(request);
+        const char *argument = dp_pack_buffer_take_text(request);
         if (i > 0)
             dp_text_print(&arguments, "%zu:%s", strlen(argument), argument);
     }
-    dp_parcel_take(request, DP_SINK_FIELDS * sizeof(int));
-    const int variables = dp_parcel_take_count(request);
+    dp_pack_buffer_take(request, DP_SINK_FIELDS * sizeof(int));
+    const int variables = dp_pack_buffer_take_count(request);
     spawn.kind = DP_CONTROL_SPAWN;
     spawn.text = arguments.bytes;
     const int first = request->is_overdrawn ? DP_REFUSED_BAD_MESSAGE
@@ -111,12 +111,12 @@ static int launch(struct dp_post *post, struct dp_control spawn, struct dp_parce
 }
 
 /* One result stands for all where the count itself is at fault. */
-static void put_results(struct dp_parcel *reply, int count, int first)
+static void put_results(struct dp_pack_buffer *reply, int count, int first)
 {
     count = count < 1 || count > DP_MOST_AT_ONCE ? 1 : count;
-    dp_parcel_put_int(reply, count);
+    dp_pack_buffer_put_int(reply, count);
     for (int i = 0; i < count; i++)
-        dp_parcel_put_int(reply, first < 0 ? first : dp_task_id(first + i));
+        dp_pack_buffer_put_int(reply, first < 0 ? first : dp_task_id(first + i));
 }
 
 static int restrict_hosts(struct dp_post *post, int flags, const char *where, struct dp_control *spawn)
@@ -136,23 +136,23 @@ static int restrict_hosts(struct dp_post *post, int flags, const char *where, st
     return node < 0 && !is_complement ? node : 0;
 }
 
-static void spawn_anywhere(struct dp_post *post, struct dp_parcel *request, struct dp_parcel *reply)
+static void spawn_anywhere(struct dp_post *post, struct dp_pack_buffer *request, struct dp_pack_buffer *reply)
 {
-    struct dp_control spawn = {.key = dp_parcel_take_text(request)};
-    const int flags = dp_parcel_take_int(request);
-    const int status = restrict_hosts(post, flags, dp_parcel_take_text(request), &spawn);
+    struct dp_control spawn = {.key = dp_pack_buffer_take_text(request)};
+    const int flags = dp_pack_buffer_take_int(request);
+    const int status = restrict_hosts(post, flags, dp_pack_buffer_take_text(request), &spawn);
     spawn.task = flags & PvmNoSpawnParent ? DP_NO_TASK : post->task;
-    spawn.number = dp_parcel_take_int(request);
+    spawn.number = dp_pack_buffer_take_int(request);
     put_results(reply, spawn.number, status < 0 ? status : launch(post, spawn, request));
 }
 
-static void spawn_on(struct dp_post *post, int node, int status, struct dp_parcel *order,
-                     struct dp_parcel *reply)
+static void spawn_on(struct dp_post *post, int node, int status, struct dp_pack_buffer *order,
+                     struct dp_pack_buffer *reply)
 {
-    const int parent = dp_parcel_take_int(order);
-    struct dp_control spawn = {.node = node, .key = dp_parcel_take_text(order)};
-    spawn.task = dp_parcel_take_int(order) & PvmNoSpawnParent ? DP_NO_TASK : dp_task_of_id(parent);
-    spawn.number = dp_parcel_take_int(order);
+    const int parent = dp_pack_buffer_take_int(order);
+    struct dp_control spawn = {.node = node, .key = dp_pack_buffer_take_text(order)};
+    spawn.task = dp_pack_buffer_take_int(order) & PvmNoSpawnParent ? DP_NO_TASK : dp_task_of_id(parent);
+    spawn.number = dp_pack_buffer_take_int(order);
     if (status == 0 && order->is_overdrawn)
         status = DP_REFUSED_BAD_MESSAGE;
     if (status == 0 && parent != 0 && dp_task_of_id(parent) == DP_NO_TASK)
@@ -172,10 +172,10 @@ static int check_place(struct dp_post *post, int where)
     return host.number >= 0 && host.node == node ? 0 : DP_REFUSED_NO_HOST;
 }
 
-static void list_tasks(struct dp_post *post, int where, struct dp_parcel *reply)
+static void list_tasks(struct dp_post *post, int where, struct dp_pack_buffer *reply)
 {
     const int status = check_place(post, where), only = dp_task_of_id(where);
-    dp_parcel_put_int(reply, status);
+    dp_pack_buffer_put_int(reply, status);
     for (int next = only == DP_NO_TASK ? 0 : only; status == 0;) {
         const struct dp_control task =
             dp_ask(post->self, (struct dp_control){.kind = DP_CONTROL_NEXT_TASK, .task = next});
@@ -184,25 +184,25 @@ static void list_tasks(struct dp_post *post, int where, struct dp_parcel *reply)
         next = task.task + 1;
         if (dp_node_of_id(where) >= 0 && dp_node_of_id(where) != task.node)
             continue;
-        dp_parcel_put_int(reply, dp_task_id(task.task));
-        dp_parcel_put_int(reply, dp_task_id(task.version));
-        dp_parcel_put_int(reply, dp_host_id(task.node));
-        dp_parcel_put_int(reply, TASK_IS_CONNECTED);
-        dp_parcel_put_text(reply, task.text);
-        dp_parcel_put_int(reply, 0);
+        dp_pack_buffer_put_int(reply, dp_task_id(task.task));
+        dp_pack_buffer_put_int(reply, dp_task_id(task.version));
+        dp_pack_buffer_put_int(reply, dp_host_id(task.node));
+        dp_pack_buffer_put_int(reply, TASK_IS_CONNECTED);
+        dp_pack_buffer_put_text(reply, task.text);
+        dp_pack_buffer_put_int(reply, 0);
     }
 }
 
-static void subscribe(struct dp_post *post, struct dp_parcel *request)
+static void subscribe(struct dp_post *post, struct dp_pack_buffer *request)
 {
-    const int kind = dp_parcel_take_int(request), event = kind & ~PvmNotifyCancel;
-    dp_parcel_take_int(request);
-    const int tag = dp_parcel_take_int(request), count = dp_parcel_take_int(request);
+    const int kind = dp_pack_buffer_take_int(request), event = kind & ~PvmNotifyCancel;
+    dp_pack_buffer_take_int(request);
+    const int tag = dp_pack_buffer_take_int(request), count = dp_pack_buffer_take_int(request);
     const bool is_wanted = !(kind & PvmNotifyCancel);
     if (event == PvmHostAdd)
         dp_daemon_subscribe(post, DP_EVENT_HOST_ADDED, DP_ANY_NODE, tag, is_wanted ? count : 0);
     for (int i = 0; event != PvmHostAdd && i < count; i++) {
-        const int id = dp_parcel_take_int(request);
+        const int id = dp_pack_buffer_take_int(request);
         if (event == PvmTaskExit)
             dp_daemon_subscribe(post, DP_EVENT_TASK_ENDED, dp_task_of_id(id), tag, is_wanted);
         else
@@ -217,19 +217,20 @@ static int appoint(struct dp_post *post, int task)
     return dp_daemon_ask(post, (struct dp_control){.kind = DP_CONTROL_APPOINT, .task = task});
 }
 
-static void enrol_manager(struct dp_post *post, struct dp_parcel *reply)
+static void enrol_manager(struct dp_post *post, struct dp_pack_buffer *reply)
 {
     const int status = appoint(post, post->task);
     if (status == DP_REFUSED_NOT_MANAGER) { /* another was quicker */
-        reply->role = DP_PARCEL_RETURNED;
+        reply->role = DP_PACK_BUFFER_RETURNED;
         return;
     }
-    dp_parcel_put_int(reply, status);
+    dp_pack_buffer_put_int(reply, status);
     const struct dp_control first = next_host(post, 0);
     put_host(reply, dp_host_id(first.node), first.text);
 }
 
-void dp_daemon_serve(struct dp_post *post, int tag, struct dp_parcel *request, struct dp_parcel *reply)
+void dp_daemon_serve(struct dp_post *post, int tag, struct dp_pack_buffer *request,
+                     struct dp_pack_buffer *reply)
 {
     if (tag == SM_SPAWN)
         spawn_anywhere(post, request, reply);
@@ -238,31 +239,32 @@ void dp_daemon_serve(struct dp_post *post, int tag, struct dp_parcel *request, s
     else if (tag == SM_CONFIG)
         list_hosts(post, reply);
     else if (tag == SM_TASK)
-        list_tasks(post, dp_parcel_take_int(request), reply);
+        list_tasks(post, dp_pack_buffer_take_int(request), reply);
     else if (tag == SM_NOTIFY)
         subscribe(post, request);
     else
         enrol_manager(post, reply);
 }
 
-static void hand_off(struct dp_post *post, int manager, struct dp_parcel *order, struct dp_parcel *reply)
+static void hand_off(struct dp_post *post, int manager, struct dp_pack_buffer *order,
+                     struct dp_pack_buffer *reply)
 {
-    const int successor = dp_parcel_take_int(order), task = dp_task_of_id(successor);
+    const int successor = dp_pack_buffer_take_int(order), task = dp_task_of_id(successor);
     const int status = order->is_overdrawn ? DP_REFUSED_BAD_MESSAGE
                        : manager < 0       ? DP_REFUSED_NOT_MANAGER
                                            : appoint(post, task);
-    dp_parcel_put_int(reply, status < 0 ? status : successor);
+    dp_pack_buffer_put_int(reply, status < 0 ? status : successor);
     dp_tasks_of(post)->has_handed_off |= status == 0 && manager == post->task;
 }
 
-int dp_daemon_obey(struct dp_post *post, int node, int tag, struct dp_parcel order)
+int dp_daemon_obey(struct dp_post *post, int node, int tag, struct dp_pack_buffer order)
 {
     if (tag != SM_EXEC && tag != SM_ADD && tag != SM_HANDOFF)
         return DP_REFUSED_BAD_REQUEST;
     const int manager = dp_daemon_find_manager(post);
     const int status = manager == post->task ? 0 : DP_REFUSED_NOT_MANAGER;
     const int reply_tag = tag == SM_EXEC ? SM_EXECACK : tag == SM_ADD ? SM_ADDACK : SM_HANDOFF;
-    struct dp_parcel *reply = dp_mail_deposit(post, dp_host_id(node), reply_tag);
+    struct dp_pack_buffer *reply = dp_mail_deposit(post, dp_host_id(node), reply_tag);
     if (tag == SM_EXEC)
         spawn_on(post, node, status, &order, reply);
     else if (tag == SM_HANDOFF)
@@ -270,6 +272,6 @@ int dp_daemon_obey(struct dp_post *post, int node, int tag, struct dp_parcel ord
     else if (status == 0)
         change_hosts(post, DP_CONTROL_ADD_HOST, &order, reply);
     else
-        dp_parcel_put_int(reply, status);
+        dp_pack_buffer_put_int(reply, status);
     return 0;
 }

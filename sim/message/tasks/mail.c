@@ -1,4 +1,4 @@
-/* Parcels between tasks. They travel as letters of the post, and wait in a mailbox of their own. */
+/* Pack buffers between tasks. They travel as letters of the post, and wait in a mailbox of their own. */
 #include "message/tasks.h"
 
 struct dp_tasks *dp_tasks_of(struct dp_post *post)
@@ -11,39 +11,39 @@ struct dp_tasks *dp_tasks_of(struct dp_post *post)
     return post->tasks;
 }
 
-static struct dp_parcel *parcel_at(struct dp_match *match)
+static struct dp_pack_buffer *pack_buffer_at(struct dp_match *match)
 {
-    return DP_CONTAINER_OF(match, struct dp_parcel, match);
+    return DP_CONTAINER_OF(match, struct dp_pack_buffer, match);
 }
 
-#define EACH_PARCEL(match, mailbox) \
+#define EACH_PACK_BUFFER(match, mailbox) \
     for (struct dp_match *match = dp_match_next(mailbox, NULL); match; match = dp_match_next(mailbox, match))
 
-/* The two change places, because a parcel's tag may be negative and DP_ANY_TAG would not match that. */
+/* The two change places, because a pack buffer's tag may be negative and DP_ANY_TAG would not match that. */
 static struct dp_match_key key_of(int source, int tag)
 {
-    return (struct dp_match_key){.source = tag == DP_ANY_PARCEL ? DP_ANY_SOURCE : tag,
-                                 .tag = source == DP_ANY_PARCEL ? DP_ANY_TAG : source};
+    return (struct dp_match_key){.source = tag == DP_ANY_PACK_BUFFER ? DP_ANY_SOURCE : tag,
+                                 .tag = source == DP_ANY_PACK_BUFFER ? DP_ANY_TAG : source};
 }
 
 /* ---- In ---- */
 
-struct dp_parcel *dp_mail_deposit(struct dp_post *post, int source, int tag)
+struct dp_pack_buffer *dp_mail_deposit(struct dp_post *post, int source, int tag)
 {
-    struct dp_parcel *parcel = dp_parcel_new(post->heap);
-    parcel->source = source;
-    parcel->tag = tag;
-    parcel->match.key = key_of(source, tag);
-    parcel->mailbox = &dp_tasks_of(post)->mailbox;
-    dp_match_add(parcel->mailbox, &parcel->match);
-    return parcel;
+    struct dp_pack_buffer *pack_buffer = dp_pack_buffer_new(post->heap);
+    pack_buffer->source = source;
+    pack_buffer->tag = tag;
+    pack_buffer->match.key = key_of(source, tag);
+    pack_buffer->mailbox = &dp_tasks_of(post)->mailbox;
+    dp_match_add(pack_buffer->mailbox, &pack_buffer->match);
+    return pack_buffer;
 }
 
 void dp_mail_take_letter(struct dp_post *post, struct dp_letter *letter)
 {
-    struct dp_parcel *parcel = dp_mail_deposit(post, letter->head.origin, letter->head.version);
-    parcel->role = (enum dp_parcel_role)letter->head.ticket;
-    dp_text_append(&parcel->contents, dp_letter_body(letter), dp_letter_body_size(letter));
+    struct dp_pack_buffer *pack_buffer = dp_mail_deposit(post, letter->head.origin, letter->head.version);
+    pack_buffer->role = (enum dp_pack_buffer_role)letter->head.ticket;
+    dp_text_append(&pack_buffer->contents, dp_letter_body(letter), dp_letter_body_size(letter));
 }
 
 static void queue_host_event(struct dp_post *post, const struct dp_control *notice)
@@ -66,34 +66,35 @@ void dp_mail_take_event(struct dp_post *post, const struct dp_control *notice)
     const bool is_exit = notice->number == DP_EVENT_TASK_ENDED;
     const bool is_for_manager = notice->version == DP_EVENT_FOR_MANAGER;
     const int tag = !is_for_manager ? notice->version : is_exit ? SM_TASKX : SM_HOSTX;
-    struct dp_parcel *parcel = dp_mail_deposit(post, dp_host_id(0), tag);
+    struct dp_pack_buffer *pack_buffer = dp_mail_deposit(post, dp_host_id(0), tag);
     if (notice->number == DP_EVENT_HOST_ADDED)
-        dp_parcel_put_int(parcel, 1);
-    dp_parcel_put_int(parcel, is_exit ? dp_task_id(notice->task) : dp_host_id(notice->task));
+        dp_pack_buffer_put_int(pack_buffer, 1);
+    dp_pack_buffer_put_int(pack_buffer, is_exit ? dp_task_id(notice->task) : dp_host_id(notice->task));
     if (tag != SM_TASKX)
         return;
-    dp_parcel_put_int(parcel, notice->node);
+    dp_pack_buffer_put_int(pack_buffer, notice->node);
     for (int i = 0; i < TIMES_OF_AN_EXIT; i++)
-        dp_parcel_put_int(parcel, 0);
+        dp_pack_buffer_put_int(pack_buffer, 0);
 }
 
 /* ---- Out ---- */
 
-static int send_as(struct dp_post *post, int task, struct dp_parcel label, const struct dp_text *contents)
+static int send_as(struct dp_post *post, int task, struct dp_pack_buffer label,
+                   const struct dp_text *contents)
 {
     const struct dp_letter_head head = {
-        .kind = DP_LETTER_PARCEL, .origin = label.source, .version = label.tag, .ticket = label.role};
+        .kind = DP_LETTER_PACK_BUFFER, .origin = label.source, .version = label.tag, .ticket = label.role};
     struct dp_peer *peer = dp_peer_watch(post, task);
     dp_post_send(post, peer, dp_letter_new(post->heap, head, "", contents->bytes, contents->length),
                  DP_FOREVER);
     return peer->is_unknown ? DP_REFUSED_NO_TASK : 0;
 }
 
-static struct dp_parcel *first_unseen_request(struct dp_tasks *tasks)
+static struct dp_pack_buffer *first_unseen_request(struct dp_tasks *tasks)
 {
-    EACH_PARCEL (match, &tasks->mailbox)
-        if (parcel_at(match)->role == DP_PARCEL_REQUEST && !parcel_at(match)->handle)
-            return parcel_at(match);
+    EACH_PACK_BUFFER(match, &tasks->mailbox)
+    if (pack_buffer_at(match)->role == DP_PACK_BUFFER_REQUEST && !pack_buffer_at(match)->handle)
+        return pack_buffer_at(match);
     return NULL;
 }
 
@@ -103,48 +104,49 @@ static bool pass_requests_on(struct dp_post *post)
 {
     struct dp_tasks *tasks = dp_tasks_of(post);
     bool has_any = false;
-    for (struct dp_parcel *request; tasks->has_handed_off && (request = first_unseen_request(tasks));) {
+    for (struct dp_pack_buffer *request; tasks->has_handed_off && (request = first_unseen_request(tasks));) {
         const int manager = dp_daemon_find_manager(post);
         tasks->has_handed_off = manager != post->task;
         if (!tasks->has_handed_off)
             break;
-        dp_parcel_unqueue(request);
-        const struct dp_parcel returned = {
-            .source = dp_task_id(post->task), .tag = request->tag, .role = DP_PARCEL_RETURNED};
+        dp_pack_buffer_unqueue(request);
+        const struct dp_pack_buffer returned = {
+            .source = dp_task_id(post->task), .tag = request->tag, .role = DP_PACK_BUFFER_RETURNED};
         if (request->tag != SM_NOTIFY)
             send_as(post, dp_task_of_id(request->source), returned, &returned.contents);
         else if (manager >= 0)
             send_as(post, manager, *request, &request->contents);
-        dp_parcel_free(request);
+        dp_pack_buffer_free(request);
         has_any = true;
     }
     return has_any;
 }
 
-int dp_mail_send(struct dp_post *post, int destination, int tag, const struct dp_parcel *parcel)
+int dp_mail_send(struct dp_post *post, int destination, int tag, const struct dp_pack_buffer *pack_buffer)
 {
     const int task = dp_task_of_id(destination);
     const int node = destination == TIDPVMD ? post->self->node : dp_node_of_id(destination);
     if (task != DP_NO_TASK)
-        return send_as(post, task, (struct dp_parcel){.source = dp_task_id(post->task), .tag = tag},
-                       &parcel->contents);
+        return send_as(post, task, (struct dp_pack_buffer){.source = dp_task_id(post->task), .tag = tag},
+                       &pack_buffer->contents);
     if (node < 0)
         return DP_REFUSED_BAD_REQUEST;
-    const int status = dp_daemon_obey(post, node, tag, (struct dp_parcel){.contents = parcel->contents});
+    const int status =
+        dp_daemon_obey(post, node, tag, (struct dp_pack_buffer){.contents = pack_buffer->contents});
     pass_requests_on(post);
     return status;
 }
 
 /* ---- Waiting ---- */
 
-struct dp_parcel *dp_mail_await(struct dp_post *post, int source, int tag, double deadline)
+struct dp_pack_buffer *dp_mail_await(struct dp_post *post, int source, int tag, double deadline)
 {
     const struct dp_match_key key = key_of(source, tag);
     for (bool has_looked = false;; has_looked = true) {
         pass_requests_on(post);
         struct dp_match *match = dp_match_search(&dp_tasks_of(post)->mailbox, &key);
         if (match)
-            return parcel_at(match);
+            return pack_buffer_at(match);
         if (dp_post_wait(post, deadline))
             continue;
         if (has_looked)
@@ -156,24 +158,27 @@ struct dp_parcel *dp_mail_await(struct dp_post *post, int source, int tag, doubl
 }
 
 /* It may come from a task to which the manager has passed the request. */
-static struct dp_parcel *take_reply(struct dp_post *post, int tag)
+static struct dp_pack_buffer *take_reply(struct dp_post *post, int tag)
 {
-    EACH_PARCEL (match, &dp_tasks_of(post)->mailbox) {
-        if (parcel_at(match)->tag == tag && parcel_at(match)->role != DP_PARCEL_REQUEST &&
-            !parcel_at(match)->handle) {
-            dp_parcel_unqueue(parcel_at(match));
-            return parcel_at(match);
+    EACH_PACK_BUFFER(match, &dp_tasks_of(post)->mailbox)
+    {
+        if (pack_buffer_at(match)->tag == tag && pack_buffer_at(match)->role != DP_PACK_BUFFER_REQUEST &&
+            !pack_buffer_at(match)->handle) {
+            dp_pack_buffer_unqueue(pack_buffer_at(match));
+            return pack_buffer_at(match);
         }
     }
     return NULL;
 }
 
-struct dp_parcel *dp_mail_ask(struct dp_post *post, int manager, int tag, const struct dp_parcel *request)
+struct dp_pack_buffer *dp_mail_ask(struct dp_post *post, int manager, int tag,
+                                   const struct dp_pack_buffer *request)
 {
-    struct dp_parcel *reply;
+    struct dp_pack_buffer *reply;
     while ((reply = take_reply(post, tag)))
-        dp_parcel_free(reply); /* it came too late for an earlier request */
-    const struct dp_parcel label = {.source = dp_task_id(post->task), .tag = tag, .role = DP_PARCEL_REQUEST};
+        dp_pack_buffer_free(reply); /* it came too late for an earlier request */
+    const struct dp_pack_buffer label = {
+        .source = dp_task_id(post->task), .tag = tag, .role = DP_PACK_BUFFER_REQUEST};
     send_as(post, manager, label, &request->contents);
     while (tag != SM_NOTIFY && !(reply = take_reply(post, tag)) &&
            dp_peer_check(post, dp_peer_watch(post, manager)) == 0)

@@ -26,51 +26,52 @@ const char *dp_refusal_text(int refusal)
 }
 
 /* Takes the request over. If the manager ends first, the reply holds only a refusal. */
-static struct dp_parcel *submit(struct dp_post *post, int tag, struct dp_parcel *request)
+static struct dp_pack_buffer *submit(struct dp_post *post, int tag, struct dp_pack_buffer *request)
 {
-    struct dp_parcel *reply = NULL;
+    struct dp_pack_buffer *reply = NULL;
     do {
-        dp_parcel_free(reply);
+        dp_pack_buffer_free(reply);
         const int manager = dp_daemon_find_manager(post);
         if (manager >= 0 && manager != post->task) {
             reply = dp_mail_ask(post, manager, tag, request);
         } else {
-            reply = dp_parcel_new(post->heap);
+            reply = dp_pack_buffer_new(post->heap);
             dp_daemon_serve(post, tag, request, reply);
         }
-    } while (reply && reply->role == DP_PARCEL_RETURNED);
-    dp_parcel_free(request);
+    } while (reply && reply->role == DP_PACK_BUFFER_RETURNED);
+    dp_pack_buffer_free(request);
     if (!reply) {
-        reply = dp_parcel_new(post->heap);
-        dp_parcel_put_int(reply, DP_REFUSED_FAILURE);
+        reply = dp_pack_buffer_new(post->heap);
+        dp_pack_buffer_put_int(reply, DP_REFUSED_FAILURE);
     }
     return reply;
 }
 
-static int verdict_on(const struct dp_parcel *reply, int result)
+static int verdict_on(const struct dp_pack_buffer *reply, int result)
 {
     return reply->is_overdrawn ? DP_REFUSED_BAD_MESSAGE : result;
 }
 
 /* ---- Tasks ---- */
 
-static struct dp_parcel *spawn_request(struct dp_post *post, const char *program,
-                                       const char *const *arguments, int flags, const char *where, int count)
+static struct dp_pack_buffer *spawn_request(struct dp_post *post, const char *program,
+                                            const char *const *arguments, int flags, const char *where,
+                                            int count)
 {
-    struct dp_parcel *request = dp_parcel_new(post->heap);
-    dp_parcel_put_text(request, program);
-    dp_parcel_put_int(request, flags);
-    dp_parcel_put_text(request, where ? where : "");
-    dp_parcel_put_int(request, count);
+    struct dp_pack_buffer *request = dp_pack_buffer_new(post->heap);
+    dp_pack_buffer_put_text(request, program);
+    dp_pack_buffer_put_int(request, flags);
+    dp_pack_buffer_put_text(request, where ? where : "");
+    dp_pack_buffer_put_int(request, count);
     int argument_count = 0;
     while (arguments && arguments[argument_count])
         argument_count++;
-    dp_parcel_put_int(request, 1 + argument_count);
-    dp_parcel_put_text(request, program);
+    dp_pack_buffer_put_int(request, 1 + argument_count);
+    dp_pack_buffer_put_text(request, program);
     for (int i = 0; i < argument_count; i++)
-        dp_parcel_put_text(request, arguments[i]);
+        dp_pack_buffer_put_text(request, arguments[i]);
     for (int i = 0; i < DP_SINK_FIELDS + 1; i++) /* no sinks, and no variables */
-        dp_parcel_put_int(request, 0);
+        dp_pack_buffer_put_int(request, 0);
     return request;
 }
 
@@ -78,41 +79,43 @@ static struct dp_parcel *spawn_request(struct dp_post *post, const char *program
 int dp_tasks_spawn(struct dp_post *post, const char *program, const char *const *arguments, int flags,
                    const char *where, int count, int *ids)
 {
-    struct dp_parcel *reply =
+    struct dp_pack_buffer *reply =
         submit(post, SM_SPAWN, spawn_request(post, program, arguments, flags, where, count));
-    const int answered = dp_parcel_take_int(reply);
+    const int answered = dp_pack_buffer_take_int(reply);
     const int status = answered > count ? DP_REFUSED_BAD_MESSAGE : verdict_on(reply, answered);
     int started = 0, refused = 0;
     for (int i = 0; i < count; i++) {
-        int id = status < 0 ? status : i < answered ? dp_parcel_take_int(reply) : DP_REFUSED_NO_RESOURCES;
+        int id = status < 0     ? status
+                 : i < answered ? dp_pack_buffer_take_int(reply)
+                                : DP_REFUSED_NO_RESOURCES;
         if (id >= 0 && dp_daemon_locate(post, id, NULL) < 0)
             id = DP_REFUSED_BAD_MESSAGE;
         const int place = id > 0 ? started++ : count - ++refused;
         if (ids)
             ids[place] = id;
     }
-    dp_parcel_free(reply);
+    dp_pack_buffer_free(reply);
     return status < 0 ? status : started;
 }
 
 int dp_tasks_list(struct dp_post *post, int where)
 {
     struct dp_tasks *tasks = dp_tasks_of(post);
-    struct dp_parcel *request = dp_parcel_new(post->heap);
-    dp_parcel_put_int(request, where);
-    dp_parcel_free(tasks->tasks_reply);
+    struct dp_pack_buffer *request = dp_pack_buffer_new(post->heap);
+    dp_pack_buffer_put_int(request, where);
+    dp_pack_buffer_free(tasks->tasks_reply);
     dp_free(tasks->tasks);
     tasks->tasks = NULL;
-    struct dp_parcel *reply = tasks->tasks_reply = submit(post, SM_TASK, request);
-    const int status = dp_parcel_take_int(reply);
+    struct dp_pack_buffer *reply = tasks->tasks_reply = submit(post, SM_TASK, request);
+    const int status = dp_pack_buffer_take_int(reply);
     int count = 0;
-    while (status >= 0 && dp_parcel_left(reply) > 0 && !reply->is_overdrawn) {
-        struct pvmtaskinfo task = {.ti_tid = dp_parcel_take_int(reply)};
-        task.ti_ptid = dp_parcel_take_int(reply);
-        task.ti_host = dp_parcel_take_int(reply);
-        task.ti_flag = dp_parcel_take_int(reply);
-        task.ti_a_out = dp_parcel_take_text(reply);
-        task.ti_pid = dp_parcel_take_int(reply);
+    while (status >= 0 && dp_pack_buffer_left(reply) > 0 && !reply->is_overdrawn) {
+        struct pvmtaskinfo task = {.ti_tid = dp_pack_buffer_take_int(reply)};
+        task.ti_ptid = dp_pack_buffer_take_int(reply);
+        task.ti_host = dp_pack_buffer_take_int(reply);
+        task.ti_flag = dp_pack_buffer_take_int(reply);
+        task.ti_a_out = dp_pack_buffer_take_text(reply);
+        task.ti_pid = dp_pack_buffer_take_int(reply);
         DP_APPEND(post->heap, tasks->tasks, count, task);
     }
     return verdict_on(reply, status < 0 ? status : count);
@@ -135,43 +138,44 @@ int dp_tasks_notify(struct dp_post *post, int kind, int tag, int count, const in
             return DP_REFUSED_BAD_REQUEST;
 
     const int manager = dp_daemon_find_manager(post);
-    struct dp_parcel *request = dp_parcel_new(post->heap);
-    dp_parcel_put_int(request, kind);
-    dp_parcel_put_int(request, PvmBaseContext);
-    dp_parcel_put_int(request, tag);
-    dp_parcel_put_int(request, count);
+    struct dp_pack_buffer *request = dp_pack_buffer_new(post->heap);
+    dp_pack_buffer_put_int(request, kind);
+    dp_pack_buffer_put_int(request, PvmBaseContext);
+    dp_pack_buffer_put_int(request, tag);
+    dp_pack_buffer_put_int(request, count);
     for (int i = 0; i < id_count; i++) {
-        dp_parcel_put_int(request, ids[i]);
+        dp_pack_buffer_put_int(request, ids[i]);
         /* A manager cannot tell of its own end. */
         if (event == PvmTaskExit && manager >= 0 && dp_task_of_id(ids[i]) == manager)
             dp_daemon_subscribe(post, DP_EVENT_TASK_ENDED, manager, tag, kind == event);
     }
-    dp_parcel_free(submit(post, SM_NOTIFY, request));
+    dp_pack_buffer_free(submit(post, SM_NOTIFY, request));
     return 0;
 }
 
 /* ---- Hosts ---- */
 
-static struct pvmhostinfo take_host(struct dp_parcel *reply)
+static struct pvmhostinfo take_host(struct dp_pack_buffer *reply)
 {
-    struct pvmhostinfo host = {.hi_tid = dp_parcel_take_int(reply)};
-    host.hi_name = dp_parcel_take_text(reply);
-    host.hi_arch = dp_parcel_take_text(reply);
-    host.hi_speed = dp_parcel_take_int(reply);
-    host.hi_dsig = dp_parcel_take_int(reply);
+    struct pvmhostinfo host = {.hi_tid = dp_pack_buffer_take_int(reply)};
+    host.hi_name = dp_pack_buffer_take_text(reply);
+    host.hi_arch = dp_pack_buffer_take_text(reply);
+    host.hi_speed = dp_pack_buffer_take_int(reply);
+    host.hi_dsig = dp_pack_buffer_take_int(reply);
     return host;
 }
 
 int dp_tasks_list_hosts(struct dp_post *post)
 {
     struct dp_tasks *tasks = dp_tasks_of(post);
-    dp_parcel_free(tasks->hosts_reply);
+    dp_pack_buffer_free(tasks->hosts_reply);
     dp_free(tasks->hosts);
     tasks->hosts = NULL;
-    struct dp_parcel *reply = tasks->hosts_reply = submit(post, SM_CONFIG, dp_parcel_new(post->heap));
-    const int count = dp_parcel_take_int(reply);
+    struct dp_pack_buffer *reply = tasks->hosts_reply =
+        submit(post, SM_CONFIG, dp_pack_buffer_new(post->heap));
+    const int count = dp_pack_buffer_take_int(reply);
     if (count >= 0)
-        dp_parcel_take_int(reply);
+        dp_pack_buffer_take_int(reply);
     for (int taken = 0; taken < count && !reply->is_overdrawn;)
         DP_APPEND(post->heap, tasks->hosts, taken, take_host(reply));
     return verdict_on(reply, count);
@@ -179,35 +183,36 @@ int dp_tasks_list_hosts(struct dp_post *post)
 
 int dp_tasks_change_hosts(struct dp_post *post, int tag, const char *const *names, int count, int *results)
 {
-    struct dp_parcel *request = dp_parcel_new(post->heap);
-    dp_parcel_put_int(request, count);
+    struct dp_pack_buffer *request = dp_pack_buffer_new(post->heap);
+    dp_pack_buffer_put_int(request, count);
     for (int i = 0; i < count; i++)
-        dp_parcel_put_text(request, names[i]);
-    struct dp_parcel *reply = submit(post, tag, request);
-    const int answered = dp_parcel_take_int(reply);
+        dp_pack_buffer_put_text(request, names[i]);
+    struct dp_pack_buffer *reply = submit(post, tag, request);
+    const int answered = dp_pack_buffer_take_int(reply);
     int status = answered < 0 ? answered : answered == count ? 0 : DP_REFUSED_BAD_MESSAGE;
     if (status == 0 && tag == SM_ADDHOST)
-        dp_parcel_take_int(reply);
+        dp_pack_buffer_take_int(reply);
     int changed = 0;
     for (int i = 0; i < count; i++) {
         const int result = status < 0          ? status
                            : tag == SM_ADDHOST ? take_host(reply).hi_tid
-                                               : dp_parcel_take_int(reply);
+                                               : dp_pack_buffer_take_int(reply);
         status = verdict_on(reply, status);
         changed += result >= 0;
         if (results)
             results[i] = status < 0 ? status : result;
     }
-    dp_parcel_free(reply);
+    dp_pack_buffer_free(reply);
     return status < 0 ? status : changed;
 }
 
 int dp_tasks_register(struct dp_post *post)
 {
     struct dp_tasks *tasks = dp_tasks_of(post);
-    dp_parcel_free(tasks->registration_reply);
-    struct dp_parcel *reply = tasks->registration_reply = submit(post, SM_SCHED, dp_parcel_new(post->heap));
-    const int previous = dp_parcel_take_int(reply);
+    dp_pack_buffer_free(tasks->registration_reply);
+    struct dp_pack_buffer *reply = tasks->registration_reply =
+        submit(post, SM_SCHED, dp_pack_buffer_new(post->heap));
+    const int previous = dp_pack_buffer_take_int(reply);
     if (previous >= 0)
         tasks->first_host = take_host(reply);
     return verdict_on(reply, previous);
