@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/os/environment.h"
-#include "base/os/outlet.h"
+#include "base/os/output_queue.h"
 #include "base/text/text.h"
 #include "realm/compute.h"
 #include "realm/realm.h"
@@ -61,10 +61,11 @@ static inline int dp_machine_host_room(const struct dp_machine *machine)
 
 /* Where a job's tasks run. A simulation has only its own. */
 struct dp_surroundings {
-    int input;                    /* the descriptor of standard input, or -1 */
-    struct dp_outlet *outlets[3]; /* of standard output and error, by descriptor; they may be one */
-    const char *directory;        /* null for the machine's own */
-    char *const *environment;     /* likewise */
+    int input; /* the descriptor of standard input, or -1 */
+    struct dp_output_queue
+        *output_queues[3];    /* of standard output and error, by descriptor; they may be one */
+    const char *directory;    /* null for the machine's own */
+    char *const *environment; /* likewise */
 };
 
 /* All of it outlives the task. */

@@ -267,14 +267,15 @@ static void submit(struct job *job, struct dp_heap *heap, int nowhere)
                 dp_format(heap, "kill rank=%d at=%dms", (int)dp_random_below(&mock.random, 2),
                           (int)dp_random_below(&mock.random, 300)));
     }
-    struct dp_outlet *outlet = DP_NEW(heap, struct dp_outlet);
-    *outlet = (struct dp_outlet){.descriptor = nowhere, .waits = true};
+    struct dp_output_queue *output_queue = DP_NEW(heap, struct dp_output_queue);
+    *output_queue = (struct dp_output_queue){.descriptor = nowhere, .waits = true};
     dp_supervisor_submit(
         mock.supervisor,
-        &(struct dp_submission){.options = &job->options,
-                                .surroundings = {.input = -1, .outlets = {NULL, outlet, outlet}},
-                                .on_end = on_end,
-                                .client = job});
+        &(struct dp_submission){
+            .options = &job->options,
+            .surroundings = {.input = -1, .output_queues = {NULL, output_queue, output_queue}},
+            .on_end = on_end,
+            .client = job});
 }
 
 static void the_invariants_hold_in_every_order(void **state)

@@ -157,7 +157,7 @@ bool dp_relay_pump(struct dp_relay *relay)
         return false;
     }
     relay->has_ended_line |= memchr(chunk, '\n', (size_t)length) != NULL;
-    /* An outlet that has failed ends the source too, so that the rank meets a broken pipe. */
+    /* An output queue that has failed ends the source too, so that the rank meets a broken pipe. */
     if (!dp_writer_put(relay->writer, chunk, (size_t)length))
         close_relay(relay);
     return true;

@@ -11,7 +11,7 @@ struct dp_relay {
     int source; /* -1 once it has closed */
     struct dp_writer *writer;
     bool has_ended_line; /* since the launcher last cleared this */
-    bool is_paused;      /* until the writer's outlet has room */
+    bool is_paused;      /* until the writer's output queue has room */
 };
 
 struct dp_child {

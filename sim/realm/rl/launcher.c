@@ -64,16 +64,16 @@ struct launcher {
     bool is_stopped;
     int epoll, signals;
     sigset_t inherited_mask;
-    struct dp_map tasks;   /* by process id */
-    struct dp_map clients; /* by descriptor */
-    struct dp_map outlets; /* likewise */
+    struct dp_map tasks;         /* by process id */
+    struct dp_map clients;       /* by descriptor */
+    struct dp_map output_queues; /* likewise */
     struct dp_job_files files;
     struct stage *prepared;
 };
 
 /* An epoll event names its source by process id or descriptor and one of these, so that none can point at a
  * freed task. */
-enum source { OUTPUT, ERRORS, CONTROL, SIGNALS, CLIENT, OUTLET, SOURCE_COUNT };
+enum source { OUTPUT, ERRORS, CONTROL, SIGNALS, CLIENT, OUTPUT_QUEUE, SOURCE_COUNT };
 
 static struct launcher *launcher_of(struct dp_machine *machine)
 {
@@ -103,17 +103,18 @@ void dp_rl_launcher_serve(struct dp_machine *machine, int descriptor, struct dp_
         dp_map_remove(&launcher->clients, (uint64_t)descriptor);
 }
 
-void dp_rl_launcher_serve_outlet(struct dp_machine *machine, struct dp_outlet *outlet, bool is_served)
+void dp_rl_launcher_serve_output_queue(struct dp_machine *machine, struct dp_output_queue *output_queue,
+                                       bool is_served)
 {
     struct launcher *launcher = launcher_of(machine);
-    const uint64_t key = (uint64_t)outlet->descriptor;
-    struct epoll_event event = {.events = EPOLLOUT | EPOLLET, .data.u64 = key * SOURCE_COUNT + OUTLET};
+    const uint64_t key = (uint64_t)output_queue->descriptor;
+    struct epoll_event event = {.events = EPOLLOUT | EPOLLET, .data.u64 = key * SOURCE_COUNT + OUTPUT_QUEUE};
     /* This fails for a plain file, which always has room. */
-    epoll_ctl(launcher->epoll, is_served ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, outlet->descriptor, &event);
+    epoll_ctl(launcher->epoll, is_served ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, output_queue->descriptor, &event);
     if (is_served)
-        dp_map_put(&launcher->outlets, key, outlet);
+        dp_map_put(&launcher->output_queues, key, output_queue);
     else
-        dp_map_remove(&launcher->outlets, key);
+        dp_map_remove(&launcher->output_queues, key);
 }
 
 static double now(struct dp_machine *machine)
@@ -332,7 +333,7 @@ static void pump(struct launcher *launcher, struct dp_task *task, enum source so
     struct dp_relay *relay = &task->child.relays[source];
     if (relay->is_paused || relay->source < 0)
         return;
-    relay->is_paused = relay->writer->outlet->backlog.length > 0;
+    relay->is_paused = relay->writer->output_queue->backlog.length > 0;
     if (relay->is_paused)
         watch_for(launcher, EPOLL_CTL_DEL, 0, relay->source, task->child.pid, source);
     else
@@ -341,15 +342,15 @@ static void pump(struct launcher *launcher, struct dp_task *task, enum source so
 }
 
 /* Each paused relay passes something on, so that none is starved by a busier one. */
-static void drain(struct launcher *launcher, struct dp_outlet *outlet)
+static void drain(struct launcher *launcher, struct dp_output_queue *output_queue)
 {
-    if (!outlet || (dp_outlet_flush(outlet) && outlet->backlog.length > 0))
+    if (!output_queue || (dp_output_queue_flush(output_queue) && output_queue->backlog.length > 0))
         return;
     for (size_t i = 0; i < launcher->tasks.capacity; i++) {
         struct dp_task *task = launcher->tasks.slots[i].value;
         for (enum source source = OUTPUT; task && source <= ERRORS; source++) {
             struct dp_relay *relay = &task->child.relays[source];
-            if (relay->is_paused && relay->writer->outlet == outlet) {
+            if (relay->is_paused && relay->writer->output_queue == output_queue) {
                 relay->is_paused = false;
                 watch(launcher, relay->source, task->child.pid, source);
                 dp_relay_pump(relay);
@@ -368,8 +369,8 @@ static void dispatch(struct launcher *launcher, uint64_t event)
         read_signals(launcher);
     } else if (source == CLIENT && client) {
         client->on_readable(client);
-    } else if (source == OUTLET) {
-        drain(launcher, dp_map_get(&launcher->outlets, event / SOURCE_COUNT));
+    } else if (source == OUTPUT_QUEUE) {
+        drain(launcher, dp_map_get(&launcher->output_queues, event / SOURCE_COUNT));
     } else if (source == CONTROL && task) {
         send_backlog(launcher, task);
         read_control(launcher, task);
@@ -502,7 +503,7 @@ struct dp_machine *dp_rl_launcher_open(const struct dp_launcher_config *config, 
                                   .epoll = epoll_create1(EPOLL_CLOEXEC),
                                   .tasks = {.heap = &launcher->heap},
                                   .clients = {.heap = &launcher->heap},
-                                  .outlets = {.heap = &launcher->heap}};
+                                  .output_queues = {.heap = &launcher->heap}};
     dp_heap_init(&launcher->heap);
     launcher->signals = catch_signals(&launcher->inherited_mask);
     if (launcher->epoll < 0 || launcher->signals < 0) {

@@ -22,6 +22,7 @@ struct dp_launcher_client {
 /* Until `client` is null, which must come before the descriptor is closed. */
 void dp_rl_launcher_serve(struct dp_machine *machine, int descriptor, struct dp_launcher_client *client);
 
-/* Flushes the outlet whenever its reader makes room, until `is_served` is false, which must come before the
- * descriptor is closed. A task whose outlet has a backlog is left to wait on its own full pipe. */
-void dp_rl_launcher_serve_outlet(struct dp_machine *machine, struct dp_outlet *outlet, bool is_served);
+/* Flushes the output queue whenever its reader makes room, until `is_served` is false, which must come before
+ * the descriptor is closed. A task whose output queue has a backlog is left to wait on its own full pipe. */
+void dp_rl_launcher_serve_output_queue(struct dp_machine *machine, struct dp_output_queue *output_queue,
+                                       bool is_served);

@@ -35,11 +35,11 @@ static struct result report_together(const struct result *results, size_t count,
     return (struct result){DP_EXIT_USAGE, true, whole};
 }
 
-static struct dp_outlet *open_outlet(struct dp_heap *heap, int descriptor)
+static struct dp_output_queue *open_output_queue(struct dp_heap *heap, int descriptor)
 {
-    struct dp_outlet *outlet = DP_NEW(heap, struct dp_outlet);
-    *outlet = (struct dp_outlet){.descriptor = descriptor, .waits = true, .held.heap = heap};
-    return outlet;
+    struct dp_output_queue *output_queue = DP_NEW(heap, struct dp_output_queue);
+    *output_queue = (struct dp_output_queue){.descriptor = descriptor, .waits = true, .held.heap = heap};
+    return output_queue;
 }
 
 int dp_supervise(struct dp_machine *machine, const struct dp_options *jobs, size_t count)
@@ -48,9 +48,9 @@ int dp_supervise(struct dp_machine *machine, const struct dp_options *jobs, size
     struct result *results = DP_NEW_ARRAY(heap, struct result, count);
     struct dp_options *own = DP_NEW_ARRAY(heap, struct dp_options, count);
     const char *directory = dp_directory_of(heap, dp_absolute_path(heap, NULL, "file"));
-    struct dp_outlet *output = open_outlet(heap, STDOUT_FILENO);
-    struct dp_outlet *errors =
-        dp_is_same_file(STDOUT_FILENO, STDERR_FILENO) ? output : open_outlet(heap, STDERR_FILENO);
+    struct dp_output_queue *output = open_output_queue(heap, STDOUT_FILENO);
+    struct dp_output_queue *errors =
+        dp_is_same_file(STDOUT_FILENO, STDERR_FILENO) ? output : open_output_queue(heap, STDERR_FILENO);
     struct dp_supervisor *supervisor = dp_supervisor_open(machine, false);
     for (size_t i = 0; i < count; i++) {
         own[i] = jobs[i];
@@ -60,7 +60,7 @@ int dp_supervise(struct dp_machine *machine, const struct dp_options *jobs, size
         }
         const struct dp_submission submission = {
             .options = &own[i],
-            .surroundings = {.input = i == 0 ? STDIN_FILENO : -1, .outlets = {NULL, output, errors}},
+            .surroundings = {.input = i == 0 ? STDIN_FILENO : -1, .output_queues = {NULL, output, errors}},
             .on_end = keep_result,
             .client = &results[i]};
         dp_supervisor_submit(supervisor, &submission);

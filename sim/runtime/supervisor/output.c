@@ -10,7 +10,7 @@
 
 struct dp_output_file {
     const char *path;
-    struct dp_outlet outlet;
+    struct dp_output_queue output_queue;
 };
 
 static const char *stream_name(int stream)
@@ -48,17 +48,17 @@ static const char *expand(const struct dp_output *output, struct dp_heap *heap, 
 }
 
 /* A file is emptied when it is first used, and not again at a restart. */
-static struct dp_outlet *open_file(struct dp_output *output, struct dp_heap *heap, const char *name,
-                                   struct dp_error *error)
+static struct dp_output_queue *open_file(struct dp_output *output, struct dp_heap *heap, const char *name,
+                                         struct dp_error *error)
 {
     const char *path = dp_absolute_path(heap, output->surroundings->directory, name);
     const int named = dp_descriptor_named(path);
     if (named == STDOUT_FILENO || named == STDERR_FILENO)
-        return output->surroundings->outlets[named];
+        return output->surroundings->output_queues[named];
     const uint64_t key = dp_hash_add_text(0, path);
     struct dp_output_file *file = dp_map_get(&output->files_by_path, key);
     if (file)
-        return &file->outlet;
+        return &file->output_queue;
     if (!dp_make_directories(dp_directory_of(heap, path), error))
         return NULL;
     const int descriptor = dp_open_output(path);
@@ -72,15 +72,16 @@ static struct dp_outlet *open_file(struct dp_output *output, struct dp_heap *hea
     output->files_by_path.heap = output->heap;
     dp_map_put(&output->files_by_path, key, file);
     DP_APPEND(output->heap, output->files, output->file_count, file);
-    return &file->outlet;
+    return &file->output_queue;
 }
 
-static struct dp_writer *new_writer(struct dp_heap *heap, struct dp_outlet *outlet, const char *prefix)
+static struct dp_writer *new_writer(struct dp_heap *heap, struct dp_output_queue *output_queue,
+                                    const char *prefix)
 {
-    if (!outlet)
+    if (!output_queue)
         return NULL;
     struct dp_writer *writer = DP_NEW(heap, struct dp_writer);
-    *writer = (struct dp_writer){.outlet = outlet, .prefix = prefix, .line.heap = heap};
+    *writer = (struct dp_writer){.output_queue = output_queue, .prefix = prefix, .line.heap = heap};
     return writer;
 }
 
@@ -90,11 +91,11 @@ struct dp_writer *dp_output_writer(struct dp_output *output, struct dp_heap *hea
     const struct dp_output_options *options = output->options;
     stream = options->merges_errors ? STDOUT_FILENO : stream;
     const char *prefix = options->prefix ? expand(output, heap, options->prefix, source, stream) : NULL;
-    struct dp_outlet *outlet =
+    struct dp_output_queue *output_queue =
         options->files[stream]
             ? open_file(output, heap, expand(output, heap, options->files[stream], source, stream), error)
-            : output->surroundings->outlets[stream];
-    struct dp_writer *writer = new_writer(heap, outlet, prefix);
+            : output->surroundings->output_queues[stream];
+    struct dp_writer *writer = new_writer(heap, output_queue, prefix);
     if (!writer || !options->directory)
         return writer;
     const int digits = snprintf(NULL, 0, "%d", source->rank_count); /* as Open MPI 4.1 names them */
@@ -104,40 +105,40 @@ struct dp_writer *dp_output_writer(struct dp_output *output, struct dp_heap *hea
     return writer->copy ? writer : NULL;
 }
 
-static int failure_of(const struct dp_outlet *outlet, const char *name, struct dp_error *error)
+static int failure_of(const struct dp_output_queue *output_queue, const char *name, struct dp_error *error)
 {
-    if (!outlet->failure || !outlet->last_writer)
+    if (!output_queue->failure || !output_queue->last_writer)
         return 0;
-    dp_error_set(error, "cannot write the program's output to %s: %s", name, strerror(outlet->failure));
-    return outlet->failure;
+    dp_error_set(error, "cannot write the program's output to %s: %s", name, strerror(output_queue->failure));
+    return output_queue->failure;
 }
 
 int dp_output_failure(const struct dp_output *output, struct dp_error *error)
 {
-    struct dp_outlet *const *outlets = output->surroundings->outlets;
-    int failure = failure_of(outlets[STDOUT_FILENO], "standard output", error);
-    failure = failure ? failure : failure_of(outlets[STDERR_FILENO], "standard error", error);
+    struct dp_output_queue *const *output_queues = output->surroundings->output_queues;
+    int failure = failure_of(output_queues[STDOUT_FILENO], "standard output", error);
+    failure = failure ? failure : failure_of(output_queues[STDERR_FILENO], "standard error", error);
     for (size_t i = 0; !failure && i < output->file_count; i++)
-        failure = failure_of(&output->files[i]->outlet, output->files[i]->path, error);
+        failure = failure_of(&output->files[i]->output_queue, output->files[i]->path, error);
     return failure;
 }
 
 /* What one writer alone has written stays as it is, since it may not be text. */
-static void end_shared_line(struct dp_outlet *outlet)
+static void end_shared_line(struct dp_output_queue *output_queue)
 {
-    if (outlet->has_several_writers && !outlet->line_owner)
-        dp_outlet_end_line(outlet);
+    if (output_queue->has_several_writers && !output_queue->line_owner)
+        dp_output_queue_end_line(output_queue);
 }
 
 int dp_output_close(struct dp_output *output, struct dp_error *error)
 {
     for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
-        end_shared_line(output->surroundings->outlets[stream]);
+        end_shared_line(output->surroundings->output_queues[stream]);
     for (size_t i = 0; i < output->file_count; i++) {
-        struct dp_outlet *outlet = &output->files[i]->outlet;
-        end_shared_line(outlet);
-        if (close(outlet->descriptor) != 0 && !outlet->failure)
-            outlet->failure = errno;
+        struct dp_output_queue *output_queue = &output->files[i]->output_queue;
+        end_shared_line(output_queue);
+        if (close(output_queue->descriptor) != 0 && !output_queue->failure)
+            output_queue->failure = errno;
     }
     return dp_output_failure(output, error);
 }

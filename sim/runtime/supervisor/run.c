@@ -36,7 +36,7 @@ void dp_run_say(const struct dp_run *run, const char *format, ...)
     va_end(arguments);
     if (run->options->name)
         dp_error_prefix(&line, "job %s", run->options->name);
-    dp_outlet_say(run->submission.surroundings.outlets[STDERR_FILENO], line.text);
+    dp_output_queue_say(run->submission.surroundings.output_queues[STDERR_FILENO], line.text);
 }
 
 static bool is_spawned(const struct dp_member *member)
@@ -409,7 +409,7 @@ static bool write_files(const struct dp_run *run, struct dp_error *error)
     struct dp_error warning = {""};
     const int stream = run->options->report ? dp_descriptor_named(run->options->report) : -1;
     if (stream == STDOUT_FILENO || stream == STDERR_FILENO)
-        dp_outlet_end_line(run->submission.surroundings.outlets[stream]);
+        dp_output_queue_end_line(run->submission.surroundings.output_queues[stream]);
     const bool are_written =
         (!run->options->report || dp_report_write(&run->report, run->options->report, error)) &&
         dp_trace_write(run->trace, &run->report, run->options->trace, &warning, error);

@@ -138,7 +138,7 @@ static void report_deadlock(struct dp_run *run)
     struct dp_task **tasks = DP_NEW_ARRAY(&run->incarnation, struct dp_task *, run->member_count);
     for (int id = 0; id < run->member_count; id++)
         tasks[id] = run->members[id]->task;
-    dp_outlet_end_line(run->submission.surroundings.outlets[STDERR_FILENO]);
+    dp_output_queue_end_line(run->submission.surroundings.output_queues[STDERR_FILENO]);
     if (run->options->name)
         dp_run_say(run, "stuck");
     dp_deadlock_report(run->machine, tasks, run->member_count);

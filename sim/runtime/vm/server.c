@@ -30,7 +30,7 @@ struct connection {
     struct dp_vm *vm;
     int socket; /* -1 once the client has gone */
     int descriptors[DP_VM_DESCRIPTOR_COUNT];
-    struct dp_outlet *outlets[DP_VM_ERRORS + 1]; /* by stream, once there is a request */
+    struct dp_output_queue *output_queues[DP_VM_ERRORS + 1]; /* by stream, once there is a request */
     struct dp_heap heap;
     struct dp_options options;
     struct dp_run *run;
@@ -45,24 +45,24 @@ static void stop_listening(struct connection *connection)
     connection->socket = -1;
 }
 
-static struct dp_outlet *open_outlet(struct connection *connection, int stream)
+static struct dp_output_queue *open_output_queue(struct connection *connection, int stream)
 {
-    struct dp_outlet *outlet = DP_NEW(&connection->heap, struct dp_outlet);
-    *outlet = (struct dp_outlet){.descriptor = connection->descriptors[stream],
-                                 .backlog.heap = &connection->heap,
-                                 .held.heap = &connection->heap};
-    dp_rl_launcher_serve_outlet(connection->vm->machine, outlet, true);
-    return outlet;
+    struct dp_output_queue *output_queue = DP_NEW(&connection->heap, struct dp_output_queue);
+    *output_queue = (struct dp_output_queue){.descriptor = connection->descriptors[stream],
+                                             .backlog.heap = &connection->heap,
+                                             .held.heap = &connection->heap};
+    dp_rl_launcher_serve_output_queue(connection->vm->machine, output_queue, true);
+    return output_queue;
 }
 
-/* Streams that lead to the same place share an outlet, which keeps their lines whole and in order. */
-static void open_outlets(struct connection *connection)
+/* Streams that lead to the same place share an output queue, which keeps their lines whole and in order. */
+static void open_output_queues(struct connection *connection)
 {
     const bool are_one =
         dp_is_same_file(connection->descriptors[DP_VM_OUTPUT], connection->descriptors[DP_VM_ERRORS]);
-    connection->outlets[DP_VM_OUTPUT] = open_outlet(connection, DP_VM_OUTPUT);
-    connection->outlets[DP_VM_ERRORS] =
-        are_one ? connection->outlets[DP_VM_OUTPUT] : open_outlet(connection, DP_VM_ERRORS);
+    connection->output_queues[DP_VM_OUTPUT] = open_output_queue(connection, DP_VM_OUTPUT);
+    connection->output_queues[DP_VM_ERRORS] =
+        are_one ? connection->output_queues[DP_VM_OUTPUT] : open_output_queue(connection, DP_VM_ERRORS);
 }
 
 /* The client writes what is left of its output itself, so the VM never waits for a reader. */
@@ -71,8 +71,8 @@ static void answer(struct connection *connection, int status)
     int unread[DP_VM_DESCRIPTOR_COUNT];
     for (int i = 0; i < DP_VM_DESCRIPTOR_COUNT; i++)
         unread[i] = memfd_create("doppel-unread", MFD_CLOEXEC);
-    for (int stream = DP_VM_OUTPUT; stream <= DP_VM_ERRORS && connection->outlets[stream]; stream++) {
-        struct dp_text *backlog = &connection->outlets[stream]->backlog;
+    for (int stream = DP_VM_OUTPUT; stream <= DP_VM_ERRORS && connection->output_queues[stream]; stream++) {
+        struct dp_text *backlog = &connection->output_queues[stream]->backlog;
         dp_write_all(unread[stream], backlog->bytes, backlog->length);
         dp_text_drop(backlog, backlog->length);
     }
@@ -82,8 +82,8 @@ static void answer(struct connection *connection, int status)
 
 static void finish(struct connection *connection, int status)
 {
-    for (int stream = DP_VM_OUTPUT; stream <= DP_VM_ERRORS && connection->outlets[stream]; stream++)
-        dp_rl_launcher_serve_outlet(connection->vm->machine, connection->outlets[stream], false);
+    for (int stream = DP_VM_OUTPUT; stream <= DP_VM_ERRORS && connection->output_queues[stream]; stream++)
+        dp_rl_launcher_serve_output_queue(connection->vm->machine, connection->output_queues[stream], false);
     dp_vm_close_descriptors(connection->descriptors);
     if (connection->socket >= 0)
         answer(connection, status);
@@ -95,7 +95,7 @@ static void finish(struct connection *connection, int status)
 
 static void refuse(struct connection *connection, const char *cause)
 {
-    dp_outlet_say(connection->outlets[DP_VM_ERRORS], cause);
+    dp_output_queue_say(connection->output_queues[DP_VM_ERRORS], cause);
     finish(connection, DP_EXIT_USAGE);
 }
 
@@ -162,7 +162,7 @@ static bool read_job(struct connection *connection, struct dp_surroundings *surr
         return false;
     *surroundings = (struct dp_surroundings){.input = connection->descriptors[DP_VM_INPUT],
                                              .directory = strings.items[0]};
-    memcpy(surroundings->outlets, connection->outlets, sizeof surroundings->outlets);
+    memcpy(surroundings->output_queues, connection->output_queues, sizeof surroundings->output_queues);
 
     struct dp_options *options = &connection->options;
     *options = dp_options_default(heap);
@@ -195,20 +195,21 @@ static void start_job(struct connection *connection)
 static void list(struct connection *connection)
 {
     const struct dp_vm *vm = connection->vm;
-    dp_supervisor_describe(vm->supervisor, vm->offer.slots, &connection->outlets[DP_VM_OUTPUT]->backlog);
+    dp_supervisor_describe(vm->supervisor, vm->offer.slots,
+                           &connection->output_queues[DP_VM_OUTPUT]->backlog);
     finish(connection, 0);
 }
 
 static void serve_request(struct connection *connection)
 {
     struct dp_vm_message message;
-    if (connection->outlets[DP_VM_OUTPUT] ||
+    if (connection->output_queues[DP_VM_OUTPUT] ||
         !dp_vm_receive(connection->socket, &message, connection->descriptors) ||
         connection->descriptors[DP_VM_JOB] < 0) {
         finish(connection, DP_EXIT_USAGE);
         return;
     }
-    open_outlets(connection);
+    open_output_queues(connection);
     if (strncmp(message.release, DOPPEL_VERSION, sizeof message.release) != 0)
         refuse(connection, "the VM was started by another release of Doppel, " DOPPEL_VERSION);
     else if (message.verb == DP_VM_RUN)

@@ -30,10 +30,10 @@ struct capture {
 /* A stream that the rank has sent elsewhere. */
 struct redirection {
     struct dp_writer writer;
-    struct dp_outlet outlet;
+    struct dp_output_queue output_queue;
 };
 
-static struct dp_outlet *outlets_to_rescue[DP_STANDARD_STREAMS];
+static struct dp_output_queue *output_queues_to_rescue[DP_STANDARD_STREAMS];
 
 static void show(struct dp_sim_rank *sim_rank, struct dp_writer *writer)
 {
@@ -132,8 +132,8 @@ void dp_console_note_flush(const FILE *file)
 void dp_console_rescue(void)
 {
     for (int i = STDOUT_FILENO; i <= STDERR_FILENO; i++)
-        if (outlets_to_rescue[i] && outlets_to_rescue[i]->held.length > 0)
-            dp_outlet_end_line(outlets_to_rescue[i]);
+        if (output_queues_to_rescue[i] && output_queues_to_rescue[i]->held.length > 0)
+            dp_output_queue_end_line(output_queues_to_rescue[i]);
 }
 
 static FILE *open_output(int descriptor)
@@ -182,7 +182,7 @@ bool dp_console_open(struct dp_sim_ranks *sim_ranks, struct dp_error *error)
 void dp_console_close(struct dp_sim_ranks *sim_ranks)
 {
     use_streams(sim_ranks->console->real);
-    memset(outlets_to_rescue, 0, sizeof outlets_to_rescue);
+    memset(output_queues_to_rescue, 0, sizeof output_queues_to_rescue);
 }
 
 void dp_console_attach(struct dp_sim_rank *sim_rank)
@@ -197,8 +197,8 @@ void dp_console_attach(struct dp_sim_rank *sim_rank)
     }
     dp_console_read_from(input);
     for (int i = STDOUT_FILENO; i <= STDERR_FILENO; i++)
-        if (sim_rank->streams[i].writer->outlet->descriptor <= STDERR_FILENO)
-            outlets_to_rescue[i] = sim_rank->streams[i].writer->outlet;
+        if (sim_rank->streams[i].writer->output_queue->descriptor <= STDERR_FILENO)
+            output_queues_to_rescue[i] = sim_rank->streams[i].writer->output_queue;
 }
 
 static void restore_stream(struct dp_standard_stream *stream, int standard_descriptor)
@@ -270,8 +270,9 @@ int dp_console_redirect(int standard_descriptor, int destination)
     struct dp_standard_stream *stream = &dp_running_sim_rank->streams[standard_descriptor];
     restore_stream(stream, standard_descriptor);
     struct redirection *redirection = DP_NEW(heap, struct redirection);
-    *redirection = (struct redirection){.writer = {.outlet = &redirection->outlet, .line.heap = heap},
-                                        .outlet = {.descriptor = copy, .waits = true}};
+    *redirection =
+        (struct redirection){.writer = {.output_queue = &redirection->output_queue, .line.heap = heap},
+                             .output_queue = {.descriptor = copy, .waits = true}};
     stream->descriptor = copy;
     stream->writer = &redirection->writer;
     return standard_descriptor;

@@ -3,7 +3,7 @@
 
 #include "base/text/text.h"
 
-struct dp_outlet {
+struct dp_output_queue {
     int descriptor;
     bool waits;  /* for its reader; otherwise what that does not take yet is kept in the backlog */
     int failure; /* the errno that ended it, or 0 */
@@ -21,7 +21,7 @@ struct dp_outlet {
 
 /* One output stream of one rank. */
 struct dp_writer {
-    struct dp_outlet *outlet;
+    struct dp_output_queue *output_queue;
     const char *prefix;  /* of each line, or null */
     struct dp_text line; /* begun, and not passed on */
     const struct dp_writer
@@ -29,16 +29,16 @@ struct dp_writer {
     struct dp_writer *copy; /* that gets the same bytes, or null */
 };
 
-/* Writes what the reader has room for. False, with errno, once the outlet has failed. */
-bool dp_outlet_flush(struct dp_outlet *outlet);
+/* Writes what the reader has room for. False, with errno, once the output queue has failed. */
+bool dp_output_queue_flush(struct dp_output_queue *output_queue);
 
 /* As dp_say. */
-void dp_outlet_say(struct dp_outlet *outlet, const char *line);
+void dp_output_queue_say(struct dp_output_queue *output_queue, const char *line);
 
 /* Ends a line that is unfinished, so that other text can follow. */
-void dp_outlet_end_line(struct dp_outlet *outlet);
+void dp_output_queue_end_line(struct dp_output_queue *output_queue);
 
-/* Passes on whole lines, and keeps the rest. False, with errno, once the outlet has failed. */
+/* Passes on whole lines, and keeps the rest. False, with errno, once the output queue has failed. */
 bool dp_writer_put(struct dp_writer *writer, const char *bytes, size_t length);
 
 /* Whether dp_writer_show may have anything to do. */
