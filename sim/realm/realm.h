@@ -17,13 +17,13 @@ struct dp_store;
  * returns. It sends no message, and touches neither the rank's heap nor the program's own memory. */
 typedef void dp_work(void *argument, struct dp_heap *heap);
 
-enum dp_labour {
-    DP_LABOUR_COPY,
-    DP_LABOUR_COLLECTIVE,
-    DP_LABOUR_SLEEP,
-    DP_LABOUR_SEND,
-    DP_LABOUR_RECEIVE,
-    DP_LABOUR_COUNT
+enum dp_cpu_cost {
+    DP_CPU_COST_COPY,
+    DP_CPU_COST_COLLECTIVE,
+    DP_CPU_COST_SLEEP,
+    DP_CPU_COST_SEND,
+    DP_CPU_COST_RECEIVE,
+    DP_CPU_COST_COUNT
 };
 
 /* In simulation, any call that takes time may be the rank's last: a killed rank does not return from it. */
@@ -49,7 +49,7 @@ struct dp_realm {
 
     /* Likewise for work of Doppel's own, but it never waits: the time passes before the next call
      * that does. */
-    void (*note_labour)(struct dp_process *self, enum dp_labour labour, size_t bytes);
+    void (*note_cpu_cost)(struct dp_process *self, enum dp_cpu_cost cpu_cost, size_t bytes);
 
     /* A pause after the `attempt`th fruitless poll of one wait, from 0. False when it is time to block. */
     bool (*spin)(struct dp_process *self, unsigned attempt);
@@ -105,7 +105,7 @@ struct dp_process {
     void (*on_callback)(struct dp_process *self, bool begins);
 
     struct dp_tracer *tracer; /* null unless the job is traced */
-    bool notes_messages;      /* each send and receive is a labour to be noted */
+    bool notes_messages;      /* each send and receive is a CPU cost to be noted */
 
     /* Each is null, or run once when the program exits with status 0, after its own handlers, and
      * may wait. */

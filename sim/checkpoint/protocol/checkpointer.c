@@ -299,7 +299,7 @@ bool dp_checkpointer_close(struct dp_checkpointer *checkpointer)
     if (!dp_collect_flush(checkpointer, &ballot.reason))
         ballot.verdict = DP_OBJECTION;
     const bool is_flushed = dp_vote_after_flush(checkpointer, &ballot, "at the end of checkpointing");
-    dp_finish_chores(checkpointer);
+    dp_finish_cleanups(checkpointer);
     bool is_unsafe = checkpointer->has_failed_write && !checkpointer->has_safe_version;
     for (const struct dp_series *series = checkpointer->all_series; series; series = series->next) {
         is_unsafe |= series->has_failed_flush;

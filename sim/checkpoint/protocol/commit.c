@@ -207,13 +207,13 @@ static void publish_and_prune(struct dp_checkpointer *checkpointer, bool is_enco
     const struct dp_rank_part *part = &checkpointer->part;
     struct dp_catalog *catalog = &checkpointer->series->catalog;
     struct dp_heap *heap = &checkpointer->self->heap;
-    struct dp_chores chores = {0};
-    DP_APPEND(heap, chores.items, chores.count,
-              (struct dp_chore){.tier = DP_TIER_LOCAL, .part = *part, .publishes = true});
+    struct dp_cleanups cleanups = {0};
+    DP_APPEND(heap, cleanups.items, cleanups.count,
+              (struct dp_cleanup){.tier = DP_TIER_LOCAL, .part = *part, .publishes = true});
     dp_catalog_entry(catalog, heap, part)->parities = is_encoded ? part->ranks : 0;
-    dp_plan_pruning(catalog, DP_TIER_LOCAL, part, checkpointer->config.scratch_versions, heap, &chores);
-    dp_do_chores(&checkpointer->depot, &chores);
-    dp_chores_clear(&chores);
+    dp_plan_pruning(catalog, DP_TIER_LOCAL, part, checkpointer->config.scratch_versions, heap, &cleanups);
+    dp_run_cleanups(&checkpointer->depot, &cleanups);
+    dp_cleanups_clear(&cleanups);
     checkpointer->data = dp_locate(&checkpointer->depot, DP_TIER_LOCAL, part, DP_FILE_DATA);
 }
 
@@ -238,7 +238,7 @@ static bool commit(struct dp_checkpointer *checkpointer)
     if (!is_written || !name_attempt(checkpointer, ballot.sum) ||
         !seal(checkpointer, flushes, encodes, what)) {
         remove_draft(checkpointer);
-        dp_finish_chores(checkpointer);
+        dp_finish_cleanups(checkpointer);
         return false;
     }
     dp_announce(checkpointer, DP_CONTROL_COMMITTED, 0);

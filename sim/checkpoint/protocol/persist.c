@@ -4,7 +4,7 @@
 static void retire(struct dp_checkpointer *checkpointer)
 {
     struct dp_flush *flush = &checkpointer->flusher.flush;
-    dp_chores_clear(&flush->chores);
+    dp_cleanups_clear(&flush->cleanups);
     dp_free(flush->original);
     if (flush->has_failed)
         checkpointer->flusher.untold_failure = flush->error;
@@ -38,19 +38,19 @@ static void confirm_flush(struct dp_checkpointer *checkpointer, bool is_whole)
     struct dp_flusher *flusher = &checkpointer->flusher;
     const struct dp_flush *flush = &flusher->flush;
     struct dp_heap *heap = &checkpointer->self->heap;
-    struct dp_chores *chores = &flusher->chores;
+    struct dp_cleanups *cleanups = &flusher->cleanups;
     const bool is_undone = !is_whole && !flush->is_resumed; /* what a restart found there stays */
-    const struct dp_chore chore = {.tier = DP_TIER_SHARED,
-                                   .part = flush->part,
-                                   .publishes = is_whole && flush->stays_staged,
-                                   .removes_published = is_undone && !flush->stays_staged,
-                                   .removes_checksum = is_undone && !flush->stays_staged,
-                                   .removes_attempt = is_undone};
-    if (chore.publishes || chore.removes_attempt)
-        DP_APPEND(heap, chores->items, chores->count, chore);
+    const struct dp_cleanup cleanup = {.tier = DP_TIER_SHARED,
+                                       .part = flush->part,
+                                       .publishes = is_whole && flush->stays_staged,
+                                       .removes_published = is_undone && !flush->stays_staged,
+                                       .removes_checksum = is_undone && !flush->stays_staged,
+                                       .removes_attempt = is_undone};
+    if (cleanup.publishes || cleanup.removes_attempt)
+        DP_APPEND(heap, cleanups->items, cleanups->count, cleanup);
     if (is_whole)
         dp_plan_pruning(&flusher->unconfirmed->catalog, DP_TIER_SHARED, &flush->part,
-                        checkpointer->config.max_versions, heap, chores);
+                        checkpointer->config.max_versions, heap, cleanups);
     flusher->unconfirmed = NULL;
 }
 
@@ -68,11 +68,11 @@ bool dp_vote_after_flush(struct dp_checkpointer *checkpointer, struct dp_ballot 
     return is_agreed;
 }
 
-void dp_finish_chores(struct dp_checkpointer *checkpointer)
+void dp_finish_cleanups(struct dp_checkpointer *checkpointer)
 {
     struct dp_flusher *flusher = &checkpointer->flusher;
-    dp_do_chores(&checkpointer->depot, &flusher->chores);
-    dp_chores_clear(&flusher->chores);
+    dp_run_cleanups(&checkpointer->depot, &flusher->cleanups);
+    dp_cleanups_clear(&flusher->cleanups);
 }
 
 /* True if it has run to its end, and false if it goes on in the background. */
@@ -82,7 +82,7 @@ static bool launch(struct dp_checkpointer *checkpointer, bool copies, bool is_re
     struct dp_process *self = checkpointer->self;
     flusher->flush = (struct dp_flush){
         .depot = checkpointer->depot,
-        .chores = flusher->chores,
+        .cleanups = flusher->cleanups,
         .part = checkpointer->part,
         .source = checkpointer->data,
         .copies = copies,
@@ -92,12 +92,12 @@ static bool launch(struct dp_checkpointer *checkpointer, bool copies, bool is_re
         .original = checkpointer->draft.original,
         .fired = checkpointer->fired,
     };
-    flusher->chores = (struct dp_chores){0};
+    flusher->cleanups = (struct dp_cleanups){0};
     checkpointer->draft.original = NULL;
     flusher->unconfirmed = copies ? checkpointer->series : NULL;
 
     const bool can_fail = copies || checkpointer->config.chksum;
-    if (checkpointer->config.mode == DP_MODE_ASYNC && (can_fail || flusher->flush.chores.count > 0)) {
+    if (checkpointer->config.mode == DP_MODE_ASYNC && (can_fail || flusher->flush.cleanups.count > 0)) {
         flusher->offload = self->realm->offload(self, dp_run_flush, &flusher->flush);
         return false;
     }
@@ -137,7 +137,7 @@ bool dp_start_flush(struct dp_checkpointer *checkpointer, bool copies)
     if (!dp_collect_flush(checkpointer, &ballot.reason))
         ballot.verdict = DP_OBJECTION;
     const bool is_flushed = dp_vote_after_flush(checkpointer, &ballot, "a checkpoint is only in scratch");
-    dp_finish_chores(checkpointer);
+    dp_finish_cleanups(checkpointer);
     return is_flushed;
 }
 

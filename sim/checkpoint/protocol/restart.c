@@ -25,7 +25,7 @@ static bool choose(struct dp_checkpointer *checkpointer, const char *name, int l
         ballot.flags = DP_FLAG_SEARCH_NEEDED;
     if (!dp_vote_after_flush(checkpointer, &ballot, "cannot restart"))
         return false;
-    dp_finish_chores(checkpointer);
+    dp_finish_cleanups(checkpointer);
     if (!(ballot.flags & DP_FLAG_SEARCH_NEEDED))
         return true;
     dp_take_up(checkpointer, name, most);

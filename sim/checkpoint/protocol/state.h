@@ -59,7 +59,7 @@ struct dp_flusher {
     struct dp_flush flush;
     struct dp_offload *offload;
     struct dp_series *unconfirmed;  /* the series of a flush that awaits that vote */
-    struct dp_chores chores;        /* in the persistent directory, which the next flush does */
+    struct dp_cleanups cleanups;    /* in the persistent directory, which the next flush does */
     struct dp_error untold_failure; /* or empty */
 };
 
@@ -172,8 +172,8 @@ bool dp_collect_flush(struct dp_checkpointer *checkpointer, struct dp_error *err
 /* As dp_crew_vote, after waiting for this rank's flush: so all learn too whether the flush counts. */
 bool dp_vote_after_flush(struct dp_checkpointer *checkpointer, struct dp_ballot *ballot, const char *what);
 
-/* Does now the chores that no flush has taken. */
-void dp_finish_chores(struct dp_checkpointer *checkpointer);
+/* Does now the clean-up tasks that no flush has taken. */
+void dp_finish_cleanups(struct dp_checkpointer *checkpointer);
 
 /* search.c */
 

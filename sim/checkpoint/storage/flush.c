@@ -90,7 +90,7 @@ void dp_run_flush(void *argument, struct dp_heap *heap)
 {
     struct dp_flush *flush = argument;
     flush->depot.heap = heap;
-    dp_do_chores(&flush->depot, &flush->chores);
+    dp_run_cleanups(&flush->depot, &flush->cleanups);
     if (flush->copies)
         dp_trace_flush(flush->depot.self, DP_TRACE_FLUSH_BEGINS, flush->part.version);
     flush->has_failed = !store(flush, &flush->error);

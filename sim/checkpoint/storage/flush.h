@@ -6,7 +6,7 @@
 
 struct dp_flush {
     struct dp_depot depot;
-    struct dp_chores chores; /* left from earlier flushes, and done first */
+    struct dp_cleanups cleanups; /* left from earlier flushes, and done first */
     struct dp_rank_part part;
     struct dp_location source;
     bool copies;

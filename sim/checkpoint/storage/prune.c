@@ -9,7 +9,7 @@ struct plan {
     enum dp_tier tier;
     const struct dp_rank_part *newest;
     struct dp_heap *heap;
-    struct dp_chores *chores;
+    struct dp_cleanups *cleanups;
 };
 
 static bool has_files(const struct dp_attempt *attempt)
@@ -46,14 +46,14 @@ static void remove_version(const struct plan *plan, int version)
             (is_replaced ? old->id == plan->newest->attempt : old->ranks != plan->newest->ranks))
             continue;
         forget(plan->catalog, old, plan->tier);
-        struct dp_chore chore = {.tier = plan->tier, .part = *plan->newest, .removes_attempt = true};
-        chore.part.version = old->version;
-        chore.part.ranks = old->ranks;
-        chore.part.attempt = old->id;
-        chore.needs_reading = !is_replaced && old->is_surveyed;
-        chore.removes_published = !is_replaced;
-        chore.removes_checksum = !is_replaced && !has_persistent_files(attempts);
-        DP_APPEND(plan->heap, plan->chores->items, plan->chores->count, chore);
+        struct dp_cleanup cleanup = {.tier = plan->tier, .part = *plan->newest, .removes_attempt = true};
+        cleanup.part.version = old->version;
+        cleanup.part.ranks = old->ranks;
+        cleanup.part.attempt = old->id;
+        cleanup.needs_reading = !is_replaced && old->is_surveyed;
+        cleanup.removes_published = !is_replaced;
+        cleanup.removes_checksum = !is_replaced && !has_persistent_files(attempts);
+        DP_APPEND(plan->heap, plan->cleanups->items, plan->cleanups->count, cleanup);
     }
 }
 
@@ -123,12 +123,12 @@ static void drop_empty_entries(struct dp_catalog *catalog)
 }
 
 void dp_plan_pruning(struct dp_catalog *catalog, enum dp_tier tier, const struct dp_rank_part *part,
-                     int limit, struct dp_heap *heap, struct dp_chores *chores)
+                     int limit, struct dp_heap *heap, struct dp_cleanups *cleanups)
 {
     struct dp_attempt *newest = dp_catalog_entry(catalog, heap, part);
     newest->has_files[tier] = true;
     newest->parts[tier] = part->ranks;
-    const struct plan plan = {catalog, tier, part, heap, chores};
+    const struct plan plan = {catalog, tier, part, heap, cleanups};
     remove_version(&plan, part->version);
     if (limit > 0)
         remove_old_versions(&plan, newest, (size_t)limit);
@@ -137,49 +137,50 @@ void dp_plan_pruning(struct dp_catalog *catalog, enum dp_tier tier, const struct
 }
 
 /* The data goes last, so a part whose publishing is cut short stays staged, and a restart finishes it. */
-static void publish(const struct dp_depot *depot, const struct dp_chore *chore)
+static void publish(const struct dp_depot *depot, const struct dp_cleanup *cleanup)
 {
     struct dp_error error;
-    const bool has_checksum = chore->tier == DP_TIER_SHARED && depot->has_checksums;
-    if ((has_checksum && !dp_part_publish(depot, chore->tier, &chore->part, DP_FILE_STAGED_SHA, &error)) ||
-        !dp_part_publish(depot, chore->tier, &chore->part, DP_FILE_STAGED_DATA, &error))
+    const bool has_checksum = cleanup->tier == DP_TIER_SHARED && depot->has_checksums;
+    if ((has_checksum &&
+         !dp_part_publish(depot, cleanup->tier, &cleanup->part, DP_FILE_STAGED_SHA, &error)) ||
+        !dp_part_publish(depot, cleanup->tier, &cleanup->part, DP_FILE_STAGED_DATA, &error))
         dp_say("%s", error.text);
 }
 
-static void remove_published(const struct dp_depot *depot, const struct dp_chore *chore)
+static void remove_published(const struct dp_depot *depot, const struct dp_cleanup *cleanup)
 {
-    const struct dp_location data = dp_locate(depot, chore->tier, &chore->part, DP_FILE_DATA);
-    if (chore->tier == DP_TIER_LOCAL) {
+    const struct dp_location data = dp_locate(depot, cleanup->tier, &cleanup->part, DP_FILE_DATA);
+    if (cleanup->tier == DP_TIER_LOCAL) {
         struct dp_error ignored;
-        const struct dp_location draft = dp_locate(depot, chore->tier, &chore->part, DP_FILE_DRAFT);
-        if (chore->part.attempt != DP_FOREIGN && dp_depot_rename(depot, &data, &draft, &ignored))
+        const struct dp_location draft = dp_locate(depot, cleanup->tier, &cleanup->part, DP_FILE_DRAFT);
+        if (cleanup->part.attempt != DP_FOREIGN && dp_depot_rename(depot, &data, &draft, &ignored))
             return;
     }
     dp_depot_remove(depot, &data);
 }
 
-void dp_do_chores(const struct dp_depot *depot, const struct dp_chores *chores)
+void dp_run_cleanups(const struct dp_depot *depot, const struct dp_cleanups *cleanups)
 {
-    for (size_t i = 0; i < chores->count; i++) {
-        const struct dp_chore *chore = &chores->items[i];
+    for (size_t i = 0; i < cleanups->count; i++) {
+        const struct dp_cleanup *cleanup = &cleanups->items[i];
         struct dp_error ignored;
-        if (chore->needs_reading && !dp_part_is_readable(depot, chore->tier, &chore->part, &ignored))
+        if (cleanup->needs_reading && !dp_part_is_readable(depot, cleanup->tier, &cleanup->part, &ignored))
             continue;
-        if (chore->publishes)
-            publish(depot, chore);
-        if (chore->removes_published)
-            remove_published(depot, chore);
-        if (chore->removes_checksum && depot->meta) {
-            const struct dp_location checksum = dp_locate(depot, chore->tier, &chore->part, DP_FILE_SHA);
+        if (cleanup->publishes)
+            publish(depot, cleanup);
+        if (cleanup->removes_published)
+            remove_published(depot, cleanup);
+        if (cleanup->removes_checksum && depot->meta) {
+            const struct dp_location checksum = dp_locate(depot, cleanup->tier, &cleanup->part, DP_FILE_SHA);
             dp_depot_remove(depot, &checksum);
         }
-        if (chore->removes_attempt)
-            dp_part_remove(depot, chore->tier, &chore->part);
+        if (cleanup->removes_attempt)
+            dp_part_remove(depot, cleanup->tier, &cleanup->part);
     }
 }
 
-void dp_chores_clear(struct dp_chores *chores)
+void dp_cleanups_clear(struct dp_cleanups *cleanups)
 {
-    dp_free(chores->items);
-    *chores = (struct dp_chores){0};
+    dp_free(cleanups->items);
+    *cleanups = (struct dp_cleanups){0};
 }

@@ -299,7 +299,7 @@ static void do_work(const struct dp_collective *plan, const struct local_step *l
 {
     struct dp_process *self = plan->communicator->process;
     local->work(plan, local->step.buffer, local->from, local->step.number);
-    self->realm->note_labour(self, DP_LABOUR_COPY, dp_buffer_size(local->step.buffer));
+    self->realm->note_cpu_cost(self, DP_CPU_COST_COPY, dp_buffer_size(local->step.buffer));
 }
 
 static bool may_run(const struct dp_collective *plan, const struct step *step)
@@ -332,7 +332,7 @@ static void advance(struct dp_collective *plan)
 struct dp_collective *dp_plan_start(struct dp_collective *plan)
 {
     struct dp_process *self = plan->communicator->process;
-    self->realm->note_labour(self, DP_LABOUR_COLLECTIVE, 0);
+    self->realm->note_cpu_cost(self, DP_CPU_COST_COLLECTIVE, 0);
     plan->current = plan->first;
     advance(plan);
     return plan;

@@ -84,7 +84,7 @@ static inline size_t dp_note_match(struct dp_request *receive, struct dp_match_k
         dp_trace_message(self, DP_TRACE_RECEIVE,
                          (struct dp_traced_message){self->rank, key.context, key.source, key.tag, size});
     if (self->notes_messages)
-        self->realm->note_labour(self, DP_LABOUR_RECEIVE, size);
+        self->realm->note_cpu_cost(self, DP_CPU_COST_RECEIVE, size);
     const size_t room = dp_buffer_size(receive->buffer);
     receive->receipt = (struct dp_receipt){
         .source = key.source, .tag = key.tag, .size = dp_smaller(size, room), .is_truncated = size > room};

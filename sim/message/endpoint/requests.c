@@ -31,7 +31,7 @@ static DP_ALWAYS_INLINE struct dp_channel *route(struct dp_envelope to, size_t s
                                                     to.communicator->rank, to.tag, size});
     }
     if (self->notes_messages)
-        self->realm->note_labour(self, DP_LABOUR_SEND, size);
+        self->realm->note_cpu_cost(self, DP_CPU_COST_SEND, size);
     return channel;
 }
 
@@ -90,7 +90,7 @@ static void send_to_self(struct dp_request *send, bool is_eager)
     struct dp_endpoint *endpoint = dp_endpoint_of(send->channel);
     const size_t size = dp_buffer_size(send->buffer);
     struct dp_process *self = endpoint->channels.process;
-    self->realm->note_labour(self, DP_LABOUR_COPY, size);
+    self->realm->note_cpu_cost(self, DP_CPU_COST_COPY, size);
     struct dp_request *receive = dp_take_posted(endpoint, send->match.key);
     if (receive) {
         dp_note_match(receive, send->match.key, size);

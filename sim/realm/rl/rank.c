@@ -44,9 +44,9 @@ static void charge(struct dp_process *self, double bytes, double bytes_per_secon
     (void)self, (void)bytes, (void)bytes_per_second;
 }
 
-static void note_labour(struct dp_process *self, enum dp_labour labour, size_t bytes)
+static void note_cpu_cost(struct dp_process *self, enum dp_cpu_cost cpu_cost, size_t bytes)
 {
-    (void)self, (void)labour, (void)bytes;
+    (void)self, (void)cpu_cost, (void)bytes;
 }
 
 static void weigh_frames(struct dp_process *self, double weight)
@@ -225,7 +225,7 @@ static const struct dp_realm live_realm = {
     .sleep = sleep_for,
     .compute = compute,
     .charge = charge,
-    .note_labour = note_labour,
+    .note_cpu_cost = note_cpu_cost,
     .spin = dp_rl_spin,
     .wait = dp_rl_wait,
     .idle = dp_rl_idle,

@@ -43,9 +43,9 @@ static bool read_properties(struct dp_costs *costs, const struct dp_bridge *brid
         {"doppel.cost.shm_transit", &costs->shm.transit},
         {"doppel.cost.net_overhead", &costs->network.overhead},
         {"doppel.cost.net_transit", &costs->network.transit},
-        {"doppel.cost.copy", &costs->labours[DP_LABOUR_COPY]},
-        {"doppel.cost.collective", &costs->labours[DP_LABOUR_COLLECTIVE]},
-        {"doppel.cost.oversleep", &costs->labours[DP_LABOUR_SLEEP]},
+        {"doppel.cost.copy", &costs->cpu_costs[DP_CPU_COST_COPY]},
+        {"doppel.cost.collective", &costs->cpu_costs[DP_CPU_COST_COLLECTIVE]},
+        {"doppel.cost.oversleep", &costs->cpu_costs[DP_CPU_COST_SLEEP]},
     };
     for (size_t i = 0; i < DP_COUNT_OF(curves); i++) {
         const char *text = dp_bridge_property(bridge, 0, curves[i].key);

@@ -26,7 +26,7 @@ struct dp_overheads {
 
 struct dp_costs {
     struct dp_path_costs shm, network;
-    struct dp_curve labours[DP_LABOUR_COUNT];
+    struct dp_curve cpu_costs[DP_CPU_COST_COUNT];
     double start; /* of a process */
 
     bool has_own_memory;      /* the user or a property gives the time within a host, whatever its loopback */

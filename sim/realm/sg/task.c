@@ -183,11 +183,11 @@ static void realm_charge(struct dp_process *self, double bytes, double bytes_per
 }
 
 /* As in SMPI: a message that waits for its receive costs only a sender that does not. */
-static double message_overhead(const struct dp_task *task, enum dp_labour labour, size_t bytes)
+static double message_overhead(const struct dp_task *task, enum dp_cpu_cost cpu_cost, size_t bytes)
 {
     const char *call = task->process.call ? task->process.call : "";
     const bool is_detached = (int64_t)bytes < task->world->platform.eager_below;
-    if (labour == DP_LABOUR_RECEIVE)
+    if (cpu_cost == DP_CPU_COST_RECEIVE)
         return is_detached ? dp_steps_at(&task->overheads->receive, (double)bytes) : 0;
     if (dp_has_prefix(call, "MPI_I") || dp_has_prefix(call, "MPI_Start") ||
         dp_has_prefix(call, "MPI_Sendrecv"))
@@ -196,15 +196,15 @@ static double message_overhead(const struct dp_task *task, enum dp_labour labour
                                                          : 0;
 }
 
-static void realm_note_labour(struct dp_process *self, enum dp_labour labour, size_t bytes)
+static void realm_note_cpu_cost(struct dp_process *self, enum dp_cpu_cost cpu_cost, size_t bytes)
 {
     struct dp_task *task = dp_task_of(self);
     if (task->frame_weight == 0)
         return;
-    if (labour == DP_LABOUR_SEND || labour == DP_LABOUR_RECEIVE)
-        dp_task_occupy(task, message_overhead(task, labour, bytes));
-    else if (task->world->costs.labours[labour].count > 0)
-        dp_task_occupy(task, dp_curve_at(&task->world->costs.labours[labour], (double)bytes));
+    if (cpu_cost == DP_CPU_COST_SEND || cpu_cost == DP_CPU_COST_RECEIVE)
+        dp_task_occupy(task, message_overhead(task, cpu_cost, bytes));
+    else if (task->world->costs.cpu_costs[cpu_cost].count > 0)
+        dp_task_occupy(task, dp_curve_at(&task->world->costs.cpu_costs[cpu_cost], (double)bytes));
 }
 
 static bool realm_spin(struct dp_process *self, unsigned attempt)
@@ -354,7 +354,7 @@ static const struct dp_realm realm = {
     .sleep = realm_sleep,
     .compute = realm_compute,
     .charge = realm_charge,
-    .note_labour = realm_note_labour,
+    .note_cpu_cost = realm_note_cpu_cost,
     .spin = realm_spin,
     .wait = realm_wait,
     .idle = realm_idle,

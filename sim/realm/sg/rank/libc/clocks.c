@@ -187,7 +187,7 @@ static double sleep_for(double seconds)
     struct dp_sim_rank *sim_rank = dp_running_sim_rank;
     struct dp_process *self = sim_rank->process;
     dp_meter_charge(sim_rank);
-    self->realm->note_labour(self, DP_LABOUR_SLEEP, 0);
+    self->realm->note_cpu_cost(self, DP_CPU_COST_SLEEP, 0);
     if (seconds <= 0)
         self->realm->idle(self);
     while (seconds > 0) {
