@@ -32,7 +32,7 @@ struct dp_comm {
     uint32_t
         context; /* of its first lane; the others follow. No two communicators of one process share any */
     uint32_t collectives[DP_COLLECTIVE_KINDS]; /* started so far, which gives each its tag */
-    bool is_fragile; /* see dp_comm_is_broken; communicators that are made of it are too */
+    bool fails_on_loss; /* see dp_comm_is_broken; communicators that are made of it are too */
     int users;
     char name[DP_COMM_NAME_SIZE]; /* for reports; may be empty */
 };
@@ -62,7 +62,7 @@ struct dp_comm *dp_comm_split(struct dp_comm *parent, int colour, int key);
  * dropped, and dp_wait cancels its requests. A dp_receive that is cancelled so gives zeros. */
 static inline bool dp_comm_is_broken(const struct dp_comm *communicator)
 {
-    return communicator->is_fragile && communicator->process->is_bereaved;
+    return communicator->fails_on_loss && communicator->process->has_lost_peer;
 }
 
 void dp_comm_retain(struct dp_comm *communicator);

@@ -116,7 +116,7 @@ struct dp_process {
     void (*close_descriptors)(struct dp_process *self);
 
     struct dp_notice *first_notice, *last_notice;
-    bool is_bereaved;        /* it has heard that another rank is lost, and goes on */
+    bool has_lost_peer;      /* it has heard that another rank is lost, and goes on */
     bool has_passed_fence;   /* and has yet to take that answer */
     unsigned breaking_paths; /* those that a fault has struck, as a mask, until its channels have left them */
     bool shm_is_broken;      /* for the rest of its life */

@@ -12,7 +12,7 @@ static int status_of(bool has_succeeded)
 
 static bool is_whole(const struct dp_process *self)
 {
-    return !self->is_bereaved || dp_refuse_call(self, "a rank is lost, and checkpoints need every rank");
+    return !self->has_lost_peer || dp_refuse_call(self, "a rank is lost, and checkpoints need every rank");
 }
 
 static void tell_event(const struct dp_process *self, enum doppel_event_kind kind, int version)
@@ -38,7 +38,7 @@ int doppel_checkpoint_open(const char *config)
     dp_post_listen(dp_post_of(self), DOPPEL_PEER_LOST);
     dp_endpoint_join(self);
     struct dp_comm *world = dp_comm_world(self);
-    world->is_fragile = true;
+    world->fails_on_loss = true;
     const bool is_open = dp_checkpointer_open(world, config);
     if (is_open)
         dp_checkpointer_adopt_endpoint(self->checkpointer);
@@ -108,7 +108,7 @@ int doppel_checkpoint_latest(const char *name)
     int version;
     if (!dp_require_name(self, name) || !is_whole(self))
         return -1;
-    if (!dp_restart_find(self->checkpointer, name, INT_MAX, &version) || self->is_bereaved)
+    if (!dp_restart_find(self->checkpointer, name, INT_MAX, &version) || self->has_lost_peer)
         return fail_collectively(self);
     return version == DP_NO_VERSION ? DOPPEL_NO_CHECKPOINT : version;
 }

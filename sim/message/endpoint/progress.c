@@ -213,7 +213,7 @@ void dp_progress_wait(struct dp_process *self, double deadline)
 }
 
 /* A cancelled request may still need a word from its peer, which can be lost in turn. */
-static void wait_bereaved(struct dp_process *self, struct dp_request *request)
+static void wait_after_loss(struct dp_process *self, struct dp_request *request)
 {
     const bool is_doomed =
         request->stage != DP_STAGE_NONE && dp_comm_is_broken(request->envelope.communicator);
@@ -229,9 +229,9 @@ static void wait_bereaved(struct dp_process *self, struct dp_request *request)
 void dp_wait(struct dp_process *self, struct dp_request *request)
 {
     self->endpoint->awaited = request;
-    while (!request->is_done && !self->is_bereaved)
+    while (!request->is_done && !self->has_lost_peer)
         dp_progress_wait(self, DP_FOREVER);
     if (!request->is_done)
-        wait_bereaved(self, request);
+        wait_after_loss(self, request);
     self->endpoint->awaited = NULL;
 }

@@ -64,7 +64,7 @@ static void advance(struct dp_post *post, struct dp_peer *peer, enum dp_peer_sta
     }
     const struct dp_job_facts *facts = &post->self->job->facts;
     const int rank = peer->task - facts->first_task;
-    post->self->is_bereaved |= state == DP_PEER_LOST && rank >= 0 && rank < facts->rank_count;
+    post->self->has_lost_peer |= state == DP_PEER_LOST && rank >= 0 && rank < facts->rank_count;
     queue_event(post, peer);
 }
 

@@ -38,7 +38,7 @@ struct line {
 
 struct stuck {
     const struct dp_process *process; /* null if the rank has ended */
-    struct dp_blockage blockage;
+    struct dp_wait_state wait_state;
     struct line *line;
 };
 
@@ -50,9 +50,9 @@ struct report {
     int straggler; /* a rank that those at the fence wait for, or NOBODY */
 };
 
-static size_t known_requests(const struct dp_blockage *blockage)
+static size_t known_requests(const struct dp_wait_state *wait_state)
 {
-    return blockage->count < DP_BLOCKAGE_CAPACITY ? blockage->count : DP_BLOCKAGE_CAPACITY;
+    return wait_state->count < DP_WAIT_STATE_CAPACITY ? wait_state->count : DP_WAIT_STATE_CAPACITY;
 }
 
 static bool is_collective(const struct dp_request *request)
@@ -98,12 +98,12 @@ static uint64_t fingerprint(const struct report *report, int rank, struct likene
     const struct stuck *stuck = &report->stuck[rank];
     const char *call = stuck->process->call;
     uint64_t hash = dp_hash_add_text((uintptr_t)stuck->process->call_site, call ? call : "");
-    for (size_t i = 0; i < known_requests(&stuck->blockage); i++) {
-        hash = add_request(report, hash, rank, stuck->blockage.requests[i], likeness);
-        if (is_collective(stuck->blockage.requests[i]))
+    for (size_t i = 0; i < known_requests(&stuck->wait_state); i++) {
+        hash = add_request(report, hash, rank, stuck->wait_state.requests[i], likeness);
+        if (is_collective(stuck->wait_state.requests[i]))
             return hash;
     }
-    return dp_hash_add(hash, stuck->blockage.count);
+    return dp_hash_add(hash, stuck->wait_state.count);
 }
 
 /* Gives a line to each large enough set of like ranks that have none yet. */
@@ -212,39 +212,39 @@ static void print_collective(struct dp_text *text, const struct report *report, 
     print_comm(text, request->envelope.communicator);
 }
 
-static void print_blockage(struct dp_text *text, const struct report *report, const struct line *line,
-                           const struct dp_blockage *blockage)
+static void print_wait_state(struct dp_text *text, const struct report *report, const struct line *line,
+                             const struct dp_wait_state *wait_state)
 {
-    if (blockage->is_at_fence)
+    if (wait_state->is_at_fence)
         dp_text_print(text, ", waiting for every rank to get there");
-    for (size_t i = 0; i < known_requests(blockage); i++) {
+    for (size_t i = 0; i < known_requests(wait_state); i++) {
         dp_text_print(text, i == 0 ? ", waiting for " : "; ");
-        if (is_collective(blockage->requests[i])) {
-            print_collective(text, report, line, blockage->requests[i]);
+        if (is_collective(wait_state->requests[i])) {
+            print_collective(text, report, line, wait_state->requests[i]);
             return;
         }
-        print_transfer(text, report, line, blockage->requests[i]);
+        print_transfer(text, report, line, wait_state->requests[i]);
     }
-    if (blockage->count > known_requests(blockage))
-        dp_text_print(text, "; and %zu more", blockage->count - known_requests(blockage));
+    if (wait_state->count > known_requests(wait_state))
+        dp_text_print(text, "; and %zu more", wait_state->count - known_requests(wait_state));
 }
 
 static void say_line(struct report *report, const struct line *line)
 {
     const int rank = line->ranks.items[0];
     const struct dp_process *process = report->stuck[rank].process;
-    const struct dp_blockage *blockage = &report->stuck[rank].blockage;
+    const struct dp_wait_state *wait_state = &report->stuck[rank].wait_state;
     struct dp_text text = {.heap = &report->heap}, place = {.heap = &report->heap};
     print_ranks(&text, line->ranks);
     dp_text_print(&text, ": in %s", process->call ? process->call : "the program");
     if (process->call_site && report->machine->ops->locate(report->machine, process->call_site, &place))
         dp_text_print(&text, " at %s", place.bytes);
-    print_blockage(&text, report, line, blockage);
+    print_wait_state(&text, report, line, wait_state);
     dp_say("  %s", text.bytes);
-    if (blockage->stray_count)
-        dp_say("    rank %d holds %zu unreceived message%s from rank %d, tag %d", rank, blockage->stray_count,
-               blockage->stray_count == 1 ? "," : "s, the oldest", blockage->stray_sender,
-               blockage->stray_tag);
+    if (wait_state->stray_count)
+        dp_say("    rank %d holds %zu unreceived message%s from rank %d, tag %d", rank,
+               wait_state->stray_count, wait_state->stray_count == 1 ? "," : "s, the oldest",
+               wait_state->stray_sender, wait_state->stray_tag);
 }
 
 static void say_lines(struct report *report)
@@ -270,10 +270,10 @@ static void say_lines(struct report *report)
 /* The rank that the `index`th wait of `rank` is for, if it is for one that is stuck; otherwise NOBODY. */
 static int awaited_by(const struct report *report, int rank, size_t index)
 {
-    const struct dp_blockage *blockage = &report->stuck[rank].blockage;
-    if (blockage->is_at_fence)
+    const struct dp_wait_state *wait_state = &report->stuck[rank].wait_state;
+    if (wait_state->is_at_fence)
         return report->straggler;
-    const int peer = index < known_requests(blockage) ? peer_of(blockage->requests[index]) : NOBODY;
+    const int peer = index < known_requests(wait_state) ? peer_of(wait_state->requests[index]) : NOBODY;
     return peer != NOBODY && report->stuck[peer].process ? peer : NOBODY;
 }
 
@@ -289,7 +289,7 @@ static struct ranks find_cycle(struct report *report)
         path[0] = root;
         for (int depth = visits[root].depth = 1; depth > 0;) {
             struct visit *visit = &visits[path[depth - 1]];
-            if (visit->waits_followed == DP_BLOCKAGE_CAPACITY) {
+            if (visit->waits_followed == DP_WAIT_STATE_CAPACITY) {
                 visit->depth = 0;
                 depth--;
                 continue;
@@ -306,10 +306,10 @@ static struct ranks find_cycle(struct report *report)
     return (struct ranks){0};
 }
 
-static bool is_sending(const struct dp_blockage *blockage)
+static bool is_sending(const struct dp_wait_state *wait_state)
 {
-    return blockage->count > 0 && dp_request_is_send(blockage->requests[0]) &&
-           !is_collective(blockage->requests[0]);
+    return wait_state->count > 0 && dp_request_is_send(wait_state->requests[0]) &&
+           !is_collective(wait_state->requests[0]);
 }
 
 static void say_cycle(struct report *report, struct ranks cycle)
@@ -317,7 +317,7 @@ static void say_cycle(struct report *report, struct ranks cycle)
     struct dp_text text = {.heap = &report->heap};
     bool are_all_sending = true;
     for (int step = 0; step < cycle.count; step++) {
-        are_all_sending &= is_sending(&report->stuck[cycle.items[step]].blockage);
+        are_all_sending &= is_sending(&report->stuck[cycle.items[step]].wait_state);
         if (cycle.count <= MOST_STEPS || step < MOST_STEPS / 2 || step == cycle.count - 1)
             dp_text_print(&text, "%d -> ", cycle.items[step]);
         else if (step == MOST_STEPS / 2)
@@ -342,8 +342,8 @@ static struct ranks inspect(struct report *report, struct dp_task *const *tasks)
             continue;
         }
         stuck->process = report->machine->ops->inspect(report->machine, tasks[rank]);
-        stuck->blockage = dp_endpoint_blockage(stuck->process);
-        if (report->straggler == NOBODY && !stuck->blockage.is_at_fence)
+        stuck->wait_state = dp_endpoint_wait_state(stuck->process);
+        if (report->straggler == NOBODY && !stuck->wait_state.is_at_fence)
             report->straggler = rank;
     }
     return ended;

@@ -1,11 +1,11 @@
 /* What a blocked rank waits for, for the deadlock report. */
 #include "message/endpoint/protocol.h"
 
-static void add(struct dp_blockage *blockage, const struct dp_request *request)
+static void add(struct dp_wait_state *wait_state, const struct dp_request *request)
 {
-    if (blockage->count < DP_BLOCKAGE_CAPACITY)
-        blockage->requests[blockage->count] = request;
-    blockage->count++;
+    if (wait_state->count < DP_WAIT_STATE_CAPACITY)
+        wait_state->requests[wait_state->count] = request;
+    wait_state->count++;
 }
 
 /* An awaited request that is not the endpoint's own is a collective's. With none, any would end the wait. */
@@ -27,46 +27,46 @@ static const struct dp_request *next_rendezvous(const struct dp_endpoint *endpoi
     return next;
 }
 
-static void add_pending(struct dp_blockage *blockage, const struct dp_endpoint *endpoint)
+static void add_pending(struct dp_wait_state *wait_state, const struct dp_endpoint *endpoint)
 {
     const struct dp_match_queue *posted = &endpoint->posted;
     for (struct dp_match *match = dp_match_next(posted, NULL); match; match = dp_match_next(posted, match))
         if (is_concerned(endpoint, dp_request_at(&match->link)))
-            add(blockage, dp_request_at(&match->link));
+            add(wait_state, dp_request_at(&match->link));
 
-    size_t total = blockage->count;
+    size_t total = wait_state->count;
     for (size_t i = 0; i < endpoint->rendezvous.capacity; i++) {
         const struct dp_request *request = endpoint->rendezvous.slots[i].value;
         total += request && is_concerned(endpoint, request);
     }
-    for (uint64_t ticket = 0; blockage->count < dp_smaller(total, DP_BLOCKAGE_CAPACITY);) {
+    for (uint64_t ticket = 0; wait_state->count < dp_smaller(total, DP_WAIT_STATE_CAPACITY);) {
         const struct dp_request *request = next_rendezvous(endpoint, ticket);
-        add(blockage, request);
+        add(wait_state, request);
         ticket = request->ticket;
     }
-    blockage->count = total;
+    wait_state->count = total;
 }
 
-static void add_strays(struct dp_blockage *blockage, const struct dp_match_queue *queue)
+static void add_strays(struct dp_wait_state *wait_state, const struct dp_match_queue *queue)
 {
     for (struct dp_match *match = dp_match_next(queue, NULL); match; match = dp_match_next(queue, match)) {
-        if (match->key.context % DP_LANE_COUNT == DP_LANE_DIRECT && blockage->stray_count++ == 0) {
-            blockage->stray_sender = DP_CONTAINER_OF(match, struct dp_message, match)->channel->rank;
-            blockage->stray_tag = match->key.tag;
+        if (match->key.context % DP_LANE_COUNT == DP_LANE_DIRECT && wait_state->stray_count++ == 0) {
+            wait_state->stray_sender = DP_CONTAINER_OF(match, struct dp_message, match)->channel->rank;
+            wait_state->stray_tag = match->key.tag;
         }
     }
 }
 
-struct dp_blockage dp_endpoint_blockage(const struct dp_process *process)
+struct dp_wait_state dp_endpoint_wait_state(const struct dp_process *process)
 {
     const struct dp_endpoint *endpoint = process->endpoint;
-    struct dp_blockage blockage = {.is_at_fence = endpoint && endpoint->is_at_fence};
-    if (!endpoint || blockage.is_at_fence)
-        return blockage;
+    struct dp_wait_state wait_state = {.is_at_fence = endpoint && endpoint->is_at_fence};
+    if (!endpoint || wait_state.is_at_fence)
+        return wait_state;
     if (endpoint->awaited && endpoint->awaited->stage != DP_STAGE_NONE)
-        add(&blockage, endpoint->awaited);
+        add(&wait_state, endpoint->awaited);
     else
-        add_pending(&blockage, endpoint);
-    add_strays(&blockage, &endpoint->unexpected);
-    return blockage;
+        add_pending(&wait_state, endpoint);
+    add_strays(&wait_state, &endpoint->unexpected);
+    return wait_state;
 }
