@@ -65,7 +65,7 @@ static void find_peers(const struct dp_exchange *exchange, struct role *role)
             add_peer(exchange, role, sources[i]);
     }
     if (role->is_target)
-        role->tables = dp_code_tables(code, sources, role->position, exchange->depot->heap);
+        role->tables = dp_code_tables(code, sources, role->position, exchange->dirs->heap);
     for (int position = 0; is_source && position < dp_code_width(code); position++)
         if (is_wanted(exchange, role->stripe, position))
             add_peer(exchange, role, position);
@@ -90,8 +90,8 @@ static void cast(const struct dp_exchange *exchange, struct role *role, int posi
     find_peers(exchange, role);
     role->slice_size = role->peer_count > 0 ? least(slice_size, role->stripe_size) : 0;
     const size_t slices = role->is_target ? 1 + (size_t)role->peer_count : 1;
-    role->buffer = dp_alloc(exchange->depot->heap, slices * role->slice_size);
-    role->requests = DP_NEW_ARRAY(exchange->depot->heap, struct dp_request, role->peer_count);
+    role->buffer = dp_alloc(exchange->dirs->heap, slices * role->slice_size);
+    role->requests = DP_NEW_ARRAY(exchange->dirs->heap, struct dp_request, role->peer_count);
 }
 
 static unsigned char *slice_from(const struct role *role, int peer)
@@ -101,7 +101,7 @@ static unsigned char *slice_from(const struct role *role, int peer)
 
 static void move_bytes(struct run *run, const struct role *role, uint64_t start, size_t size)
 {
-    const struct dp_store *store = dp_store_of(run->exchange->depot);
+    const struct dp_store *store = dp_store_of(run->exchange->dirs);
     if (size == 0 || run->has_failed)
         return;
     const uint64_t offset = role->offset + start;
@@ -144,8 +144,8 @@ static void compute_slice(struct run *run, struct role *role, uint64_t start, si
     for (int i = 0; i < role->peer_count; i++)
         sources[i] = slice_from(role, i);
     ec_encode_data((int)size, role->peer_count, 1, role->tables, sources, &role->buffer);
-    dp_depot_charge(exchange->depot, size * (size_t)role->peer_count, run->weight,
-                    exchange->crew->self->job->facts.params.checkpoint_coding_rate);
+    dp_dirs_charge(exchange->dirs, size * (size_t)role->peer_count, run->weight,
+                   exchange->crew->self->job->facts.params.checkpoint_coding_rate);
     const int block = role->position - exchange->roster->code.data;
     if (block >= 0)
         exchange->block_crcs[block] = dp_crc(exchange->block_crcs[block], role->buffer, size);
@@ -172,20 +172,20 @@ bool dp_run_exchange(struct dp_exchange *exchange, struct dp_error *error)
     const struct dp_code code = exchange->roster->code;
     const int width = dp_code_width(code);
     const size_t slice_size = least(LARGEST_SLICE, MEMORY_BUDGET / (uint64_t)(width * (code.data + 1)));
-    struct role *roles = DP_NEW_ARRAY(exchange->depot->heap, struct role, width);
+    struct role *roles = DP_NEW_ARRAY(exchange->dirs->heap, struct role, width);
     for (int position = 0; position < width; position++)
         cast(exchange, &roles[position], position, slice_size);
 
     const uint64_t own_size = exchange->roster->members[exchange->member].size;
     struct run run = {
-        .exchange = exchange, .weight = dp_part_weight(exchange->depot, own_size), .error = error};
+        .exchange = exchange, .weight = dp_part_weight(exchange->dirs, own_size), .error = error};
     self->realm->weigh_frames(self, run.weight);
     for (uint64_t start = 0; for_each_slice(&run, roles, start, start_slice); start += slice_size) {
         for (int i = 0; i < width; i++)
             await_slice(self, &roles[i]);
         for_each_slice(&run, roles, start, compute_slice);
     }
-    self->realm->weigh_frames(self, dp_plain_weight(exchange->depot));
+    self->realm->weigh_frames(self, dp_plain_weight(exchange->dirs));
 
     for (int i = 0; i < width; i++) {
         dp_free(roles[i].buffer);

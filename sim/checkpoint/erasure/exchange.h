@@ -7,7 +7,7 @@
 
 struct dp_exchange {
     const struct dp_crew *crew;
-    const struct dp_depot *depot;
+    const struct dp_checkpoint_dirs *dirs;
     const struct dp_roster *roster;
     int member;
 

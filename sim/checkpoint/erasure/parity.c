@@ -67,7 +67,7 @@ static uint64_t crc_of_blocks(struct dp_code code, const uint64_t *crcs)
     return dp_crc(0, crcs, (size_t)code.parity * sizeof *crcs);
 }
 
-bool dp_parity_finish(const struct dp_depot *depot, const struct dp_rank_part *part,
+bool dp_parity_finish(const struct dp_checkpoint_dirs *dirs, const struct dp_rank_part *part,
                       const struct dp_roster *roster, int member, const uint64_t *crcs,
                       struct dp_error *error)
 {
@@ -76,16 +76,16 @@ bool dp_parity_finish(const struct dp_depot *depot, const struct dp_rank_part *p
                             .roster = *roster};
     header.own_crc = crc_of_header(&header);
     const uint64_t size = dp_block_offset(roster, member, dp_code_width(roster->code));
-    const struct dp_location file = dp_locate(depot, DP_TIER_LOCAL, part, DP_FILE_PARITY);
-    return dp_depot_patch(depot, &file, 0, &header, header_size(roster->code), size, error);
+    const struct dp_location file = dp_locate(dirs, DP_TIER_LOCAL, part, DP_FILE_PARITY);
+    return dp_dirs_patch(dirs, &file, 0, &header, header_size(roster->code), size, error);
 }
 
-static enum dp_finding read_header(const struct dp_depot *depot, const struct dp_location *file,
+static enum dp_finding read_header(const struct dp_checkpoint_dirs *dirs, const struct dp_location *file,
                                    uint64_t size, const struct dp_rank_part *part, struct header *header,
                                    struct dp_error *error)
 {
     *header = (struct header){0};
-    if (!dp_depot_read(depot, file, 0, header, size < sizeof *header ? size : sizeof *header, error))
+    if (!dp_dirs_read(dirs, file, 0, header, size < sizeof *header ? size : sizeof *header, error))
         return DP_UNREADABLE;
     const enum dp_finding finding = dp_check_stamp(&header->stamp, PARITY_MAGIC, part, file, error);
     if (finding != DP_FOUND)
@@ -98,17 +98,17 @@ static enum dp_finding read_header(const struct dp_depot *depot, const struct dp
                : DP_FINDING(DP_DAMAGED, error, "%s is damaged", file->path);
 }
 
-static enum dp_finding check_blocks(const struct dp_depot *depot, const struct dp_location *file,
+static enum dp_finding check_blocks(const struct dp_checkpoint_dirs *dirs, const struct dp_location *file,
                                     const struct header *header, struct dp_error *error)
 {
     const struct dp_roster *roster = &header->roster;
     const int member = dp_roster_index(roster, header->stamp.owner);
-    struct dp_pass pass = {.from = file, .weight = dp_part_weight(depot, roster->members[member].size)};
+    struct dp_pass pass = {.from = file, .weight = dp_part_weight(dirs, roster->members[member].size)};
     uint64_t crcs[DP_MOST_MEMBERS];
     for (int block = 0; block < roster->code.parity; block++) {
         pass.offset = dp_block_offset(roster, member, roster->code.data + block);
         pass.size = dp_block_offset(roster, member, roster->code.data + block + 1) - pass.offset;
-        if (!dp_run_pass(depot, pass, &crcs[block], error))
+        if (!dp_run_pass(dirs, pass, &crcs[block], error))
             return DP_UNREADABLE;
     }
     return crc_of_blocks(roster->code, crcs) == header->blocks_crc
@@ -116,19 +116,19 @@ static enum dp_finding check_blocks(const struct dp_depot *depot, const struct d
                : DP_FINDING(DP_DAMAGED, error, "%s is damaged: its checksum is wrong", file->path);
 }
 
-enum dp_finding dp_parity_read(const struct dp_depot *depot, const struct dp_rank_part *part,
+enum dp_finding dp_parity_read(const struct dp_checkpoint_dirs *dirs, const struct dp_rank_part *part,
                                bool checks_blocks, struct dp_roster *roster, struct dp_error *error)
 {
-    const struct dp_location file = dp_locate(depot, DP_TIER_LOCAL, part, DP_FILE_PARITY);
+    const struct dp_location file = dp_locate(dirs, DP_TIER_LOCAL, part, DP_FILE_PARITY);
     int64_t size;
-    if (!dp_depot_size(depot, &file, &size, error))
+    if (!dp_dirs_size(dirs, &file, &size, error))
         return DP_UNREADABLE;
     if (size < 0)
         return DP_FINDING(DP_MISSING, error, "no parity");
     struct header header;
-    enum dp_finding finding = read_header(depot, &file, (uint64_t)size, part, &header, error);
+    enum dp_finding finding = read_header(dirs, &file, (uint64_t)size, part, &header, error);
     if (finding == DP_FOUND && checks_blocks)
-        finding = check_blocks(depot, &file, &header, error);
+        finding = check_blocks(dirs, &file, &header, error);
     *roster = header.roster;
     return finding;
 }

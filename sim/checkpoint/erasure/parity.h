@@ -27,12 +27,12 @@ uint64_t dp_stripe_size(const struct dp_roster *roster, int stripe);
 uint64_t dp_block_offset(const struct dp_roster *roster, int member, int position);
 
 /* Completes a file whose blocks have been written. `crcs` has one for each block. */
-bool dp_parity_finish(const struct dp_depot *depot, const struct dp_rank_part *part,
+bool dp_parity_finish(const struct dp_checkpoint_dirs *dirs, const struct dp_rank_part *part,
                       const struct dp_roster *roster, int member, const uint64_t *crcs,
                       struct dp_error *error);
 
 /* Reads the header of a part's parity file and, if `checks_blocks`, all the rest. */
-enum dp_finding dp_parity_read(const struct dp_depot *depot, const struct dp_rank_part *part,
+enum dp_finding dp_parity_read(const struct dp_checkpoint_dirs *dirs, const struct dp_rank_part *part,
                                bool checks_blocks, struct dp_roster *roster, struct dp_error *error);
 
 /* The index of a rank in the roster, or -1. */

@@ -39,7 +39,7 @@ static unsigned share(struct dp_squad squad, const struct dp_rank_part *part, un
     broadcast(squad, 0, reports, (size_t)guard->code.members * sizeof *reports);
 
     *exchange = (struct dp_exchange){
-        .crew = squad.crew, .depot = squad.depot, .roster = roster, .member = guard->index};
+        .crew = squad.crew, .dirs = squad.dirs, .roster = roster, .member = guard->index};
     roster->code = guard->code;
     unsigned lacking = 0;
     for (int member = 0; member < guard->code.members; member++) {
@@ -67,7 +67,7 @@ static bool holds_parity(struct dp_squad squad, const struct dp_rank_part *part,
                          struct dp_roster *roster, struct dp_error *failure)
 {
     struct dp_error error;
-    const enum dp_finding finding = dp_parity_read(squad.depot, part, checks_blocks, roster, &error);
+    const enum dp_finding finding = dp_parity_read(squad.dirs, part, checks_blocks, roster, &error);
     if (finding == DP_UNREADABLE)
         *failure = error;
     return finding == DP_FOUND && is_made_by(roster, squad.guard);
@@ -77,11 +77,11 @@ static bool open_file(const struct dp_exchange *exchange, enum dp_holding holdin
                       const struct dp_location *at, struct dp_stream *stream, struct dp_error *error)
 {
     const bool is_wanted = exchange->wants[exchange->member] & holding;
-    const double weight = dp_part_weight(exchange->depot, exchange->roster->members[exchange->member].size);
+    const double weight = dp_part_weight(exchange->dirs, exchange->roster->members[exchange->member].size);
     *stream = (struct dp_stream){0};
     if (!is_wanted && !(exchange->holdings[exchange->member] & holding))
         return true;
-    return dp_stream_open(stream, exchange->depot, at, is_wanted ? DP_ACCESS_WRITE : DP_ACCESS_READ, weight,
+    return dp_stream_open(stream, exchange->dirs, at, is_wanted ? DP_ACCESS_WRITE : DP_ACCESS_READ, weight,
                           error);
 }
 
@@ -89,8 +89,8 @@ static bool open_file(const struct dp_exchange *exchange, enum dp_holding holdin
 static bool run(struct dp_exchange *exchange, const struct dp_rank_part *part, const struct dp_location *data,
                 struct dp_error *error)
 {
-    const struct dp_depot *depot = exchange->depot;
-    const struct dp_location parity = dp_locate(depot, DP_TIER_LOCAL, part, DP_FILE_PARITY);
+    const struct dp_checkpoint_dirs *dirs = exchange->dirs;
+    const struct dp_location parity = dp_locate(dirs, DP_TIER_LOCAL, part, DP_FILE_PARITY);
     struct dp_stream data_stream, parity_stream;
     bool is_done = open_file(exchange, DP_HOLDS_DATA, data, &data_stream, error);
     is_done &= open_file(exchange, DP_HOLDS_PARITY, &parity, &parity_stream, error);
@@ -98,10 +98,10 @@ static bool run(struct dp_exchange *exchange, const struct dp_rank_part *part, c
     exchange->parity = parity_stream.file;
     is_done &= dp_run_exchange(exchange, error) && !dp_crew_is_broken(exchange->crew);
     if (is_done && (exchange->wants[exchange->member] & DP_HOLDS_DATA))
-        is_done = dp_depot_finish(depot, exchange->data, data->tier, part->size, error);
+        is_done = dp_dirs_finish(dirs, exchange->data, data->tier, part->size, error);
     if (is_done && (exchange->wants[exchange->member] & DP_HOLDS_PARITY))
         is_done =
-            dp_parity_finish(depot, part, exchange->roster, exchange->member, exchange->block_crcs, error);
+            dp_parity_finish(dirs, part, exchange->roster, exchange->member, exchange->block_crcs, error);
     dp_stream_close(&data_stream);
     dp_stream_close(&parity_stream);
     return is_done;
@@ -162,18 +162,17 @@ bool dp_rebuild(struct dp_squad squad, struct dp_rank_part *part, struct dp_loca
         run(&exchange, part, data, failure);
         return true;
     }
-    const struct dp_location draft = dp_locate(squad.depot, DP_TIER_LOCAL, part, DP_FILE_DRAFT);
+    const struct dp_location draft = dp_locate(squad.dirs, DP_TIER_LOCAL, part, DP_FILE_DRAFT);
     part->size = stored.members[exchange.member].size;
     part->crc = stored.members[exchange.member].crc;
-    *data = dp_locate(squad.depot, DP_TIER_LOCAL, part, DP_FILE_STAGED_DATA);
+    *data = dp_locate(squad.dirs, DP_TIER_LOCAL, part, DP_FILE_STAGED_DATA);
     struct dp_error error;
     if (!run(&exchange, part, &draft, failure))
         return true;
-    const enum dp_finding finding =
-        dp_part_check(squad.depot, part, (struct dp_pass){.from = &draft}, &error);
+    const enum dp_finding finding = dp_part_check(squad.dirs, part, (struct dp_pass){.from = &draft}, &error);
     if (finding == DP_UNREADABLE)
         *failure = error;
-    *has_data = finding == DP_FOUND && dp_part_adopt_draft(squad.depot, part, failure);
+    *has_data = finding == DP_FOUND && dp_part_adopt_draft(squad.dirs, part, failure);
     return true;
 }
 
@@ -224,17 +223,17 @@ bool dp_find_former_guard(struct dp_squad squad, const struct dp_rank_part *part
     const struct dp_crew *crew = squad.crew;
     struct dp_roster roster;
     struct dp_error ignored;
-    const bool has_roster = dp_parity_read(squad.depot, part, false, &roster, &ignored) == DP_FOUND;
+    const bool has_roster = dp_parity_read(squad.dirs, part, false, &roster, &ignored) == DP_FOUND;
     struct dp_ballot ballot = {.sum = has_roster && !is_made_by(&roster, squad.guard)};
     if (!dp_crew_vote(crew, &ballot, NULL) || ballot.sum == 0)
         return false;
-    struct membership *all = DP_NEW_ARRAY(squad.depot->heap, struct membership, crew->size);
+    struct membership *all = DP_NEW_ARRAY(squad.dirs->heap, struct membership, crew->size);
     for (int member = 0; has_roster && !is_made_by(&roster, squad.guard) && member < roster.code.members;
          member++)
         if (roster.members[member].rank < (uint64_t)crew->size)
             all[roster.members[member].rank] =
                 (struct membership){roster.code, (int32_t)roster.members[0].rank, member};
-    pool(crew, all, squad.depot->heap);
+    pool(crew, all, squad.dirs->heap);
     *former = dp_crew_is_broken(crew) ? (struct dp_guard){0} : guard_among(crew, all);
     dp_free(all);
     return true;

@@ -3,11 +3,11 @@
 
 #include "checkpoint/erasure/code.h"
 #include "checkpoint/protocol/crew.h"
-#include "checkpoint/storage/depot.h"
+#include "checkpoint/storage/directories.h"
 
 struct dp_squad {
     const struct dp_crew *crew;
-    const struct dp_depot *depot;
+    const struct dp_checkpoint_dirs *dirs;
     const struct dp_guard *guard;
 };
 

@@ -10,16 +10,16 @@ struct dp_foreign_check {
 };
 
 /* As dp_part_find followed by dp_part_check. */
-enum dp_finding dp_foreign_verify(const struct dp_depot *depot, enum dp_tier tier, struct dp_rank_part *part,
-                                  struct dp_foreign_check *check, struct dp_location *data,
-                                  struct dp_error *error);
+enum dp_finding dp_foreign_verify(const struct dp_checkpoint_dirs *dirs, enum dp_tier tier,
+                                  struct dp_rank_part *part, struct dp_foreign_check *check,
+                                  struct dp_location *data, struct dp_error *error);
 
 /* How many ranks wrote the part's version as one aggregated file. */
-bool dp_aggregate_ranks(const struct dp_depot *depot, const struct dp_rank_part *part, int *ranks,
+bool dp_aggregate_ranks(const struct dp_checkpoint_dirs *dirs, const struct dp_rank_part *part, int *ranks,
                         struct dp_error *error);
 
 /* As dp_foreign_verify, for a part inside an aggregated file. Unless `copy` is null, the part is
  * put there. */
-enum dp_finding dp_aggregate_verify(const struct dp_depot *depot, struct dp_rank_part *part,
+enum dp_finding dp_aggregate_verify(const struct dp_checkpoint_dirs *dirs, struct dp_rank_part *part,
                                     struct dp_foreign_check *check, const struct dp_location *copy,
                                     struct dp_error *error);

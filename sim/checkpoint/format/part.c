@@ -54,41 +54,41 @@ static uint64_t crc_of_seal(const struct seal *seal)
     return dp_crc(0, seal, offsetof(struct seal, own_crc));
 }
 
-bool dp_part_seal(const struct dp_depot *depot, enum dp_tier tier, const struct dp_rank_part *part,
+bool dp_part_seal(const struct dp_checkpoint_dirs *dirs, enum dp_tier tier, const struct dp_rank_part *part,
                   struct dp_error *error)
 {
     struct seal seal = {.stamp = dp_stamp_of(SEAL_MAGIC, part), .size = part->size, .crc = part->crc};
     seal.own_crc = crc_of_seal(&seal);
-    const struct dp_location staged = dp_locate(depot, tier, part, DP_FILE_STAGED_DATA);
-    dp_store_of(depot)->set_checksum(depot->self, dp_place_of(&staged, 0), part->crc);
-    const struct dp_location file = dp_locate(depot, tier, part, DP_FILE_SEAL);
-    return dp_depot_write(depot, &file, &seal, sizeof seal, error);
+    const struct dp_location staged = dp_locate(dirs, tier, part, DP_FILE_STAGED_DATA);
+    dp_store_of(dirs)->set_checksum(dirs->self, dp_place_of(&staged, 0), part->crc);
+    const struct dp_location file = dp_locate(dirs, tier, part, DP_FILE_SEAL);
+    return dp_dirs_write(dirs, &file, &seal, sizeof seal, error);
 }
 
-bool dp_part_adopt_draft(const struct dp_depot *depot, const struct dp_rank_part *part,
+bool dp_part_adopt_draft(const struct dp_checkpoint_dirs *dirs, const struct dp_rank_part *part,
                          struct dp_error *error)
 {
-    const struct dp_location draft = dp_locate(depot, DP_TIER_LOCAL, part, DP_FILE_DRAFT);
-    const struct dp_location staged = dp_locate(depot, DP_TIER_LOCAL, part, DP_FILE_STAGED_DATA);
-    return dp_depot_rename(depot, &draft, &staged, error) && dp_part_seal(depot, DP_TIER_LOCAL, part, error);
+    const struct dp_location draft = dp_locate(dirs, DP_TIER_LOCAL, part, DP_FILE_DRAFT);
+    const struct dp_location staged = dp_locate(dirs, DP_TIER_LOCAL, part, DP_FILE_STAGED_DATA);
+    return dp_dirs_rename(dirs, &draft, &staged, error) && dp_part_seal(dirs, DP_TIER_LOCAL, part, error);
 }
 
-bool dp_part_publish(const struct dp_depot *depot, enum dp_tier tier, const struct dp_rank_part *part,
-                     enum dp_file_kind kind, struct dp_error *error)
+bool dp_part_publish(const struct dp_checkpoint_dirs *dirs, enum dp_tier tier,
+                     const struct dp_rank_part *part, enum dp_file_kind kind, struct dp_error *error)
 {
     const bool is_data = kind == DP_FILE_STAGED_DATA;
-    const struct dp_location staged = dp_locate(depot, tier, part, kind);
-    const struct dp_location published = dp_locate(depot, tier, part, is_data ? DP_FILE_DATA : DP_FILE_SHA);
-    return dp_depot_rename(depot, &staged, &published, error) &&
+    const struct dp_location staged = dp_locate(dirs, tier, part, kind);
+    const struct dp_location published = dp_locate(dirs, tier, part, is_data ? DP_FILE_DATA : DP_FILE_SHA);
+    return dp_dirs_rename(dirs, &staged, &published, error) &&
            (staged.tier == DP_TIER_LOCAL ||
-            dp_depot_sync(depot, is_data ? depot->directories[tier] : depot->meta, error));
+            dp_dirs_sync(dirs, is_data ? dirs->directories[tier] : dirs->meta, error));
 }
 
-static enum dp_finding read_seal(const struct dp_depot *depot, const struct dp_location *file, size_t size,
-                                 struct dp_rank_part *part, struct dp_error *error)
+static enum dp_finding read_seal(const struct dp_checkpoint_dirs *dirs, const struct dp_location *file,
+                                 size_t size, struct dp_rank_part *part, struct dp_error *error)
 {
     struct seal seal = {0};
-    if (!dp_depot_read(depot, file, 0, &seal, size < sizeof seal ? size : sizeof seal, error))
+    if (!dp_dirs_read(dirs, file, 0, &seal, size < sizeof seal ? size : sizeof seal, error))
         return DP_UNREADABLE;
     const enum dp_finding finding = dp_check_stamp(&seal.stamp, SEAL_MAGIC, part, file, error);
     if (finding != DP_FOUND)
@@ -100,52 +100,52 @@ static enum dp_finding read_seal(const struct dp_depot *depot, const struct dp_l
     return DP_FOUND;
 }
 
-enum dp_finding dp_part_find(const struct dp_depot *depot, enum dp_tier tier, struct dp_rank_part *part,
-                             struct dp_location *data, struct dp_error *error)
+enum dp_finding dp_part_find(const struct dp_checkpoint_dirs *dirs, enum dp_tier tier,
+                             struct dp_rank_part *part, struct dp_location *data, struct dp_error *error)
 {
     int64_t size, seal_size = -1;
-    *data = dp_locate(depot, tier, part, DP_FILE_STAGED_DATA);
-    if (!dp_depot_size(depot, data, &size, error))
+    *data = dp_locate(dirs, tier, part, DP_FILE_STAGED_DATA);
+    if (!dp_dirs_size(dirs, data, &size, error))
         return DP_UNREADABLE;
     if (size < 0) {
-        *data = dp_locate(depot, tier, part, DP_FILE_DATA);
-        if (!dp_depot_size(depot, data, &size, error))
+        *data = dp_locate(dirs, tier, part, DP_FILE_DATA);
+        if (!dp_dirs_size(dirs, data, &size, error))
             return DP_UNREADABLE;
     }
-    const struct dp_location seal = dp_locate(depot, tier, part, DP_FILE_SEAL);
-    if (size >= 0 && !dp_depot_size(depot, &seal, &seal_size, error))
+    const struct dp_location seal = dp_locate(dirs, tier, part, DP_FILE_SEAL);
+    if (size >= 0 && !dp_dirs_size(dirs, &seal, &seal_size, error))
         return DP_UNREADABLE;
     if (seal_size < 0)
         return DP_FINDING(DP_MISSING, error, "no %s copy", dp_level_name(dp_level_of(tier)));
-    const enum dp_finding finding = read_seal(depot, &seal, (size_t)seal_size, part, error);
+    const enum dp_finding finding = read_seal(dirs, &seal, (size_t)seal_size, part, error);
     if (finding != DP_FOUND || (uint64_t)size == part->size)
         return finding;
     return DP_FINDING(DP_DAMAGED, error, "%s is damaged: it has %" PRId64 " bytes, not %" PRIu64, data->path,
                       size, part->size);
 }
 
-bool dp_part_is_readable(const struct dp_depot *depot, enum dp_tier tier, const struct dp_rank_part *part,
-                         struct dp_error *error)
+bool dp_part_is_readable(const struct dp_checkpoint_dirs *dirs, enum dp_tier tier,
+                         const struct dp_rank_part *part, struct dp_error *error)
 {
     struct dp_rank_part found = *part;
     struct dp_location data;
-    return dp_part_find(depot, tier, &found, &data, error) != DP_UNREADABLE;
+    return dp_part_find(dirs, tier, &found, &data, error) != DP_UNREADABLE;
 }
 
-enum dp_finding dp_part_check(const struct dp_depot *depot, const struct dp_rank_part *part,
+enum dp_finding dp_part_check(const struct dp_checkpoint_dirs *dirs, const struct dp_rank_part *part,
                               struct dp_pass pass, struct dp_error *error)
 {
     uint64_t crc;
     pass.size = part->size;
-    pass.weight = dp_part_weight(depot, part->size);
-    if (!dp_run_pass(depot, pass, &crc, error))
+    pass.weight = dp_part_weight(dirs, part->size);
+    if (!dp_run_pass(dirs, pass, &crc, error))
         return DP_UNREADABLE;
     return crc == part->crc
                ? DP_FOUND
                : DP_FINDING(DP_DAMAGED, error, "%s is damaged: its checksum is wrong", pass.from->path);
 }
 
-void dp_part_remove(const struct dp_depot *depot, enum dp_tier tier, const struct dp_rank_part *part)
+void dp_part_remove(const struct dp_checkpoint_dirs *dirs, enum dp_tier tier, const struct dp_rank_part *part)
 {
     if (part->attempt == DP_FOREIGN)
         return;
@@ -154,10 +154,10 @@ void dp_part_remove(const struct dp_depot *depot, enum dp_tier tier, const struc
                                               DP_FILE_FLUSH_DUE, DP_FILE_STAGED_SHA};
     for (size_t i = 0; i < DP_COUNT_OF(kinds); i++) {
         const bool is_local_only = kinds[i] == DP_FILE_PARITY || kinds[i] == DP_FILE_FLUSH_DUE;
-        if (kinds[i] == DP_FILE_STAGED_SHA ? tier == DP_TIER_LOCAL || !depot->meta
+        if (kinds[i] == DP_FILE_STAGED_SHA ? tier == DP_TIER_LOCAL || !dirs->meta
                                            : is_local_only && tier != DP_TIER_LOCAL)
             continue;
-        const struct dp_location file = dp_locate(depot, tier, part, kinds[i]);
-        dp_depot_remove(depot, &file);
+        const struct dp_location file = dp_locate(dirs, tier, part, kinds[i]);
+        dp_dirs_remove(dirs, &file);
     }
 }

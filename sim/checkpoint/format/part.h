@@ -33,33 +33,34 @@ enum dp_finding dp_check_stamp(const struct dp_stamp *stamp, const char magic[8]
                                struct dp_error *error);
 
 /* Stages and seals the draft, in scratch. */
-bool dp_part_adopt_draft(const struct dp_depot *depot, const struct dp_rank_part *part,
+bool dp_part_adopt_draft(const struct dp_checkpoint_dirs *dirs, const struct dp_rank_part *part,
                          struct dp_error *error);
 
-bool dp_part_seal(const struct dp_depot *depot, enum dp_tier tier, const struct dp_rank_part *part,
+bool dp_part_seal(const struct dp_checkpoint_dirs *dirs, enum dp_tier tier, const struct dp_rank_part *part,
                   struct dp_error *error);
 
 /* Gives a staged file of kind DP_FILE_STAGED_DATA or DP_FILE_STAGED_SHA its public name, durably in the
  * shared tier. */
-bool dp_part_publish(const struct dp_depot *depot, enum dp_tier tier, const struct dp_rank_part *part,
-                     enum dp_file_kind kind, struct dp_error *error);
+bool dp_part_publish(const struct dp_checkpoint_dirs *dirs, enum dp_tier tier,
+                     const struct dp_rank_part *part, enum dp_file_kind kind, struct dp_error *error);
 
 /* Fills in the part's size and CRC from its seal, and finds its data, without reading that. `error` describes
  * any finding but DP_FOUND. */
-enum dp_finding dp_part_find(const struct dp_depot *depot, enum dp_tier tier, struct dp_rank_part *part,
-                             struct dp_location *data, struct dp_error *error);
+enum dp_finding dp_part_find(const struct dp_checkpoint_dirs *dirs, enum dp_tier tier,
+                             struct dp_rank_part *part, struct dp_location *data, struct dp_error *error);
 
 /* False if finding it gives DP_UNREADABLE. */
-bool dp_part_is_readable(const struct dp_depot *depot, enum dp_tier tier, const struct dp_rank_part *part,
-                         struct dp_error *error);
+bool dp_part_is_readable(const struct dp_checkpoint_dirs *dirs, enum dp_tier tier,
+                         const struct dp_rank_part *part, struct dp_error *error);
 
 /* Runs a pass over the whole of the part at `pass.from`, and compares its CRC. */
-enum dp_finding dp_part_check(const struct dp_depot *depot, const struct dp_rank_part *part,
+enum dp_finding dp_part_check(const struct dp_checkpoint_dirs *dirs, const struct dp_rank_part *part,
                               struct dp_pass pass, struct dp_error *error);
 
 /* Removes the files that are named after the part's attempt. The published data, if it is to go, goes first:
  * without its seal it would pass for VeloC's. */
-void dp_part_remove(const struct dp_depot *depot, enum dp_tier tier, const struct dp_rank_part *part);
+void dp_part_remove(const struct dp_checkpoint_dirs *dirs, enum dp_tier tier,
+                    const struct dp_rank_part *part);
 
 /* The sum of these over all ranks is the fingerprint of an attempt. */
 uint64_t dp_part_fingerprint(const struct dp_rank_part *part);

@@ -112,7 +112,7 @@ static bool check_fit(const struct dp_region *region, const struct dp_table_entr
 static bool deserialize(const struct dp_region *region, const struct dp_table_entry *stored,
                         struct dp_stream *input, struct dp_error *error)
 {
-    struct dp_process *self = input->depot->self;
+    struct dp_process *self = input->dirs->self;
     void *bytes = dp_try_alloc(&self->heap, stored->size);
     if (!bytes)
         return DP_FAIL(error, "there is no memory for the %" PRIu64 " bytes of region %d", stored->size,
@@ -142,7 +142,7 @@ bool dp_regions_read(const struct dp_regions *regions, const struct dp_table *ta
                      struct dp_selection selection, struct dp_stream *input, bool *is_whole,
                      struct dp_error *error)
 {
-    struct dp_table selected = select_from(table, selection, input->depot->heap);
+    struct dp_table selected = select_from(table, selection, input->dirs->heap);
     *is_whole = selected.count == table->count;
     input->crc = table->crc;
     bool is_read = true;

@@ -55,7 +55,7 @@ static bool write_batch(struct dp_text *batch, struct dp_stream *output, struct 
 
 bool dp_table_write(const struct dp_table *table, struct dp_stream *output, struct dp_error *error)
 {
-    struct dp_text batch = {.heap = output->depot->heap};
+    struct dp_text batch = {.heap = output->dirs->heap};
     const uint64_t count = table->count;
     dp_text_append(&batch, (const char *)&count, sizeof count);
     for (size_t i = 0; i < table->count; i++) {
@@ -92,7 +92,7 @@ static enum dp_layout read_entries(struct dp_stream *input, uint64_t count, stru
         if (entry.size >= IMPOSSIBLE_SIZE - total || (i > 0 && entry.id <= table->entries[i - 1].id))
             return DP_LAYOUT_OTHER;
         total += entry.size;
-        DP_APPEND(input->depot->heap, table->entries, table->count, entry);
+        DP_APPEND(input->dirs->heap, table->entries, table->count, entry);
     }
     return DP_LAYOUT_REGIONS;
 }

@@ -42,7 +42,7 @@ bool dp_reclaim(struct dp_checkpointer *checkpointer, double weight, struct dp_e
     dp_free(checkpointer->lent_path);
     checkpointer->lent_path = NULL;
     const struct dp_place file = dp_place_of(&checkpointer->data, weight);
-    return dp_store_of(&checkpointer->depot)->reclaim(checkpointer->self, file, error);
+    return dp_store_of(&checkpointer->dirs)->reclaim(checkpointer->self, file, error);
 }
 
 void dp_take_up(struct dp_checkpointer *checkpointer, const char *name, int version)
@@ -54,7 +54,7 @@ void dp_take_up(struct dp_checkpointer *checkpointer, const char *name, int vers
                                                .owner = checkpointer->owner,
                                                .version = version,
                                                .ranks = checkpointer->crew.size};
-    checkpointer->data = dp_locate(&checkpointer->depot, DP_TIER_LOCAL, &checkpointer->part, DP_FILE_DATA);
+    checkpointer->data = dp_locate(&checkpointer->dirs, DP_TIER_LOCAL, &checkpointer->part, DP_FILE_DATA);
     checkpointer->choice.is_valid = checkpointer->has_table = false;
     dp_table_clear(&checkpointer->table);
     dp_lock_series(checkpointer);
@@ -72,7 +72,7 @@ void dp_corrupt_if_late(struct dp_checkpointer *checkpointer)
                                               .version = attempt->version,
                                               .ranks = attempt->ranks,
                                               .attempt = attempt->id};
-            dp_corrupt_if_due(&checkpointer->depot, &part, DP_MOMENT_TIMED, checkpointer->fired);
+            dp_corrupt_if_due(&checkpointer->dirs, &part, DP_MOMENT_TIMED, checkpointer->fired);
         }
     }
 }
@@ -88,8 +88,8 @@ bool dp_become_idle(struct dp_checkpointer *checkpointer, const char *deed)
 
 static void set_free(struct dp_checkpointer *checkpointer, bool is_free)
 {
-    checkpointer->depot.is_free = is_free;
-    checkpointer->self->realm->weigh_frames(checkpointer->self, dp_plain_weight(&checkpointer->depot));
+    checkpointer->dirs.is_free = is_free;
+    checkpointer->self->realm->weigh_frames(checkpointer->self, dp_plain_weight(&checkpointer->dirs));
 }
 
 void dp_enter_phase(struct dp_checkpointer *checkpointer, enum dp_phase phase, int version)
@@ -178,12 +178,12 @@ static bool configure(struct dp_checkpointer *checkpointer, const char *config_p
     find_guard(checkpointer);
     const char *local = self->realm->store->local_directory(self, &self->heap, config->scratch, self->node);
     if (!check_redundancy(checkpointer, error) ||
-        !dp_depot_init(&checkpointer->depot, self, config, local, error))
+        !dp_dirs_init(&checkpointer->dirs, self, config, local, error))
         return false;
     for (size_t i = 0; dp_gives_notices(checkpointer) && i < config->notices.count; i++)
         dp_say("%s", config->notices.items[i]);
     set_free(checkpointer, self->job->facts.restart_time >= 0);
-    return dp_depot_make_directories(&checkpointer->depot, error);
+    return dp_dirs_make_directories(&checkpointer->dirs, error);
 }
 
 /* The settings on which the ranks' exchanges depend. */
@@ -304,9 +304,9 @@ bool dp_checkpointer_close(struct dp_checkpointer *checkpointer)
     for (const struct dp_series *series = checkpointer->all_series; series; series = series->next) {
         is_unsafe |= series->has_failed_flush;
         const struct dp_rank_part part = {.name = series->name, .owner = checkpointer->owner};
-        const struct dp_location draft = dp_locate(&checkpointer->depot, DP_TIER_LOCAL, &part, DP_FILE_DRAFT);
+        const struct dp_location draft = dp_locate(&checkpointer->dirs, DP_TIER_LOCAL, &part, DP_FILE_DRAFT);
         if (dp_series_is_locked(series))
-            dp_depot_remove(&checkpointer->depot, &draft);
+            dp_dirs_remove(&checkpointer->dirs, &draft);
     }
     if (is_unsafe)
         checkpointer->self->finish_checkpoints = fail_job;
@@ -328,17 +328,17 @@ static bool may_clean(const struct dp_checkpointer *checkpointer, const struct d
 static bool clean_files(const struct dp_checkpointer *checkpointer, const struct dp_series *series,
                         struct dp_error *error)
 {
-    const struct dp_depot *depot = &checkpointer->depot;
+    const struct dp_checkpoint_dirs *dirs = &checkpointer->dirs;
     struct dp_listing listing = {0};
     const bool is_listed =
-        (series->is_surveyed || dp_relocate_files(depot, series->name, checkpointer->owner, error)) &&
-        dp_list_files(&listing, depot, DP_TIER_LOCAL, series->name,
+        (series->is_surveyed || dp_relocate_files(dirs, series->name, checkpointer->owner, error)) &&
+        dp_list_files(&listing, dirs, DP_TIER_LOCAL, series->name,
                       checkpointer->crew.communicator ? NULL : &checkpointer->owner, error);
     for (size_t i = 0; is_listed && i < listing.count; i++) {
         const struct dp_location at =
-            dp_locate(depot, DP_TIER_LOCAL, &listing.files[i].part, listing.files[i].kind);
+            dp_locate(dirs, DP_TIER_LOCAL, &listing.files[i].part, listing.files[i].kind);
         if (may_clean(checkpointer, series, &listing.files[i]))
-            dp_depot_remove(depot, &at);
+            dp_dirs_remove(dirs, &at);
     }
     dp_free(listing.files);
     return is_listed;
@@ -352,8 +352,8 @@ bool dp_checkpointer_clean(struct dp_checkpointer *checkpointer, const char *nam
     dp_join_flush(checkpointer);
     dp_take_up(checkpointer, name, 0);
     const struct dp_location draft =
-        dp_locate(&checkpointer->depot, DP_TIER_LOCAL, &checkpointer->part, DP_FILE_DRAFT);
-    dp_depot_remove(&checkpointer->depot, &draft);
+        dp_locate(&checkpointer->dirs, DP_TIER_LOCAL, &checkpointer->part, DP_FILE_DRAFT);
+    dp_dirs_remove(&checkpointer->dirs, &draft);
     struct dp_error error;
     const bool is_clean = clean_files(checkpointer, checkpointer->series, &error);
     if (!is_clean)

@@ -60,7 +60,7 @@ static bool open_draft(struct dp_checkpointer *checkpointer, const char *name, i
     if (!dp_become_idle(checkpointer, "begin a checkpoint"))
         return false;
     dp_take_up(checkpointer, name, version);
-    checkpointer->data = dp_locate(&checkpointer->depot, DP_TIER_LOCAL, &checkpointer->part, DP_FILE_DRAFT);
+    checkpointer->data = dp_locate(&checkpointer->dirs, DP_TIER_LOCAL, &checkpointer->part, DP_FILE_DRAFT);
     dp_free(checkpointer->draft.original);
     checkpointer->draft = (struct dp_draft){.error = {"it wrote neither regions nor a routed file"}};
     const double every = checkpointer->self->job->facts.checkpoint_every;
@@ -85,17 +85,17 @@ static void start_clock(const struct dp_checkpointer *checkpointer)
 static bool write_regions(struct dp_checkpointer *checkpointer, const struct dp_table *regions,
                           struct dp_error *error)
 {
-    const struct dp_depot *depot = &checkpointer->depot;
+    const struct dp_checkpoint_dirs *dirs = &checkpointer->dirs;
     struct dp_rank_part *part = &checkpointer->part;
     part->size = dp_table_file_size(regions);
     struct dp_stream output;
-    if (!dp_stream_open(&output, depot, &checkpointer->data, DP_ACCESS_WRITE,
-                        dp_part_weight(depot, part->size), error))
+    if (!dp_stream_open(&output, dirs, &checkpointer->data, DP_ACCESS_WRITE, dp_part_weight(dirs, part->size),
+                        error))
         return false;
     struct dp_pace pace = dp_pace_start(checkpointer->self, DP_PHASE_CHECKPOINT, part->version, part->size);
     output.pace = &pace;
     const bool is_written = dp_table_write(regions, &output, error) &&
-                            dp_depot_finish(depot, output.file, DP_TIER_LOCAL, part->size, error);
+                            dp_dirs_finish(dirs, output.file, DP_TIER_LOCAL, part->size, error);
     part->crc = output.crc;
     dp_stream_close(&output);
     return is_written;
@@ -122,7 +122,7 @@ static bool write_draft(struct dp_checkpointer *checkpointer, struct dp_selectio
 /* Takes in a file that the program wrote at `lent_path`. */
 static bool adopt_routed_file(struct dp_checkpointer *checkpointer, struct dp_error *error)
 {
-    const struct dp_depot *depot = &checkpointer->depot;
+    const struct dp_checkpoint_dirs *dirs = &checkpointer->dirs;
     struct dp_rank_part *part = &checkpointer->part;
     struct stat status;
     if (stat(checkpointer->lent_path, &status) != 0)
@@ -131,17 +131,17 @@ static bool adopt_routed_file(struct dp_checkpointer *checkpointer, struct dp_er
     struct dp_pace pace = dp_pace_start(checkpointer->self, DP_PHASE_CHECKPOINT, part->version, part->size);
     const struct dp_pass pass = {.from = &checkpointer->data,
                                  .size = part->size,
-                                 .weight = dp_part_weight(depot, part->size),
+                                 .weight = dp_part_weight(dirs, part->size),
                                  .pace = &pace};
     return note_write(checkpointer, dp_reclaim(checkpointer, pass.weight, error) &&
-                                        dp_run_pass(depot, pass, &part->crc, error));
+                                        dp_run_pass(dirs, pass, &part->crc, error));
 }
 
 static void remove_draft(struct dp_checkpointer *checkpointer)
 {
     struct dp_error ignored;
     dp_reclaim(checkpointer, 0, &ignored);
-    dp_depot_remove(&checkpointer->depot, &checkpointer->data);
+    dp_dirs_remove(&checkpointer->dirs, &checkpointer->data);
 }
 
 static unsigned levels_due(const struct dp_checkpointer *checkpointer)
@@ -176,8 +176,8 @@ static bool mark_flush_due(const struct dp_checkpointer *checkpointer, struct dp
     if (checkpointer->config.persistent_interval == 0 && !*original)
         return true;
     const struct dp_location mark =
-        dp_locate(&checkpointer->depot, DP_TIER_LOCAL, &checkpointer->part, DP_FILE_FLUSH_DUE);
-    return dp_depot_write(&checkpointer->depot, &mark, original, strlen(original), error);
+        dp_locate(&checkpointer->dirs, DP_TIER_LOCAL, &checkpointer->part, DP_FILE_FLUSH_DUE);
+    return dp_dirs_write(&checkpointer->dirs, &mark, original, strlen(original), error);
 }
 
 /* Everything between the two votes, and the second. */
@@ -186,11 +186,11 @@ static bool seal(struct dp_checkpointer *checkpointer, bool flushes, bool encode
     const struct dp_rank_part *part = &checkpointer->part;
     struct dp_ballot ballot = dp_ballot_on("seal", part->name, part->version);
     bool is_sealed = (!flushes || mark_flush_due(checkpointer, &ballot.reason)) &&
-                     dp_part_adopt_draft(&checkpointer->depot, part, &ballot.reason);
+                     dp_part_adopt_draft(&checkpointer->dirs, part, &ballot.reason);
     if (encodes && dp_is_guarded(checkpointer)) {
         struct dp_error later;
         const struct dp_location staged =
-            dp_locate(&checkpointer->depot, DP_TIER_LOCAL, part, DP_FILE_STAGED_DATA);
+            dp_locate(&checkpointer->dirs, DP_TIER_LOCAL, part, DP_FILE_STAGED_DATA);
         is_sealed &=
             dp_encode(dp_squad_of(checkpointer), part, &staged, true, is_sealed ? &ballot.reason : &later);
     }
@@ -198,7 +198,7 @@ static bool seal(struct dp_checkpointer *checkpointer, bool flushes, bool encode
     if (dp_crew_vote(&checkpointer->crew, &ballot, what))
         return true;
     if (!dp_crew_is_broken(&checkpointer->crew)) /* or others may have committed it */
-        dp_part_remove(&checkpointer->depot, DP_TIER_LOCAL, part);
+        dp_part_remove(&checkpointer->dirs, DP_TIER_LOCAL, part);
     return false;
 }
 
@@ -212,9 +212,9 @@ static void publish_and_prune(struct dp_checkpointer *checkpointer, bool is_enco
               (struct dp_cleanup){.tier = DP_TIER_LOCAL, .part = *part, .publishes = true});
     dp_catalog_entry(catalog, heap, part)->parities = is_encoded ? part->ranks : 0;
     dp_plan_pruning(catalog, DP_TIER_LOCAL, part, checkpointer->config.scratch_versions, heap, &cleanups);
-    dp_run_cleanups(&checkpointer->depot, &cleanups);
+    dp_run_cleanups(&checkpointer->dirs, &cleanups);
     dp_cleanups_clear(&cleanups);
-    checkpointer->data = dp_locate(&checkpointer->depot, DP_TIER_LOCAL, part, DP_FILE_DATA);
+    checkpointer->data = dp_locate(&checkpointer->dirs, DP_TIER_LOCAL, part, DP_FILE_DATA);
 }
 
 static bool commit(struct dp_checkpointer *checkpointer)
@@ -321,7 +321,7 @@ bool dp_checkpoint_take(struct dp_checkpointer *checkpointer, const char *name, 
 static bool lend(struct dp_checkpointer *checkpointer, const char *original, struct dp_error *error)
 {
     struct dp_process *self = checkpointer->self;
-    const struct dp_depot *depot = &checkpointer->depot;
+    const struct dp_checkpoint_dirs *dirs = &checkpointer->dirs;
     const bool is_draft = checkpointer->activity == DP_WRITING || checkpointer->activity == DP_SKIPPING;
     if (!checkpointer->series)
         return DP_FAIL(error, "no checkpoint or restart has begun");
@@ -333,10 +333,10 @@ static bool lend(struct dp_checkpointer *checkpointer, const char *original, str
     if (checkpointer->lent_path)
         return true;
     if (is_draft && !checkpointer->draft.is_written)
-        dp_depot_remove(depot, &checkpointer->data); /* it may hold a pruned version */
-    const double weight = is_draft ? 0 : dp_part_weight(depot, checkpointer->part.size);
+        dp_dirs_remove(dirs, &checkpointer->data); /* it may hold a pruned version */
+    const double weight = is_draft ? 0 : dp_part_weight(dirs, checkpointer->part.size);
     checkpointer->lent_path =
-        dp_store_of(depot)->lend(self, dp_place_of(&checkpointer->data, weight), &self->heap, error);
+        dp_store_of(dirs)->lend(self, dp_place_of(&checkpointer->data, weight), &self->heap, error);
     return checkpointer->lent_path != NULL;
 }
 

@@ -71,7 +71,7 @@ bool dp_vote_after_flush(struct dp_checkpointer *checkpointer, struct dp_ballot 
 void dp_finish_cleanups(struct dp_checkpointer *checkpointer)
 {
     struct dp_flusher *flusher = &checkpointer->flusher;
-    dp_run_cleanups(&checkpointer->depot, &flusher->cleanups);
+    dp_run_cleanups(&checkpointer->dirs, &flusher->cleanups);
     dp_cleanups_clear(&flusher->cleanups);
 }
 
@@ -81,7 +81,7 @@ static bool launch(struct dp_checkpointer *checkpointer, bool copies, bool is_re
     struct dp_flusher *flusher = &checkpointer->flusher;
     struct dp_process *self = checkpointer->self;
     flusher->flush = (struct dp_flush){
-        .depot = checkpointer->depot,
+        .dirs = checkpointer->dirs,
         .cleanups = flusher->cleanups,
         .part = checkpointer->part,
         .source = checkpointer->data,
@@ -109,13 +109,13 @@ static bool launch(struct dp_checkpointer *checkpointer, bool copies, bool is_re
 /* Null if the part is no routed file, or its mark went with its node. */
 static char *recall_original(struct dp_checkpointer *checkpointer)
 {
-    const struct dp_depot *depot = &checkpointer->depot;
-    const struct dp_location mark = dp_locate(depot, DP_TIER_LOCAL, &checkpointer->part, DP_FILE_FLUSH_DUE);
+    const struct dp_checkpoint_dirs *dirs = &checkpointer->dirs;
+    const struct dp_location mark = dp_locate(dirs, DP_TIER_LOCAL, &checkpointer->part, DP_FILE_FLUSH_DUE);
     char path[DP_PATH_SIZE] = "";
     int64_t size;
     struct dp_error ignored;
-    const bool is_known = dp_depot_size(depot, &mark, &size, &ignored) && size > 0 && size < DP_PATH_SIZE &&
-                          dp_depot_read(depot, &mark, 0, path, (size_t)size, &ignored);
+    const bool is_known = dp_dirs_size(dirs, &mark, &size, &ignored) && size > 0 && size < DP_PATH_SIZE &&
+                          dp_dirs_read(dirs, &mark, 0, path, (size_t)size, &ignored);
     return is_known ? dp_copy_text(&checkpointer->self->heap, path) : NULL;
 }
 

@@ -47,13 +47,13 @@ bool dp_restart_find(struct dp_checkpointer *checkpointer, const char *name, int
  * The restart itself needs none of this. */
 static void mend(struct dp_checkpointer *checkpointer)
 {
-    const struct dp_depot *depot = &checkpointer->depot;
+    const struct dp_checkpoint_dirs *dirs = &checkpointer->dirs;
     const struct dp_rank_part *part = &checkpointer->part;
-    const struct dp_location staged = dp_locate(depot, DP_TIER_LOCAL, part, DP_FILE_STAGED_DATA);
+    const struct dp_location staged = dp_locate(dirs, DP_TIER_LOCAL, part, DP_FILE_STAGED_DATA);
     struct dp_error error;
     if (checkpointer->choice.is_publishable && strcmp(checkpointer->data.path, staged.path) == 0 &&
-        dp_part_publish(depot, DP_TIER_LOCAL, part, DP_FILE_STAGED_DATA, &error))
-        checkpointer->data = dp_locate(depot, DP_TIER_LOCAL, part, DP_FILE_DATA);
+        dp_part_publish(dirs, DP_TIER_LOCAL, part, DP_FILE_STAGED_DATA, &error))
+        checkpointer->data = dp_locate(dirs, DP_TIER_LOCAL, part, DP_FILE_DATA);
     if (!checkpointer->choice.has_parity)
         return;
     struct dp_ballot ballot = dp_ballot_on("mend", part->name, part->version);
@@ -98,12 +98,12 @@ static bool read_table(struct dp_checkpointer *checkpointer, struct dp_stream *i
 static bool read_regions(struct dp_checkpointer *checkpointer, struct dp_selection selection,
                          struct dp_error *error)
 {
-    const struct dp_depot *depot = &checkpointer->depot;
+    const struct dp_checkpoint_dirs *dirs = &checkpointer->dirs;
     const struct dp_rank_part *part = &checkpointer->part;
     const struct dp_table *table = &checkpointer->table;
     struct dp_stream input;
-    bool is_read = dp_stream_open(&input, depot, &checkpointer->data, DP_ACCESS_READ,
-                                  dp_part_weight(depot, part->size), error) &&
+    bool is_read = dp_stream_open(&input, dirs, &checkpointer->data, DP_ACCESS_READ,
+                                  dp_part_weight(dirs, part->size), error) &&
                    read_table(checkpointer, &input, error);
     if (is_read) {
         const uint64_t size = table->count > 0 ? part->size - table->entries[0].offset : 0;
@@ -134,7 +134,7 @@ int64_t dp_restart_region_size(struct dp_checkpointer *checkpointer, int id)
         struct dp_stream input;
         struct dp_error error;
         const enum dp_layout layout =
-            dp_stream_open(&input, &checkpointer->depot, &checkpointer->data, DP_ACCESS_READ, 0, &error)
+            dp_stream_open(&input, &checkpointer->dirs, &checkpointer->data, DP_ACCESS_READ, 0, &error)
                 ? dp_table_read(&input, checkpointer->part.size, &checkpointer->table, &error)
                 : DP_LAYOUT_UNREADABLE;
         dp_stream_close(&input);

@@ -40,32 +40,32 @@ static void note(struct quest *quest, enum dp_finding finding, enum dp_level lev
 /* Verifies the persistent copy while bringing it back to scratch. */
 static bool fetch(struct dp_checkpointer *checkpointer)
 {
-    const struct dp_depot *depot = &checkpointer->depot;
+    const struct dp_checkpoint_dirs *dirs = &checkpointer->dirs;
     const struct dp_rank_part *part = &checkpointer->part;
-    const struct dp_location draft = dp_locate(depot, DP_TIER_LOCAL, part, DP_FILE_DRAFT);
+    const struct dp_location draft = dp_locate(dirs, DP_TIER_LOCAL, part, DP_FILE_DRAFT);
     struct dp_error ignored;
-    if (dp_part_check(depot, part, (struct dp_pass){.from = &checkpointer->data, .to = &draft}, &ignored) ==
+    if (dp_part_check(dirs, part, (struct dp_pass){.from = &checkpointer->data, .to = &draft}, &ignored) ==
             DP_FOUND &&
-        dp_part_adopt_draft(depot, part, &ignored)) {
-        checkpointer->data = dp_locate(depot, DP_TIER_LOCAL, part, DP_FILE_STAGED_DATA);
+        dp_part_adopt_draft(dirs, part, &ignored)) {
+        checkpointer->data = dp_locate(dirs, DP_TIER_LOCAL, part, DP_FILE_STAGED_DATA);
         return true;
     }
-    dp_depot_remove(depot, &draft);
+    dp_dirs_remove(dirs, &draft);
     return false;
 }
 
 static void try_tier(struct quest *quest, enum dp_tier tier)
 {
     struct dp_checkpointer *checkpointer = quest->checkpointer;
-    const struct dp_depot *depot = &checkpointer->depot;
-    if (quest->has_data || !depot->directories[tier])
+    const struct dp_checkpoint_dirs *dirs = &checkpointer->dirs;
+    if (quest->has_data || !dirs->directories[tier])
         return;
     struct dp_error error;
-    enum dp_finding finding = dp_part_find(depot, tier, &checkpointer->part, &checkpointer->data, &error);
+    enum dp_finding finding = dp_part_find(dirs, tier, &checkpointer->part, &checkpointer->data, &error);
     /* A copy that scratch has no room for is read where it lies. */
     if (finding == DP_FOUND && !(tier == DP_TIER_SHARED && fetch(checkpointer)))
         finding =
-            dp_part_check(depot, &checkpointer->part, (struct dp_pass){.from = &checkpointer->data}, &error);
+            dp_part_check(dirs, &checkpointer->part, (struct dp_pass){.from = &checkpointer->data}, &error);
     note(quest, finding, dp_level_of(tier), &error);
 }
 
@@ -77,14 +77,14 @@ static bool try_redundancy(struct quest *quest, const struct dp_guard *guard)
         return false;
     if (!quest->has_data)
         quest->level = (enum dp_level)guard->code.level;
-    return dp_rebuild((struct dp_squad){&checkpointer->crew, &checkpointer->depot, guard},
-                      &checkpointer->part, &checkpointer->data, &quest->has_data, &quest->failed_rebuild);
+    return dp_rebuild((struct dp_squad){&checkpointer->crew, &checkpointer->dirs, guard}, &checkpointer->part,
+                      &checkpointer->data, &quest->has_data, &quest->failed_rebuild);
 }
 
 static void secure_sealed_part(struct quest *quest)
 {
     struct dp_checkpointer *checkpointer = quest->checkpointer;
-    dp_corrupt_if_due(&checkpointer->depot, &checkpointer->part, DP_MOMENT_RESTORING, checkpointer->fired);
+    dp_corrupt_if_due(&checkpointer->dirs, &checkpointer->part, DP_MOMENT_RESTORING, checkpointer->fired);
     try_tier(quest, DP_TIER_LOCAL);
     const bool group_had_losses = try_redundancy(quest, &checkpointer->guard);
     try_tier(quest, DP_TIER_SHARED);
@@ -97,18 +97,18 @@ static void secure_sealed_part(struct quest *quest)
 static void secure_foreign_part(struct quest *quest)
 {
     struct dp_checkpointer *checkpointer = quest->checkpointer;
-    const struct dp_depot *depot = &checkpointer->depot;
+    const struct dp_checkpoint_dirs *dirs = &checkpointer->dirs;
     struct dp_rank_part *part = &checkpointer->part;
     struct dp_foreign_check check = {.expects_regions = dp_regions_in_use(checkpointer)->by_id.count > 0};
     struct dp_error error;
     for (enum dp_tier tier = DP_TIER_LOCAL; tier <= DP_TIER_SHARED && !quest->has_data; tier++)
         if (dp_catalog_is_foreign_in(&checkpointer->series->catalog, quest->attempt, tier))
-            note(quest, dp_foreign_verify(depot, tier, part, &check, &checkpointer->data, &error),
+            note(quest, dp_foreign_verify(dirs, tier, part, &check, &checkpointer->data, &error),
                  dp_level_of(tier), &error);
     if (!quest->has_data && quest->attempt->is_aggregated) {
-        checkpointer->data = dp_locate(depot, DP_TIER_LOCAL, part, DP_FILE_DRAFT);
-        note(quest, dp_aggregate_verify(depot, part, &check, &checkpointer->data, &error),
-             DP_LEVEL_PERSISTENT, &error);
+        checkpointer->data = dp_locate(dirs, DP_TIER_LOCAL, part, DP_FILE_DRAFT);
+        note(quest, dp_aggregate_verify(dirs, part, &check, &checkpointer->data, &error), DP_LEVEL_PERSISTENT,
+             &error);
     }
     quest->lacks_checksum = !check.has_checksum;
     if (!quest->has_data && !quest->setbacks.text[0])
@@ -246,7 +246,7 @@ static void examine_as_velocs(struct dp_checkpointer *checkpointer, const struct
         attempt.parts[tier] = sealed->parts[tier];
     }
     struct dp_error ignored;
-    if (sealed->id != DP_FOREIGN && checkpointer->depot.expects_checksums)
+    if (sealed->id != DP_FOREIGN && checkpointer->dirs.expects_checksums)
         examine(checkpointer, &attempt, NULL, &ignored);
 }
 

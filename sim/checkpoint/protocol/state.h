@@ -75,7 +75,7 @@ struct dp_checkpointer {
     struct dp_process *self;
     struct dp_config config;
     struct dp_crew crew;
-    struct dp_depot depot;
+    struct dp_checkpoint_dirs dirs;
     struct dp_guard guard;
     unsigned owner;
     bool has_redundancy; /* on any rank */
@@ -136,7 +136,7 @@ struct dp_ballot dp_ballot_on(const char *deed, const char *name, int version);
 
 static inline struct dp_squad dp_squad_of(const struct dp_checkpointer *checkpointer)
 {
-    return (struct dp_squad){&checkpointer->crew, &checkpointer->depot, &checkpointer->guard};
+    return (struct dp_squad){&checkpointer->crew, &checkpointer->dirs, &checkpointer->guard};
 }
 
 static inline bool dp_is_guarded(const struct dp_checkpointer *checkpointer)

@@ -72,16 +72,16 @@ static const char CANNOT_LOOK[] = "cannot look for checkpoints";
 static bool relocate(struct dp_checkpointer *checkpointer)
 {
     const struct dp_crew *crew = &checkpointer->crew;
-    const struct dp_depot *depot = &checkpointer->depot;
+    const struct dp_checkpoint_dirs *dirs = &checkpointer->dirs;
     const char *name = checkpointer->series->name;
-    bool is_needed = !crew->communicator || (crew->rank == 0 && dp_has_misplaced_files(depot, crew, name));
+    bool is_needed = !crew->communicator || (crew->rank == 0 && dp_has_misplaced_files(dirs, crew, name));
     dp_crew_broadcast(crew, &is_needed, sizeof is_needed);
     if (!is_needed)
         return true;
     struct dp_ballot ballot = dp_ballot_on("relocate", name, 0);
-    if (!dp_relocate_files(depot, name, checkpointer->owner, &ballot.reason) ||
+    if (!dp_relocate_files(dirs, name, checkpointer->owner, &ballot.reason) ||
         (crew->communicator && crew->rank == 0 &&
-         !dp_relocate_files(depot, name, (unsigned)crew->size, &ballot.reason)))
+         !dp_relocate_files(dirs, name, (unsigned)crew->size, &ballot.reason)))
         ballot.verdict = DP_OBJECTION;
     return dp_crew_require(crew, &ballot, CANNOT_LOOK);
 }
@@ -92,7 +92,7 @@ bool dp_survey(struct dp_checkpointer *checkpointer)
     if (!series->is_surveyed && !relocate(checkpointer))
         return false;
     struct dp_ballot ballot = dp_ballot_on("survey", series->name, 0);
-    if (!dp_catalog_survey(&series->catalog, &checkpointer->crew, &checkpointer->depot, series->name,
+    if (!dp_catalog_survey(&series->catalog, &checkpointer->crew, &checkpointer->dirs, series->name,
                            checkpointer->owner, &ballot.reason))
         ballot.verdict = DP_OBJECTION;
     return series->is_surveyed = dp_crew_require(&checkpointer->crew, &ballot, CANNOT_LOOK);
@@ -107,7 +107,7 @@ static bool is_replaceable(const struct dp_checkpointer *checkpointer, const str
     if (attempt->has_other_ranks)
         return dp_attempt_has_ranks(attempt, checkpointer->crew.size, error);
     for (enum dp_tier tier = DP_TIER_LOCAL; tier <= DP_TIER_SHARED; tier++)
-        if (attempt->has_files[tier] && !dp_part_is_readable(&checkpointer->depot, tier, &part, error))
+        if (attempt->has_files[tier] && !dp_part_is_readable(&checkpointer->dirs, tier, &part, error))
             return false;
     return true;
 }

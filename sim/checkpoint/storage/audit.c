@@ -11,8 +11,9 @@
 
 struct auditor {
     struct dp_heap *heap;
-    struct dp_depot *depots; /* one for each scratch directory; any will do for the persistent one */
-    size_t depot_count;
+    struct dp_checkpoint_dirs
+        *all_dirs; /* one for each scratch directory; any will do for the persistent one */
+    size_t dirs_count;
 };
 
 /* What one rank has of the attempt under inspection. */
@@ -29,7 +30,7 @@ struct inspection {
     struct dp_audit_entry *entry;
     struct holdings *ranks;
     uint64_t fingerprint; /* of the first intact copy of each part */
-    size_t last_depot;    /* that had a part: the next rank's is likely there, or in the next */
+    size_t last_dirs;     /* that had a part: the next rank's is likely there, or in the next */
 };
 
 static bool is_intact(struct inspection *inspection, enum dp_finding finding, const struct dp_error *error)
@@ -40,7 +41,7 @@ static bool is_intact(struct inspection *inspection, enum dp_finding finding, co
     return finding == DP_FOUND;
 }
 
-static bool has_copy(struct inspection *inspection, const struct dp_depot *depot, enum dp_tier tier,
+static bool has_copy(struct inspection *inspection, const struct dp_checkpoint_dirs *dirs, enum dp_tier tier,
                      struct dp_rank_part *part)
 {
     struct dp_location data;
@@ -48,14 +49,14 @@ static bool has_copy(struct inspection *inspection, const struct dp_depot *depot
     enum dp_finding finding = DP_MISSING;
     struct dp_foreign_check check = {.has_checksum = true};
     if (part->attempt != DP_FOREIGN) {
-        finding = dp_part_find(depot, tier, part, &data, &error);
+        finding = dp_part_find(dirs, tier, part, &data, &error);
         if (finding == DP_FOUND)
-            finding = dp_part_check(depot, part, (struct dp_pass){.from = &data}, &error);
+            finding = dp_part_check(dirs, part, (struct dp_pass){.from = &data}, &error);
     } else if (dp_catalog_is_foreign_in(inspection->catalog, inspection->attempt, tier)) {
-        finding = dp_foreign_verify(depot, tier, part, &check, &data, &error);
+        finding = dp_foreign_verify(dirs, tier, part, &check, &data, &error);
     }
     if (finding == DP_MISSING && tier == DP_TIER_SHARED && inspection->attempt->is_aggregated)
-        finding = dp_aggregate_verify(depot, part, &check, NULL, &error);
+        finding = dp_aggregate_verify(dirs, part, &check, NULL, &error);
     inspection->entry->lacks_checksum |= finding == DP_FOUND && !check.has_checksum;
     return is_intact(inspection, finding, &error);
 }
@@ -70,26 +71,26 @@ static void inspect_rank(struct inspection *inspection, int rank)
                                 .version = entry->version,
                                 .ranks = entry->ranks,
                                 .attempt = inspection->attempt->id};
-    const size_t start = inspection->last_depot;
-    for (size_t i = 0; i < auditor->depot_count && inspection->attempt->has_files[DP_TIER_LOCAL]; i++) {
+    const size_t start = inspection->last_dirs;
+    for (size_t i = 0; i < auditor->dirs_count && inspection->attempt->has_files[DP_TIER_LOCAL]; i++) {
         if (own->has_copy[DP_TIER_LOCAL] && (own->roster || inspection->attempt->parities == 0))
             break;
-        inspection->last_depot = (start + i) % auditor->depot_count;
-        const struct dp_depot *depot = &auditor->depots[inspection->last_depot];
+        inspection->last_dirs = (start + i) % auditor->dirs_count;
+        const struct dp_checkpoint_dirs *dirs = &auditor->all_dirs[inspection->last_dirs];
         struct dp_roster roster;
         struct dp_error error;
         if (!own->has_copy[DP_TIER_LOCAL])
-            own->has_copy[DP_TIER_LOCAL] = has_copy(inspection, depot, DP_TIER_LOCAL, &part);
+            own->has_copy[DP_TIER_LOCAL] = has_copy(inspection, dirs, DP_TIER_LOCAL, &part);
         if (!own->roster && inspection->attempt->parities > 0 &&
-            is_intact(inspection, dp_parity_read(depot, &part, true, &roster, &error), &error)) {
+            is_intact(inspection, dp_parity_read(dirs, &part, true, &roster, &error), &error)) {
             own->roster = memcpy(DP_NEW(auditor->heap, struct dp_roster), &roster, sizeof roster);
             entry->redundancy = (enum dp_level)roster.code.level;
             entry->intact_parities++;
         }
     }
     const struct dp_rank_part local = part;
-    if (auditor->depots->directories[DP_TIER_SHARED])
-        own->has_copy[DP_TIER_SHARED] = has_copy(inspection, auditor->depots, DP_TIER_SHARED, &part);
+    if (auditor->all_dirs->directories[DP_TIER_SHARED])
+        own->has_copy[DP_TIER_SHARED] = has_copy(inspection, auditor->all_dirs, DP_TIER_SHARED, &part);
     inspection->fingerprint += dp_part_fingerprint(own->has_copy[DP_TIER_LOCAL] ? &local : &part);
     for (int tier = 0; tier < DP_TIER_COUNT; tier++)
         entry->intact_parts[tier] += own->has_copy[tier];
@@ -188,7 +189,7 @@ static void audit_attempt(struct dp_audit *audit, const struct auditor *auditor,
     const struct dp_rank_part part = {.name = name, .version = attempt->version};
     struct dp_error told_later;
     if (entry.is_foreign &&
-        !(attempt->is_aggregated && dp_aggregate_ranks(auditor->depots, &part, &entry.ranks, &told_later)))
+        !(attempt->is_aggregated && dp_aggregate_ranks(auditor->all_dirs, &part, &entry.ranks, &told_later)))
         entry.ranks = foreign_ranks;
     if (entry.ranks > MOST_RANKS)
         entry.ranks = 1;
@@ -205,11 +206,11 @@ static bool audit_name(struct dp_audit *audit, const struct auditor *auditor, co
                        struct dp_error *error)
 {
     struct dp_catalog catalog = {0};
-    for (size_t i = 0; i < auditor->depot_count; i++)
-        if (!dp_catalog_scan(&catalog, &auditor->depots[i], DP_TIER_LOCAL, name, error))
+    for (size_t i = 0; i < auditor->dirs_count; i++)
+        if (!dp_catalog_scan(&catalog, &auditor->all_dirs[i], DP_TIER_LOCAL, name, error))
             return false;
-    if (auditor->depots->directories[DP_TIER_SHARED] &&
-        !dp_catalog_scan(&catalog, auditor->depots, DP_TIER_SHARED, name, error))
+    if (auditor->all_dirs->directories[DP_TIER_SHARED] &&
+        !dp_catalog_scan(&catalog, auditor->all_dirs, DP_TIER_SHARED, name, error))
         return false;
     const int foreign_ranks = count_foreign_ranks(&catalog);
     for (size_t i = catalog.count; i > 0; i--)
@@ -217,30 +218,30 @@ static bool audit_name(struct dp_audit *audit, const struct auditor *auditor, co
     return true;
 }
 
-static bool add_names(const struct dp_depot *depot, enum dp_tier tier, struct dp_words *names,
+static bool add_names(const struct dp_checkpoint_dirs *dirs, enum dp_tier tier, struct dp_words *names,
                       struct dp_error *error)
 {
     struct dp_words files = {0};
-    if (depot->directories[tier] && !dp_depot_list(depot, tier, "", &files, error))
+    if (dirs->directories[tier] && !dp_dirs_list(dirs, tier, "", &files, error))
         return false;
     for (size_t i = 0; i < files.count; i++) {
         char name[DP_NAME_SIZE];
         struct dp_listed_file file;
         if (dp_parse_file_name(files.items[i], name, &file) &&
             (names->count == 0 || strcmp(names->items[names->count - 1], name) != 0))
-            dp_words_add(depot->heap, names, name, strlen(name));
+            dp_words_add(dirs->heap, names, name, strlen(name));
     }
     return true;
 }
 
-static bool add_depots(struct auditor *auditor, struct dp_depot depot, struct dp_error *error)
+static bool add_all_dirs(struct auditor *auditor, struct dp_checkpoint_dirs dirs, struct dp_error *error)
 {
     struct dp_words directories = {0};
-    if (!dp_depot_list_scratch_directories(&depot, &directories, error))
+    if (!dp_dirs_list_scratch_directories(&dirs, &directories, error))
         return false;
     for (size_t i = 0; i < directories.count; i++) {
-        depot.directories[DP_TIER_LOCAL] = directories.items[i];
-        DP_APPEND(auditor->heap, auditor->depots, auditor->depot_count, depot);
+        dirs.directories[DP_TIER_LOCAL] = directories.items[i];
+        DP_APPEND(auditor->heap, auditor->all_dirs, auditor->dirs_count, dirs);
     }
     return true;
 }
@@ -265,25 +266,25 @@ bool dp_audit_run(struct dp_audit *audit, const struct dp_config *config, const 
     const struct dp_realm realm = {.store = store};
     const struct dp_job job = {0};
     struct dp_process self = {.realm = &realm, .job = &job};
-    struct dp_depot depot;
-    if (!dp_depot_init(&depot, &self, config, config->scratch, error))
+    struct dp_checkpoint_dirs dirs;
+    if (!dp_dirs_init(&dirs, &self, config, config->scratch, error))
         return false;
-    depot.heap = heap;
-    depot.is_free = true;
+    dirs.heap = heap;
+    dirs.is_free = true;
     *audit = (struct dp_audit){0};
     bool exists;
     check_directory(config->scratch, &exists, heap, &audit->unseen_scratch); /* as on a login node */
     if (config->persistent && !check_directory(config->persistent, &exists, heap, error))
         return false;
     if (!exists)
-        depot.directories[DP_TIER_SHARED] = NULL;
+        dirs.directories[DP_TIER_SHARED] = NULL;
 
     struct auditor auditor = {.heap = heap};
     struct dp_words names = {0};
-    if (!add_depots(&auditor, depot, error) || !add_names(&depot, DP_TIER_SHARED, &names, error))
+    if (!add_all_dirs(&auditor, dirs, error) || !add_names(&dirs, DP_TIER_SHARED, &names, error))
         return false;
-    for (size_t i = 0; i < auditor.depot_count; i++)
-        if (!add_names(&auditor.depots[i], DP_TIER_LOCAL, &names, error))
+    for (size_t i = 0; i < auditor.dirs_count; i++)
+        if (!add_names(&auditor.all_dirs[i], DP_TIER_LOCAL, &names, error))
             return false;
     if (names.count > 0)
         qsort(names.items, names.count, sizeof *names.items, compare_names);

@@ -101,22 +101,22 @@ static bool is_within_reach(const struct dp_crew *crew, enum dp_tier tier, unsig
 }
 
 /* Takes the files of `*id` alone if that is not null, and with a `crew` only those that it can reach. */
-static bool scan(struct dp_catalog *catalog, const struct dp_depot *depot, enum dp_tier tier,
+static bool scan(struct dp_catalog *catalog, const struct dp_checkpoint_dirs *dirs, enum dp_tier tier,
                  const char *name, const struct dp_crew *crew, const unsigned *id, struct dp_error *error)
 {
     struct dp_listing listing;
-    const bool is_listed = dp_list_files(&listing, depot, tier, name, id, error);
+    const bool is_listed = dp_list_files(&listing, dirs, tier, name, id, error);
     for (size_t i = 0; i < listing.count; i = dp_listing_next_part(&listing, i))
         if (is_within_reach(crew, tier, listing.files[i].part.owner))
-            add_part(catalog, depot->heap, tier, id != NULL, &listing, i);
+            add_part(catalog, dirs->heap, tier, id != NULL, &listing, i);
     dp_free(listing.files);
     return is_listed;
 }
 
-bool dp_catalog_scan(struct dp_catalog *catalog, const struct dp_depot *depot, enum dp_tier tier,
+bool dp_catalog_scan(struct dp_catalog *catalog, const struct dp_checkpoint_dirs *dirs, enum dp_tier tier,
                      const char *name, struct dp_error *error)
 {
-    return scan(catalog, depot, tier, name, NULL, NULL, error);
+    return scan(catalog, dirs, tier, name, NULL, NULL, error);
 }
 
 static void merge(struct dp_catalog *catalog, struct dp_heap *heap, const struct dp_attempt *others,
@@ -191,16 +191,17 @@ static void judge(struct dp_catalog *catalog, int ranks)
     }
 }
 
-bool dp_catalog_survey(struct dp_catalog *catalog, const struct dp_crew *crew, const struct dp_depot *depot,
-                       const char *name, unsigned owner, struct dp_error *error)
+bool dp_catalog_survey(struct dp_catalog *catalog, const struct dp_crew *crew,
+                       const struct dp_checkpoint_dirs *dirs, const char *name, unsigned owner,
+                       struct dp_error *error)
 {
     dp_catalog_clear(catalog);
     const unsigned *id = crew->communicator ? NULL : &owner;
-    bool is_listed = !crew->is_first_on_node || scan(catalog, depot, DP_TIER_LOCAL, name, crew, id, error);
-    gather(catalog, crew, depot->heap);
-    if (crew->rank == 0 && depot->directories[DP_TIER_SHARED])
-        is_listed = is_listed && scan(catalog, depot, DP_TIER_SHARED, name, crew, id, error);
-    spread(catalog, crew, depot->heap);
+    bool is_listed = !crew->is_first_on_node || scan(catalog, dirs, DP_TIER_LOCAL, name, crew, id, error);
+    gather(catalog, crew, dirs->heap);
+    if (crew->rank == 0 && dirs->directories[DP_TIER_SHARED])
+        is_listed = is_listed && scan(catalog, dirs, DP_TIER_SHARED, name, crew, id, error);
+    spread(catalog, crew, dirs->heap);
     judge(catalog, crew->size);
     return is_listed;
 }

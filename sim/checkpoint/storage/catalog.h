@@ -3,7 +3,7 @@
 #pragma once
 
 #include "checkpoint/protocol/crew.h"
-#include "checkpoint/storage/depot.h"
+#include "checkpoint/storage/directories.h"
 
 /* One try at writing a version. Parts of different attempts are never restored together. */
 struct dp_attempt {
@@ -39,13 +39,14 @@ struct dp_catalog {
 };
 
 /* Adds all the files of `name` in one tier. */
-bool dp_catalog_scan(struct dp_catalog *catalog, const struct dp_depot *depot, enum dp_tier tier,
+bool dp_catalog_scan(struct dp_catalog *catalog, const struct dp_checkpoint_dirs *dirs, enum dp_tier tier,
                      const char *name, struct dp_error *error);
 
 /* Collective: replaces the catalog with what the crew has now. One rank of each node lists its scratch, and
  * rank 0 the persistent directory. It fails on a rank that cannot, and the catalog is then of no use. */
-bool dp_catalog_survey(struct dp_catalog *catalog, const struct dp_crew *crew, const struct dp_depot *depot,
-                       const char *name, unsigned owner, struct dp_error *error);
+bool dp_catalog_survey(struct dp_catalog *catalog, const struct dp_crew *crew,
+                       const struct dp_checkpoint_dirs *dirs, const char *name, unsigned owner,
+                       struct dp_error *error);
 
 /* The attempts at one version. */
 struct dp_attempts {

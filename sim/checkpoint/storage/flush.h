@@ -5,7 +5,7 @@
 #include "checkpoint/storage/prune.h"
 
 struct dp_flush {
-    struct dp_depot depot;
+    struct dp_checkpoint_dirs dirs;
     struct dp_cleanups cleanups; /* left from earlier flushes, and done first */
     struct dp_rank_part part;
     struct dp_location source;

@@ -6,7 +6,7 @@
 
 #define COMPARE(one, other) (((one) > (other)) - ((one) < (other)))
 
-static bool add_files(struct dp_listing *listing, const struct dp_depot *depot, enum dp_tier tier,
+static bool add_files(struct dp_listing *listing, const struct dp_checkpoint_dirs *dirs, enum dp_tier tier,
                       const char *start, const char *name, const unsigned *owner, struct dp_error *error)
 {
     char prefix[2 * DP_NAME_SIZE];
@@ -14,14 +14,14 @@ static bool add_files(struct dp_listing *listing, const struct dp_depot *depot, 
     if (owner)
         snprintf(prefix + length, sizeof prefix - (size_t)length, "%u-", *owner);
     struct dp_words names;
-    const bool is_listed = dp_depot_list(depot, tier, prefix, &names, error);
+    const bool is_listed = dp_dirs_list(dirs, tier, prefix, &names, error);
     for (size_t i = 0; i < names.count; i++) {
         char found[DP_NAME_SIZE];
         struct dp_listed_file file;
         if (dp_parse_file_name(names.items[i], found, &file) && strcmp(found, name) == 0 &&
             (file.part.attempt != DP_FOREIGN) == (*start != '\0')) {
             file.part.name = name;
-            DP_APPEND(depot->heap, listing->files, listing->count, file);
+            DP_APPEND(dirs->heap, listing->files, listing->count, file);
         }
     }
     dp_free_names(names);
@@ -40,12 +40,12 @@ static int compare_files(const void *left, const void *right)
     return COMPARE(one->kind, other->kind);
 }
 
-bool dp_list_files(struct dp_listing *listing, const struct dp_depot *depot, enum dp_tier tier,
+bool dp_list_files(struct dp_listing *listing, const struct dp_checkpoint_dirs *dirs, enum dp_tier tier,
                    const char *name, const unsigned *owner, struct dp_error *error)
 {
     *listing = (struct dp_listing){0};
-    const bool is_listed = add_files(listing, depot, tier, "", name, owner, error) &&
-                           add_files(listing, depot, tier, DP_SIDE_PREFIX, name, owner, error);
+    const bool is_listed = add_files(listing, dirs, tier, "", name, owner, error) &&
+                           add_files(listing, dirs, tier, DP_SIDE_PREFIX, name, owner, error);
     if (listing->count > 0)
         qsort(listing->files, listing->count, sizeof *listing->files, compare_files);
     return is_listed;

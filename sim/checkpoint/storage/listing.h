@@ -1,7 +1,7 @@
 /* The files of one name in one directory. */
 #pragma once
 
-#include "checkpoint/storage/depot.h"
+#include "checkpoint/storage/directories.h"
 
 /* By version and owner. Within those, the published file comes first, and then attempt after attempt. */
 struct dp_listing {
@@ -10,7 +10,7 @@ struct dp_listing {
 };
 
 /* Those of `*owner`, or for null of all. `files` is the caller's to free, even on failure. */
-bool dp_list_files(struct dp_listing *listing, const struct dp_depot *depot, enum dp_tier tier,
+bool dp_list_files(struct dp_listing *listing, const struct dp_checkpoint_dirs *dirs, enum dp_tier tier,
                    const char *name, const unsigned *owner, struct dp_error *error);
 
 /* Where the files that share the owner and version of the one at `first` end. */

@@ -137,45 +137,44 @@ void dp_plan_pruning(struct dp_catalog *catalog, enum dp_tier tier, const struct
 }
 
 /* The data goes last, so a part whose publishing is cut short stays staged, and a restart finishes it. */
-static void publish(const struct dp_depot *depot, const struct dp_cleanup *cleanup)
+static void publish(const struct dp_checkpoint_dirs *dirs, const struct dp_cleanup *cleanup)
 {
     struct dp_error error;
-    const bool has_checksum = cleanup->tier == DP_TIER_SHARED && depot->has_checksums;
-    if ((has_checksum &&
-         !dp_part_publish(depot, cleanup->tier, &cleanup->part, DP_FILE_STAGED_SHA, &error)) ||
-        !dp_part_publish(depot, cleanup->tier, &cleanup->part, DP_FILE_STAGED_DATA, &error))
+    const bool has_checksum = cleanup->tier == DP_TIER_SHARED && dirs->has_checksums;
+    if ((has_checksum && !dp_part_publish(dirs, cleanup->tier, &cleanup->part, DP_FILE_STAGED_SHA, &error)) ||
+        !dp_part_publish(dirs, cleanup->tier, &cleanup->part, DP_FILE_STAGED_DATA, &error))
         dp_say("%s", error.text);
 }
 
-static void remove_published(const struct dp_depot *depot, const struct dp_cleanup *cleanup)
+static void remove_published(const struct dp_checkpoint_dirs *dirs, const struct dp_cleanup *cleanup)
 {
-    const struct dp_location data = dp_locate(depot, cleanup->tier, &cleanup->part, DP_FILE_DATA);
+    const struct dp_location data = dp_locate(dirs, cleanup->tier, &cleanup->part, DP_FILE_DATA);
     if (cleanup->tier == DP_TIER_LOCAL) {
         struct dp_error ignored;
-        const struct dp_location draft = dp_locate(depot, cleanup->tier, &cleanup->part, DP_FILE_DRAFT);
-        if (cleanup->part.attempt != DP_FOREIGN && dp_depot_rename(depot, &data, &draft, &ignored))
+        const struct dp_location draft = dp_locate(dirs, cleanup->tier, &cleanup->part, DP_FILE_DRAFT);
+        if (cleanup->part.attempt != DP_FOREIGN && dp_dirs_rename(dirs, &data, &draft, &ignored))
             return;
     }
-    dp_depot_remove(depot, &data);
+    dp_dirs_remove(dirs, &data);
 }
 
-void dp_run_cleanups(const struct dp_depot *depot, const struct dp_cleanups *cleanups)
+void dp_run_cleanups(const struct dp_checkpoint_dirs *dirs, const struct dp_cleanups *cleanups)
 {
     for (size_t i = 0; i < cleanups->count; i++) {
         const struct dp_cleanup *cleanup = &cleanups->items[i];
         struct dp_error ignored;
-        if (cleanup->needs_reading && !dp_part_is_readable(depot, cleanup->tier, &cleanup->part, &ignored))
+        if (cleanup->needs_reading && !dp_part_is_readable(dirs, cleanup->tier, &cleanup->part, &ignored))
             continue;
         if (cleanup->publishes)
-            publish(depot, cleanup);
+            publish(dirs, cleanup);
         if (cleanup->removes_published)
-            remove_published(depot, cleanup);
-        if (cleanup->removes_checksum && depot->meta) {
-            const struct dp_location checksum = dp_locate(depot, cleanup->tier, &cleanup->part, DP_FILE_SHA);
-            dp_depot_remove(depot, &checksum);
+            remove_published(dirs, cleanup);
+        if (cleanup->removes_checksum && dirs->meta) {
+            const struct dp_location checksum = dp_locate(dirs, cleanup->tier, &cleanup->part, DP_FILE_SHA);
+            dp_dirs_remove(dirs, &checksum);
         }
         if (cleanup->removes_attempt)
-            dp_part_remove(depot, cleanup->tier, &cleanup->part);
+            dp_part_remove(dirs, cleanup->tier, &cleanup->part);
     }
 }
 

@@ -24,6 +24,6 @@ void dp_plan_pruning(struct dp_catalog *catalog, enum dp_tier tier, const struct
                      int limit, struct dp_heap *heap, struct dp_cleanups *cleanups);
 
 /* Data removed from scratch becomes the next draft: overwriting a file is cheaper than growing a new one. */
-void dp_run_cleanups(const struct dp_depot *depot, const struct dp_cleanups *cleanups);
+void dp_run_cleanups(const struct dp_checkpoint_dirs *dirs, const struct dp_cleanups *cleanups);
 
 void dp_cleanups_clear(struct dp_cleanups *cleanups);

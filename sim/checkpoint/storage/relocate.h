@@ -2,11 +2,12 @@
 #pragma once
 
 #include "checkpoint/protocol/crew.h"
-#include "checkpoint/storage/depot.h"
+#include "checkpoint/storage/directories.h"
 
 /* Whether any of the crew's files of `name` may lie elsewhere than in its rank's directory. */
-bool dp_has_misplaced_files(const struct dp_depot *depot, const struct dp_crew *crew, const char *name);
+bool dp_has_misplaced_files(const struct dp_checkpoint_dirs *dirs, const struct dp_crew *crew,
+                            const char *name);
 
 /* Renames all of `owner`'s into this node's directory. Whatever is cut short, the next call finishes. */
-bool dp_relocate_files(const struct dp_depot *depot, const char *name, unsigned owner,
+bool dp_relocate_files(const struct dp_checkpoint_dirs *dirs, const char *name, unsigned owner,
                        struct dp_error *error);

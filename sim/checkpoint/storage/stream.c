@@ -9,18 +9,19 @@ uint64_t dp_crc(uint64_t crc, const void *bytes, size_t size)
     return crc64_ecma_refl(crc, bytes, size);
 }
 
-bool dp_stream_open(struct dp_stream *stream, const struct dp_depot *depot, const struct dp_location *file,
-                    enum dp_access access, double weight, struct dp_error *error)
+bool dp_stream_open(struct dp_stream *stream, const struct dp_checkpoint_dirs *dirs,
+                    const struct dp_location *file, enum dp_access access, double weight,
+                    struct dp_error *error)
 {
-    *stream = (struct dp_stream){.depot = depot, .weight = weight};
-    stream->file = dp_store_of(depot)->open(depot->self, dp_place_of(file, weight), access, error);
+    *stream = (struct dp_stream){.dirs = dirs, .weight = weight};
+    stream->file = dp_store_of(dirs)->open(dirs->self, dp_place_of(file, weight), access, error);
     return stream->file != NULL;
 }
 
 void dp_stream_close(struct dp_stream *stream)
 {
     if (stream->file)
-        dp_store_of(stream->depot)->close(stream->file);
+        dp_store_of(stream->dirs)->close(stream->file);
     stream->file = NULL;
 }
 
@@ -31,10 +32,10 @@ static size_t piece_of(uint64_t size)
 
 static void advance(struct dp_stream *stream, const void *bytes, size_t size)
 {
-    const struct dp_depot *depot = stream->depot;
+    const struct dp_checkpoint_dirs *dirs = stream->dirs;
     stream->crc = dp_crc(stream->crc, bytes, size);
     stream->offset += size;
-    dp_depot_charge(depot, size, stream->weight, depot->self->job->facts.params.checkpoint_crc_rate);
+    dp_dirs_charge(dirs, size, stream->weight, dirs->self->job->facts.params.checkpoint_crc_rate);
 }
 
 bool dp_stream_read(struct dp_stream *stream, void *bytes, size_t size, struct dp_error *error)
@@ -42,7 +43,7 @@ bool dp_stream_read(struct dp_stream *stream, void *bytes, size_t size, struct d
     for (size_t done = 0, piece; done < size; done += piece) {
         char *place = (char *)bytes + done;
         piece = dp_pace_allow(stream->pace, piece_of(size - done));
-        if (!dp_store_of(stream->depot)->read(stream->file, stream->offset, place, piece, error))
+        if (!dp_store_of(stream->dirs)->read(stream->file, stream->offset, place, piece, error))
             return false;
         advance(stream, place, piece);
     }
@@ -54,7 +55,7 @@ bool dp_stream_write(struct dp_stream *stream, const void *bytes, size_t size, s
     for (size_t done = 0, piece; done < size; done += piece) {
         const char *place = (const char *)bytes + done;
         piece = dp_pace_allow(stream->pace, piece_of(size - done));
-        if (!dp_store_of(stream->depot)->write(stream->file, stream->offset, place, piece, error))
+        if (!dp_store_of(stream->dirs)->write(stream->file, stream->offset, place, piece, error))
             return false;
         advance(stream, place, piece);
     }
@@ -64,39 +65,39 @@ bool dp_stream_write(struct dp_stream *stream, const void *bytes, size_t size, s
 static bool pump(const struct dp_pass *pass, struct dp_stream *input, struct dp_file *output,
                  struct dp_error *error)
 {
-    const struct dp_depot *depot = input->depot;
+    const struct dp_checkpoint_dirs *dirs = input->dirs;
     SHA256_CTX hash;
     if (pass->digest)
-        depot->sha256.init(&hash);
-    void *buffer = dp_resize(depot->heap, NULL, piece_of(pass->size));
+        dirs->sha256.init(&hash);
+    void *buffer = dp_resize(dirs->heap, NULL, piece_of(pass->size));
     bool is_sound = true;
     for (uint64_t done = 0; is_sound && done < pass->size;) {
         const size_t piece = dp_pace_allow(pass->pace, piece_of(pass->size - done));
         is_sound = dp_stream_read(input, buffer, piece, error) &&
-                   (!output || dp_store_of(depot)->write(output, done, buffer, piece, error));
+                   (!output || dp_store_of(dirs)->write(output, done, buffer, piece, error));
         if (is_sound && pass->digest) {
-            depot->sha256.update(&hash, buffer, piece);
-            dp_depot_charge(depot, piece, pass->weight,
-                            depot->self->job->facts.params.checkpoint_sha256_rate);
+            dirs->sha256.update(&hash, buffer, piece);
+            dp_dirs_charge(dirs, piece, pass->weight, dirs->self->job->facts.params.checkpoint_sha256_rate);
         }
         done += piece;
     }
     dp_free(buffer);
     if (pass->digest)
-        depot->sha256.final(pass->digest->bytes, &hash);
+        dirs->sha256.final(pass->digest->bytes, &hash);
     return is_sound;
 }
 
-bool dp_run_pass(const struct dp_depot *depot, struct dp_pass pass, uint64_t *crc, struct dp_error *error)
+bool dp_run_pass(const struct dp_checkpoint_dirs *dirs, struct dp_pass pass, uint64_t *crc,
+                 struct dp_error *error)
 {
     struct dp_stream input, output = {0};
-    if (!dp_stream_open(&input, depot, pass.from, DP_ACCESS_READ, pass.weight, error))
+    if (!dp_stream_open(&input, dirs, pass.from, DP_ACCESS_READ, pass.weight, error))
         return false;
     input.offset = pass.offset;
     const bool is_done =
-        (!pass.to || dp_stream_open(&output, depot, pass.to, DP_ACCESS_WRITE, pass.weight, error)) &&
+        (!pass.to || dp_stream_open(&output, dirs, pass.to, DP_ACCESS_WRITE, pass.weight, error)) &&
         pump(&pass, &input, output.file, error) &&
-        (!pass.to || dp_depot_finish(depot, output.file, pass.to->tier, pass.size, error));
+        (!pass.to || dp_dirs_finish(dirs, output.file, pass.to->tier, pass.size, error));
     *crc = input.crc;
     dp_stream_close(&output);
     dp_stream_close(&input);

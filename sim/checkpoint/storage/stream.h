@@ -2,14 +2,14 @@
 #pragma once
 
 #include "checkpoint/protocol/pace.h"
-#include "checkpoint/storage/depot.h"
+#include "checkpoint/storage/directories.h"
 
 /* CRC-64/XZ, continued from `crc`, which starts at 0. */
 uint64_t dp_crc(uint64_t crc, const void *bytes, size_t size);
 
 /* An open file, read or written in order. */
 struct dp_stream {
-    const struct dp_depot *depot;
+    const struct dp_checkpoint_dirs *dirs;
     struct dp_file *file;
     double weight;
     uint64_t offset;
@@ -17,8 +17,9 @@ struct dp_stream {
     struct dp_pace *pace; /* or null */
 };
 
-bool dp_stream_open(struct dp_stream *stream, const struct dp_depot *depot, const struct dp_location *file,
-                    enum dp_access access, double weight, struct dp_error *error);
+bool dp_stream_open(struct dp_stream *stream, const struct dp_checkpoint_dirs *dirs,
+                    const struct dp_location *file, enum dp_access access, double weight,
+                    struct dp_error *error);
 bool dp_stream_read(struct dp_stream *stream, void *bytes, size_t size, struct dp_error *error);
 bool dp_stream_write(struct dp_stream *stream, const void *bytes, size_t size, struct dp_error *error);
 
@@ -35,4 +36,5 @@ struct dp_pass {
     struct dp_pace *pace;         /* or null */
 };
 
-bool dp_run_pass(const struct dp_depot *depot, struct dp_pass pass, uint64_t *crc, struct dp_error *error);
+bool dp_run_pass(const struct dp_checkpoint_dirs *dirs, struct dp_pass pass, uint64_t *crc,
+                 struct dp_error *error);
