@@ -8,19 +8,20 @@ enum { MOST_RANKS = 200 };
 
 static void check_groups(const struct dp_config *config, const int *nodes, int ranks)
 {
-    int unguarded = 0;
-    struct dp_guard guard = {0};
+    int unprotected = 0;
+    struct dp_redundancy_set redundancy_set = {0};
     for (int rank = 0; rank < ranks; rank++) {
-        guard = dp_find_guard(config, nodes, ranks, rank, NULL);
-        assert_int_equal(guard.ranks[guard.index], rank);
-        unguarded += guard.code.members == 1;
-        assert_true(guard.code.members == 1 || dp_code_is_valid(guard.code));
-        for (int member = 0; member < guard.code.members; member++)
-            assert_true(member == guard.index || nodes[guard.ranks[member]] != nodes[rank]);
-        const struct dp_guard first = dp_find_guard(config, nodes, ranks, guard.ranks[0], NULL);
-        assert_memory_equal(first.ranks, guard.ranks, sizeof guard.ranks);
+        redundancy_set = dp_find_redundancy_set(config, nodes, ranks, rank, NULL);
+        assert_int_equal(redundancy_set.ranks[redundancy_set.index], rank);
+        unprotected += redundancy_set.code.members == 1;
+        assert_true(redundancy_set.code.members == 1 || dp_code_is_valid(redundancy_set.code));
+        for (int member = 0; member < redundancy_set.code.members; member++)
+            assert_true(member == redundancy_set.index || nodes[redundancy_set.ranks[member]] != nodes[rank]);
+        const struct dp_redundancy_set first =
+            dp_find_redundancy_set(config, nodes, ranks, redundancy_set.ranks[0], NULL);
+        assert_memory_equal(first.ranks, redundancy_set.ranks, sizeof redundancy_set.ranks);
     }
-    assert_int_equal(unguarded, guard.unguarded_ranks);
+    assert_int_equal(unprotected, redundancy_set.unprotected_ranks);
 }
 
 static void no_group_has_two_members_on_one_node(void **state)
@@ -40,7 +41,7 @@ static void no_group_has_two_members_on_one_node(void **state)
     }
 }
 
-static void even_placements_guard_every_rank(void **state)
+static void even_placements_redundancy_set_every_rank(void **state)
 {
     (void)state;
     const struct dp_config config = {.redundancy = DP_REDUNDANCY_XOR, .group_size = 4};
@@ -48,9 +49,10 @@ static void even_placements_guard_every_rank(void **state)
         int nodes[MOST_RANKS];
         for (int rank = 0; rank < 3 * node_count; rank++)
             nodes[rank] = rank / 3;
-        const struct dp_guard guard = dp_find_guard(&config, nodes, 3 * node_count, 3 * node_count - 1, NULL);
-        assert_int_equal(guard.unguarded_ranks, 0);
-        assert_in_range(guard.code.members, 2, 4);
+        const struct dp_redundancy_set redundancy_set =
+            dp_find_redundancy_set(&config, nodes, 3 * node_count, 3 * node_count - 1, NULL);
+        assert_int_equal(redundancy_set.unprotected_ranks, 0);
+        assert_in_range(redundancy_set.code.members, 2, 4);
     }
 }
 
@@ -251,7 +253,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(no_group_has_two_members_on_one_node),
-        TEST(even_placements_guard_every_rank),
+        TEST(even_placements_redundancy_set_every_rank),
         TEST_IN_BOTH_REALMS(partner_survives_all_but_neighbours),
         TEST_IN_BOTH_REALMS(xor_survives_one_loss),
         TEST_IN_BOTH_REALMS(reed_solomon_survives_its_parity),

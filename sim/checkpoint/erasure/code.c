@@ -125,17 +125,17 @@ static int count_blocks(const struct dp_config *config, int nodes)
     return blocks > 0 ? blocks : 1;
 }
 
-static void join_group(struct dp_guard *guard, struct block block, const int *rank_in_placement,
-                       int rank_placement)
+static void join_group(struct dp_redundancy_set *redundancy_set, struct block block,
+                       const int *rank_in_placement, int rank_placement)
 {
-    guard->index = (rank_placement - block.first_placement) / block.groups;
+    redundancy_set->index = (rank_placement - block.first_placement) / block.groups;
     for (int i = (rank_placement - block.first_placement) % block.groups; i < block.rank_placements;
          i += block.groups)
-        guard->ranks[guard->code.members++] = rank_in_placement[block.first_placement + i];
+        redundancy_set->ranks[redundancy_set->code.members++] = rank_in_placement[block.first_placement + i];
 }
 
-struct dp_guard dp_find_guard(const struct dp_config *config, const int *node_of_rank, int ranks, int rank,
-                              struct dp_heap *heap)
+struct dp_redundancy_set dp_find_redundancy_set(const struct dp_config *config, const int *node_of_rank,
+                                                int ranks, int rank, struct dp_heap *heap)
 {
     const struct census census = take_census(node_of_rank, ranks, heap);
     int *rank_in_placement = DP_NEW_ARRAY(heap, int, ranks + census.nodes),
@@ -147,21 +147,22 @@ struct dp_guard dp_find_guard(const struct dp_config *config, const int *node_of
         rank_in_placement[rank_placement] = other;
         own_placement = other == rank ? rank_placement : own_placement;
     }
-    struct dp_guard guard = {.nodes = census.nodes, .smallest_group = ranks};
+    struct dp_redundancy_set redundancy_set = {.nodes = census.nodes, .smallest_group = ranks};
     const int blocks = count_blocks(config, census.nodes);
     for (int i = 0; i < blocks; i++) {
         const struct block block = block_of(&census, i, blocks);
-        guard.smallest_group = least(guard.smallest_group, block.rank_placements / block.groups);
+        redundancy_set.smallest_group =
+            least(redundancy_set.smallest_group, block.rank_placements / block.groups);
         if (block.rank_placements < 2 * block.groups)
-            guard.unguarded_ranks += 2 * block.groups - block.rank_placements;
+            redundancy_set.unprotected_ranks += 2 * block.groups - block.rank_placements;
         if (own_placement >= block.first_placement &&
             own_placement < block.first_placement + block.rank_placements)
-            join_group(&guard, block, rank_in_placement, own_placement);
+            join_group(&redundancy_set, block, rank_in_placement, own_placement);
     }
-    if (guard.code.members > 1)
-        guard.code = dp_code_for(config, guard.code.members);
+    if (redundancy_set.code.members > 1)
+        redundancy_set.code = dp_code_for(config, redundancy_set.code.members);
     dp_free(rank_in_placement);
     dp_free(census.order);
     dp_free(census.first_placement);
-    return guard;
+    return redundancy_set;
 }

@@ -59,15 +59,15 @@ bool dp_code_can_rebuild(struct dp_code code, const unsigned char *holdings, int
 unsigned char *dp_code_tables(struct dp_code code, const int *sources, int target, struct dp_heap *heap);
 
 /* Ranks that guard each other's parts, no two of them on one node. */
-struct dp_guard {
+struct dp_redundancy_set {
     struct dp_code code; /* code.members is 1 for a rank that is left without a group */
     int ranks[DP_MOST_MEMBERS];
     int index; /* of the rank itself */
 
     /* Of the whole arrangement. */
-    int nodes, unguarded_ranks, smallest_group;
+    int nodes, unprotected_ranks, smallest_group;
 };
 
 /* The group of `rank`, given the node of each of `ranks` ranks. All ranks find groups that fit together. */
-struct dp_guard dp_find_guard(const struct dp_config *config, const int *node_of_rank, int ranks, int rank,
-                              struct dp_heap *heap);
+struct dp_redundancy_set dp_find_redundancy_set(const struct dp_config *config, const int *node_of_rank,
+                                                int ranks, int rank, struct dp_heap *heap);

@@ -12,14 +12,15 @@ struct report {
 
 static struct dp_envelope envelope_of(struct dp_squad squad, int member)
 {
-    return dp_crew_envelope(squad.crew, squad.guard->ranks[member], REPORT_TAG);
+    return dp_crew_envelope(squad.crew, squad.redundancy_set->ranks[member], REPORT_TAG);
 }
 
 static void broadcast(struct dp_squad squad, int root, void *bytes, size_t size)
 {
-    if (squad.guard->index != root)
+    if (squad.redundancy_set->index != root)
         dp_receive(envelope_of(squad, root), dp_bytes(bytes, size));
-    for (int member = 0; squad.guard->index == root && member < squad.guard->code.members; member++)
+    for (int member = 0; squad.redundancy_set->index == root && member < squad.redundancy_set->code.members;
+         member++)
         if (member != root)
             dp_send(envelope_of(squad, member), dp_bytes(bytes, size));
 }
@@ -29,35 +30,35 @@ static void broadcast(struct dp_squad squad, int root, void *bytes, size_t size)
 static unsigned share(struct dp_squad squad, const struct dp_rank_part *part, unsigned holding,
                       struct dp_exchange *exchange, struct dp_roster *roster)
 {
-    const struct dp_guard *guard = squad.guard;
+    const struct dp_redundancy_set *redundancy_set = squad.redundancy_set;
     struct report reports[DP_MOST_MEMBERS];
     reports[0] = (struct report){part->size, part->crc, holding};
-    if (guard->index != 0)
+    if (redundancy_set->index != 0)
         dp_send(envelope_of(squad, 0), dp_bytes(reports, sizeof *reports));
-    for (int member = 1; guard->index == 0 && member < guard->code.members; member++)
+    for (int member = 1; redundancy_set->index == 0 && member < redundancy_set->code.members; member++)
         dp_receive(envelope_of(squad, member), dp_bytes(&reports[member], sizeof *reports));
-    broadcast(squad, 0, reports, (size_t)guard->code.members * sizeof *reports);
+    broadcast(squad, 0, reports, (size_t)redundancy_set->code.members * sizeof *reports);
 
     *exchange = (struct dp_exchange){
-        .crew = squad.crew, .dirs = squad.dirs, .roster = roster, .member = guard->index};
-    roster->code = guard->code;
+        .crew = squad.crew, .dirs = squad.dirs, .roster = roster, .member = redundancy_set->index};
+    roster->code = redundancy_set->code;
     unsigned lacking = 0;
-    for (int member = 0; member < guard->code.members; member++) {
+    for (int member = 0; member < redundancy_set->code.members; member++) {
         const struct report *report = &reports[member];
         roster->members[member] =
-            (struct dp_member){(uint64_t)guard->ranks[member], report->size, report->crc};
+            (struct dp_member){(uint64_t)redundancy_set->ranks[member], report->size, report->crc};
         exchange->holdings[member] = (unsigned char)report->holding;
         lacking |= ~(unsigned)report->holding;
     }
     return dp_crew_is_broken(squad.crew) ? 0 : lacking;
 }
 
-static bool is_made_by(const struct dp_roster *roster, const struct dp_guard *guard)
+static bool is_made_by(const struct dp_roster *roster, const struct dp_redundancy_set *redundancy_set)
 {
-    if (memcmp(&roster->code, &guard->code, sizeof roster->code) != 0)
+    if (memcmp(&roster->code, &redundancy_set->code, sizeof roster->code) != 0)
         return false;
     for (int member = 0; member < roster->code.members; member++)
-        if (roster->members[member].rank != (uint64_t)guard->ranks[member])
+        if (roster->members[member].rank != (uint64_t)redundancy_set->ranks[member])
             return false;
     return true;
 }
@@ -70,7 +71,7 @@ static bool holds_parity(struct dp_squad squad, const struct dp_rank_part *part,
     const enum dp_finding finding = dp_parity_read(squad.dirs, part, checks_blocks, roster, &error);
     if (finding == DP_UNREADABLE)
         *failure = error;
-    return finding == DP_FOUND && is_made_by(roster, squad.guard);
+    return finding == DP_FOUND && is_made_by(roster, squad.redundancy_set);
 }
 
 static bool open_file(const struct dp_exchange *exchange, enum dp_holding holding,
@@ -201,40 +202,41 @@ static void pool(const struct dp_crew *crew, struct membership *all, struct dp_h
 }
 
 /* Files of two placements may disagree. A group counts only if each of its places has one rank. */
-static struct dp_guard guard_among(const struct dp_crew *crew, const struct membership *all)
+static struct dp_redundancy_set redundancy_set_among(const struct dp_crew *crew, const struct membership *all)
 {
     const struct membership *own = &all[crew->rank];
-    struct dp_guard guard = {.code = own->code, .index = own->index};
+    struct dp_redundancy_set redundancy_set = {.code = own->code, .index = own->index};
     int holders[DP_MOST_MEMBERS] = {0};
     for (int rank = 0; rank < crew->size; rank++) {
         if (memcmp(&all[rank], own, offsetof(struct membership, index)) == 0) {
-            guard.ranks[all[rank].index] = rank;
+            redundancy_set.ranks[all[rank].index] = rank;
             holders[all[rank].index]++;
         }
     }
     for (int member = 0; member < own->code.members; member++)
         if (holders[member] != 1)
-            return (struct dp_guard){0};
-    return guard;
+            return (struct dp_redundancy_set){0};
+    return redundancy_set;
 }
 
-bool dp_find_former_guard(struct dp_squad squad, const struct dp_rank_part *part, struct dp_guard *former)
+bool dp_find_former_redundancy_set(struct dp_squad squad, const struct dp_rank_part *part,
+                                   struct dp_redundancy_set *former)
 {
     const struct dp_crew *crew = squad.crew;
     struct dp_roster roster;
     struct dp_error ignored;
     const bool has_roster = dp_parity_read(squad.dirs, part, false, &roster, &ignored) == DP_FOUND;
-    struct dp_ballot ballot = {.sum = has_roster && !is_made_by(&roster, squad.guard)};
+    struct dp_ballot ballot = {.sum = has_roster && !is_made_by(&roster, squad.redundancy_set)};
     if (!dp_crew_vote(crew, &ballot, NULL) || ballot.sum == 0)
         return false;
     struct membership *all = DP_NEW_ARRAY(squad.dirs->heap, struct membership, crew->size);
-    for (int member = 0; has_roster && !is_made_by(&roster, squad.guard) && member < roster.code.members;
-         member++)
+    for (int member = 0;
+         has_roster && !is_made_by(&roster, squad.redundancy_set) && member < roster.code.members; member++)
         if (roster.members[member].rank < (uint64_t)crew->size)
             all[roster.members[member].rank] =
                 (struct membership){roster.code, (int32_t)roster.members[0].rank, member};
     pool(crew, all, squad.dirs->heap);
-    *former = dp_crew_is_broken(crew) ? (struct dp_guard){0} : guard_among(crew, all);
+    *former = dp_crew_is_broken(crew) ? (struct dp_redundancy_set){0} : redundancy_set_among(crew, all);
     dp_free(all);
     return true;
 }

@@ -1,4 +1,5 @@
-/* The partner, XOR and Reed-Solomon levels. Each call is collective over a guard of two members or more. */
+/* The partner, XOR and Reed-Solomon levels. Each call is collective over a redundancy set of two members or
+ * more. */
 #pragma once
 
 #include "checkpoint/erasure/code.h"
@@ -8,7 +9,7 @@
 struct dp_squad {
     const struct dp_crew *crew;
     const struct dp_checkpoint_dirs *dirs;
-    const struct dp_guard *guard;
+    const struct dp_redundancy_set *redundancy_set;
 };
 
 /* Writes the parity files that the group lacks. With `is_new`, it is known to lack them all. */
@@ -23,4 +24,5 @@ bool dp_rebuild(struct dp_squad squad, struct dp_rank_part *part, struct dp_loca
 
 /* Collective over the whole crew. False if all of the attempt's parity was made by the groups of today.
  * Otherwise gives the group that this rank had then, which has no members if no parity file tells of it. */
-bool dp_find_former_guard(struct dp_squad squad, const struct dp_rank_part *part, struct dp_guard *former);
+bool dp_find_former_redundancy_set(struct dp_squad squad, const struct dp_rank_part *part,
+                                   struct dp_redundancy_set *former);

@@ -124,7 +124,7 @@ bool dp_gives_notices(const struct dp_checkpointer *checkpointer)
            checkpointer->self->job->facts.incarnation == 0;
 }
 
-static void find_guard(struct dp_checkpointer *checkpointer)
+static void find_redundancy_set(struct dp_checkpointer *checkpointer)
 {
     const struct dp_crew *crew = &checkpointer->crew;
     struct dp_process *self = checkpointer->self;
@@ -133,8 +133,9 @@ static void find_guard(struct dp_checkpointer *checkpointer)
     int *nodes = DP_NEW_ARRAY(&self->heap, int, crew->size);
     for (int rank = 0; rank < crew->size; rank++)
         nodes[rank] = dp_crew_node(crew, rank);
-    checkpointer->guard = dp_find_guard(&checkpointer->config, nodes, crew->size, crew->rank, &self->heap);
-    checkpointer->has_redundancy = checkpointer->guard.unguarded_ranks < crew->size;
+    checkpointer->redundancy_set =
+        dp_find_redundancy_set(&checkpointer->config, nodes, crew->size, crew->rank, &self->heap);
+    checkpointer->has_redundancy = checkpointer->redundancy_set.unprotected_ranks < crew->size;
     dp_free(nodes);
 }
 
@@ -143,20 +144,20 @@ static void find_guard(struct dp_checkpointer *checkpointer)
 static bool check_redundancy(struct dp_checkpointer *checkpointer, struct dp_error *error)
 {
     struct dp_config *config = &checkpointer->config;
-    const struct dp_guard *guard = &checkpointer->guard;
+    const struct dp_redundancy_set *redundancy_set = &checkpointer->redundancy_set;
     bool is_asked_for = config->is_redundancy_given;
     if (config->redundancy == DP_REDUNDANCY_NONE || (!checkpointer->has_redundancy && !is_asked_for))
         return true;
     if (!checkpointer->has_redundancy) {
         dp_error_set(error,
                      "'redundancy' has no effect here: it needs ranks that checkpoint together on two nodes");
-    } else if (guard->unguarded_ranks > 0) {
+    } else if (redundancy_set->unprotected_ranks > 0) {
         dp_error_set(error,
                      "redundancy leaves out %d of %d ranks, because the nodes hold uneven numbers of ranks",
-                     guard->unguarded_ranks, checkpointer->crew.size);
-    } else if (config->redundancy == DP_REDUNDANCY_RS && guard->smallest_group <= config->parity) {
+                     redundancy_set->unprotected_ranks, checkpointer->crew.size);
+    } else if (config->redundancy == DP_REDUNDANCY_RS && redundancy_set->smallest_group <= config->parity) {
         dp_error_set(error, "parity is %d, but a group of %d ranks survives the loss of only %d",
-                     config->parity, guard->smallest_group, guard->smallest_group - 1);
+                     config->parity, redundancy_set->smallest_group, redundancy_set->smallest_group - 1);
         is_asked_for = config->is_parity_given;
     } else {
         return true;
@@ -175,7 +176,7 @@ static bool configure(struct dp_checkpointer *checkpointer, const char *config_p
         return DP_FAIL(error, "the config file's name is a null pointer");
     if (!dp_config_read(config, config_path, &self->heap, error))
         return false;
-    find_guard(checkpointer);
+    find_redundancy_set(checkpointer);
     const char *local = self->realm->store->local_directory(self, &self->heap, config->scratch, self->node);
     if (!check_redundancy(checkpointer, error) ||
         !dp_dirs_init(&checkpointer->dirs, self, config, local, error))

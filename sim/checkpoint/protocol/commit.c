@@ -187,7 +187,7 @@ static bool seal(struct dp_checkpointer *checkpointer, bool flushes, bool encode
     struct dp_ballot ballot = dp_ballot_on("seal", part->name, part->version);
     bool is_sealed = (!flushes || mark_flush_due(checkpointer, &ballot.reason)) &&
                      dp_part_adopt_draft(&checkpointer->dirs, part, &ballot.reason);
-    if (encodes && dp_is_guarded(checkpointer)) {
+    if (encodes && dp_is_in_redundancy_set(checkpointer)) {
         struct dp_error later;
         const struct dp_location staged =
             dp_locate(&checkpointer->dirs, DP_TIER_LOCAL, part, DP_FILE_STAGED_DATA);

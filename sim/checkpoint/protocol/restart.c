@@ -57,7 +57,7 @@ static void mend(struct dp_checkpointer *checkpointer)
     if (!checkpointer->choice.has_parity)
         return;
     struct dp_ballot ballot = dp_ballot_on("mend", part->name, part->version);
-    if (dp_is_guarded(checkpointer) &&
+    if (dp_is_in_redundancy_set(checkpointer) &&
         !dp_encode(dp_squad_of(checkpointer), part, &checkpointer->data, false, &ballot.reason))
         ballot.verdict = DP_OBJECTION;
     dp_crew_vote(&checkpointer->crew, &ballot, "the restored version is left without its redundancy");

@@ -70,15 +70,15 @@ static void try_tier(struct quest *quest, enum dp_tier tier)
 }
 
 /* Collective over the group. True if any member lacked its part. */
-static bool try_redundancy(struct quest *quest, const struct dp_guard *guard)
+static bool try_redundancy(struct quest *quest, const struct dp_redundancy_set *redundancy_set)
 {
     struct dp_checkpointer *checkpointer = quest->checkpointer;
-    if (quest->attempt->parities == 0 || guard->code.members < 2)
+    if (quest->attempt->parities == 0 || redundancy_set->code.members < 2)
         return false;
     if (!quest->has_data)
-        quest->level = (enum dp_level)guard->code.level;
-    return dp_rebuild((struct dp_squad){&checkpointer->crew, &checkpointer->dirs, guard}, &checkpointer->part,
-                      &checkpointer->data, &quest->has_data, &quest->failed_rebuild);
+        quest->level = (enum dp_level)redundancy_set->code.level;
+    return dp_rebuild((struct dp_squad){&checkpointer->crew, &checkpointer->dirs, redundancy_set},
+                      &checkpointer->part, &checkpointer->data, &quest->has_data, &quest->failed_rebuild);
 }
 
 static void secure_sealed_part(struct quest *quest)
@@ -86,11 +86,11 @@ static void secure_sealed_part(struct quest *quest)
     struct dp_checkpointer *checkpointer = quest->checkpointer;
     dp_corrupt_if_due(&checkpointer->dirs, &checkpointer->part, DP_MOMENT_RESTORING, checkpointer->fired);
     try_tier(quest, DP_TIER_LOCAL);
-    const bool group_had_losses = try_redundancy(quest, &checkpointer->guard);
+    const bool group_had_losses = try_redundancy(quest, &checkpointer->redundancy_set);
     try_tier(quest, DP_TIER_SHARED);
     /* What others fetched may have brought the group's losses within its tolerance. */
     if (group_had_losses && quest->attempt->parts[DP_TIER_SHARED] > 0)
-        try_redundancy(quest, &checkpointer->guard);
+        try_redundancy(quest, &checkpointer->redundancy_set);
     quest->is_beyond_rebuilding = !quest->has_data && group_had_losses;
 }
 
@@ -218,10 +218,10 @@ static enum result examine(struct dp_checkpointer *checkpointer, const struct dp
         check_fingerprint(&quest, sealed);
 
     struct dp_ballot ballot;
-    struct dp_guard former;
+    struct dp_redundancy_set former;
     bool is_restorable = have_all_data(&quest, &ballot);
     if (!is_restorable && attempt->parities > 0 &&
-        dp_find_former_guard(dp_squad_of(checkpointer), &checkpointer->part, &former)) {
+        dp_find_former_redundancy_set(dp_squad_of(checkpointer), &checkpointer->part, &former)) {
         try_redundancy(&quest, &former);
         is_restorable = have_all_data(&quest, &ballot);
     }

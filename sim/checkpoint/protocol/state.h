@@ -76,7 +76,7 @@ struct dp_checkpointer {
     struct dp_config config;
     struct dp_crew crew;
     struct dp_checkpoint_dirs dirs;
-    struct dp_guard guard;
+    struct dp_redundancy_set redundancy_set;
     unsigned owner;
     bool has_redundancy; /* on any rank */
     bool owns_endpoint;
@@ -136,12 +136,12 @@ struct dp_ballot dp_ballot_on(const char *deed, const char *name, int version);
 
 static inline struct dp_squad dp_squad_of(const struct dp_checkpointer *checkpointer)
 {
-    return (struct dp_squad){&checkpointer->crew, &checkpointer->dirs, &checkpointer->guard};
+    return (struct dp_squad){&checkpointer->crew, &checkpointer->dirs, &checkpointer->redundancy_set};
 }
 
-static inline bool dp_is_guarded(const struct dp_checkpointer *checkpointer)
+static inline bool dp_is_in_redundancy_set(const struct dp_checkpointer *checkpointer)
 {
-    return checkpointer->guard.code.members > 1;
+    return checkpointer->redundancy_set.code.members > 1;
 }
 
 /* survey.c. Each ends the job rather than let it harm, or overlook, what it did not write. The collective
