@@ -160,7 +160,7 @@ enum dp_control_kind {
     /* Asked of a live launcher. */
     DP_CONTROL_HAS_WRITTEN, /* whether this job wrote the file `text` */
     DP_CONTROL_LOCK,        /* take lock number `key` of the directory `text`: `number` is 0 or an errno */
-    /* Asked of the job's roster: the answer's `number` is as told here, or else 0, or a refusal. */
+    /* Asked of the job's membership: the answer's `number` is as told here, or else 0, or a refusal. */
     DP_CONTROL_SPAWN, /* `number` children of `task` that run `key`, with the arguments `text` as LENGTH:BYTES
                          each, on `node` or on any but `version`; the first one's id */
     DP_CONTROL_KILL,  /* `task` */

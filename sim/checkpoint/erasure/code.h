@@ -43,9 +43,9 @@ static inline int dp_code_stripe(struct dp_code code, int member, int position)
 }
 
 /* What a member has, as a mask. */
-enum dp_holding { DP_HOLDS_DATA = 1, DP_HOLDS_PARITY = 2 };
+enum dp_share_mask { DP_HOLDS_DATA = 1, DP_HOLDS_PARITY = 2 };
 
-static inline enum dp_holding dp_code_holding(struct dp_code code, int position)
+static inline enum dp_share_mask dp_code_holding(struct dp_code code, int position)
 {
     return position < code.data ? DP_HOLDS_DATA : DP_HOLDS_PARITY;
 }

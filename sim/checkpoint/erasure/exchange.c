@@ -41,19 +41,19 @@ static uint64_t overlap(uint64_t size, uint64_t start, uint64_t length)
 
 static bool is_wanted(const struct dp_exchange *exchange, int stripe, int position)
 {
-    const struct dp_code code = exchange->roster->code;
+    const struct dp_code code = exchange->manifest->code;
     return exchange->wants[dp_code_holder(code, stripe, position)] & dp_code_holding(code, position);
 }
 
 static void add_peer(const struct dp_exchange *exchange, struct role *role, int position)
 {
-    const int member = dp_code_holder(exchange->roster->code, role->stripe, position);
-    role->peers[role->peer_count++] = (int)exchange->roster->members[member].rank;
+    const int member = dp_code_holder(exchange->manifest->code, role->stripe, position);
+    role->peers[role->peer_count++] = (int)exchange->manifest->members[member].rank;
 }
 
 static void find_peers(const struct dp_exchange *exchange, struct role *role)
 {
-    const struct dp_code code = exchange->roster->code;
+    const struct dp_code code = exchange->manifest->code;
     int sources[DP_MOST_MEMBERS];
     if (!dp_code_find_sources(code, exchange->holdings, role->stripe, sources))
         return;
@@ -73,18 +73,18 @@ static void find_peers(const struct dp_exchange *exchange, struct role *role)
 
 static void cast(const struct dp_exchange *exchange, struct role *role, int position, size_t slice_size)
 {
-    const struct dp_roster *roster = exchange->roster;
+    const struct dp_set_manifest *manifest = exchange->manifest;
     role->position = position;
-    role->stripe = dp_code_stripe(roster->code, exchange->member, position);
-    role->stripe_size = dp_stripe_size(roster, role->stripe);
-    if (position < roster->code.data) {
-        const uint64_t chunk_size = dp_chunk_size(roster, exchange->member);
+    role->stripe = dp_code_stripe(manifest->code, exchange->member, position);
+    role->stripe_size = dp_stripe_size(manifest, role->stripe);
+    if (position < manifest->code.data) {
+        const uint64_t chunk_size = dp_chunk_size(manifest, exchange->member);
         role->file = exchange->data;
         role->offset = (uint64_t)position * chunk_size;
-        role->stored_size = overlap(roster->members[exchange->member].size, role->offset, chunk_size);
+        role->stored_size = overlap(manifest->members[exchange->member].size, role->offset, chunk_size);
     } else {
         role->file = exchange->parity;
-        role->offset = dp_block_offset(roster, exchange->member, position);
+        role->offset = dp_block_offset(manifest, exchange->member, position);
         role->stored_size = role->stripe_size;
     }
     find_peers(exchange, role);
@@ -118,8 +118,8 @@ static void start_slice(struct run *run, struct role *role, uint64_t start, size
         memset(role->buffer + stored, 0, size - stored);
     }
     for (int i = 0; i < role->peer_count; i++) {
-        const struct dp_envelope peer =
-            dp_crew_envelope(run->exchange->crew, role->peers[i], DP_EXCHANGE_FIRST_TAG + role->stripe);
+        const struct dp_envelope peer = dp_checkpoint_group_envelope(
+            run->exchange->checkpoint_group, role->peers[i], DP_EXCHANGE_FIRST_TAG + role->stripe);
         role->requests[i] = (struct dp_request){0};
         if (role->is_target)
             dp_receive_start(&role->requests[i], peer, dp_bytes(slice_from(role, i), size));
@@ -145,8 +145,8 @@ static void compute_slice(struct run *run, struct role *role, uint64_t start, si
         sources[i] = slice_from(role, i);
     ec_encode_data((int)size, role->peer_count, 1, role->tables, sources, &role->buffer);
     dp_dirs_charge(exchange->dirs, size * (size_t)role->peer_count, run->weight,
-                   exchange->crew->self->job->facts.params.checkpoint_coding_rate);
-    const int block = role->position - exchange->roster->code.data;
+                   exchange->checkpoint_group->self->job->facts.params.checkpoint_coding_rate);
+    const int block = role->position - exchange->manifest->code.data;
     if (block >= 0)
         exchange->block_crcs[block] = dp_crc(exchange->block_crcs[block], role->buffer, size);
     move_bytes(run, role, start, overlap(role->stored_size, start, size));
@@ -157,7 +157,7 @@ static bool for_each_slice(struct run *run, struct role *roles, uint64_t start,
                            void (*step)(struct run *run, struct role *role, uint64_t start, size_t size))
 {
     bool has_any = false;
-    for (int i = 0; i < dp_code_width(run->exchange->roster->code); i++) {
+    for (int i = 0; i < dp_code_width(run->exchange->manifest->code); i++) {
         const size_t size = overlap(roles[i].stripe_size, start, roles[i].slice_size);
         if (size > 0)
             step(run, &roles[i], start, size);
@@ -168,15 +168,15 @@ static bool for_each_slice(struct run *run, struct role *roles, uint64_t start,
 
 bool dp_run_exchange(struct dp_exchange *exchange, struct dp_error *error)
 {
-    struct dp_process *self = exchange->crew->self;
-    const struct dp_code code = exchange->roster->code;
+    struct dp_process *self = exchange->checkpoint_group->self;
+    const struct dp_code code = exchange->manifest->code;
     const int width = dp_code_width(code);
     const size_t slice_size = least(LARGEST_SLICE, MEMORY_BUDGET / (uint64_t)(width * (code.data + 1)));
     struct role *roles = DP_NEW_ARRAY(exchange->dirs->heap, struct role, width);
     for (int position = 0; position < width; position++)
         cast(exchange, &roles[position], position, slice_size);
 
-    const uint64_t own_size = exchange->roster->members[exchange->member].size;
+    const uint64_t own_size = exchange->manifest->members[exchange->member].size;
     struct run run = {
         .exchange = exchange, .weight = dp_part_weight(exchange->dirs, own_size), .error = error};
     self->realm->weigh_frames(self, run.weight);

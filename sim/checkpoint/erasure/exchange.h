@@ -3,15 +3,15 @@
 #pragma once
 
 #include "checkpoint/erasure/parity.h"
-#include "checkpoint/protocol/crew.h"
+#include "checkpoint/protocol/group.h"
 
 struct dp_exchange {
-    const struct dp_crew *crew;
+    const struct dp_checkpoint_group *checkpoint_group;
     const struct dp_checkpoint_dirs *dirs;
-    const struct dp_roster *roster;
+    const struct dp_set_manifest *manifest;
     int member;
 
-    /* A dp_holding mask for each member. Whatever is wanted can be computed from what is held. */
+    /* A dp_share_mask mask for each member. Whatever is wanted can be computed from what is held. */
     unsigned char holdings[DP_MOST_MEMBERS], wants[DP_MOST_MEMBERS];
 
     /* This member's files: open to read if held and to write if wanted. Null if that failed. */
@@ -19,7 +19,7 @@ struct dp_exchange {
     uint64_t block_crcs[DP_MOST_MEMBERS]; /* of the parity that was written */
 };
 
-enum { DP_EXCHANGE_FIRST_TAG = DP_CREW_FIRST_FREE_TAG + 1 };
+enum { DP_EXCHANGE_FIRST_TAG = DP_CHECKPOINT_GROUP_FIRST_FREE_TAG + 1 };
 
 /* Collective over the group, in bounded memory. A member whose files fail plays on, so that nobody waits for
  * it, and what the others computed is then wrong. */

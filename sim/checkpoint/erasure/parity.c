@@ -4,61 +4,61 @@
 
 static const char PARITY_MAGIC[8] = "DOPLPRTY";
 
-/* Stored as far as its roster is in use. */
+/* Stored as far as its manifest is in use. */
 struct header {
     struct dp_stamp stamp;
     uint64_t own_crc;    /* of what follows, up to the blocks */
     uint64_t blocks_crc; /* of the list of the blocks' CRCs */
-    struct dp_roster roster;
+    struct dp_set_manifest manifest;
 };
 
-static_assert(offsetof(struct header, roster.members) == 64, "a header is stored as it lies in memory");
+static_assert(offsetof(struct header, manifest.members) == 64, "a header is stored as it lies in memory");
 
-size_t dp_roster_size(struct dp_code code)
+size_t dp_set_manifest_size(struct dp_code code)
 {
-    return offsetof(struct dp_roster, members) + (size_t)code.members * sizeof(struct dp_member);
+    return offsetof(struct dp_set_manifest, members) + (size_t)code.members * sizeof(struct dp_set_member);
 }
 
 static size_t header_size(struct dp_code code)
 {
-    return offsetof(struct header, roster) + dp_roster_size(code);
+    return offsetof(struct header, manifest) + dp_set_manifest_size(code);
 }
 
 static uint64_t crc_of_header(const struct header *header)
 {
     const size_t start = offsetof(struct header, blocks_crc);
-    return dp_crc(0, (const char *)header + start, header_size(header->roster.code) - start);
+    return dp_crc(0, (const char *)header + start, header_size(header->manifest.code) - start);
 }
 
-int dp_roster_index(const struct dp_roster *roster, uint64_t rank)
+int dp_set_manifest_index(const struct dp_set_manifest *manifest, uint64_t rank)
 {
-    for (int member = 0; member < roster->code.members; member++)
-        if (roster->members[member].rank == rank)
+    for (int member = 0; member < manifest->code.members; member++)
+        if (manifest->members[member].rank == rank)
             return member;
     return -1;
 }
 
-uint64_t dp_chunk_size(const struct dp_roster *roster, int member)
+uint64_t dp_chunk_size(const struct dp_set_manifest *manifest, int member)
 {
-    const uint64_t chunks = (uint64_t)roster->code.data;
-    return (roster->members[member].size + chunks - 1) / chunks;
+    const uint64_t chunks = (uint64_t)manifest->code.data;
+    return (manifest->members[member].size + chunks - 1) / chunks;
 }
 
-uint64_t dp_stripe_size(const struct dp_roster *roster, int stripe)
+uint64_t dp_stripe_size(const struct dp_set_manifest *manifest, int stripe)
 {
     uint64_t longest = 0;
-    for (int position = 0; position < roster->code.data; position++) {
-        const uint64_t size = dp_chunk_size(roster, dp_code_holder(roster->code, stripe, position));
+    for (int position = 0; position < manifest->code.data; position++) {
+        const uint64_t size = dp_chunk_size(manifest, dp_code_holder(manifest->code, stripe, position));
         longest = size > longest ? size : longest;
     }
     return longest;
 }
 
-uint64_t dp_block_offset(const struct dp_roster *roster, int member, int position)
+uint64_t dp_block_offset(const struct dp_set_manifest *manifest, int member, int position)
 {
-    uint64_t offset = header_size(roster->code);
-    for (int earlier = roster->code.data; earlier < position; earlier++)
-        offset += dp_stripe_size(roster, dp_code_stripe(roster->code, member, earlier));
+    uint64_t offset = header_size(manifest->code);
+    for (int earlier = manifest->code.data; earlier < position; earlier++)
+        offset += dp_stripe_size(manifest, dp_code_stripe(manifest->code, member, earlier));
     return offset;
 }
 
@@ -68,16 +68,16 @@ static uint64_t crc_of_blocks(struct dp_code code, const uint64_t *crcs)
 }
 
 bool dp_parity_finish(const struct dp_checkpoint_dirs *dirs, const struct dp_rank_part *part,
-                      const struct dp_roster *roster, int member, const uint64_t *crcs,
+                      const struct dp_set_manifest *manifest, int member, const uint64_t *crcs,
                       struct dp_error *error)
 {
     struct header header = {.stamp = dp_stamp_of(PARITY_MAGIC, part),
-                            .blocks_crc = crc_of_blocks(roster->code, crcs),
-                            .roster = *roster};
+                            .blocks_crc = crc_of_blocks(manifest->code, crcs),
+                            .manifest = *manifest};
     header.own_crc = crc_of_header(&header);
-    const uint64_t size = dp_block_offset(roster, member, dp_code_width(roster->code));
+    const uint64_t size = dp_block_offset(manifest, member, dp_code_width(manifest->code));
     const struct dp_location file = dp_locate(dirs, DP_TIER_LOCAL, part, DP_FILE_PARITY);
-    return dp_dirs_patch(dirs, &file, 0, &header, header_size(roster->code), size, error);
+    return dp_dirs_patch(dirs, &file, 0, &header, header_size(manifest->code), size, error);
 }
 
 static enum dp_finding read_header(const struct dp_checkpoint_dirs *dirs, const struct dp_location *file,
@@ -90,10 +90,10 @@ static enum dp_finding read_header(const struct dp_checkpoint_dirs *dirs, const 
     const enum dp_finding finding = dp_check_stamp(&header->stamp, PARITY_MAGIC, part, file, error);
     if (finding != DP_FOUND)
         return finding;
-    const struct dp_roster *roster = &header->roster;
-    const bool is_sound = dp_code_is_valid(roster->code) && header->own_crc == crc_of_header(header);
-    const int member = is_sound ? dp_roster_index(roster, part->owner) : -1;
-    return (member >= 0 && dp_block_offset(roster, member, dp_code_width(roster->code)) == size)
+    const struct dp_set_manifest *manifest = &header->manifest;
+    const bool is_sound = dp_code_is_valid(manifest->code) && header->own_crc == crc_of_header(header);
+    const int member = is_sound ? dp_set_manifest_index(manifest, part->owner) : -1;
+    return (member >= 0 && dp_block_offset(manifest, member, dp_code_width(manifest->code)) == size)
                ? DP_FOUND
                : DP_FINDING(DP_DAMAGED, error, "%s is damaged", file->path);
 }
@@ -101,23 +101,23 @@ static enum dp_finding read_header(const struct dp_checkpoint_dirs *dirs, const 
 static enum dp_finding check_blocks(const struct dp_checkpoint_dirs *dirs, const struct dp_location *file,
                                     const struct header *header, struct dp_error *error)
 {
-    const struct dp_roster *roster = &header->roster;
-    const int member = dp_roster_index(roster, header->stamp.owner);
-    struct dp_pass pass = {.from = file, .weight = dp_part_weight(dirs, roster->members[member].size)};
+    const struct dp_set_manifest *manifest = &header->manifest;
+    const int member = dp_set_manifest_index(manifest, header->stamp.owner);
+    struct dp_pass pass = {.from = file, .weight = dp_part_weight(dirs, manifest->members[member].size)};
     uint64_t crcs[DP_MOST_MEMBERS];
-    for (int block = 0; block < roster->code.parity; block++) {
-        pass.offset = dp_block_offset(roster, member, roster->code.data + block);
-        pass.size = dp_block_offset(roster, member, roster->code.data + block + 1) - pass.offset;
+    for (int block = 0; block < manifest->code.parity; block++) {
+        pass.offset = dp_block_offset(manifest, member, manifest->code.data + block);
+        pass.size = dp_block_offset(manifest, member, manifest->code.data + block + 1) - pass.offset;
         if (!dp_run_pass(dirs, pass, &crcs[block], error))
             return DP_UNREADABLE;
     }
-    return crc_of_blocks(roster->code, crcs) == header->blocks_crc
+    return crc_of_blocks(manifest->code, crcs) == header->blocks_crc
                ? DP_FOUND
                : DP_FINDING(DP_DAMAGED, error, "%s is damaged: its checksum is wrong", file->path);
 }
 
 enum dp_finding dp_parity_read(const struct dp_checkpoint_dirs *dirs, const struct dp_rank_part *part,
-                               bool checks_blocks, struct dp_roster *roster, struct dp_error *error)
+                               bool checks_blocks, struct dp_set_manifest *manifest, struct dp_error *error)
 {
     const struct dp_location file = dp_locate(dirs, DP_TIER_LOCAL, part, DP_FILE_PARITY);
     int64_t size;
@@ -129,6 +129,6 @@ enum dp_finding dp_parity_read(const struct dp_checkpoint_dirs *dirs, const stru
     enum dp_finding finding = read_header(dirs, &file, (uint64_t)size, part, &header, error);
     if (finding == DP_FOUND && checks_blocks)
         finding = check_blocks(dirs, &file, &header, error);
-    *roster = header.roster;
+    *manifest = header.manifest;
     return finding;
 }

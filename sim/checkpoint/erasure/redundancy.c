@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { REPORT_TAG = DP_CREW_FIRST_FREE_TAG };
+enum { REPORT_TAG = DP_CHECKPOINT_GROUP_FIRST_FREE_TAG };
 
 struct report {
     uint64_t size, crc, holding;
@@ -12,7 +12,8 @@ struct report {
 
 static struct dp_envelope envelope_of(struct dp_squad squad, int member)
 {
-    return dp_crew_envelope(squad.crew, squad.redundancy_set->ranks[member], REPORT_TAG);
+    return dp_checkpoint_group_envelope(squad.checkpoint_group, squad.redundancy_set->ranks[member],
+                                        REPORT_TAG);
 }
 
 static void broadcast(struct dp_squad squad, int root, void *bytes, size_t size)
@@ -28,7 +29,7 @@ static void broadcast(struct dp_squad squad, int root, void *bytes, size_t size)
 /* All learn what each holds, and the size and CRC that it gives for its part. Returns what any
  * member lacks. */
 static unsigned share(struct dp_squad squad, const struct dp_rank_part *part, unsigned holding,
-                      struct dp_exchange *exchange, struct dp_roster *roster)
+                      struct dp_exchange *exchange, struct dp_set_manifest *manifest)
 {
     const struct dp_redundancy_set *redundancy_set = squad.redundancy_set;
     struct report reports[DP_MOST_MEMBERS];
@@ -39,46 +40,48 @@ static unsigned share(struct dp_squad squad, const struct dp_rank_part *part, un
         dp_receive(envelope_of(squad, member), dp_bytes(&reports[member], sizeof *reports));
     broadcast(squad, 0, reports, (size_t)redundancy_set->code.members * sizeof *reports);
 
-    *exchange = (struct dp_exchange){
-        .crew = squad.crew, .dirs = squad.dirs, .roster = roster, .member = redundancy_set->index};
-    roster->code = redundancy_set->code;
+    *exchange = (struct dp_exchange){.checkpoint_group = squad.checkpoint_group,
+                                     .dirs = squad.dirs,
+                                     .manifest = manifest,
+                                     .member = redundancy_set->index};
+    manifest->code = redundancy_set->code;
     unsigned lacking = 0;
     for (int member = 0; member < redundancy_set->code.members; member++) {
         const struct report *report = &reports[member];
-        roster->members[member] =
-            (struct dp_member){(uint64_t)redundancy_set->ranks[member], report->size, report->crc};
+        manifest->members[member] =
+            (struct dp_set_member){(uint64_t)redundancy_set->ranks[member], report->size, report->crc};
         exchange->holdings[member] = (unsigned char)report->holding;
         lacking |= ~(unsigned)report->holding;
     }
-    return dp_crew_is_broken(squad.crew) ? 0 : lacking;
+    return dp_checkpoint_group_is_broken(squad.checkpoint_group) ? 0 : lacking;
 }
 
-static bool is_made_by(const struct dp_roster *roster, const struct dp_redundancy_set *redundancy_set)
+static bool is_made_by(const struct dp_set_manifest *manifest, const struct dp_redundancy_set *redundancy_set)
 {
-    if (memcmp(&roster->code, &redundancy_set->code, sizeof roster->code) != 0)
+    if (memcmp(&manifest->code, &redundancy_set->code, sizeof manifest->code) != 0)
         return false;
-    for (int member = 0; member < roster->code.members; member++)
-        if (roster->members[member].rank != (uint64_t)redundancy_set->ranks[member])
+    for (int member = 0; member < manifest->code.members; member++)
+        if (manifest->members[member].rank != (uint64_t)redundancy_set->ranks[member])
             return false;
     return true;
 }
 
 /* Parity is of use only to the group that made it. `failure` is set only if it cannot be read. */
 static bool holds_parity(struct dp_squad squad, const struct dp_rank_part *part, bool checks_blocks,
-                         struct dp_roster *roster, struct dp_error *failure)
+                         struct dp_set_manifest *manifest, struct dp_error *failure)
 {
     struct dp_error error;
-    const enum dp_finding finding = dp_parity_read(squad.dirs, part, checks_blocks, roster, &error);
+    const enum dp_finding finding = dp_parity_read(squad.dirs, part, checks_blocks, manifest, &error);
     if (finding == DP_UNREADABLE)
         *failure = error;
-    return finding == DP_FOUND && is_made_by(roster, squad.redundancy_set);
+    return finding == DP_FOUND && is_made_by(manifest, squad.redundancy_set);
 }
 
-static bool open_file(const struct dp_exchange *exchange, enum dp_holding holding,
+static bool open_file(const struct dp_exchange *exchange, enum dp_share_mask holding,
                       const struct dp_location *at, struct dp_stream *stream, struct dp_error *error)
 {
     const bool is_wanted = exchange->wants[exchange->member] & holding;
-    const double weight = dp_part_weight(exchange->dirs, exchange->roster->members[exchange->member].size);
+    const double weight = dp_part_weight(exchange->dirs, exchange->manifest->members[exchange->member].size);
     *stream = (struct dp_stream){0};
     if (!is_wanted && !(exchange->holdings[exchange->member] & holding))
         return true;
@@ -97,12 +100,12 @@ static bool run(struct dp_exchange *exchange, const struct dp_rank_part *part, c
     is_done &= open_file(exchange, DP_HOLDS_PARITY, &parity, &parity_stream, error);
     exchange->data = data_stream.file;
     exchange->parity = parity_stream.file;
-    is_done &= dp_run_exchange(exchange, error) && !dp_crew_is_broken(exchange->crew);
+    is_done &= dp_run_exchange(exchange, error) && !dp_checkpoint_group_is_broken(exchange->checkpoint_group);
     if (is_done && (exchange->wants[exchange->member] & DP_HOLDS_DATA))
         is_done = dp_dirs_finish(dirs, exchange->data, data->tier, part->size, error);
     if (is_done && (exchange->wants[exchange->member] & DP_HOLDS_PARITY))
         is_done =
-            dp_parity_finish(dirs, part, exchange->roster, exchange->member, exchange->block_crcs, error);
+            dp_parity_finish(dirs, part, exchange->manifest, exchange->member, exchange->block_crcs, error);
     dp_stream_close(&data_stream);
     dp_stream_close(&parity_stream);
     return is_done;
@@ -111,12 +114,13 @@ static bool run(struct dp_exchange *exchange, const struct dp_rank_part *part, c
 bool dp_encode(struct dp_squad squad, const struct dp_rank_part *part, const struct dp_location *data,
                bool is_new, struct dp_error *error)
 {
-    struct dp_roster roster;
+    struct dp_set_manifest manifest;
     struct dp_exchange exchange;
-    const unsigned parity = !is_new && holds_parity(squad, part, false, &roster, error) ? DP_HOLDS_PARITY : 0;
-    if (!(share(squad, part, DP_HOLDS_DATA | parity, &exchange, &roster) & DP_HOLDS_PARITY))
+    const unsigned parity =
+        !is_new && holds_parity(squad, part, false, &manifest, error) ? DP_HOLDS_PARITY : 0;
+    if (!(share(squad, part, DP_HOLDS_DATA | parity, &exchange, &manifest) & DP_HOLDS_PARITY))
         return true;
-    for (int member = 0; member < roster.code.members; member++)
+    for (int member = 0; member < manifest.code.members; member++)
         exchange.wants[member] = ~exchange.holdings[member] & DP_HOLDS_PARITY;
     return run(&exchange, part, data, error);
 }
@@ -125,7 +129,7 @@ bool dp_encode(struct dp_squad squad, const struct dp_rank_part *part, const str
  * or -1. */
 static int choose_targets(struct dp_exchange *exchange)
 {
-    const struct dp_code code = exchange->roster->code;
+    const struct dp_code code = exchange->manifest->code;
     int witness = -1;
     bool has_targets = false;
     for (int member = 0; member < code.members; member++) {
@@ -143,21 +147,21 @@ static int choose_targets(struct dp_exchange *exchange)
 bool dp_rebuild(struct dp_squad squad, struct dp_rank_part *part, struct dp_location *data, bool *has_data,
                 struct dp_error *failure)
 {
-    struct dp_roster roster, stored;
+    struct dp_set_manifest manifest, stored;
     struct dp_exchange exchange;
     const unsigned holding = *has_data ? DP_HOLDS_DATA : 0;
-    if (!(share(squad, part, holding, &exchange, &roster) & DP_HOLDS_DATA))
+    if (!(share(squad, part, holding, &exchange, &manifest) & DP_HOLDS_DATA))
         return false;
     /* Only now is parity worth reading. */
     share(squad, part, holding | (holds_parity(squad, part, true, &stored, failure) ? DP_HOLDS_PARITY : 0),
-          &exchange, &roster);
+          &exchange, &manifest);
     const int witness = choose_targets(&exchange);
     if (witness < 0)
         return true;
-    broadcast(squad, witness, &stored, dp_roster_size(roster.code));
-    if (dp_crew_is_broken(squad.crew))
+    broadcast(squad, witness, &stored, dp_set_manifest_size(manifest.code));
+    if (dp_checkpoint_group_is_broken(squad.checkpoint_group))
         return true;
-    exchange.roster = &stored;
+    exchange.manifest = &stored;
 
     if (!exchange.wants[exchange.member]) {
         run(&exchange, part, data, failure);
@@ -184,30 +188,32 @@ struct membership {
 };
 
 /* Collective. Each rank learns what any knows. */
-static void pool(const struct dp_crew *crew, struct membership *all, struct dp_heap *heap)
+static void pool(const struct dp_checkpoint_group *checkpoint_group, struct membership *all,
+                 struct dp_heap *heap)
 {
-    const size_t size = (size_t)crew->size * sizeof *all;
+    const size_t size = (size_t)checkpoint_group->size * sizeof *all;
     struct membership *others = dp_alloc(heap, size);
     struct dp_envelope child;
-    for (int i = 0; dp_crew_child(crew, i, &child); i++) {
+    for (int i = 0; dp_checkpoint_group_child(checkpoint_group, i, &child); i++) {
         dp_receive(child, dp_bytes(others, size));
-        for (int rank = 0; rank < crew->size; rank++)
+        for (int rank = 0; rank < checkpoint_group->size; rank++)
             if (all[rank].code.members == 0)
                 all[rank] = others[rank];
     }
     dp_free(others);
-    if (crew->rank != 0)
-        dp_send(dp_crew_parent(crew), dp_bytes(all, size));
-    dp_crew_broadcast(crew, all, size);
+    if (checkpoint_group->rank != 0)
+        dp_send(dp_checkpoint_group_parent(checkpoint_group), dp_bytes(all, size));
+    dp_checkpoint_group_broadcast(checkpoint_group, all, size);
 }
 
 /* Files of two placements may disagree. A group counts only if each of its places has one rank. */
-static struct dp_redundancy_set redundancy_set_among(const struct dp_crew *crew, const struct membership *all)
+static struct dp_redundancy_set redundancy_set_among(const struct dp_checkpoint_group *checkpoint_group,
+                                                     const struct membership *all)
 {
-    const struct membership *own = &all[crew->rank];
+    const struct membership *own = &all[checkpoint_group->rank];
     struct dp_redundancy_set redundancy_set = {.code = own->code, .index = own->index};
     int holders[DP_MOST_MEMBERS] = {0};
-    for (int rank = 0; rank < crew->size; rank++) {
+    for (int rank = 0; rank < checkpoint_group->size; rank++) {
         if (memcmp(&all[rank], own, offsetof(struct membership, index)) == 0) {
             redundancy_set.ranks[all[rank].index] = rank;
             holders[all[rank].index]++;
@@ -222,21 +228,23 @@ static struct dp_redundancy_set redundancy_set_among(const struct dp_crew *crew,
 bool dp_find_former_redundancy_set(struct dp_squad squad, const struct dp_rank_part *part,
                                    struct dp_redundancy_set *former)
 {
-    const struct dp_crew *crew = squad.crew;
-    struct dp_roster roster;
+    const struct dp_checkpoint_group *checkpoint_group = squad.checkpoint_group;
+    struct dp_set_manifest manifest;
     struct dp_error ignored;
-    const bool has_roster = dp_parity_read(squad.dirs, part, false, &roster, &ignored) == DP_FOUND;
-    struct dp_ballot ballot = {.sum = has_roster && !is_made_by(&roster, squad.redundancy_set)};
-    if (!dp_crew_vote(crew, &ballot, NULL) || ballot.sum == 0)
+    const bool has_manifest = dp_parity_read(squad.dirs, part, false, &manifest, &ignored) == DP_FOUND;
+    struct dp_ballot ballot = {.sum = has_manifest && !is_made_by(&manifest, squad.redundancy_set)};
+    if (!dp_checkpoint_group_vote(checkpoint_group, &ballot, NULL) || ballot.sum == 0)
         return false;
-    struct membership *all = DP_NEW_ARRAY(squad.dirs->heap, struct membership, crew->size);
+    struct membership *all = DP_NEW_ARRAY(squad.dirs->heap, struct membership, checkpoint_group->size);
     for (int member = 0;
-         has_roster && !is_made_by(&roster, squad.redundancy_set) && member < roster.code.members; member++)
-        if (roster.members[member].rank < (uint64_t)crew->size)
-            all[roster.members[member].rank] =
-                (struct membership){roster.code, (int32_t)roster.members[0].rank, member};
-    pool(crew, all, squad.dirs->heap);
-    *former = dp_crew_is_broken(crew) ? (struct dp_redundancy_set){0} : redundancy_set_among(crew, all);
+         has_manifest && !is_made_by(&manifest, squad.redundancy_set) && member < manifest.code.members;
+         member++)
+        if (manifest.members[member].rank < (uint64_t)checkpoint_group->size)
+            all[manifest.members[member].rank] =
+                (struct membership){manifest.code, (int32_t)manifest.members[0].rank, member};
+    pool(checkpoint_group, all, squad.dirs->heap);
+    *former = dp_checkpoint_group_is_broken(checkpoint_group) ? (struct dp_redundancy_set){0}
+                                                              : redundancy_set_among(checkpoint_group, all);
     dp_free(all);
     return true;
 }

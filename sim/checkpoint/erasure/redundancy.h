@@ -3,11 +3,11 @@
 #pragma once
 
 #include "checkpoint/erasure/code.h"
-#include "checkpoint/protocol/crew.h"
+#include "checkpoint/protocol/group.h"
 #include "checkpoint/storage/directories.h"
 
 struct dp_squad {
-    const struct dp_crew *crew;
+    const struct dp_checkpoint_group *checkpoint_group;
     const struct dp_checkpoint_dirs *dirs;
     const struct dp_redundancy_set *redundancy_set;
 };
@@ -22,7 +22,8 @@ bool dp_encode(struct dp_squad squad, const struct dp_rank_part *part, const str
 bool dp_rebuild(struct dp_squad squad, struct dp_rank_part *part, struct dp_location *data, bool *has_data,
                 struct dp_error *failure);
 
-/* Collective over the whole crew. False if all of the attempt's parity was made by the groups of today.
- * Otherwise gives the group that this rank had then, which has no members if no parity file tells of it. */
+/* Collective over the whole checkpoint group. False if all of the attempt's parity was made by the groups of
+ * today. Otherwise gives the group that this rank had then, which has no members if no parity file tells of
+ * it. */
 bool dp_find_former_redundancy_set(struct dp_squad squad, const struct dp_rank_part *part,
                                    struct dp_redundancy_set *former);

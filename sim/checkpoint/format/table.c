@@ -77,53 +77,53 @@ bool dp_table_write(const struct dp_table *table, struct dp_stream *output, stru
 }
 
 /* Stops at the first entry that no table would hold, so any other file costs little to look at. */
-static enum dp_layout read_entries(struct dp_stream *input, uint64_t count, struct dp_table *table,
-                                   struct dp_error *error)
+static enum dp_region_format read_entries(struct dp_stream *input, uint64_t count, struct dp_table *table,
+                                          struct dp_error *error)
 {
     unsigned char entries[ENTRIES_PER_READ][ENTRY_SIZE];
     uint64_t total = 0;
     for (uint64_t i = 0; i < count; i++) {
         const size_t ahead = count - i < ENTRIES_PER_READ ? (size_t)(count - i) : ENTRIES_PER_READ;
         if (i % ENTRIES_PER_READ == 0 && !dp_stream_read(input, entries, ahead * ENTRY_SIZE, error))
-            return DP_LAYOUT_UNREADABLE;
+            return DP_REGION_FORMAT_UNREADABLE;
         struct dp_table_entry entry = {.offset = COUNT_SIZE + count * ENTRY_SIZE + total};
         memcpy(&entry.id, entries[i % ENTRIES_PER_READ], sizeof(int32_t));
         memcpy(&entry.size, entries[i % ENTRIES_PER_READ] + sizeof(int32_t), sizeof(uint64_t));
         if (entry.size >= IMPOSSIBLE_SIZE - total || (i > 0 && entry.id <= table->entries[i - 1].id))
-            return DP_LAYOUT_OTHER;
+            return DP_REGION_FORMAT_OTHER;
         total += entry.size;
         DP_APPEND(input->dirs->heap, table->entries, table->count, entry);
     }
-    return DP_LAYOUT_REGIONS;
+    return DP_REGION_FORMAT_REGIONS;
 }
 
-static enum dp_layout read_table(struct dp_stream *input, uint64_t size, struct dp_table *table,
-                                 struct dp_error *error)
+static enum dp_region_format read_table(struct dp_stream *input, uint64_t size, struct dp_table *table,
+                                        struct dp_error *error)
 {
     uint64_t count = 0;
     dp_error_set(error, "it does not start with a table of regions");
     if (size < COUNT_SIZE)
-        return size == 0 ? DP_LAYOUT_TORN : DP_LAYOUT_OTHER;
+        return size == 0 ? DP_REGION_FORMAT_TORN : DP_REGION_FORMAT_OTHER;
     if (!dp_stream_read(input, &count, sizeof count, error))
-        return DP_LAYOUT_UNREADABLE;
+        return DP_REGION_FORMAT_UNREADABLE;
     if (count > (size - COUNT_SIZE) / ENTRY_SIZE)
-        return DP_LAYOUT_OTHER;
-    const enum dp_layout layout = read_entries(input, count, table, error);
+        return DP_REGION_FORMAT_OTHER;
+    const enum dp_region_format layout = read_entries(input, count, table, error);
     const uint64_t expected = dp_table_file_size(table);
-    if (layout != DP_LAYOUT_REGIONS || expected == size)
+    if (layout != DP_REGION_FORMAT_REGIONS || expected == size)
         return layout;
     dp_error_set(error, "it has %" PRIu64 " bytes, and its table of regions accounts for %" PRIu64, size,
                  expected);
-    return DP_LAYOUT_TORN;
+    return DP_REGION_FORMAT_TORN;
 }
 
-enum dp_layout dp_table_read(struct dp_stream *input, uint64_t size, struct dp_table *table,
-                             struct dp_error *error)
+enum dp_region_format dp_table_read(struct dp_stream *input, uint64_t size, struct dp_table *table,
+                                    struct dp_error *error)
 {
     *table = (struct dp_table){0};
-    const enum dp_layout layout = read_table(input, size, table, error);
+    const enum dp_region_format layout = read_table(input, size, table, error);
     table->crc = input->crc;
-    if (layout != DP_LAYOUT_REGIONS)
+    if (layout != DP_REGION_FORMAT_REGIONS)
         dp_table_clear(table);
     return layout;
 }

@@ -26,13 +26,13 @@ uint64_t dp_table_file_size(const struct dp_table *table);
 /* Writes the table, and then the bytes of its entries. */
 bool dp_table_write(const struct dp_table *table, struct dp_stream *output, struct dp_error *error);
 
-enum dp_layout {
-    DP_LAYOUT_REGIONS,
-    DP_LAYOUT_TORN,  /* it starts like a file of regions, or like one whose table was never written */
-    DP_LAYOUT_OTHER, /* a file of the program's own making */
-    DP_LAYOUT_UNREADABLE,
+enum dp_region_format {
+    DP_REGION_FORMAT_REGIONS,
+    DP_REGION_FORMAT_TORN,  /* it starts like a file of regions, or like one whose table was never written */
+    DP_REGION_FORMAT_OTHER, /* a file of the program's own making */
+    DP_REGION_FORMAT_UNREADABLE,
 };
 
-/* Reads the table of a file of `size` bytes. `error` describes any layout but DP_LAYOUT_REGIONS. */
-enum dp_layout dp_table_read(struct dp_stream *input, uint64_t size, struct dp_table *table,
-                             struct dp_error *error);
+/* Reads the table of a file of `size` bytes. `error` describes any layout but DP_REGION_FORMAT_REGIONS. */
+enum dp_region_format dp_table_read(struct dp_stream *input, uint64_t size, struct dp_table *table,
+                                    struct dp_error *error);

@@ -12,7 +12,7 @@ enum { MOST_RESTARTS_TOLD = 10 };
 
 bool dp_narrates(const struct dp_checkpointer *checkpointer)
 {
-    return checkpointer->crew.rank == 0 &&
+    return checkpointer->checkpoint_group.rank == 0 &&
            (checkpointer->self->job->facts.incarnation <= MOST_RESTARTS_TOLD || checkpointer->has_met_damage);
 }
 
@@ -60,7 +60,8 @@ static void mend(struct dp_checkpointer *checkpointer)
     if (dp_is_in_redundancy_set(checkpointer) &&
         !dp_encode(dp_squad_of(checkpointer), part, &checkpointer->data, false, &ballot.reason))
         ballot.verdict = DP_OBJECTION;
-    dp_crew_vote(&checkpointer->crew, &ballot, "the restored version is left without its redundancy");
+    dp_checkpoint_group_vote(&checkpointer->checkpoint_group, &ballot,
+                             "the restored version is left without its redundancy");
 }
 
 bool dp_restart_begin(struct dp_checkpointer *checkpointer, const char *name, int version)
@@ -71,7 +72,7 @@ bool dp_restart_begin(struct dp_checkpointer *checkpointer, const char *name, in
     dp_enter_phase(checkpointer, DP_PHASE_RESTART, version);
     const bool has_searched = choose(checkpointer, name, version, version);
     if (!has_searched || !checkpointer->choice.is_valid) {
-        if (has_searched && checkpointer->crew.rank == 0)
+        if (has_searched && checkpointer->checkpoint_group.rank == 0)
             dp_say("cannot restart: no version %d of '%s' is stored whole", version, name);
         dp_leave_phase(checkpointer, DP_ANY_VERSION);
         return false;
@@ -90,8 +91,8 @@ bool dp_restart_begin(struct dp_checkpointer *checkpointer, const char *name, in
 static bool read_table(struct dp_checkpointer *checkpointer, struct dp_stream *input, struct dp_error *error)
 {
     if (!checkpointer->has_table)
-        checkpointer->has_table =
-            dp_table_read(input, checkpointer->part.size, &checkpointer->table, error) == DP_LAYOUT_REGIONS;
+        checkpointer->has_table = dp_table_read(input, checkpointer->part.size, &checkpointer->table,
+                                                error) == DP_REGION_FORMAT_REGIONS;
     return checkpointer->has_table || DP_FAIL_WITHIN(error, "%s", checkpointer->data.path);
 }
 
@@ -133,14 +134,15 @@ int64_t dp_restart_region_size(struct dp_checkpointer *checkpointer, int id)
     if (checkpointer->choice.is_valid && !checkpointer->has_table) {
         struct dp_stream input;
         struct dp_error error;
-        const enum dp_layout layout =
+        const enum dp_region_format layout =
             dp_stream_open(&input, &checkpointer->dirs, &checkpointer->data, DP_ACCESS_READ, 0, &error)
                 ? dp_table_read(&input, checkpointer->part.size, &checkpointer->table, &error)
-                : DP_LAYOUT_UNREADABLE;
+                : DP_REGION_FORMAT_UNREADABLE;
         dp_stream_close(&input);
-        if (layout == DP_LAYOUT_UNREADABLE) /* the program would take it for a region that was not stored */
+        if (layout ==
+            DP_REGION_FORMAT_UNREADABLE) /* the program would take it for a region that was not stored */
             dp_stop_job(checkpointer->self, "cannot tell the size of region %d: %s", id, error.text);
-        checkpointer->has_table = layout == DP_LAYOUT_REGIONS;
+        checkpointer->has_table = layout == DP_REGION_FORMAT_REGIONS;
     }
     const struct dp_table_entry *entry =
         checkpointer->choice.is_valid ? dp_table_find(&checkpointer->table, id) : NULL;
@@ -173,7 +175,8 @@ bool dp_restart_take(struct dp_checkpointer *checkpointer, const char *name, int
     struct dp_ballot ballot = dp_ballot_on("recover", name, version);
     if (!read_regions(checkpointer, (struct dp_selection){0}, &ballot.reason))
         ballot.verdict = DP_OBJECTION;
-    const bool is_restored = dp_crew_vote(&checkpointer->crew, &ballot, "cannot recover regions");
+    const bool is_restored =
+        dp_checkpoint_group_vote(&checkpointer->checkpoint_group, &ballot, "cannot recover regions");
     dp_restart_end(checkpointer, is_restored);
     return is_restored;
 }

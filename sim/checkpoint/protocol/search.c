@@ -77,7 +77,7 @@ static bool try_redundancy(struct quest *quest, const struct dp_redundancy_set *
         return false;
     if (!quest->has_data)
         quest->level = (enum dp_level)redundancy_set->code.level;
-    return dp_rebuild((struct dp_squad){&checkpointer->crew, &checkpointer->dirs, redundancy_set},
+    return dp_rebuild((struct dp_squad){&checkpointer->checkpoint_group, &checkpointer->dirs, redundancy_set},
                       &checkpointer->part, &checkpointer->data, &quest->has_data, &quest->failed_rebuild);
 }
 
@@ -142,8 +142,8 @@ static void record_choice(struct dp_checkpointer *checkpointer, const struct dp_
             dp_text_print(&account, "%s%s", account.length > 0 ? " and " : "", dp_level_name(level));
         }
     }
-    if (ballot->verdict == DP_REMARK && checkpointer->crew.rank == 0)
-        dp_text_print(&account, " (%s)", dp_ballot_explain(&checkpointer->crew, ballot).text);
+    if (ballot->verdict == DP_REMARK && checkpointer->checkpoint_group.rank == 0)
+        dp_text_print(&account, " (%s)", dp_ballot_explain(&checkpointer->checkpoint_group, ballot).text);
     if (ballot->flags & DP_FLAG_NO_CHECKSUM)
         dp_text_print(&account, ", unverified: it has no seal or checksum, so a changed byte would not show");
     dp_error_set(&choice->account, "%s", account.bytes);
@@ -170,7 +170,7 @@ static bool have_all_data(const struct quest *quest, struct dp_ballot *ballot)
     dp_error_set(
         &ballot->reason, "%s%s", quest->setbacks.text,
         !quest->has_data && quest->is_beyond_rebuilding ? "; its group has lost too much to rebuild it" : "");
-    return dp_crew_vote(&quest->checkpointer->crew, ballot, NULL);
+    return dp_checkpoint_group_vote(&quest->checkpointer->checkpoint_group, ballot, NULL);
 }
 
 /* Collective. The version may be good, and a job that went on without it would overwrite it. */
@@ -185,7 +185,7 @@ static void stop_at_obstacle(const struct quest *quest)
     snprintf(what, sizeof what,
              "cannot tell whether version %d of '%s' is whole (to do without it, move its files away)",
              part->version, part->name);
-    dp_crew_require(&quest->checkpointer->crew, &ballot, what);
+    dp_checkpoint_group_require(&quest->checkpointer->checkpoint_group, &ballot, what);
 }
 
 /* Collective. Files without a seal are parts of `sealed` if, all together, they have its fingerprint. */
@@ -195,7 +195,7 @@ static void check_fingerprint(struct quest *quest, const struct dp_attempt *seal
     struct dp_ballot ballot = dp_ballot_on("fingerprint", part->name, part->version);
     ballot.sum = dp_part_fingerprint(part);
     quest->lacks_checksum = false;
-    if (!dp_crew_vote(&quest->checkpointer->crew, &ballot, NULL) ||
+    if (!dp_checkpoint_group_vote(&quest->checkpointer->checkpoint_group, &ballot, NULL) ||
         !dp_attempt_has_fingerprint(sealed, ballot.sum))
         quest->has_data = false;
 }
@@ -232,8 +232,8 @@ static enum result examine(struct dp_checkpointer *checkpointer, const struct dp
     }
     if (ballot.flags & DP_FLAG_UNREADABLE)
         stop_at_obstacle(&quest);
-    *error = dp_ballot_explain(&checkpointer->crew, &ballot);
-    return ballot.sum == (uint64_t)checkpointer->crew.size ? DAMAGED_ON_ALL_RANKS : LOST;
+    *error = dp_ballot_explain(&checkpointer->checkpoint_group, &ballot);
+    return ballot.sum == (uint64_t)checkpointer->checkpoint_group.size ? DAMAGED_ON_ALL_RANKS : LOST;
 }
 
 /* Collective. VeloC writes a version in place and leaves our seals beside it, so its checksums may know
@@ -272,8 +272,8 @@ static void update(struct dp_attempt *attempt, bool is_restorable)
 static void stop_fresh_start(struct dp_checkpointer *checkpointer, const struct dp_error *reason)
 {
     struct dp_ballot ballot = {.verdict = DP_OBJECTION, .reason = *reason};
-    dp_crew_require(&checkpointer->crew, &ballot,
-                    "to start afresh, move the stored checkpoints away or use other directories");
+    dp_checkpoint_group_require(&checkpointer->checkpoint_group, &ballot,
+                                "to start afresh, move the stored checkpoints away or use other directories");
 }
 
 bool dp_search(struct dp_checkpointer *checkpointer, int least, int most)
@@ -295,9 +295,9 @@ bool dp_search(struct dp_checkpointer *checkpointer, int least, int most)
         if (attempt->version < least || attempt->version > most)
             continue;
         enum result result = LOST;
-        const bool may_lack_seals =
-            attempt->ranks == checkpointer->crew.size && dp_catalog_may_lack_seals(&series->catalog, attempt);
-        if (dp_attempt_is_plausible(attempt, checkpointer->crew.size, &error)) {
+        const bool may_lack_seals = attempt->ranks == checkpointer->checkpoint_group.size &&
+                                    dp_catalog_may_lack_seals(&series->catalog, attempt);
+        if (dp_attempt_is_plausible(attempt, checkpointer->checkpoint_group.size, &error)) {
             result = examine(checkpointer, attempt, NULL, &error);
             if (result == DAMAGED_ON_ALL_RANKS)
                 examine_as_velocs(checkpointer, attempt);

@@ -74,7 +74,7 @@ struct dp_timing {
 struct dp_checkpointer {
     struct dp_process *self;
     struct dp_config config;
-    struct dp_crew crew;
+    struct dp_checkpoint_group checkpoint_group;
     struct dp_checkpoint_dirs dirs;
     struct dp_redundancy_set redundancy_set;
     unsigned owner;
@@ -136,7 +136,8 @@ struct dp_ballot dp_ballot_on(const char *deed, const char *name, int version);
 
 static inline struct dp_squad dp_squad_of(const struct dp_checkpointer *checkpointer)
 {
-    return (struct dp_squad){&checkpointer->crew, &checkpointer->dirs, &checkpointer->redundancy_set};
+    return (struct dp_squad){&checkpointer->checkpoint_group, &checkpointer->dirs,
+                             &checkpointer->redundancy_set};
 }
 
 static inline bool dp_is_in_redundancy_set(const struct dp_checkpointer *checkpointer)
@@ -145,7 +146,7 @@ static inline bool dp_is_in_redundancy_set(const struct dp_checkpointer *checkpo
 }
 
 /* survey.c. Each ends the job rather than let it harm, or overlook, what it did not write. The collective
- * ones fail only if the crew is broken. */
+ * ones fail only if the checkpoint group is broken. */
 
 /* Makes this rank's files of the series in hand its own, before any is touched. */
 void dp_lock_series(struct dp_checkpointer *checkpointer);
@@ -169,7 +170,8 @@ void dp_resume_flush(struct dp_checkpointer *checkpointer);
 void dp_join_flush(struct dp_checkpointer *checkpointer);
 bool dp_collect_flush(struct dp_checkpointer *checkpointer, struct dp_error *error);
 
-/* As dp_crew_vote, after waiting for this rank's flush: so all learn too whether the flush counts. */
+/* As dp_checkpoint_group_vote, after waiting for this rank's flush: so all learn too whether the flush
+ * counts. */
 bool dp_vote_after_flush(struct dp_checkpointer *checkpointer, struct dp_ballot *ballot, const char *what);
 
 /* Does now the clean-up tasks that no flush has taken. */
@@ -179,7 +181,7 @@ void dp_finish_cleanups(struct dp_checkpointer *checkpointer);
 
 /* Collective, with no flush under way. Looks in the series in hand for the highest restorable version within
  * the bounds, and makes it the choice. It ends the job where the answer would hide a version that may be
- * good, and fails only if the crew is broken. */
+ * good, and fails only if the checkpoint group is broken. */
 bool dp_search(struct dp_checkpointer *checkpointer, int least, int most);
 
 /* restart.c */

@@ -19,8 +19,8 @@ struct auditor {
 /* What one rank has of the attempt under inspection. */
 struct holdings {
     bool has_copy[DP_TIER_COUNT];
-    bool has_data;            /* so far, in the restart being played through */
-    struct dp_roster *roster; /* from its parity file, if that is intact */
+    bool has_data;                    /* so far, in the restart being played through */
+    struct dp_set_manifest *manifest; /* from its parity file, if that is intact */
 };
 
 struct inspection {
@@ -73,18 +73,18 @@ static void inspect_rank(struct inspection *inspection, int rank)
                                 .attempt = inspection->attempt->id};
     const size_t start = inspection->last_dirs;
     for (size_t i = 0; i < auditor->dirs_count && inspection->attempt->has_files[DP_TIER_LOCAL]; i++) {
-        if (own->has_copy[DP_TIER_LOCAL] && (own->roster || inspection->attempt->parities == 0))
+        if (own->has_copy[DP_TIER_LOCAL] && (own->manifest || inspection->attempt->parities == 0))
             break;
         inspection->last_dirs = (start + i) % auditor->dirs_count;
         const struct dp_checkpoint_dirs *dirs = &auditor->all_dirs[inspection->last_dirs];
-        struct dp_roster roster;
+        struct dp_set_manifest manifest;
         struct dp_error error;
         if (!own->has_copy[DP_TIER_LOCAL])
             own->has_copy[DP_TIER_LOCAL] = has_copy(inspection, dirs, DP_TIER_LOCAL, &part);
-        if (!own->roster && inspection->attempt->parities > 0 &&
-            is_intact(inspection, dp_parity_read(dirs, &part, true, &roster, &error), &error)) {
-            own->roster = memcpy(DP_NEW(auditor->heap, struct dp_roster), &roster, sizeof roster);
-            entry->redundancy = (enum dp_level)roster.code.level;
+        if (!own->manifest && inspection->attempt->parities > 0 &&
+            is_intact(inspection, dp_parity_read(dirs, &part, true, &manifest, &error), &error)) {
+            own->manifest = memcpy(DP_NEW(auditor->heap, struct dp_set_manifest), &manifest, sizeof manifest);
+            entry->redundancy = (enum dp_level)manifest.code.level;
             entry->intact_parities++;
         }
     }
@@ -111,25 +111,26 @@ static void take_copies(struct inspection *inspection, enum dp_tier tier)
             gain(inspection, &inspection->ranks[rank], dp_level_of(tier));
 }
 
-static void rebuild_group(struct inspection *inspection, const struct dp_roster *roster)
+static void rebuild_group(struct inspection *inspection, const struct dp_set_manifest *manifest)
 {
     unsigned char holdings[DP_MOST_MEMBERS];
-    for (int member = 0; member < roster->code.members; member++) {
-        if (roster->members[member].rank >= (uint64_t)inspection->entry->ranks)
+    for (int member = 0; member < manifest->code.members; member++) {
+        if (manifest->members[member].rank >= (uint64_t)inspection->entry->ranks)
             return;
-        const struct holdings *rank = &inspection->ranks[roster->members[member].rank];
-        holdings[member] = (rank->has_data ? DP_HOLDS_DATA : 0) | (rank->roster ? DP_HOLDS_PARITY : 0);
+        const struct holdings *rank = &inspection->ranks[manifest->members[member].rank];
+        holdings[member] = (rank->has_data ? DP_HOLDS_DATA : 0) | (rank->manifest ? DP_HOLDS_PARITY : 0);
     }
-    for (int member = 0; member < roster->code.members; member++)
-        if (dp_code_can_rebuild(roster->code, holdings, member))
-            gain(inspection, &inspection->ranks[roster->members[member].rank], inspection->entry->redundancy);
+    for (int member = 0; member < manifest->code.members; member++)
+        if (dp_code_can_rebuild(manifest->code, holdings, member))
+            gain(inspection, &inspection->ranks[manifest->members[member].rank],
+                 inspection->entry->redundancy);
 }
 
 static void rebuild(struct inspection *inspection)
 {
     for (int rank = 0; rank < inspection->entry->ranks; rank++)
-        if (inspection->ranks[rank].roster)
-            rebuild_group(inspection, inspection->ranks[rank].roster);
+        if (inspection->ranks[rank].manifest)
+            rebuild_group(inspection, inspection->ranks[rank].manifest);
 }
 
 /* Takes the levels in the order that a restart does. */
@@ -149,7 +150,7 @@ static void inspect(struct inspection *inspection)
             entry->is_restorable = false;
             entry->first_lost_rank = rank;
         }
-        dp_free(inspection->ranks[rank].roster);
+        dp_free(inspection->ranks[rank].manifest);
     }
     dp_free(inspection->ranks);
 }

@@ -93,21 +93,25 @@ static void add_part(struct dp_catalog *catalog, struct dp_heap *heap, enum dp_t
                     is_id ? 0 : files[first].part.owner);
 }
 
-/* A rank reads no scratch but its node's. Files of ranks that the crew lacks count wherever they are. */
-static bool is_within_reach(const struct dp_crew *crew, enum dp_tier tier, unsigned owner)
+/* A rank reads no scratch but its node's. Files of ranks that the checkpoint group lacks count wherever they
+ * are. */
+static bool is_within_reach(const struct dp_checkpoint_group *checkpoint_group, enum dp_tier tier,
+                            unsigned owner)
 {
-    return !crew || tier == DP_TIER_SHARED || owner >= (unsigned)crew->size ||
-           dp_crew_node(crew, (int)owner) == crew->self->node;
+    return !checkpoint_group || tier == DP_TIER_SHARED || owner >= (unsigned)checkpoint_group->size ||
+           dp_checkpoint_group_node(checkpoint_group, (int)owner) == checkpoint_group->self->node;
 }
 
-/* Takes the files of `*id` alone if that is not null, and with a `crew` only those that it can reach. */
+/* Takes the files of `*id` alone if that is not null, and with a `checkpoint_group` only those that it can
+ * reach. */
 static bool scan(struct dp_catalog *catalog, const struct dp_checkpoint_dirs *dirs, enum dp_tier tier,
-                 const char *name, const struct dp_crew *crew, const unsigned *id, struct dp_error *error)
+                 const char *name, const struct dp_checkpoint_group *checkpoint_group, const unsigned *id,
+                 struct dp_error *error)
 {
     struct dp_listing listing;
     const bool is_listed = dp_list_files(&listing, dirs, tier, name, id, error);
     for (size_t i = 0; i < listing.count; i = dp_listing_next_part(&listing, i))
-        if (is_within_reach(crew, tier, listing.files[i].part.owner))
+        if (is_within_reach(checkpoint_group, tier, listing.files[i].part.owner))
             add_part(catalog, dirs->heap, tier, id != NULL, &listing, i);
     dp_free(listing.files);
     return is_listed;
@@ -138,38 +142,40 @@ static void merge(struct dp_catalog *catalog, struct dp_heap *heap, const struct
     }
 }
 
-static void gather(struct dp_catalog *catalog, const struct dp_crew *crew, struct dp_heap *heap)
+static void gather(struct dp_catalog *catalog, const struct dp_checkpoint_group *checkpoint_group,
+                   struct dp_heap *heap)
 {
     struct dp_envelope child;
-    for (int i = 0; dp_crew_child(crew, i, &child); i++) {
+    for (int i = 0; dp_checkpoint_group_child(checkpoint_group, i, &child); i++) {
         size_t count;
         dp_receive(child, dp_bytes(&count, sizeof count));
         struct dp_attempt *others = DP_NEW_ARRAY(heap, struct dp_attempt, count);
         if (count > 0)
             dp_receive(child, dp_bytes(others, count * sizeof *others));
-        merge(catalog, heap, others, dp_crew_is_broken(crew) ? 0 : count);
+        merge(catalog, heap, others, dp_checkpoint_group_is_broken(checkpoint_group) ? 0 : count);
         dp_free(others);
     }
-    if (crew->rank == 0)
+    if (checkpoint_group->rank == 0)
         return;
-    dp_send(dp_crew_parent(crew), dp_bytes(&catalog->count, sizeof catalog->count));
+    dp_send(dp_checkpoint_group_parent(checkpoint_group), dp_bytes(&catalog->count, sizeof catalog->count));
     if (catalog->count > 0)
-        dp_send(dp_crew_parent(crew),
+        dp_send(dp_checkpoint_group_parent(checkpoint_group),
                 dp_bytes(catalog->attempts, catalog->count * sizeof *catalog->attempts));
 }
 
-static void spread(struct dp_catalog *catalog, const struct dp_crew *crew, struct dp_heap *heap)
+static void spread(struct dp_catalog *catalog, const struct dp_checkpoint_group *checkpoint_group,
+                   struct dp_heap *heap)
 {
     size_t count = catalog->count;
-    dp_crew_broadcast(crew, &count, sizeof count);
+    dp_checkpoint_group_broadcast(checkpoint_group, &count, sizeof count);
     if (count == 0)
         return;
     struct dp_attempt *all =
-        crew->rank == 0 ? catalog->attempts : DP_NEW_ARRAY(heap, struct dp_attempt, count);
-    dp_crew_broadcast(crew, all, count * sizeof *all);
-    if (crew->rank != 0) {
+        checkpoint_group->rank == 0 ? catalog->attempts : DP_NEW_ARRAY(heap, struct dp_attempt, count);
+    dp_checkpoint_group_broadcast(checkpoint_group, all, count * sizeof *all);
+    if (checkpoint_group->rank != 0) {
         dp_catalog_clear(catalog);
-        merge(catalog, heap, all, dp_crew_is_broken(crew) ? 0 : count);
+        merge(catalog, heap, all, dp_checkpoint_group_is_broken(checkpoint_group) ? 0 : count);
         dp_free(all);
     }
 }
@@ -191,18 +197,19 @@ static void judge(struct dp_catalog *catalog, int ranks)
     }
 }
 
-bool dp_catalog_survey(struct dp_catalog *catalog, const struct dp_crew *crew,
+bool dp_catalog_survey(struct dp_catalog *catalog, const struct dp_checkpoint_group *checkpoint_group,
                        const struct dp_checkpoint_dirs *dirs, const char *name, unsigned owner,
                        struct dp_error *error)
 {
     dp_catalog_clear(catalog);
-    const unsigned *id = crew->communicator ? NULL : &owner;
-    bool is_listed = !crew->is_first_on_node || scan(catalog, dirs, DP_TIER_LOCAL, name, crew, id, error);
-    gather(catalog, crew, dirs->heap);
-    if (crew->rank == 0 && dirs->directories[DP_TIER_SHARED])
-        is_listed = is_listed && scan(catalog, dirs, DP_TIER_SHARED, name, crew, id, error);
-    spread(catalog, crew, dirs->heap);
-    judge(catalog, crew->size);
+    const unsigned *id = checkpoint_group->communicator ? NULL : &owner;
+    bool is_listed = !checkpoint_group->is_first_on_node ||
+                     scan(catalog, dirs, DP_TIER_LOCAL, name, checkpoint_group, id, error);
+    gather(catalog, checkpoint_group, dirs->heap);
+    if (checkpoint_group->rank == 0 && dirs->directories[DP_TIER_SHARED])
+        is_listed = is_listed && scan(catalog, dirs, DP_TIER_SHARED, name, checkpoint_group, id, error);
+    spread(catalog, checkpoint_group, dirs->heap);
+    judge(catalog, checkpoint_group->size);
     return is_listed;
 }
 

@@ -1,8 +1,8 @@
-/* What is stored under one name, as far as the names of the files tell. Every rank of a crew holds the same
- * catalog, so all decide alike what to try at a restart and what to prune. */
+/* What is stored under one name, as far as the names of the files tell. Every rank of a checkpoint group
+ * holds the same catalog, so all decide alike what to try at a restart and what to prune. */
 #pragma once
 
-#include "checkpoint/protocol/crew.h"
+#include "checkpoint/protocol/group.h"
 #include "checkpoint/storage/directories.h"
 
 /* One try at writing a version. Parts of different attempts are never restored together. */
@@ -42,9 +42,10 @@ struct dp_catalog {
 bool dp_catalog_scan(struct dp_catalog *catalog, const struct dp_checkpoint_dirs *dirs, enum dp_tier tier,
                      const char *name, struct dp_error *error);
 
-/* Collective: replaces the catalog with what the crew has now. One rank of each node lists its scratch, and
- * rank 0 the persistent directory. It fails on a rank that cannot, and the catalog is then of no use. */
-bool dp_catalog_survey(struct dp_catalog *catalog, const struct dp_crew *crew,
+/* Collective: replaces the catalog with what the checkpoint group has now. One rank of each node lists its
+ * scratch, and rank 0 the persistent directory. It fails on a rank that cannot, and the catalog is then of no
+ * use. */
+bool dp_catalog_survey(struct dp_catalog *catalog, const struct dp_checkpoint_group *checkpoint_group,
                        const struct dp_checkpoint_dirs *dirs, const char *name, unsigned owner,
                        struct dp_error *error);
 

@@ -14,19 +14,20 @@ static struct dp_checkpoint_dirs dirs_in(const struct dp_checkpoint_dirs *dirs, 
     return other;
 }
 
-static bool belongs_in(const struct dp_checkpoint_dirs *dirs, const struct dp_crew *crew, unsigned owner)
+static bool belongs_in(const struct dp_checkpoint_dirs *dirs,
+                       const struct dp_checkpoint_group *checkpoint_group, unsigned owner)
 {
-    if (owner >= (unsigned)crew->size)
+    if (owner >= (unsigned)checkpoint_group->size)
         return true;
     char *home = dp_store_of(dirs)->local_directory(dirs->self, dirs->heap, dirs->scratch,
-                                                    dp_crew_node(crew, (int)owner));
+                                                    dp_checkpoint_group_node(checkpoint_group, (int)owner));
     const bool is_home = strcmp(home, dirs->directories[DP_TIER_LOCAL]) == 0;
     dp_free(home);
     return is_home;
 }
 
-bool dp_has_misplaced_files(const struct dp_checkpoint_dirs *dirs, const struct dp_crew *crew,
-                            const char *name)
+bool dp_has_misplaced_files(const struct dp_checkpoint_dirs *dirs,
+                            const struct dp_checkpoint_group *checkpoint_group, const char *name)
 {
     const struct dp_checkpoint_dirs root = dirs_in(dirs, dirs->scratch);
     struct dp_words directories = {0};
@@ -38,7 +39,7 @@ bool dp_has_misplaced_files(const struct dp_checkpoint_dirs *dirs, const struct 
         struct dp_listing listing;
         is_tidy = dp_list_files(&listing, &other, DP_TIER_LOCAL, name, NULL, &told_later);
         for (size_t j = 0; is_tidy && j < listing.count; j = dp_listing_next_part(&listing, j))
-            is_tidy = belongs_in(&other, crew, listing.files[j].part.owner);
+            is_tidy = belongs_in(&other, checkpoint_group, listing.files[j].part.owner);
         dp_free(listing.files);
     }
     dp_free_names(directories);

@@ -1,12 +1,12 @@
 /* Scratch files that a job with other virtual nodes, or with none, left in another directory. */
 #pragma once
 
-#include "checkpoint/protocol/crew.h"
+#include "checkpoint/protocol/group.h"
 #include "checkpoint/storage/directories.h"
 
-/* Whether any of the crew's files of `name` may lie elsewhere than in its rank's directory. */
-bool dp_has_misplaced_files(const struct dp_checkpoint_dirs *dirs, const struct dp_crew *crew,
-                            const char *name);
+/* Whether any of the checkpoint group's files of `name` may lie elsewhere than in its rank's directory. */
+bool dp_has_misplaced_files(const struct dp_checkpoint_dirs *dirs,
+                            const struct dp_checkpoint_group *checkpoint_group, const char *name);
 
 /* Renames all of `owner`'s into this node's directory. Whatever is cut short, the next call finishes. */
 bool dp_relocate_files(const struct dp_checkpoint_dirs *dirs, const char *name, unsigned owner,

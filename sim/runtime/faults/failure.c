@@ -3,7 +3,7 @@
 
 #include "base/hash.h"
 #include "base/text/units.h"
-#include "runtime/supervisor/roster.h"
+#include "runtime/supervisor/membership.h"
 
 #include <stdlib.h>
 
@@ -66,16 +66,16 @@ static void record(struct dp_run *run, enum dp_fault_kind kind, int rank, int ho
     report->event_hash = dp_hash_add_time(dp_hash_add(dp_hash_add(report->event_hash, kind), victim), now);
 }
 
-static void strike(struct dp_member *member)
+static void strike(struct dp_task_record *member)
 {
     member->is_lost = true;
-    dp_member_kill(member);
+    dp_task_record_kill(member);
 }
 
-void dp_member_lose(struct dp_member *member, int status_if_final, const char *how)
+void dp_task_record_lose(struct dp_task_record *member, int status_if_final, const char *how)
 {
     struct dp_error what;
-    dp_error_set(&what, "%s was %s", dp_member_name(member).text, how);
+    dp_error_set(&what, "%s was %s", dp_task_record_name(member).text, how);
     strike(member);
     fail(member->run, status_if_final, what.text);
 }
@@ -87,8 +87,8 @@ static bool lose_host(struct dp_run *run, int host)
     if (node < 0)
         return false;
     bool was_needed = !dp_job_is_running(run->state);
-    struct dp_member *last = dp_map_get(&run->members_by_host, (uint64_t)host);
-    for (struct dp_member *member = last ? last->next_on_host : NULL; member;
+    struct dp_task_record *last = dp_map_get(&run->members_by_host, (uint64_t)host);
+    for (struct dp_task_record *member = last ? last->next_on_host : NULL; member;
          member = member == last ? NULL : member->next_on_host) {
         if (member->task) {
             strike(member);
@@ -96,7 +96,7 @@ static bool lose_host(struct dp_run *run, int host)
         }
     }
     run->node_has_crashed[node] = true;
-    dp_roster_note_crash(run, node);
+    dp_membership_note_crash(run, node);
     dp_run_announce(run, (struct dp_control){.kind = DP_NOTICE_HOST_LOST, .node = node});
     return was_needed;
 }
@@ -161,16 +161,17 @@ void dp_run_fire(struct dp_run *run, struct dp_planned_fault *planned)
         begin_outages(run, planned);
         return;
     }
-    struct dp_member *victim = run->members[fault->rank];
+    struct dp_task_record *victim = run->members[fault->rank];
     if (fault->kind != DP_FAULT_CORRUPT && !victim->task) {
         planned->state = DP_FAULT_MISSED;
         return;
     }
     record(run, fault->kind, fault->rank, victim->host);
     if (fault->kind == DP_FAULT_KILL)
-        dp_member_lose(victim, DP_EXIT_UNRECOVERED, "killed");
+        dp_task_record_lose(victim, DP_EXIT_UNRECOVERED, "killed");
     if (fault->kind == DP_FAULT_BREAK)
-        dp_member_send(victim, (struct dp_control){.kind = DP_NOTICE_BREAK, .number = (int)fault->paths});
+        dp_task_record_send(victim,
+                            (struct dp_control){.kind = DP_NOTICE_BREAK, .number = (int)fault->paths});
 }
 
 /* Moves the nodes of lost hosts to spares, while there are any. Returns a host that is still off, or -1. */
@@ -194,7 +195,7 @@ static int replace_lost_hosts(struct dp_run *run)
 
 static void restart(struct dp_run *run)
 {
-    dp_roster_forget(run);
+    dp_membership_forget(run);
     const int still_off = replace_lost_hosts(run);
     if (still_off < 0) {
         run->report.restarts++;

@@ -7,13 +7,13 @@
 struct dp_presence {
     struct dp_control notices[2]; /* that it is ready, and its end */
     size_t notice_count;
-    struct dp_member **watchers;
+    struct dp_task_record **watchers;
     size_t watcher_count;
     struct dp_control *claims;
     size_t claim_count;
 };
 
-static struct dp_presence *presence_of(struct dp_member *member)
+static struct dp_presence *presence_of(struct dp_task_record *member)
 {
     if (!member->presence)
         member->presence = DP_NEW(&member->run->incarnation, struct dp_presence);
@@ -37,12 +37,12 @@ bool dp_run_lets_tasks_finish(const struct dp_run *run)
            (run->state == DP_JOB_ENDING && run->kill_at >= run->options->timeout);
 }
 
-void dp_member_announce(struct dp_member *member, struct dp_control notice)
+void dp_task_record_announce(struct dp_task_record *member, struct dp_control notice)
 {
     struct dp_run *run = member->run;
     struct dp_presence *presence = presence_of(member);
     notice.task = member->id;
-    notice.node = dp_member_node(member);
+    notice.node = dp_task_record_node(member);
     if (notice.kind != DP_NOTICE_TASK_READY)
         withdraw_claims(&run->directory, presence);
 
@@ -51,23 +51,23 @@ void dp_member_announce(struct dp_member *member, struct dp_control notice)
         return;
     presence->notices[presence->notice_count++] = notice;
     for (size_t i = 0; i < presence->watcher_count; i++)
-        dp_member_send(presence->watchers[i], notice);
+        dp_task_record_send(presence->watchers[i], notice);
 }
 
-void dp_member_watch(struct dp_member *watcher, int task)
+void dp_task_record_watch(struct dp_task_record *watcher, int task)
 {
     struct dp_run *run = watcher->run;
     if (task < 0 || task >= run->member_count) {
-        dp_member_send(watcher, (struct dp_control){.kind = DP_NOTICE_NO_TASK, .task = task});
+        dp_task_record_send(watcher, (struct dp_control){.kind = DP_NOTICE_NO_TASK, .task = task});
         return;
     }
     struct dp_presence *presence = presence_of(run->members[task]);
     for (size_t i = 0; i < presence->notice_count; i++)
-        dp_member_send(watcher, presence->notices[i]);
+        dp_task_record_send(watcher, presence->notices[i]);
     DP_APPEND(&run->incarnation, presence->watchers, presence->watcher_count, watcher);
 }
 
-bool dp_member_claim(struct dp_member *member, const struct dp_control *claim)
+bool dp_task_record_claim(struct dp_task_record *member, const struct dp_control *claim)
 {
     struct dp_run *run = member->run;
     if (!dp_directory_publish(&run->directory, claim->key, claim->text))

@@ -1,19 +1,19 @@
 /* What tasks tell the supervisor and ask of it, and the notices that it sends them. */
 #include "realm/loader/names.h"
-#include "runtime/supervisor/roster.h"
+#include "runtime/supervisor/membership.h"
 
 #include <stdlib.h>
 
-void dp_member_send(const struct dp_member *member, struct dp_control message)
+void dp_task_record_send(const struct dp_task_record *member, struct dp_control message)
 {
     if (dp_task_is_well(member->state))
         member->run->machine->ops->answer(member->run->machine, member->task, &message);
 }
 
-static void answer(const struct dp_member *member, const struct dp_control *question, bool yes,
+static void answer(const struct dp_task_record *member, const struct dp_control *question, bool yes,
                    const char *text)
 {
-    dp_member_send(member, (struct dp_control){.kind = question->kind, .number = yes, .text = text});
+    dp_task_record_send(member, (struct dp_control){.kind = question->kind, .number = yes, .text = text});
 }
 
 void dp_run_announce(struct dp_run *run, struct dp_control notice)
@@ -26,45 +26,46 @@ void dp_run_announce(struct dp_run *run, struct dp_control notice)
         return;
     for (int id = 0; id < run->member_count; id++)
         if (run->members[id]->listens & DP_NOTICE_BIT(notice.kind))
-            dp_member_send(run->members[id], notice);
+            dp_task_record_send(run->members[id], notice);
 }
 
-static void listen_to(struct dp_member *member, unsigned kinds)
+static void listen_to(struct dp_task_record *member, unsigned kinds)
 {
     struct dp_run *run = member->run;
     for (size_t i = 0; i < run->notice_count; i++)
         if (kinds & ~member->listens & DP_NOTICE_BIT(run->notices[i].kind))
-            dp_member_send(member, run->notices[i]);
+            dp_task_record_send(member, run->notices[i]);
     member->listens |= kinds;
     run->listened |= kinds;
 }
 
-void dp_crew_check_fence(struct dp_run *run, struct dp_crew *crew)
+void dp_job_world_check_fence(struct dp_run *run, struct dp_job_world *world)
 {
-    const struct dp_job_facts *facts = &crew->view.facts;
-    if (crew->fencing == 0)
+    const struct dp_job_facts *facts = &world->view.facts;
+    if (world->fencing == 0)
         return;
-    if (crew->fencing + crew->lost == facts->rank_count) {
-        crew->fencing = 0;
+    if (world->fencing + world->lost == facts->rank_count) {
+        world->fencing = 0;
         for (int id = facts->first_task; id < facts->first_task + facts->rank_count; id++) {
             run->members[id]->is_fencing = false;
-            dp_member_send(run->members[id], (struct dp_control){.kind = DP_CONTROL_FENCE, .number = true});
+            dp_task_record_send(run->members[id],
+                                (struct dp_control){.kind = DP_CONTROL_FENCE, .number = true});
         }
-    } else if (crew->early_leaver != DP_NO_TASK && dp_job_is_running(run->state)) {
-        struct dp_member *leaver = run->members[crew->early_leaver];
-        dp_member_blame(leaver, false, EXIT_FAILURE, "exited without %s, while others wait for it",
-                        leaver->has_ever_joined ? "reaching a fence" : "initialising");
+    } else if (world->early_leaver != DP_NO_TASK && dp_job_is_running(run->state)) {
+        struct dp_task_record *leaver = run->members[world->early_leaver];
+        dp_task_record_blame(leaver, false, EXIT_FAILURE, "exited without %s, while others wait for it",
+                             leaver->has_ever_joined ? "reaching a fence" : "initialising");
     }
 }
 
-static void join(struct dp_member *member)
+static void join(struct dp_task_record *member)
 {
     struct dp_run *run = member->run;
-    struct dp_crew *crew = member->crew;
+    struct dp_job_world *world = member->world;
     if (!dp_task_advance(&member->state, DP_TASK_JOINS) || member->has_ever_joined)
         return;
     member->has_ever_joined = true;
-    if (++crew->joined == crew->view.facts.rank_count && crew->view.facts.first_task == 0)
+    if (++world->joined == world->view.facts.rank_count && world->view.facts.first_task == 0)
         dp_job_advance(&run->state, DP_JOB_ALL_JOINED);
 }
 
@@ -77,14 +78,14 @@ static void note_restore(struct dp_run *run, const struct dp_control *message)
 }
 
 /* No restart would help, and the others need no time to say the same. */
-static void refuse_other_mpi(const struct dp_member *member, const char *library)
+static void refuse_other_mpi(const struct dp_task_record *member, const char *library)
 {
     struct dp_error reason;
-    dp_error_set(&reason, "%s: " DP_OTHER_MPI_FORMAT, dp_member_name(member).text, library);
+    dp_error_set(&reason, "%s: " DP_OTHER_MPI_FORMAT, dp_task_record_name(member).text, library);
     dp_run_judge(member->run, DP_OUTCOME_REFUSED, DP_EXIT_USAGE, 0, reason.text);
 }
 
-void dp_member_on_control(struct dp_member *member, const struct dp_control *message)
+void dp_task_record_on_control(struct dp_task_record *member, const struct dp_control *message)
 {
     struct dp_run *run = member->run;
     const char *found;
@@ -97,24 +98,24 @@ void dp_member_on_control(struct dp_member *member, const struct dp_control *mes
         break;
     case DP_CONTROL_ABORT:
         if (dp_task_is_well(member->state))
-            dp_member_blame(member, false, dp_abort_status(message->number), "%s", message->text);
-        dp_member_kill(member);
+            dp_task_record_blame(member, false, dp_abort_status(message->number), "%s", message->text);
+        dp_task_record_kill(member);
         break;
     case DP_CONTROL_STOP:
         if (dp_task_is_well(member->state))
             dp_run_judge(run, DP_OUTCOME_FAILED, message->number, run->machine->grace, message->text);
-        dp_member_kill(member);
+        dp_task_record_kill(member);
         break;
     case DP_CONTROL_FAIL:
         if (dp_task_is_well(member->state))
-            dp_member_blame(member, true, message->number, "%s", message->text);
+            dp_task_record_blame(member, true, message->number, "%s", message->text);
         break;
     case DP_CONTROL_FOREIGN:
         refuse_other_mpi(member, message->text);
         break;
     case DP_CONTROL_STRANDED:
         if (dp_task_is_well(member->state))
-            dp_member_lose(member, DP_EXIT_UNRECOVERED, message->text);
+            dp_task_record_lose(member, DP_EXIT_UNRECOVERED, message->text);
         break;
     case DP_CONTROL_PHASE:
         if (member->id < run->placement.rank_count)
@@ -143,17 +144,17 @@ void dp_member_on_control(struct dp_member *member, const struct dp_control *mes
         answer(member, message, dp_directory_publish(&run->directory, message->key, message->text), NULL);
         break;
     case DP_CONTROL_CLAIM:
-        answer(member, message, dp_member_claim(member, message), NULL);
+        answer(member, message, dp_task_record_claim(member, message), NULL);
         break;
     case DP_CONTROL_REPLACE:
         dp_directory_withdraw(&run->directory, message->key);
         dp_directory_publish(&run->directory, message->key, message->text);
         break;
     case DP_CONTROL_READY:
-        dp_member_announce(member, (struct dp_control){.kind = DP_NOTICE_TASK_READY});
+        dp_task_record_announce(member, (struct dp_control){.kind = DP_NOTICE_TASK_READY});
         break;
     case DP_CONTROL_WATCH:
-        dp_member_watch(member, message->task);
+        dp_task_record_watch(member, message->task);
         break;
     case DP_CONTROL_LOOKUP:
         found = dp_directory_lookup(&run->directory, message->key);
@@ -161,13 +162,13 @@ void dp_member_on_control(struct dp_member *member, const struct dp_control *mes
         break;
     case DP_CONTROL_FENCE:
         member->is_fencing = true;
-        member->crew->fencing++;
-        dp_crew_check_fence(run, member->crew);
+        member->world->fencing++;
+        dp_job_world_check_fence(run, member->world);
         break;
-    default: /* the roster's business, or else the machine's own */
+    default: /* the membership's business, or else the machine's own */
         if (message->kind == DP_CONTROL_SUBSCRIBE ||
             (message->kind >= DP_CONTROL_SPAWN && !dp_is_notice(message->kind)))
-            dp_roster_serve(member, message);
+            dp_membership_serve(member, message);
         break;
     }
 }

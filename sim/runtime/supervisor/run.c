@@ -3,7 +3,7 @@
 
 #include "base/hash.h"
 #include "base/os/files.h"
-#include "runtime/supervisor/roster.h"
+#include "runtime/supervisor/membership.h"
 #include "runtime/supervisor/variables.h"
 
 #include <errno.h>
@@ -39,12 +39,12 @@ void dp_run_say(const struct dp_run *run, const char *format, ...)
     dp_output_queue_say(run->submission.surroundings.output_queues[STDERR_FILENO], line.text);
 }
 
-static bool is_spawned(const struct dp_member *member)
+static bool is_spawned(const struct dp_task_record *member)
 {
-    return member->crew->view.facts.first_task > 0;
+    return member->world->view.facts.first_task > 0;
 }
 
-struct dp_error dp_member_name(const struct dp_member *member)
+struct dp_error dp_task_record_name(const struct dp_task_record *member)
 {
     struct dp_error name;
     dp_error_set(&name, "%s %d on %s", is_spawned(member) ? "task" : "rank", member->id,
@@ -107,45 +107,46 @@ struct node_ranks {
     int count, started;
 };
 
-static struct node_ranks *ranks_on(struct dp_crew *crew, int node)
+static struct node_ranks *ranks_on(struct dp_job_world *world, int node)
 {
-    struct node_ranks *ranks = dp_map_get(&crew->ranks_by_node, (uint64_t)node);
+    struct node_ranks *ranks = dp_map_get(&world->ranks_by_node, (uint64_t)node);
     if (!ranks) {
-        ranks = DP_NEW(crew->ranks_by_node.heap, struct node_ranks);
-        dp_map_put(&crew->ranks_by_node, (uint64_t)node, ranks);
+        ranks = DP_NEW(world->ranks_by_node.heap, struct node_ranks);
+        dp_map_put(&world->ranks_by_node, (uint64_t)node, ranks);
     }
     return ranks;
 }
 
-struct dp_crew *dp_run_add_crew(struct dp_run *run, int count, const int *node_of_rank, int parent,
-                                struct dp_error *error)
+struct dp_job_world *dp_run_add_world(struct dp_run *run, int count, const int *node_of_rank, int parent,
+                                      struct dp_error *error)
 {
-    struct dp_crew *crew = DP_NEW(&run->incarnation, struct dp_crew);
-    crew->view = (struct dp_job){
+    struct dp_job_world *world = DP_NEW(&run->incarnation, struct dp_job_world);
+    world->view = (struct dp_job){
         .facts = run->facts, .node_of_rank = node_of_rank, .node_names = run->placement.node_names};
-    crew->view.facts.first_task = run->member_count;
-    crew->view.facts.rank_count = count;
-    crew->view.facts.parent = parent;
-    crew->view.facts.node_count = run->placement.node_count;
-    crew->early_leaver = DP_NO_TASK;
-    crew->cache.heap = &run->incarnation;
-    crew->view.cache = &crew->cache;
-    crew->ranks_by_node.heap = &run->incarnation;
+    world->view.facts.first_task = run->member_count;
+    world->view.facts.rank_count = count;
+    world->view.facts.parent = parent;
+    world->view.facts.node_count = run->placement.node_count;
+    world->early_leaver = DP_NO_TASK;
+    world->cache.heap = &run->incarnation;
+    world->view.cache = &world->cache;
+    world->ranks_by_node.heap = &run->incarnation;
     for (int rank = 0; rank < count; rank++)
-        ranks_on(crew, node_of_rank[rank])->count++;
-    if (dp_list_is_empty(&run->crews)) {
-        crew->view.rank_placements = run->placement.rank_placements;
-        dp_fault_schedule_arm(&run->schedule, &run->placement, &crew->view);
+        ranks_on(world, node_of_rank[rank])->count++;
+    if (dp_list_is_empty(&run->worlds)) {
+        world->view.rank_placements = run->placement.rank_placements;
+        dp_fault_schedule_arm(&run->schedule, &run->placement, &world->view);
         dp_crashes_resume(&run->crashes, dp_run_now(run));
     }
-    dp_list_append(&run->crews, &crew->link);
-    return run->machine->ops->prepare(run->machine, &crew->view, run->placement.host_of_node, error) ? crew
-                                                                                                     : NULL;
+    dp_list_append(&run->worlds, &world->link);
+    return run->machine->ops->prepare(run->machine, &world->view, run->placement.host_of_node, error) ? world
+                                                                                                      : NULL;
 }
 
-static const struct dp_app_setup *setup_of(const struct dp_run *run, const struct dp_crew *crew, int rank)
+static const struct dp_app_setup *setup_of(const struct dp_run *run, const struct dp_job_world *world,
+                                           int rank)
 {
-    const struct dp_job *job = &crew->view;
+    const struct dp_job *job = &world->view;
     if (job->facts.parent != DP_NO_TASK)
         return run->members[job->facts.parent]->setup;
     const int app = job->rank_placements ? job->rank_placements[rank].app : 0;
@@ -153,12 +154,12 @@ static const struct dp_app_setup *setup_of(const struct dp_run *run, const struc
 }
 
 /* Gives the member its streams, directory and variables. */
-static bool equip(struct dp_member *member, struct dp_start *start, struct dp_error *error)
+static bool equip(struct dp_task_record *member, struct dp_start *start, struct dp_error *error)
 {
     struct dp_run *run = member->run;
-    const struct dp_job *job = &member->crew->view;
-    const int node = dp_member_node(member);
-    struct node_ranks *neighbours = ranks_on(member->crew, node);
+    const struct dp_job *job = &member->world->view;
+    const int node = dp_task_record_node(member);
+    struct node_ranks *neighbours = ranks_on(member->world, node);
     const int local_rank = neighbours->started++;
     const struct dp_rank_numbers numbers = {start->rank, job->facts.rank_count, local_rank, neighbours->count,
                                             job->rank_placements ? job->rank_placements[start->rank].node_rank
@@ -180,26 +181,27 @@ static bool equip(struct dp_member *member, struct dp_start *start, struct dp_er
     return true;
 }
 
-bool dp_run_start_member(struct dp_run *run, struct dp_crew *crew, struct dp_start start,
+bool dp_run_start_member(struct dp_run *run, struct dp_job_world *world, struct dp_start start,
                          struct dp_error *error)
 {
-    struct dp_member *member = DP_NEW(&run->incarnation, struct dp_member);
-    start.rank = run->member_count - crew->view.facts.first_task;
+    struct dp_task_record *member = DP_NEW(&run->incarnation, struct dp_task_record);
+    start.rank = run->member_count - world->view.facts.first_task;
     start.owner = member;
     start.surroundings = &run->submission.surroundings;
-    *member = (struct dp_member){.run = run,
-                                 .crew = crew,
-                                 .id = run->member_count,
-                                 .program = start.path,
-                                 .host = run->placement.host_of_node[crew->view.node_of_rank[start.rank]],
-                                 .state = DP_TASK_STARTED,
-                                 .setup = setup_of(run, crew, start.rank)};
+    *member =
+        (struct dp_task_record){.run = run,
+                                .world = world,
+                                .id = run->member_count,
+                                .program = start.path,
+                                .host = run->placement.host_of_node[world->view.node_of_rank[start.rank]],
+                                .state = DP_TASK_STARTED,
+                                .setup = setup_of(run, world, start.rank)};
     if (equip(member, &start, error))
         member->task = run->machine->ops->start(run->machine, &start, error);
     if (!member->task)
         return false;
     DP_APPEND(&run->incarnation, run->members, run->member_count, member);
-    struct dp_member *last = dp_map_get(&run->members_by_host, (uint64_t)member->host);
+    struct dp_task_record *last = dp_map_get(&run->members_by_host, (uint64_t)member->host);
     member->next_on_host = last ? last->next_on_host : member;
     if (last)
         last->next_on_host = member;
@@ -211,10 +213,10 @@ bool dp_run_start_member(struct dp_run *run, struct dp_crew *crew, struct dp_sta
 
 static void forget_incarnation(struct dp_run *run)
 {
-    dp_roster_forget(run);
+    dp_membership_forget(run);
     dp_heap_release(&run->incarnation);
     dp_directory_clear(&run->directory);
-    dp_list_init(&run->crews);
+    dp_list_init(&run->worlds);
     run->members = NULL;
     run->members_by_host = (struct dp_map){.heap = &run->incarnation};
     run->member_count = 0;
@@ -235,21 +237,21 @@ void dp_run_start(struct dp_run *run)
 
     const struct dp_placement *placement = &run->placement;
     struct dp_error error;
-    struct dp_crew *crew =
+    struct dp_job_world *world =
         dp_input_rewind(run->input, &run->input_descriptor, &error)
-            ? dp_run_add_crew(run, placement->rank_count, placement->node_of_rank, DP_NO_TASK, &error)
+            ? dp_run_add_world(run, placement->rank_count, placement->node_of_rank, DP_NO_TASK, &error)
             : NULL;
-    bool has_started = crew != NULL;
+    bool has_started = world != NULL;
     for (int rank = 0; has_started && rank < placement->rank_count; rank++)
         has_started =
-            dp_run_start_member(run, crew, dp_placement_start(placement, run->options, rank), &error);
+            dp_run_start_member(run, world, dp_placement_start(placement, run->options, rank), &error);
     if (!has_started)
         dp_run_judge(run, DP_OUTCOME_REFUSED, DP_EXIT_USAGE, 0, error.text);
 }
 
 /* Ending */
 
-void dp_member_kill(struct dp_member *member)
+void dp_task_record_kill(struct dp_task_record *member)
 {
     if (!dp_task_advance(&member->state, DP_TASK_IS_KILLED))
         return;
@@ -261,7 +263,7 @@ void dp_member_kill(struct dp_member *member)
 void dp_run_kill_all(struct dp_run *run)
 {
     for (int id = 0; id < run->member_count; id++)
-        dp_member_kill(run->members[id]);
+        dp_task_record_kill(run->members[id]);
 }
 
 void dp_run_judge(struct dp_run *run, enum dp_outcome outcome, int status, double grace, const char *reason)
@@ -276,7 +278,8 @@ void dp_run_judge(struct dp_run *run, enum dp_outcome outcome, int status, doubl
     dp_error_set(&run->reason, "%s", reason);
 }
 
-void dp_member_blame(struct dp_member *member, bool others_may_finish, int status, const char *format, ...)
+void dp_task_record_blame(struct dp_task_record *member, bool others_may_finish, int status,
+                          const char *format, ...)
 {
     struct dp_run *run = member->run;
     if (run->state == DP_JOB_ENDING && run->culprit == DP_NO_TASK)
@@ -286,7 +289,7 @@ void dp_member_blame(struct dp_member *member, bool others_may_finish, int statu
     va_start(arguments, format);
     vsnprintf(reason.text, sizeof reason.text, format, arguments);
     va_end(arguments);
-    dp_error_prefix(&reason, "%s", dp_member_name(member).text);
+    dp_error_prefix(&reason, "%s", dp_task_record_name(member).text);
     if (dp_run_retry(run, reason.text))
         return;
 
@@ -326,7 +329,7 @@ static int status_of(struct dp_ending ending)
 }
 
 /* A spawned task's failure is its parent's business, and a rank's the job's. */
-static void judge_failure(struct dp_member *member, enum dp_task_state before, struct dp_ending ending)
+static void judge_failure(struct dp_task_record *member, enum dp_task_state before, struct dp_ending ending)
 {
     struct dp_error cause;
     if (ending.by_signal)
@@ -337,20 +340,20 @@ static void judge_failure(struct dp_member *member, enum dp_task_state before, s
         dp_error_set(&cause, "exited without finalising (MPI_Finalize or VELOC_Finalize)");
 
     if (!is_spawned(member) || before == DP_TASK_JOINED)
-        dp_member_blame(member, before == DP_TASK_LEFT, ending.code ? status_of(ending) : EXIT_FAILURE, "%s",
-                        cause.text);
+        dp_task_record_blame(member, before == DP_TASK_LEFT, ending.code ? status_of(ending) : EXIT_FAILURE,
+                             "%s", cause.text);
     else if (ending.by_signal && dp_job_is_running(member->run->state))
-        dp_run_say(member->run, "%s: %s", dp_member_name(member).text, cause.text);
+        dp_run_say(member->run, "%s: %s", dp_task_record_name(member).text, cause.text);
 }
 
-void dp_member_drain_trace(const struct dp_member *member)
+void dp_task_record_drain_trace(const struct dp_task_record *member)
 {
     struct dp_machine *machine = member->run->machine;
     if (member->run->trace)
         dp_trace_drain(member->run->trace, member->id, machine->ops->trace_ring(machine, member->task));
 }
 
-static void account_for(const struct dp_member *member, const struct dp_counters *counters)
+static void account_for(const struct dp_task_record *member, const struct dp_counters *counters)
 {
     struct dp_run *run = member->run;
     const double ended_at = member->state == DP_TASK_DYING ? member->killed_at : dp_run_now(run);
@@ -369,39 +372,40 @@ static bool has_no_survivor(const struct dp_run *run)
     return true;
 }
 
-void dp_member_on_exit(struct dp_member *member, struct dp_ending ending, const struct dp_counters *counters)
+void dp_task_record_on_exit(struct dp_task_record *member, struct dp_ending ending,
+                            const struct dp_counters *counters)
 {
     struct dp_run *run = member->run;
-    struct dp_crew *crew = member->crew;
+    struct dp_job_world *world = member->world;
     for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
         dp_writer_close(member->writers[stream]);
     account_for(member, counters);
-    dp_member_drain_trace(member);
+    dp_task_record_drain_trace(member);
     member->task = NULL;
     const bool is_outside_kill = dp_task_is_well(member->state) && ending.by_signal && ending.code == SIGKILL;
     if (is_outside_kill && dp_job_is_running(run->state))
-        dp_member_lose(member, DP_EXIT_SIGNAL_BASE + SIGKILL, "killed from outside");
+        dp_task_record_lose(member, DP_EXIT_SIGNAL_BASE + SIGKILL, "killed from outside");
     dp_trace_end_task(run->trace, member->id, run->machine->ops->now(run->machine), member->is_lost);
 
     const enum dp_task_state before = member->state;
     dp_task_advance(&member->state, status_of(ending) == 0 ? DP_TASK_EXITS_WELL : DP_TASK_EXITS_BADLY);
     run->living--;
-    crew->fencing -= member->is_fencing;
+    world->fencing -= member->is_fencing;
     member->is_fencing = false;
 
     if (member->state == DP_TASK_FAILED)
         judge_failure(member, before, ending);
     if (member->is_lost)
-        crew->lost++;
-    else if (crew->early_leaver == DP_NO_TASK)
-        crew->early_leaver = member->id;
+        world->lost++;
+    else if (world->early_leaver == DP_NO_TASK)
+        world->early_leaver = member->id;
     if (run->living == 0 && dp_job_is_running(run->state) && has_no_survivor(run))
         dp_run_judge(run, DP_OUTCOME_FAILED, DP_EXIT_UNRECOVERED, 0, "no rank survived");
-    dp_member_announce(
+    dp_task_record_announce(
         member, (struct dp_control){.kind = member->is_lost ? DP_NOTICE_TASK_LOST : DP_NOTICE_TASK_ENDED,
                                     .number = status_of(ending)});
-    dp_roster_note_exit(member, ending);
-    dp_crew_check_fence(run, crew);
+    dp_membership_note_exit(member, ending);
+    dp_job_world_check_fence(run, world);
 }
 
 static bool write_files(const struct dp_run *run, struct dp_error *error)

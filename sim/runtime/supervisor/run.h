@@ -24,9 +24,9 @@ struct dp_supervisor {
     bool *is_off; /* by the platform's own profile */
 };
 
-/* Tasks that start together, as ranks from 0 with a fence of their own. The job's ranks are its first crew,
+/* Tasks that start together, as ranks from 0 with a fence of their own. The job's ranks are its first world,
  * and each spawn adds one. All share the job's nodes, ports and directory. */
-struct dp_crew {
+struct dp_job_world {
     struct dp_link link;
     struct dp_job view;
     struct dp_job_cache cache;
@@ -37,10 +37,10 @@ struct dp_crew {
 };
 
 /* A task, as the supervisor knows it. */
-struct dp_member {
+struct dp_task_record {
     struct dp_run *run;
-    struct dp_crew *crew;
-    int id; /* in the job: a rank of the first crew has its rank */
+    struct dp_job_world *world;
+    int id; /* in the job: a rank of the first world has its rank */
     int host;
     enum dp_task_state state;
     struct dp_task *task; /* null once it has ended */
@@ -50,9 +50,9 @@ struct dp_member {
     unsigned listens;                 /* to notices of these kinds, as a mask */
     struct dp_writer *writers[3];     /* by descriptor */
     const struct dp_app_setup *setup; /* its program's, or its parent's */
-    struct dp_member *next_on_host;
+    struct dp_task_record *next_on_host;
     struct dp_presence *presence;
-    const char *program; /* see dp_member_program */
+    const char *program; /* see dp_task_record_program */
     int wait_status;     /* once it has ended */
 };
 
@@ -81,13 +81,13 @@ struct dp_run {
     /* What lasts for one incarnation. */
     struct dp_heap incarnation;
     int input_descriptor;
-    struct dp_link crews;
-    struct dp_member **members;    /* by id */
-    struct dp_map members_by_host; /* the last of a ring, in the order of their ids */
+    struct dp_link worlds;
+    struct dp_task_record **members; /* by id */
+    struct dp_map members_by_host;   /* the last of a ring, in the order of their ids */
     int member_count, living;
     struct dp_directory directory;
-    struct dp_roster *roster;   /* null until a task asks for it */
-    struct dp_control *notices; /* so far, for a task that starts to listen late */
+    struct dp_membership *membership; /* null until a task asks for it */
+    struct dp_control *notices;       /* so far, for a task that starts to listen late */
     size_t notice_count;
     unsigned listened; /* the kinds that any task listens to */
 
@@ -105,10 +105,10 @@ static inline struct dp_run *dp_run_at(const struct dp_link *link)
     return DP_CONTAINER_OF((uintptr_t)link, struct dp_run, link);
 }
 
-static inline int dp_member_node(const struct dp_member *member)
+static inline int dp_task_record_node(const struct dp_task_record *member)
 {
-    const struct dp_job *crew = &member->crew->view;
-    return crew->node_of_rank[member->id - crew->facts.first_task];
+    const struct dp_job *world = &member->world->view;
+    return world->node_of_rank[member->id - world->facts.first_task];
 }
 
 /* run.c: starting and ending */
@@ -124,7 +124,7 @@ void dp_run_note_moment(const struct dp_run *run, struct dp_moments *moments, do
 void dp_run_say(const struct dp_run *run, const char *format, ...) DP_PRINTF(2);
 
 /* "rank 3 on node-1", or "task 9 on node-0" for one that was spawned. */
-struct dp_error dp_member_name(const struct dp_member *member);
+struct dp_error dp_task_record_name(const struct dp_task_record *member);
 
 /* Starts the job if there is room for it, or refuses it if there never will be. False if it goes
  * on waiting. */
@@ -133,27 +133,28 @@ bool dp_run_admit(struct dp_run *run);
 /* Starts the job's ranks, for the first time or again. */
 void dp_run_start(struct dp_run *run);
 
-/* Adds a crew whose members are yet to be started, and readies the machine for them. `node_of_rank` lasts for
- * the incarnation. Null on failure. */
-struct dp_crew *dp_run_add_crew(struct dp_run *run, int count, const int *node_of_rank, int parent,
-                                struct dp_error *error);
+/* Adds a world whose members are yet to be started, and readies the machine for them. `node_of_rank` lasts
+ * for the incarnation. Null on failure. */
+struct dp_job_world *dp_run_add_world(struct dp_run *run, int count, const int *node_of_rank, int parent,
+                                      struct dp_error *error);
 
-/* Starts the next rank of the crew that was added last. */
-bool dp_run_start_member(struct dp_run *run, struct dp_crew *crew, struct dp_start start,
+/* Starts the next rank of the world that was added last. */
+bool dp_run_start_member(struct dp_run *run, struct dp_job_world *world, struct dp_start start,
                          struct dp_error *error);
 
-void dp_member_kill(struct dp_member *member);
+void dp_task_record_kill(struct dp_task_record *member);
 void dp_run_kill_all(struct dp_run *run);
 
 /* The first verdict stands. Tasks still alive after `grace` are killed. */
 void dp_run_judge(struct dp_run *run, enum dp_outcome outcome, int status, double grace, const char *reason);
 
 /* The program's own failure ends the job, with the status of the lowest task that fails before it is over. */
-void dp_member_blame(struct dp_member *member, bool others_may_finish, int status, const char *format, ...)
-    DP_PRINTF(4);
+void dp_task_record_blame(struct dp_task_record *member, bool others_may_finish, int status,
+                          const char *format, ...) DP_PRINTF(4);
 
-void dp_member_drain_trace(const struct dp_member *member);
-void dp_member_on_exit(struct dp_member *member, struct dp_ending ending, const struct dp_counters *counters);
+void dp_task_record_drain_trace(const struct dp_task_record *member);
+void dp_task_record_on_exit(struct dp_task_record *member, struct dp_ending ending,
+                            const struct dp_counters *counters);
 
 /* For a run that has ENDED: gives back its slots, reports, and frees it. */
 void dp_run_conclude(struct dp_run *run);
@@ -170,7 +171,7 @@ void dp_run_fire(struct dp_run *run, struct dp_planned_fault *planned);
  * to. */
 bool dp_run_retry(struct dp_run *run, const char *what);
 
-void dp_member_lose(struct dp_member *member, int status_if_final, const char *how);
+void dp_task_record_lose(struct dp_task_record *member, int status_if_final, const char *how);
 
 /* For every job on them. Hosts that crash together are one failure. `cause` is the run whose fault it is, or
  * null. */
@@ -182,20 +183,20 @@ void dp_run_wipe_crashed_hosts(const struct dp_run *run);
 
 /* requests.c: what tasks tell and ask */
 
-void dp_member_on_control(struct dp_member *member, const struct dp_control *message);
-void dp_member_send(const struct dp_member *member, struct dp_control message);
+void dp_task_record_on_control(struct dp_task_record *member, const struct dp_control *message);
+void dp_task_record_send(const struct dp_task_record *member, struct dp_control message);
 
 /* To the tasks that listen for its kind, now or later. */
 void dp_run_announce(struct dp_run *run, struct dp_control notice);
 
-/* Lets the crew through its fence if all are there, or ends the job if one never can be. */
-void dp_crew_check_fence(struct dp_run *run, struct dp_crew *crew);
+/* Lets the world through its fence if all are there, or ends the job if one never can be. */
+void dp_job_world_check_fence(struct dp_run *run, struct dp_job_world *world);
 
 /* presence.c: tasks that come and go */
 
 /* Tells those who listen for the notice's kind, and those who watch the member. At its end, its
  * claims lapse. */
-void dp_member_announce(struct dp_member *member, struct dp_control notice);
+void dp_task_record_announce(struct dp_task_record *member, struct dp_control notice);
 bool dp_run_lets_tasks_finish(const struct dp_run *run);
-void dp_member_watch(struct dp_member *watcher, int task);
-bool dp_member_claim(struct dp_member *member, const struct dp_control *claim);
+void dp_task_record_watch(struct dp_task_record *watcher, int task);
+bool dp_task_record_claim(struct dp_task_record *member, const struct dp_control *claim);

@@ -1,7 +1,7 @@
-/* A spawn: which program, on which nodes, and its start as a further crew of the job. */
+/* A spawn: which program, on which nodes, and its start as a further world of the job. */
 #include "base/os/files.h"
 #include "runtime/launch/program.h"
-#include "runtime/supervisor/roster.h"
+#include "runtime/supervisor/membership.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-const char *dp_member_program(struct dp_member *member)
+const char *dp_task_record_program(struct dp_task_record *member)
 {
     if (!member->program) { /* it is the simulator itself */
         char path[PATH_MAX];
@@ -30,10 +30,10 @@ static const char *variable(const struct dp_run *run, const char *name)
     return "";
 }
 
-static struct dp_words search_path(struct dp_heap *heap, struct dp_member *parent, const char *name)
+static struct dp_words search_path(struct dp_heap *heap, struct dp_task_record *parent, const char *name)
 {
     const struct dp_run *run = parent->run;
-    const char *beside = dp_directory_of(heap, dp_member_program(parent));
+    const char *beside = dp_directory_of(heap, dp_task_record_program(parent));
     struct dp_words directories = {0};
     if (strchr(name, '/'))
         dp_words_add(heap, &directories, ".", 1);
@@ -53,7 +53,7 @@ static struct dp_words search_path(struct dp_heap *heap, struct dp_member *paren
     return directories;
 }
 
-static const char *locate(struct dp_heap *heap, struct dp_member *parent, const char *name)
+static const char *locate(struct dp_heap *heap, struct dp_task_record *parent, const char *name)
 {
     const struct dp_words directories = search_path(heap, parent, name);
     for (size_t i = 0; i < directories.count; i++) {
@@ -68,7 +68,7 @@ static const char *locate(struct dp_heap *heap, struct dp_member *parent, const 
 }
 
 /* The path lasts for the incarnation. Null on failure. */
-static const char *find_program(struct dp_member *parent, const char *name, struct dp_error *error)
+static const char *find_program(struct dp_task_record *parent, const char *name, struct dp_error *error)
 {
     struct dp_run *run = parent->run;
     struct dp_heap heap;
@@ -101,8 +101,8 @@ static char *const *command_of(struct dp_heap *heap, const struct dp_control *qu
 static int deal(struct dp_run *run, int avoided)
 {
     for (int tried = 0; tried < run->placement.node_count; tried++) {
-        const int node = run->roster->cursor = (run->roster->cursor + 1) % run->placement.node_count;
-        if (node != avoided && dp_roster_has_node(run, node))
+        const int node = run->membership->cursor = (run->membership->cursor + 1) % run->placement.node_count;
+        if (node != avoided && dp_membership_has_node(run, node))
             return node;
     }
     return -1;
@@ -115,7 +115,7 @@ static const int *choose_nodes(struct dp_run *run, const struct dp_control *ques
     int *nodes = DP_NEW_ARRAY(&run->incarnation, int, question->number);
     for (int i = 0; i < question->number; i++) {
         nodes[i] = is_dealt ? deal(run, question->version) : question->node;
-        if (!dp_roster_has_node(run, nodes[i])) {
+        if (!dp_membership_has_node(run, nodes[i])) {
             dp_free(nodes);
             return NULL;
         }
@@ -124,29 +124,29 @@ static const int *choose_nodes(struct dp_run *run, const struct dp_control *ques
 }
 
 /* All of them start, or none lives. */
-static bool start_crew(struct dp_run *run, const struct dp_control *question, const int *nodes,
-                       struct dp_start start, struct dp_error *error)
+static bool start_world(struct dp_run *run, const struct dp_control *question, const int *nodes,
+                        struct dp_start start, struct dp_error *error)
 {
     const int first = run->member_count;
-    struct dp_crew *crew = dp_run_add_crew(run, question->number, nodes, question->task, error);
-    if (!crew)
+    struct dp_job_world *world = dp_run_add_world(run, question->number, nodes, question->task, error);
+    if (!world)
         return false;
-    while (run->member_count < first + question->number && dp_run_start_member(run, crew, start, error))
+    while (run->member_count < first + question->number && dp_run_start_member(run, world, start, error))
         continue;
     if (run->member_count == first + question->number)
         return true;
     for (int id = first; id < run->member_count; id++)
-        dp_member_kill(run->members[id]);
+        dp_task_record_kill(run->members[id]);
     return false;
 }
 
-static int refuse(const struct dp_member *member, enum dp_refusal refusal, const struct dp_error *error)
+static int refuse(const struct dp_task_record *member, enum dp_refusal refusal, const struct dp_error *error)
 {
-    dp_run_say(member->run, "warning: %s cannot spawn: %s", dp_member_name(member).text, error->text);
+    dp_run_say(member->run, "warning: %s cannot spawn: %s", dp_task_record_name(member).text, error->text);
     return refusal;
 }
 
-int dp_roster_spawn(struct dp_member *member, const struct dp_control *question)
+int dp_membership_spawn(struct dp_task_record *member, const struct dp_control *question)
 {
     struct dp_run *run = member->run;
     const int first = run->member_count, parent = question->task;
@@ -166,6 +166,6 @@ int dp_roster_spawn(struct dp_member *member, const struct dp_control *question)
     if (!nodes)
         return DP_REFUSED_NO_HOST;
     const struct dp_start start = {.path = path, .argv = command_of(&run->incarnation, question)};
-    return start_crew(run, question, nodes, start, &error) ? first
-                                                           : refuse(member, DP_REFUSED_NO_RESOURCES, &error);
+    return start_world(run, question, nodes, start, &error) ? first
+                                                            : refuse(member, DP_REFUSED_NO_RESOURCES, &error);
 }

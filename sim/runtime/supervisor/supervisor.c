@@ -116,20 +116,20 @@ static void on_alarm(void *context)
 
 static void on_control(void *context, void *owner, const struct dp_control *message)
 {
-    const struct dp_member *member = owner;
+    const struct dp_task_record *member = owner;
     dp_trace_hear(member->run->trace, member->id, message);
     if (message->kind == DP_CONTROL_TRACE) {
-        dp_member_drain_trace(member);
+        dp_task_record_drain_trace(member);
         return;
     }
-    dp_member_on_control(owner, message);
+    dp_task_record_on_control(owner, message);
     dp_supervisor_settle(context);
 }
 
 static void on_task_exit(void *context, void *owner, struct dp_ending ending,
                          const struct dp_counters *counters)
 {
-    dp_member_on_exit(owner, ending, counters);
+    dp_task_record_on_exit(owner, ending, counters);
     dp_supervisor_settle(context);
 }
 
@@ -242,7 +242,7 @@ struct dp_run *dp_supervisor_submit(struct dp_supervisor *supervisor, const stru
     if (!options->platform)
         dp_job_facts_make_live(&run->facts, supervisor->machine->has_virtual_nodes);
     dp_heap_init(&run->incarnation);
-    dp_list_init(&run->crews);
+    dp_list_init(&run->worlds);
     dp_directory_init(&run->directory);
 
     struct dp_link *later = &supervisor->runs;

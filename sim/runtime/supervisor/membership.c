@@ -1,17 +1,17 @@
-#include "runtime/supervisor/roster.h"
+#include "runtime/supervisor/membership.h"
 
 #include <string.h>
 #include <sys/wait.h>
 
 struct subscription {
     struct subscription *next;
-    struct dp_member *member;
+    struct dp_task_record *member;
     int tag;
     int times; /* left, or negative for ever */
 };
 
 /* Null unless the task is alive. */
-static struct dp_member *living_member(const struct dp_run *run, int task)
+static struct dp_task_record *living_member(const struct dp_run *run, int task)
 {
     return task >= 0 && task < run->member_count && run->members[task]->task ? run->members[task] : NULL;
 }
@@ -23,15 +23,16 @@ static uint64_t key_of(enum dp_event event, int subject)
     return (uint64_t)event << 32 | (uint32_t)subject;
 }
 
-static void send_event(const struct dp_member *member, enum dp_event event, int subject, int tag)
+static void send_event(const struct dp_task_record *member, enum dp_event event, int subject, int tag)
 {
     const struct dp_run *run = member->run;
     const bool has_status = event == DP_EVENT_TASK_ENDED && subject >= 0 && subject < run->member_count;
-    dp_member_send(member, (struct dp_control){.kind = DP_NOTICE_EVENT,
-                                               .number = (int)event,
-                                               .task = subject,
-                                               .version = tag,
-                                               .node = has_status ? run->members[subject]->wait_status : 0});
+    dp_task_record_send(member,
+                        (struct dp_control){.kind = DP_NOTICE_EVENT,
+                                            .number = (int)event,
+                                            .task = subject,
+                                            .version = tag,
+                                            .node = has_status ? run->members[subject]->wait_status : 0});
 }
 
 static void tell_subscribers(struct subscription *each, enum dp_event event, int subject)
@@ -46,24 +47,24 @@ static void tell_subscribers(struct subscription *each, enum dp_event event, int
 /* Tasks that are about to be killed hear nothing, lest they fail first and take the blame. */
 static void publish(struct dp_run *run, enum dp_event event, int subject)
 {
-    const struct dp_roster *roster = run->roster;
+    const struct dp_membership *membership = run->membership;
     if (!dp_run_lets_tasks_finish(run))
         return;
-    if (roster->manager != DP_NO_TASK && event != DP_EVENT_HOST_ADDED)
-        send_event(run->members[roster->manager], event, subject, DP_EVENT_FOR_MANAGER);
-    tell_subscribers(dp_map_get(&roster->subscriptions, key_of(event, subject)), event, subject);
-    tell_subscribers(dp_map_get(&roster->subscriptions, key_of(event, DP_ANY_NODE)), event, subject);
+    if (membership->manager != DP_NO_TASK && event != DP_EVENT_HOST_ADDED)
+        send_event(run->members[membership->manager], event, subject, DP_EVENT_FOR_MANAGER);
+    tell_subscribers(dp_map_get(&membership->subscriptions, key_of(event, subject)), event, subject);
+    tell_subscribers(dp_map_get(&membership->subscriptions, key_of(event, DP_ANY_NODE)), event, subject);
 }
 
 /* A later subscription replaces the member's earlier one with the same tag. Ended early, one to a task or a
  * host fires at once, as it does if that is gone already. */
-static void subscribe(struct dp_member *member, enum dp_event event, int subject, int tag, int times)
+static void subscribe(struct dp_task_record *member, enum dp_event event, int subject, int tag, int times)
 {
     struct dp_run *run = member->run;
-    struct dp_map *subscriptions = &run->roster->subscriptions;
+    struct dp_map *subscriptions = &run->membership->subscriptions;
     const bool is_about_one = subject != DP_ANY_NODE;
-    const bool is_there =
-        event == DP_EVENT_TASK_ENDED ? living_member(run, subject) != NULL : dp_roster_has_node(run, subject);
+    const bool is_there = event == DP_EVENT_TASK_ENDED ? living_member(run, subject) != NULL
+                                                       : dp_membership_has_node(run, subject);
     if (is_about_one && !is_there) {
         if (times != 0)
             send_event(member, event, subject, tag);
@@ -82,14 +83,14 @@ static void subscribe(struct dp_member *member, enum dp_event event, int subject
     own->times = times;
 }
 
-void dp_roster_note_exit(struct dp_member *member, struct dp_ending ending)
+void dp_membership_note_exit(struct dp_task_record *member, struct dp_ending ending)
 {
     struct dp_run *run = member->run;
     member->wait_status = ending.by_signal ? W_EXITCODE(0, ending.code) : W_EXITCODE(ending.code, 0);
-    if (!run->roster)
+    if (!run->membership)
         return;
-    if (run->roster->manager == member->id)
-        run->roster->manager = DP_NO_TASK;
+    if (run->membership->manager == member->id)
+        run->membership->manager = DP_NO_TASK;
     publish(run, DP_EVENT_TASK_ENDED, member->id);
 }
 
@@ -103,91 +104,92 @@ static int append_node(struct dp_run *run, int host)
     return placement->node_count++;
 }
 
-static void open_roster(struct dp_run *run, int first_user)
+static void open_membership(struct dp_run *run, int first_user)
 {
     const struct dp_placement *placement = &run->placement;
     struct dp_machine whole = *run->machine;
     whole.host_count = dp_machine_host_room(run->machine);
-    struct dp_roster *roster = run->roster = DP_NEW(&run->incarnation, struct dp_roster);
-    *roster = (struct dp_roster){.ranked_node_count = placement->node_count,
-                                 .is_present = DP_NEW_ARRAY(&run->incarnation, bool, whole.host_count),
-                                 .hosts = dp_index_hosts(&run->incarnation, &whole),
-                                 .cursor = first_user,
-                                 .manager = DP_NO_TASK,
-                                 .subscriptions = {.heap = &run->incarnation}};
+    struct dp_membership *membership = run->membership = DP_NEW(&run->incarnation, struct dp_membership);
+    *membership =
+        (struct dp_membership){.ranked_node_count = placement->node_count,
+                               .is_present = DP_NEW_ARRAY(&run->incarnation, bool, whole.host_count),
+                               .hosts = dp_index_hosts(&run->incarnation, &whole),
+                               .cursor = first_user,
+                               .manager = DP_NO_TASK,
+                               .subscriptions = {.heap = &run->incarnation}};
     for (int i = 0; i < placement->idle_count; i++)
         append_node(run, placement->idle_hosts[i]);
     for (int node = 0; node < placement->node_count; node++)
-        roster->is_present[node] =
+        membership->is_present[node] =
             !run->node_has_crashed[node] && !run->supervisor->is_off[placement->host_of_node[node]];
     if (placement->idle_count > 0)
         dp_crashes_recount(&run->crashes, dp_run_now(run));
 }
 
-void dp_roster_forget(struct dp_run *run)
+void dp_membership_forget(struct dp_run *run)
 {
-    if (!run->roster)
+    if (!run->membership)
         return;
-    run->placement.node_count = run->roster->ranked_node_count;
-    run->roster = NULL;
+    run->placement.node_count = run->membership->ranked_node_count;
+    run->membership = NULL;
 }
 
 static void remove_node(struct dp_run *run, int node)
 {
-    run->roster->is_present[node] = false;
+    run->membership->is_present[node] = false;
     publish(run, DP_EVENT_HOST_LEFT, node);
 }
 
-void dp_roster_note_crash(struct dp_run *run, int node)
+void dp_membership_note_crash(struct dp_run *run, int node)
 {
-    if (run->roster && run->roster->is_present[node])
+    if (run->membership && run->membership->is_present[node])
         remove_node(run, node);
 }
 
 static int find_node(const struct dp_run *run, const char *name)
 {
-    const int node = dp_placement_node_on(&run->placement, dp_host_index(&run->roster->hosts, name));
-    return dp_roster_has_node(run, node) ? node : DP_REFUSED_NO_HOST;
+    const int node = dp_placement_node_on(&run->placement, dp_host_index(&run->membership->hosts, name));
+    return dp_membership_has_node(run, node) ? node : DP_REFUSED_NO_HOST;
 }
 
 /* A host that comes back is the node that it was. */
 static int add_host(struct dp_run *run, const char *name)
 {
-    const int host = dp_host_index(&run->roster->hosts, name);
+    const int host = dp_host_index(&run->membership->hosts, name);
     if (host < 0)
         return DP_REFUSED_NO_HOST;
     if (run->supervisor->is_off[host])
         return DP_REFUSED_HOST_OFF;
     int node = dp_placement_node_on(&run->placement, host);
-    if (dp_roster_has_node(run, node))
+    if (dp_membership_has_node(run, node))
         return DP_REFUSED_DUPLICATE_HOST;
     if (node < 0) {
         node = append_node(run, host);
         dp_crashes_recount(&run->crashes, dp_run_now(run));
     }
-    run->roster->is_present[node] = true;
+    run->membership->is_present[node] = true;
     publish(run, DP_EVENT_HOST_ADDED, node);
     return node;
 }
 
-static int delete_host(struct dp_member *member, const char *name)
+static int delete_host(struct dp_task_record *member, const char *name)
 {
     struct dp_run *run = member->run;
     const int node = find_node(run, name);
     if (node < 0)
         return node;
-    if (node == dp_member_node(member))
+    if (node == dp_task_record_node(member))
         return DP_REFUSED_BAD_REQUEST;
     for (int id = 0; id < run->member_count; id++)
-        if (dp_member_node(run->members[id]) == node)
-            dp_member_kill(run->members[id]);
+        if (dp_task_record_node(run->members[id]) == node)
+            dp_task_record_kill(run->members[id]);
     remove_node(run, node);
     return 0;
 }
 
 static struct dp_control next_host(const struct dp_run *run, int node)
 {
-    while (node < run->placement.node_count && !dp_roster_has_node(run, node))
+    while (node < run->placement.node_count && !dp_membership_has_node(run, node))
         node++;
     if (node >= run->placement.node_count)
         return (struct dp_control){.number = DP_REFUSED_NO_HOST};
@@ -200,12 +202,12 @@ static struct dp_control describe_task(const struct dp_run *run, int task)
 {
     if (task < 0 || task >= run->member_count)
         return (struct dp_control){.number = DP_REFUSED_NO_TASK};
-    struct dp_member *member = run->members[task];
+    struct dp_task_record *member = run->members[task];
     return (struct dp_control){.number = member->task != NULL,
                                .task = task,
-                               .node = dp_member_node(member),
-                               .version = member->crew->view.facts.parent,
-                               .text = basename(dp_member_program(member))};
+                               .node = dp_task_record_node(member),
+                               .version = member->world->view.facts.parent,
+                               .text = basename(dp_task_record_program(member))};
 }
 
 static struct dp_control next_task(const struct dp_run *run, int task)
@@ -217,33 +219,33 @@ static struct dp_control next_task(const struct dp_run *run, int task)
 
 static int kill_task(const struct dp_run *run, int task)
 {
-    struct dp_member *victim = living_member(run, task);
+    struct dp_task_record *victim = living_member(run, task);
     if (!victim)
         return DP_REFUSED_NO_TASK;
-    dp_member_kill(victim);
+    dp_task_record_kill(victim);
     return 0;
 }
 
 /* A vacant post goes to whoever asks, and a filled one only where its holder says. Saying so twice is
  * harmless, since a manager that was written for PVM tells every host. */
-static int appoint(const struct dp_member *member, int task)
+static int appoint(const struct dp_task_record *member, int task)
 {
-    struct dp_roster *roster = member->run->roster;
-    const int holder = roster->manager == DP_NO_TASK ? task : roster->manager;
-    if (member->id != holder && task != roster->manager)
+    struct dp_membership *membership = member->run->membership;
+    const int holder = membership->manager == DP_NO_TASK ? task : membership->manager;
+    if (member->id != holder && task != membership->manager)
         return DP_REFUSED_NOT_MANAGER;
     if (!living_member(member->run, task))
         return DP_REFUSED_NO_TASK;
-    roster->manager = task;
+    membership->manager = task;
     return 0;
 }
 
-static int carry_out(struct dp_member *member, const struct dp_control *question)
+static int carry_out(struct dp_task_record *member, const struct dp_control *question)
 {
     struct dp_run *run = member->run;
     switch (question->kind) {
     case DP_CONTROL_FIND_MANAGER:
-        return run->roster->manager == DP_NO_TASK ? DP_REFUSED_NO_TASK : run->roster->manager;
+        return run->membership->manager == DP_NO_TASK ? DP_REFUSED_NO_TASK : run->membership->manager;
     case DP_CONTROL_APPOINT:
         return appoint(member, question->task);
     case DP_CONTROL_FIND_HOST:
@@ -256,16 +258,16 @@ static int carry_out(struct dp_member *member, const struct dp_control *question
     if (!dp_run_lets_tasks_finish(run) || !dp_task_is_well(member->state))
         return DP_REFUSED_FAILURE;
     if (question->kind == DP_CONTROL_SPAWN)
-        return dp_roster_spawn(member, question);
+        return dp_membership_spawn(member, question);
     return question->kind == DP_CONTROL_ADD_HOST ? add_host(run, question->text)
                                                  : delete_host(member, question->text);
 }
 
-void dp_roster_serve(struct dp_member *member, const struct dp_control *question)
+void dp_membership_serve(struct dp_task_record *member, const struct dp_control *question)
 {
     struct dp_run *run = member->run;
-    if (!run->roster)
-        open_roster(run, dp_member_node(member));
+    if (!run->membership)
+        open_membership(run, dp_task_record_node(member));
     if (question->kind == DP_CONTROL_SUBSCRIBE) {
         subscribe(member, (enum dp_event)question->number, question->task, question->version, question->node);
         return;
@@ -280,5 +282,5 @@ void dp_roster_serve(struct dp_member *member, const struct dp_control *question
     else
         answer.number = carry_out(member, question);
     answer.kind = question->kind;
-    dp_member_send(member, answer);
+    dp_task_record_send(member, answer);
 }

@@ -4,7 +4,7 @@
 
 #include "runtime/supervisor/run.h"
 
-struct dp_roster {
+struct dp_membership {
     int ranked_node_count; /* the nodes that the placement made; later ones have no rank */
     bool *is_present;      /* by node: it has been neither deleted nor lost */
     struct dp_map hosts;   /* the machine's, by name */
@@ -14,20 +14,20 @@ struct dp_roster {
 };
 
 /* Answers one of the questions from DP_CONTROL_SPAWN on, or takes a subscription. */
-void dp_roster_serve(struct dp_member *member, const struct dp_control *question);
+void dp_membership_serve(struct dp_task_record *member, const struct dp_control *question);
 
-/* These three do nothing for a job that has no roster. */
-void dp_roster_note_exit(struct dp_member *member, struct dp_ending ending);
-void dp_roster_note_crash(struct dp_run *run, int node);
-void dp_roster_forget(struct dp_run *run);
+/* These three do nothing for a job that has no membership. */
+void dp_membership_note_exit(struct dp_task_record *member, struct dp_ending ending);
+void dp_membership_note_crash(struct dp_run *run, int node);
+void dp_membership_forget(struct dp_run *run);
 
-static inline bool dp_roster_has_node(const struct dp_run *run, int node)
+static inline bool dp_membership_has_node(const struct dp_run *run, int node)
 {
-    return node >= 0 && node < run->placement.node_count && run->roster->is_present[node];
+    return node >= 0 && node < run->placement.node_count && run->membership->is_present[node];
 }
 
 /* spawn.c. Returns the first new task's id, or a refusal. */
-int dp_roster_spawn(struct dp_member *member, const struct dp_control *question);
+int dp_membership_spawn(struct dp_task_record *member, const struct dp_control *question);
 
 /* The executable that a task runs. */
-const char *dp_member_program(struct dp_member *member);
+const char *dp_task_record_program(struct dp_task_record *member);
