@@ -32,8 +32,8 @@ static bool parse_curve(const char *text, struct dp_curve *curve, struct dp_heap
     return true;
 }
 
-static bool read_properties(struct dp_costs *costs, const struct dp_bridge *bridge, struct dp_heap *heap,
-                            struct dp_error *error)
+static bool read_properties(struct dp_platform_costs *costs, const struct dp_bridge *bridge,
+                            struct dp_heap *heap, struct dp_error *error)
 {
     const struct {
         const char *key;
@@ -93,8 +93,8 @@ static struct dp_steps *overhead_at(struct dp_overheads *overheads, size_t index
     return index == 0 ? &overheads->send : index == 1 ? &overheads->nonblocking_send : &overheads->receive;
 }
 
-static bool read_settings(struct dp_costs *costs, const struct dp_platform *platform, struct dp_heap *heap,
-                          struct dp_error *error)
+static bool read_settings(struct dp_platform_costs *costs, const struct dp_platform *platform,
+                          struct dp_heap *heap, struct dp_error *error)
 {
     for (size_t i = 0; i < DP_COUNT_OF(overhead_keys); i++) {
         const struct dp_setting *setting = dp_platform_setting(platform, overhead_keys[i]);
@@ -111,8 +111,9 @@ static bool read_settings(struct dp_costs *costs, const struct dp_platform *plat
            read_loopback(&costs->loopback, platform, heap, error);
 }
 
-bool dp_costs_read(struct dp_costs *costs, const struct dp_platform *platform, const struct dp_bridge *bridge,
-                   const struct dp_params *params, struct dp_heap *heap, struct dp_error *error)
+bool dp_platform_costs_read(struct dp_platform_costs *costs, const struct dp_platform *platform,
+                            const struct dp_bridge *bridge, const struct dp_params *params,
+                            struct dp_heap *heap, struct dp_error *error)
 {
     if (!read_properties(costs, bridge, heap, error))
         return DP_FAIL_WITHIN(error, "%s", platform->path);
@@ -132,8 +133,8 @@ bool dp_overheads_read(struct dp_overheads *overheads, const struct dp_bridge *b
     return true;
 }
 
-bool dp_costs_check_host(const struct dp_platform *platform, const struct dp_bridge *bridge, int host,
-                         int jobs_first, struct dp_error *error)
+bool dp_platform_costs_check_host(const struct dp_platform *platform, const struct dp_bridge *bridge,
+                                  int host, int jobs_first, struct dp_error *error)
 {
     for (size_t i = 0; i < platform->job_properties.count; i++) {
         const char *key = platform->job_properties.items[i], *own = dp_bridge_property(bridge, host, key);

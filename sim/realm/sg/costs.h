@@ -24,7 +24,7 @@ struct dp_overheads {
     struct dp_steps send, nonblocking_send, receive;
 };
 
-struct dp_costs {
+struct dp_platform_costs {
     struct dp_path_costs shm, network;
     struct dp_curve cpu_costs[DP_CPU_COST_COUNT];
     double start; /* of a process */
@@ -37,16 +37,17 @@ struct dp_costs {
 };
 
 /* `params` have been tuned. */
-bool dp_costs_read(struct dp_costs *costs, const struct dp_platform *platform, const struct dp_bridge *bridge,
-                   const struct dp_params *params, struct dp_heap *heap, struct dp_error *error);
+bool dp_platform_costs_read(struct dp_platform_costs *costs, const struct dp_platform *platform,
+                            const struct dp_bridge *bridge, const struct dp_params *params,
+                            struct dp_heap *heap, struct dp_error *error);
 
 /* Replaces those that the host has as properties. */
 bool dp_overheads_read(struct dp_overheads *overheads, const struct dp_bridge *bridge, int host,
                        struct dp_heap *heap, struct dp_error *error);
 
 /* Refuses a property of `host` that is read from another, and has another value there. */
-bool dp_costs_check_host(const struct dp_platform *platform, const struct dp_bridge *bridge, int host,
-                         int jobs_first, struct dp_error *error);
+bool dp_platform_costs_check_host(const struct dp_platform *platform, const struct dp_bridge *bridge,
+                                  int host, int jobs_first, struct dp_error *error);
 
 double dp_curve_at(const struct dp_curve *curve, double bytes);
 

@@ -150,7 +150,7 @@ static bool prepare_host(struct dp_world *world, int host, struct dp_error *erro
         return DP_FAIL(error, "%s", flaw);
     if (!(facts.speed > 0))
         return DP_FAIL(error, "%s: host '%s' has no speed in its first pstate", platform->path, facts.name);
-    if (!dp_costs_check_host(platform, bridge, host, world->host_of_node[0], error))
+    if (!dp_platform_costs_check_host(platform, bridge, host, world->host_of_node[0], error))
         return DP_FAIL_WITHIN(error, "%s", platform->path);
     if (world->overheads && !world->overheads[host]) {
         *(world->overheads[host] = DP_NEW(&world->heap, struct dp_overheads)) = world->costs.overheads;
@@ -440,7 +440,7 @@ static bool apply_platform(struct dp_world *world, struct dp_error *error)
     for (size_t i = 0; i < platform->fat_clusters.count; i++)
         dp_bridge_make_fat_pipes(bridge, platform->fat_clusters.items[i]);
     if (!dp_params_from_platform(&world->params, platform, bridge, error) ||
-        !dp_costs_read(&world->costs, platform, bridge, &world->params, &world->heap, error))
+        !dp_platform_costs_read(&world->costs, platform, bridge, &world->params, &world->heap, error))
         return false;
     const struct dp_overheads *overheads = &world->costs.overheads;
     if (platform->has_host_overheads ||

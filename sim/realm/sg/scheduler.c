@@ -192,14 +192,14 @@ void dp_thread_kill(struct dp_thread *thread)
         dp_thread_wake(thread);
 }
 
-static bool come_back(struct dp_thread *thread, enum dp_outcome outcome)
+static bool come_back(struct dp_thread *thread, enum dp_actor_result outcome)
 {
     if (thread->state == DP_THREAD_BLOCKED) /* its host has failed */
         unblock(thread);
     thread->state = DP_THREAD_READY;
     thread->scheduler->current = thread;
-    thread->is_killed |= outcome == DP_OUTCOME_KILLED;
-    return outcome == DP_OUTCOME_DONE;
+    thread->is_killed |= outcome == DP_ACTOR_RESULT_KILLED;
+    return outcome == DP_ACTOR_RESULT_DONE;
 }
 
 void dp_thread_block(struct dp_thread *thread, double deadline)

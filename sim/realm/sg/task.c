@@ -260,7 +260,7 @@ static void realm_idle(struct dp_process *self)
     if (!may_be_waiting(task))
         task->polling_since = now;
     task->last_poll = now;
-    const struct dp_costs *costs = &task->world->costs;
+    const struct dp_platform_costs *costs = &task->world->costs;
     if (costs->test + costs->probe > 0 && self->call)
         dp_task_occupy(task, strstr(self->call, "probe") ? costs->probe : costs->test);
     const double pause = fmin(fmax((now - task->polling_since) * POLL_GROWTH, SHORTEST_POLL), LONGEST_POLL);

@@ -14,7 +14,7 @@ struct dp_world {
     struct dp_heap heap;
     struct dp_platform platform;
     struct dp_params params; /* with the platform's; the simulation's point here */
-    struct dp_costs costs;
+    struct dp_platform_costs costs;
     struct dp_overheads **overheads; /* by host, once a job has it; null if the platform gives none */
     struct dp_delays delays;
     struct dp_scheduler scheduler;

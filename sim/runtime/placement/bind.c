@@ -4,12 +4,12 @@
 #include <string.h>
 
 struct binder {
-    struct dp_layout *layout;
+    struct dp_mapper *layout;
     enum dp_object_tier tier;
     int width; /* objects for each process */
     bool allows_overload;
 
-    const struct dp_site *site;
+    const struct dp_candidate_host *site;
     const struct dp_tier_objects *objects;
     int *users; /* by object */
 };
@@ -51,7 +51,7 @@ static int choose_object(const struct binder *binder, struct dp_stretch location
 
 static bool bind_process(struct binder *binder, struct dp_mapped *process, struct dp_error *error)
 {
-    const char *host = dp_site_name(binder->layout, binder->site);
+    const char *host = dp_candidate_host_name(binder->layout, binder->site);
     const int first = choose_object(binder, process->location), last = first + binder->width - 1;
     for (int object = first; object <= last; object++) {
         if (object == binder->objects->count)
@@ -72,24 +72,24 @@ static bool bind_process(struct binder *binder, struct dp_mapped *process, struc
 }
 
 /* Other jobs' processes are taken to be where this job's policy would have put them. */
-static void enter_hardware(struct binder *binder, const struct dp_site *site, int busy)
+static void enter_hardware(struct binder *binder, const struct dp_candidate_host *site, int busy)
 {
     binder->site = site;
     binder->objects = &site->topology->tiers[binder->tier];
     const size_t size = (size_t)binder->objects->count * sizeof *binder->users;
     binder->users = memset(dp_resize(binder->layout->heap, binder->users, size), 0, size);
     for (int number = 0; number < busy; number++)
-        binder->users[choose_object(binder, dp_layout_locate(binder->layout, site->topology, number))]++;
+        binder->users[choose_object(binder, dp_mapper_locate(binder->layout, site->topology, number))]++;
 }
 
 static bool bind_all(struct binder *binder, struct dp_error *error)
 {
-    const struct dp_layout *layout = binder->layout;
+    const struct dp_mapper *layout = binder->layout;
     int all_busy = 0;
     for (int i = 0; i < layout->site_count; i++)
         all_busy += layout->sites[i].busy;
     for (int i = 0; i < layout->process_count; i++) {
-        const struct dp_site *site = &layout->sites[layout->processes[i].site];
+        const struct dp_candidate_host *site = &layout->sites[layout->processes[i].site];
         if (i == 0 || (i == site->first && !layout->shares_hardware))
             enter_hardware(binder, site, layout->shares_hardware ? all_busy : site->busy);
         binder->site = site;
@@ -99,7 +99,7 @@ static bool bind_all(struct binder *binder, struct dp_error *error)
     return true;
 }
 
-static bool check_width(const struct dp_layout *layout, struct dp_error *error)
+static bool check_width(const struct dp_mapper *layout, struct dp_error *error)
 {
     const int width = layout->mapping.cpus_per_rank;
     const struct dp_binding *given = &layout->options->policy.binding;
@@ -117,10 +117,10 @@ static bool check_width(const struct dp_layout *layout, struct dp_error *error)
     return true;
 }
 
-static bool is_oversubscribed(const struct dp_layout *layout)
+static bool is_oversubscribed(const struct dp_mapper *layout)
 {
     for (int i = 0; i < layout->site_count; i++) {
-        const struct dp_site *site = &layout->sites[i];
+        const struct dp_candidate_host *site = &layout->sites[i];
         /* Virtual nodes that were given no slots have the machine's cpus between them. */
         if ((site->is_counted || !layout->shares_hardware) && site->count > 0 &&
             site->count + site->busy > site->slots)
@@ -129,7 +129,7 @@ static bool is_oversubscribed(const struct dp_layout *layout)
     return false;
 }
 
-static enum dp_object_tier default_tier(const struct dp_layout *layout)
+static enum dp_object_tier default_tier(const struct dp_mapper *layout)
 {
     const struct dp_mapping *mapping = &layout->mapping;
     if (mapping->names_tier && !mapping->per_object && mapping->tier != DP_OBJECT_NODE)
@@ -138,7 +138,7 @@ static enum dp_object_tier default_tier(const struct dp_layout *layout)
 }
 
 /* A default binding that does not fit is dropped. Only a tier that the user named must exist. */
-static bool bind_by_default(struct dp_layout *layout, struct dp_error *error)
+static bool bind_by_default(struct dp_mapper *layout, struct dp_error *error)
 {
     struct binder binder = {.layout = layout,
                             .tier = default_tier(layout),
@@ -146,7 +146,7 @@ static bool bind_by_default(struct dp_layout *layout, struct dp_error *error)
                             .allows_overload = layout->options->oversubscribes && !layout->shares_hardware};
     if (!layout->may_bind || is_oversubscribed(layout))
         return true;
-    if (!dp_layout_require(layout, binder.tier, "binding as --map-by implies", error))
+    if (!dp_mapper_require(layout, binder.tier, "binding as --map-by implies", error))
         return false;
     struct dp_error ignored;
     if (!bind_all(&binder, &ignored))
@@ -155,12 +155,12 @@ static bool bind_by_default(struct dp_layout *layout, struct dp_error *error)
     return true;
 }
 
-bool dp_layout_bind(struct dp_layout *layout, struct dp_error *error)
+bool dp_mapper_bind(struct dp_mapper *layout, struct dp_error *error)
 {
     const struct dp_binding *given = &layout->options->policy.binding;
     const int width = layout->mapping.cpus_per_rank;
     if (layout->options->policy.rankfile.count > 0)
-        return dp_layout_bind_as_listed(layout, error);
+        return dp_mapper_bind_as_listed(layout, error);
     if (width && !check_width(layout, error))
         return false;
     if (!given->is_given && !width)
@@ -172,5 +172,5 @@ bool dp_layout_bind(struct dp_layout *layout, struct dp_error *error)
                                                     : 1,
                             .allows_overload = given->allows_overload || layout->options->oversubscribes};
     return binder.tier == DP_OBJECT_NODE ||
-           (dp_layout_require(layout, binder.tier, "--bind-to", error) && bind_all(&binder, error));
+           (dp_mapper_require(layout, binder.tier, "--bind-to", error) && bind_all(&binder, error));
 }

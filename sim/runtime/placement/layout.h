@@ -5,7 +5,7 @@
 #include "runtime/placement/placement.h"
 
 /* A host that the job may use. */
-struct dp_site {
+struct dp_candidate_host {
     int host;
     const struct dp_topology *topology;
     int slots, busy;
@@ -23,7 +23,7 @@ struct dp_mapped {
     struct dp_stretch location, bound; /* in PUs */
 };
 
-struct dp_layout {
+struct dp_mapper {
     struct dp_heap *heap; /* released when the placement is done */
     const struct dp_machine *machine;
     const struct dp_options *options;
@@ -31,7 +31,7 @@ struct dp_layout {
     bool shares_hardware; /* the sites are virtual nodes of one machine, and have its topology between them */
     bool may_bind;        /* by default */
 
-    struct dp_site *sites;
+    struct dp_candidate_host *sites;
     int site_count;
     int first_spare; /* or DP_UNCOUNTED for the host after the last one used */
 
@@ -41,32 +41,33 @@ struct dp_layout {
 };
 
 /* sites.c: the hosts, with their topologies and slots. */
-bool dp_layout_choose_sites(struct dp_layout *layout, struct dp_error *error);
+bool dp_mapper_choose_sites(struct dp_mapper *layout, struct dp_error *error);
 
 /* map.c: gives each process a site and a location there. Fails too where the job must wait for busy slots. */
-bool dp_layout_map(struct dp_layout *layout, struct dp_error *error);
+bool dp_mapper_map(struct dp_mapper *layout, struct dp_error *error);
 
 /* Where a site's process of that number sits. */
-struct dp_stretch dp_layout_locate(const struct dp_layout *layout, const struct dp_topology *topology,
+struct dp_stretch dp_mapper_locate(const struct dp_mapper *layout, const struct dp_topology *topology,
                                    int number);
 
 /* Fails unless every site in use has the tier. `option` is what asked for it. */
-bool dp_layout_require(const struct dp_layout *layout, enum dp_object_tier tier, const char *option,
+bool dp_mapper_require(const struct dp_mapper *layout, enum dp_object_tier tier, const char *option,
                        struct dp_error *error);
 
 /* listed.c: where a list gives each rank its site, that takes the place of dealing and of ranking. The second
  * counts the processes and returns them by rank, or null. The third is for a rankfile. */
-bool dp_layout_is_listed(const struct dp_layout *layout);
-struct dp_mapped *dp_layout_follow_list(struct dp_layout *layout, struct dp_error *error);
-bool dp_layout_bind_as_listed(struct dp_layout *layout, struct dp_error *error);
+bool dp_mapper_is_listed(const struct dp_mapper *layout);
+struct dp_mapped *dp_mapper_follow_list(struct dp_mapper *layout, struct dp_error *error);
+bool dp_mapper_bind_as_listed(struct dp_mapper *layout, struct dp_error *error);
 
 /* rank.c */
-bool dp_layout_rank(struct dp_layout *layout, struct dp_error *error);
+bool dp_mapper_rank(struct dp_mapper *layout, struct dp_error *error);
 
 /* bind.c */
-bool dp_layout_bind(struct dp_layout *layout, struct dp_error *error);
+bool dp_mapper_bind(struct dp_mapper *layout, struct dp_error *error);
 
-static inline const char *dp_site_name(const struct dp_layout *layout, const struct dp_site *site)
+static inline const char *dp_candidate_host_name(const struct dp_mapper *layout,
+                                                 const struct dp_candidate_host *site)
 {
     return layout->machine->hosts[site->host].name;
 }

@@ -8,7 +8,7 @@ struct turn {
 };
 
 struct lister {
-    struct dp_layout *layout;
+    struct dp_mapper *layout;
     struct dp_map hosts;
     int *site_of_host; /* one more than its number, or 0 */
     struct dp_mapped *dealt;
@@ -21,7 +21,7 @@ static bool apps_have_hosts(const struct dp_options *options)
            options->further_apps[0].first_host < options->policy.hosts.count;
 }
 
-bool dp_layout_is_listed(const struct dp_layout *layout)
+bool dp_mapper_is_listed(const struct dp_mapper *layout)
 {
     const struct dp_policy *policy = &layout->options->policy;
     return policy->rankfile.count > 0 || policy->per_turn || policy->cycles ||
@@ -65,7 +65,7 @@ static bool follow_rankfile(struct lister *lister, struct dp_error *error)
 static bool deal_round(struct lister *lister, struct dp_host_entries entries, int wanted,
                        struct dp_error *error)
 {
-    const struct dp_layout *layout = lister->layout;
+    const struct dp_mapper *layout = lister->layout;
     const struct dp_policy *policy = &layout->options->policy;
     const int fixed = policy->mapping.is_sequential ? 1 : policy->per_turn;
     const size_t turn_count = entries.count ? entries.count : (size_t)layout->site_count;
@@ -128,7 +128,7 @@ static bool follow(struct lister *lister, struct dp_error *error)
                       dp_options_rank_count(options), error);
 }
 
-struct dp_mapped *dp_layout_follow_list(struct dp_layout *layout, struct dp_error *error)
+struct dp_mapped *dp_mapper_follow_list(struct dp_mapper *layout, struct dp_error *error)
 {
     const struct dp_options *options = layout->options;
     struct lister lister = {.layout = layout,
@@ -147,11 +147,11 @@ struct dp_mapped *dp_layout_follow_list(struct dp_layout *layout, struct dp_erro
     }
 
     for (int i = 0; i < layout->site_count; i++) {
-        struct dp_site *site = &layout->sites[i];
+        struct dp_candidate_host *site = &layout->sites[i];
         const int most = options->policy.per_node ? options->policy.per_node : site->most - site->busy;
         if ((options->policy.per_node || site->most) && site->count > most) {
-            dp_error_set(error, "not enough slots: %s takes at most %d ranks", dp_site_name(layout, site),
-                         most);
+            dp_error_set(error, "not enough slots: %s takes at most %d ranks",
+                         dp_candidate_host_name(layout, site), most);
             return NULL;
         }
         if ((options->policy.cycles || options->policy.per_turn) && !options->policy.host_slots)
@@ -160,13 +160,13 @@ struct dp_mapped *dp_layout_follow_list(struct dp_layout *layout, struct dp_erro
     return lister.dealt;
 }
 
-static bool bind_as_pinned(const struct dp_layout *layout, struct dp_mapped *process, struct dp_error *error)
+static bool bind_as_pinned(const struct dp_mapper *layout, struct dp_mapped *process, struct dp_error *error)
 {
     const struct dp_pinned_rank *pin = &layout->options->policy.rankfile.items[process->rank];
-    const struct dp_site *site = &layout->sites[process->site];
+    const struct dp_candidate_host *site = &layout->sites[process->site];
     const struct dp_tier_objects *tiers = site->topology->tiers;
     if (pin->socket >= tiers[DP_OBJECT_SOCKET].count)
-        return DP_FAIL(error, "%s has no socket %d", dp_site_name(layout, site), pin->socket);
+        return DP_FAIL(error, "%s has no socket %d", dp_candidate_host_name(layout, site), pin->socket);
     const bool is_in_socket = pin->socket != DP_UNCOUNTED;
     const struct dp_stretch whole =
         is_in_socket ? tiers[DP_OBJECT_SOCKET].pus[pin->socket] : tiers[DP_OBJECT_NODE].pus[0];
@@ -177,14 +177,14 @@ static bool bind_as_pinned(const struct dp_layout *layout, struct dp_mapped *pro
     }
     if (pin->cpus.first + pin->cpus.count > cpus.count)
         return DP_FAIL(error, "%s%s has no cpu %d", is_in_socket ? "that socket of " : "",
-                       dp_site_name(layout, site), pin->cpus.first + pin->cpus.count - 1);
+                       dp_candidate_host_name(layout, site), pin->cpus.first + pin->cpus.count - 1);
     const struct dp_stretch *first = &tiers[layout->cpu].pus[cpus.first + pin->cpus.first];
     const struct dp_stretch *last = first + pin->cpus.count - 1;
     process->bound = (struct dp_stretch){first->first, last->first + last->count - first->first};
     return true;
 }
 
-bool dp_layout_bind_as_listed(struct dp_layout *layout, struct dp_error *error)
+bool dp_mapper_bind_as_listed(struct dp_mapper *layout, struct dp_error *error)
 {
     for (int i = 0; i < layout->process_count; i++)
         if (!bind_as_pinned(layout, &layout->processes[i], error))

@@ -15,12 +15,12 @@ static enum dp_object_tier cpu_tier(const struct dp_policy *policy)
     return counts_hwthreads ? DP_OBJECT_HWTHREAD : DP_OBJECT_CORE;
 }
 
-static bool arrange(struct dp_layout *layout, const int *busy_slots, struct dp_error *error)
+static bool arrange(struct dp_mapper *layout, const int *busy_slots, struct dp_error *error)
 {
     for (int i = 0; i < layout->site_count; i++)
         layout->sites[i].busy = busy_slots ? busy_slots[layout->sites[i].host] : 0;
-    return dp_layout_map(layout, error) && (dp_layout_is_listed(layout) || dp_layout_rank(layout, error)) &&
-           dp_layout_bind(layout, error);
+    return dp_mapper_map(layout, error) && (dp_mapper_is_listed(layout) || dp_mapper_rank(layout, error)) &&
+           dp_mapper_bind(layout, error);
 }
 
 void dp_placement_move(struct dp_placement *placement, const struct dp_machine *machine, int node, int host)
@@ -37,7 +37,7 @@ static int socket_of(const struct dp_topology *topology, struct dp_stretch bound
     return sockets.count > 1 ? DP_NO_SOCKET : sockets.first;
 }
 
-static void place_on_nodes(struct dp_placement *placement, const struct dp_layout *layout)
+static void place_on_nodes(struct dp_placement *placement, const struct dp_mapper *layout)
 {
     const struct dp_mapped **by_rank =
         DP_NEW_ARRAY(layout->heap, const struct dp_mapped *, layout->process_count);
@@ -46,7 +46,7 @@ static void place_on_nodes(struct dp_placement *placement, const struct dp_layou
     int *placed_count = DP_NEW_ARRAY(layout->heap, int, layout->site_count);
     for (int rank = 0, app_start = 0; rank < layout->process_count; rank++) {
         const struct dp_mapped *process = by_rank[rank];
-        const struct dp_site *site = &layout->sites[process->site];
+        const struct dp_candidate_host *site = &layout->sites[process->site];
         app_start = process->app == by_rank[app_start]->app ? app_start : rank;
         const int local_rank = placed_count[process->site]++;
         placement->node_of_rank[rank] = site->node;
@@ -62,7 +62,7 @@ static void place_on_nodes(struct dp_placement *placement, const struct dp_layou
 }
 
 /* A topology that the user made up is laid over the real processors, node after node and round again. */
-static void choose_processors(struct dp_placement *placement, const struct dp_layout *layout)
+static void choose_processors(struct dp_placement *placement, const struct dp_mapper *layout)
 {
     const struct dp_topology *topology = layout->sites[0].topology;
     const int pus = topology->tiers[DP_OBJECT_HWTHREAD].count, real_count = layout->machine->shared_cores;
@@ -81,7 +81,7 @@ static void choose_processors(struct dp_placement *placement, const struct dp_la
             layout->shares_hardware ? topology->processors[pu] : real[pu % real_count];
 }
 
-static void conclude(struct dp_placement *placement, struct dp_layout *layout)
+static void conclude(struct dp_placement *placement, struct dp_mapper *layout)
 {
     const struct dp_machine *machine = layout->machine;
     struct dp_heap *heap = layout->options->heap;
@@ -95,7 +95,7 @@ static void conclude(struct dp_placement *placement, struct dp_layout *layout)
         .position_of_node = DP_NEW_ARRAY(heap, int, layout->site_count),
     };
     for (int i = 0; i < layout->site_count; i++) {
-        struct dp_site *site = &layout->sites[i];
+        struct dp_candidate_host *site = &layout->sites[i];
         if (site->count == 0 && layout->first_spare != DP_UNCOUNTED)
             DP_APPEND(heap, placement->idle_hosts, placement->idle_count, site->host);
         if (site->count == 0)
@@ -116,20 +116,20 @@ static void conclude(struct dp_placement *placement, struct dp_layout *layout)
 }
 
 /* A job must wait if it fits the machine only once the others have left. */
-static enum dp_fit try_fit(struct dp_layout *layout, const int *busy_slots, struct dp_error *error)
+static enum dp_fit try_fit(struct dp_mapper *layout, const int *busy_slots, struct dp_error *error)
 {
-    if (!dp_layout_choose_sites(layout, error))
+    if (!dp_mapper_choose_sites(layout, error))
         return DP_FIT_NEVER;
     if (arrange(layout, busy_slots, error))
         return DP_FIT_NOW;
     return arrange(layout, NULL, error) ? DP_FIT_LATER : DP_FIT_NEVER;
 }
 
-static struct dp_layout begin_layout(struct dp_heap *heap, const struct dp_machine *machine,
+static struct dp_mapper begin_layout(struct dp_heap *heap, const struct dp_machine *machine,
                                      const struct dp_options *options)
 {
     dp_heap_init(heap);
-    return (struct dp_layout){.heap = heap,
+    return (struct dp_mapper){.heap = heap,
                               .machine = machine,
                               .options = options,
                               .cpu = cpu_tier(&options->policy),
@@ -137,13 +137,13 @@ static struct dp_layout begin_layout(struct dp_heap *heap, const struct dp_machi
                               .may_bind = !machine->shared_cores || !options->shares_machine};
 }
 
-bool dp_take_stock(struct dp_offer *offer, const struct dp_machine *machine, const struct dp_options *options,
-                   struct dp_error *error)
+bool dp_take_stock(struct dp_host_slots *offer, const struct dp_machine *machine,
+                   const struct dp_options *options, struct dp_error *error)
 {
     struct dp_heap heap;
-    struct dp_layout layout = begin_layout(&heap, machine, options);
-    *offer = (struct dp_offer){.slots = DP_NEW_ARRAY(options->heap, int, machine->host_count)};
-    const bool are_chosen = dp_layout_choose_sites(&layout, error);
+    struct dp_mapper layout = begin_layout(&heap, machine, options);
+    *offer = (struct dp_host_slots){.slots = DP_NEW_ARRAY(options->heap, int, machine->host_count)};
+    const bool are_chosen = dp_mapper_choose_sites(&layout, error);
     for (int i = 0; are_chosen && i < layout.site_count; i++) {
         offer->slots[layout.sites[i].host] = layout.sites[i].slots;
         offer->is_firm |= layout.sites[i].is_counted;
@@ -156,7 +156,7 @@ enum dp_fit dp_place_ranks(struct dp_placement *placement, const struct dp_machi
                            const struct dp_options *options, const int *busy_slots, struct dp_error *error)
 {
     struct dp_heap heap;
-    struct dp_layout layout = begin_layout(&heap, machine, options);
+    struct dp_mapper layout = begin_layout(&heap, machine, options);
     const enum dp_fit fit = try_fit(&layout, busy_slots, error);
     if (fit == DP_FIT_NOW)
         conclude(placement, &layout);

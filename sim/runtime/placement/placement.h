@@ -28,13 +28,13 @@ enum dp_fit dp_place_ranks(struct dp_placement *placement, const struct dp_machi
                            const struct dp_options *options, const int *busy_slots, struct dp_error *error);
 
 /* The slots that the options give each host of the machine, and whether the user counted them. */
-struct dp_offer {
+struct dp_host_slots {
     int *slots;
     bool is_firm;
 };
 
-bool dp_take_stock(struct dp_offer *offer, const struct dp_machine *machine, const struct dp_options *options,
-                   struct dp_error *error);
+bool dp_take_stock(struct dp_host_slots *offer, const struct dp_machine *machine,
+                   const struct dp_options *options, struct dp_error *error);
 
 /* A rank's program, and the processors that it is bound to. */
 struct dp_start dp_placement_start(const struct dp_placement *placement, const struct dp_options *options,

@@ -10,7 +10,7 @@ struct turn {
 };
 
 struct ranker {
-    struct dp_layout *layout;
+    struct dp_mapper *layout;
     struct dp_ranking ranking;
     struct turn *turns;
     size_t turn_count;
@@ -47,7 +47,7 @@ static void play_rounds(struct ranker *ranker)
     }
 }
 
-static void add_turns(struct ranker *ranker, const struct dp_site *site)
+static void add_turns(struct ranker *ranker, const struct dp_candidate_host *site)
 {
     const struct dp_tier_objects *objects = &site->topology->tiers[ranker->ranking.tier];
     const struct dp_tier_objects *takers = objects->count ? objects : &site->topology->tiers[DP_OBJECT_NODE];
@@ -58,9 +58,9 @@ static void add_turns(struct ranker *ranker, const struct dp_site *site)
 
 static void rank_app(struct ranker *ranker, int app)
 {
-    const struct dp_layout *layout = ranker->layout;
+    const struct dp_mapper *layout = ranker->layout;
     for (int i = 0; i < layout->site_count; i++) {
-        struct dp_site *site = &layout->sites[i];
+        struct dp_candidate_host *site = &layout->sites[i];
         site->next = site->app_end = app == 0 ? site->first : site->app_end;
         while (site->app_end < site->first + site->count && layout->processes[site->app_end].app == app)
             layout->processes[site->app_end++].rank = UNRANKED;
@@ -85,12 +85,12 @@ static struct dp_ranking default_ranking(const struct dp_mapping *mapping)
                                .spans = mapping->spans && mapping->tier == DP_OBJECT_NODE};
 }
 
-bool dp_layout_rank(struct dp_layout *layout, struct dp_error *error)
+bool dp_mapper_rank(struct dp_mapper *layout, struct dp_error *error)
 {
     struct dp_ranking given = layout->options->policy.ranking;
     if (given.follows_mapping)
         given.tier = layout->mapping.tier;
-    if (!dp_layout_require(layout, given.tier, "--rank-by", error))
+    if (!dp_mapper_require(layout, given.tier, "--rank-by", error))
         return false;
     struct ranker ranker = {.layout = layout,
                             .ranking = given.is_given ? given : default_ranking(&layout->mapping)};

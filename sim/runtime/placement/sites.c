@@ -67,7 +67,7 @@ bool dp_find_host(const struct dp_machine *machine, const char *name, int *host,
                    machine->hosts[machine->host_count - 1].name, suggestion.hint);
 }
 
-static bool refuse_name(const struct dp_layout *layout, const char *name, struct dp_error *error)
+static bool refuse_name(const struct dp_mapper *layout, const char *name, struct dp_error *error)
 {
     if (layout->machine->shared_cores)
         return DP_FAIL(
@@ -82,7 +82,7 @@ static bool refuse_name(const struct dp_layout *layout, const char *name, struct
 
 /* Adds up the entries into `by_host`, and lists the hosts as they first appear. An entry without a count is
  * one share. */
-static bool tally(struct dp_layout *layout, struct dp_host_entries entries, struct dp_site *by_host,
+static bool tally(struct dp_mapper *layout, struct dp_host_entries entries, struct dp_candidate_host *by_host,
                   int *order, struct dp_error *error)
 {
     const struct dp_map hosts = dp_index_hosts(layout->heap, layout->machine);
@@ -92,7 +92,7 @@ static bool tally(struct dp_layout *layout, struct dp_host_entries entries, stru
         const int host = dp_host_index(&hosts, entry->name);
         if (host < 0)
             return refuse_name(layout, entry->name, error);
-        struct dp_site *site = &by_host[host];
+        struct dp_candidate_host *site = &by_host[host];
         if (site->share == 0 && !site->is_counted)
             order[layout->site_count++] = host;
         site->host = host;
@@ -106,12 +106,12 @@ static bool tally(struct dp_layout *layout, struct dp_host_entries entries, stru
 }
 
 /* --host picks from the hostfile if there is one. A host that a hostfile merely names offers all its cpus. */
-static bool take_named_hosts(struct dp_layout *layout, struct dp_error *error)
+static bool take_named_hosts(struct dp_mapper *layout, struct dp_error *error)
 {
     const struct dp_policy *policy = &layout->options->policy;
     const int host_count = layout->machine->host_count;
-    struct dp_site *filed = DP_NEW_ARRAY(layout->heap, struct dp_site, host_count);
-    struct dp_site *listed = DP_NEW_ARRAY(layout->heap, struct dp_site, host_count);
+    struct dp_candidate_host *filed = DP_NEW_ARRAY(layout->heap, struct dp_candidate_host, host_count);
+    struct dp_candidate_host *listed = DP_NEW_ARRAY(layout->heap, struct dp_candidate_host, host_count);
     int *order = DP_NEW_ARRAY(layout->heap, int, host_count);
     const struct dp_host_entries named = policy->hostfile.count ? policy->hosts : dp_policy_hosts(policy);
     if (!tally(layout, policy->hostfile, filed, order, error) ||
@@ -123,7 +123,7 @@ static bool take_named_hosts(struct dp_layout *layout, struct dp_error *error)
         if (policy->hostfile.count && filed[host].share == 0 && !filed[host].is_counted)
             return DP_FAIL(error, "--host: the hostfile does not name %s", layout->machine->hosts[host].name);
         const bool is_filed = policy->hostfile.count && !listed[host].is_counted;
-        struct dp_site site = is_filed ? filed[host] : listed[host];
+        struct dp_candidate_host site = is_filed ? filed[host] : listed[host];
         site.most = filed[host].most;
         site.slots = site.share;
         if (site.is_counted || (is_filed && site.share == 1))
@@ -140,7 +140,7 @@ static bool take_named_hosts(struct dp_layout *layout, struct dp_error *error)
                    host_count - layout->first_spare);
 }
 
-static bool take_first_hosts(struct dp_layout *layout, struct dp_error *error)
+static bool take_first_hosts(struct dp_mapper *layout, struct dp_error *error)
 {
     const struct dp_options *options = layout->options;
     const int host_count = layout->machine->host_count;
@@ -158,13 +158,13 @@ static bool take_first_hosts(struct dp_layout *layout, struct dp_error *error)
 
     const int ranks = options->nodes && options->policy.slots.count == 0 ? dp_options_rank_count(options) : 0;
     for (int i = 0; i < layout->site_count; i++)
-        layout->sites[i] = (struct dp_site){
+        layout->sites[i] = (struct dp_candidate_host){
             .host = i, .share = ranks ? ranks / wanted + (i < ranks % wanted) : DP_UNCOUNTED};
     return true;
 }
 
 /* The counts are for the job's hosts, or else for all the machine's, as when a VM gave them. */
-static bool apply_slot_counts(struct dp_layout *layout, struct dp_error *error)
+static bool apply_slot_counts(struct dp_mapper *layout, struct dp_error *error)
 {
     const struct dp_slot_counts counts = layout->options->policy.slots;
     const bool is_by_site = counts.count == (size_t)layout->site_count;
@@ -180,11 +180,11 @@ static bool apply_slot_counts(struct dp_layout *layout, struct dp_error *error)
 }
 
 /* What the job counted for itself becomes its share of the host's slots. */
-static void keep_within_host_slots(struct dp_layout *layout)
+static void keep_within_host_slots(struct dp_mapper *layout)
 {
     const int *host_slots = layout->options->policy.host_slots;
     for (int i = 0; host_slots && i < layout->site_count; i++) {
-        struct dp_site *site = &layout->sites[i];
+        struct dp_candidate_host *site = &layout->sites[i];
         const int slots = host_slots[site->host];
         if (site->is_counted && site->slots < slots)
             site->share = site->slots;
@@ -193,7 +193,7 @@ static void keep_within_host_slots(struct dp_layout *layout)
     }
 }
 
-static void apply_ranks_per_node(struct dp_layout *layout)
+static void apply_ranks_per_node(struct dp_mapper *layout)
 {
     const int count = layout->options->policy.per_node;
     for (int i = 0; count && i < layout->site_count; i++)
@@ -208,7 +208,7 @@ static bool is_cache(enum dp_object_tier tier)
 }
 
 /* Discovery delays the start, so a live job goes without where it would change nothing. */
-static bool needs_discovery(const struct dp_layout *layout)
+static bool needs_discovery(const struct dp_mapper *layout)
 {
     const struct dp_policy *policy = &layout->options->policy;
     const int ranks = dp_options_rank_count(layout->options);
@@ -219,7 +219,7 @@ static bool needs_discovery(const struct dp_layout *layout)
 }
 
 /* Null for a plain one. */
-static const char *describe_topology(const struct dp_layout *layout, const struct dp_host *host)
+static const char *describe_topology(const struct dp_mapper *layout, const struct dp_host *host)
 {
     if (layout->options->policy.topology)
         return layout->options->policy.topology;
@@ -228,7 +228,7 @@ static const char *describe_topology(const struct dp_layout *layout, const struc
     return host->topology;
 }
 
-static const struct dp_topology *read_topology(const struct dp_layout *layout, const struct dp_host *host,
+static const struct dp_topology *read_topology(const struct dp_mapper *layout, const struct dp_host *host,
                                                const char *description, struct dp_error *error)
 {
     const struct dp_options *options = layout->options;
@@ -247,7 +247,7 @@ static const struct dp_topology *read_topology(const struct dp_layout *layout, c
 }
 
 /* Hosts that are alike share one topology. */
-static bool furnish(struct dp_layout *layout, struct dp_site *site, struct dp_map *known,
+static bool furnish(struct dp_mapper *layout, struct dp_candidate_host *site, struct dp_map *known,
                     struct dp_error *error)
 {
     const struct dp_host *host = &layout->machine->hosts[site->host];
@@ -270,10 +270,10 @@ static bool furnish(struct dp_layout *layout, struct dp_site *site, struct dp_ma
     return true;
 }
 
-bool dp_layout_choose_sites(struct dp_layout *layout, struct dp_error *error)
+bool dp_mapper_choose_sites(struct dp_mapper *layout, struct dp_error *error)
 {
     const struct dp_policy *policy = &layout->options->policy;
-    layout->sites = DP_NEW_ARRAY(layout->heap, struct dp_site, layout->machine->host_count);
+    layout->sites = DP_NEW_ARRAY(layout->heap, struct dp_candidate_host, layout->machine->host_count);
     if (!(dp_policy_hosts(policy).count ? take_named_hosts : take_first_hosts)(layout, error) ||
         !apply_slot_counts(layout, error))
         return false;

@@ -18,7 +18,7 @@ struct dp_vm {
     struct dp_machine *machine;
     struct dp_supervisor *supervisor;
     const char *uri, *home, *shared_settings;
-    struct dp_offer offer;
+    struct dp_host_slots offer;
     int door;
     struct dp_launcher_client at_door;
     struct dp_link connections;

@@ -65,7 +65,7 @@ static void print_sweep(const struct dp_advice *advice, const struct dp_interval
         print_row(advice, intervals, &intervals->items[i]);
 }
 
-static void print_figures(const struct dp_advice *advice, const struct dp_costs *costs,
+static void print_figures(const struct dp_advice *advice, const struct dp_checkpoint_costs *costs,
                           const struct dp_intervals *intervals)
 {
     const struct dp_daly job = intervals->job;
@@ -90,7 +90,7 @@ static void print_figures(const struct dp_advice *advice, const struct dp_costs 
            dp_time_label(job.mtbf).text, dp_time_label(job.downtime).text, costs->level, costs->restart);
 }
 
-static void print_omissions(const struct dp_advice *advice, const struct dp_costs *costs,
+static void print_omissions(const struct dp_advice *advice, const struct dp_checkpoint_costs *costs,
                             const struct dp_intervals *intervals)
 {
     puts("\nLeft out:\n"
@@ -149,7 +149,8 @@ static bool conclude(const struct dp_advice *advice, const struct dp_intervals *
     return has_hope;
 }
 
-static struct dp_intervals intervals_at(const struct dp_advice *advice, const struct dp_costs *costs)
+static struct dp_intervals intervals_at(const struct dp_advice *advice,
+                                        const struct dp_checkpoint_costs *costs)
 {
     const struct dp_options *job = advice->job;
     return (struct dp_intervals){
@@ -169,16 +170,16 @@ static double first_estimate(const struct dp_intervals *intervals)
 
 /* A level with a longer interval of its own costs the same however often the job checkpoints in between, so
  * its cost counts as work. The alternative is to checkpoint so seldom that every checkpoint goes there. */
-static bool measure(const struct dp_advice *advice, struct dp_costs *costs, struct dp_intervals *intervals,
-                    struct dp_error *error)
+static bool measure(const struct dp_advice *advice, struct dp_checkpoint_costs *costs,
+                    struct dp_intervals *intervals, struct dp_error *error)
 {
-    if (!dp_costs_measure(advice->job, advice->config, NULL, costs, error))
+    if (!dp_checkpoint_costs_measure(advice->job, advice->config, NULL, costs, error))
         return false;
     *intervals = intervals_at(advice, costs);
-    struct dp_costs light;
+    struct dp_checkpoint_costs light;
     if (!costs->rare_key)
         return true;
-    if (!dp_costs_measure(advice->job, advice->config, costs->rare_key, &light, error))
+    if (!dp_checkpoint_costs_measure(advice->job, advice->config, costs->rare_key, &light, error))
         return false;
     struct dp_intervals often = intervals_at(advice, &light);
     often.work *= 1 + fmax(0, costs->checkpoint - light.checkpoint) / costs->rare_interval;
@@ -193,7 +194,7 @@ static bool measure(const struct dp_advice *advice, struct dp_costs *costs, stru
 
 int dp_advise(const struct dp_advice *advice)
 {
-    struct dp_costs costs;
+    struct dp_checkpoint_costs costs;
     struct dp_intervals intervals;
     struct dp_error error;
     if (!measure(advice, &costs, &intervals, &error) ||

@@ -14,7 +14,7 @@ struct probe {
     const char *victim; /* null until a run of one rank has named the first host */
     const char *left_out;
     struct dp_config config; /* all zero for the defaults */
-    struct dp_costs *costs;
+    struct dp_checkpoint_costs *costs;
 };
 
 static bool copy_settings(const struct dp_options *job, struct dp_trial *trial, struct dp_error *error)
@@ -64,7 +64,7 @@ static bool read_figures(void *context, size_t row, const struct dp_trial_end *e
         probe->victim = dp_format(probe->job->heap, "%.*s", (int)strcspn(end->output, "\n"), end->output);
         return true;
     }
-    struct dp_costs *costs = probe->costs;
+    struct dp_checkpoint_costs *costs = probe->costs;
     const char *level;
     if (json_unpack(end->report, "{si s[{ss}]}", "ranks", &costs->ranks, "restores", "level", &level) != 0)
         return DP_FAIL(error, "with these settings no checkpoint outlives a host, so no interval helps: "
@@ -78,7 +78,7 @@ static bool read_figures(void *context, size_t row, const struct dp_trial_end *e
 }
 
 /* Redundancy is of no use on some machines, such as one of a single host. */
-static void note_intervals(struct dp_costs *costs, const struct dp_config *config)
+static void note_intervals(struct dp_checkpoint_costs *costs, const struct dp_config *config)
 {
     const double flushes = config->persistent_interval, encodings = config->ec_interval;
     const bool encodes = strcmp(costs->level, "persistent") != 0;
@@ -108,12 +108,12 @@ static bool use_config(struct probe *probe, struct dp_scenario *scenario, const 
     return true;
 }
 
-bool dp_costs_measure(const struct dp_options *job, const char *config_path, const char *left_out,
-                      struct dp_costs *costs, struct dp_error *error)
+bool dp_checkpoint_costs_measure(const struct dp_options *job, const char *config_path, const char *left_out,
+                                 struct dp_checkpoint_costs *costs, struct dp_error *error)
 {
     struct dp_scenario scenario = dp_synthetic_job_scenario(job->heap);
     struct probe probe = {.job = job, .left_out = left_out, .costs = costs};
-    *costs = (struct dp_costs){0};
+    *costs = (struct dp_checkpoint_costs){0};
     const struct dp_batch batch = {
         .scenario = &scenario, .workers = 1, .adjust = set_up, .finish = read_figures, .context = &probe};
     if ((config_path && !use_config(&probe, &scenario, config_path, error)) || !dp_batch_run(&batch, error))

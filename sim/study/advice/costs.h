@@ -5,7 +5,7 @@
 #include "runtime/launch/options.h"
 
 /* Seconds, for the slowest rank. */
-struct dp_costs {
+struct dp_checkpoint_costs {
     int ranks;
     double checkpoint; /* for which it blocks */
     double flush;      /* that then goes on beside the program */
@@ -20,5 +20,5 @@ struct dp_costs {
 
 /* `job` gives the machine and what a rank holds. `config_path` may be null, for a scenario's defaults. The
  * checkpoint goes to every level, except for the one whose interval is `left_out`, unless that is null. */
-bool dp_costs_measure(const struct dp_options *job, const char *config_path, const char *left_out,
-                      struct dp_costs *costs, struct dp_error *error);
+bool dp_checkpoint_costs_measure(const struct dp_options *job, const char *config_path, const char *left_out,
+                                 struct dp_checkpoint_costs *costs, struct dp_error *error);

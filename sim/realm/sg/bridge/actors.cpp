@@ -29,18 +29,18 @@ void give_mailbox(Host &host)
     }
 }
 
-template <class Wait> dp_outcome take_time(dp_actor *actor, Wait wait)
+template <class Wait> dp_actor_result take_time(dp_actor *actor, Wait wait)
 {
-    dp_outcome outcome = DP_OUTCOME_DONE;
+    dp_actor_result outcome = DP_ACTOR_RESULT_DONE;
     try {
         book_departures(actor->bridge);
         release_landed(actor);
         outcome = wait();
     } catch (const simgrid::ForcefulKillException &) {
         actor->is_killed = true;
-        outcome = DP_OUTCOME_KILLED;
+        outcome = DP_ACTOR_RESULT_KILLED;
     } catch (const simgrid::Exception &) {
-        outcome = DP_OUTCOME_KILLED; /* its host or its disk has failed */
+        outcome = DP_ACTOR_RESULT_KILLED; /* its host or its disk has failed */
     }
     arrive_on(actor->stack);
     return outcome;
@@ -62,14 +62,14 @@ void live(dp_actor *actor, void (*body)(void *), void *argument)
 }
 
 /* On the first rail that works. */
-dp_outcome cross_network(dp_actor *actor, Way way, double bytes)
+dp_actor_result cross_network(dp_actor *actor, Way way, double bytes)
 {
     while (way.rail + 1 < rail_count(actor->bridge) && !is_passable(actor->bridge, way))
         way.rail++;
     const dp_transfer &transfer = start_awaited_transfer(actor, way, bytes);
     book_departures(actor->bridge);
     actor->bell->acquire();
-    return transfer.state == dp_transfer::LANDED ? DP_OUTCOME_DONE : DP_OUTCOME_LINK_DOWN;
+    return transfer.state == dp_transfer::LANDED ? DP_ACTOR_RESULT_DONE : DP_ACTOR_RESULT_LINK_DOWN;
 }
 
 } // namespace
@@ -120,23 +120,23 @@ void dp_actor_kill(dp_actor *actor)
     actor->actor->kill();
 }
 
-dp_outcome dp_actor_block(dp_actor *actor)
+dp_actor_result dp_actor_block(dp_actor *actor)
 {
     return take_time(actor, [actor] {
         actor->bell->acquire();
-        return DP_OUTCOME_DONE;
+        return DP_ACTOR_RESULT_DONE;
     });
 }
 
-dp_outcome dp_actor_execute(dp_actor *actor, double flops)
+dp_actor_result dp_actor_execute(dp_actor *actor, double flops)
 {
     return take_time(actor, [flops] {
         s4u::this_actor::execute(flops);
-        return DP_OUTCOME_DONE;
+        return DP_ACTOR_RESULT_DONE;
     });
 }
 
-dp_outcome dp_actor_use_disk(dp_actor *actor, dp_disk *handle, double bytes, bool writes)
+dp_actor_result dp_actor_use_disk(dp_actor *actor, dp_disk *handle, double bytes, bool writes)
 {
     dp_bridge *bridge = actor->bridge;
     const auto *disk = reinterpret_cast<const s4u::Disk *>(handle);
@@ -151,10 +151,10 @@ dp_outcome dp_actor_use_disk(dp_actor *actor, dp_disk *handle, double bytes, boo
         io->set_disk(disk)->set_size(size)->set_op_type(writes ? s4u::Io::OpType::WRITE
                                                                : s4u::Io::OpType::READ);
         io->start();
-        const dp_outcome outcome =
-            !near || near == far ? DP_OUTCOME_DONE
+        const dp_actor_result outcome =
+            !near || near == far ? DP_ACTOR_RESULT_DONE
                                  : cross_network(actor, {writes ? near : far, writes ? far : near, 0}, bytes);
-        if (outcome == DP_OUTCOME_DONE) {
+        if (outcome == DP_ACTOR_RESULT_DONE) {
             io->wait();
             actor->idle_io = io;
         } else {

@@ -124,12 +124,12 @@ struct dp_actor *dp_actor_start(struct dp_bridge *bridge, int host, void (*body)
 void dp_actor_wake(struct dp_actor *actor); /* once for each dp_actor_block */
 void dp_actor_kill(struct dp_actor *actor);
 
-/* After DP_OUTCOME_KILLED the actor's body must return, and take no more time. */
-enum dp_outcome { DP_OUTCOME_DONE, DP_OUTCOME_LINK_DOWN, DP_OUTCOME_KILLED };
+/* After DP_ACTOR_RESULT_KILLED the actor's body must return, and take no more time. */
+enum dp_actor_result { DP_ACTOR_RESULT_DONE, DP_ACTOR_RESULT_LINK_DOWN, DP_ACTOR_RESULT_KILLED };
 
 /* In the actor itself. */
-enum dp_outcome dp_actor_block(struct dp_actor *actor);
-enum dp_outcome dp_actor_execute(struct dp_actor *actor, double flops);
+enum dp_actor_result dp_actor_block(struct dp_actor *actor);
+enum dp_actor_result dp_actor_execute(struct dp_actor *actor, double flops);
 
 /* Transfers, which go on while their sender does other things. One lasts until it lands, it is dropped or its
  * sender ends. */
@@ -170,4 +170,5 @@ struct dp_disk *dp_bridge_add_disk(struct dp_bridge *bridge, int host, double re
 void dp_bridge_connect_outside(struct dp_bridge *bridge, int host, int neighbour);
 
 /* In the actor itself. If the disk is on another host, the bytes cross the network meanwhile. */
-enum dp_outcome dp_actor_use_disk(struct dp_actor *actor, struct dp_disk *handle, double bytes, bool writes);
+enum dp_actor_result dp_actor_use_disk(struct dp_actor *actor, struct dp_disk *handle, double bytes,
+                                       bool writes);

@@ -12,7 +12,7 @@
 
 /* A host's own part of the store. SimGrid's objects for it are made only once it is used, since most jobs
  * store nothing. */
-struct dp_site {
+struct dp_host_storage {
     struct dp_storage *storage;
     struct dp_device local;
     int neighbour; /* a host to which it has a route, or DP_NO_HOST */
@@ -28,7 +28,7 @@ struct dp_storage *dp_storage_open(struct dp_world *world)
     storage->pool = (struct dp_chunk_pool){
         .memory_limit = (uint64_t)world->simulation.params->sim_store_memory, .spill = -1};
     dp_volume_init(&storage->shared.volume, &storage->pool);
-    storage->sites = DP_NEW_ARRAY(&world->heap, struct dp_site *, world->machine.host_count);
+    storage->sites = DP_NEW_ARRAY(&world->heap, struct dp_host_storage *, world->machine.host_count);
     storage->working_directory = dp_absolute_path(&world->heap, NULL, ".");
     return storage;
 }
@@ -123,7 +123,7 @@ bool dp_storage_describe_shared(const struct dp_world *world, int first_host, st
 
 static void equip(struct dp_timer *timer)
 {
-    struct dp_site *site = DP_CONTAINER_OF(timer, struct dp_site, equip);
+    struct dp_host_storage *site = DP_CONTAINER_OF(timer, struct dp_host_storage, equip);
     struct dp_bridge *bridge = site->storage->world->scheduler.bridge;
     struct dp_device *devices[] = {&site->local, &site->storage->shared};
     for (size_t i = 0; i < DP_COUNT_OF(devices); i++)
@@ -153,8 +153,9 @@ static bool add_site(struct dp_storage *storage, int node, struct dp_error *erro
     if (server != DP_NO_HOST && !dp_network_check_route(world, host, server, error))
         return false;
 
-    struct dp_site *site = storage->sites[host] = DP_NEW(&world->heap, struct dp_site);
-    *site = (struct dp_site){.storage = storage, .neighbour = neighbour_of(world, node), .equip.fire = equip};
+    struct dp_host_storage *site = storage->sites[host] = DP_NEW(&world->heap, struct dp_host_storage);
+    *site = (struct dp_host_storage){
+        .storage = storage, .neighbour = neighbour_of(world, node), .equip.fire = equip};
     struct dp_volume *volume = &site->local.volume;
     dp_volume_init(volume, &storage->pool);
     /* What a live run left on a node is not on the spare that takes over from it. */
@@ -225,7 +226,7 @@ struct dp_device *dp_storage_device(const struct dp_task *task, enum dp_tier tie
 
 bool dp_storage_spend(struct dp_task *task, enum dp_tier tier, double bytes, bool writes)
 {
-    struct dp_site *site = task->world->storage->sites[task->host];
+    struct dp_host_storage *site = task->world->storage->sites[task->host];
     if (!site->is_equipped)
         dp_timer_set(&task->world->scheduler, &site->equip, 0); /* it fires during the sleep below */
     site->is_equipped = true;

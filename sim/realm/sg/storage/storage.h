@@ -17,7 +17,7 @@ struct dp_storage {
     struct dp_world *world;
     struct dp_chunk_pool pool;
     struct dp_device shared;
-    struct dp_site **sites; /* by host; null for one that no job has used */
+    struct dp_host_storage **sites; /* by host; null for one that no job has used */
     char *working_directory;
     uint64_t loan_count;
     struct dp_map locks; /* the id of the job that holds each */
