@@ -5,7 +5,7 @@
  * A function that returns an int gives a result or a dp_refusal, unless it says otherwise. */
 #pragma once
 
-#include "message/post.h"
+#include "message/native.h"
 #include "message/tasks/pack_buffer.h"
 
 #include <pvmsdpro.h>
@@ -58,52 +58,54 @@ struct dp_tasks {
 
 /* ---- mail.c ---- */
 
-struct dp_tasks *dp_tasks_of(struct dp_post *post);
+struct dp_tasks *dp_tasks_of(struct dp_native *native);
 
 /* Leaves the pack buffer to the caller. What is sent to a task that has ended is dropped. */
-int dp_mail_send(struct dp_post *post, int destination, int tag, const struct dp_pack_buffer *pack_buffer);
+int dp_mail_send(struct dp_native *native, int destination, int tag,
+                 const struct dp_pack_buffer *pack_buffer);
 
 /* The oldest that matches, still in the mailbox; null once the deadline has passed. */
-struct dp_pack_buffer *dp_mail_await(struct dp_post *post, int source, int tag, double deadline);
+struct dp_pack_buffer *dp_mail_await(struct dp_native *native, int source, int tag, double deadline);
 
 /* Sends a request to the manager, and gives its reply, or null if it ends first or the tag has none. */
-struct dp_pack_buffer *dp_mail_ask(struct dp_post *post, int manager, int tag,
+struct dp_pack_buffer *dp_mail_ask(struct dp_native *native, int manager, int tag,
                                    const struct dp_pack_buffer *request);
 
 /* A new pack buffer at the end of this task's own mailbox. */
-struct dp_pack_buffer *dp_mail_deposit(struct dp_post *post, int source, int tag);
+struct dp_pack_buffer *dp_mail_deposit(struct dp_native *native, int source, int tag);
 
-/* For the post: a letter that holds a pack buffer, and a DP_NOTICE_EVENT. */
-void dp_mail_take_letter(struct dp_post *post, struct dp_letter *letter);
-void dp_mail_take_event(struct dp_post *post, const struct dp_control *notice);
+/* For native messaging: a message that holds a pack buffer, and a DP_NOTICE_EVENT. */
+void dp_mail_take_message(struct dp_native *native, struct dp_native_message *native_message);
+void dp_mail_take_event(struct dp_native *native, const struct dp_control *notice);
 
 /* ---- daemon.c ---- */
 
-int dp_daemon_ask(struct dp_post *post, struct dp_control question);
-int dp_daemon_find_manager(struct dp_post *post);
+int dp_daemon_ask(struct dp_native *native, struct dp_control question);
+int dp_daemon_find_manager(struct dp_native *native);
 
 /* 1 if it lives and 0 if it has ended, with its host's id in `host` unless that is null. */
-int dp_daemon_locate(struct dp_post *post, int id, int *host);
+int dp_daemon_locate(struct dp_native *native, int id, int *host);
 
-void dp_daemon_subscribe(struct dp_post *post, enum dp_event event, int subject, int tag, int times);
+void dp_daemon_subscribe(struct dp_native *native, enum dp_event event, int subject, int tag, int times);
 
 /* Does as a manager would, by the default policy. */
-void dp_daemon_serve(struct dp_post *post, int tag, struct dp_pack_buffer *request,
+void dp_daemon_serve(struct dp_native *native, int tag, struct dp_pack_buffer *request,
                      struct dp_pack_buffer *reply);
 
 /* Carries out a manager's order to a host, and deposits the acknowledgement. */
-int dp_daemon_obey(struct dp_post *post, int node, int tag, struct dp_pack_buffer order);
+int dp_daemon_obey(struct dp_native *native, int node, int tag, struct dp_pack_buffer order);
 
 /* ---- requests.c: as the PVM calls of the like names ---- */
 
-int dp_tasks_spawn(struct dp_post *post, const char *program, const char *const *arguments, int flags,
+int dp_tasks_spawn(struct dp_native *native, const char *program, const char *const *arguments, int flags,
                    const char *where, int count, int *ids);
-int dp_tasks_change_hosts(struct dp_post *post, int tag, const char *const *names, int count, int *results);
-int dp_tasks_notify(struct dp_post *post, int kind, int tag, int count, const int *ids);
-int dp_tasks_register(struct dp_post *post);
+int dp_tasks_change_hosts(struct dp_native *native, int tag, const char *const *names, int count,
+                          int *results);
+int dp_tasks_notify(struct dp_native *native, int kind, int tag, int count, const int *ids);
+int dp_tasks_register(struct dp_native *native);
 
 /* They give the length of the list in struct dp_tasks. */
-int dp_tasks_list_hosts(struct dp_post *post);
-int dp_tasks_list(struct dp_post *post, int where);
+int dp_tasks_list_hosts(struct dp_native *native);
+int dp_tasks_list(struct dp_native *native, int where);
 
 const char *dp_refusal_text(int refusal);

@@ -125,7 +125,7 @@ struct dp_process {
     struct dp_network *network;
     struct dp_endpoint *endpoint;
     struct dp_contexts *contexts;
-    struct dp_post *post;
+    struct dp_native *native;
     struct dp_mpi *mpi;
     struct dp_pvm *pvm;
     struct dp_checkpointer *checkpointer;

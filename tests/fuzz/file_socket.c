@@ -1,6 +1,6 @@
-/* Feeds the decoders behind a file socket: records, letters and payloads. A mutated checksum stops a record,
+/* Feeds the decoders behind a file socket: records, messages and payloads. A mutated checksum stops a record,
  * so the input is also read as the inside of one. */
-#include "message/post/letter.h"
+#include "message/native/message.h"
 #include "transports/file/records.h"
 
 #include <string.h>
@@ -38,12 +38,13 @@ static void read_payload(struct dp_heap *heap, char *body, size_t size)
     DP_ASSERT(memcmp(packed, body, size) == 0);
 }
 
-static void read_letter(struct dp_heap *heap, struct dp_record record)
+static void read_message(struct dp_heap *heap, struct dp_record record)
 {
-    struct dp_letter *letter = dp_letter_blank(heap, record.size);
-    memcpy((char *)letter + offsetof(struct dp_letter, head), record.bytes, record.size);
-    if (dp_letter_is_sound(letter))
-        read_payload(heap, dp_letter_body(letter), dp_letter_body_size(letter));
+    struct dp_native_message *native_message = dp_native_message_blank(heap, record.size);
+    memcpy((char *)native_message + offsetof(struct dp_native_message, head), record.bytes, record.size);
+    if (dp_native_message_is_sound(native_message))
+        read_payload(heap, dp_native_message_body(native_message),
+                     dp_native_message_body_size(native_message));
 }
 
 /* In pieces, as from a pipe. Returns how many records it held. */
@@ -55,7 +56,7 @@ static size_t read_file(struct dp_heap *heap, const char *bytes, size_t size, si
     for (size_t fed = 0;;) {
         const enum dp_record_outcome outcome = dp_records_next(&decoder, fed == size, &record, &error);
         if (outcome == DP_RECORD_DONE) {
-            read_letter(heap, record);
+            read_message(heap, record);
         } else if (outcome == DP_RECORD_NOT_YET) {
             DP_ASSERT(fed < size);
             const size_t more = size - fed < piece ? size - fed : piece;

@@ -1,5 +1,5 @@
 /* The layouts of the native interface's message types. */
-#include "message/post/shape.h"
+#include "message/native/shape.h"
 #include "rig.h"
 
 static bool parse(struct dp_heap *heap, const char *path, char *text, struct dp_error *error)

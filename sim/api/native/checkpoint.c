@@ -1,7 +1,7 @@
 #include <doppel/checkpoint.h>
 
 #include "checkpoint/protocol/calls.h"
-#include "message/post.h"
+#include "message/native.h"
 
 #include <limits.h>
 
@@ -17,9 +17,9 @@ static bool is_whole(const struct dp_process *self)
 
 static void tell_event(const struct dp_process *self, enum doppel_event_kind kind, int version)
 {
-    if (self->post)
-        dp_post_tell_event(self->post,
-                           (struct doppel_event){.kind = kind, .task = self->post->task, .version = version});
+    if (self->native)
+        dp_native_tell_event(self->native, (struct doppel_event){
+                                               .kind = kind, .task = self->native->task, .version = version});
 }
 
 /* For a collective call that has failed: the loss of a rank is the one cause that nobody has told yet. */
@@ -35,7 +35,7 @@ int doppel_checkpoint_open(const char *config)
     DP_ENTER(self, __func__);
     if (self->checkpointer)
         return status_of(dp_refuse_call(self, "checkpoints are already set up"));
-    dp_post_listen(dp_post_of(self), DOPPEL_PEER_LOST);
+    dp_native_listen(dp_native_of(self), DOPPEL_PEER_LOST);
     dp_endpoint_join(self);
     struct dp_comm *world = dp_comm_world(self);
     world->fails_on_loss = true;

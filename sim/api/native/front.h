@@ -1,35 +1,35 @@
-/* What the public calls on the post share. A check that fails has recorded why. */
+/* What the public calls on native messaging share. A check that fails has recorded why. */
 #pragma once
 
-#include "message/post.h"
+#include "message/native.h"
 
 /* Opens a public call. */
-#define DP_ENTER_POST() dp_enter_post(__func__, __builtin_return_address(0))
+#define DP_ENTER_NATIVE() dp_enter_native(__func__, __builtin_return_address(0))
 
-static inline struct dp_post *dp_enter_post(const char *call, const void *call_site)
+static inline struct dp_native *dp_enter_native(const char *call, const void *call_site)
 {
     struct dp_process *self = dp_self;
     dp_enter_call(self, call, call_site);
-    return dp_post_of(self);
+    return dp_native_of(self);
 }
 
 /* They close it: each tells of the error if there was one, and returns its argument. */
-int dp_conclude(struct dp_post *post, int status);
-void *dp_conclude_with(struct dp_post *post, void *result);
+int dp_conclude(struct dp_native *native, int status);
+void *dp_conclude_with(struct dp_native *native, void *result);
 
 /* Closes a call that a check has failed. */
-static inline int dp_reject(struct dp_post *post)
+static inline int dp_reject(struct dp_native *native)
 {
-    return dp_conclude(post, post->error.code);
+    return dp_conclude(native, native->error.code);
 }
 
-#define DP_REQUIRE(post, condition, ...) \
-    ((condition) || (dp_post_fail(post, DOPPEL_ERROR, __VA_ARGS__), false))
+#define DP_REQUIRE(native, condition, ...) \
+    ((condition) || (dp_native_fail(native, DOPPEL_ERROR, __VA_ARGS__), false))
 
-bool dp_require_given(struct dp_post *post, bool is_given, const char *what);
-bool dp_require_seconds(struct dp_post *post, double seconds, const char *what);
-bool dp_require_short_name(struct dp_post *post, const char *name);
-bool dp_require_socket(struct dp_post *post, const doppel_socket *socket);
+bool dp_require_given(struct dp_native *native, bool is_given, const char *what);
+bool dp_require_seconds(struct dp_native *native, double seconds, const char *what);
+bool dp_require_short_name(struct dp_native *native, const char *name);
+bool dp_require_socket(struct dp_native *native, const doppel_socket *socket);
 
 /* An open socket that leads to a task which is still there. */
-bool dp_require_peer(struct dp_post *post, const doppel_socket *socket);
+bool dp_require_peer(struct dp_native *native, const doppel_socket *socket);

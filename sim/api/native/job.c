@@ -81,14 +81,14 @@ static void add_maps(struct dp_process *self, struct doppel_job *info)
 
 const struct doppel_job *doppel_job(void)
 {
-    struct dp_post *post = DP_ENTER_POST();
-    struct dp_tasks *tasks = dp_tasks_of(post);
+    struct dp_native *native = DP_ENTER_NATIVE();
+    struct dp_tasks *tasks = dp_tasks_of(native);
     if (tasks->job)
         return tasks->job;
-    struct dp_process *self = post->self;
+    struct dp_process *self = native->self;
     const struct dp_job_facts *facts = &self->job->facts;
     const struct dp_rank_placement rank_placement = dp_job_rank_placement(self->job, self->rank);
-    tasks->job = DP_NEW(post->heap, struct doppel_job);
+    tasks->job = DP_NEW(native->heap, struct doppel_job);
     *tasks->job = (struct doppel_job){.id = facts->id,
                                       .restarts = facts->incarnation,
                                       .size = facts->rank_count,
@@ -101,102 +101,104 @@ const struct doppel_job *doppel_job(void)
                                       .node_rank = rank_placement.node_rank};
     count_apps(self->job, tasks->job);
     add_maps(self, tasks->job);
-    return dp_conclude_with(post, tasks->job);
+    return dp_conclude_with(native, tasks->job);
 }
 
 /* ---- Keys ---- */
 
-/* The job's directory holds text, so a value is stored as two letters for each byte. A rank keeps its own
+/* The job's directory holds text, so a value is stored as two messages for each byte. A rank keeps its own
  * too, since a bare program has no directory. */
 struct dp_own_key {
     struct dp_own_key *older; /* with the same hash */
-    char *entry, *letters;
+    char *entry, *messages;
 };
 
-static char *entry_for(const struct dp_post *post, int rank, const char *key)
+static char *entry_for(const struct dp_native *native, int rank, const char *key)
 {
-    return dp_format(post->heap, "key %d %s", post->self->job->facts.first_task + rank, key);
+    return dp_format(native->heap, "key %d %s", native->self->job->facts.first_task + rank, key);
 }
 
-static struct dp_own_key *find_own(struct dp_post *post, const char *entry)
+static struct dp_own_key *find_own(struct dp_native *native, const char *entry)
 {
-    struct dp_own_key *own = dp_map_get(&dp_tasks_of(post)->keys, dp_hash_add_text(0, entry));
+    struct dp_own_key *own = dp_map_get(&dp_tasks_of(native)->keys, dp_hash_add_text(0, entry));
     while (own && strcmp(own->entry, entry) != 0)
         own = own->older;
     return own;
 }
 
-static bool require_key(struct dp_post *post, const char *key, const void *value, size_t size)
+static bool require_key(struct dp_native *native, const char *key, const void *value, size_t size)
 {
-    return dp_require_given(post, key, "key") && dp_require_given(post, value || size == 0, "value") &&
-           DP_REQUIRE(post, *key && strlen(key) <= DOPPEL_LONGEST_KEY, "a key has 1 to %d bytes",
+    return dp_require_given(native, key, "key") && dp_require_given(native, value || size == 0, "value") &&
+           DP_REQUIRE(native, *key && strlen(key) <= DOPPEL_LONGEST_KEY, "a key has 1 to %d bytes",
                       DOPPEL_LONGEST_KEY);
 }
 
 int doppel_put_key(const char *key, const void *value, size_t size)
 {
-    struct dp_post *post = DP_ENTER_POST();
-    if (!require_key(post, key, value, size) ||
-        !DP_REQUIRE(post, size <= DOPPEL_LARGEST_VALUE, "a value has at most %d bytes, not %zu",
+    struct dp_native *native = DP_ENTER_NATIVE();
+    if (!require_key(native, key, value, size) ||
+        !DP_REQUIRE(native, size <= DOPPEL_LARGEST_VALUE, "a value has at most %d bytes, not %zu",
                     DOPPEL_LARGEST_VALUE, size))
-        return dp_reject(post);
-    char *entry = entry_for(post, post->self->rank, key);
-    struct dp_own_key *own = find_own(post, entry);
+        return dp_reject(native);
+    char *entry = entry_for(native, native->self->rank, key);
+    struct dp_own_key *own = find_own(native, entry);
     if (!own) {
-        own = DP_NEW(post->heap, struct dp_own_key);
-        own->older = dp_map_get(&post->tasks->keys, dp_hash_add_text(0, entry));
-        dp_map_put(&post->tasks->keys, dp_hash_add_text(0, entry), own);
+        own = DP_NEW(native->heap, struct dp_own_key);
+        own->older = dp_map_get(&native->tasks->keys, dp_hash_add_text(0, entry));
+        dp_map_put(&native->tasks->keys, dp_hash_add_text(0, entry), own);
     }
     dp_free(own->entry);
-    dp_free(own->letters);
+    dp_free(own->messages);
     own->entry = entry;
-    own->letters = dp_alloc(post->heap, 2 * size + 1);
+    own->messages = dp_alloc(native->heap, 2 * size + 1);
     for (size_t i = 0; i < 2 * size; i++)
-        own->letters[i] = (char)('a' + (((const unsigned char *)value)[i / 2] >> i % 2 * 4 & 15));
-    dp_tell(post->self, (struct dp_control){.kind = DP_CONTROL_REPLACE, .key = entry, .text = own->letters});
+        own->messages[i] = (char)('a' + (((const unsigned char *)value)[i / 2] >> i % 2 * 4 & 15));
+    dp_tell(native->self,
+            (struct dp_control){.kind = DP_CONTROL_REPLACE, .key = entry, .text = own->messages});
     return 0;
 }
 
 int doppel_fence(void)
 {
-    dp_endpoint_fence(DP_ENTER_POST()->self);
+    dp_endpoint_fence(DP_ENTER_NATIVE()->self);
     return 0;
 }
 
 /* Null if the key is absent. */
-static const char *look_up(struct dp_post *post, int rank, const char *key)
+static const char *look_up(struct dp_native *native, int rank, const char *key)
 {
-    char *entry = entry_for(post, rank, key);
-    const char *letters;
-    if (rank == post->self->rank) {
-        const struct dp_own_key *own = find_own(post, entry);
-        letters = own ? own->letters : NULL;
+    char *entry = entry_for(native, rank, key);
+    const char *messages;
+    if (rank == native->self->rank) {
+        const struct dp_own_key *own = find_own(native, entry);
+        messages = own ? own->messages : NULL;
     } else {
         const struct dp_control answer =
-            dp_ask(post->self, (struct dp_control){.kind = DP_CONTROL_LOOKUP, .key = entry});
-        letters = answer.number ? answer.text : NULL;
+            dp_ask(native->self, (struct dp_control){.kind = DP_CONTROL_LOOKUP, .key = entry});
+        messages = answer.number ? answer.text : NULL;
     }
     dp_free(entry);
-    return letters;
+    return messages;
 }
 
 int doppel_get_key(int rank, const char *key, void *value, size_t capacity)
 {
-    struct dp_post *post = DP_ENTER_POST();
-    if (!require_key(post, key, value, capacity) ||
-        !DP_REQUIRE(post, rank >= 0 && rank < post->self->job->facts.rank_count, "there is no rank %d", rank))
-        return dp_reject(post);
-    const char *letters = look_up(post, rank, key);
-    if (!letters) {
-        post->self->realm->idle(post->self);
-        return dp_post_fail(post, DOPPEL_NO_KEY, "rank %d has no key '%s'", rank, key);
+    struct dp_native *native = DP_ENTER_NATIVE();
+    if (!require_key(native, key, value, capacity) ||
+        !DP_REQUIRE(native, rank >= 0 && rank < native->self->job->facts.rank_count, "there is no rank %d",
+                    rank))
+        return dp_reject(native);
+    const char *messages = look_up(native, rank, key);
+    if (!messages) {
+        native->self->realm->idle(native->self);
+        return dp_native_fail(native, DOPPEL_NO_KEY, "rank %d has no key '%s'", rank, key);
     }
-    const size_t size = strlen(letters) / 2;
-    if (!DP_REQUIRE(post, size <= capacity, "the value of '%s' has %zu bytes, and there is room for %zu", key,
-                    size, capacity))
-        return dp_reject(post);
+    const size_t size = strlen(messages) / 2;
+    if (!DP_REQUIRE(native, size <= capacity, "the value of '%s' has %zu bytes, and there is room for %zu",
+                    key, size, capacity))
+        return dp_reject(native);
     for (size_t i = 0; i < size; i++)
         ((unsigned char *)value)[i] =
-            (unsigned char)((letters[2 * i] - 'a') | (letters[2 * i + 1] - 'a') << 4);
+            (unsigned char)((messages[2 * i] - 'a') | (messages[2 * i + 1] - 'a') << 4);
     return (int)size;
 }

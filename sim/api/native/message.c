@@ -4,155 +4,168 @@
 
 doppel_type *doppel_declare(const char *name, int version, const char *layout, size_t size)
 {
-    struct dp_post *post = DP_ENTER_POST();
-    const bool is_valid = dp_require_short_name(post, name) && dp_require_given(post, layout, "layout") &&
-                          DP_REQUIRE(post, version >= 0, "the version is %d, and must be 0 or more", version);
-    return dp_conclude_with(post, is_valid ? dp_post_declare(post, name, version, layout, size) : NULL);
+    struct dp_native *native = DP_ENTER_NATIVE();
+    const bool is_valid =
+        dp_require_short_name(native, name) && dp_require_given(native, layout, "layout") &&
+        DP_REQUIRE(native, version >= 0, "the version is %d, and must be 0 or more", version);
+    return dp_conclude_with(native, is_valid ? dp_native_declare(native, name, version, layout, size) : NULL);
 }
 
-static struct dp_letter *compose(struct dp_post *post, struct dp_letter_head head, const doppel_type *type,
-                                 const void *payload)
+static struct dp_native_message *compose(struct dp_native *native, struct dp_native_message_head head,
+                                         const doppel_type *type, const void *payload)
 {
-    return dp_require_given(post, type, "type") ? dp_letter_write(post, head, type, payload) : NULL;
+    return dp_require_given(native, type, "type") ? dp_native_message_write(native, head, type, payload)
+                                                  : NULL;
 }
 
-static struct dp_letter *compose_for_peer(struct dp_post *post, const doppel_socket *to,
-                                          enum dp_letter_kind kind, const doppel_type *type,
-                                          const void *payload)
+static struct dp_native_message *compose_for_peer(struct dp_native *native, const doppel_socket *to,
+                                                  enum dp_native_message_kind kind, const doppel_type *type,
+                                                  const void *payload)
 {
-    return dp_require_peer(post, to) ? compose(post, dp_socket_head(post, to, kind), type, payload) : NULL;
+    return dp_require_peer(native, to) ? compose(native, dp_socket_head(native, to, kind), type, payload)
+                                       : NULL;
 }
 
-static int write_to_file(struct dp_post *post, doppel_socket *to, const doppel_type *type,
+static int write_to_file(struct dp_native *native, doppel_socket *to, const doppel_type *type,
                          const void *payload)
 {
-    if (!DP_REQUIRE(post, to->writes, "%s is open for reading", to->path))
-        return post->error.code;
-    struct dp_letter *letter = compose(post, dp_socket_head(post, to, DP_LETTER_MESSAGE), type, payload);
-    return letter ? dp_file_write(post, to, letter) : post->error.code;
+    if (!DP_REQUIRE(native, to->writes, "%s is open for reading", to->path))
+        return native->error.code;
+    struct dp_native_message *native_message =
+        compose(native, dp_socket_head(native, to, DP_NATIVE_MESSAGE_MESSAGE), type, payload);
+    return native_message ? dp_file_write(native, to, native_message) : native->error.code;
 }
 
 int doppel_send(doppel_socket *to, doppel_type *type, const void *payload)
 {
-    struct dp_post *post = DP_ENTER_POST();
-    if (!dp_require_socket(post, to))
-        return dp_reject(post);
+    struct dp_native *native = DP_ENTER_NATIVE();
+    if (!dp_require_socket(native, to))
+        return dp_reject(native);
     if (to->side == DOPPEL_FILE)
-        return dp_conclude(post, write_to_file(post, to, type, payload));
-    struct dp_letter *letter = compose_for_peer(post, to, DP_LETTER_MESSAGE, type, payload);
-    return letter ? dp_conclude(post, dp_post_send(post, to->peer, letter, DP_FOREVER)) : dp_reject(post);
+        return dp_conclude(native, write_to_file(native, to, type, payload));
+    struct dp_native_message *native_message =
+        compose_for_peer(native, to, DP_NATIVE_MESSAGE_MESSAGE, type, payload);
+    return native_message ? dp_conclude(native, dp_native_send(native, to->peer, native_message, DP_FOREVER))
+                          : dp_reject(native);
 }
 
 int doppel_try_send(doppel_socket *to, doppel_type *type, const void *payload)
 {
-    struct dp_post *post = DP_ENTER_POST();
-    struct dp_letter *letter = compose_for_peer(post, to, DP_LETTER_MESSAGE, type, payload);
-    return letter ? dp_conclude(post, dp_post_try_send(post, to->peer, letter)) : dp_reject(post);
+    struct dp_native *native = DP_ENTER_NATIVE();
+    struct dp_native_message *native_message =
+        compose_for_peer(native, to, DP_NATIVE_MESSAGE_MESSAGE, type, payload);
+    return native_message ? dp_conclude(native, dp_native_try_send(native, to->peer, native_message))
+                          : dp_reject(native);
 }
 
-static bool require_source(struct dp_post *post, const doppel_socket *from)
+static bool require_source(struct dp_native *native, const doppel_socket *from)
 {
-    return !from || (dp_require_socket(post, from) &&
-                     DP_REQUIRE(post, !from->writes, "%s is open for writing", from->path));
+    return !from || (dp_require_socket(native, from) &&
+                     DP_REQUIRE(native, !from->writes, "%s is open for writing", from->path));
 }
 
 int doppel_receive(doppel_type *type, doppel_socket *from, double timeout, struct doppel_message **message)
 {
-    struct dp_post *post = DP_ENTER_POST();
-    if (!require_source(post, from) || !dp_require_seconds(post, timeout, "timeout") ||
-        !dp_require_given(post, message, "place for the message"))
-        return dp_reject(post);
-    return dp_conclude(post, dp_post_receive(post, type, from, dp_post_now(post) + timeout, message));
+    struct dp_native *native = DP_ENTER_NATIVE();
+    if (!require_source(native, from) || !dp_require_seconds(native, timeout, "timeout") ||
+        !dp_require_given(native, message, "place for the message"))
+        return dp_reject(native);
+    return dp_conclude(native,
+                       dp_native_receive(native, type, from, dp_native_now(native) + timeout, message));
 }
 
 void doppel_retain(struct doppel_message *message)
 {
     if (message)
-        dp_letter_of(message)->users++;
+        dp_native_message_of(message)->users++;
 }
 
 void doppel_release(struct doppel_message *message)
 {
-    struct dp_post *post = DP_ENTER_POST();
+    struct dp_native *native = DP_ENTER_NATIVE();
     if (message)
-        dp_letter_release(post, dp_letter_of(message));
+        dp_native_message_release(native, dp_native_message_of(message));
 }
 
 /* ---- Calls ---- */
 
-static int start_call(struct dp_post *post, doppel_socket *to, const doppel_type *type, const void *payload,
-                      double deadline)
+static int start_call(struct dp_native *native, doppel_socket *to, const doppel_type *type,
+                      const void *payload, double deadline)
 {
-    struct dp_letter *letter = compose_for_peer(post, to, DP_LETTER_CALL, type, payload);
-    return letter ? dp_call_start(post, to->peer, letter, deadline) : post->error.code;
+    struct dp_native_message *native_message =
+        compose_for_peer(native, to, DP_NATIVE_MESSAGE_CALL, type, payload);
+    return native_message ? dp_call_start(native, to->peer, native_message, deadline) : native->error.code;
 }
 
-static int finish_call(struct dp_post *post, int call, doppel_type *type, double deadline,
+static int finish_call(struct dp_native *native, int call, doppel_type *type, double deadline,
                        struct doppel_message **answer)
 {
-    struct dp_letter *letter;
-    if (dp_call_finish(post, call, deadline, &letter) < 0 ||
-        dp_letter_open(post, letter, type ? type : dp_letter_type(post, letter)) < 0)
-        return post->error.code;
+    struct dp_native_message *native_message;
+    if (dp_call_finish(native, call, deadline, &native_message) < 0 ||
+        dp_native_message_open(native, native_message,
+                               type ? type : dp_native_message_type(native, native_message)) < 0)
+        return native->error.code;
     if (answer)
-        *answer = &letter->message;
+        *answer = &native_message->message;
     else
-        dp_letter_free(letter);
+        dp_native_message_free(native_message);
     return 0;
 }
 
 int doppel_call(doppel_socket *to, doppel_type *type, const void *payload, doppel_type *answer_type,
                 double timeout, struct doppel_message **answer)
 {
-    struct dp_post *post = DP_ENTER_POST();
-    if (!dp_require_seconds(post, timeout, "timeout"))
-        return dp_reject(post);
-    const double deadline = dp_post_now(post) + timeout;
-    const int call = start_call(post, to, type, payload, deadline);
-    return dp_conclude(post, call < 0 ? call : finish_call(post, call, answer_type, deadline, answer));
+    struct dp_native *native = DP_ENTER_NATIVE();
+    if (!dp_require_seconds(native, timeout, "timeout"))
+        return dp_reject(native);
+    const double deadline = dp_native_now(native) + timeout;
+    const int call = start_call(native, to, type, payload, deadline);
+    return dp_conclude(native, call < 0 ? call : finish_call(native, call, answer_type, deadline, answer));
 }
 
 int doppel_call_start(doppel_socket *to, doppel_type *type, const void *payload)
 {
-    struct dp_post *post = DP_ENTER_POST();
-    return dp_conclude(post, start_call(post, to, type, payload, DP_FOREVER));
+    struct dp_native *native = DP_ENTER_NATIVE();
+    return dp_conclude(native, start_call(native, to, type, payload, DP_FOREVER));
 }
 
 int doppel_call_wait(int call, doppel_type *answer_type, double timeout, struct doppel_message **answer)
 {
-    struct dp_post *post = DP_ENTER_POST();
-    if (!dp_require_seconds(post, timeout, "timeout"))
-        return dp_reject(post);
-    return dp_conclude(post, finish_call(post, call, answer_type, dp_post_now(post) + timeout, answer));
+    struct dp_native *native = DP_ENTER_NATIVE();
+    if (!dp_require_seconds(native, timeout, "timeout"))
+        return dp_reject(native);
+    return dp_conclude(native,
+                       finish_call(native, call, answer_type, dp_native_now(native) + timeout, answer));
 }
 
-static bool require_open_call(struct dp_post *post, struct doppel_message *call)
+static bool require_open_call(struct dp_native *native, struct doppel_message *call)
 {
-    return dp_require_given(post, call, "call") &&
-           DP_REQUIRE(post, call->is_call, "the message is not a call") &&
-           DP_REQUIRE(post, !dp_letter_of(call)->is_answered, "the call has been answered");
+    return dp_require_given(native, call, "call") &&
+           DP_REQUIRE(native, call->is_call, "the message is not a call") &&
+           DP_REQUIRE(native, !dp_native_message_of(call)->is_answered, "the call has been answered");
 }
 
 int doppel_answer(struct doppel_message *call, doppel_type *type, const void *payload)
 {
-    struct dp_post *post = DP_ENTER_POST();
-    if (!require_open_call(post, call))
-        return dp_reject(post);
-    struct dp_letter *answer =
-        compose(post, dp_call_reply_head(post, dp_letter_of(call), DP_LETTER_ANSWER), type, payload);
+    struct dp_native *native = DP_ENTER_NATIVE();
+    if (!require_open_call(native, call))
+        return dp_reject(native);
+    struct dp_native_message *answer =
+        compose(native, dp_call_reply_head(native, dp_native_message_of(call), DP_NATIVE_MESSAGE_ANSWER),
+                type, payload);
     if (!answer)
-        return dp_reject(post);
-    dp_letter_of(call)->is_answered = true;
-    return dp_conclude(post, dp_post_send(post, call->from->peer, answer, DP_FOREVER));
+        return dp_reject(native);
+    dp_native_message_of(call)->is_answered = true;
+    return dp_conclude(native, dp_native_send(native, call->from->peer, answer, DP_FOREVER));
 }
 
 int doppel_refuse(struct doppel_message *call, const char *reason)
 {
-    struct dp_post *post = DP_ENTER_POST();
-    if (!require_open_call(post, call) || !dp_require_given(post, reason || post->error.code, "reason"))
-        return dp_reject(post);
-    struct doppel_error error = reason ? dp_local_error(post, 0, reason) : post->error;
+    struct dp_native *native = DP_ENTER_NATIVE();
+    if (!require_open_call(native, call) || !dp_require_given(native, reason || native->error.code, "reason"))
+        return dp_reject(native);
+    struct doppel_error error = reason ? dp_local_error(native, 0, reason) : native->error;
     error.code = DOPPEL_REFUSED;
-    dp_call_refuse(post, dp_letter_of(call), error);
+    dp_call_refuse(native, dp_native_message_of(call), error);
     return 0;
 }

@@ -43,11 +43,11 @@ void doppel_sleep(double seconds)
 
 double doppel_random(void)
 {
-    return dp_random_fraction(&DP_ENTER_POST()->random);
+    return dp_random_fraction(&DP_ENTER_NATIVE()->random);
 }
 
 uint64_t doppel_random_below(uint64_t bound)
 {
-    struct dp_random *random = &DP_ENTER_POST()->random;
+    struct dp_random *random = &DP_ENTER_NATIVE()->random;
     return bound ? dp_random_below(random, bound) : dp_random_next(random);
 }

@@ -3,69 +3,70 @@
 #include "api/native/front.h"
 #include "message/tasks.h"
 
-static int refuse(struct dp_post *post, int refusal, const char *subject)
+static int refuse(struct dp_native *native, int refusal, const char *subject)
 {
     const int code = refusal == DP_REFUSED_FAILURE ? DOPPEL_GONE : DOPPEL_ERROR;
-    return dp_conclude(post, dp_post_fail(post, code, "%s: %s", subject, dp_refusal_text(refusal)));
+    return dp_conclude(native, dp_native_fail(native, code, "%s: %s", subject, dp_refusal_text(refusal)));
 }
 
 int doppel_spawn(const char *program, const char *const *arguments, const char *host, int count, int *tasks)
 {
-    struct dp_post *post = DP_ENTER_POST();
-    if (!dp_require_given(post, program, "program") ||
-        !DP_REQUIRE(post, count > 0 && count <= DP_MOST_AT_ONCE, "%d tasks cannot be spawned", count))
-        return dp_reject(post);
-    int *ids = DP_NEW_ARRAY(post->heap, int, count);
+    struct dp_native *native = DP_ENTER_NATIVE();
+    if (!dp_require_given(native, program, "program") ||
+        !DP_REQUIRE(native, count > 0 && count <= DP_MOST_AT_ONCE, "%d tasks cannot be spawned", count))
+        return dp_reject(native);
+    int *ids = DP_NEW_ARRAY(native->heap, int, count);
     const int started =
-        dp_tasks_spawn(post, program, arguments, host ? PvmTaskHost : PvmTaskDefault, host, count, ids);
+        dp_tasks_spawn(native, program, arguments, host ? PvmTaskHost : PvmTaskDefault, host, count, ids);
     const int refusal = ids[0];
     for (int i = 0; tasks && i < started; i++)
         tasks[i] = dp_task_of_id(ids[i]);
     dp_free(ids);
     return started > 0 ? started
-                       : refuse(post, refusal, refusal == DP_REFUSED_NO_HOST && host ? host : program);
+                       : refuse(native, refusal, refusal == DP_REFUSED_NO_HOST && host ? host : program);
 }
 
 int doppel_kill(int task)
 {
-    struct dp_post *post = DP_ENTER_POST();
-    const int status = dp_daemon_ask(post, (struct dp_control){.kind = DP_CONTROL_KILL, .task = task});
+    struct dp_native *native = DP_ENTER_NATIVE();
+    const int status = dp_daemon_ask(native, (struct dp_control){.kind = DP_CONTROL_KILL, .task = task});
     struct dp_error subject;
     dp_error_set(&subject, "task %d", task);
-    return status < 0 ? refuse(post, status, subject.text) : 0;
+    return status < 0 ? refuse(native, status, subject.text) : 0;
 }
 
-static int change_host(struct dp_post *post, int tag, const char *name)
+static int change_host(struct dp_native *native, int tag, const char *name)
 {
-    if (!dp_require_given(post, name, "name"))
-        return dp_reject(post);
+    if (!dp_require_given(native, name, "name"))
+        return dp_reject(native);
     int result;
-    dp_tasks_change_hosts(post, tag, &name, 1, &result);
+    dp_tasks_change_hosts(native, tag, &name, 1, &result);
     if (result < 0)
-        return refuse(post, result, name);
+        return refuse(native, result, name);
     return tag == SM_ADDHOST ? dp_node_of_id(result) : 0;
 }
 
 int doppel_add_host(const char *name)
 {
-    return change_host(DP_ENTER_POST(), SM_ADDHOST, name);
+    return change_host(DP_ENTER_NATIVE(), SM_ADDHOST, name);
 }
 
 int doppel_delete_host(const char *name)
 {
-    return change_host(DP_ENTER_POST(), SM_DELHOST, name);
+    return change_host(DP_ENTER_NATIVE(), SM_DELHOST, name);
 }
 
 int doppel_list_hosts(const struct doppel_host_info **hosts)
 {
-    struct dp_post *post = DP_ENTER_POST();
-    if (!dp_require_given(post, hosts, "list"))
-        return dp_reject(post);
-    const int count = dp_tasks_list_hosts(post);
+    struct dp_native *native = DP_ENTER_NATIVE();
+    if (!dp_require_given(native, hosts, "list"))
+        return dp_reject(native);
+    const int count = dp_tasks_list_hosts(native);
     if (count < 0)
-        return refuse(post, count, "the hosts");
-    struct dp_tasks *lists = post->tasks;
-    struct doppel_host_info *list = dp_resize(post->heap, lists->native_hosts, (size_t)count * sizeof *list);
+        return refuse(native, count, "the hosts");
+    struct dp_tasks *lists = native->tasks;
+    struct doppel_host_info *list =
+        dp_resize(native->heap, lists->native_hosts, (size_t)count * sizeof *list);
     for (int i = 0; i < count; i++)
         list[i] = (struct doppel_host_info){dp_node_of_id(lists->hosts[i].hi_tid), lists->hosts[i].hi_name};
     *hosts = lists->native_hosts = list;
@@ -74,14 +75,15 @@ int doppel_list_hosts(const struct doppel_host_info **hosts)
 
 int doppel_list_tasks(const struct doppel_task_info **tasks)
 {
-    struct dp_post *post = DP_ENTER_POST();
-    if (!dp_require_given(post, tasks, "list"))
-        return dp_reject(post);
-    const int count = dp_tasks_list(post, 0);
+    struct dp_native *native = DP_ENTER_NATIVE();
+    if (!dp_require_given(native, tasks, "list"))
+        return dp_reject(native);
+    const int count = dp_tasks_list(native, 0);
     if (count < 0)
-        return refuse(post, count, "the tasks");
-    struct dp_tasks *lists = post->tasks;
-    struct doppel_task_info *list = dp_resize(post->heap, lists->native_tasks, (size_t)count * sizeof *list);
+        return refuse(native, count, "the tasks");
+    struct dp_tasks *lists = native->tasks;
+    struct doppel_task_info *list =
+        dp_resize(native->heap, lists->native_tasks, (size_t)count * sizeof *list);
     for (int i = 0; i < count; i++) {
         const struct pvmtaskinfo *task = &lists->tasks[i];
         list[i] = (struct doppel_task_info){dp_task_of_id(task->ti_tid), dp_task_of_id(task->ti_ptid),

@@ -25,7 +25,7 @@ struct dp_pvm_buffer *dp_pvm_buffer_for(struct dp_pvm *pvm, struct dp_pack_buffe
     do
         pvm->last_handle = pvm->last_handle % INT_MAX + 1;
     while (find(pvm, pvm->last_handle));
-    struct dp_pvm_buffer *buffer = DP_NEW(pvm->post->heap, struct dp_pvm_buffer);
+    struct dp_pvm_buffer *buffer = DP_NEW(pvm->native->heap, struct dp_pvm_buffer);
     buffer->pack_buffer = pack_buffer;
     pack_buffer->handle = pvm->last_handle;
     dp_map_put(&pvm->buffers, (uint64_t)pack_buffer->handle, buffer);
@@ -55,7 +55,7 @@ static int make(struct dp_pvm *pvm, int encoding)
 {
     if (encoding < PvmDataDefault || encoding > PvmDataInPlace)
         return dp_pvm_conclude(pvm, PvmBadParam);
-    struct dp_pvm_buffer *buffer = dp_pvm_buffer_for(pvm, dp_pack_buffer_new(pvm->post->heap));
+    struct dp_pvm_buffer *buffer = dp_pvm_buffer_for(pvm, dp_pack_buffer_new(pvm->native->heap));
     buffer->info.enc = encoding;
     return handle_of(buffer);
 }

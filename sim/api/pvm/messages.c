@@ -9,7 +9,7 @@ static int send_pack_buffer(struct dp_pvm *pvm, int tid, int tag, const struct d
     const bool is_reserved = tag < 0 || dp_task_of_id(tid) == DP_NO_TASK;
     if (tag == DP_ANY_PACK_BUFFER || (is_reserved && !pvm->options[PvmResvTids]))
         return PvmBadParam;
-    return dp_mail_send(pvm->post, tid, tag, pack_buffer);
+    return dp_mail_send(pvm->native, tid, tag, pack_buffer);
 }
 
 int pvm_send(int tid, int tag)
@@ -30,8 +30,8 @@ int pvm_mcast(const int *tids, int count, int tag)
     if (!pvm->sending)
         return dp_pvm_conclude(pvm, PvmNoBuf);
     dp_pvm_gather(pvm->sending);
-    struct dp_map served = {.heap = pvm->post->heap};
-    dp_map_put(&served, (uint64_t)dp_task_id(pvm->post->task), pvm);
+    struct dp_map served = {.heap = pvm->native->heap};
+    dp_map_put(&served, (uint64_t)dp_task_id(pvm->native->task), pvm);
     int status = PvmOk;
     for (int i = 0; i < count; i++) {
         if (dp_map_get(&served, (uint64_t)tids[i]))
@@ -71,7 +71,7 @@ int pvm_psend(int tid, int tag, const void *items, int count, int type)
     const size_t size = item_size(items, count, type);
     if (size == 0 || size * (size_t)count > INT_MAX || (type == PVM_STR && !items))
         return dp_pvm_conclude(pvm, PvmBadParam);
-    struct dp_pack_buffer *pack_buffer = dp_pack_buffer_new(pvm->post->heap);
+    struct dp_pack_buffer *pack_buffer = dp_pack_buffer_new(pvm->native->heap);
     if (type == PVM_STR)
         dp_pack_buffer_put_text(pack_buffer, items);
     else if (count > 0)
@@ -88,8 +88,8 @@ static bool is_source(int tid)
 
 static struct dp_pack_buffer *await(struct dp_pvm *pvm, int tid, int tag, double timeout)
 {
-    return dp_mail_await(pvm->post, tid == DP_ANY_PACK_BUFFER ? tid : tid & ~TIDPVMD, tag,
-                         dp_post_now(pvm->post) + timeout);
+    return dp_mail_await(pvm->native, tid == DP_ANY_PACK_BUFFER ? tid : tid & ~TIDPVMD, tag,
+                         dp_native_now(pvm->native) + timeout);
 }
 
 static int receive(struct dp_pvm *pvm, int tid, int tag, double timeout)
@@ -102,7 +102,7 @@ static int receive(struct dp_pvm *pvm, int tid, int tag, double timeout)
         return dp_pvm_conclude(pvm, 0);
     dp_pack_buffer_unqueue(pack_buffer);
     pvm->receiving = dp_pvm_buffer_for(pvm, pack_buffer);
-    pvm->receiving->info.dst = dp_task_id(pvm->post->task);
+    pvm->receiving->info.dst = dp_task_id(pvm->native->task);
     return dp_pvm_conclude(pvm, pack_buffer->handle);
 }
 

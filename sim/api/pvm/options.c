@@ -12,7 +12,7 @@ struct dp_pvm *dp_pvm_enter(const char *call, const void *call_site)
     dp_enter_call(self, call, call_site);
     if (!self->pvm) {
         struct dp_pvm *pvm = self->pvm = DP_NEW(&self->heap, struct dp_pvm);
-        *pvm = (struct dp_pvm){.post = dp_post_of(self),
+        *pvm = (struct dp_pvm){.native = dp_native_of(self),
                                .buffers = {.heap = &self->heap},
                                .options = {[PvmRoute] = PvmAllowDirect,
                                            [PvmAutoErr] = ERRORS_ARE_TOLD,
@@ -24,12 +24,12 @@ struct dp_pvm *dp_pvm_enter(const char *call, const void *call_site)
 
 static void tell_error(const struct dp_pvm *pvm, const char *context)
 {
-    dp_say("t%x: %s: %s", (unsigned)dp_task_id(pvm->post->task), context, dp_refusal_text(pvm->last_error));
+    dp_say("t%x: %s: %s", (unsigned)dp_task_id(pvm->native->task), context, dp_refusal_text(pvm->last_error));
 }
 
 int dp_pvm_conclude(struct dp_pvm *pvm, int result)
 {
-    struct dp_process *self = pvm->post->self;
+    struct dp_process *self = pvm->native->self;
     if (result < 0) {
         pvm->last_error = result;
         if (pvm->options[PvmAutoErr] >= ERRORS_EXIT)

@@ -37,7 +37,7 @@ static int pack(struct dp_pvm *pvm, const void *items, size_t size, int count, i
     for (size_t i = 0; stride > 1 && i < run.count; i++)
         dp_text_append(contents, run.items + i * run.step, size);
     if (buffer->info.enc == PvmDataInPlace)
-        DP_APPEND(pvm->post->heap, buffer->runs, buffer->run_count, run);
+        DP_APPEND(pvm->native->heap, buffer->runs, buffer->run_count, run);
     return PvmOk;
 }
 

@@ -17,7 +17,7 @@ struct dp_pvm_buffer {
 };
 
 struct dp_pvm {
-    struct dp_post *post;
+    struct dp_native *native;
     struct dp_map buffers; /* by handle */
     int last_handle;
     struct dp_pvm_buffer *sending, *receiving;

@@ -3,23 +3,23 @@
 
 int pvm_mytid(void)
 {
-    return dp_task_id(DP_ENTER_PVM()->post->task);
+    return dp_task_id(DP_ENTER_PVM()->native->task);
 }
 
 int pvm_parent(void)
 {
-    const int parent = DP_ENTER_PVM()->post->self->job->facts.parent;
+    const int parent = DP_ENTER_PVM()->native->self->job->facts.parent;
     return parent == DP_NO_TASK ? PvmNoParent : dp_task_id(parent);
 }
 
 int pvm_siblings(int **tids)
 {
     struct dp_pvm *pvm = DP_ENTER_PVM();
-    const struct dp_job_facts *facts = &pvm->post->self->job->facts;
+    const struct dp_job_facts *facts = &pvm->native->self->job->facts;
     if (!tids)
         return dp_pvm_conclude(pvm, PvmBadParam);
     if (!pvm->siblings) {
-        pvm->siblings = DP_NEW_ARRAY(pvm->post->heap, int, facts->rank_count);
+        pvm->siblings = DP_NEW_ARRAY(pvm->native->heap, int, facts->rank_count);
         for (int rank = 0; rank < facts->rank_count; rank++)
             pvm->siblings[rank] = dp_task_id(facts->first_task + rank);
     }
@@ -32,9 +32,9 @@ int pvm_spawn(const char *program, char **arguments, int flags, const char *wher
     struct dp_pvm *pvm = DP_ENTER_PVM();
     if (!program || count < 1 || count > DP_MOST_AT_ONCE)
         return dp_pvm_conclude(pvm, PvmBadParam);
-    int *ids = tids ? tids : DP_NEW_ARRAY(pvm->post->heap, int, count);
+    int *ids = tids ? tids : DP_NEW_ARRAY(pvm->native->heap, int, count);
     const int started =
-        dp_tasks_spawn(pvm->post, program, (const char *const *)arguments, flags, where, count, ids);
+        dp_tasks_spawn(pvm->native, program, (const char *const *)arguments, flags, where, count, ids);
     if (started < count)
         pvm->last_error = ids[count - 1];
     if (!tids)
@@ -45,12 +45,12 @@ int pvm_spawn(const char *program, char **arguments, int flags, const char *wher
 int pvm_tasks(int where, int *count, struct pvmtaskinfo **tasks)
 {
     struct dp_pvm *pvm = DP_ENTER_PVM();
-    const int listed = dp_tasks_list(pvm->post, where);
+    const int listed = dp_tasks_list(pvm->native, where);
     if (listed < 0)
         return dp_pvm_conclude(pvm, listed);
     dp_pvm_store(count, listed);
     if (tasks)
-        *tasks = pvm->post->tasks->tasks;
+        *tasks = pvm->native->tasks->tasks;
     return dp_pvm_conclude(pvm, PvmOk);
 }
 
@@ -60,22 +60,22 @@ int pvm_pstat(int tid)
     struct dp_pvm *pvm = DP_ENTER_PVM();
     if (dp_task_of_id(tid) == DP_NO_TASK)
         return dp_pvm_conclude(pvm, PvmBadParam);
-    if (!dp_progress(pvm->post->self))
-        pvm->post->self->realm->idle(pvm->post->self);
-    return dp_daemon_locate(pvm->post, tid, NULL) == 1 ? PvmOk : PvmNoTask;
+    if (!dp_progress(pvm->native->self))
+        pvm->native->self->realm->idle(pvm->native->self);
+    return dp_daemon_locate(pvm->native, tid, NULL) == 1 ? PvmOk : PvmNoTask;
 }
 
 int pvm_tidtohost(int tid)
 {
     struct dp_pvm *pvm = DP_ENTER_PVM();
     int host = tid & ~TIDPVMD;
-    const bool is_known = dp_node_of_id(tid) >= 0 || dp_daemon_locate(pvm->post, tid, &host) >= 0;
+    const bool is_known = dp_node_of_id(tid) >= 0 || dp_daemon_locate(pvm->native, tid, &host) >= 0;
     return dp_pvm_conclude(pvm, is_known ? host : PvmBadParam);
 }
 
 static int kill_task(struct dp_pvm *pvm, int task)
 {
-    return dp_daemon_ask(pvm->post, (struct dp_control){.kind = DP_CONTROL_KILL, .task = task});
+    return dp_daemon_ask(pvm->native, (struct dp_control){.kind = DP_CONTROL_KILL, .task = task});
 }
 
 /* As in PVM, a task that has ended is no error. */
@@ -92,8 +92,8 @@ int pvm_kill(int tid)
 int pvm_exit(void)
 {
     struct dp_pvm *pvm = DP_ENTER_PVM();
-    struct dp_process *self = pvm->post->self;
-    dp_post_flush(pvm->post);
+    struct dp_process *self = pvm->native->self;
+    dp_native_flush(pvm->native);
     if (!self->mpi && !self->checkpointer) {
         dp_tell(self, (struct dp_control){.kind = DP_CONTROL_JOINED});
         dp_tell(self, (struct dp_control){.kind = DP_CONTROL_LEFT});
@@ -105,9 +105,9 @@ int pvm_halt(void)
 {
     struct dp_pvm *pvm = DP_ENTER_PVM();
     struct dp_control next = {.kind = DP_CONTROL_NEXT_TASK};
-    for (struct dp_control found; (found = dp_ask(pvm->post->self, next)).number >= 0;
+    for (struct dp_control found; (found = dp_ask(pvm->native->self, next)).number >= 0;
          next.task = found.task + 1)
-        if (found.task != pvm->post->task)
+        if (found.task != pvm->native->task)
             kill_task(pvm, found.task);
     return dp_pvm_conclude(pvm, PvmOk);
 }
@@ -115,13 +115,13 @@ int pvm_halt(void)
 int pvm_config(int *host_count, int *architecture_count, struct pvmhostinfo **hosts)
 {
     struct dp_pvm *pvm = DP_ENTER_PVM();
-    const int listed = dp_tasks_list_hosts(pvm->post);
+    const int listed = dp_tasks_list_hosts(pvm->native);
     if (listed < 0)
         return dp_pvm_conclude(pvm, listed);
     dp_pvm_store(host_count, listed);
     dp_pvm_store(architecture_count, 1);
     if (hosts)
-        *hosts = pvm->post->tasks->hosts;
+        *hosts = pvm->native->tasks->hosts;
     return dp_pvm_conclude(pvm, PvmOk);
 }
 
@@ -131,7 +131,7 @@ static int change_hosts(struct dp_pvm *pvm, int tag, char **names, int count, in
     for (int i = 0; are_given && i < count; i++)
         are_given = names[i] != NULL;
     return dp_pvm_conclude(
-        pvm, are_given ? dp_tasks_change_hosts(pvm->post, tag, (const char *const *)names, count, results)
+        pvm, are_given ? dp_tasks_change_hosts(pvm->native, tag, (const char *const *)names, count, results)
                        : PvmBadParam);
 }
 
@@ -151,21 +151,21 @@ int pvm_mstat(const char *name)
     if (!name)
         return dp_pvm_conclude(pvm, PvmBadParam);
     const int node =
-        dp_daemon_ask(pvm->post, (struct dp_control){.kind = DP_CONTROL_FIND_HOST, .text = name});
+        dp_daemon_ask(pvm->native, (struct dp_control){.kind = DP_CONTROL_FIND_HOST, .text = name});
     return node < 0 ? node : PvmOk;
 }
 
 int pvm_notify(int kind, int tag, int count, const int *tids)
 {
     struct dp_pvm *pvm = DP_ENTER_PVM();
-    return dp_pvm_conclude(pvm, dp_tasks_notify(pvm->post, kind, tag, count, tids));
+    return dp_pvm_conclude(pvm, dp_tasks_notify(pvm->native, kind, tag, count, tids));
 }
 
 int pvm_reg_rm(struct pvmhostinfo **first_host)
 {
     struct dp_pvm *pvm = DP_ENTER_PVM();
-    const int previous = dp_tasks_register(pvm->post);
+    const int previous = dp_tasks_register(pvm->native);
     if (previous >= 0 && first_host)
-        *first_host = &pvm->post->tasks->first_host;
+        *first_host = &pvm->native->tasks->first_host;
     return dp_pvm_conclude(pvm, previous);
 }

@@ -5,34 +5,34 @@
 
 enum { HOST_SPEED = 1000, TASK_IS_CONNECTED = 4 };
 
-int dp_daemon_ask(struct dp_post *post, struct dp_control question)
+int dp_daemon_ask(struct dp_native *native, struct dp_control question)
 {
     const size_t length =
         (question.key ? strlen(question.key) : 0) + (question.text ? strlen(question.text) : 0);
-    return length + 1 < DP_CONTROL_TEXT_SIZE ? dp_ask(post->self, question).number : DP_REFUSED_BAD_REQUEST;
+    return length + 1 < DP_CONTROL_TEXT_SIZE ? dp_ask(native->self, question).number : DP_REFUSED_BAD_REQUEST;
 }
 
-int dp_daemon_find_manager(struct dp_post *post)
+int dp_daemon_find_manager(struct dp_native *native)
 {
-    return dp_daemon_ask(post, (struct dp_control){.kind = DP_CONTROL_FIND_MANAGER});
+    return dp_daemon_ask(native, (struct dp_control){.kind = DP_CONTROL_FIND_MANAGER});
 }
 
-int dp_daemon_locate(struct dp_post *post, int id, int *host)
+int dp_daemon_locate(struct dp_native *native, int id, int *host)
 {
-    const struct dp_control task =
-        dp_ask(post->self, (struct dp_control){.kind = DP_CONTROL_DESCRIBE_TASK, .task = dp_task_of_id(id)});
+    const struct dp_control task = dp_ask(
+        native->self, (struct dp_control){.kind = DP_CONTROL_DESCRIBE_TASK, .task = dp_task_of_id(id)});
     if (host)
         *host = dp_host_id(task.node);
     return task.number;
 }
 
-void dp_daemon_subscribe(struct dp_post *post, enum dp_event event, int subject, int tag, int times)
+void dp_daemon_subscribe(struct dp_native *native, enum dp_event event, int subject, int tag, int times)
 {
-    dp_tell(post->self, (struct dp_control){.kind = DP_CONTROL_SUBSCRIBE,
-                                            .number = (int)event,
-                                            .task = subject,
-                                            .version = tag,
-                                            .node = times});
+    dp_tell(native->self, (struct dp_control){.kind = DP_CONTROL_SUBSCRIBE,
+                                              .number = (int)event,
+                                              .task = subject,
+                                              .version = tag,
+                                              .node = times});
 }
 
 /* ---- Hosts ---- */
@@ -46,18 +46,18 @@ static void put_host(struct dp_pack_buffer *pack_buffer, int id, const char *nam
     dp_pack_buffer_put_int(pack_buffer, 0);
 }
 
-static struct dp_control next_host(struct dp_post *post, int node)
+static struct dp_control next_host(struct dp_native *native, int node)
 {
-    return dp_ask(post->self, (struct dp_control){.kind = DP_CONTROL_NEXT_HOST, .node = node});
+    return dp_ask(native->self, (struct dp_control){.kind = DP_CONTROL_NEXT_HOST, .node = node});
 }
 
-static void list_hosts(struct dp_post *post, struct dp_pack_buffer *reply)
+static void list_hosts(struct dp_native *native, struct dp_pack_buffer *reply)
 {
     int count = 0;
     dp_pack_buffer_put_int(reply, count);
     dp_pack_buffer_put_int(reply, 1);
-    for (struct dp_control host = next_host(post, 0); host.number >= 0;
-         host = next_host(post, host.node + 1)) {
+    for (struct dp_control host = next_host(native, 0); host.number >= 0;
+         host = next_host(native, host.node + 1)) {
         put_host(reply, dp_host_id(host.node), host.text);
         count++;
     }
@@ -65,8 +65,8 @@ static void list_hosts(struct dp_post *post, struct dp_pack_buffer *reply)
 }
 
 /* It changes nothing unless all the names are there. */
-static void change_hosts(struct dp_post *post, enum dp_control_kind change, struct dp_pack_buffer *request,
-                         struct dp_pack_buffer *reply)
+static void change_hosts(struct dp_native *native, enum dp_control_kind change,
+                         struct dp_pack_buffer *request, struct dp_pack_buffer *reply)
 {
     const int count = dp_pack_buffer_take_count(request);
     struct dp_pack_buffer names = *request;
@@ -79,7 +79,7 @@ static void change_hosts(struct dp_post *post, enum dp_control_kind change, stru
         dp_pack_buffer_put_int(reply, 1);
     for (int i = 0; i < count; i++) {
         const char *name = dp_pack_buffer_take_text(&names);
-        const int result = dp_daemon_ask(post, (struct dp_control){.kind = change, .text = name});
+        const int result = dp_daemon_ask(native, (struct dp_control){.kind = change, .text = name});
         if (change == DP_CONTROL_ADD_HOST)
             put_host(reply, result < 0 ? result : dp_host_id(result), name);
         else
@@ -90,9 +90,9 @@ static void change_hosts(struct dp_post *post, enum dp_control_kind change, stru
 /* ---- Tasks ---- */
 
 /* Reads the arguments, sinks and environment, and asks for the spawn. */
-static int launch(struct dp_post *post, struct dp_control spawn, struct dp_pack_buffer *request)
+static int launch(struct dp_native *native, struct dp_control spawn, struct dp_pack_buffer *request)
 {
-    struct dp_text arguments = {.heap = post->heap};
+    struct dp_text arguments = {.heap = native->heap};
     const int count = dp_pack_buffer_take_count(request);
     for (int i = 0; i < count; i++) {
         const char *argument = dp_pack_buffer_take_text(request);
@@ -105,7 +105,7 @@ static int launch(struct dp_post *post, struct dp_control spawn, struct dp_pack_
     spawn.text = arguments.bytes;
     const int first = request->is_overdrawn ? DP_REFUSED_BAD_MESSAGE
                       : variables > 0       ? DP_REFUSED_UNSUPPORTED
-                                            : dp_daemon_ask(post, spawn);
+                                            : dp_daemon_ask(native, spawn);
     dp_free(arguments.bytes);
     return first;
 }
@@ -119,7 +119,7 @@ static void put_results(struct dp_pack_buffer *reply, int count, int first)
         dp_pack_buffer_put_int(reply, first < 0 ? first : dp_task_id(first + i));
 }
 
-static int restrict_hosts(struct dp_post *post, int flags, const char *where, struct dp_control *spawn)
+static int restrict_hosts(struct dp_native *native, int flags, const char *where, struct dp_control *spawn)
 {
     const bool is_complement = flags & PvmHostCompl;
     spawn->node = spawn->version = DP_ANY_NODE;
@@ -129,24 +129,25 @@ static int restrict_hosts(struct dp_post *post, int flags, const char *where, st
                    : 0;
     const int node =
         strcmp(where, ".") == 0
-            ? post->self->node
-            : dp_daemon_ask(post, (struct dp_control){.kind = DP_CONTROL_FIND_HOST, .text = where});
+            ? native->self->node
+            : dp_daemon_ask(native, (struct dp_control){.kind = DP_CONTROL_FIND_HOST, .text = where});
     if (node >= 0)
         *(is_complement ? &spawn->version : &spawn->node) = node;
     return node < 0 && !is_complement ? node : 0;
 }
 
-static void spawn_anywhere(struct dp_post *post, struct dp_pack_buffer *request, struct dp_pack_buffer *reply)
+static void spawn_anywhere(struct dp_native *native, struct dp_pack_buffer *request,
+                           struct dp_pack_buffer *reply)
 {
     struct dp_control spawn = {.key = dp_pack_buffer_take_text(request)};
     const int flags = dp_pack_buffer_take_int(request);
-    const int status = restrict_hosts(post, flags, dp_pack_buffer_take_text(request), &spawn);
-    spawn.task = flags & PvmNoSpawnParent ? DP_NO_TASK : post->task;
+    const int status = restrict_hosts(native, flags, dp_pack_buffer_take_text(request), &spawn);
+    spawn.task = flags & PvmNoSpawnParent ? DP_NO_TASK : native->task;
     spawn.number = dp_pack_buffer_take_int(request);
-    put_results(reply, spawn.number, status < 0 ? status : launch(post, spawn, request));
+    put_results(reply, spawn.number, status < 0 ? status : launch(native, spawn, request));
 }
 
-static void spawn_on(struct dp_post *post, int node, int status, struct dp_pack_buffer *order,
+static void spawn_on(struct dp_native *native, int node, int status, struct dp_pack_buffer *order,
                      struct dp_pack_buffer *reply)
 {
     const int parent = dp_pack_buffer_take_int(order);
@@ -158,27 +159,27 @@ static void spawn_on(struct dp_post *post, int node, int status, struct dp_pack_
     if (status == 0 && parent != 0 && dp_task_of_id(parent) == DP_NO_TASK)
         status = DP_REFUSED_BAD_REQUEST;
     put_results(reply, order->is_overdrawn ? 1 : spawn.number,
-                status < 0 ? status : launch(post, spawn, order));
+                status < 0 ? status : launch(native, spawn, order));
 }
 
-static int check_place(struct dp_post *post, int where)
+static int check_place(struct dp_native *native, int where)
 {
     const int node = dp_node_of_id(where);
     if (where == 0)
         return 0;
     if (node < 0)
-        return dp_daemon_locate(post, where, NULL) == 1 ? 0 : DP_REFUSED_NO_TASK;
-    const struct dp_control host = next_host(post, node);
+        return dp_daemon_locate(native, where, NULL) == 1 ? 0 : DP_REFUSED_NO_TASK;
+    const struct dp_control host = next_host(native, node);
     return host.number >= 0 && host.node == node ? 0 : DP_REFUSED_NO_HOST;
 }
 
-static void list_tasks(struct dp_post *post, int where, struct dp_pack_buffer *reply)
+static void list_tasks(struct dp_native *native, int where, struct dp_pack_buffer *reply)
 {
-    const int status = check_place(post, where), only = dp_task_of_id(where);
+    const int status = check_place(native, where), only = dp_task_of_id(where);
     dp_pack_buffer_put_int(reply, status);
     for (int next = only == DP_NO_TASK ? 0 : only; status == 0;) {
         const struct dp_control task =
-            dp_ask(post->self, (struct dp_control){.kind = DP_CONTROL_NEXT_TASK, .task = next});
+            dp_ask(native->self, (struct dp_control){.kind = DP_CONTROL_NEXT_TASK, .task = next});
         if (task.number < 0 || (only != DP_NO_TASK && task.task != only))
             return;
         next = task.task + 1;
@@ -193,84 +194,85 @@ static void list_tasks(struct dp_post *post, int where, struct dp_pack_buffer *r
     }
 }
 
-static void subscribe(struct dp_post *post, struct dp_pack_buffer *request)
+static void subscribe(struct dp_native *native, struct dp_pack_buffer *request)
 {
     const int kind = dp_pack_buffer_take_int(request), event = kind & ~PvmNotifyCancel;
     dp_pack_buffer_take_int(request);
     const int tag = dp_pack_buffer_take_int(request), count = dp_pack_buffer_take_int(request);
     const bool is_wanted = !(kind & PvmNotifyCancel);
     if (event == PvmHostAdd)
-        dp_daemon_subscribe(post, DP_EVENT_HOST_ADDED, DP_ANY_NODE, tag, is_wanted ? count : 0);
+        dp_daemon_subscribe(native, DP_EVENT_HOST_ADDED, DP_ANY_NODE, tag, is_wanted ? count : 0);
     for (int i = 0; event != PvmHostAdd && i < count; i++) {
         const int id = dp_pack_buffer_take_int(request);
         if (event == PvmTaskExit)
-            dp_daemon_subscribe(post, DP_EVENT_TASK_ENDED, dp_task_of_id(id), tag, is_wanted);
+            dp_daemon_subscribe(native, DP_EVENT_TASK_ENDED, dp_task_of_id(id), tag, is_wanted);
         else
-            dp_daemon_subscribe(post, DP_EVENT_HOST_LEFT, dp_node_of_id(id), tag, is_wanted);
+            dp_daemon_subscribe(native, DP_EVENT_HOST_LEFT, dp_node_of_id(id), tag, is_wanted);
     }
 }
 
 /* ---- The manager ---- */
 
-static int appoint(struct dp_post *post, int task)
+static int appoint(struct dp_native *native, int task)
 {
-    return dp_daemon_ask(post, (struct dp_control){.kind = DP_CONTROL_APPOINT, .task = task});
+    return dp_daemon_ask(native, (struct dp_control){.kind = DP_CONTROL_APPOINT, .task = task});
 }
 
-static void enrol_manager(struct dp_post *post, struct dp_pack_buffer *reply)
+static void enrol_manager(struct dp_native *native, struct dp_pack_buffer *reply)
 {
-    const int status = appoint(post, post->task);
+    const int status = appoint(native, native->task);
     if (status == DP_REFUSED_NOT_MANAGER) { /* another was quicker */
         reply->role = DP_PACK_BUFFER_RETURNED;
         return;
     }
     dp_pack_buffer_put_int(reply, status);
-    const struct dp_control first = next_host(post, 0);
+    const struct dp_control first = next_host(native, 0);
     put_host(reply, dp_host_id(first.node), first.text);
 }
 
-void dp_daemon_serve(struct dp_post *post, int tag, struct dp_pack_buffer *request,
+void dp_daemon_serve(struct dp_native *native, int tag, struct dp_pack_buffer *request,
                      struct dp_pack_buffer *reply)
 {
     if (tag == SM_SPAWN)
-        spawn_anywhere(post, request, reply);
+        spawn_anywhere(native, request, reply);
     else if (tag == SM_ADDHOST || tag == SM_DELHOST)
-        change_hosts(post, tag == SM_ADDHOST ? DP_CONTROL_ADD_HOST : DP_CONTROL_DELETE_HOST, request, reply);
+        change_hosts(native, tag == SM_ADDHOST ? DP_CONTROL_ADD_HOST : DP_CONTROL_DELETE_HOST, request,
+                     reply);
     else if (tag == SM_CONFIG)
-        list_hosts(post, reply);
+        list_hosts(native, reply);
     else if (tag == SM_TASK)
-        list_tasks(post, dp_pack_buffer_take_int(request), reply);
+        list_tasks(native, dp_pack_buffer_take_int(request), reply);
     else if (tag == SM_NOTIFY)
-        subscribe(post, request);
+        subscribe(native, request);
     else
-        enrol_manager(post, reply);
+        enrol_manager(native, reply);
 }
 
-static void hand_off(struct dp_post *post, int manager, struct dp_pack_buffer *order,
+static void hand_off(struct dp_native *native, int manager, struct dp_pack_buffer *order,
                      struct dp_pack_buffer *reply)
 {
     const int successor = dp_pack_buffer_take_int(order), task = dp_task_of_id(successor);
     const int status = order->is_overdrawn ? DP_REFUSED_BAD_MESSAGE
                        : manager < 0       ? DP_REFUSED_NOT_MANAGER
-                                           : appoint(post, task);
+                                           : appoint(native, task);
     dp_pack_buffer_put_int(reply, status < 0 ? status : successor);
-    dp_tasks_of(post)->has_handed_off |= status == 0 && manager == post->task;
+    dp_tasks_of(native)->has_handed_off |= status == 0 && manager == native->task;
 }
 
-int dp_daemon_obey(struct dp_post *post, int node, int tag, struct dp_pack_buffer order)
+int dp_daemon_obey(struct dp_native *native, int node, int tag, struct dp_pack_buffer order)
 {
     if (tag != SM_EXEC && tag != SM_ADD && tag != SM_HANDOFF)
         return DP_REFUSED_BAD_REQUEST;
-    const int manager = dp_daemon_find_manager(post);
-    const int status = manager == post->task ? 0 : DP_REFUSED_NOT_MANAGER;
+    const int manager = dp_daemon_find_manager(native);
+    const int status = manager == native->task ? 0 : DP_REFUSED_NOT_MANAGER;
     const int reply_tag = tag == SM_EXEC ? SM_EXECACK : tag == SM_ADD ? SM_ADDACK : SM_HANDOFF;
-    struct dp_pack_buffer *reply = dp_mail_deposit(post, dp_host_id(node), reply_tag);
+    struct dp_pack_buffer *reply = dp_mail_deposit(native, dp_host_id(node), reply_tag);
     if (tag == SM_EXEC)
-        spawn_on(post, node, status, &order, reply);
+        spawn_on(native, node, status, &order, reply);
     else if (tag == SM_HANDOFF)
-        hand_off(post, manager, &order, reply);
+        hand_off(native, manager, &order, reply);
     else if (status == 0)
-        change_hosts(post, DP_CONTROL_ADD_HOST, &order, reply);
+        change_hosts(native, DP_CONTROL_ADD_HOST, &order, reply);
     else
         dp_pack_buffer_put_int(reply, status);
     return 0;

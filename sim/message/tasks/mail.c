@@ -1,14 +1,15 @@
-/* Pack buffers between tasks. They travel as letters of the post, and wait in a mailbox of their own. */
+/* Pack buffers between tasks. They travel as messages of native messaging, and wait in a mailbox of their
+ * own. */
 #include "message/tasks.h"
 
-struct dp_tasks *dp_tasks_of(struct dp_post *post)
+struct dp_tasks *dp_tasks_of(struct dp_native *native)
 {
-    if (!post->tasks) {
-        post->tasks = DP_NEW(post->heap, struct dp_tasks);
-        dp_match_queue_init(&post->tasks->mailbox, post->heap, false);
-        post->tasks->keys.heap = post->heap;
+    if (!native->tasks) {
+        native->tasks = DP_NEW(native->heap, struct dp_tasks);
+        dp_match_queue_init(&native->tasks->mailbox, native->heap, false);
+        native->tasks->keys.heap = native->heap;
     }
-    return post->tasks;
+    return native->tasks;
 }
 
 static struct dp_pack_buffer *pack_buffer_at(struct dp_match *match)
@@ -28,45 +29,47 @@ static struct dp_match_key key_of(int source, int tag)
 
 /* ---- In ---- */
 
-struct dp_pack_buffer *dp_mail_deposit(struct dp_post *post, int source, int tag)
+struct dp_pack_buffer *dp_mail_deposit(struct dp_native *native, int source, int tag)
 {
-    struct dp_pack_buffer *pack_buffer = dp_pack_buffer_new(post->heap);
+    struct dp_pack_buffer *pack_buffer = dp_pack_buffer_new(native->heap);
     pack_buffer->source = source;
     pack_buffer->tag = tag;
     pack_buffer->match.key = key_of(source, tag);
-    pack_buffer->mailbox = &dp_tasks_of(post)->mailbox;
+    pack_buffer->mailbox = &dp_tasks_of(native)->mailbox;
     dp_match_add(pack_buffer->mailbox, &pack_buffer->match);
     return pack_buffer;
 }
 
-void dp_mail_take_letter(struct dp_post *post, struct dp_letter *letter)
+void dp_mail_take_message(struct dp_native *native, struct dp_native_message *native_message)
 {
-    struct dp_pack_buffer *pack_buffer = dp_mail_deposit(post, letter->head.origin, letter->head.version);
-    pack_buffer->role = (enum dp_pack_buffer_role)letter->head.ticket;
-    dp_text_append(&pack_buffer->contents, dp_letter_body(letter), dp_letter_body_size(letter));
+    struct dp_pack_buffer *pack_buffer =
+        dp_mail_deposit(native, native_message->head.origin, native_message->head.version);
+    pack_buffer->role = (enum dp_pack_buffer_role)native_message->head.ticket;
+    dp_text_append(&pack_buffer->contents, dp_native_message_body(native_message),
+                   dp_native_message_body_size(native_message));
 }
 
-static void queue_host_event(struct dp_post *post, const struct dp_control *notice)
+static void queue_host_event(struct dp_native *native, const struct dp_control *notice)
 {
     const struct doppel_event event = {.kind = notice->number == DP_EVENT_HOST_ADDED ? DOPPEL_HOST_ADDED
                                                                                      : DOPPEL_HOST_LEFT,
-                                       .task = post->task,
+                                       .task = native->task,
                                        .host = notice->task};
-    const struct dp_letter_head head = {.kind = DP_LETTER_EVENT};
-    dp_inbox_add(post, dp_letter_new(post->heap, head, "", &event, sizeof event));
+    const struct dp_native_message_head head = {.kind = DP_NATIVE_MESSAGE_EVENT};
+    dp_inbox_add(native, dp_native_message_new(native->heap, head, "", &event, sizeof event));
 }
 
-void dp_mail_take_event(struct dp_post *post, const struct dp_control *notice)
+void dp_mail_take_event(struct dp_native *native, const struct dp_control *notice)
 {
     enum { TIMES_OF_AN_EXIT = 4 };
     if (notice->version == DP_EVENT_FOR_HANDLER) {
-        queue_host_event(post, notice);
+        queue_host_event(native, notice);
         return;
     }
     const bool is_exit = notice->number == DP_EVENT_TASK_ENDED;
     const bool is_for_manager = notice->version == DP_EVENT_FOR_MANAGER;
     const int tag = !is_for_manager ? notice->version : is_exit ? SM_TASKX : SM_HOSTX;
-    struct dp_pack_buffer *pack_buffer = dp_mail_deposit(post, dp_host_id(0), tag);
+    struct dp_pack_buffer *pack_buffer = dp_mail_deposit(native, dp_host_id(0), tag);
     if (notice->number == DP_EVENT_HOST_ADDED)
         dp_pack_buffer_put_int(pack_buffer, 1);
     dp_pack_buffer_put_int(pack_buffer, is_exit ? dp_task_id(notice->task) : dp_host_id(notice->task));
@@ -79,14 +82,17 @@ void dp_mail_take_event(struct dp_post *post, const struct dp_control *notice)
 
 /* ---- Out ---- */
 
-static int send_as(struct dp_post *post, int task, struct dp_pack_buffer label,
+static int send_as(struct dp_native *native, int task, struct dp_pack_buffer label,
                    const struct dp_text *contents)
 {
-    const struct dp_letter_head head = {
-        .kind = DP_LETTER_PACK_BUFFER, .origin = label.source, .version = label.tag, .ticket = label.role};
-    struct dp_peer *peer = dp_peer_watch(post, task);
-    dp_post_send(post, peer, dp_letter_new(post->heap, head, "", contents->bytes, contents->length),
-                 DP_FOREVER);
+    const struct dp_native_message_head head = {.kind = DP_NATIVE_MESSAGE_PACK_BUFFER,
+                                                .origin = label.source,
+                                                .version = label.tag,
+                                                .ticket = label.role};
+    struct dp_peer *peer = dp_peer_watch(native, task);
+    dp_native_send(native, peer,
+                   dp_native_message_new(native->heap, head, "", contents->bytes, contents->length),
+                   DP_FOREVER);
     return peer->is_unknown ? DP_REFUSED_NO_TASK : 0;
 }
 
@@ -100,67 +106,67 @@ static struct dp_pack_buffer *first_unseen_request(struct dp_tasks *tasks)
 
 /* Requests that a former manager has not seen go to its successor: through their senders, who wait on one
  * manager's life, or straight if nobody waits. True if there were any. */
-static bool pass_requests_on(struct dp_post *post)
+static bool pass_requests_on(struct dp_native *native)
 {
-    struct dp_tasks *tasks = dp_tasks_of(post);
+    struct dp_tasks *tasks = dp_tasks_of(native);
     bool has_any = false;
     for (struct dp_pack_buffer *request; tasks->has_handed_off && (request = first_unseen_request(tasks));) {
-        const int manager = dp_daemon_find_manager(post);
-        tasks->has_handed_off = manager != post->task;
+        const int manager = dp_daemon_find_manager(native);
+        tasks->has_handed_off = manager != native->task;
         if (!tasks->has_handed_off)
             break;
         dp_pack_buffer_unqueue(request);
         const struct dp_pack_buffer returned = {
-            .source = dp_task_id(post->task), .tag = request->tag, .role = DP_PACK_BUFFER_RETURNED};
+            .source = dp_task_id(native->task), .tag = request->tag, .role = DP_PACK_BUFFER_RETURNED};
         if (request->tag != SM_NOTIFY)
-            send_as(post, dp_task_of_id(request->source), returned, &returned.contents);
+            send_as(native, dp_task_of_id(request->source), returned, &returned.contents);
         else if (manager >= 0)
-            send_as(post, manager, *request, &request->contents);
+            send_as(native, manager, *request, &request->contents);
         dp_pack_buffer_free(request);
         has_any = true;
     }
     return has_any;
 }
 
-int dp_mail_send(struct dp_post *post, int destination, int tag, const struct dp_pack_buffer *pack_buffer)
+int dp_mail_send(struct dp_native *native, int destination, int tag, const struct dp_pack_buffer *pack_buffer)
 {
     const int task = dp_task_of_id(destination);
-    const int node = destination == TIDPVMD ? post->self->node : dp_node_of_id(destination);
+    const int node = destination == TIDPVMD ? native->self->node : dp_node_of_id(destination);
     if (task != DP_NO_TASK)
-        return send_as(post, task, (struct dp_pack_buffer){.source = dp_task_id(post->task), .tag = tag},
+        return send_as(native, task, (struct dp_pack_buffer){.source = dp_task_id(native->task), .tag = tag},
                        &pack_buffer->contents);
     if (node < 0)
         return DP_REFUSED_BAD_REQUEST;
     const int status =
-        dp_daemon_obey(post, node, tag, (struct dp_pack_buffer){.contents = pack_buffer->contents});
-    pass_requests_on(post);
+        dp_daemon_obey(native, node, tag, (struct dp_pack_buffer){.contents = pack_buffer->contents});
+    pass_requests_on(native);
     return status;
 }
 
 /* ---- Waiting ---- */
 
-struct dp_pack_buffer *dp_mail_await(struct dp_post *post, int source, int tag, double deadline)
+struct dp_pack_buffer *dp_mail_await(struct dp_native *native, int source, int tag, double deadline)
 {
     const struct dp_match_key key = key_of(source, tag);
     for (bool has_looked = false;; has_looked = true) {
-        pass_requests_on(post);
-        struct dp_match *match = dp_match_search(&dp_tasks_of(post)->mailbox, &key);
+        pass_requests_on(native);
+        struct dp_match *match = dp_match_search(&dp_tasks_of(native)->mailbox, &key);
         if (match)
             return pack_buffer_at(match);
-        if (dp_post_wait(post, deadline))
+        if (dp_native_wait(native, deadline))
             continue;
         if (has_looked)
             return NULL;
-        if (!dp_progress(post->self))
-            post->self->realm->idle(post->self);
-        dp_progress(post->self);
+        if (!dp_progress(native->self))
+            native->self->realm->idle(native->self);
+        dp_progress(native->self);
     }
 }
 
 /* It may come from a task to which the manager has passed the request. */
-static struct dp_pack_buffer *take_reply(struct dp_post *post, int tag)
+static struct dp_pack_buffer *take_reply(struct dp_native *native, int tag)
 {
-    EACH_PACK_BUFFER(match, &dp_tasks_of(post)->mailbox)
+    EACH_PACK_BUFFER(match, &dp_tasks_of(native)->mailbox)
     {
         if (pack_buffer_at(match)->tag == tag && pack_buffer_at(match)->role != DP_PACK_BUFFER_REQUEST &&
             !pack_buffer_at(match)->handle) {
@@ -171,18 +177,18 @@ static struct dp_pack_buffer *take_reply(struct dp_post *post, int tag)
     return NULL;
 }
 
-struct dp_pack_buffer *dp_mail_ask(struct dp_post *post, int manager, int tag,
+struct dp_pack_buffer *dp_mail_ask(struct dp_native *native, int manager, int tag,
                                    const struct dp_pack_buffer *request)
 {
     struct dp_pack_buffer *reply;
-    while ((reply = take_reply(post, tag)))
+    while ((reply = take_reply(native, tag)))
         dp_pack_buffer_free(reply); /* it came too late for an earlier request */
     const struct dp_pack_buffer label = {
-        .source = dp_task_id(post->task), .tag = tag, .role = DP_PACK_BUFFER_REQUEST};
-    send_as(post, manager, label, &request->contents);
-    while (tag != SM_NOTIFY && !(reply = take_reply(post, tag)) &&
-           dp_peer_check(post, dp_peer_watch(post, manager)) == 0)
-        if (!pass_requests_on(post))
-            dp_post_wait(post, DP_FOREVER);
+        .source = dp_task_id(native->task), .tag = tag, .role = DP_PACK_BUFFER_REQUEST};
+    send_as(native, manager, label, &request->contents);
+    while (tag != SM_NOTIFY && !(reply = take_reply(native, tag)) &&
+           dp_peer_check(native, dp_peer_watch(native, manager)) == 0)
+        if (!pass_requests_on(native))
+            dp_native_wait(native, DP_FOREVER);
     return reply;
 }

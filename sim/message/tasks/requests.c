@@ -26,22 +26,22 @@ const char *dp_refusal_text(int refusal)
 }
 
 /* Takes the request over. If the manager ends first, the reply holds only a refusal. */
-static struct dp_pack_buffer *submit(struct dp_post *post, int tag, struct dp_pack_buffer *request)
+static struct dp_pack_buffer *submit(struct dp_native *native, int tag, struct dp_pack_buffer *request)
 {
     struct dp_pack_buffer *reply = NULL;
     do {
         dp_pack_buffer_free(reply);
-        const int manager = dp_daemon_find_manager(post);
-        if (manager >= 0 && manager != post->task) {
-            reply = dp_mail_ask(post, manager, tag, request);
+        const int manager = dp_daemon_find_manager(native);
+        if (manager >= 0 && manager != native->task) {
+            reply = dp_mail_ask(native, manager, tag, request);
         } else {
-            reply = dp_pack_buffer_new(post->heap);
-            dp_daemon_serve(post, tag, request, reply);
+            reply = dp_pack_buffer_new(native->heap);
+            dp_daemon_serve(native, tag, request, reply);
         }
     } while (reply && reply->role == DP_PACK_BUFFER_RETURNED);
     dp_pack_buffer_free(request);
     if (!reply) {
-        reply = dp_pack_buffer_new(post->heap);
+        reply = dp_pack_buffer_new(native->heap);
         dp_pack_buffer_put_int(reply, DP_REFUSED_FAILURE);
     }
     return reply;
@@ -54,11 +54,11 @@ static int verdict_on(const struct dp_pack_buffer *reply, int result)
 
 /* ---- Tasks ---- */
 
-static struct dp_pack_buffer *spawn_request(struct dp_post *post, const char *program,
+static struct dp_pack_buffer *spawn_request(struct dp_native *native, const char *program,
                                             const char *const *arguments, int flags, const char *where,
                                             int count)
 {
-    struct dp_pack_buffer *request = dp_pack_buffer_new(post->heap);
+    struct dp_pack_buffer *request = dp_pack_buffer_new(native->heap);
     dp_pack_buffer_put_text(request, program);
     dp_pack_buffer_put_int(request, flags);
     dp_pack_buffer_put_text(request, where ? where : "");
@@ -76,11 +76,11 @@ static struct dp_pack_buffer *spawn_request(struct dp_post *post, const char *pr
 }
 
 /* Those that started come first, and the refusals after them. */
-int dp_tasks_spawn(struct dp_post *post, const char *program, const char *const *arguments, int flags,
+int dp_tasks_spawn(struct dp_native *native, const char *program, const char *const *arguments, int flags,
                    const char *where, int count, int *ids)
 {
     struct dp_pack_buffer *reply =
-        submit(post, SM_SPAWN, spawn_request(post, program, arguments, flags, where, count));
+        submit(native, SM_SPAWN, spawn_request(native, program, arguments, flags, where, count));
     const int answered = dp_pack_buffer_take_int(reply);
     const int status = answered > count ? DP_REFUSED_BAD_MESSAGE : verdict_on(reply, answered);
     int started = 0, refused = 0;
@@ -88,7 +88,7 @@ int dp_tasks_spawn(struct dp_post *post, const char *program, const char *const 
         int id = status < 0     ? status
                  : i < answered ? dp_pack_buffer_take_int(reply)
                                 : DP_REFUSED_NO_RESOURCES;
-        if (id >= 0 && dp_daemon_locate(post, id, NULL) < 0)
+        if (id >= 0 && dp_daemon_locate(native, id, NULL) < 0)
             id = DP_REFUSED_BAD_MESSAGE;
         const int place = id > 0 ? started++ : count - ++refused;
         if (ids)
@@ -98,15 +98,15 @@ int dp_tasks_spawn(struct dp_post *post, const char *program, const char *const 
     return status < 0 ? status : started;
 }
 
-int dp_tasks_list(struct dp_post *post, int where)
+int dp_tasks_list(struct dp_native *native, int where)
 {
-    struct dp_tasks *tasks = dp_tasks_of(post);
-    struct dp_pack_buffer *request = dp_pack_buffer_new(post->heap);
+    struct dp_tasks *tasks = dp_tasks_of(native);
+    struct dp_pack_buffer *request = dp_pack_buffer_new(native->heap);
     dp_pack_buffer_put_int(request, where);
     dp_pack_buffer_free(tasks->tasks_reply);
     dp_free(tasks->tasks);
     tasks->tasks = NULL;
-    struct dp_pack_buffer *reply = tasks->tasks_reply = submit(post, SM_TASK, request);
+    struct dp_pack_buffer *reply = tasks->tasks_reply = submit(native, SM_TASK, request);
     const int status = dp_pack_buffer_take_int(reply);
     int count = 0;
     while (status >= 0 && dp_pack_buffer_left(reply) > 0 && !reply->is_overdrawn) {
@@ -116,7 +116,7 @@ int dp_tasks_list(struct dp_post *post, int where)
         task.ti_flag = dp_pack_buffer_take_int(reply);
         task.ti_a_out = dp_pack_buffer_take_text(reply);
         task.ti_pid = dp_pack_buffer_take_int(reply);
-        DP_APPEND(post->heap, tasks->tasks, count, task);
+        DP_APPEND(native->heap, tasks->tasks, count, task);
     }
     return verdict_on(reply, status < 0 ? status : count);
 }
@@ -126,7 +126,7 @@ static bool can_be_watched(int event, int id)
     return event == PvmTaskExit ? dp_task_of_id(id) != DP_NO_TASK : dp_node_of_id(id) >= 0;
 }
 
-int dp_tasks_notify(struct dp_post *post, int kind, int tag, int count, const int *ids)
+int dp_tasks_notify(struct dp_native *native, int kind, int tag, int count, const int *ids)
 {
     const int event = kind & ~PvmNotifyCancel, id_count = event == PvmHostAdd ? 0 : count;
     if (event == PvmRouteAdd || event == PvmRouteDelete)
@@ -137,8 +137,8 @@ int dp_tasks_notify(struct dp_post *post, int kind, int tag, int count, const in
         if (!can_be_watched(event, ids[i]))
             return DP_REFUSED_BAD_REQUEST;
 
-    const int manager = dp_daemon_find_manager(post);
-    struct dp_pack_buffer *request = dp_pack_buffer_new(post->heap);
+    const int manager = dp_daemon_find_manager(native);
+    struct dp_pack_buffer *request = dp_pack_buffer_new(native->heap);
     dp_pack_buffer_put_int(request, kind);
     dp_pack_buffer_put_int(request, PvmBaseContext);
     dp_pack_buffer_put_int(request, tag);
@@ -147,9 +147,9 @@ int dp_tasks_notify(struct dp_post *post, int kind, int tag, int count, const in
         dp_pack_buffer_put_int(request, ids[i]);
         /* A manager cannot tell of its own end. */
         if (event == PvmTaskExit && manager >= 0 && dp_task_of_id(ids[i]) == manager)
-            dp_daemon_subscribe(post, DP_EVENT_TASK_ENDED, manager, tag, kind == event);
+            dp_daemon_subscribe(native, DP_EVENT_TASK_ENDED, manager, tag, kind == event);
     }
-    dp_pack_buffer_free(submit(post, SM_NOTIFY, request));
+    dp_pack_buffer_free(submit(native, SM_NOTIFY, request));
     return 0;
 }
 
@@ -165,29 +165,30 @@ static struct pvmhostinfo take_host(struct dp_pack_buffer *reply)
     return host;
 }
 
-int dp_tasks_list_hosts(struct dp_post *post)
+int dp_tasks_list_hosts(struct dp_native *native)
 {
-    struct dp_tasks *tasks = dp_tasks_of(post);
+    struct dp_tasks *tasks = dp_tasks_of(native);
     dp_pack_buffer_free(tasks->hosts_reply);
     dp_free(tasks->hosts);
     tasks->hosts = NULL;
     struct dp_pack_buffer *reply = tasks->hosts_reply =
-        submit(post, SM_CONFIG, dp_pack_buffer_new(post->heap));
+        submit(native, SM_CONFIG, dp_pack_buffer_new(native->heap));
     const int count = dp_pack_buffer_take_int(reply);
     if (count >= 0)
         dp_pack_buffer_take_int(reply);
     for (int taken = 0; taken < count && !reply->is_overdrawn;)
-        DP_APPEND(post->heap, tasks->hosts, taken, take_host(reply));
+        DP_APPEND(native->heap, tasks->hosts, taken, take_host(reply));
     return verdict_on(reply, count);
 }
 
-int dp_tasks_change_hosts(struct dp_post *post, int tag, const char *const *names, int count, int *results)
+int dp_tasks_change_hosts(struct dp_native *native, int tag, const char *const *names, int count,
+                          int *results)
 {
-    struct dp_pack_buffer *request = dp_pack_buffer_new(post->heap);
+    struct dp_pack_buffer *request = dp_pack_buffer_new(native->heap);
     dp_pack_buffer_put_int(request, count);
     for (int i = 0; i < count; i++)
         dp_pack_buffer_put_text(request, names[i]);
-    struct dp_pack_buffer *reply = submit(post, tag, request);
+    struct dp_pack_buffer *reply = submit(native, tag, request);
     const int answered = dp_pack_buffer_take_int(reply);
     int status = answered < 0 ? answered : answered == count ? 0 : DP_REFUSED_BAD_MESSAGE;
     if (status == 0 && tag == SM_ADDHOST)
@@ -206,12 +207,12 @@ int dp_tasks_change_hosts(struct dp_post *post, int tag, const char *const *name
     return status < 0 ? status : changed;
 }
 
-int dp_tasks_register(struct dp_post *post)
+int dp_tasks_register(struct dp_native *native)
 {
-    struct dp_tasks *tasks = dp_tasks_of(post);
+    struct dp_tasks *tasks = dp_tasks_of(native);
     dp_pack_buffer_free(tasks->registration_reply);
     struct dp_pack_buffer *reply = tasks->registration_reply =
-        submit(post, SM_SCHED, dp_pack_buffer_new(post->heap));
+        submit(native, SM_SCHED, dp_pack_buffer_new(native->heap));
     const int previous = dp_pack_buffer_take_int(reply);
     if (previous >= 0)
         tasks->first_host = take_host(reply);

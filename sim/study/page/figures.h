@@ -5,7 +5,7 @@
 #include "xml/markup.h"
 
 /* In a figure's own units, which are about pixels. */
-enum { DP_FIGURE_WIDTH = 880, DP_LETTER_WIDTH = 7 };
+enum { DP_FIGURE_WIDTH = 880, DP_NATIVE_MESSAGE_WIDTH = 7 };
 
 /* Maps values to coordinates. */
 struct dp_scale {

@@ -139,7 +139,8 @@ void dp_draw_links(struct dp_text *page, const struct dp_verdict *verdict)
     for (size_t i = 0; i < count; i++) {
         const json_t *link = json_array_get(links, i);
         scale.most = fmax(scale.most, dp_number_at(link, "busy"));
-        scale.from = fmax(scale.from, (double)(strnlen(name_of(link), LONGEST_NAME) + 2) * DP_LETTER_WIDTH);
+        scale.from =
+            fmax(scale.from, (double)(strnlen(name_of(link), LONGEST_NAME) + 2) * DP_NATIVE_MESSAGE_WIDTH);
     }
     if (scale.most <= 0)
         return;

@@ -169,17 +169,17 @@ static void draw_axes(const struct chart *chart)
     for (const struct stop *stop = chart->stops; stop < chart->stops + chart->stop_count; stop++) {
         const char *text = sweep->values.items[stop->value];
         const double x = dp_scale_at(chart->x, stop->position),
-                     half = (double)strnlen(text, LONGEST_LABEL) * DP_LETTER_WIDTH / 2;
+                     half = (double)strnlen(text, LONGEST_LABEL) * DP_NATIVE_MESSAGE_WIDTH / 2;
         if (x - half < taken)
             continue;
         dp_text_print(chart->page, "<path class=\"axis\" d=\"M%.1f %dv4\"/>", x, BOTTOM);
         dp_figure_label(chart->page, "middle", x, BOTTOM + 18, text, LONGEST_LABEL);
-        taken = x + half + 2 * DP_LETTER_WIDTH;
+        taken = x + half + 2 * DP_NATIVE_MESSAGE_WIDTH;
     }
     dp_figure_label(
         chart->page, "middle strong", (LEFT + RIGHT) / 2.0, HEIGHT - 6,
         dp_format(scenario->heap, "%s%s", sweep->name, chart->is_logarithmic ? " (logarithmic)" : ""),
-        DP_FIGURE_WIDTH / DP_LETTER_WIDTH / 2);
+        DP_FIGURE_WIDTH / DP_NATIVE_MESSAGE_WIDTH / 2);
 }
 
 /* Lines stand a little apart, so that their error bars do not hide each other. */

@@ -63,7 +63,8 @@ void dp_draw_time_parts(struct dp_text *page, const struct dp_verdict *verdict)
     for (size_t i = 0; i < count; i++) {
         bars[i] = bar_of(verdict, first + i);
         scale.most = fmax(scale.most, bars[i].total);
-        scale.from = fmax(scale.from, (double)(strnlen(bars[i].name, LONGEST_NAME) + 2) * DP_LETTER_WIDTH);
+        scale.from =
+            fmax(scale.from, (double)(strnlen(bars[i].name, LONGEST_NAME) + 2) * DP_NATIVE_MESSAGE_WIDTH);
     }
     if (scale.most <= 0)
         return;

@@ -1,6 +1,6 @@
 /* Packing and unpacking payloads. A string is packed as its size with the NUL, in 32 bits, and then its
  * bytes. A null one has a size of 0. */
-#include "message/post/shape.h"
+#include "message/native/shape.h"
 
 #include <string.h>
 

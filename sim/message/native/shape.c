@@ -3,7 +3,7 @@
  *     members    = { type declarator { "," declarator } ";" }      the last ";" may be left out
  *     type       = word | "struct" "{" members "}"
  *     declarator = [ name ] ( "[" name "]" | { "[" number "]" } ) */
-#include "message/post/shape.h"
+#include "message/native/shape.h"
 
 #include "base/hash.h"
 #include "base/text/text.h"

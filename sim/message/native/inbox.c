@@ -1,0 +1,217 @@
+/* The inbox holds messages and events in the order of their coming, until the program asks for them. */
+#include "message/native.h"
+
+#include "base/hash.h"
+
+#include <limits.h>
+#include <string.h>
+
+void dp_native_message_release(struct dp_native *native, struct dp_native_message *native_message)
+{
+    if (--native_message->users > 0)
+        return;
+    if (native_message->message.is_call && !native_message->is_answered)
+        dp_call_refuse(native, native_message,
+                       dp_local_error(native, DOPPEL_REFUSED, "the call was given no answer"));
+    dp_native_message_free(native_message);
+}
+
+/* A program that polls must let time pass. */
+static int time_out(struct dp_native *native, bool has_waited)
+{
+    if (!has_waited)
+        native->self->realm->idle(native->self);
+    return dp_native_fail(native, DOPPEL_TIMEOUT, "nothing came in time");
+}
+
+/* ---- Receiving ---- */
+
+static bool comes_from(const doppel_socket *actual, const doppel_socket *wanted)
+{
+    if (!wanted)
+        return actual->side != DOPPEL_FILE;
+    if (wanted->side == DOPPEL_DIRECT)
+        return actual->peer == wanted->peer;
+    if (wanted->side == DOPPEL_SERVER && !wanted->peer)
+        return actual->side == DOPPEL_SERVER && actual->port == wanted->port;
+    return actual == wanted;
+}
+
+/* Another version is left alone if it is declared too. Otherwise it is taken, and found not to fit. */
+static bool is_of_type(const struct dp_native *native, const struct dp_native_message *native_message,
+                       const doppel_type *type)
+{
+    return !type ||
+           (strcmp(type->name, native_message->name) == 0 &&
+            (type->version == native_message->head.version ||
+             dp_native_message_type(native, native_message)->version != native_message->head.version));
+}
+
+static struct dp_match_key key_of(const doppel_socket *from, const char *name)
+{
+    return (struct dp_match_key){.source = from && from->peer ? from->peer->task : DP_ANY_SOURCE,
+                                 .tag = name ? (int32_t)(dp_hash_add_text(0, name) & INT_MAX) : DP_ANY_TAG};
+}
+
+/* The link behind which to look: no message up to it has that sender and name. */
+static struct dp_link *skip_others(struct dp_native *native, const doppel_type *type,
+                                   const doppel_socket *from)
+{
+    const struct dp_match_key key = key_of(from, type ? type->name : NULL);
+    struct dp_match *oldest = dp_match_search(&native->inbox_index, &key);
+    if (!oldest)
+        return native->inbox.previous;
+    const struct dp_native_message *native_message = DP_CONTAINER_OF(oldest, struct dp_native_message, match);
+    const bool is_being_handled = dp_list_is_empty(&native_message->link);
+    return is_being_handled ? &native->inbox : native_message->link.previous;
+}
+
+/* Looks behind `*seen`, and moves that on. */
+static struct dp_native_message *find(struct dp_native *native, struct dp_link **seen,
+                                      const doppel_type *type, const doppel_socket *from)
+{
+    for (; (*seen)->next != &native->inbox; *seen = (*seen)->next) {
+        struct dp_native_message *native_message = dp_native_message_at((*seen)->next);
+        if (native_message->head.kind != DP_NATIVE_MESSAGE_EVENT &&
+            comes_from(native_message->message.from, from) && is_of_type(native, native_message, type))
+            return native_message;
+    }
+    return NULL;
+}
+
+static int await_more(struct dp_native *native, doppel_socket *from, double deadline, unsigned round)
+{
+    if (from && from->side == DOPPEL_FILE)
+        return dp_file_read(native, from, deadline);
+    if (round == 0) {
+        dp_progress(native->self);
+        return 0;
+    }
+    if (from && from->peer && dp_socket_check(native, from) < 0)
+        return native->error.code;
+    return dp_native_wait(native, deadline) ? 0 : time_out(native, round > 1);
+}
+
+int dp_native_receive(struct dp_native *native, doppel_type *type, doppel_socket *from, double deadline,
+                      struct doppel_message **message)
+{
+    struct dp_link *seen = skip_others(native, type, from);
+    struct dp_native_message *native_message;
+    for (unsigned round = 0; !(native_message = find(native, &seen, type, from)); round++)
+        if (await_more(native, from, deadline, round) < 0)
+            return native->error.code;
+    dp_list_remove(&native_message->link);
+    dp_native_message_unindex(native_message);
+    const int status = dp_native_message_open(native, native_message,
+                                              type ? type : dp_native_message_type(native, native_message));
+    if (status == 0)
+        *message = &native_message->message;
+    return status;
+}
+
+/* ---- Handling ---- */
+
+static bool has_handler(const struct dp_native *native, const struct dp_native_message *native_message)
+{
+    if (native_message->head.kind == DP_NATIVE_MESSAGE_EVENT)
+        return true;
+    const doppel_type *type = native_message->was_passed || !native_message->message.from->peer
+                                  ? NULL
+                                  : dp_native_message_type(native, native_message);
+    return type && type->handler_count > 0;
+}
+
+/* Handlers may add and remove handlers, so the next is found afresh each time. */
+static bool run_handlers(struct dp_native *native, struct doppel_message *message)
+{
+    const doppel_type *type = message->type;
+    for (uint64_t serial = UINT64_MAX;;) {
+        size_t count = type->handler_count;
+        while (count > 0 && type->handlers[count - 1].serial >= serial)
+            count--;
+        if (count == 0)
+            return false;
+        const struct dp_handler handler = type->handlers[count - 1];
+        dp_leave_call(native->self);
+        const bool is_taken = handler.function(message, handler.context);
+        dp_resume_call(native->self);
+        if (is_taken)
+            return true;
+        serial = handler.serial;
+    }
+}
+
+/* Back in its place, whatever the handlers have taken meanwhile. */
+static void put_back(struct dp_native *native, struct dp_native_message *native_message)
+{
+    struct dp_link *later = native->inbox.next;
+    while (later != &native->inbox && dp_native_message_at(later)->serial < native_message->serial)
+        later = later->next;
+    native_message->was_passed = true;
+    dp_list_append(later, &native_message->link);
+}
+
+static int handle(struct dp_native *native, struct dp_native_message *native_message)
+{
+    native->handled++;
+    dp_list_remove(&native_message->link);
+    if (native_message->head.kind == DP_NATIVE_MESSAGE_EVENT) {
+        struct doppel_event event;
+        memcpy(&event, dp_native_message_body(native_message), sizeof event);
+        dp_native_message_free(native_message);
+        dp_native_tell_event(native, event);
+    } else if (dp_native_message_open(native, native_message,
+                                      dp_native_message_type(native, native_message)) < 0) {
+        return native->error.code;
+    } else if (run_handlers(native, &native_message->message)) {
+        dp_native_message_unindex(native_message);
+        dp_native_message_release(native, native_message);
+    } else {
+        put_back(native, native_message);
+    }
+    return 0;
+}
+
+/* Looks behind `*seen`, and moves that on. */
+static struct dp_native_message *find_to_handle(struct dp_native *native, struct dp_link **seen)
+{
+    for (; (*seen)->next != &native->inbox; *seen = (*seen)->next)
+        if (has_handler(native, dp_native_message_at((*seen)->next)))
+            return dp_native_message_at((*seen)->next);
+    return NULL;
+}
+
+/* Messages are taken in by the batch, or a sender that outruns the handlers would fill the memory. */
+int dp_native_handle(struct dp_native *native, double deadline)
+{
+    struct dp_link *seen = &native->inbox;
+    const struct dp_native_message *oldest = find_to_handle(native, &seen);
+    if (!oldest || oldest->serial > native->batch_end) {
+        dp_progress(native->self);
+        native->batch_end = native->arrivals;
+    }
+    for (bool has_waited = false;; has_waited = true) {
+        const double now = dp_native_now(native), due = dp_timer_next(native);
+        struct dp_native_message *native_message = find_to_handle(native, &seen);
+        if (due <= now && !(native_message && dp_timer_has_had_turn(native))) {
+            dp_timer_run_next(native);
+            return 0;
+        }
+        if (native_message)
+            return handle(native, native_message);
+        if (now >= deadline)
+            return time_out(native, has_waited);
+        dp_native_wait(native, fmin(deadline, due));
+    }
+}
+
+void dp_inbox_add(struct dp_native *native, struct dp_native_message *native_message)
+{
+    native_message->serial = ++native->arrivals;
+    dp_list_append(&native->inbox, &native_message->link);
+    if (native_message->head.kind == DP_NATIVE_MESSAGE_EVENT)
+        return;
+    native_message->match.key = key_of(native_message->message.from, native_message->name);
+    native_message->index = &native->inbox_index;
+    dp_match_add(native_message->index, &native_message->match);
+}
