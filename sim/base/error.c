@@ -7,8 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
-void dp_error_set(struct dp_error *error, const char *format, ...)
+void dp_error_set_code(struct dp_error *error, int code, const char *format, ...)
 {
+    error->code = code;
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(error->text, sizeof error->text, format, arguments);
@@ -23,7 +24,7 @@ void dp_error_prefix(struct dp_error *error, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(context.text, sizeof context.text, format, arguments);
     va_end(arguments);
-    dp_error_set(error, "%s: %s", context.text, cause.text);
+    dp_error_set_code(error, cause.code, "%s: %s", context.text, cause.text);
 }
 
 void dp_say_to(int descriptor, const char *format, ...)

@@ -16,18 +16,20 @@ enum dp_exit_status {
     DP_EXIT_SIGNAL_BASE = 128,
 };
 
-/* One line that names the cause: no prefix, no full stop, no newline. */
 struct dp_error {
-    char text[1024];
+    char text[1024]; /* for people: one line that names the cause, with no prefix, full stop or newline */
+    int code;        /* for callers, which never read the text: an errno value, or 0 if none describes it */
 };
 
-void dp_error_set(struct dp_error *error, const char *format, ...) DP_PRINTF(2);
+void dp_error_set_code(struct dp_error *error, int code, const char *format, ...) DP_PRINTF(3);
+#define dp_error_set(error, ...) dp_error_set_code(error, 0, __VA_ARGS__)
 
-/* Puts "CONTEXT: " before the cause that `error` already holds. */
+/* Puts "CONTEXT: " before the cause that `error` already holds, and keeps its code. */
 void dp_error_prefix(struct dp_error *error, const char *format, ...) DP_PRINTF(2);
 
-/* Both are false, so that a failing function can `return DP_FAIL(error, ...)`. */
+/* All are false, so that a failing function can `return DP_FAIL(error, ...)`. */
 #define DP_FAIL(error, ...) (dp_error_set(error, __VA_ARGS__), false)
+#define DP_FAIL_CODE(error, code, ...) (dp_error_set_code(error, code, __VA_ARGS__), false)
 #define DP_FAIL_WITHIN(error, ...) (dp_error_prefix(error, __VA_ARGS__), false)
 
 #define DP_SAY_PREFIX "doppel: "

@@ -108,7 +108,7 @@ static bool list(const char *path, struct dp_heap *heap, struct dp_error *error)
 
 static int run(int argc, char **argv)
 {
-    struct dp_error error = {"checkpoints takes one argument: the config file"};
+    struct dp_error error = {.text = "checkpoints takes one argument: the config file"};
     struct dp_heap heap;
     dp_heap_init(&heap);
     const bool is_listed = argc == 1 && list(argv[0], &heap, &error);

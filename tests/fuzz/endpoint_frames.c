@@ -82,7 +82,7 @@ static void take_step(struct dp_process *self, unsigned flags, const uint8_t *by
     wire.is_busy = flags & IS_BUSY;
     port->handlers->on_frame(port->user, &wire.socket, frame, size);
     if (flags & FAILS)
-        port->handlers->on_error(port->user, &wire.socket, &(struct dp_error){"reset"});
+        port->handlers->on_error(port->user, &wire.socket, &(struct dp_error){.text = "reset"});
     dp_progress(self);
     free(frame);
 }

@@ -122,7 +122,7 @@ static bool wire_poll(struct dp_listener *listener, bool is_spinning)
         port->handlers->on_frame(port->user, &side->socket, pack_buffer_at(side, 0)->words,
                                  pack_buffer_at(side, 0)->size);
     if (side->is_cut)
-        port->handlers->on_error(port->user, &side->socket, &(struct dp_error){"the wire was cut"});
+        port->handlers->on_error(port->user, &side->socket, &(struct dp_error){.text = "the wire was cut"});
     return has_news;
 }
 

@@ -199,7 +199,7 @@ static void report_loss(struct dp_shm_socket *socket)
     const struct dp_port *port = socket->socket.port;
     socket->is_lost = true;
     if (socket->is_known)
-        port->handlers->on_error(port->user, &socket->socket, &(struct dp_error){DP_PEER_LEFT});
+        port->handlers->on_error(port->user, &socket->socket, &(struct dp_error){.text = DP_PEER_LEFT});
     else
         socket->is_closed = true;
 }

@@ -63,7 +63,7 @@ static bool open_draft(struct dp_checkpointer *checkpointer, const char *name, i
     dp_take_up(checkpointer, name, version);
     checkpointer->data = dp_locate(&checkpointer->dirs, DP_TIER_LOCAL, &checkpointer->part, DP_FILE_DRAFT);
     dp_free(checkpointer->draft.original);
-    checkpointer->draft = (struct dp_draft){.error = {"it wrote neither regions nor a routed file"}};
+    checkpointer->draft = (struct dp_draft){.error.text = "it wrote neither regions nor a routed file"};
     const double every = checkpointer->self->job->facts.checkpoint_every;
     checkpointer->activity = every <= 0 || agree_on_passing(checkpointer, every) ? DP_WRITING : DP_SKIPPING;
     if (checkpointer->activity == DP_WRITING) {

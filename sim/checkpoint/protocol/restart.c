@@ -122,7 +122,7 @@ static bool read_regions(struct dp_checkpointer *checkpointer, struct dp_selecti
 
 bool dp_restart_read(struct dp_checkpointer *checkpointer, struct dp_selection selection)
 {
-    struct dp_error error = {"no restart has begun"};
+    struct dp_error error = {.text = "no restart has begun"};
     if (checkpointer->activity == DP_RESTORING && read_regions(checkpointer, selection, &error))
         return true;
     dp_say("cannot recover regions: %s", error.text);

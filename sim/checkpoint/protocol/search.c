@@ -287,7 +287,8 @@ bool dp_search(struct dp_checkpointer *checkpointer, int least, int most)
     /* Decay does not strike every rank at once. In another job's version, that points to VeloC or the config.
      */
     const bool are_all_inherited = checkpointer->self->job->facts.incarnation == 0 && !series->is_written;
-    struct dp_error at_stake = {""}; /* the newest version that is of no use here, and may be to someone */
+    struct dp_error at_stake = {
+        .text = ""}; /* the newest version that is of no use here, and may be to someone */
     int rejections = 0;
     for (size_t i = series->catalog.count; i > 0; i--) {
         struct dp_attempt *attempt = &series->catalog.attempts[i - 1];

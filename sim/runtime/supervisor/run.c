@@ -410,7 +410,7 @@ void dp_task_record_on_exit(struct dp_task_record *member, struct dp_ending endi
 
 static bool write_files(const struct dp_run *run, struct dp_error *error)
 {
-    struct dp_error warning = {""};
+    struct dp_error warning = {.text = ""};
     const int stream = run->options->report ? dp_descriptor_named(run->options->report) : -1;
     if (stream == STDOUT_FILENO || stream == STDERR_FILENO)
         dp_output_queue_end_line(run->submission.surroundings.output_queues[stream]);
