@@ -85,7 +85,7 @@ static void waiting_loops_are_not_taken_for_work(void **state)
     if (IS_SANITIZED) /* which makes the loops slow enough to be work */
         skip();
     assert_near(makespan_of("-n 2" COMPUTING "polls 3600 1"), 3600, 2);
-    assert_near(makespan_of("-n 1" COMPUTING "spins 60"), 60, 1);
+    assert_near(makespan_of("-n 2" COMPUTING "spins 5"), 5, 0.5);
     assert_status(run(SIMULATE "-n 2 --param sim.poll_count=100000" COMPUTING "polls 1 0"), 111);
 }
 

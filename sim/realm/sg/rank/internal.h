@@ -88,6 +88,8 @@ struct dp_sim_rank {
     struct {
         double started, slept, alarm;
         double last_reading, spun; /* `spun` is how far the clock has moved only because it was read */
+        double lead;               /* of what it reads over simulated time, after so many `readings` */
+        int readings;
         double last_flush;
         int flushes; /* since the clock came to `last_flush` */
     } clock;
@@ -95,6 +97,7 @@ struct dp_sim_rank {
     /* meter.c */
     struct {
         bool is_measured, is_in_call;
+        int readings;    /* of a clock in a row, up to 2 */
         int64_t elapsed; /* of this stretch, before the rank was last suspended */
         int64_t owed, covered;
         uint64_t place; /* where this stretch began */
@@ -161,6 +164,7 @@ bool dp_signals_deliver(struct dp_sim_rank *sim_rank, int number);
 
 /* clocks.c */
 void dp_clock_start(struct dp_sim_rank *sim_rank);
+void dp_clock_catch_up(struct dp_sim_rank *sim_rank);
 void dp_clock_count_flush(struct dp_sim_rank *sim_rank);
 
 /* meter.c */
@@ -174,6 +178,7 @@ void dp_meter_detach(struct dp_sim_rank *sim_rank);
 /* A stretch of the program's computing starts now; or ends now, and its simulated time passes. */
 void dp_meter_restart(struct dp_sim_rank *sim_rank);
 void dp_meter_charge(struct dp_sim_rank *sim_rank);
+void dp_meter_charge_reading(struct dp_sim_rank *sim_rank); /* of a clock */
 
 /* It has read the clock again with no time gone by. */
 void dp_meter_note_spin(struct dp_sim_rank *sim_rank);

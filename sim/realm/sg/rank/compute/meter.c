@@ -12,6 +12,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/time.h>
+#include <time.h>
 
 enum { SAMPLES_PER_SECOND = 100, MICROSECONDS = 1000000, NANOSECONDS = 1000000000 };
 
@@ -23,10 +24,11 @@ enum { MOST_UNFILTERED_RANKS = 2, MOST_PLACES_AFTER_A_CALL = 8 };
  * interrupts that strike it. */
 enum {
     LEAST_CHARGE = 200,
+    LEAST_CHARGE_BETWEEN_READINGS = 2000, /* or a spin whose first rounds are cold would never be seen */
     POLL_COVERS = 100,
     MOST_POLL_COVER = 5000000,
     SPIN_COVERS = 50,
-    MOST_SPIN_COVER = 5000,
+    MOST_SPIN_COVER = 50000,
 };
 
 /* "Much" is at least this long in all, and for the mean rank this share of the simulated time. */
@@ -44,6 +46,7 @@ struct dp_meter {
     struct dp_recorder *recorder;
     struct dp_replay *replay;
 
+    timer_t sampler;
     volatile sig_atomic_t samples;
     double rank_seconds; /* simulated, over all ranks */
 };
@@ -97,8 +100,8 @@ static void replay_stretch(struct dp_sim_rank *sim_rank)
 static void pass_soon(struct dp_sim_rank *sim_rank, int64_t nanoseconds, bool is_continued)
 {
     sim_rank->meter.owed += nanoseconds;
-    const struct dp_charge charge = {sim_rank->meter.owed >= LEAST_CHARGE ? sim_rank->meter.owed : 0,
-                                     is_continued};
+    const int64_t least = sim_rank->meter.readings > 1 ? LEAST_CHARGE_BETWEEN_READINGS : LEAST_CHARGE;
+    const struct dp_charge charge = {sim_rank->meter.owed >= least ? sim_rank->meter.owed : 0, is_continued};
     sim_rank->meter.owed -= charge.nanoseconds;
     pass(sim_rank, charge);
 }
@@ -147,9 +150,10 @@ static void measure_stretch(struct dp_sim_rank *sim_rank, uint64_t from, uint64_
 }
 
 /* `place` tells this point of the program from others. */
-static void end_stretch(struct dp_sim_rank *sim_rank, uint64_t place)
+static void end_stretch(struct dp_sim_rank *sim_rank, uint64_t place, bool is_reading)
 {
     add_lap(sim_rank);
+    sim_rank->meter.readings = is_reading ? 1 + (sim_rank->meter.readings > 0) : 0;
     const uint64_t from = sim_rank->meter.place;
     sim_rank->meter.place = place;
     if (sim_rank->sim_ranks->meter->replay)
@@ -158,14 +162,26 @@ static void end_stretch(struct dp_sim_rank *sim_rank, uint64_t place)
         measure_stretch(sim_rank, from, place);
     else
         pass(sim_rank, (struct dp_charge){0});
+    if (!is_reading)
+        dp_clock_catch_up(sim_rank);
     dp_meter_restart(sim_rank);
 }
 
 /* A clock or a sleep has no call site, and goes by how many came since the last call. */
-void dp_meter_charge(struct dp_sim_rank *sim_rank)
+static uint64_t place_after_call(struct dp_sim_rank *sim_rank)
 {
     sim_rank->meter.since_call += sim_rank->meter.since_call < MOST_PLACES_AFTER_A_CALL;
-    end_stretch(sim_rank, dp_hash_add((uintptr_t)sim_rank->process->call_site, sim_rank->meter.since_call));
+    return dp_hash_add((uintptr_t)sim_rank->process->call_site, sim_rank->meter.since_call);
+}
+
+void dp_meter_charge(struct dp_sim_rank *sim_rank)
+{
+    end_stretch(sim_rank, place_after_call(sim_rank), false);
+}
+
+void dp_meter_charge_reading(struct dp_sim_rank *sim_rank)
+{
+    end_stretch(sim_rank, place_after_call(sim_rank), true);
 }
 
 static void cover(struct dp_sim_rank *sim_rank, int64_t nanoseconds, int64_t most)
@@ -193,7 +209,7 @@ static void on_call(struct dp_process *self)
     struct dp_meter *meter = sim_rank->sim_ranks->meter;
     sim_rank->meter.is_in_call = true;
     sim_rank->meter.since_call = 0;
-    end_stretch(sim_rank, (uintptr_t)self->call_site);
+    end_stretch(sim_rank, (uintptr_t)self->call_site, false);
     if (meter->wanted == DP_COMPUTE_AUTO && !sim_rank->meter.is_measured && !meter->has_declared)
         meter->has_declared = self->call && strcmp(self->call, "doppel_compute") == 0;
 }
@@ -253,26 +269,24 @@ const struct dp_redirect dp_meter_redirects[] = {
     {0},
 };
 
-static void take_sample(int number)
+static void take_sample(int number, siginfo_t *details, void *context)
 {
-    (void)number;
+    (void)number, (void)context;
     const struct dp_sim_rank *sim_rank = dp_running_sim_rank;
     if (sim_rank && !sim_rank->meter.is_in_call && !sim_rank->meter.is_measured)
-        sim_rank->sim_ranks->meter->samples++;
+        sim_rank->sim_ranks->meter->samples += 1 + details->si_overrun;
 }
 
-static void sample_every(suseconds_t microseconds)
-{
-    const struct timeval period = {.tv_usec = microseconds};
-    setitimer(ITIMER_VIRTUAL, &(struct itimerval){period, period}, NULL);
-}
-
+/* Not setitimer, which on a busy machine misses the time between the kernel's ticks. */
 static void start_sampling(struct dp_meter *meter)
 {
-    const struct sigaction action = {.sa_handler = take_sample, .sa_flags = SA_ONSTACK | SA_RESTART};
-    sigaction(SIGVTALRM, &action, NULL);
-    sample_every(MICROSECONDS / SAMPLES_PER_SECOND);
-    meter->is_sampling = true;
+    const struct sigaction action = {.sa_sigaction = take_sample,
+                                     .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGVTALRM};
+    const struct timespec period = {.tv_nsec = NANOSECONDS / SAMPLES_PER_SECOND};
+    meter->is_sampling = sigaction(SIGVTALRM, &action, NULL) == 0 &&
+                         timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &meter->sampler) == 0 &&
+                         timer_settime(meter->sampler, 0, &(struct itimerspec){period, period}, NULL) == 0;
 }
 
 void dp_meter_hook(struct dp_sim_rank *sim_rank)
@@ -334,7 +348,8 @@ static bool check_uncounted(const struct dp_meter *meter, struct dp_error *error
 bool dp_sim_ranks_end_compute(struct dp_sim_ranks *sim_ranks, int copy, struct dp_error *error)
 {
     const struct dp_meter *meter = sim_ranks->meter;
-    sample_every(0);
+    if (meter->is_sampling)
+        timer_delete(meter->sampler);
     return (!meter->recorder || dp_recorder_close(meter->recorder, copy, error)) &&
            (!meter->replay || dp_replay_close(meter->replay, error)) && check_uncounted(meter, error);
 }

@@ -16,10 +16,13 @@
 #define FIRST_CALENDAR_SECOND 1735689600
 
 /* Reading the clock again, with no time gone by, takes at least as long as a real reading. The step grows
- * with the time so spent, so that a long spin needs few readings and overshoots by little. */
+ * with the time so spent, so that a long spin needs few readings and overshoots by little. The other ranks
+ * run only after a turn of readings, since a loop that always found the caches cold would pass for work. */
+enum { READINGS_IN_A_TURN = 32 };
 #define LEAST_SPIN_STEP 25e-9
-#define SPIN_STEP_GROWTH 1e-3
-#define GREATEST_SPIN_STEP 1e-3
+#define LONGEST_INTERRUPT 1e-3
+#define SPIN_STEP_GROWTH (1e-3 / READINGS_IN_A_TURN)
+#define GREATEST_SPIN_STEP (1e-3 / READINGS_IN_A_TURN)
 
 enum { MICROSECONDS = 1000000, NANOSECONDS = 1000000000 };
 
@@ -44,21 +47,39 @@ static bool ring_alarm(struct dp_sim_rank *sim_rank, double time)
     return dp_signals_deliver(sim_rank, SIGALRM);
 }
 
+void dp_clock_catch_up(struct dp_sim_rank *sim_rank)
+{
+    if (sim_rank->clock.readings == 0)
+        return;
+    sim_rank->process->realm->sleep(sim_rank->process, sim_rank->clock.lead);
+    sim_rank->clock.lead = 0;
+    sim_rank->clock.readings = 0;
+}
+
 double dp_sim_rank_read_clock(struct dp_process *self)
 {
+    (void)self;
     struct dp_sim_rank *sim_rank = dp_running_sim_rank;
-    dp_meter_charge(sim_rank);
-    if (now(sim_rank) == sim_rank->clock.last_reading) {
+    dp_meter_charge_reading(sim_rank);
+    const bool stands_still = now(sim_rank) == sim_rank->clock.last_reading;
+    if (stands_still) {
         const double step =
             fmin(fmax(sim_rank->clock.spun * SPIN_STEP_GROWTH, LEAST_SPIN_STEP), GREATEST_SPIN_STEP);
         sim_rank->clock.spun += step;
+        sim_rank->clock.lead += step;
         dp_meter_note_spin(sim_rank);
-        self->realm->sleep(self, step);
     } else {
-        sim_rank->clock.spun = 0;
+        /* One interrupt of a measured spin must not undo it. */
+        sim_rank->clock.spun *=
+            sim_rank->meter.readings > 1 && now(sim_rank) - sim_rank->clock.last_reading < LONGEST_INTERRUPT
+                ? 0.5
+                : 0;
     }
+    if (!stands_still || ++sim_rank->clock.readings == READINGS_IN_A_TURN)
+        dp_clock_catch_up(sim_rank);
     ring_alarm(sim_rank, now(sim_rank));
-    return sim_rank->clock.last_reading = now(sim_rank);
+    sim_rank->clock.last_reading = now(sim_rank);
+    return now(sim_rank) + sim_rank->clock.lead;
 }
 
 bool dp_sim_rank_has_read_clock_after(const struct dp_sim_rank *sim_rank, double time)
@@ -182,11 +203,12 @@ static double wrap_omp_get_wtime(void)
 
 /* Returns the time that was left when an alarm's handler cut it short, or 0. Even a sleep of no length lets
  * time pass, since a loop may be waiting on it. */
-static double sleep_for(double seconds)
+static double sleep_for(double seconds, bool is_absolute)
 {
     struct dp_sim_rank *sim_rank = dp_running_sim_rank;
     struct dp_process *self = sim_rank->process;
     dp_meter_charge(sim_rank);
+    seconds -= is_absolute ? now(sim_rank) : 0;
     self->realm->note_cpu_cost(self, DP_CPU_COST_SLEEP, 0);
     if (seconds <= 0)
         self->realm->idle(self);
@@ -211,7 +233,7 @@ static int wrap_clock_nanosleep(clockid_t clock, int flags, const struct timespe
     struct timespec time = *request;
     if (is_absolute && is_calendar(clock))
         time.tv_sec -= FIRST_CALENDAR_SECOND;
-    const double unslept = sleep_for(seconds_of(time) - (is_absolute ? now(dp_running_sim_rank) : 0));
+    const double unslept = sleep_for(seconds_of(time), is_absolute);
     if (unslept > 0 && left && !is_absolute)
         *left = timespec_of(unslept);
     return unslept > 0 ? EINTR : 0;
@@ -239,17 +261,17 @@ static int wrap_thrd_sleep(const struct timespec *request, struct timespec *left
 
 static unsigned wrap_sleep(unsigned seconds)
 {
-    return (unsigned)sleep_for(seconds);
+    return (unsigned)sleep_for(seconds, false);
 }
 
 static int wrap_usleep(useconds_t microseconds)
 {
-    return result_of(sleep_for((double)microseconds / MICROSECONDS) > 0 ? EINTR : 0);
+    return result_of(sleep_for((double)microseconds / MICROSECONDS, false) > 0 ? EINTR : 0);
 }
 
 static int wrap_yield(void)
 {
-    sleep_for(0);
+    sleep_for(0, false);
     return 0;
 }
 
