@@ -2,7 +2,8 @@ pkg_check_modules(SIMGRID REQUIRED IMPORTED_TARGET simgrid>=3.32)
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
 pkg_check_modules(LIBXML2 REQUIRED IMPORTED_TARGET libxml-2.0)
 pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
-pkg_check_modules(LIBCRYPTO REQUIRED libcrypto) # only its headers: it is loaded on demand
+pkg_check_modules(NETTLE REQUIRED IMPORTED_TARGET nettle)
+pkg_check_modules(GSL REQUIRED IMPORTED_TARGET gsl) # under the GPL, so only the command links it
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 find_library(CSV_LIBRARY csv REQUIRED)
@@ -32,7 +33,7 @@ doppel_sources(sources sim/base sim/realm sim/message sim/checkpoint sim/runtime
 list(FILTER sources EXCLUDE REGEX "/(realm|transports)/sg/|/placement/hwloc\\.c$|/entry/stub\\.c$|/rl/audit\\.c$")
 add_library(doppel_objects OBJECT ${sources} platform/change.c)
 target_link_libraries(doppel_objects PRIVATE doppel_strict
-                      PkgConfig::ISAL PkgConfig::JANSSON "${CSV_LIBRARY}" Threads::Threads ${CMAKE_DL_LIBS} m)
+                      PkgConfig::ISAL PkgConfig::NETTLE PkgConfig::JANSSON "${CSV_LIBRARY}" Threads::Threads ${CMAKE_DL_LIBS} m)
 target_link_options(doppel_objects INTERFACE LINKER:-z,initfirst) # see entry/early.c
 set_source_files_properties(message/operator.c PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
@@ -107,7 +108,7 @@ add_executable(doppel_command ${sources})
 add_dependencies(doppel_command doppel-reads)
 set_target_properties(doppel_command PROPERTIES OUTPUT_NAME doppel INSTALL_RPATH "$ORIGIN/../lib"
                       BUILD_WITH_INSTALL_RPATH ON)
-target_link_libraries(doppel_command PRIVATE doppel_strict doppel_xml doppel_inside PkgConfig::JANSSON m)
+target_link_libraries(doppel_command PRIVATE doppel_strict doppel_xml doppel_inside PkgConfig::JANSSON PkgConfig::GSL m)
 target_compile_definitions(doppel_command PRIVATE
                            DOPPEL_SIMGRID_VERSION="${SIMGRID_VERSION}" DOPPEL_HWLOC_VERSION="${HWLOC_VERSION}")
 target_compile_options(doppel_command PRIVATE -fPIC) # so that it makes no copies of libdoppel's data

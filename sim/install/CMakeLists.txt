@@ -55,8 +55,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "An MPI, VeloC or PVM program is built once. It then runs on a SimGrid platform
 or live on this machine, with faults injected in either.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# What no ELF header tells: libcrypto is loaded on demand, and the wrappers run compilers.
-string(REGEX MATCH "^1\\.1|^[0-9]+" crypto_series "${LIBCRYPTO_VERSION}")
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libssl${crypto_series}, gcc, libc6-dev")
+# What no ELF header tells: the wrappers run compilers.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "gcc, libc6-dev")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++, gfortran")
 include(CPack)

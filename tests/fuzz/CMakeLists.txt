@@ -16,9 +16,11 @@ add_library(fuzzed STATIC ${sources} ${live} ${seam} "${PROJECT_SOURCE_DIR}/sim/
 target_compile_options(fuzzed PUBLIC -O1 ${sanitizers} -fsanitize=fuzzer-no-link)
 target_link_options(fuzzed PUBLIC ${sanitizers} -fsanitize=fuzzer)
 pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
+pkg_check_modules(NETTLE REQUIRED IMPORTED_TARGET nettle)
+pkg_check_modules(GSL REQUIRED IMPORTED_TARGET gsl)
 pkg_check_modules(LIBXML2 REQUIRED IMPORTED_TARGET libxml-2.0)
 target_link_libraries(fuzzed PUBLIC doppel_headers PkgConfig::ISAL PkgConfig::JANSSON PkgConfig::LIBXML2
-                      "${CSV_LIBRARY}" m)
+                      PkgConfig::NETTLE PkgConfig::GSL "${CSV_LIBRARY}" m)
 
 add_custom_target(fuzzers)
 foreach(source IN LISTS targets)

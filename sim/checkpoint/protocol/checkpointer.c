@@ -180,8 +180,8 @@ static bool configure(struct dp_checkpointer *checkpointer, const char *config_p
         return false;
     find_redundancy_set(checkpointer);
     const char *local = self->realm->store->local_directory(self, &self->heap, config->scratch, self->node);
-    if (!check_redundancy(checkpointer, error) ||
-        !dp_dirs_init(&checkpointer->dirs, self, config, local, error))
+    checkpointer->dirs = dp_dirs_of(self, config, local);
+    if (!check_redundancy(checkpointer, error))
         return false;
     for (size_t i = 0; dp_gives_notices(checkpointer) && i < config->notices.count; i++)
         dp_say("%s", config->notices.items[i]);

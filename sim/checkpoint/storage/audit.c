@@ -267,9 +267,7 @@ bool dp_audit_run(struct dp_audit *audit, const struct dp_config *config, const 
     const struct dp_realm realm = {.store = store};
     const struct dp_job job = {0};
     struct dp_process self = {.realm = &realm, .job = &job};
-    struct dp_checkpoint_dirs dirs;
-    if (!dp_dirs_init(&dirs, &self, config, config->scratch, error))
-        return false;
+    struct dp_checkpoint_dirs dirs = dp_dirs_of(&self, config, config->scratch);
     dirs.heap = heap;
     dirs.is_free = true;
     *audit = (struct dp_audit){0};

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-bool dp_dirs_init(struct dp_checkpoint_dirs *dirs, struct dp_process *self, const struct dp_config *config,
-                  const char *local, struct dp_error *error)
+struct dp_checkpoint_dirs dp_dirs_of(struct dp_process *self, const struct dp_config *config,
+                                     const char *local)
 {
-    *dirs = (struct dp_checkpoint_dirs){
+    return (struct dp_checkpoint_dirs){
         .self = self,
         .heap = &self->heap,
         .directories = {[DP_TIER_LOCAL] = local, [DP_TIER_SHARED] = config->persistent},
@@ -14,7 +14,6 @@ bool dp_dirs_init(struct dp_checkpoint_dirs *dirs, struct dp_process *self, cons
         .has_checksums = config->chksum,
         .expects_checksums = config->is_chksum_velocs,
     };
-    return !config->chksum || dp_sha256_load(&dirs->sha256, error);
 }
 
 static struct dp_place directory_place(const struct dp_checkpoint_dirs *dirs, enum dp_tier tier,

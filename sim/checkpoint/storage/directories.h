@@ -3,7 +3,6 @@
 
 #include "checkpoint/config.h"
 #include "checkpoint/format/names.h"
-#include "checkpoint/format/sha256.h"
 #include "realm/store.h"
 
 enum { DP_TIER_COUNT = 2 };
@@ -19,9 +18,8 @@ struct dp_checkpoint_dirs {
     const char *scratch;                    /* as the config gives it */
     const char *meta;                       /* or null */
     bool has_checksums;
-    bool expects_checksums;  /* of VeloC's files too */
-    struct dp_sha256 sha256; /* loaded if it has */
-    bool is_free;            /* a fixed time stands for all that is done, so nothing else takes any */
+    bool expects_checksums; /* of VeloC's files too */
+    bool is_free;           /* a fixed time stands for all that is done, so nothing else takes any */
 };
 
 struct dp_location {
@@ -30,8 +28,8 @@ struct dp_location {
 };
 
 /* `local` is this node's own directory. */
-bool dp_dirs_init(struct dp_checkpoint_dirs *dirs, struct dp_process *self, const struct dp_config *config,
-                  const char *local, struct dp_error *error);
+struct dp_checkpoint_dirs dp_dirs_of(struct dp_process *self, const struct dp_config *config,
+                                     const char *local);
 bool dp_dirs_make_directories(const struct dp_checkpoint_dirs *dirs, struct dp_error *error);
 
 static inline const struct dp_store *dp_store_of(const struct dp_checkpoint_dirs *dirs)

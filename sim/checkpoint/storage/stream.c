@@ -66,9 +66,8 @@ static bool pump(const struct dp_pass *pass, struct dp_stream *input, struct dp_
                  struct dp_error *error)
 {
     const struct dp_checkpoint_dirs *dirs = input->dirs;
-    SHA256_CTX hash;
-    if (pass->digest)
-        dirs->sha256.init(&hash);
+    struct sha256_ctx hash;
+    sha256_init(&hash);
     void *buffer = dp_resize(dirs->heap, NULL, piece_of(pass->size));
     bool is_sound = true;
     for (uint64_t done = 0; is_sound && done < pass->size;) {
@@ -76,14 +75,14 @@ static bool pump(const struct dp_pass *pass, struct dp_stream *input, struct dp_
         is_sound = dp_stream_read(input, buffer, piece, error) &&
                    (!output || dp_store_of(dirs)->write(output, done, buffer, piece, error));
         if (is_sound && pass->digest) {
-            dirs->sha256.update(&hash, buffer, piece);
+            sha256_update(&hash, piece, buffer);
             dp_dirs_charge(dirs, piece, pass->weight, dirs->self->job->facts.params.checkpoint_sha256_rate);
         }
         done += piece;
     }
     dp_free(buffer);
     if (pass->digest)
-        dirs->sha256.final(pass->digest->bytes, &hash);
+        sha256_digest(&hash, sizeof pass->digest->bytes, pass->digest->bytes);
     return is_sound;
 }
 

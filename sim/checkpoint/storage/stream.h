@@ -4,6 +4,8 @@
 #include "checkpoint/protocol/pace.h"
 #include "checkpoint/storage/directories.h"
 
+#include <nettle/sha2.h>
+
 /* CRC-64/XZ, continued from `crc`, which starts at 0. */
 uint64_t dp_crc(uint64_t crc, const void *bytes, size_t size);
 
@@ -25,6 +27,10 @@ bool dp_stream_write(struct dp_stream *stream, const void *bytes, size_t size, s
 
 /* Harmless on a stream that is zeroed, closed, or failed to open. */
 void dp_stream_close(struct dp_stream *stream);
+
+struct dp_digest {
+    uint8_t bytes[SHA256_DIGEST_SIZE];
+};
 
 /* One pass over a stretch of a file. */
 struct dp_pass {
