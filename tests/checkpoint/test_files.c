@@ -65,6 +65,7 @@ static void another_rank_count_is_stopped(void **state)
                        text("has the files of 2 ranks, and this job has %d", ranks));
         const char *cause = text("was written by 2 ranks, and this job has %d", ranks);
         assert_stopped(try_script(resuming(state), ranks, "load"), cause);
+        assert_stopped(try_script(resuming(state), ranks, "load:5"), cause);
         assert_stopped(try_script(resuming(state), ranks, "save:1"), cause);
     }
     assert_string_equal(shell("cksum persistent/*"), before);

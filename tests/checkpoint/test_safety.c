@@ -92,7 +92,7 @@ static void a_new_persistent_directory_is_durable(void **state)
 static struct result run_on_full(void **state, const char *tier, const char *steps)
 {
     if (is_simulated(state))
-        return try_script(text(SIMULATED " --param storage.%s_capacity=10B", tier), 2, steps);
+        return try_script(text(SIMULATED " --resume --param storage.%s_capacity=10B", tier), 2, steps);
     return run("%s doppel run -n 2 " SCRIPT " %s",
                failing("write", strcmp(tier, "local") == 0 ? "*/scratch/*" : "*/persistent/*"), steps);
 }
@@ -109,6 +109,18 @@ static void a_job_that_ends_unprotected_fails(void **state)
         assert_contains(result.err, "No space left on device");
         assert_contains(result.err, "its last checkpoint is not stored as the config asks");
     }
+}
+
+static void a_restored_version_does_not_excuse_refused_checkpoints(void **state)
+{
+    configure(SYNC PERSISTENT NO_REDUNDANCY);
+    prepare(2, "save:1");
+    shell("rm -r scratch");
+    assert_status(run_on_full(state, "local", "load"), 0);
+    const struct result result = run_on_full(state, "local", "load save:2");
+    assert_status(result, 1);
+    assert_contains(result.out, "loaded 1");
+    assert_contains(result.err, "its last checkpoint is not stored as the config asks");
 }
 
 static void a_bare_program_that_ends_unprotected_fails(void **state)
@@ -275,6 +287,7 @@ int main(void)
         TEST_IN_BOTH_REALMS(a_mode_in_another_section_is_named),
         TEST(a_new_persistent_directory_is_durable),
         TEST_IN_BOTH_REALMS(a_job_that_ends_unprotected_fails),
+        TEST_IN_BOTH_REALMS(a_restored_version_does_not_excuse_refused_checkpoints),
         TEST(a_bare_program_that_ends_unprotected_fails),
         TEST_IN_BOTH_REALMS(a_restart_finishes_the_flush),
         TEST_IN_BOTH_REALMS(a_restart_flushes_nothing_that_was_not_due),

@@ -304,7 +304,7 @@ bool dp_checkpointer_close(struct dp_checkpointer *checkpointer)
         ballot.verdict = DP_OBJECTION;
     const bool is_flushed = dp_vote_after_flush(checkpointer, &ballot, "at the end of checkpointing");
     dp_finish_cleanups(checkpointer);
-    bool is_unsafe = checkpointer->has_failed_write && !checkpointer->has_safe_version;
+    bool is_unsafe = checkpointer->has_failed_write && !checkpointer->has_committed;
     for (const struct dp_series *series = checkpointer->all_series; series; series = series->next) {
         is_unsafe |= series->has_failed_flush;
         const struct dp_rank_part part = {.name = series->name, .owner = checkpointer->owner};

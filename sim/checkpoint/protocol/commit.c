@@ -245,7 +245,7 @@ static bool commit(struct dp_checkpointer *checkpointer)
         return false;
     }
     dp_announce(checkpointer, DP_CONTROL_COMMITTED, 0);
-    checkpointer->has_safe_version = checkpointer->series->is_written = true;
+    checkpointer->has_committed = checkpointer->series->is_written = true;
     checkpointer->self->counters->checkpoint_bytes += part->size;
     publish_and_prune(checkpointer, encodes);
     if (flushes)

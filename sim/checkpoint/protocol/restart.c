@@ -162,7 +162,6 @@ void dp_restart_end(struct dp_checkpointer *checkpointer, bool is_restored)
         dp_progress_mark(self, DP_PHASE_RESTART, checkpointer->part.version, 1);
         dp_announce(checkpointer, DP_CONTROL_RESTORED, (int)checkpointer->choice.dearest_level);
         checkpointer->timing.safe_at = self->realm->now(self);
-        checkpointer->has_safe_version = true;
     }
     dp_resume_flush(checkpointer);
     dp_leave_phase(checkpointer, is_restored ? checkpointer->part.version : DP_ANY_VERSION);

@@ -317,7 +317,7 @@ bool dp_search(struct dp_checkpointer *checkpointer, int least, int most)
     }
     if (rejections > MOST_REJECTIONS_TOLD && dp_narrates(checkpointer))
         dp_say("nor can %d more of '%s'", rejections - MOST_REJECTIONS_TOLD, series->name);
-    if (!checkpointer->choice.is_valid && at_stake.text[0] && least < most && most == INT_MAX)
+    if (!checkpointer->choice.is_valid && at_stake.text[0] && least < most)
         stop_fresh_start(checkpointer, &at_stake);
     return true;
 }

@@ -100,7 +100,7 @@ struct dp_checkpointer {
     bool has_table;
     bool has_met_damage; /* in the last search, on any rank */
 
-    bool has_safe_version; /* it has committed or restored one */
+    bool has_committed; /* a version: one that it only restored holds none of its work */
     bool has_failed_write; /* the store has refused this rank's part of one */
 };
 
