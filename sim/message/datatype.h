@@ -1,6 +1,7 @@
 /* Datatypes: where the bytes of a message lie in memory. On the wire they are packed, in the type's order. */
 #pragma once
 
+#include "base/arch/arch.h"
 #include "base/heap.h"
 
 #include <stdint.h>
@@ -40,11 +41,6 @@
     X(double_at_double, double, double, double, double)
 
 __extension__ typedef __int128 dp_int128;
-#ifdef __SIZEOF_FLOAT128__
-__extension__ typedef __float128 dp_quad;
-#else
-typedef long double dp_quad;
-#endif
 
 struct dp_quad_complex {
     dp_quad real, imaginary;

@@ -6,6 +6,7 @@
  * The reader writes to no record. It only says, now and then, how far it has read. */
 #pragma once
 
+#include "base/arch/arch.h"
 #include "transports/socket.h"
 
 #include <stdalign.h>
@@ -13,7 +14,6 @@
 #include <string.h>
 
 enum {
-    DP_CACHE_LINE = 64,
     DP_CACHE_PAIR = 128, /* processors fetch lines in pairs, so writers keep this far apart */
     DP_FETCH_AHEAD = 8,  /* lines, or each frame of a stream would wait for its own */
     DP_RECORD_HEADER = sizeof(uint64_t),
@@ -93,13 +93,7 @@ static inline void dp_ring_publish(struct dp_ring *ring, size_t size, size_t spa
 /* Starts to take a line from the reader's cache, ahead of writing it. */
 static inline void dp_ring_fetch(const struct dp_ring *ring, uint64_t lines_ahead)
 {
-    const unsigned char *line =
-        ring->bytes + dp_ring_offset(ring, ring->position + lines_ahead * DP_CACHE_LINE);
-#ifdef __x86_64__
-    __asm__ volatile("prefetchw %0" : : "m"(*line)); /* the builtin gives a read unless -mprfchw is on */
-#else
-    __builtin_prefetch(line, 1);
-#endif
+    dp_prefetch_for_write(ring->bytes + dp_ring_offset(ring, ring->position + lines_ahead * DP_CACHE_LINE));
 }
 
 /* Where the next frame goes. There must be room. */

@@ -1,5 +1,6 @@
 /* Versions, the clock, the host's name and memory. */
 #include "api/mpi/core.h"
+#include "base/arch/arch.h"
 
 #include <stdlib.h>
 
@@ -70,9 +71,8 @@ DP_MPI_ALIAS(Pcontrol);
 /* A cache line, unless the program asks for a greater power of two. */
 static size_t alignment_for(struct dp_mpi_call *call, MPI_Info info)
 {
-    enum { CACHE_LINE = 64 };
     const long wanted = strtol(dp_mpi_hint(call, info, "mpi_minimum_memory_alignment"), NULL, 10);
-    return wanted > CACHE_LINE && (wanted & (wanted - 1)) == 0 ? (size_t)wanted : CACHE_LINE;
+    return wanted > DP_CACHE_LINE && (wanted & (wanted - 1)) == 0 ? (size_t)wanted : DP_CACHE_LINE;
 }
 
 static bool allocate(struct dp_mpi_call *call, MPI_Aint size, size_t alignment, void *result)

@@ -2,6 +2,7 @@
  * and children load, and it stops one that loads another MPI, which would run as a job of one rank.
  *
  * It has no C library: a second copy in the process would confuse Valgrind, and slow every start. */
+#include "base/arch/arch.h"
 #include "realm/loader/names.h"
 #include "realm/rl/control.h"
 
@@ -13,23 +14,6 @@
 
 static int launcher = -1;
 static bool only_lists; /* the loader runs no program, as for ldd */
-
-static long system_call(long number, long first, long second, long third, long fourth, long fifth)
-{
-#if defined(__x86_64__)
-    register long r10 __asm__("r10") = fourth, r8 __asm__("r8") = fifth;
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8)
-                     : "rcx", "r11", "memory");
-    return number;
-#else
-    register long x8 __asm__("x8") = number, x0 __asm__("x0") = first, x1 __asm__("x1") = second;
-    register long x2 __asm__("x2") = third, x3 __asm__("x3") = fourth, x4 __asm__("x4") = fifth;
-    __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4) : "memory");
-    return x0;
-#endif
-}
 
 /* A pattern ends at a blank, and knows only '*'. */
 static bool fits(const char *name, const char *pattern)
@@ -74,7 +58,7 @@ static struct iovec piece(const char *text)
 static bool write_around(int descriptor, const char *before, const char *name, const char *after)
 {
     const struct iovec pieces[] = {piece(before), piece(name), piece(after)};
-    return system_call(SYS_writev, descriptor, (long)pieces, DP_COUNT_OF(pieces), 0, 0) > 0;
+    return dp_system_call(SYS_writev, descriptor, (long)pieces, DP_COUNT_OF(pieces), 0, 0) > 0;
 }
 
 /* A wrapper may ignore our status, so the launcher is told. It may also have closed the socket, and opened
@@ -83,7 +67,7 @@ static bool tell_launcher(const char *name)
 {
     int type = 0;
     socklen_t size = sizeof type;
-    system_call(SYS_getsockopt, launcher, SOL_SOCKET, SO_TYPE, (long)&type, (long)&size);
+    dp_system_call(SYS_getsockopt, launcher, SOL_SOCKET, SO_TYPE, (long)&type, (long)&size);
     return type == SOCK_SEQPACKET && write_around(launcher, DP_LOADED_GREETING, name, "");
 }
 
@@ -103,5 +87,5 @@ unsigned la_objopen(struct link_map *library, Lmid_t scope, uintptr_t *cookie)
         return 0;
     if (!tell_launcher(name))
         write_around(STDERR_FILENO, DP_SAY_PREFIX DP_BEFORE_OTHER_MPI, name, DP_AFTER_OTHER_MPI "\n");
-    return (unsigned)system_call(SYS_exit_group, DP_EXIT_USAGE, 0, 0, 0, 0);
+    return (unsigned)dp_system_call(SYS_exit_group, DP_EXIT_USAGE, 0, 0, 0, 0);
 }

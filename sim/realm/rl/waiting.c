@@ -4,6 +4,7 @@
  * - Someone who keeps it for a whole time slice. A sleeper gets it back at once, and a yielder does not. */
 #include "realm/rl/waiting.h"
 
+#include "base/arch/arch.h"
 #include "realm/rl/rank.h"
 
 #include <errno.h>
@@ -100,15 +101,6 @@ static double count_waiting(struct dp_process *self)
     return seconds;
 }
 
-static void pause_processor(void)
-{
-#if defined(__x86_64__) || defined(__i386__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("yield");
-#endif
-}
-
 /* False, having done nothing, if the processor is crowded. */
 static bool yield_processor(struct dp_process *self)
 {
@@ -143,7 +135,7 @@ bool dp_rl_spin(struct dp_process *self, unsigned attempt)
     const unsigned first_timed = self->job->facts.is_oversubscribed ? 0 : PAUSES_PER_READING;
     if (attempt < first_timed) {
         self->counters->waited += waiting->seconds_per_pause;
-        pause_processor();
+        dp_pause_processor();
         return true;
     }
     if (attempt == first_timed)
@@ -153,7 +145,7 @@ bool dp_rl_spin(struct dp_process *self, unsigned attempt)
     if (first_timed > 0 && spun < PAUSE_SECONDS && waiting->last_reading > waiting->shared_until) {
         if (attempt % PAUSES_PER_READING == PAUSES_PER_READING - 1)
             time_pauses(self);
-        pause_processor();
+        dp_pause_processor();
         return true;
     }
     return spun < SPIN_SECONDS && yield_processor(self);

@@ -1,22 +1,13 @@
 #include "realm/sg/rank/imports.h"
 
+#include "base/arch/arch.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <string.h>
 
-#if defined(__x86_64__)
-enum { CALL = R_X86_64_JUMP_SLOT, ADDRESS = R_X86_64_GLOB_DAT, POINTER = R_X86_64_64, COPY = R_X86_64_COPY };
-#elif defined(__aarch64__)
-enum {
-    CALL = R_AARCH64_JUMP_SLOT,
-    ADDRESS = R_AARCH64_GLOB_DAT,
-    POINTER = R_AARCH64_ABS64,
-    COPY = R_AARCH64_COPY
-};
-#else
-#error "Simulated ranks need this processor's relocation types"
-#endif
+enum { CALL = DP_RELOCATION(JUMP_SLOT), ADDRESS = DP_RELOCATION(GLOB_DAT), COPY = DP_RELOCATION(COPY) };
 
 static void list_table(struct dp_imports *imports, struct dp_heap *heap, const struct dp_object *object,
                        int table_tag, int size_tag)
@@ -28,7 +19,8 @@ static void list_table(struct dp_imports *imports, struct dp_heap *heap, const s
 
     for (size_t i = 0; i < count; i++) {
         const uint64_t type = ELF64_R_TYPE(table[i].r_info);
-        if (table[i].r_addend != 0 || (type != CALL && type != ADDRESS && type != POINTER && type != COPY))
+        if (table[i].r_addend != 0 ||
+            (type != CALL && type != ADDRESS && type != DP_RELOCATION_POINTER && type != COPY))
             continue;
         const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(table[i].r_info)];
         DP_APPEND(heap, imports->items, imports->count,

@@ -1,6 +1,8 @@
 /* A rank's start and end: what libc does around main, done once per rank. */
 #include "realm/sg/rank/internal.h"
 
+#include "base/arch/arch.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -110,13 +112,7 @@ static void copy_arguments(struct dp_sim_rank *sim_rank)
 
 __attribute__((noinline)) void dp_sim_rank_start(struct dp_sim_rank *sim_rank)
 {
-    /* To an unwinder this is the outermost frame, so the simulator catches none of the
-     * program's exceptions. */
-#if defined(__x86_64__)
-    __asm__ volatile(".cfi_undefined rip");
-#else
-    __asm__ volatile(".cfi_undefined x30");
-#endif
+    DP_END_UNWINDING_HERE(); /* so the simulator catches none of the program's exceptions */
     copy_arguments(sim_rank);
     run_constructors(sim_rank);
     wrap_exit(sim_rank->program->main(sim_rank->argc, sim_rank->argv, environ));
