@@ -1,23 +1,25 @@
-/* Collectives over a communicator. Each call starts one and returns at once; blocking forms finish it
- * straight away:
+/* Collectives over a communicator. Each call builds a schedule and moves no data. A blocking collective is
  *
- *     dp_collective_finish(dp_barrier(communicator));
+ *     dp_coll_run_once(dp_barrier(communicator));
  *
- * Every member starts the same collectives in the same order, and several may be under way at once. A
- * collective keeps its communicator and types alive. Lists of parts or counts are read only during the call.
- */
+ * Every member builds the same schedules in the same order, and several may run at once. A schedule keeps its
+ * communicator and types alive. Lists of parts or counts are read only while it is built. */
 #pragma once
 
 #include "message/endpoint.h"
 #include "message/operator.h"
 
-struct dp_collective;
+struct dp_coll_schedule;
 
-/* Done when the collective is, and truncated if the members turned out to disagree on a size. */
-struct dp_request *dp_collective_request(struct dp_collective *collective);
+/* Starts a run, on what the buffers hold now. A schedule may run again once its request is done. */
+void dp_coll_start(struct dp_coll_schedule *schedule);
+struct dp_request *dp_coll_request(struct dp_coll_schedule *schedule);
 
-/* Waits for the collective, if need be, and frees it. False if it was truncated. */
-bool dp_collective_finish(struct dp_collective *collective);
+/* Waits first for a run that is under way. */
+void dp_coll_free(struct dp_coll_schedule *schedule);
+
+/* Starts it, waits and frees it. */
+enum dp_status_code dp_coll_run_once(struct dp_coll_schedule *schedule);
 
 /* As the `mine` of a collective: this rank's part already lies where the result goes. */
 #define DP_IN_PLACE ((struct dp_buffer){0})
@@ -27,46 +29,47 @@ static inline bool dp_is_in_place(struct dp_buffer mine)
     return !mine.type;
 }
 
-struct dp_collective *dp_barrier(struct dp_comm *communicator);
-struct dp_collective *dp_broadcast(struct dp_comm *communicator, struct dp_buffer buffer, int root);
+struct dp_coll_schedule *dp_barrier(struct dp_comm *communicator);
+struct dp_coll_schedule *dp_broadcast(struct dp_comm *communicator, struct dp_buffer buffer, int root);
 
 /* `result` gives the count and type on every rank; in dp_reduce its memory is used only at the root. */
-struct dp_collective *dp_reduce(struct dp_comm *communicator, struct dp_buffer mine, struct dp_buffer result,
-                                const struct dp_operator *op, int root);
-struct dp_collective *dp_allreduce(struct dp_comm *communicator, struct dp_buffer mine,
-                                   struct dp_buffer result, const struct dp_operator *op);
+struct dp_coll_schedule *dp_reduce(struct dp_comm *communicator, struct dp_buffer mine,
+                                   struct dp_buffer result, const struct dp_operator *op, int root);
+struct dp_coll_schedule *dp_allreduce(struct dp_comm *communicator, struct dp_buffer mine,
+                                      struct dp_buffer result, const struct dp_operator *op);
 
 /* Over the members up to this one, or those before it. The latter leaves member 0's `result` alone. */
-struct dp_collective *dp_scan(struct dp_comm *communicator, struct dp_buffer mine, struct dp_buffer result,
-                              const struct dp_operator *op);
-struct dp_collective *dp_exclusive_scan(struct dp_comm *communicator, struct dp_buffer mine,
-                                        struct dp_buffer result, const struct dp_operator *op);
+struct dp_coll_schedule *dp_scan(struct dp_comm *communicator, struct dp_buffer mine, struct dp_buffer result,
+                                 const struct dp_operator *op);
+struct dp_coll_schedule *dp_exclusive_scan(struct dp_comm *communicator, struct dp_buffer mine,
+                                           struct dp_buffer result, const struct dp_operator *op);
 
 /* Reduces `all`, and gives member i the next counts[i] items, or an equal share if `counts` is null. `result`
  * may start where `all` does. */
-struct dp_collective *dp_reduce_scatter(struct dp_comm *communicator, struct dp_buffer all, const int *counts,
-                                        struct dp_buffer result, const struct dp_operator *op);
+struct dp_coll_schedule *dp_reduce_scatter(struct dp_comm *communicator, struct dp_buffer all,
+                                           const int *counts, struct dp_buffer result,
+                                           const struct dp_operator *op);
 
 /* `each` is the place of member 0's part; those of the others follow it. Where there is a root, only the
  * root's `each` is looked at. */
-struct dp_collective *dp_gather(struct dp_comm *communicator, struct dp_buffer mine, struct dp_buffer each,
-                                int root);
-struct dp_collective *dp_scatter(struct dp_comm *communicator, struct dp_buffer mine, struct dp_buffer each,
-                                 int root);
-struct dp_collective *dp_allgather(struct dp_comm *communicator, struct dp_buffer mine,
-                                   struct dp_buffer each);
+struct dp_coll_schedule *dp_gather(struct dp_comm *communicator, struct dp_buffer mine, struct dp_buffer each,
+                                   int root);
+struct dp_coll_schedule *dp_scatter(struct dp_comm *communicator, struct dp_buffer mine,
+                                    struct dp_buffer each, int root);
+struct dp_coll_schedule *dp_allgather(struct dp_comm *communicator, struct dp_buffer mine,
+                                      struct dp_buffer each);
 
 /* The same for parts of any size and place: `parts` lists one for each member. */
-struct dp_collective *dp_gather_parts(struct dp_comm *communicator, struct dp_buffer mine,
-                                      const struct dp_buffer *parts, int root);
-struct dp_collective *dp_scatter_parts(struct dp_comm *communicator, struct dp_buffer mine,
-                                       const struct dp_buffer *parts, int root);
-struct dp_collective *dp_allgather_parts(struct dp_comm *communicator, struct dp_buffer mine,
-                                         const struct dp_buffer *parts);
+struct dp_coll_schedule *dp_gather_parts(struct dp_comm *communicator, struct dp_buffer mine,
+                                         const struct dp_buffer *parts, int root);
+struct dp_coll_schedule *dp_scatter_parts(struct dp_comm *communicator, struct dp_buffer mine,
+                                          const struct dp_buffer *parts, int root);
+struct dp_coll_schedule *dp_allgather_parts(struct dp_comm *communicator, struct dp_buffer mine,
+                                            const struct dp_buffer *parts);
 
 /* Every member sends a part to every member. To swap the `incoming` parts in place, all members give
  * DP_IN_PLACE, or a null list, as `outgoing`. */
-struct dp_collective *dp_alltoall(struct dp_comm *communicator, struct dp_buffer each_outgoing,
-                                  struct dp_buffer each_incoming);
-struct dp_collective *dp_alltoall_parts(struct dp_comm *communicator, const struct dp_buffer *outgoing,
-                                        const struct dp_buffer *incoming);
+struct dp_coll_schedule *dp_alltoall(struct dp_comm *communicator, struct dp_buffer each_outgoing,
+                                     struct dp_buffer each_incoming);
+struct dp_coll_schedule *dp_alltoall_parts(struct dp_comm *communicator, const struct dp_buffer *outgoing,
+                                           const struct dp_buffer *incoming);

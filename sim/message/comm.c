@@ -136,13 +136,14 @@ struct dp_comm *dp_comm_duplicate(struct dp_comm *parent)
     return dp_comm_create(parent, parent->group);
 }
 
-struct dp_comm *dp_comm_duplicate_start(struct dp_comm *parent, struct dp_collective **agreement)
+struct dp_comm *dp_comm_duplicate_start(struct dp_comm *parent, struct dp_coll_schedule **agreement)
 {
     struct dp_process *self = parent->process;
     dp_group_retain(parent->group);
     struct dp_comm *communicator = new_communicator(
         self, parent->group, parent->rank, parent->rank == 0 ? draw_own_context(self) : UNAGREED_CONTEXT);
     *agreement = dp_broadcast(parent, dp_bytes(&communicator->context, sizeof communicator->context), 0);
+    dp_coll_start(*agreement);
     return communicator;
 }
 
@@ -237,13 +238,12 @@ static struct dp_group *find_group(struct dp_comm *parent, struct wish wish)
 {
     struct wish *wishes =
         parent->rank == JUDGE ? DP_NEW_ARRAY(&parent->process->heap, struct wish, parent->size) : NULL;
-    dp_collective_finish(
-        dp_gather(parent, dp_bytes(&wish, sizeof wish), dp_bytes(wishes, sizeof wish), JUDGE));
+    dp_coll_run_once(dp_gather(parent, dp_bytes(&wish, sizeof wish), dp_bytes(wishes, sizeof wish), JUDGE));
     const struct ruling ruling = wishes ? rule_on(parent, wishes) : (struct ruling){0};
 
     struct verdict verdict = {0};
-    dp_collective_finish(dp_scatter(parent, dp_bytes(&verdict, sizeof verdict),
-                                    dp_bytes(ruling.verdicts, sizeof verdict), JUDGE));
+    dp_coll_run_once(dp_scatter(parent, dp_bytes(&verdict, sizeof verdict),
+                                dp_bytes(ruling.verdicts, sizeof verdict), JUDGE));
     if (wishes)
         send_lists(parent, ruling);
     struct dp_group *group = verdict.size > 0 ? group_of(parent, verdict, ruling.members) : NULL;

@@ -9,7 +9,7 @@ enum dp_lane { DP_LANE_DIRECT, DP_LANE_COLLECTIVE, DP_LANE_COUNT };
 
 enum { DP_COMM_NAME_SIZE = 128 };
 
-struct dp_collective;
+struct dp_coll_schedule;
 
 enum dp_collective_kind {
     DP_BARRIER,
@@ -37,6 +37,18 @@ struct dp_comm {
     char name[DP_COMM_NAME_SIZE]; /* for reports; may be empty */
 };
 
+/* What groups call this process. */
+static inline int dp_process_id(const struct dp_process *self)
+{
+    return self->rank;
+}
+
+/* The node of a member that is in this process's world. */
+static inline int dp_comm_node(const struct dp_comm *communicator, int rank)
+{
+    return communicator->process->job->node_of_rank[dp_group_member(communicator->group, rank)];
+}
+
 /* Every rank of the job, or this one alone. Each is made at most once per process, with no communication. */
 struct dp_comm *dp_comm_world(struct dp_process *self);
 struct dp_comm *dp_comm_alone(struct dp_process *self);
@@ -47,8 +59,9 @@ struct dp_comm *dp_comm_of_tasks(struct dp_process *self);
 /* Collective over `parent`. */
 struct dp_comm *dp_comm_duplicate(struct dp_comm *parent);
 
-/* As dp_comm_duplicate, without waiting: the communicator is ready once `*agreement` is done. */
-struct dp_comm *dp_comm_duplicate_start(struct dp_comm *parent, struct dp_collective **agreement);
+/* As dp_comm_duplicate, without waiting: the communicator is ready once `*agreement`, started here, is done.
+ */
+struct dp_comm *dp_comm_duplicate_start(struct dp_comm *parent, struct dp_coll_schedule **agreement);
 bool dp_comm_is_ready(const struct dp_comm *communicator);
 
 /* Collective over `group` alone, whose members are all in `parent`. Null, at once, for any other rank. */

@@ -40,12 +40,17 @@ struct dp_envelope {
     int tag;  /* 0 to INT_MAX; negative tags below DP_ANY_TAG are the library's own */
 };
 
-/* What a receive or a probe found. */
-struct dp_receipt {
+enum dp_status_code {
+    DP_STATUS_OK,
+    DP_STATUS_TRUNCATED, /* a message was longer than its buffer, or a collective's sizes disagree */
+    DP_STATUS_CANCELLED,
+};
+
+/* How a request ended, and what a receive or a probe found. */
+struct dp_status {
     int source, tag;
-    size_t size;       /* bytes stored; for a probe, bytes sent */
-    bool is_truncated; /* the message was longer than the buffer */
-    bool is_cancelled;
+    size_t size; /* bytes stored; for a probe, bytes sent */
+    enum dp_status_code code;
 };
 
 /* What a request does next. */
@@ -75,7 +80,7 @@ struct dp_request {
     void (*on_done)(struct dp_request *request);
 
     bool is_done;
-    struct dp_receipt receipt;
+    struct dp_status status;
 
     /* The rest is the endpoint's, and set by the start. */
     enum dp_stage stage;
@@ -124,7 +129,7 @@ static inline void dp_receive_start(struct dp_request *request, struct dp_envelo
     dp_receive_begin(dp_request_fill(request, from, buffer));
 }
 
-/* Asks for a request to end early. It is still waited for, and its receipt says whether it did: a receive
+/* Asks for a request to end early. It is still waited for, and its status says whether it did: a receive
  * does unless it has matched, and a send unless it has matched or left eagerly. On a lost channel either
  * does. */
 void dp_cancel(struct dp_request *request);
@@ -145,11 +150,11 @@ static inline void dp_send(struct dp_envelope to, struct dp_buffer buffer)
     dp_send_and_wait(dp_request_fill(&request, to, buffer));
 }
 
-static inline struct dp_receipt dp_receive(struct dp_envelope from, struct dp_buffer buffer)
+static inline struct dp_status dp_receive(struct dp_envelope from, struct dp_buffer buffer)
 {
     struct dp_request request;
     dp_receive_and_wait(dp_request_fill(&request, from, buffer));
-    return request.receipt;
+    return request.status;
 }
 
 /* Sends to another rank only if the message can leave now, in one frame. */
@@ -163,7 +168,7 @@ struct dp_message;
 struct dp_message *dp_probe(struct dp_envelope from);
 struct dp_message *dp_probe_wait(struct dp_envelope from);
 
-struct dp_receipt dp_message_receipt(const struct dp_message *message);
+struct dp_status dp_message_status(const struct dp_message *message);
 
 /* Hides a probed message from probes and receives, and keeps it for dp_receive_claimed. */
 void dp_message_claim(struct dp_process *self, struct dp_message *message);

@@ -9,7 +9,7 @@
 
 enum { MAX_FRAME = 1024, WIRE_CAPACITY = 2 * DP_CHANNEL_WINDOW, LARGE = 100000 };
 
-struct pack_buffer {
+struct wire_frame {
     size_t size;
     union {
         struct dp_frame_header header;
@@ -25,7 +25,7 @@ struct side {
     struct dp_comm *communicator;
     struct side *other;
 
-    struct pack_buffer inbox[WIRE_CAPACITY];
+    struct wire_frame inbox[WIRE_CAPACITY];
     size_t first, count, room; /* of the inbox */
     int frames_sent[DP_FRAME_KIND_COUNT];
     size_t copied;
@@ -45,7 +45,7 @@ static struct side *const sender = &world.sides[0], *const receiver = &world.sid
 
 /* ---- The wire ---- */
 
-static struct pack_buffer *pack_buffer_at(struct side *side, size_t place)
+static struct wire_frame *frame_at(struct side *side, size_t place)
 {
     return &side->inbox[(side->first + place) % WIRE_CAPACITY];
 }
@@ -55,13 +55,13 @@ static enum dp_io wire_send(struct dp_socket *socket, const struct dp_frame *fra
     struct side *side = DP_CONTAINER_OF(socket, struct side, socket);
     if (side->other->count >= side->other->room)
         return DP_IO_BUSY;
-    struct pack_buffer *pack_buffer = pack_buffer_at(side->other, side->other->count++);
-    pack_buffer->size = frame->head_size + frame->body_size;
-    assert_true(pack_buffer->size <= MAX_FRAME);
-    memcpy(pack_buffer->words, frame->head, frame->head_size);
+    struct wire_frame *stored = frame_at(side->other, side->other->count++);
+    stored->size = frame->head_size + frame->body_size;
+    assert_true(stored->size <= MAX_FRAME);
+    memcpy(stored->words, frame->head, frame->head_size);
     if (frame->body_size)
-        memcpy((char *)pack_buffer->words + frame->head_size, frame->body, frame->body_size);
-    side->frames_sent[pack_buffer->header.kind]++;
+        memcpy((char *)stored->words + frame->head_size, frame->body, frame->body_size);
+    side->frames_sent[stored->header.kind]++;
     return DP_IO_DONE;
 }
 
@@ -119,8 +119,8 @@ static bool wire_poll(struct dp_listener *listener, bool is_spinning)
     const struct dp_port *port = listener->port;
     const bool has_news = side->count > 0;
     for (; side->count > 0; side->first++, side->count--)
-        port->handlers->on_frame(port->user, &side->socket, pack_buffer_at(side, 0)->words,
-                                 pack_buffer_at(side, 0)->size);
+        port->handlers->on_frame(port->user, &side->socket, frame_at(side, 0)->words,
+                                 frame_at(side, 0)->size);
     if (side->is_cut)
         port->handlers->on_error(port->user, &side->socket, &(struct dp_error){.text = "the wire was cut"});
     return has_news;
@@ -239,7 +239,7 @@ static void start_receive(struct dp_request *request)
 static void expect_bytes(struct dp_request *receive, size_t size)
 {
     dp_wait(&receiver->process, receive);
-    assert_int_equal(receive->receipt.size, size);
+    assert_int_equal(receive->status.size, size);
     assert_memory_equal(world.got, world.sent, size);
 }
 
@@ -273,9 +273,9 @@ static void a_frame_of_another_incarnation_is_dropped(void **state)
 {
     (void)state;
     send_bytes(8);
-    *pack_buffer_at(receiver, receiver->count++) = *pack_buffer_at(receiver, 0);
-    pack_buffer_at(receiver, 0)->header.incarnation--;
-    pack_buffer_at(receiver, 0)->words[4] = 0;
+    *frame_at(receiver, receiver->count++) = *frame_at(receiver, 0);
+    frame_at(receiver, 0)->header.incarnation--;
+    frame_at(receiver, 0)->words[4] = 0;
     receive_bytes(8);
     expect_silence();
 }
@@ -285,7 +285,7 @@ static void a_frame_that_comes_twice_counts_once(void **state)
     (void)state;
     send_bytes(8);
     send_bytes(9);
-    *pack_buffer_at(receiver, receiver->count++) = *pack_buffer_at(receiver, 0);
+    *frame_at(receiver, receiver->count++) = *frame_at(receiver, 0);
     send_bytes(10);
     for (size_t size = 8; size <= 10; size++)
         receive_bytes(size);
@@ -306,7 +306,7 @@ static void a_false_acknowledgement_is_noticed(void **state)
 {
     (void)state;
     send_bytes(8);
-    pack_buffer_at(receiver, 0)->header.acknowledged++;
+    frame_at(receiver, 0)->header.acknowledged++;
     expect_loss("more than was sent");
 }
 
@@ -314,7 +314,7 @@ static void a_cut_short_frame_is_noticed(void **state)
 {
     (void)state;
     send_bytes(8);
-    pack_buffer_at(receiver, 0)->size = sizeof(struct dp_frame_header) + 1;
+    frame_at(receiver, 0)->size = sizeof(struct dp_frame_header) + 1;
     expect_loss("makes no sense");
 }
 
@@ -409,9 +409,10 @@ static void a_send_that_has_not_left_is_cancelled(void **state)
     dp_cancel(&begun);
     dp_cancel(&small);
     dp_cancel(&large);
-    assert_true(small.is_done && small.receipt.is_cancelled && large.is_done && large.receipt.is_cancelled);
+    assert_true(small.is_done && small.status.code == DP_STATUS_CANCELLED && large.is_done &&
+                large.status.code == DP_STATUS_CANCELLED);
     receive_bytes(3 * MAX_FRAME);
-    assert_true(begun.is_done && !begun.receipt.is_cancelled);
+    assert_true(begun.is_done && begun.status.code != DP_STATUS_CANCELLED);
     dp_progress(&sender->process);
     expect_silence();
 }
@@ -425,7 +426,7 @@ static void a_match_overtakes_a_recall(void **state)
     dp_cancel(&send);
     receive_bytes(LARGE);
     dp_wait(&sender->process, &send);
-    assert_false(send.receipt.is_cancelled);
+    assert_false(send.status.code == DP_STATUS_CANCELLED);
     assert_int_equal(sender->frames_sent[DP_FRAME_RECALL], 0);
 }
 

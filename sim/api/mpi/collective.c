@@ -1,16 +1,18 @@
 /* The checks that collective calls share, the barrier and the broadcast. */
 #include "api/mpi/collective.h"
 
-void dp_mpi_complete(struct dp_mpi_call *call, struct dp_collective *collective)
+void dp_mpi_complete(struct dp_mpi_call *call, struct dp_coll_schedule *collective)
 {
-    if (collective && !dp_collective_finish(collective))
+    if (collective && dp_coll_run_once(collective) == DP_STATUS_TRUNCATED)
         dp_mpi_fail(call, MPI_ERR_TRUNCATE, "the amount of data sent is not the amount to be received");
 }
 
-void dp_mpi_hand_over(struct dp_mpi_call *call, struct dp_collective *collective, MPI_Request *request)
+void dp_mpi_hand_over(struct dp_mpi_call *call, struct dp_coll_schedule *collective, MPI_Request *request)
 {
-    if (collective)
-        *request = dp_mpi_collective_request(call, collective);
+    if (!collective)
+        return;
+    dp_coll_start(collective);
+    *request = dp_mpi_collective_request(call, collective);
 }
 
 bool dp_mpi_root(struct dp_mpi_call *call, int root)
@@ -85,8 +87,8 @@ int PMPI_Ibarrier(MPI_Comm comm, MPI_Request *request)
 }
 DP_MPI_ALIAS(Ibarrier);
 
-static struct dp_collective *broadcast(struct dp_mpi_call *call, void *buffer, int count,
-                                       MPI_Datatype datatype, int root)
+static struct dp_coll_schedule *broadcast(struct dp_mpi_call *call, void *buffer, int count,
+                                          MPI_Datatype datatype, int root)
 {
     struct dp_buffer message;
     if (!dp_mpi_root(call, root) || !dp_mpi_buffer(call, buffer, count, datatype, &message))

@@ -14,8 +14,8 @@ static inline bool dp_mpi_comm_and_request(struct dp_mpi_call *call, MPI_Comm co
 }
 
 /* Both do nothing with a null collective. */
-void dp_mpi_complete(struct dp_mpi_call *call, struct dp_collective *collective);
-void dp_mpi_hand_over(struct dp_mpi_call *call, struct dp_collective *collective, MPI_Request *request);
+void dp_mpi_complete(struct dp_mpi_call *call, struct dp_coll_schedule *collective);
+void dp_mpi_hand_over(struct dp_mpi_call *call, struct dp_coll_schedule *collective, MPI_Request *request);
 
 bool dp_mpi_root(struct dp_mpi_call *call, int root);
 

@@ -1,9 +1,9 @@
 /* Collectives in which every rank gets a part from every rank. */
 #include "api/mpi/collective.h"
 
-static struct dp_collective *allgather(struct dp_mpi_call *call, const void *sendbuf, int sendcount,
-                                       MPI_Datatype sendtype, void *recvbuf, int recvcount,
-                                       MPI_Datatype recvtype)
+static struct dp_coll_schedule *allgather(struct dp_mpi_call *call, const void *sendbuf, int sendcount,
+                                          MPI_Datatype sendtype, void *recvbuf, int recvcount,
+                                          MPI_Datatype recvtype)
 {
     struct dp_comm *communicator = call->comm->communicator;
     struct dp_buffer mine, each;
@@ -36,14 +36,14 @@ int PMPI_Iallgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, v
 }
 DP_MPI_ALIAS(Iallgather);
 
-static struct dp_collective *allgatherv(struct dp_mpi_call *call, const void *sendbuf, int sendcount,
-                                        MPI_Datatype sendtype, void *recvbuf, const int recvcounts[],
-                                        const int displs[], MPI_Datatype recvtype)
+static struct dp_coll_schedule *allgatherv(struct dp_mpi_call *call, const void *sendbuf, int sendcount,
+                                           MPI_Datatype sendtype, void *recvbuf, const int recvcounts[],
+                                           const int displs[], MPI_Datatype recvtype)
 {
     const struct dp_mpi_layout all = {
         .base = recvbuf, .counts = recvcounts, .displacements = displs, .type = recvtype};
     struct dp_comm *communicator = call->comm->communicator;
-    struct dp_collective *collective = NULL;
+    struct dp_coll_schedule *collective = NULL;
     struct dp_buffer mine, *parts = NULL;
     if (dp_mpi_buffer_or_in_place(call, true, sendbuf, sendcount, sendtype, &mine) &&
         dp_mpi_parts(call, &all, &parts) && dp_mpi_distinct(call, mine, parts[communicator->rank]))
@@ -76,9 +76,9 @@ int PMPI_Iallgatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, 
 }
 DP_MPI_ALIAS(Iallgatherv);
 
-static struct dp_collective *alltoall(struct dp_mpi_call *call, const void *sendbuf, int sendcount,
-                                      MPI_Datatype sendtype, void *recvbuf, int recvcount,
-                                      MPI_Datatype recvtype)
+static struct dp_coll_schedule *alltoall(struct dp_mpi_call *call, const void *sendbuf, int sendcount,
+                                         MPI_Datatype sendtype, void *recvbuf, int recvcount,
+                                         MPI_Datatype recvtype)
 {
     struct dp_buffer outgoing, incoming;
     if (!dp_mpi_buffer_or_in_place(call, true, sendbuf, sendcount, sendtype, &outgoing) ||
@@ -109,8 +109,8 @@ int PMPI_Ialltoall(const void *sendbuf, int sendcount, MPI_Datatype sendtype, vo
 }
 DP_MPI_ALIAS(Ialltoall);
 
-static struct dp_collective *alltoall_parts(struct dp_mpi_call *call, const struct dp_mpi_layout *sent,
-                                            const struct dp_mpi_layout *received)
+static struct dp_coll_schedule *alltoall_parts(struct dp_mpi_call *call, const struct dp_mpi_layout *sent,
+                                               const struct dp_mpi_layout *received)
 {
     struct dp_comm *communicator = call->comm->communicator;
     struct dp_buffer *outgoing = NULL, *incoming = NULL;
@@ -118,15 +118,17 @@ static struct dp_collective *alltoall_parts(struct dp_mpi_call *call, const stru
                    dp_mpi_parts(call, received, &incoming);
     for (int rank = 0; is_good && outgoing && rank < communicator->size; rank++)
         is_good = dp_mpi_distinct(call, outgoing[rank], incoming[rank]);
-    struct dp_collective *collective = is_good ? dp_alltoall_parts(communicator, outgoing, incoming) : NULL;
+    struct dp_coll_schedule *collective =
+        is_good ? dp_alltoall_parts(communicator, outgoing, incoming) : NULL;
     dp_free(outgoing);
     dp_free(incoming);
     return collective;
 }
 
-static struct dp_collective *alltoallv(struct dp_mpi_call *call, const void *sendbuf, const int sendcounts[],
-                                       const int sdispls[], MPI_Datatype sendtype, void *recvbuf,
-                                       const int recvcounts[], const int rdispls[], MPI_Datatype recvtype)
+static struct dp_coll_schedule *alltoallv(struct dp_mpi_call *call, const void *sendbuf,
+                                          const int sendcounts[], const int sdispls[], MPI_Datatype sendtype,
+                                          void *recvbuf, const int recvcounts[], const int rdispls[],
+                                          MPI_Datatype recvtype)
 {
     const struct dp_mpi_layout sent = {
         .base = sendbuf, .counts = sendcounts, .displacements = sdispls, .type = sendtype};
@@ -161,10 +163,11 @@ int PMPI_Ialltoallv(const void *sendbuf, const int sendcounts[], const int sdisp
 }
 DP_MPI_ALIAS(Ialltoallv);
 
-static struct dp_collective *alltoallw(struct dp_mpi_call *call, const void *sendbuf, const int sendcounts[],
-                                       const int sdispls[], const MPI_Datatype sendtypes[], void *recvbuf,
-                                       const int recvcounts[], const int rdispls[],
-                                       const MPI_Datatype recvtypes[])
+static struct dp_coll_schedule *alltoallw(struct dp_mpi_call *call, const void *sendbuf,
+                                          const int sendcounts[], const int sdispls[],
+                                          const MPI_Datatype sendtypes[], void *recvbuf,
+                                          const int recvcounts[], const int rdispls[],
+                                          const MPI_Datatype recvtypes[])
 {
     const struct dp_mpi_layout sent = {.base = sendbuf,
                                        .counts = sendcounts,

@@ -19,8 +19,8 @@ static bool check_operands(struct dp_mpi_call *call, bool gets_result, const voi
     return dp_mpi_operator(call, op, datatype, &operands->op);
 }
 
-static struct dp_collective *reduce(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf, int count,
-                                    MPI_Datatype datatype, MPI_Op op, int root)
+static struct dp_coll_schedule *reduce(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf,
+                                       int count, MPI_Datatype datatype, MPI_Op op, int root)
 {
     struct dp_comm *communicator = call->comm->communicator;
     struct operands operands;
@@ -50,8 +50,8 @@ int PMPI_Ireduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype dat
 }
 DP_MPI_ALIAS(Ireduce);
 
-static struct dp_collective *allreduce(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf,
-                                       int count, MPI_Datatype datatype, MPI_Op op)
+static struct dp_coll_schedule *allreduce(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf,
+                                          int count, MPI_Datatype datatype, MPI_Op op)
 {
     struct operands operands;
     if (!check_operands(call, true, sendbuf, recvbuf, count, datatype, op, &operands))
@@ -79,8 +79,8 @@ int PMPI_Iallreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype 
 }
 DP_MPI_ALIAS(Iallreduce);
 
-static struct dp_collective *scan(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf, int count,
-                                  MPI_Datatype datatype, MPI_Op op)
+static struct dp_coll_schedule *scan(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf, int count,
+                                     MPI_Datatype datatype, MPI_Op op)
 {
     struct operands operands;
     if (!check_operands(call, true, sendbuf, recvbuf, count, datatype, op, &operands))
@@ -107,8 +107,8 @@ int PMPI_Iscan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datat
 }
 DP_MPI_ALIAS(Iscan);
 
-static struct dp_collective *exscan(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf, int count,
-                                    MPI_Datatype datatype, MPI_Op op)
+static struct dp_coll_schedule *exscan(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf,
+                                       int count, MPI_Datatype datatype, MPI_Op op)
 {
     struct dp_comm *communicator = call->comm->communicator;
 
@@ -142,9 +142,9 @@ int PMPI_Iexscan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype dat
 DP_MPI_ALIAS(Iexscan);
 
 /* With null `counts`, every rank gets `my_count` items. */
-static struct dp_collective *scatter_reduction(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf,
-                                               const int *counts, int my_count, MPI_Datatype datatype,
-                                               MPI_Op op)
+static struct dp_coll_schedule *scatter_reduction(struct dp_mpi_call *call, const void *sendbuf,
+                                                  void *recvbuf, const int *counts, int my_count,
+                                                  MPI_Datatype datatype, MPI_Op op)
 {
     struct dp_comm *communicator = call->comm->communicator;
     MPI_Count total = counts ? 0 : (MPI_Count)my_count * communicator->size;
@@ -165,8 +165,8 @@ static struct dp_collective *scatter_reduction(struct dp_mpi_call *call, const v
     return dp_reduce_scatter(communicator, operands.mine, counts, operands.result, &operands.op);
 }
 
-static struct dp_collective *reduce_scatter(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf,
-                                            const int recvcounts[], MPI_Datatype datatype, MPI_Op op)
+static struct dp_coll_schedule *reduce_scatter(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf,
+                                               const int recvcounts[], MPI_Datatype datatype, MPI_Op op)
 {
     if (!dp_mpi_pointer(call, recvcounts, "recvcounts"))
         return NULL;

@@ -14,8 +14,8 @@ static bool check_own_part(struct dp_mpi_call *call, struct items own, int root,
            dp_mpi_buffer_or_in_place(call, is_root, own.base, own.count, own.type, mine);
 }
 
-static struct dp_collective *with_equal_parts(struct dp_mpi_call *call, __typeof__(dp_gather) *start,
-                                              struct items own, struct items all, int root)
+static struct dp_coll_schedule *with_equal_parts(struct dp_mpi_call *call, __typeof__(dp_gather) *start,
+                                                 struct items own, struct items all, int root)
 {
     struct dp_comm *communicator = call->comm->communicator;
     struct dp_buffer mine, each = {0};
@@ -28,11 +28,12 @@ static struct dp_collective *with_equal_parts(struct dp_mpi_call *call, __typeof
     return start(communicator, mine, each, root);
 }
 
-static struct dp_collective *with_listed_parts(struct dp_mpi_call *call, __typeof__(dp_gather_parts) *start,
-                                               struct items own, const struct dp_mpi_layout *all, int root)
+static struct dp_coll_schedule *with_listed_parts(struct dp_mpi_call *call,
+                                                  __typeof__(dp_gather_parts) *start, struct items own,
+                                                  const struct dp_mpi_layout *all, int root)
 {
     struct dp_comm *communicator = call->comm->communicator;
-    struct dp_collective *collective = NULL;
+    struct dp_coll_schedule *collective = NULL;
     struct dp_buffer mine, *parts = NULL;
     if (check_own_part(call, own, root, &mine) &&
         (communicator->rank != root ||
@@ -42,9 +43,9 @@ static struct dp_collective *with_listed_parts(struct dp_mpi_call *call, __typeo
     return collective;
 }
 
-static struct dp_collective *gather(struct dp_mpi_call *call, const void *sendbuf, int sendcount,
-                                    MPI_Datatype sendtype, void *recvbuf, int recvcount,
-                                    MPI_Datatype recvtype, int root)
+static struct dp_coll_schedule *gather(struct dp_mpi_call *call, const void *sendbuf, int sendcount,
+                                       MPI_Datatype sendtype, void *recvbuf, int recvcount,
+                                       MPI_Datatype recvtype, int root)
 {
     return with_equal_parts(call, dp_gather, (struct items){sendbuf, sendcount, sendtype},
                             (struct items){recvbuf, recvcount, recvtype}, root);
@@ -72,9 +73,9 @@ int PMPI_Igather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void
 }
 DP_MPI_ALIAS(Igather);
 
-static struct dp_collective *gatherv(struct dp_mpi_call *call, const void *sendbuf, int sendcount,
-                                     MPI_Datatype sendtype, void *recvbuf, const int recvcounts[],
-                                     const int displs[], MPI_Datatype recvtype, int root)
+static struct dp_coll_schedule *gatherv(struct dp_mpi_call *call, const void *sendbuf, int sendcount,
+                                        MPI_Datatype sendtype, void *recvbuf, const int recvcounts[],
+                                        const int displs[], MPI_Datatype recvtype, int root)
 {
     const struct dp_mpi_layout all = {
         .base = recvbuf, .counts = recvcounts, .displacements = displs, .type = recvtype};
@@ -105,9 +106,9 @@ int PMPI_Igatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, voi
 }
 DP_MPI_ALIAS(Igatherv);
 
-static struct dp_collective *scatter(struct dp_mpi_call *call, const void *sendbuf, int sendcount,
-                                     MPI_Datatype sendtype, void *recvbuf, int recvcount,
-                                     MPI_Datatype recvtype, int root)
+static struct dp_coll_schedule *scatter(struct dp_mpi_call *call, const void *sendbuf, int sendcount,
+                                        MPI_Datatype sendtype, void *recvbuf, int recvcount,
+                                        MPI_Datatype recvtype, int root)
 {
     return with_equal_parts(call, dp_scatter, (struct items){recvbuf, recvcount, recvtype},
                             (struct items){sendbuf, sendcount, sendtype}, root);
@@ -135,9 +136,9 @@ int PMPI_Iscatter(const void *sendbuf, int sendcount, MPI_Datatype sendtype, voi
 }
 DP_MPI_ALIAS(Iscatter);
 
-static struct dp_collective *scatterv(struct dp_mpi_call *call, const void *sendbuf, const int sendcounts[],
-                                      const int displs[], MPI_Datatype sendtype, void *recvbuf, int recvcount,
-                                      MPI_Datatype recvtype, int root)
+static struct dp_coll_schedule *scatterv(struct dp_mpi_call *call, const void *sendbuf,
+                                         const int sendcounts[], const int displs[], MPI_Datatype sendtype,
+                                         void *recvbuf, int recvcount, MPI_Datatype recvtype, int root)
 {
     const struct dp_mpi_layout all = {
         .base = sendbuf, .counts = sendcounts, .displacements = displs, .type = sendtype};

@@ -120,7 +120,7 @@ DP_MPI_ALIAS(Comm_get_parent);
 /* Makes `communicator` a copy of call->comm. If an attribute refuses to be copied, it ends `agreement`, which
  * may be null, and undoes the rest. */
 static bool copy_comm(struct dp_mpi_call *call, struct dp_comm *communicator, MPI_Info info,
-                      struct dp_collective *agreement, MPI_Comm *handle)
+                      struct dp_coll_schedule *agreement, MPI_Comm *handle)
 {
     struct dp_mpi_comm *original = call->comm, *copy = dp_mpi_comm_derive(call, communicator, handle);
     copy->grid = dp_mpi_grid_copy(&call->self->heap, original->grid);
@@ -129,7 +129,7 @@ static bool copy_comm(struct dp_mpi_call *call, struct dp_comm *communicator, MP
         return true;
 
     if (agreement)
-        dp_collective_finish(agreement);
+        dp_coll_free(agreement);
     dp_mpi_attributes_clear(call, DP_MPI_COMM, copy->handle, &copy->attributes);
     give_up(call->mpi, copy, handle);
     return false;
@@ -147,7 +147,7 @@ static int start_duplicate(struct dp_mpi_call call, MPI_Comm comm, MPI_Info info
 {
     if (dp_mpi_comm(&call, comm) && dp_mpi_info(&call, info) && dp_mpi_pointer(&call, newcomm, "newcomm") &&
         dp_mpi_pointer(&call, request, "request")) {
-        struct dp_collective *agreement;
+        struct dp_coll_schedule *agreement;
         struct dp_comm *communicator = dp_comm_duplicate_start(call.comm->communicator, &agreement);
         *request = copy_comm(&call, communicator, info, agreement, newcomm)
                        ? dp_mpi_collective_request(&call, agreement)

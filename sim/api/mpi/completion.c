@@ -24,7 +24,7 @@ static inline void await(struct dp_mpi_call *call, struct dp_mpi_request *reques
 
 static void report_empty(struct dp_mpi_call *call, MPI_Status *status)
 {
-    dp_mpi_report(call, &DP_MPI_EMPTY_RECEIPT, status);
+    dp_mpi_report(call, &DP_MPI_EMPTY_STATUS, status);
     if (status != MPI_STATUS_IGNORE)
         status->MPI_ERROR = MPI_SUCCESS;
 }
@@ -34,7 +34,7 @@ static void query(struct dp_mpi_call *call, const struct dp_mpi_request *request
 {
     MPI_Status ignored = {0};
     MPI_Status *filled = status == MPI_STATUS_IGNORE ? &ignored : status;
-    dp_mpi_report(call, &DP_MPI_EMPTY_RECEIPT, filled);
+    dp_mpi_report(call, &DP_MPI_EMPTY_STATUS, filled);
     if (request->callbacks.query)
         dp_mpi_callback_result(call, request->callbacks.query(request->callbacks.state, filled), "query");
 }
@@ -42,21 +42,22 @@ static void query(struct dp_mpi_call *call, const struct dp_mpi_request *request
 /* Of a request that is done. If it failed, the call retains its communicator, for the error handler. */
 static inline void report(struct dp_mpi_call *call, const struct dp_mpi_request *request, MPI_Status *status)
 {
-    const struct dp_receipt *receipt = &request->operation->receipt;
+    const struct dp_status *outcome = &request->operation->status;
     if (request->action == DP_MPI_GENERALIZED) {
         query(call, request, status);
-    } else if (status == MPI_STATUS_IGNORE && !receipt->is_truncated) {
+    } else if (status == MPI_STATUS_IGNORE && outcome->code != DP_STATUS_TRUNCATED) {
         return;
-    } else if (request->action == DP_MPI_RECEIVE && !receipt->is_cancelled) {
-        dp_mpi_report(call, receipt, status);
+    } else if (request->action == DP_MPI_RECEIVE && outcome->code != DP_STATUS_CANCELLED) {
+        dp_mpi_report(call, outcome, status);
     } else {
-        struct dp_receipt empty = DP_MPI_EMPTY_RECEIPT;
-        empty.is_cancelled = receipt->is_cancelled;
+        struct dp_status empty = DP_MPI_EMPTY_STATUS;
+        if (outcome->code == DP_STATUS_CANCELLED)
+            empty.code = DP_STATUS_CANCELLED;
         dp_mpi_report(call, &empty, status);
-        if (receipt->is_truncated)
+        if (outcome->code == DP_STATUS_TRUNCATED)
             dp_mpi_fail(call, MPI_ERR_TRUNCATE, "the amount of data sent is not the amount to be received");
     }
-    if (receipt->is_truncated && !call->comm) {
+    if (outcome->code == DP_STATUS_TRUNCATED && !call->comm) {
         call->comm = request->comm;
         dp_mpi_comm_retain(call->comm);
     }

@@ -24,9 +24,9 @@ int dp_mpi_group_likeness(struct dp_heap *heap, const struct dp_group *one, cons
     return one->size == other->size && dp_group_contains(heap, one, other) ? MPI_SIMILAR : MPI_UNEQUAL;
 }
 
-static int rank_in(const struct dp_group *group, int job_rank)
+static int rank_in(const struct dp_group *group, int process_id)
 {
-    const int index = dp_group_index(group, job_rank);
+    const int index = dp_group_index(group, process_id);
     return index == DP_NOT_A_MEMBER ? MPI_UNDEFINED : index;
 }
 
@@ -52,7 +52,7 @@ int PMPI_Group_rank(MPI_Group group, int *rank)
     struct dp_mpi_call call = DP_MPI_CALL(Group_rank);
     struct dp_group *found;
     if (dp_mpi_group(&call, group, &found) && dp_mpi_pointer(&call, rank, "rank"))
-        *rank = rank_in(found, call.self->rank);
+        *rank = rank_in(found, dp_process_id(call.self));
     return dp_mpi_return(&call);
 }
 DP_MPI_ALIAS(Group_rank);

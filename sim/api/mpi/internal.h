@@ -246,7 +246,7 @@ const char *dp_mpi_hint(struct dp_mpi_call *call, MPI_Info handle, const char *k
 void dp_mpi_comm_take_hints(struct dp_mpi_call *call, struct dp_mpi_comm *comm, MPI_Info handle);
 
 /* Hands a started collective on call->comm over to a new request. */
-MPI_Request dp_mpi_collective_request(struct dp_mpi_call *call, struct dp_collective *collective);
+MPI_Request dp_mpi_collective_request(struct dp_mpi_call *call, struct dp_coll_schedule *collective);
 
 /* The byte count that a status keeps in its private part. */
 size_t dp_mpi_status_size(const MPI_Status *status);

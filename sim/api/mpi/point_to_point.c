@@ -51,7 +51,7 @@ static DP_ALWAYS_INLINE bool start(struct dp_mpi_call *call, enum dp_mpi_action 
                                    const struct dp_mpi_transfer *transfer, struct dp_request *operation)
 {
     if (transfer->envelope.peer == MPI_PROC_NULL) {
-        *operation = (struct dp_request){.is_done = true, .receipt = DP_MPI_NULL_RECEIPT};
+        *operation = (struct dp_request){.is_done = true, .status = DP_MPI_NULL_STATUS};
     } else if (action == DP_MPI_RECEIVE) {
         dp_receive_start(operation, transfer->envelope, transfer->buffer);
     } else if (action == DP_MPI_BUFFERED_SEND) {
@@ -109,9 +109,9 @@ FLAT int PMPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int 
     struct dp_mpi_transfer transfer;
     if (dp_mpi_comm(&call, comm) &&
         check(&call, DP_MPI_RECEIVE, (struct arguments){buf, count, datatype, source, tag}, &transfer)) {
-        const struct dp_receipt receipt =
-            source == MPI_PROC_NULL ? DP_MPI_NULL_RECEIPT : dp_receive(transfer.envelope, transfer.buffer);
-        dp_mpi_report(&call, &receipt, status);
+        const struct dp_status outcome =
+            source == MPI_PROC_NULL ? DP_MPI_NULL_STATUS : dp_receive(transfer.envelope, transfer.buffer);
+        dp_mpi_report(&call, &outcome, status);
     }
     return dp_mpi_return(&call);
 }
@@ -178,7 +178,7 @@ int PMPI_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int
         start(&call, DP_MPI_RECEIVE, &in, &receiving);
         dp_wait(call.self, &receiving);
         dp_wait(call.self, &sending);
-        dp_mpi_report(&call, &receiving.receipt, status);
+        dp_mpi_report(&call, &receiving.status, status);
     }
     return dp_mpi_return(&call);
 }
@@ -213,7 +213,7 @@ int PMPI_Sendrecv_replace(void *buf, int count, MPI_Datatype datatype, int dest,
     if (request) {
         dp_wait(call.self, &request->own);
         dp_wait(call.self, &request->partner->own);
-        dp_mpi_report(&call, &request->own.receipt, status);
+        dp_mpi_report(&call, &request->own.status, status);
         dp_mpi_request_free(request->partner);
         dp_mpi_request_free(request);
     }

@@ -34,8 +34,8 @@ static void probe(struct dp_mpi_call *call, int source, int tag, int *flag, MPI_
     if (flag)
         *flag = is_null || message;
     if (is_null || message) {
-        const struct dp_receipt receipt = is_null ? DP_MPI_NULL_RECEIPT : dp_message_receipt(message);
-        dp_mpi_report(call, &receipt, status);
+        const struct dp_status outcome = is_null ? DP_MPI_NULL_STATUS : dp_message_status(message);
+        dp_mpi_report(call, &outcome, status);
     }
     if (handle)
         *handle = is_null ? MPI_MESSAGE_NO_PROC : message ? make_claim(call, message) : MPI_MESSAGE_NULL;
@@ -115,7 +115,7 @@ int PMPI_Mrecv(void *buf, int count, MPI_Datatype datatype, MPI_Message *message
     if (!request)
         return dp_mpi_return(&call);
     dp_wait(call.self, &request->own);
-    dp_mpi_report(&call, &request->own.receipt, status);
+    dp_mpi_report(&call, &request->own.status, status);
     const int error = dp_mpi_return(&call);
     dp_mpi_request_free(request);
     return error;

@@ -1,11 +1,11 @@
 /* The life of a request: making, starting, cancelling and freeing. completion.c waits for them. */
 #include "api/mpi/request.h"
 
-MPI_Request dp_mpi_collective_request(struct dp_mpi_call *call, struct dp_collective *collective)
+MPI_Request dp_mpi_collective_request(struct dp_mpi_call *call, struct dp_coll_schedule *collective)
 {
     struct dp_mpi_request *request = dp_mpi_new_request(call, DP_MPI_COLLECTIVE);
     request->collective = collective;
-    request->operation = dp_collective_request(collective);
+    request->operation = dp_coll_request(collective);
     request->is_active = true;
     return dp_mpi_request_handle(call, request);
 }
@@ -22,7 +22,7 @@ struct dp_mpi_request *dp_mpi_request(struct dp_mpi_call *call, MPI_Request hand
 void dp_mpi_request_free(struct dp_mpi_request *request)
 {
     if (request->action == DP_MPI_COLLECTIVE)
-        dp_collective_finish(request->collective);
+        dp_coll_free(request->collective);
     else if (request->action != DP_MPI_GENERALIZED && request->transfer.buffer.type->is_derived)
         dp_type_release(request->transfer.buffer.type);
     if (request->copy) {

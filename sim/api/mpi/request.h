@@ -29,7 +29,7 @@ struct dp_mpi_request {
     struct dp_mpi_messaging *messaging;
     union {
         struct dp_mpi_transfer transfer;
-        struct dp_collective *collective;
+        struct dp_coll_schedule *collective;
         struct {
             MPI_Grequest_query_function *query;
             MPI_Grequest_free_function *free;
@@ -168,8 +168,8 @@ bool dp_mpi_buffered_send(struct dp_mpi_call *call, const struct dp_mpi_transfer
 /* ---- status.c ---- */
 
 /* What a receive from MPI_PROC_NULL finds, and what a request that received nothing reports. */
-#define DP_MPI_NULL_RECEIPT ((struct dp_receipt){.source = MPI_PROC_NULL, .tag = MPI_ANY_TAG})
-#define DP_MPI_EMPTY_RECEIPT ((struct dp_receipt){.source = MPI_ANY_SOURCE, .tag = MPI_ANY_TAG})
+#define DP_MPI_NULL_STATUS ((struct dp_status){.source = MPI_PROC_NULL, .tag = MPI_ANY_TAG})
+#define DP_MPI_EMPTY_STATUS ((struct dp_status){.source = MPI_ANY_SOURCE, .tag = MPI_ANY_TAG})
 
 /* Fills in all of a status but its error, unless it is ignored. Fails if the message was truncated. */
-bool dp_mpi_report(struct dp_mpi_call *call, const struct dp_receipt *receipt, MPI_Status *status);
+bool dp_mpi_report(struct dp_mpi_call *call, const struct dp_status *outcome, MPI_Status *status);

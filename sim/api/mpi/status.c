@@ -15,18 +15,18 @@ void dp_mpi_status_set_size(MPI_Status *status, size_t size)
     memcpy(status->MPI_internal, &size, sizeof size);
 }
 
-bool dp_mpi_report(struct dp_mpi_call *call, const struct dp_receipt *receipt, MPI_Status *status)
+bool dp_mpi_report(struct dp_mpi_call *call, const struct dp_status *outcome, MPI_Status *status)
 {
     if (status != MPI_STATUS_IGNORE) {
-        status->MPI_SOURCE = receipt->source;
-        status->MPI_TAG = receipt->tag;
-        status->MPI_internal[CANCELLED] = receipt->is_cancelled;
-        dp_mpi_status_set_size(status, receipt->size);
+        status->MPI_SOURCE = outcome->source;
+        status->MPI_TAG = outcome->tag;
+        status->MPI_internal[CANCELLED] = outcome->code == DP_STATUS_CANCELLED;
+        dp_mpi_status_set_size(status, outcome->size);
     }
-    return !receipt->is_truncated ||
+    return outcome->code != DP_STATUS_TRUNCATED ||
            dp_mpi_fail(call, MPI_ERR_TRUNCATE,
                        "the message from rank %d with tag %d is longer than the buffer's %zu bytes",
-                       receipt->source, receipt->tag, receipt->size);
+                       outcome->source, outcome->tag, outcome->size);
 }
 
 int PMPI_Test_cancelled(const MPI_Status *status, int *flag)

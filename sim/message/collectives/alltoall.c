@@ -7,10 +7,10 @@
 enum algorithm { AUTO, BRUCK, LINEAR, PAIRWISE };
 
 /* Copies the parts whose index has `bit` set, which come in runs, into a bundle or back out of it. */
-static void move_runs(const struct dp_collective *plan, struct dp_buffer parts, char *bundle, int bit,
+static void move_runs(const struct dp_coll_schedule *schedule, struct dp_buffer parts, char *bundle, int bit,
                       bool into_bundle)
 {
-    const size_t run_size = parts.count / (size_t)dp_plan_comm(plan)->size * (size_t)bit;
+    const size_t run_size = parts.count / (size_t)dp_coll_comm(schedule)->size * (size_t)bit;
     for (size_t at = run_size; at < parts.count; at += 2 * run_size, bundle += run_size) {
         char *run = (char *)parts.base + at;
         const size_t size = run_size < parts.count - at ? run_size : parts.count - at;
@@ -18,15 +18,16 @@ static void move_runs(const struct dp_collective *plan, struct dp_buffer parts, 
     }
 }
 
-static void fill_bundle(const struct dp_collective *plan, struct dp_buffer to, struct dp_buffer from, int bit)
+static void fill_bundle(const struct dp_coll_schedule *schedule, struct dp_buffer to, struct dp_buffer from,
+                        int bit)
 {
-    move_runs(plan, from, to.base, bit, true);
+    move_runs(schedule, from, to.base, bit, true);
 }
 
-static void empty_bundle(const struct dp_collective *plan, struct dp_buffer to, struct dp_buffer from,
+static void empty_bundle(const struct dp_coll_schedule *schedule, struct dp_buffer to, struct dp_buffer from,
                          int bit)
 {
-    move_runs(plan, to, from.base, bit, false);
+    move_runs(schedule, to, from.base, bit, false);
 }
 
 static size_t count_with_bit(int count, int bit)
@@ -36,39 +37,40 @@ static size_t count_with_bit(int count, int bit)
 }
 
 /* In the end, part i of `held` is the one from the member i places before this one. */
-static void deliver(const struct dp_collective *plan, struct dp_buffer each, struct dp_buffer held, int count)
+static void deliver(const struct dp_coll_schedule *schedule, struct dp_buffer each, struct dp_buffer held,
+                    int count)
 {
-    const struct dp_parts incoming = dp_equal_parts(dp_plan_comm(plan), each);
+    const struct dp_parts incoming = dp_equal_parts(dp_coll_comm(schedule), each);
     const struct dp_parts arrived = {.whole = held, .count = count};
     for (int i = 1; i < count; i++)
-        dp_buffer_copy(dp_parts_at(&incoming, dp_neighbour(dp_plan_comm(plan), -i)),
+        dp_buffer_copy(dp_parts_at(&incoming, dp_neighbour(dp_coll_comm(schedule), -i)),
                        dp_parts_at(&arrived, i));
 }
 
 /* Part i of `held` has i places to go, and goes a power of two of them for each bit of i. */
-static void bruck(struct dp_collective *plan, const struct dp_parts *outgoing,
+static void bruck(struct dp_coll_schedule *schedule, const struct dp_parts *outgoing,
                   const struct dp_parts *incoming)
 {
-    const struct dp_comm *communicator = dp_plan_comm(plan);
+    const struct dp_comm *communicator = dp_coll_comm(schedule);
     const int rank = communicator->rank, count = communicator->size;
     const size_t part_size = dp_buffer_size(dp_parts_at(outgoing, 0));
-    const struct dp_parts held = {.whole = dp_plan_packed(plan, count, part_size), .count = count};
-    const struct dp_buffer leaving = dp_plan_packed(plan, count / 2, part_size);
-    const struct dp_buffer arriving = dp_plan_packed(plan, count / 2, part_size);
+    const struct dp_parts held = {.whole = dp_coll_packed(schedule, count, part_size), .count = count};
+    const struct dp_buffer leaving = dp_coll_packed(schedule, count / 2, part_size);
+    const struct dp_buffer arriving = dp_coll_packed(schedule, count / 2, part_size);
 
-    dp_plan_copy(plan, dp_parts_at(incoming, rank), dp_parts_at(outgoing, rank));
-    dp_plan_copy(plan, dp_parts_span(&held, (struct dp_span){0, count - rank}),
+    dp_coll_copy(schedule, dp_parts_at(incoming, rank), dp_parts_at(outgoing, rank));
+    dp_coll_copy(schedule, dp_parts_span(&held, (struct dp_span){0, count - rank}),
                  dp_parts_span(outgoing, (struct dp_span){rank, count}));
-    dp_plan_copy(plan, dp_parts_span(&held, (struct dp_span){count - rank, count}),
+    dp_coll_copy(schedule, dp_parts_span(&held, (struct dp_span){count - rank, count}),
                  dp_parts_span(outgoing, (struct dp_span){0, rank}));
     for (int bit = 1; bit < count; bit *= 2) {
         const size_t size = count_with_bit(count, bit) * part_size;
-        dp_plan_work(plan, fill_bundle, leaving, held.whole, bit);
-        dp_plan_exchange(plan, dp_neighbour(communicator, bit), dp_buffer_slice(leaving, 0, size),
+        dp_coll_work(schedule, fill_bundle, leaving, held.whole, bit);
+        dp_coll_exchange(schedule, dp_neighbour(communicator, bit), dp_buffer_slice(leaving, 0, size),
                          dp_neighbour(communicator, -bit), dp_buffer_slice(arriving, 0, size));
-        dp_plan_work(plan, empty_bundle, held.whole, arriving, bit);
+        dp_coll_work(schedule, empty_bundle, held.whole, arriving, bit);
     }
-    dp_plan_work(plan, deliver, dp_parts_at(incoming, 0), held.whole, count);
+    dp_coll_work(schedule, deliver, dp_parts_at(incoming, 0), held.whole, count);
 }
 
 /* Lists are often sparse, and both ends know which of their parts are empty. */
@@ -79,43 +81,44 @@ static bool travels(const struct dp_parts *parts, int peer)
 
 /* Every member starts with a different peer. All go through the distances in one order, so the nearest
  * unfinished transfer is always under way at both its ends, however small the window. */
-static void direct(struct dp_collective *plan, const struct dp_parts *outgoing,
+static void direct(struct dp_coll_schedule *schedule, const struct dp_parts *outgoing,
                    const struct dp_parts *incoming, bool one_at_a_time)
 {
-    const struct dp_comm *communicator = dp_plan_comm(plan);
-    dp_plan_relays_nothing(plan);
-    dp_plan_copy(plan, dp_parts_at(incoming, communicator->rank), dp_parts_at(outgoing, communicator->rank));
+    const struct dp_comm *communicator = dp_coll_comm(schedule);
+    dp_coll_relays_nothing(schedule);
+    dp_coll_copy(schedule, dp_parts_at(incoming, communicator->rank),
+                 dp_parts_at(outgoing, communicator->rank));
     for (int distance = 1; distance < communicator->size; distance++) {
         const int from = dp_neighbour(communicator, -distance), to = dp_neighbour(communicator, distance);
         if (travels(incoming, from))
-            dp_plan_receive(plan, from, dp_parts_at(incoming, from));
+            dp_coll_receive(schedule, from, dp_parts_at(incoming, from));
         if (travels(outgoing, to))
-            dp_plan_send(plan, to, dp_parts_at(outgoing, to));
+            dp_coll_send(schedule, to, dp_parts_at(outgoing, to));
         if (one_at_a_time)
-            dp_plan_wait(plan);
+            dp_coll_wait(schedule);
     }
 }
 
 /* Members whose ranks add up to the round swap parts, so that room for one part is enough. */
-static void swap_in_place(struct dp_collective *plan, const struct dp_parts *parts)
+static void swap_in_place(struct dp_coll_schedule *schedule, const struct dp_parts *parts)
 {
-    const struct dp_comm *communicator = dp_plan_comm(plan);
+    const struct dp_comm *communicator = dp_coll_comm(schedule);
     size_t largest = 0;
     for (int i = 0; i < communicator->size; i++) {
         const size_t size = dp_buffer_size(dp_parts_at(parts, i));
         largest = size > largest ? size : largest;
     }
-    const struct dp_buffer scratch = dp_plan_packed(plan, 1, largest);
+    const struct dp_buffer scratch = dp_coll_packed(schedule, 1, largest);
 
-    dp_plan_relays_nothing(plan);
+    dp_coll_relays_nothing(schedule);
     for (int round = 0; round < communicator->size; round++) {
         const int peer = (round + communicator->size - communicator->rank) % communicator->size;
         if (peer == communicator->rank || !travels(parts, peer))
             continue;
         const struct dp_buffer part = dp_parts_at(parts, peer);
         const struct dp_buffer leaving = dp_buffer_slice(scratch, 0, dp_buffer_size(part));
-        dp_plan_copy(plan, leaving, part);
-        dp_plan_exchange(plan, peer, leaving, peer, part);
+        dp_coll_copy(schedule, leaving, part);
+        dp_coll_exchange(schedule, peer, leaving, peer, part);
     }
 }
 
@@ -128,33 +131,34 @@ static enum algorithm choose(const struct dp_params *params, int members, size_t
     return part_size > (size_t)params->coll_part_limit ? PAIRWISE : LINEAR;
 }
 
-struct dp_collective *dp_alltoall(struct dp_comm *communicator, struct dp_buffer each_outgoing,
-                                  struct dp_buffer each_incoming)
+struct dp_coll_schedule *dp_alltoall(struct dp_comm *communicator, struct dp_buffer each_outgoing,
+                                     struct dp_buffer each_incoming)
 {
-    struct dp_collective *plan = dp_plan_new(communicator, DP_ALLTOALL);
+    struct dp_coll_schedule *schedule = dp_coll_new(communicator, DP_ALLTOALL);
     const bool is_in_place = dp_is_in_place(each_outgoing);
     const struct dp_buffer each = is_in_place ? each_incoming : each_outgoing;
     const struct dp_parts outgoing = dp_equal_parts(communicator, each),
                           incoming = dp_equal_parts(communicator, each_incoming);
-    const enum algorithm algorithm = choose(dp_plan_params(plan), communicator->size, dp_buffer_size(each));
+    const enum algorithm algorithm =
+        choose(dp_coll_params(schedule), communicator->size, dp_buffer_size(each));
     if (algorithm == BRUCK)
-        bruck(plan, &outgoing, &incoming);
+        bruck(schedule, &outgoing, &incoming);
     else if (is_in_place)
-        swap_in_place(plan, &incoming);
+        swap_in_place(schedule, &incoming);
     else
-        direct(plan, &outgoing, &incoming, algorithm == PAIRWISE);
-    return dp_plan_start(plan);
+        direct(schedule, &outgoing, &incoming, algorithm == PAIRWISE);
+    return schedule;
 }
 
-struct dp_collective *dp_alltoall_parts(struct dp_comm *communicator, const struct dp_buffer *outgoing,
-                                        const struct dp_buffer *incoming)
+struct dp_coll_schedule *dp_alltoall_parts(struct dp_comm *communicator, const struct dp_buffer *outgoing,
+                                           const struct dp_buffer *incoming)
 {
-    struct dp_collective *plan = dp_plan_new(communicator, DP_ALLTOALL);
+    struct dp_coll_schedule *schedule = dp_coll_new(communicator, DP_ALLTOALL);
     const struct dp_parts incoming_parts = {.listed = incoming, .count = communicator->size};
     if (outgoing)
-        direct(plan, &(struct dp_parts){.listed = outgoing, .count = communicator->size}, &incoming_parts,
-               dp_plan_params(plan)->coll_alltoall == PAIRWISE);
+        direct(schedule, &(struct dp_parts){.listed = outgoing, .count = communicator->size}, &incoming_parts,
+               dp_coll_params(schedule)->coll_alltoall == PAIRWISE);
     else
-        swap_in_place(plan, &incoming_parts);
-    return dp_plan_start(plan);
+        swap_in_place(schedule, &incoming_parts);
+    return schedule;
 }

@@ -5,52 +5,53 @@
 enum algorithm { AUTO, BINOMIAL, SCATTER_ALLGATHER, SCATTER_RING };
 
 /* By dissemination: after each round, a member has heard from twice as many. */
-struct dp_collective *dp_barrier(struct dp_comm *communicator)
+struct dp_coll_schedule *dp_barrier(struct dp_comm *communicator)
 {
-    struct dp_collective *plan = dp_plan_new(communicator, DP_BARRIER);
+    struct dp_coll_schedule *schedule = dp_coll_new(communicator, DP_BARRIER);
     const struct dp_buffer nothing = dp_bytes(NULL, 0);
     for (int distance = 1; distance < communicator->size; distance *= 2)
-        dp_plan_exchange(plan, dp_neighbour(communicator, distance), nothing,
+        dp_coll_exchange(schedule, dp_neighbour(communicator, distance), nothing,
                          dp_neighbour(communicator, -distance), nothing);
-    return dp_plan_start(plan);
+    return schedule;
 }
 
-void dp_plan_tree_broadcast(struct dp_collective *plan, struct dp_buffer buffer, int root)
+void dp_coll_tree_broadcast(struct dp_coll_schedule *schedule, struct dp_buffer buffer, int root)
 {
     struct dp_tree tree;
-    dp_tree_init(&tree, dp_plan_comm(plan), root);
+    dp_tree_init(&tree, dp_coll_comm(schedule), root);
     if (tree.parent != DP_NOBODY)
-        dp_plan_receive(plan, tree.parent, buffer);
+        dp_coll_receive(schedule, tree.parent, buffer);
 
     /* One child at a time, so that the one with most to do does not share the link. */
     for (int i = 0; i < tree.child_count; i++) {
-        dp_plan_wait(plan);
-        dp_plan_send(plan, tree.children[i].first, buffer);
+        dp_coll_wait(schedule);
+        dp_coll_send(schedule, tree.children[i].first, buffer);
     }
 }
 
 /* Members may hold the message as different types, so it is cut by its packed bytes. */
-static void broadcast_in_parts(struct dp_collective *plan, struct dp_buffer buffer, int root, bool by_ring)
+static void broadcast_in_parts(struct dp_coll_schedule *schedule, struct dp_buffer buffer, int root,
+                               bool by_ring)
 {
-    const struct dp_comm *communicator = dp_plan_comm(plan);
+    const struct dp_comm *communicator = dp_coll_comm(schedule);
     const size_t size = dp_buffer_size(buffer);
     const bool needs_packing = !dp_buffer_is_run(buffer);
-    const struct dp_parts parts = {.whole = needs_packing ? dp_plan_packed(plan, 1, size)
+    const struct dp_parts parts = {.whole = needs_packing ? dp_coll_packed(schedule, 1, size)
                                                           : dp_bytes(dp_buffer_start(buffer), size),
                                    .count = communicator->size};
     if (needs_packing && communicator->rank == root)
-        dp_plan_copy(plan, parts.whole, buffer);
+        dp_coll_copy(schedule, parts.whole, buffer);
 
     struct dp_tree tree;
     dp_tree_init(&tree, communicator, root);
-    dp_plan_tree_scatter(plan, &tree, &parts, 0);
+    dp_coll_tree_scatter(schedule, &tree, &parts, 0);
     if (by_ring)
-        dp_plan_ring_allgather(plan, &parts, root);
+        dp_coll_ring_allgather(schedule, &parts, root);
     else
-        dp_plan_logarithmic_allgather(plan, &parts, root);
+        dp_coll_logarithmic_allgather(schedule, &parts, root);
 
     if (needs_packing && communicator->rank != root)
-        dp_plan_copy(plan, buffer, parts.whole);
+        dp_coll_copy(schedule, buffer, parts.whole);
 }
 
 static enum algorithm choose(const struct dp_params *params, int members, size_t size)
@@ -64,13 +65,14 @@ static enum algorithm choose(const struct dp_params *params, int members, size_t
     return size / (size_t)members > (size_t)params->coll_part_limit ? SCATTER_RING : SCATTER_ALLGATHER;
 }
 
-struct dp_collective *dp_broadcast(struct dp_comm *communicator, struct dp_buffer buffer, int root)
+struct dp_coll_schedule *dp_broadcast(struct dp_comm *communicator, struct dp_buffer buffer, int root)
 {
-    struct dp_collective *plan = dp_plan_new(communicator, DP_BROADCAST);
-    const enum algorithm algorithm = choose(dp_plan_params(plan), communicator->size, dp_buffer_size(buffer));
+    struct dp_coll_schedule *schedule = dp_coll_new(communicator, DP_BROADCAST);
+    const enum algorithm algorithm =
+        choose(dp_coll_params(schedule), communicator->size, dp_buffer_size(buffer));
     if (algorithm == BINOMIAL)
-        dp_plan_tree_broadcast(plan, buffer, root);
+        dp_coll_tree_broadcast(schedule, buffer, root);
     else
-        broadcast_in_parts(plan, buffer, root, algorithm == SCATTER_RING);
-    return dp_plan_start(plan);
+        broadcast_in_parts(schedule, buffer, root, algorithm == SCATTER_RING);
+    return schedule;
 }

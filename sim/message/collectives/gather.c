@@ -11,74 +11,75 @@ static struct dp_buffer subtree_parts(const struct dp_parts *parts, int first, s
     return dp_parts_span(parts, (struct dp_span){members.first - first, members.end - first});
 }
 
-void dp_plan_tree_scatter(struct dp_collective *plan, const struct dp_tree *tree,
+void dp_coll_tree_scatter(struct dp_coll_schedule *schedule, const struct dp_tree *tree,
                           const struct dp_parts *parts, int first)
 {
     if (tree->parent != DP_NOBODY)
-        dp_plan_receive(plan, tree->parent, subtree_parts(parts, first, tree->span));
-    dp_plan_wait(plan);
+        dp_coll_receive(schedule, tree->parent, subtree_parts(parts, first, tree->span));
+    dp_coll_wait(schedule);
     for (int i = 0; i < tree->child_count; i++) {
-        dp_plan_send(plan, tree->children[i].first, subtree_parts(parts, first, tree->children[i]));
-        dp_plan_wait(plan);
+        dp_coll_send(schedule, tree->children[i].first, subtree_parts(parts, first, tree->children[i]));
+        dp_coll_wait(schedule);
     }
 }
 
-static void tree_gather(struct dp_collective *plan, const struct dp_tree *tree, const struct dp_parts *parts)
+static void tree_gather(struct dp_coll_schedule *schedule, const struct dp_tree *tree,
+                        const struct dp_parts *parts)
 {
     for (int i = tree->child_count - 1; i >= 0; i--)
-        dp_plan_receive(plan, tree->children[i].first,
+        dp_coll_receive(schedule, tree->children[i].first,
                         subtree_parts(parts, tree->span.first, tree->children[i]));
-    dp_plan_wait(plan);
+    dp_coll_wait(schedule);
     if (tree->parent != DP_NOBODY)
-        dp_plan_send(plan, tree->parent, parts->whole);
+        dp_coll_send(schedule, tree->parent, parts->whole);
 }
 
 /* Where a member holds the parts of its subtree. Only those between the root and the leaves need scratch. */
-static struct dp_parts holding_place(struct dp_collective *plan, const struct dp_tree *tree,
+static struct dp_parts holding_place(struct dp_coll_schedule *schedule, const struct dp_tree *tree,
                                      struct dp_buffer mine, struct dp_buffer each)
 {
     if (tree->parent == DP_NOBODY)
-        return dp_equal_parts(dp_plan_comm(plan), each);
+        return dp_equal_parts(dp_coll_comm(schedule), each);
     const int count = tree->span.end - tree->span.first;
-    return (struct dp_parts){.whole = count == 1 ? mine : dp_plan_packed(plan, count, dp_buffer_size(mine)),
-                             .count = count};
+    return (struct dp_parts){
+        .whole = count == 1 ? mine : dp_coll_packed(schedule, count, dp_buffer_size(mine)), .count = count};
 }
 
-static void binomial(struct dp_collective *plan, enum direction direction, struct dp_buffer mine,
+static void binomial(struct dp_coll_schedule *schedule, enum direction direction, struct dp_buffer mine,
                      struct dp_buffer each, int root)
 {
-    const struct dp_comm *communicator = dp_plan_comm(plan);
+    const struct dp_comm *communicator = dp_coll_comm(schedule);
     struct dp_tree tree;
     dp_tree_init(&tree, communicator, root);
-    const struct dp_parts parts = holding_place(plan, &tree, mine, each);
+    const struct dp_parts parts = holding_place(schedule, &tree, mine, each);
     const struct dp_buffer my_part = dp_parts_at(&parts, communicator->rank - tree.span.first);
     if (direction == TO_ROOT) {
-        dp_plan_copy(plan, my_part, mine);
-        tree_gather(plan, &tree, &parts);
+        dp_coll_copy(schedule, my_part, mine);
+        tree_gather(schedule, &tree, &parts);
     } else {
-        dp_plan_tree_scatter(plan, &tree, &parts, tree.span.first);
+        dp_coll_tree_scatter(schedule, &tree, &parts, tree.span.first);
         if (!dp_is_in_place(mine))
-            dp_plan_copy(plan, mine, my_part);
+            dp_coll_copy(schedule, mine, my_part);
     }
 }
 
-static void linear(struct dp_collective *plan, enum direction direction, struct dp_buffer mine,
+static void linear(struct dp_coll_schedule *schedule, enum direction direction, struct dp_buffer mine,
                    const struct dp_parts *parts, int root)
 {
-    const struct dp_comm *communicator = dp_plan_comm(plan);
-    dp_plan_relays_nothing(plan);
+    const struct dp_comm *communicator = dp_coll_comm(schedule);
+    dp_coll_relays_nothing(schedule);
     if (communicator->rank != root) {
-        (direction == TO_ROOT ? dp_plan_send : dp_plan_receive)(plan, root, mine);
+        (direction == TO_ROOT ? dp_coll_send : dp_coll_receive)(schedule, root, mine);
         return;
     }
     if (direction == TO_ROOT)
-        dp_plan_copy(plan, dp_parts_at(parts, root), mine);
+        dp_coll_copy(schedule, dp_parts_at(parts, root), mine);
     for (int distance = 1; distance < communicator->size; distance++) {
         const int peer = dp_neighbour(communicator, distance);
-        (direction == TO_ROOT ? dp_plan_receive : dp_plan_send)(plan, peer, dp_parts_at(parts, peer));
+        (direction == TO_ROOT ? dp_coll_receive : dp_coll_send)(schedule, peer, dp_parts_at(parts, peer));
     }
     if (direction == FROM_ROOT && !dp_is_in_place(mine))
-        dp_plan_copy(plan, mine, dp_parts_at(parts, root));
+        dp_coll_copy(schedule, mine, dp_parts_at(parts, root));
 }
 
 /* Large parts fill the root's link whichever way they go, so a tree would only add copies. */
@@ -89,49 +90,52 @@ static enum algorithm choose(const struct dp_params *params, int members, size_t
     return members < DP_SMALL_COMM || part_size > (size_t)params->coll_part_limit ? LINEAR : BINOMIAL;
 }
 
-static struct dp_collective *move_equal_parts(struct dp_comm *communicator, enum direction direction,
-                                              struct dp_buffer mine, struct dp_buffer each, int root)
+static struct dp_coll_schedule *move_equal_parts(struct dp_comm *communicator, enum direction direction,
+                                                 struct dp_buffer mine, struct dp_buffer each, int root)
 {
-    struct dp_collective *plan = dp_plan_new(communicator, direction == TO_ROOT ? DP_GATHER : DP_SCATTER);
+    struct dp_coll_schedule *schedule =
+        dp_coll_new(communicator, direction == TO_ROOT ? DP_GATHER : DP_SCATTER);
     const struct dp_buffer model = communicator->rank == root ? each : mine;
-    if (choose(dp_plan_params(plan), communicator->size, dp_buffer_size(model)) == BINOMIAL) {
-        binomial(plan, direction, mine, each, root);
+    if (choose(dp_coll_params(schedule), communicator->size, dp_buffer_size(model)) == BINOMIAL) {
+        binomial(schedule, direction, mine, each, root);
     } else {
         const struct dp_parts parts = dp_equal_parts(communicator, model);
-        linear(plan, direction, mine, &parts, root);
+        linear(schedule, direction, mine, &parts, root);
     }
-    return dp_plan_start(plan);
+    return schedule;
 }
 
 /* Only the root knows the sizes, so no other member could relay them. */
-static struct dp_collective *move_listed_parts(struct dp_comm *communicator, enum direction direction,
-                                               struct dp_buffer mine, const struct dp_buffer *parts, int root)
+static struct dp_coll_schedule *move_listed_parts(struct dp_comm *communicator, enum direction direction,
+                                                  struct dp_buffer mine, const struct dp_buffer *parts,
+                                                  int root)
 {
-    struct dp_collective *plan = dp_plan_new(communicator, direction == TO_ROOT ? DP_GATHER : DP_SCATTER);
-    linear(plan, direction, mine, &(struct dp_parts){.listed = parts, .count = communicator->size}, root);
-    return dp_plan_start(plan);
+    struct dp_coll_schedule *schedule =
+        dp_coll_new(communicator, direction == TO_ROOT ? DP_GATHER : DP_SCATTER);
+    linear(schedule, direction, mine, &(struct dp_parts){.listed = parts, .count = communicator->size}, root);
+    return schedule;
 }
 
-struct dp_collective *dp_gather(struct dp_comm *communicator, struct dp_buffer mine, struct dp_buffer each,
-                                int root)
+struct dp_coll_schedule *dp_gather(struct dp_comm *communicator, struct dp_buffer mine, struct dp_buffer each,
+                                   int root)
 {
     return move_equal_parts(communicator, TO_ROOT, mine, each, root);
 }
 
-struct dp_collective *dp_scatter(struct dp_comm *communicator, struct dp_buffer mine, struct dp_buffer each,
-                                 int root)
+struct dp_coll_schedule *dp_scatter(struct dp_comm *communicator, struct dp_buffer mine,
+                                    struct dp_buffer each, int root)
 {
     return move_equal_parts(communicator, FROM_ROOT, mine, each, root);
 }
 
-struct dp_collective *dp_gather_parts(struct dp_comm *communicator, struct dp_buffer mine,
-                                      const struct dp_buffer *parts, int root)
+struct dp_coll_schedule *dp_gather_parts(struct dp_comm *communicator, struct dp_buffer mine,
+                                         const struct dp_buffer *parts, int root)
 {
     return move_listed_parts(communicator, TO_ROOT, mine, parts, root);
 }
 
-struct dp_collective *dp_scatter_parts(struct dp_comm *communicator, struct dp_buffer mine,
-                                       const struct dp_buffer *parts, int root)
+struct dp_coll_schedule *dp_scatter_parts(struct dp_comm *communicator, struct dp_buffer mine,
+                                          const struct dp_buffer *parts, int root)
 {
     return move_listed_parts(communicator, FROM_ROOT, mine, parts, root);
 }

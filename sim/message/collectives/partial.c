@@ -16,14 +16,14 @@ static size_t share_of(const int *counts, int member, struct dp_buffer result)
 }
 
 /* Where the shares of each corner's members start. Null if that is evenly spaced. */
-static const size_t *corner_starts(struct dp_collective *plan, const struct dp_cube *cube, const int *counts,
-                                   struct dp_buffer result)
+static const size_t *corner_starts(struct dp_coll_schedule *schedule, const struct dp_cube *cube,
+                                   const int *counts, struct dp_buffer result)
 {
     if (!counts && cube->paired == 0)
         return NULL;
-    size_t *starts = dp_plan_memory(plan, (size_t)cube->size + 1, sizeof *starts);
+    size_t *starts = dp_coll_memory(schedule, (size_t)cube->size + 1, sizeof *starts);
     size_t end = starts[0] = 0;
-    for (int member = 0; member < dp_plan_comm(plan)->size; member++) {
+    for (int member = 0; member < dp_coll_comm(schedule)->size; member++) {
         end += share_of(counts, member, result);
         starts[dp_cube_corner(cube, member) + 1] = end;
     }
@@ -31,68 +31,71 @@ static const size_t *corner_starts(struct dp_collective *plan, const struct dp_c
 }
 
 /* Halving in rank order leaves each corner's shares at another corner, so one more round takes them home. */
-struct dp_collective *dp_reduce_scatter(struct dp_comm *communicator, struct dp_buffer all, const int *counts,
-                                        struct dp_buffer result, const struct dp_operator *op)
+struct dp_coll_schedule *dp_reduce_scatter(struct dp_comm *communicator, struct dp_buffer all,
+                                           const int *counts, struct dp_buffer result,
+                                           const struct dp_operator *op)
 {
-    struct dp_collective *plan = dp_plan_new(communicator, DP_REDUCE_SCATTER);
+    struct dp_coll_schedule *schedule = dp_coll_new(communicator, DP_REDUCE_SCATTER);
     const struct dp_cube cube = dp_cube_of(communicator, DP_NOBODY);
     const int mirror = reversed_bits(cube.corner, cube.size);
-    struct dp_reduction reduction = dp_reduction_begin(plan, op, all, NULL);
-    dp_reduction_halve(&reduction, &cube, corner_starts(plan, &cube, counts, result));
+    struct dp_reduction reduction = dp_reduction_begin(schedule, op, all, NULL);
+    dp_reduction_halve(&reduction, &cube, corner_starts(schedule, &cube, counts, result));
 
     if (dp_cube_actor(&cube, mirror) != communicator->rank)
-        dp_plan_receive(plan, dp_cube_actor(&cube, mirror), result);
+        dp_coll_receive(schedule, dp_cube_actor(&cube, mirror), result);
     if (!cube.acts)
-        return dp_plan_start(plan);
+        return schedule;
 
     struct dp_buffer share = dp_buffer_slice(dp_reduction_value(&reduction, reduction.span), 0, 0);
     const int end = dp_cube_first_member(&cube, mirror + 1);
     for (int member = dp_cube_first_member(&cube, mirror); member < end; member++) {
         share = dp_buffer_slice(share, (ptrdiff_t)share.count, share_of(counts, member, result));
         if (member == communicator->rank)
-            dp_plan_copy(plan, result, share);
+            dp_coll_copy(schedule, result, share);
         else
-            dp_plan_send(plan, member, share);
+            dp_coll_send(schedule, member, share);
     }
-    return dp_plan_start(plan);
+    return schedule;
 }
 
 /* Before each round, `running` covers the `distance` members that end with this one. */
-static void scan(struct dp_collective *plan, const struct dp_operator *op, struct dp_buffer running,
+static void scan(struct dp_coll_schedule *schedule, const struct dp_operator *op, struct dp_buffer running,
                  const struct dp_buffer *exclusive)
 {
-    const struct dp_comm *communicator = dp_plan_comm(plan);
-    const struct dp_buffer scratch = communicator->rank > 0 ? dp_plan_buffer_like(plan, running) : running;
+    const struct dp_comm *communicator = dp_coll_comm(schedule);
+    const struct dp_buffer scratch =
+        communicator->rank > 0 ? dp_coll_buffer_like(schedule, running) : running;
     for (int distance = 1; distance < communicator->size; distance *= 2) {
         const bool receives = distance <= communicator->rank;
         const struct dp_buffer incoming = exclusive && distance == 1 ? *exclusive : scratch;
         if (receives)
-            dp_plan_receive(plan, communicator->rank - distance, incoming);
+            dp_coll_receive(schedule, communicator->rank - distance, incoming);
         if (distance < communicator->size - communicator->rank)
-            dp_plan_send(plan, communicator->rank + distance, running);
+            dp_coll_send(schedule, communicator->rank + distance, running);
         if (receives && exclusive && distance > 1)
-            dp_plan_combine(plan, op, incoming, *exclusive);
+            dp_coll_combine(schedule, op, incoming, *exclusive);
         if (receives)
-            dp_plan_combine(plan, op, incoming, running);
+            dp_coll_combine(schedule, op, incoming, running);
     }
 }
 
-struct dp_collective *dp_scan(struct dp_comm *communicator, struct dp_buffer mine, struct dp_buffer result,
-                              const struct dp_operator *op)
+struct dp_coll_schedule *dp_scan(struct dp_comm *communicator, struct dp_buffer mine, struct dp_buffer result,
+                                 const struct dp_operator *op)
 {
-    struct dp_collective *plan = dp_plan_new(communicator, DP_SCAN);
-    dp_plan_copy(plan, result, mine);
-    scan(plan, op, result, NULL);
-    return dp_plan_start(plan);
+    struct dp_coll_schedule *schedule = dp_coll_new(communicator, DP_SCAN);
+    dp_coll_copy(schedule, result, mine);
+    scan(schedule, op, result, NULL);
+    return schedule;
 }
 
-struct dp_collective *dp_exclusive_scan(struct dp_comm *communicator, struct dp_buffer mine,
-                                        struct dp_buffer result, const struct dp_operator *op)
+struct dp_coll_schedule *dp_exclusive_scan(struct dp_comm *communicator, struct dp_buffer mine,
+                                           struct dp_buffer result, const struct dp_operator *op)
 {
-    struct dp_collective *plan = dp_plan_new(communicator, DP_SCAN);
+    struct dp_coll_schedule *schedule = dp_coll_new(communicator, DP_SCAN);
     const struct dp_buffer operand = dp_is_in_place(mine) ? result : mine;
-    const struct dp_buffer running = communicator->rank > 0 ? dp_plan_buffer_like(plan, operand) : operand;
-    dp_plan_copy(plan, running, operand);
-    scan(plan, op, running, &result);
-    return dp_plan_start(plan);
+    const struct dp_buffer running =
+        communicator->rank > 0 ? dp_coll_buffer_like(schedule, operand) : operand;
+    dp_coll_copy(schedule, running, operand);
+    scan(schedule, op, running, &result);
+    return schedule;
 }

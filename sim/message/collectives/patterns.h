@@ -1,7 +1,7 @@
 /* The shapes that several collectives are made of. */
 #pragma once
 
-#include "message/collectives/plan.h"
+#include "message/collectives/schedule.h"
 
 enum { DP_NOBODY = -1 };
 
@@ -60,13 +60,14 @@ struct dp_tree {
 
 void dp_tree_init(struct dp_tree *tree, const struct dp_comm *communicator, int root);
 
-void dp_plan_tree_broadcast(struct dp_collective *plan, struct dp_buffer buffer, int root);
+void dp_coll_tree_broadcast(struct dp_coll_schedule *schedule, struct dp_buffer buffer, int root);
 
 /* Hands every member the parts of its subtree. `parts` starts with the part of member `first`. */
-void dp_plan_tree_scatter(struct dp_collective *plan, const struct dp_tree *tree,
+void dp_coll_tree_scatter(struct dp_coll_schedule *schedule, const struct dp_tree *tree,
                           const struct dp_parts *parts, int first);
 
 /* Every member holds its own part in place, and gets the others. Member `source`, unless it is DP_NOBODY, has
  * them all already and is sent nothing. Only the ring takes listed parts. */
-void dp_plan_ring_allgather(struct dp_collective *plan, const struct dp_parts *parts, int source);
-void dp_plan_logarithmic_allgather(struct dp_collective *plan, const struct dp_parts *parts, int source);
+void dp_coll_ring_allgather(struct dp_coll_schedule *schedule, const struct dp_parts *parts, int source);
+void dp_coll_logarithmic_allgather(struct dp_coll_schedule *schedule, const struct dp_parts *parts,
+                                   int source);

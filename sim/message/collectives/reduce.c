@@ -8,7 +8,7 @@ enum allreduce_algorithm { AUTO, RECURSIVE_DOUBLING, RABENSEIFNER, RING, REDUCE_
 static void binomial(struct dp_reduction *reduction, int root)
 {
     struct dp_tree tree;
-    dp_tree_init(&tree, dp_plan_comm(reduction->plan), root);
+    dp_tree_init(&tree, dp_coll_comm(reduction->schedule), root);
     for (int i = tree.child_count - 1; i >= 0; i--) {
         dp_reduction_receive(reduction, tree.children[i].first);
         dp_reduction_absorb(reduction, tree.children[i].first);
@@ -16,8 +16,8 @@ static void binomial(struct dp_reduction *reduction, int root)
     if (tree.parent == DP_NOBODY)
         dp_reduction_settle(reduction);
     else
-        dp_plan_send(reduction->plan, tree.parent, dp_reduction_value(reduction, reduction->span));
-    dp_plan_wait(reduction->plan);
+        dp_coll_send(reduction->schedule, tree.parent, dp_reduction_value(reduction, reduction->span));
+    dp_coll_wait(reduction->schedule);
 }
 
 /* Doubles the span, undoing a round of halving, and returns the half that it gains. */
@@ -33,20 +33,20 @@ static struct dp_span widen(struct dp_span *span)
 /* Rabenseifner's algorithm: recursive halving, and then the same way back to collect the parts. */
 static void halve_and_gather(struct dp_reduction *reduction, int root)
 {
-    struct dp_collective *plan = reduction->plan;
-    const struct dp_cube cube = dp_cube_of(dp_plan_comm(plan), root);
+    struct dp_coll_schedule *schedule = reduction->schedule;
+    const struct dp_cube cube = dp_cube_of(dp_coll_comm(schedule), root);
     const int differing_bits = cube.corner ^ dp_cube_corner(&cube, root);
     dp_reduction_halve(reduction, &cube, NULL);
-    if (dp_plan_comm(plan)->rank == root)
+    if (dp_coll_comm(schedule)->rank == root)
         dp_reduction_settle(reduction);
     for (int bit = cube.size / 2; cube.acts && bit > 0; bit /= 2) {
         const int peer = dp_cube_actor(&cube, cube.corner ^ bit);
         if (differing_bits & bit) {
-            dp_plan_wait(plan);
-            dp_plan_send(plan, peer, dp_reduction_value(reduction, reduction->span));
+            dp_coll_wait(schedule);
+            dp_coll_send(schedule, peer, dp_reduction_value(reduction, reduction->span));
             return;
         }
-        dp_plan_receive(plan, peer, dp_reduction_value(reduction, widen(&reduction->span)));
+        dp_coll_receive(schedule, peer, dp_reduction_value(reduction, widen(&reduction->span)));
     }
 }
 
@@ -61,29 +61,29 @@ static enum reduce_algorithm choose_reduce(const struct dp_params *params, int m
     return is_large && members >= 4 ? REDUCE_RABENSEIFNER : REDUCE_BINOMIAL;
 }
 
-struct dp_collective *dp_reduce(struct dp_comm *communicator, struct dp_buffer mine, struct dp_buffer result,
-                                const struct dp_operator *op, int root)
+struct dp_coll_schedule *dp_reduce(struct dp_comm *communicator, struct dp_buffer mine,
+                                   struct dp_buffer result, const struct dp_operator *op, int root)
 {
-    struct dp_collective *plan = dp_plan_new(communicator, DP_REDUCE);
+    struct dp_coll_schedule *schedule = dp_coll_new(communicator, DP_REDUCE);
     const bool is_root = communicator->rank == root;
     struct dp_reduction reduction = dp_reduction_begin(
-        plan, op, !is_root && dp_is_in_place(mine) ? result : mine, is_root ? &result : NULL);
-    if (choose_reduce(dp_plan_params(plan), communicator->size, result) == REDUCE_BINOMIAL)
+        schedule, op, !is_root && dp_is_in_place(mine) ? result : mine, is_root ? &result : NULL);
+    if (choose_reduce(dp_coll_params(schedule), communicator->size, result) == REDUCE_BINOMIAL)
         binomial(&reduction, root);
     else
         halve_and_gather(&reduction, root);
-    return dp_plan_start(plan);
+    return schedule;
 }
 
-static void unfold(struct dp_collective *plan, const struct dp_cube *cube, struct dp_buffer result)
+static void unfold(struct dp_coll_schedule *schedule, const struct dp_cube *cube, struct dp_buffer result)
 {
     if (cube->twin != DP_NOBODY)
-        (cube->acts ? dp_plan_send : dp_plan_receive)(plan, cube->twin, result);
+        (cube->acts ? dp_coll_send : dp_coll_receive)(schedule, cube->twin, result);
 }
 
 static void recursive_doubling(struct dp_reduction *reduction, struct dp_buffer result)
 {
-    const struct dp_cube cube = dp_cube_of(dp_plan_comm(reduction->plan), DP_NOBODY);
+    const struct dp_cube cube = dp_cube_of(dp_coll_comm(reduction->schedule), DP_NOBODY);
     dp_reduction_fold(reduction, &cube);
 
     /* Both peers work out each value, and must get the same bits: the maximum of 0 and -0 depends
@@ -92,52 +92,52 @@ static void recursive_doubling(struct dp_reduction *reduction, struct dp_buffer 
     for (int bit = 1; cube.acts && bit < cube.size; bit *= 2) {
         const int peer = dp_cube_actor(&cube, cube.corner ^ bit);
         dp_reduction_receive(reduction, peer);
-        dp_plan_send(reduction->plan, peer, dp_reduction_value(reduction, reduction->span));
+        dp_coll_send(reduction->schedule, peer, dp_reduction_value(reduction, reduction->span));
         dp_reduction_absorb(reduction, peer);
     }
     if (cube.acts)
         dp_reduction_settle(reduction);
-    unfold(reduction->plan, &cube, result);
+    unfold(reduction->schedule, &cube, result);
 }
 
 static void halve_and_allgather(struct dp_reduction *reduction, struct dp_buffer result)
 {
-    const struct dp_cube cube = dp_cube_of(dp_plan_comm(reduction->plan), DP_NOBODY);
+    const struct dp_cube cube = dp_cube_of(dp_coll_comm(reduction->schedule), DP_NOBODY);
     dp_reduction_halve(reduction, &cube, NULL);
     if (cube.acts)
         dp_reduction_settle(reduction);
     for (int bit = cube.size / 2; cube.acts && bit > 0; bit /= 2) {
         const int peer = dp_cube_actor(&cube, cube.corner ^ bit);
         const struct dp_buffer held = dp_reduction_value(reduction, reduction->span);
-        dp_plan_exchange(reduction->plan, peer, held, peer,
+        dp_coll_exchange(reduction->schedule, peer, held, peer,
                          dp_reduction_value(reduction, widen(&reduction->span)));
     }
-    unfold(reduction->plan, &cube, result);
+    unfold(reduction->schedule, &cube, result);
 }
 
 /* Each part goes round once to be reduced, and once more to be shared. All but one start in mid-communicator,
  * so the operator must commute. */
-static void ring(struct dp_collective *plan, const struct dp_operator *op, struct dp_buffer mine,
+static void ring(struct dp_coll_schedule *schedule, const struct dp_operator *op, struct dp_buffer mine,
                  struct dp_buffer result)
 {
-    const struct dp_comm *communicator = dp_plan_comm(plan);
+    const struct dp_comm *communicator = dp_coll_comm(schedule);
     const bool is_in_place = dp_is_in_place(mine);
     const struct dp_parts totals = {.whole = result, .count = communicator->size};
     const struct dp_parts operands = {.whole = is_in_place ? result : mine, .count = communicator->size};
     const struct dp_buffer scratch =
-        is_in_place ? dp_plan_buffer_like(plan, dp_parts_at(&totals, 0)) : result;
+        is_in_place ? dp_coll_buffer_like(schedule, dp_parts_at(&totals, 0)) : result;
 
     struct dp_buffer outgoing = dp_parts_at(&operands, dp_neighbour(communicator, -1));
     for (int round = 2; round <= communicator->size; round++) {
         const int index = dp_neighbour(communicator, -round);
         const struct dp_buffer total = dp_parts_at(&totals, index);
         const struct dp_buffer incoming = is_in_place ? dp_buffer_slice(scratch, 0, total.count) : total;
-        dp_plan_exchange(plan, dp_neighbour(communicator, 1), outgoing, dp_neighbour(communicator, -1),
+        dp_coll_exchange(schedule, dp_neighbour(communicator, 1), outgoing, dp_neighbour(communicator, -1),
                          incoming);
-        dp_plan_combine(plan, op, is_in_place ? incoming : dp_parts_at(&operands, index), total);
+        dp_coll_combine(schedule, op, is_in_place ? incoming : dp_parts_at(&operands, index), total);
         outgoing = total;
     }
-    dp_plan_ring_allgather(plan, &totals, DP_NOBODY);
+    dp_coll_ring_allgather(schedule, &totals, DP_NOBODY);
 }
 
 static enum allreduce_algorithm preferred(const struct dp_params *params, int members, size_t size)
@@ -161,24 +161,24 @@ static enum allreduce_algorithm choose_allreduce(const struct dp_params *params,
     return algorithm == RING && !op->commutes ? RABENSEIFNER : algorithm;
 }
 
-struct dp_collective *dp_allreduce(struct dp_comm *communicator, struct dp_buffer mine,
-                                   struct dp_buffer result, const struct dp_operator *op)
+struct dp_coll_schedule *dp_allreduce(struct dp_comm *communicator, struct dp_buffer mine,
+                                      struct dp_buffer result, const struct dp_operator *op)
 {
-    struct dp_collective *plan = dp_plan_new(communicator, DP_ALLREDUCE);
-    struct dp_reduction reduction = dp_reduction_begin(plan, op, mine, &result);
-    switch (choose_allreduce(dp_plan_params(plan), communicator->size, result, op)) {
+    struct dp_coll_schedule *schedule = dp_coll_new(communicator, DP_ALLREDUCE);
+    struct dp_reduction reduction = dp_reduction_begin(schedule, op, mine, &result);
+    switch (choose_allreduce(dp_coll_params(schedule), communicator->size, result, op)) {
     case RABENSEIFNER:
         halve_and_allgather(&reduction, result);
         break;
     case RING:
-        ring(plan, op, mine, result);
+        ring(schedule, op, mine, result);
         break;
     case REDUCE_BROADCAST:
         binomial(&reduction, 0);
-        dp_plan_tree_broadcast(plan, result, 0);
+        dp_coll_tree_broadcast(schedule, result, 0);
         break;
     default:
         recursive_doubling(&reduction, result);
     }
-    return dp_plan_start(plan);
+    return schedule;
 }

@@ -1,10 +1,10 @@
 #include "message/collectives/reduction.h"
 
-struct dp_reduction dp_reduction_begin(struct dp_collective *plan, const struct dp_operator *op,
+struct dp_reduction dp_reduction_begin(struct dp_coll_schedule *schedule, const struct dp_operator *op,
                                        struct dp_buffer mine, const struct dp_buffer *result)
 {
     struct dp_reduction reduction = {
-        .plan = plan,
+        .schedule = schedule,
         .op = op,
         .parts = {.whole = mine, .count = 1},
         .span = {0, 1},
@@ -30,7 +30,7 @@ struct dp_buffer dp_reduction_value(const struct dp_reduction *reduction, struct
 static struct dp_buffer work_buffer(struct dp_reduction *reduction, int index)
 {
     if (!reduction->work[index].type)
-        reduction->work[index] = dp_plan_buffer_like(reduction->plan, reduction->parts.whole);
+        reduction->work[index] = dp_coll_buffer_like(reduction->schedule, reduction->parts.whole);
     return dp_parts_cut(&reduction->parts, reduction->work[index], reduction->span);
 }
 
@@ -39,7 +39,7 @@ static bool is_left_operand(const struct dp_reduction *reduction, int peer)
     /* Where the order is free, the one that needs no copy and keeps the value in the result. */
     if (reduction->may_swap_operands)
         return reduction->holder != DP_NOBODY;
-    return peer < dp_plan_comm(reduction->plan)->rank;
+    return peer < dp_coll_comm(reduction->schedule)->rank;
 }
 
 /* The work buffer that a peer's operand arrives in. */
@@ -52,7 +52,7 @@ static int landing(const struct dp_reduction *reduction, int peer)
 
 void dp_reduction_receive(struct dp_reduction *reduction, int peer)
 {
-    dp_plan_receive(reduction->plan, peer, work_buffer(reduction, landing(reduction, peer)));
+    dp_coll_receive(reduction->schedule, peer, work_buffer(reduction, landing(reduction, peer)));
 }
 
 void dp_reduction_absorb(struct dp_reduction *reduction, int peer)
@@ -62,10 +62,10 @@ void dp_reduction_absorb(struct dp_reduction *reduction, int peer)
     if (is_left_operand(reduction, peer)) {
         if (reduction->holder == DP_NOBODY)
             dp_reduction_settle(reduction);
-        dp_plan_combine(reduction->plan, reduction->op, theirs,
+        dp_coll_combine(reduction->schedule, reduction->op, theirs,
                         dp_reduction_value(reduction, reduction->span));
     } else {
-        dp_plan_combine(reduction->plan, reduction->op, dp_reduction_value(reduction, reduction->span),
+        dp_coll_combine(reduction->schedule, reduction->op, dp_reduction_value(reduction, reduction->span),
                         theirs);
         reduction->holder = landed;
     }
@@ -73,7 +73,8 @@ void dp_reduction_absorb(struct dp_reduction *reduction, int peer)
 
 void dp_reduction_settle(struct dp_reduction *reduction)
 {
-    dp_plan_copy(reduction->plan, work_buffer(reduction, 0), dp_reduction_value(reduction, reduction->span));
+    dp_coll_copy(reduction->schedule, work_buffer(reduction, 0),
+                 dp_reduction_value(reduction, reduction->span));
     reduction->holder = 0;
 }
 
@@ -108,8 +109,8 @@ int dp_cube_actor(const struct dp_cube *cube, int corner)
 void dp_reduction_fold(struct dp_reduction *reduction, const struct dp_cube *cube)
 {
     if (!cube->acts) {
-        dp_plan_send(reduction->plan, cube->twin, reduction->parts.whole);
-        dp_plan_wait(reduction->plan);
+        dp_coll_send(reduction->schedule, cube->twin, reduction->parts.whole);
+        dp_coll_wait(reduction->schedule);
     } else if (cube->twin != DP_NOBODY) {
         dp_reduction_receive(reduction, cube->twin);
         dp_reduction_absorb(reduction, cube->twin);
@@ -128,7 +129,7 @@ void dp_reduction_halve(struct dp_reduction *reduction, const struct dp_cube *cu
         const struct dp_span lower = {reduction->span.first, middle}, upper = {middle, reduction->span.end};
         reduction->span = cube->corner & bit ? upper : lower;
         dp_reduction_receive(reduction, peer);
-        dp_plan_send(reduction->plan, peer,
+        dp_coll_send(reduction->schedule, peer,
                      dp_reduction_value(reduction, cube->corner & bit ? lower : upper));
         dp_reduction_absorb(reduction, peer);
     }

@@ -7,7 +7,7 @@
 /* A member's running result. An operator overwrites its right operand, so the value moves between two work
  * buffers instead of being copied back. */
 struct dp_reduction {
-    struct dp_collective *plan;
+    struct dp_coll_schedule *schedule;
     const struct dp_operator *op;
     struct dp_parts parts;    /* how all its buffers are cut; to begin with, into one part */
     struct dp_span span;      /* the parts that it is still working on */
@@ -17,7 +17,7 @@ struct dp_reduction {
 };
 
 /* `result`, if there is one, serves as work[0]. `mine` is not written to unless it is in place. */
-struct dp_reduction dp_reduction_begin(struct dp_collective *plan, const struct dp_operator *op,
+struct dp_reduction dp_reduction_begin(struct dp_coll_schedule *schedule, const struct dp_operator *op,
                                        struct dp_buffer mine, const struct dp_buffer *result);
 
 /* Some parts of the buffer that holds the value. */

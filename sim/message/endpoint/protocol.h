@@ -76,7 +76,7 @@ static inline struct dp_request *dp_take_posted(struct dp_endpoint *endpoint, st
     return dp_request_at(&match->link);
 }
 
-/* Writes the receipt of a receive that has matched, and returns how many bytes it takes. */
+/* Writes the status of a receive that has matched, and returns how many bytes it takes. */
 static inline size_t dp_note_match(struct dp_request *receive, struct dp_match_key key, size_t size)
 {
     struct dp_process *self = receive->envelope.communicator->process;
@@ -86,9 +86,11 @@ static inline size_t dp_note_match(struct dp_request *receive, struct dp_match_k
     if (self->notes_messages)
         self->realm->note_cpu_cost(self, DP_CPU_COST_RECEIVE, size);
     const size_t room = dp_buffer_size(receive->buffer);
-    receive->receipt = (struct dp_receipt){
-        .source = key.source, .tag = key.tag, .size = dp_smaller(size, room), .is_truncated = size > room};
-    return receive->receipt.size;
+    receive->status = (struct dp_status){.source = key.source,
+                                         .tag = key.tag,
+                                         .size = dp_smaller(size, room),
+                                         .code = size > room ? DP_STATUS_TRUNCATED : DP_STATUS_OK};
+    return receive->status.size;
 }
 
 static inline void dp_store_bytes(struct dp_buffer to, size_t offset, const void *from, size_t size)
@@ -134,7 +136,7 @@ static inline uint64_t dp_offer_key(const struct dp_channel *channel, uint64_t t
 static inline void dp_note_cancelled_send(struct dp_request *send)
 {
     struct dp_process *self = send->channel->all->process;
-    send->receipt.is_cancelled = true;
+    send->status.code = DP_STATUS_CANCELLED;
     if (self->tracer)
         dp_trace_message(
             self, DP_TRACE_CANCEL,

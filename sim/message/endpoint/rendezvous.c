@@ -156,7 +156,7 @@ static bool is_worth_splitting(const struct dp_process *self, size_t size)
 static void copy_directly(struct dp_request *receive, uint64_t address, bool is_waited)
 {
     struct dp_channel *channel = receive->channel;
-    const size_t size = receive->receipt.size;
+    const size_t size = receive->status.size;
     receive->end =
         is_waited && is_worth_splitting(channel->all->process, size) ? size / 2 & -(size_t)CACHE_LINE : 0;
     if (receive->end && !send_fetch(receive, address_of(receive)))

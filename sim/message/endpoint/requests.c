@@ -9,7 +9,7 @@ static struct dp_match_key key_of(struct dp_envelope envelope, int source)
 static inline void prepare(struct dp_request *request, int source)
 {
     request->is_done = false;
-    request->receipt = (struct dp_receipt){0};
+    request->status = (struct dp_status){0};
     request->match.key = key_of(request->envelope, source);
     dp_list_init(&request->match.link);
 }
@@ -213,7 +213,8 @@ void dp_receive_and_wait(struct dp_request *request)
     request->on_done = NULL;
     dp_receive_begin(request);
     dp_wait(request->envelope.communicator->process, request);
-    if (request->receipt.is_cancelled && request->buffer.count && request->buffer.type->is_dense)
+    if (request->status.code == DP_STATUS_CANCELLED && request->buffer.count &&
+        request->buffer.type->is_dense)
         memset(dp_buffer_start(request->buffer), 0, dp_buffer_size(request->buffer));
 }
 
@@ -237,10 +238,10 @@ struct dp_message *dp_probe_wait(struct dp_envelope from)
     return message;
 }
 
-struct dp_receipt dp_message_receipt(const struct dp_message *message)
+struct dp_status dp_message_status(const struct dp_message *message)
 {
     const struct dp_match_key key = message->match.key;
-    return (struct dp_receipt){.source = key.source, .tag = key.tag, .size = message->offer.size};
+    return (struct dp_status){.source = key.source, .tag = key.tag, .size = message->offer.size};
 }
 
 void dp_message_claim(struct dp_process *self, struct dp_message *message)
@@ -268,13 +269,13 @@ void dp_cancel(struct dp_request *request)
     struct dp_endpoint *endpoint = request->envelope.communicator->process->endpoint;
     if (request->stage == DP_STAGE_POSTED) {
         dp_match_remove(&endpoint->posted, &request->match);
-        request->receipt.is_cancelled = true;
+        request->status.code = DP_STATUS_CANCELLED;
         dp_request_finish(endpoint, request);
     } else if (request->channel->is_lost) {
         dp_list_remove(&request->match.link);
         if (request->stage != DP_STAGE_EAGER)
             dp_map_remove(&endpoint->rendezvous, request->ticket);
-        request->receipt.is_cancelled = true;
+        request->status.code = DP_STATUS_CANCELLED;
         dp_request_finish(endpoint, request);
     } else if (request->stage == DP_STAGE_EAGER && request->cursor == 0) {
         dp_list_remove(&request->match.link);

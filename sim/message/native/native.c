@@ -80,7 +80,7 @@ static bool deliver(struct dp_native *native, struct dp_native_message *native_m
 static void take_in(struct dp_native *native, struct dp_peer *sender,
                     struct dp_native_message *native_message)
 {
-    if (!native_message->request.receipt.is_cancelled && !native->is_closing) {
+    if (native_message->request.status.code != DP_STATUS_CANCELLED && !native->is_closing) {
         DP_ASSERT(dp_native_message_is_sound(native_message));
         native_message->message.from = dp_socket_of_message(native, sender, native_message->head);
         if (deliver(native, native_message))
@@ -113,7 +113,7 @@ bool dp_native_tend(struct dp_native *native, struct dp_peer *peer)
         take_in(native, peer, native_message);
     for (struct dp_native_message *native_message; (native_message = take_finished(&peer->leaving));
          has_moved = true) {
-        peer->has_missed_messages |= native_message->request.receipt.is_cancelled;
+        peer->has_missed_messages |= native_message->request.status.code == DP_STATUS_CANCELLED;
         dp_native_message_free(native_message);
     }
     if (dp_list_is_empty(&peer->arriving) && dp_list_is_empty(&peer->leaving))
@@ -127,9 +127,9 @@ static bool collect(struct dp_native *native)
     bool has_any = false;
     for (struct dp_message *message; (message = dp_probe(envelope_for(native, DP_ANY_SOURCE)));
          has_any = true) {
-        const struct dp_receipt receipt = dp_message_receipt(message);
-        struct dp_peer *peer = dp_peer_watch(native, receipt.source);
-        struct dp_native_message *native_message = dp_native_message_blank(native->heap, receipt.size);
+        const struct dp_status status = dp_message_status(message);
+        struct dp_peer *peer = dp_peer_watch(native, status.source);
+        struct dp_native_message *native_message = dp_native_message_blank(native->heap, status.size);
         peer->is_connected = true;
         enqueue(native, peer, &peer->arriving, native_message);
         dp_message_claim(native->self, message);

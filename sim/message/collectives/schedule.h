@@ -1,0 +1,46 @@
+/* A collective is a schedule: this rank's steps, written down in order and then run as messages come and go.
+ * So an algorithm reads like blocking code, and serves the nonblocking form too.
+ *
+ * Sends and receives overlap until a wait. A local step waits for all that came before it. Two members must
+ * list the messages between them in the same order, and choose algorithms only from what all members know. */
+#pragma once
+
+#include "message/collective.h"
+
+struct dp_coll_schedule *dp_coll_new(struct dp_comm *communicator, enum dp_collective_kind kind);
+
+const struct dp_comm *dp_coll_comm(const struct dp_coll_schedule *schedule);
+const struct dp_params *dp_coll_params(const struct dp_coll_schedule *schedule);
+
+/* Members that relay data need it whole, so a message of the wrong size spoils a run, and every run that it
+ * then sends to. This declares that nothing is relayed: a message may then be shorter than its buffer. */
+void dp_coll_relays_nothing(struct dp_coll_schedule *schedule);
+
+void dp_coll_send(struct dp_coll_schedule *schedule, int to, struct dp_buffer buffer);
+void dp_coll_receive(struct dp_coll_schedule *schedule, int from, struct dp_buffer buffer);
+void dp_coll_wait(struct dp_coll_schedule *schedule);
+
+/* A send, a receive and a wait. */
+void dp_coll_exchange(struct dp_coll_schedule *schedule, int to, struct dp_buffer outgoing, int from,
+                      struct dp_buffer incoming);
+
+/* Adds no step if `from` is DP_IN_PLACE or the same as `to`. */
+void dp_coll_copy(struct dp_coll_schedule *schedule, struct dp_buffer to, struct dp_buffer from);
+
+/* right = left OP right. A schedule has one operator. */
+void dp_coll_combine(struct dp_coll_schedule *schedule, const struct dp_operator *op, struct dp_buffer left,
+                     struct dp_buffer right);
+
+/* Any other local step. */
+typedef void dp_local_work(const struct dp_coll_schedule *schedule, struct dp_buffer to,
+                           struct dp_buffer from, int number);
+void dp_coll_work(struct dp_coll_schedule *schedule, dp_local_work *work, struct dp_buffer to,
+                  struct dp_buffer from, int number);
+
+/* Memory that lasts as long as the schedule, and is not zeroed. If there is none the job ends, because the
+ * other members could never finish. */
+void *dp_coll_memory(struct dp_coll_schedule *schedule, size_t count, size_t item_size);
+
+/* Such memory for `count` packed parts of `size` bytes, or laid out like `model` as an operator needs it. */
+struct dp_buffer dp_coll_packed(struct dp_coll_schedule *schedule, int count, size_t size);
+struct dp_buffer dp_coll_buffer_like(struct dp_coll_schedule *schedule, struct dp_buffer model);
