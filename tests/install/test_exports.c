@@ -42,8 +42,9 @@ static void calls_within_a_library_bind_directly(void **state)
 static void a_program_cannot_link_to_a_private_name(void **state)
 {
     (void)state;
-    write_file("app.c",
-               "void dp_alloc(void), dp_mpi_communicator(void);\nint main(void) { dp_alloc(); dp_mpi_team(); }\n");
+    write_file(
+        "app.c",
+        "void dp_alloc(void), dp_mpi_communicator(void);\nint main(void) { dp_alloc(); dp_mpi_team(); }\n");
     const struct result result = run("LC_ALL=C doppelcc app.c");
     assert_contains(result.err, "undefined reference to `dp_alloc'");
     assert_contains(result.err, "undefined reference to `dp_mpi_communicator'");
@@ -60,7 +61,7 @@ static void gdb_still_finds_the_running_rank(void **state)
 {
     (void)state;
     if (run("readelf -S \"$BUILD/lib/libdoppel.so.1\" | grep -q debug_info").status != 0)
-        skip();
+        skip_because("this build has no debug information");
     assert_status(run("doppelcc -g \"$FIXTURES/outside/uses_mpi.c\" -o app"), 0);
     assert_contains(run("doppel run -n 2 " SIMULATED " gdb -nx -batch -ex 'break main' -ex run -ex continue "
                         "-ex 'print dp_self->rank' --args ./app")

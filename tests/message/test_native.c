@@ -84,7 +84,7 @@ static void regions_are_copied_until_withdrawn(void **state)
 static void a_single_copy_needs_nothing_of_the_owner(void **state)
 {
     if (run("test \"$(cat /proc/sys/kernel/yama/ptrace_scope 2>/dev/null || echo 0)\" -lt 2").status != 0)
-        skip();
+        skip_because("Yama forbids reading another process's memory");
     pass(state, 2, "-n 2", "regions asleep");
 }
 

@@ -1,11 +1,11 @@
 /* Job information, spawning, hosts, resource managers and PVM. */
-#include "support/harness.h"
+#include "support/examples.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 #define NATIVE "\"$PROGRAMS/native_tasks\""
-#define EXAMPLES "\"$BUILD/pvm-examples\""
+#define PVM_EXAMPLES EXAMPLES "/pvm-examples"
 
 static struct result play(void **state, const char *options, const char *program, const char *part)
 {
@@ -136,20 +136,11 @@ static void backfilling_wins_the_shipped_study(void **state)
     assert_true(mean_of("reruns", "backfill") > 0 && mean_of("reruns", "fcfs") > 0);
 }
 
-/* They are fetched once, and built here. */
 static void build_examples(void)
 {
-    const struct result fetched = run(
-        "test -d " EXAMPLES
-        " || { apt-get download pvm-examples && dpkg-deb -x pvm-examples*.deb package && mkdir unpacked && "
-        "tar -C unpacked -xf package/usr/share/doc/pvm-examples/examples.tar.gz && mv unpacked " EXAMPLES
-        "; }");
-    if (fetched.status != 0) {
-        fprintf(stderr, "skipped: this needs the package pvm-examples\n%s", fetched.err);
-        skip();
-    }
+    require_examples();
     assert_status(run("mkdir bin elsewhere && for name in hello hello_other master1 slave1 spmd; do "
-                      "doppelcc -std=gnu99 -w \"$(find " EXAMPLES
+                      "doppelcc -std=gnu99 -w \"$(find " PVM_EXAMPLES
                       " -name $name.c)\" -o bin/$name -lpvm3 || exit; done && mv bin/slave1 elsewhere"),
                   0);
 }

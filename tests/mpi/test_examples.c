@@ -1,13 +1,11 @@
-/* Other people's programs, from Debian's packages, behave as they do under MPICH. The packages are fetched
- * once into the build tree, and the tests are skipped where that cannot be done. */
+/* Other people's programs, from Debian's packages, behave as they do under MPICH. */
+#include "support/examples.h"
 #include "support/fortran.h"
 
-#include <stdio.h>
 #include <string.h>
 
-#define EXAMPLES "\"$BUILD/tests/examples\""
-#define MPICH_DOC EXAMPLES "/usr/share/doc/mpich/examples/"
-#define LAM EXAMPLES "/usr/share/doc/lam4-dev/examples/main/"
+#define MPICH_DOC EXAMPLES "/mpich/examples/"
+#define LAM EXAMPLES "/lam4-dev/examples/main/"
 
 #define MPICH "UCX_TLS=sm,self timeout 100 mpiexec.mpich -hosts 127.0.0.1 -launcher fork"
 #define DOPPEL "ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 doppel run" /* their leaks are their own */
@@ -17,15 +15,9 @@ static const char *const realms[] = {LIVE_SHM, SIMULATED};
 /* Builds ./ours and ./theirs. */
 static void build(const char *source)
 {
-    const struct result fetched = run(
-        "command -v mpicc.mpich && { test -d " EXAMPLES " || { apt-get download mpich-doc lam4-dev &&"
-        "dpkg-deb -x mpich-doc*.deb unpacked && dpkg-deb -x lam4-dev*.deb unpacked && mv unpacked " EXAMPLES
-        "; } }");
-    if (fetched.status != 0) {
-        fprintf(stderr, "skipped: this needs MPICH, and the packages mpich-doc and lam4-dev\n%s",
-                fetched.err);
-        skip();
-    }
+    if (run("command -v mpicc.mpich").status != 0)
+        skip_because("MPICH is missing");
+    require_examples();
     const bool is_c = strcmp(strrchr(source, '.'), ".c") == 0;
     assert_status(run("%s -w %s -o ours && %s -w %s -o theirs -lm", is_c ? "doppelcc" : "doppelfc", source,
                       is_c ? "mpicc.mpich" : "mpif90.mpich", source),

@@ -219,7 +219,7 @@ static void whatever_simgrid_ships_loads(void **state)
 {
     (void)state;
     if (!getenv("DOPPEL_SIMGRID_PLATFORMS"))
-        skip();
+        skip_because("DOPPEL_SIMGRID_PLATFORMS is not set");
     assert_status(
         run("for file in \"$DOPPEL_SIMGRID_PLATFORMS\"/*.xml; do doppel platform \"$file\" || exit; done"),
         0);

@@ -263,7 +263,7 @@ static void digests_hold_on_simgrids_own_platforms(void **state)
 {
     (void)state;
     if (!getenv("DOPPEL_SIMGRID_PLATFORMS"))
-        skip();
+        skip_because("DOPPEL_SIMGRID_PLATFORMS is not set");
     static const char *const platforms[] = {"g5k", "cluster_fat_tree", "small_platform"};
     static const char *const cases[][3] = {
         {"-n 4", "halo 20 1024", "68d9e3ee8f008604"},

@@ -140,9 +140,8 @@ static void gdb_stops_in_one_rank(void **state)
 static void valgrind_finds_an_overrun_and_nothing_else(void **state)
 {
     (void)state;
-#ifdef __SANITIZE_ADDRESS__
-    skip(); /* the two cannot share a process */
-#endif
+    if (IS_SANITIZED)
+        skip_because("under ASan, valgrind cannot run");
     build_large("");
     const struct result result =
         run(SIMULATE "-n 2 valgrind --error-exitcode=9 --read-inline-info=no ./large overrun");

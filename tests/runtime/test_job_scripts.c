@@ -184,10 +184,8 @@ static void ranks_in_pid_namespaces_exchange_long_messages(void **state)
 {
     (void)state;
     const char *contained = "unshare --user --map-root-user --pid --fork --kill-child";
-    if (run("%s true", contained).status != 0) {
-        print_message("this system makes no namespaces\n");
-        skip();
-    }
+    if (run("%s true", contained).status != 0)
+        skip_because("this system makes no user namespaces");
     const struct result result = run("doppel run -n 2 %s \"$SHIPPED/halo\" 3 1000000", contained);
     assert_status(result, 0);
     assert_contains(result.out, run("doppel run -n 2 \"$SHIPPED/halo\" 3 1000000 | grep digest").out);

@@ -79,7 +79,7 @@ static void find_two_processors(int *first, int *second)
     cpu_set_t allowed;
     assert_int_equal(sched_getaffinity(0, sizeof allowed, &allowed), 0);
     if (CPU_COUNT(&allowed) < 2)
-        skip();
+        skip_because("it needs two processors");
     for (*first = 0; !CPU_ISSET(*first, &allowed);)
         ++*first;
     for (*second = *first + 1; !CPU_ISSET(*second, &allowed);)

@@ -11,7 +11,7 @@
 static void dump(const char *path)
 {
     if (run("command -v pj_dump").status != 0)
-        skip();
+        skip_because("pj_dump, of the package pajeng, is missing");
     assert_status(run("pj_dump -l 9 %s >dump", path), 0);
 }
 

@@ -123,8 +123,10 @@ static void many_jobs_leak_nothing(void **state)
 static void only_the_owner_is_admitted(void **state)
 {
     (void)state;
-    if (geteuid() != 0 || run("setpriv --reuid 65534 doppel --version").status != 0)
-        skip();
+    if (geteuid() != 0)
+        skip_because("only root can become another user");
+    if (run("setpriv --reuid 65534 doppel --version").status != 0)
+        skip_because("another user cannot run this build");
     const struct result result =
         run(WITH_VM "setpriv --reuid 65534 doppel vm stop $(cat uri); echo $?;" SLOTS_USED);
     assert_string_equal(result.out, "2\n0\n");

@@ -196,6 +196,16 @@ void check_refused(struct result result, const char *cause, const char *file, in
                 text("expected status 2 and one line with \"%s\" from\n%s", cause, transcript(result)));
 }
 
+void skip_at(const char *reason, const char *file, int line)
+{
+    const char *ci = getenv("CI");
+    if (ci && strcmp(ci, "true") == 0 &&
+        !strstr(read_file(SOURCE_DIR "/.ci/expected-skips"), text("\n%s\n", reason)))
+        fail_at(file, line, text("CI must not skip this test, but %s", reason));
+    fprintf(stderr, "skipped %s:%d, because %s\n", basename(file), line, reason);
+    _skip(file, line);
+}
+
 const char *realm(void **state)
 {
     return *state;

@@ -10,7 +10,7 @@
 #include <cmocka.h>
 
 /* Commands see these variables, and find doppel and its wrappers on their PATH:
- *     $PROGRAMS   the built tests/programs        $SHIPPED    the built scenarios/programs
+ *     $PROGRAMS   the suites' built programs      $SHIPPED    the built scenarios/programs
  *     $PLATFORMS  platforms/                      $FIXTURES   tests/fixtures
  *     $SOURCE     the source tree                 $BUILD      the build tree */
 
@@ -51,6 +51,11 @@ void check_status(struct result result, int expected, const char *file, int line
 void check_contains(const char *haystack, const char *needle, bool expected, const char *file, int line);
 void check_near(double actual, double expected, double tolerance, const char *file, int line);
 void check_refused(struct result result, const char *cause, const char *file, int line);
+
+/* Ends the test as skipped, and says why. Where CI=true, a reason that .ci/expected-skips lacks fails it. */
+#define skip_because(reason) skip_at(reason, __FILE__, __LINE__)
+
+void skip_at(const char *reason, const char *file, int line);
 
 /* A test that runs in a fresh, empty working directory. */
 #define TEST(function) cmocka_unit_test_setup_teardown(function, enter_directory, leave_directory)
