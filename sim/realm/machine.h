@@ -39,15 +39,25 @@ struct dp_host {
     const char *topology; /* for hwloc, or null for one socket that holds all its cores */
 };
 
+/* What the supervisor may ask of a machine, in place of asking which realm it is. */
+struct dp_capabilities {
+    bool model_time;      /* its clock is computed: a run can be repeated, and costs can be set */
+    bool model_links;     /* its network has links, which carry load and can fail */
+    bool run_any_program; /* and not only those that are linked with Doppel */
+    bool host_locally;    /* its hosts are this computer: they share its processors, and one is localhost */
+    bool outlive_kill;    /* a killed task may still write files until it exits */
+};
+
 struct dp_machine {
     const struct dp_machine_ops *ops;
-    const struct dp_host *hosts; /* simulated: in the platform file's order */
+    struct dp_capabilities can;
+    const char *description; /* the file that lists its hosts, or null */
+    const struct dp_host *hosts;
     int host_count;
-    int reserve_count; /* live: further hosts, which a job has only if it adds them by name */
-    bool has_virtual_nodes;
-    int shared_cores; /* live: the processors that all the hosts share */
-    int usable_cores; /* live: how many of them the CPU quota lets ranks keep busy */
-    double grace;     /* after one rank's failure, how long the others get to say their last words */
+    int reserve_count; /* further hosts, which a job has only if it adds them by name */
+    int shared_cores;  /* of local hosts: the processors that they all share */
+    int usable_cores;  /* and how many of them the CPU quota lets ranks keep busy */
+    double grace;      /* after one rank's failure, how long the others get to say their last words */
 
     /* Set by the supervisor before `run`. */
     const struct dp_machine_events *events;
@@ -101,6 +111,10 @@ struct dp_link_load {
 struct dp_machine_ops {
     double (*now)(struct dp_machine *machine);
 
+    /* Completes a submitted job's facts: its identity, and the parameters that the user left to the machine.
+     */
+    void (*adopt)(struct dp_machine *machine, struct dp_job_facts *facts);
+
     /* Announces ranks that are about to start, one after the other. Both arguments outlive them. Fails if the
      * hosts cannot carry them. */
     bool (*prepare)(struct dp_machine *machine, const struct dp_job *job, const int *host_of_node,
@@ -133,17 +147,14 @@ struct dp_machine_ops {
 
     void (*close)(struct dp_machine *machine);
 
-    /* May be null. The job with this id is over. */
+    /* The job with this id is over. */
     void (*forget)(struct dp_machine *machine, uint64_t job);
 
-    /* The rest is null live. */
+    /* With `model_links`. */
 
     /* The first fails if there is no such link or rail. */
     bool (*check_outage)(struct dp_machine *machine, const struct dp_outage *outage, struct dp_error *error);
     void (*begin_outage)(struct dp_machine *machine, const struct dp_outage *outage);
-
-    /* Sets the parameters of a job that the platform gives and the user did not. */
-    void (*tune)(struct dp_machine *machine, struct dp_params *params);
 
     /* Both append text for people. The first also warns of what is doubtful in the platform. */
     void (*survey)(struct dp_machine *machine, struct dp_text *text);
@@ -153,6 +164,8 @@ struct dp_machine_ops {
     /* So far, from the busiest. Returns how many of `room` it filled. */
     size_t (*busiest_links)(struct dp_machine *machine, struct dp_heap *heap, struct dp_link_load *loads,
                             size_t room);
+
+    /* With `model_time`. */
 
     /* A fingerprint of every delivery so far, with its time. */
     uint64_t (*event_hash)(struct dp_machine *machine);
@@ -165,9 +178,9 @@ struct dp_machine_ops {
      * is -1. */
     bool (*end_compute)(struct dp_machine *machine, int copy, struct dp_error *error);
 
-    /* A blocked rank's state, for a deadlock report. The program's globals are not addressable. */
-    const struct dp_process *(*inspect)(struct dp_machine *machine, struct dp_task *task);
+    /* After `on_deadlock`: what the task says that it waits for. */
+    struct dp_wait (*wait_state)(struct dp_machine *machine, struct dp_task *task);
 
     /* Appends "FILE:LINE" for a call site, if the program has debug information. */
-    bool (*locate)(struct dp_machine *machine, const void *call_site, struct dp_text *place);
+    bool (*locate)(struct dp_machine *machine, uint64_t call_site, struct dp_text *place);
 };

@@ -5,8 +5,21 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 struct dp_process *dp_self;
+
+void dp_add_observer(struct dp_process *self, dp_observer *observer)
+{
+    DP_APPEND(&self->heap, self->observers, self->observer_count, observer);
+}
+
+void dp_notify_observers(struct dp_process *self, enum dp_call_event event)
+{
+    const bool begins = event == DP_CALL_BEGINS || event == DP_CALLBACK_BEGINS;
+    for (size_t i = 0; i < self->observer_count; i++)
+        self->observers[begins ? i : self->observer_count - 1 - i](self, event);
+}
 
 struct dp_control dp_control_copy(struct dp_heap *heap, struct dp_control message)
 {
@@ -17,8 +30,18 @@ struct dp_control dp_control_copy(struct dp_heap *heap, struct dp_control messag
 
 void dp_tell(struct dp_process *self, struct dp_control message)
 {
+    if (message.kind == DP_CONTROL_COMMITTED || message.kind == DP_CONTROL_RESTORED) {
+        message.checkpoint.version = message.version;
+        message.checkpoint.dearest_level = (enum dp_level)message.number;
+    } else if (message.kind == DP_CONTROL_WROTE) {
+        message.file.change = (enum dp_file_change)message.number;
+        message.file.is_local = message.version;
+    } else if (message.kind == DP_CONTROL_LOCK) {
+        message.lock = strtoll(message.key, NULL, 10);
+    } else if (message.number) {
+        message.status = message.number;
+    }
     message.time = self->realm->now(self);
-    message.waited = self->counters->waited;
     self->realm->tell(self, &message);
 }
 
@@ -29,7 +52,7 @@ bool dp_take_answer(struct dp_process *self, enum dp_control_kind kind, struct d
     if (kind != DP_CONTROL_FENCE || !self->has_passed_fence)
         return false;
     self->has_passed_fence = false;
-    *answer = (struct dp_control){.kind = kind, .number = true, .key = "", .text = ""};
+    *answer = (struct dp_control){.kind = kind, .result = true, .key = "", .text = ""};
     return true;
 }
 
@@ -39,7 +62,14 @@ struct dp_control dp_ask(struct dp_process *self, struct dp_control question)
     struct dp_control answer;
     while (!dp_take_answer(self, question.kind, &answer))
         self->realm->wait(self, DP_FOREVER);
+    answer.number = answer.result;
     return answer;
+}
+
+const char *dp_look_up(struct dp_process *self, const char *key)
+{
+    const struct dp_control answer = dp_ask(self, (struct dp_control){.kind = DP_CONTROL_LOOKUP, .key = key});
+    return answer.result ? answer.text : NULL;
 }
 
 struct dp_notice {
@@ -54,7 +84,7 @@ void dp_queue_notice(struct dp_process *self, const struct dp_control *notice)
         return;
     }
     if (notice->kind == DP_NOTICE_BREAK) {
-        self->breaking_paths |= (unsigned)notice->number;
+        self->breaking_paths |= notice->paths;
         self->shm_is_broken |= (self->breaking_paths & DP_PATH_BIT(DP_PATH_SHM)) != 0;
         return;
     }
@@ -74,6 +104,15 @@ bool dp_take_notice(struct dp_process *self, struct dp_control *notice)
     self->first_notice = oldest->next;
     dp_free(oldest);
     return true;
+}
+
+struct dp_wait dp_describe_wait(const struct dp_process *self)
+{
+    struct dp_wait wait_state = {.call_site = (uintptr_t)self->call_site};
+    snprintf(wait_state.call, sizeof wait_state.call, "%s", self->call ? self->call : "");
+    if (self->describe_wait)
+        self->describe_wait(self, &wait_state);
+    return wait_state;
 }
 
 static void do_once(struct dp_process *self, void (**pending)(struct dp_process *self))
@@ -103,14 +142,15 @@ void dp_abort(struct dp_process *self, int status, const char *format, ...)
     va_end(arguments);
     fflush(stdout);
     fflush(stderr);
-    dp_tell(self, (struct dp_control){.kind = DP_CONTROL_ABORT, .number = status, .text = reason.text});
+    dp_tell(self, (struct dp_control){.kind = DP_CONTROL_ABORT, .status = status, .text = reason.text});
     self->realm->halt(self);
     __builtin_unreachable();
 }
 
 void dp_mark(struct dp_process *self, enum dp_phase phase, int version)
 {
-    dp_tell(self, (struct dp_control){.kind = DP_CONTROL_PHASE, .number = (int)phase, .version = version});
+    dp_tell(self,
+            (struct dp_control){.kind = DP_CONTROL_PHASE, .phase = {phase, version, self->counters->waited}});
 }
 
 static bool waits_in(const struct dp_trigger *trigger, const struct dp_process *self, enum dp_phase phase,
@@ -125,7 +165,7 @@ void dp_progress_mark(struct dp_process *self, enum dp_phase phase, int version,
     for (int i = 0; i < self->job->facts.trigger_count; i++) {
         const struct dp_trigger *trigger = &self->job->triggers[i];
         if (!trigger->corrupts && waits_in(trigger, self, phase, version) && progress >= trigger->progress) {
-            dp_tell(self, (struct dp_control){.kind = DP_CONTROL_TRIGGERED, .number = trigger->fault});
+            dp_tell(self, (struct dp_control){.kind = DP_CONTROL_TRIGGERED, .fault = trigger->fault});
             if (!trigger->spares)
                 self->realm->halt(self);
         }

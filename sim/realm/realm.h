@@ -3,7 +3,8 @@
 #pragma once
 
 #include "base/heap.h"
-#include "realm/job.h"
+#include "realm/control.h"
+#include "realm/wait_state.h"
 
 #include <math.h>
 
@@ -81,6 +82,17 @@ struct dp_realm {
     void (*offload_join)(struct dp_offload *offload);
 };
 
+enum dp_call_event {
+    DP_CALL_BEGINS, /* the program stops computing to make a public call. Time may pass in the observer */
+    DP_CALL_ENDS,
+    DP_CALLBACK_BEGINS, /* a function of the program's runs inside the call, where no time may pass */
+    DP_CALLBACK_ENDS,
+};
+
+/* Watches a rank's public calls. Observers nest: the first to be added hears first of a beginning, and last
+ * of an end. */
+typedef void dp_observer(struct dp_process *self, enum dp_call_event event);
+
 /* All that Doppel keeps for one rank. */
 struct dp_process {
     const struct dp_realm *realm;
@@ -96,16 +108,11 @@ struct dp_process {
     const char *call;
     const void *call_site;
 
-    /* Null, or told when the program stops computing to make a public call (time may pass), and when it goes
-     * on. */
-    void (*on_call)(struct dp_process *self);
-    void (*on_return)(struct dp_process *self);
+    dp_observer **observers;
+    size_t observer_count;
 
-    /* Null, or told before and after a function of the program's that runs where no time may pass. */
-    void (*on_callback)(struct dp_process *self, bool begins);
-
-    struct dp_tracer *tracer; /* null unless the job is traced */
-    bool notes_messages;      /* each send and receive is a CPU cost to be noted */
+    struct dp_trace_ring *tracer; /* null unless the job is traced */
+    bool notes_messages;          /* each send and receive is a CPU cost to be noted */
 
     /* Each is null, or run once when the program exits with status 0, after its own handlers, and
      * may wait. */
@@ -114,6 +121,9 @@ struct dp_process {
 
     /* Null, or run when the rank has ended in any way, if no operating system does it. It never waits. */
     void (*close_descriptors)(struct dp_process *self);
+
+    /* Null, or adds what the rank waits for, when it is blocked. */
+    void (*describe_wait)(const struct dp_process *self, struct dp_wait *wait_state);
 
     struct dp_notice *first_notice, *last_notice;
     bool has_lost_peer;      /* it has heard that another rank is lost, and goes on */
@@ -140,31 +150,37 @@ extern struct dp_process *dp_self;
     struct dp_process *const caller_ __attribute__((cleanup(dp_leave_block), unused)) = (self); \
     dp_enter_call(caller_, name, __builtin_return_address(0))
 
+void dp_add_observer(struct dp_process *self, dp_observer *observer);
+void dp_notify_observers(struct dp_process *self, enum dp_call_event event);
+
+static inline void dp_observe(struct dp_process *self, enum dp_call_event event)
+{
+    if (self->observers)
+        dp_notify_observers(self, event);
+}
+
 static inline void dp_enter_call(struct dp_process *self, const char *name, const void *call_site)
 {
     self->call = name;
     self->call_site = call_site;
-    if (self->on_call)
-        self->on_call(self);
+    dp_observe(self, DP_CALL_BEGINS);
 }
 
 /* Closes a public call that may have done much work, which is then not measured as the program's. */
 static inline void dp_leave_call(struct dp_process *self)
 {
-    if (self->on_return)
-        self->on_return(self);
+    dp_observe(self, DP_CALL_ENDS);
 }
 
 /* After a callback, before which the call was closed, so that the callback's time is the program's. */
 static inline void dp_resume_call(struct dp_process *self)
 {
-    dp_enter_call(self, self->call, self->call_site);
+    dp_observe(self, DP_CALL_BEGINS);
 }
 
 static inline void dp_note_callback(struct dp_process *self, bool begins)
 {
-    if (self->on_callback)
-        self->on_callback(self, begins);
+    dp_observe(self, begins ? DP_CALLBACK_BEGINS : DP_CALLBACK_ENDS);
 }
 
 static inline void dp_leave_block(struct dp_process *const *self)
@@ -175,6 +191,7 @@ static inline void dp_leave_block(struct dp_process *const *self)
 /* With strings of its own. */
 struct dp_control dp_control_copy(struct dp_heap *heap, struct dp_control message);
 
+/* Background work may call it too. */
 void dp_tell(struct dp_process *self, struct dp_control message);
 
 /* Takes the answer to a question of this kind, if it has come. */
@@ -183,11 +200,15 @@ bool dp_take_answer(struct dp_process *self, enum dp_control_kind kind, struct d
 /* Tells, and blocks for the answer. No message makes progress meanwhile. */
 struct dp_control dp_ask(struct dp_process *self, struct dp_control question);
 
+/* The text of a key in the job's directory, until the next question. Null if it is absent. */
+const char *dp_look_up(struct dp_process *self, const char *key);
+
 /* Takes the oldest notice that has come, after DP_CONTROL_LISTEN. A notice has no strings, and its coming
  * ends a wait. */
 bool dp_take_notice(struct dp_process *self, struct dp_control *notice);
 
 /* For the realms. */
+struct dp_wait dp_describe_wait(const struct dp_process *self);
 void dp_prepare_exit(struct dp_process *self, int status);
 void dp_queue_notice(struct dp_process *self, const struct dp_control *notice);
 

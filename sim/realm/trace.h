@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-enum { DP_TRACE_RING_SIZE = 512, DP_TRACE_NAME_SIZE = 48 };
+enum { DP_TRACE_RING_SIZE = 512 };
 
 enum dp_trace_kind {
     DP_TRACE_BEGIN,
@@ -29,7 +29,7 @@ struct dp_trace_entry {
     double time;
     enum dp_trace_kind kind;
     union {
-        char call[DP_TRACE_NAME_SIZE];
+        char call[DP_CALL_NAME_SIZE];
         struct dp_traced_message message;
     };
 };
@@ -40,10 +40,8 @@ struct dp_trace_ring {
     struct dp_trace_entry entries[DP_TRACE_RING_SIZE];
 };
 
-/* The `number` of a DP_CONTROL_TRACE. */
-enum dp_trace_news { DP_TRACE_RING_FILLS, DP_TRACE_FLUSH_BEGINS, DP_TRACE_FLUSH_ENDS };
-
-/* For the realms, once they have set their own hooks, which go on being called. */
+/* For the realms, after their own observers, so that a call begins once the computation before it has passed.
+ */
 void dp_trace_attach(struct dp_process *self, struct dp_trace_ring *ring);
 
 /* Only if the rank has a tracer. `receiver` is a rank, counted from the first of its own crew. */

@@ -7,7 +7,8 @@
 static const struct dp_host hosts[] = {
     {.name = "a", .cores = 4}, {.name = "b", .cores = 4}, {.name = "c", .cores = 4}};
 static const struct dp_machine simulated = {.hosts = hosts, .host_count = 3};
-static const struct dp_machine live = {.hosts = hosts, .host_count = 3, .shared_cores = 12};
+static const struct dp_machine live = {
+    .hosts = hosts, .host_count = 3, .can.host_locally = true, .shared_cores = 12};
 
 static struct dp_heap heap;
 static struct dp_placement placement;

@@ -126,10 +126,16 @@ static void mock_stop(struct dp_machine *machine)
     mock.is_stopped = true;
 }
 
-static uint64_t mock_hash(struct dp_machine *machine)
+static void mock_adopt(struct dp_machine *machine, struct dp_job_facts *facts)
 {
     (void)machine;
-    return 0;
+    assert_int_not_equal(facts->id, 0);
+}
+
+static void mock_forget(struct dp_machine *machine, uint64_t job)
+{
+    (void)machine;
+    assert_in_range(job, 1, JOBS);
 }
 
 static void note_failure(const struct dp_task *task, int status)
@@ -149,10 +155,10 @@ static void end(struct dp_task *task, bool by_signal, int code)
                                  &(struct dp_counters){0});
 }
 
-static void tell(struct dp_task *task, enum dp_control_kind kind, int number)
+static void tell(struct dp_task *task, enum dp_control_kind kind, int status)
 {
     mock.machine.events->on_control(mock.machine.supervisor, task->owner,
-                                    &(struct dp_control){.kind = kind, .number = number, .text = ""});
+                                    &(struct dp_control){.kind = kind, .status = status, .text = ""});
 }
 
 /* A killed task may still get some way before it dies, as a real one can. */
@@ -290,7 +296,8 @@ static void the_invariants_hold_in_every_order(void **state)
                                               .set_alarm = mock_set_alarm,
                                               .run = mock_run,
                                               .stop = mock_stop,
-                                              .event_hash = mock_hash};
+                                              .adopt = mock_adopt,
+                                              .forget = mock_forget};
     static const struct dp_host hosts[HOSTS] = {
         {.name = "a", .cores = CORES}, {.name = "b", .cores = CORES}, {.name = "c", .cores = CORES}};
     const int nowhere = open("/dev/null", O_WRONLY);

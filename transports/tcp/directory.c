@@ -40,7 +40,7 @@ static bool listen_and_publish(const struct dp_port *port, int door, struct dp_e
     struct entry number;
     snprintf(number.text, sizeof number.text, "%d", ntohs(address.sin_port));
     const struct dp_control question = {.kind = DP_CONTROL_PUBLISH, .key = key.text, .text = number.text};
-    return dp_ask(port->process, question).number == 1 || DP_FAIL(error, DP_PORT_TAKEN);
+    return dp_ask(port->process, question).result || DP_FAIL(error, DP_PORT_TAKEN);
 }
 
 static int keep_if(bool is_wanted, int descriptor)
@@ -65,11 +65,8 @@ void dp_tcp_withdraw(const struct dp_port *port)
 static bool look_up(struct dp_process *self, struct dp_address peer, int64_t *number, struct dp_error *error)
 {
     const struct entry key = key_of(self, peer);
-    const struct dp_control answer =
-        dp_ask(self, (struct dp_control){.kind = DP_CONTROL_LOOKUP, .key = key.text});
-    if (answer.number != 1)
-        return DP_FAIL(error, DP_PORT_NOT_OPEN);
-    return dp_parse_integer(answer.text, 1, UINT16_MAX, number, error);
+    const char *text = dp_look_up(self, key.text);
+    return text ? dp_parse_integer(text, 1, UINT16_MAX, number, error) : DP_FAIL(error, DP_PORT_NOT_OPEN);
 }
 
 /* On loopback the kernel completes the handshake within the call, whatever the peer is doing. */

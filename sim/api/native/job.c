@@ -173,9 +173,7 @@ static const char *look_up(struct dp_native *native, int rank, const char *key)
         const struct dp_own_key *own = find_own(native, entry);
         messages = own ? own->messages : NULL;
     } else {
-        const struct dp_control answer =
-            dp_ask(native->self, (struct dp_control){.kind = DP_CONTROL_LOOKUP, .key = entry});
-        messages = answer.number ? answer.text : NULL;
+        messages = dp_look_up(native->self, entry);
     }
     dp_free(entry);
     return messages;

@@ -29,7 +29,7 @@ int doppel_spawn(const char *program, const char *const *arguments, const char *
 int doppel_kill(int task)
 {
     struct dp_native *native = DP_ENTER_NATIVE();
-    const int status = dp_daemon_ask(native, (struct dp_control){.kind = DP_CONTROL_KILL, .task = task});
+    const int status = dp_daemon_ask(native, (struct dp_control){.kind = DP_CONTROL_KILL, .task.id = task});
     struct dp_error subject;
     dp_error_set(&subject, "task %d", task);
     return status < 0 ? refuse(native, status, subject.text) : 0;

@@ -75,7 +75,7 @@ int pvm_tidtohost(int tid)
 
 static int kill_task(struct dp_pvm *pvm, int task)
 {
-    return dp_daemon_ask(pvm->native, (struct dp_control){.kind = DP_CONTROL_KILL, .task = task});
+    return dp_daemon_ask(pvm->native, (struct dp_control){.kind = DP_CONTROL_KILL, .task.id = task});
 }
 
 /* As in PVM, a task that has ended is no error. */
@@ -105,10 +105,10 @@ int pvm_halt(void)
 {
     struct dp_pvm *pvm = DP_ENTER_PVM();
     struct dp_control next = {.kind = DP_CONTROL_NEXT_TASK};
-    for (struct dp_control found; (found = dp_ask(pvm->native->self, next)).number >= 0;
-         next.task = found.task + 1)
-        if (found.task != pvm->native->task)
-            kill_task(pvm, found.task);
+    for (struct dp_control found; (found = dp_ask(pvm->native->self, next)).result >= 0;
+         next.task.id = found.task.id + 1)
+        if (found.task.id != pvm->native->task)
+            kill_task(pvm, found.task.id);
     return dp_pvm_conclude(pvm, PvmOk);
 }
 

@@ -1,5 +1,6 @@
 /* A rank joins the job's endpoints, and leaves them. */
 #include "message/endpoint/protocol.h"
+#include "message/endpoint/wait_state.h"
 
 /* Messages move meanwhile: a peer may need our answer to get this far. */
 void dp_endpoint_fence(struct dp_process *self)
@@ -23,6 +24,7 @@ static struct dp_endpoint *open_endpoint(struct dp_process *self)
     dp_list_init(&endpoint->finished);
     dp_list_init(&endpoint->spare_messages);
     dp_channels_open(&endpoint->channels, self);
+    self->describe_wait = dp_endpoint_describe_wait;
     return endpoint;
 }
 

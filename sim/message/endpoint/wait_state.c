@@ -1,11 +1,28 @@
 /* What a blocked rank waits for, for the deadlock report. */
+#include "message/endpoint/wait_state.h"
 #include "message/endpoint/protocol.h"
 
-static void add(struct dp_wait_state *wait_state, const struct dp_request *request)
+#include <string.h>
+
+static void add(struct dp_wait *wait_state, const struct dp_request *request)
 {
-    if (wait_state->count < DP_WAIT_STATE_CAPACITY)
-        wait_state->requests[wait_state->count] = request;
-    wait_state->count++;
+    if (wait_state->count++ >= DP_WAIT_CAPACITY)
+        return;
+    const struct dp_envelope envelope = request->envelope;
+    const struct dp_comm *comm = envelope.communicator;
+    struct dp_awaited *awaited = &wait_state->requests[wait_state->count - 1];
+    *awaited = (struct dp_awaited){.is_send = dp_request_is_send(request),
+                                   .is_collective = envelope.lane == DP_LANE_COLLECTIVE,
+                                   .has_any_tag = envelope.tag == DP_ANY_TAG,
+                                   .task = envelope.peer == DP_ANY_SOURCE
+                                               ? DP_NO_TASK
+                                               : comm->process->job->facts.first_task +
+                                                     dp_group_member(comm->group, envelope.peer),
+                                   .rank = envelope.peer,
+                                   .tag = envelope.tag,
+                                   .size = dp_request_is_send(request) ? dp_buffer_size(request->buffer) : 0,
+                                   .comm = {.number = comm->context / DP_LANE_COUNT, .size = comm->size}};
+    memcpy(awaited->comm.name, comm->name, sizeof comm->name);
 }
 
 /* An awaited request that is not the endpoint's own is a collective's. With none, any would end the wait. */
@@ -27,7 +44,7 @@ static const struct dp_request *next_rendezvous(const struct dp_endpoint *endpoi
     return next;
 }
 
-static void add_pending(struct dp_wait_state *wait_state, const struct dp_endpoint *endpoint)
+static void add_pending(struct dp_wait *wait_state, const struct dp_endpoint *endpoint)
 {
     const struct dp_match_queue *posted = &endpoint->posted;
     for (struct dp_match *match = dp_match_next(posted, NULL); match; match = dp_match_next(posted, match))
@@ -39,7 +56,7 @@ static void add_pending(struct dp_wait_state *wait_state, const struct dp_endpoi
         const struct dp_request *request = endpoint->rendezvous.slots[i].value;
         total += request && is_concerned(endpoint, request);
     }
-    for (uint64_t ticket = 0; wait_state->count < dp_smaller(total, DP_WAIT_STATE_CAPACITY);) {
+    for (uint64_t ticket = 0; wait_state->count < dp_smaller(total, DP_WAIT_CAPACITY);) {
         const struct dp_request *request = next_rendezvous(endpoint, ticket);
         add(wait_state, request);
         ticket = request->ticket;
@@ -47,7 +64,7 @@ static void add_pending(struct dp_wait_state *wait_state, const struct dp_endpoi
     wait_state->count = total;
 }
 
-static void add_strays(struct dp_wait_state *wait_state, const struct dp_match_queue *queue)
+static void add_strays(struct dp_wait *wait_state, const struct dp_match_queue *queue)
 {
     for (struct dp_match *match = dp_match_next(queue, NULL); match; match = dp_match_next(queue, match)) {
         if (match->key.context % DP_LANE_COUNT == DP_LANE_DIRECT && wait_state->stray_count++ == 0) {
@@ -57,16 +74,16 @@ static void add_strays(struct dp_wait_state *wait_state, const struct dp_match_q
     }
 }
 
-struct dp_wait_state dp_endpoint_wait_state(const struct dp_process *process)
+void dp_endpoint_describe_wait(const struct dp_process *self, struct dp_wait *wait_state)
 {
-    const struct dp_endpoint *endpoint = process->endpoint;
-    struct dp_wait_state wait_state = {.is_at_fence = endpoint && endpoint->is_at_fence};
-    if (!endpoint || wait_state.is_at_fence)
-        return wait_state;
+    const struct dp_endpoint *endpoint = self->endpoint;
+    wait_state->is_at_fence = endpoint && endpoint->is_at_fence;
+    if (!endpoint || wait_state->is_at_fence)
+        return;
     if (endpoint->awaited && endpoint->awaited->stage != DP_STAGE_NONE)
-        add(&wait_state, endpoint->awaited);
+        add(wait_state, endpoint->awaited);
     else
-        add_pending(&wait_state, endpoint);
-    add_strays(&wait_state, &endpoint->unexpected);
-    return wait_state;
+        add_pending(wait_state, endpoint);
+    add_strays(wait_state, &endpoint->unexpected);
+    wait_state->stray_sender += self->job->facts.first_task;
 }

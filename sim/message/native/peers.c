@@ -37,7 +37,7 @@ struct dp_peer *dp_peer_watch(struct dp_native *native, int task)
     if (!peer->is_watched) {
         peer->is_watched = true;
         peer->is_unknown = false;
-        dp_tell(native->self, (struct dp_control){.kind = DP_CONTROL_WATCH, .task = task});
+        dp_tell(native->self, (struct dp_control){.kind = DP_CONTROL_WATCH, .task.id = task});
     }
     return peer;
 }
@@ -73,15 +73,15 @@ void dp_native_take_notice(struct dp_native *native, const struct dp_control *no
     if (notice->kind == DP_NOTICE_EVENT)
         dp_mail_take_event(native, notice);
     if (notice->kind == DP_NOTICE_NO_TASK) {
-        struct dp_peer *peer = peer_of(native, notice->task);
+        struct dp_peer *peer = peer_of(native, notice->task.id);
         peer->is_unknown = true;
         peer->is_watched = false;
     }
     for (enum dp_peer_state state = DP_PEER_READY; state <= DP_PEER_LOST; state++) {
         if (notice->kind == signs[state].notice) {
-            struct dp_peer *peer = peer_of(native, notice->task);
-            peer->node = notice->node;
-            peer->status = notice->number;
+            struct dp_peer *peer = peer_of(native, notice->task.id);
+            peer->node = notice->task.node;
+            peer->status = notice->task.status;
             advance(native, peer, state);
         }
     }
@@ -92,7 +92,7 @@ void dp_native_listen(struct dp_native *native, unsigned kinds)
     unsigned notices = 0;
     for (enum dp_peer_state state = DP_PEER_READY; state <= DP_PEER_LOST; state++)
         notices |= kinds & signs[state].event ? DP_NOTICE_BIT(signs[state].notice) : 0;
-    dp_tell(native->self, (struct dp_control){.kind = DP_CONTROL_LISTEN, .number = (int)notices});
+    dp_tell(native->self, (struct dp_control){.kind = DP_CONTROL_LISTEN, .notices = notices});
     if (kinds & DOPPEL_HOST_ADDED)
         dp_daemon_subscribe(native, DP_EVENT_HOST_ADDED, DP_ANY_NODE, DP_EVENT_FOR_HANDLER, -1);
     if (kinds & DOPPEL_HOST_LEFT)

@@ -30,9 +30,7 @@ static struct entry key_of_card(int task)
 /* Null if it is absent. */
 static const char *look_up(struct dp_native *native, const struct entry *key)
 {
-    const struct dp_control answer =
-        dp_ask(native->self, (struct dp_control){.kind = DP_CONTROL_LOOKUP, .key = key->text});
-    return answer.number ? answer.text : NULL;
+    return dp_look_up(native->self, key->text);
 }
 
 static doppel_socket *add_socket(struct dp_native *native, struct dp_link *list, doppel_socket model)
@@ -82,7 +80,7 @@ static bool claim(struct dp_native *native, int port)
     char task[16];
     snprintf(task, sizeof task, "%d", native->task);
     return dp_ask(native->self, (struct dp_control){.kind = DP_CONTROL_CLAIM, .key = key.text, .text = task})
-        .number;
+        .result;
 }
 
 doppel_socket *dp_socket_listen(struct dp_native *native, int first, int last)

@@ -9,7 +9,7 @@ int dp_daemon_ask(struct dp_native *native, struct dp_control question)
 {
     const size_t length =
         (question.key ? strlen(question.key) : 0) + (question.text ? strlen(question.text) : 0);
-    return length + 1 < DP_CONTROL_TEXT_SIZE ? dp_ask(native->self, question).number : DP_REFUSED_BAD_REQUEST;
+    return length + 1 < DP_CONTROL_TEXT_SIZE ? dp_ask(native->self, question).result : DP_REFUSED_BAD_REQUEST;
 }
 
 int dp_daemon_find_manager(struct dp_native *native)
@@ -19,20 +19,17 @@ int dp_daemon_find_manager(struct dp_native *native)
 
 int dp_daemon_locate(struct dp_native *native, int id, int *host)
 {
-    const struct dp_control task = dp_ask(
-        native->self, (struct dp_control){.kind = DP_CONTROL_DESCRIBE_TASK, .task = dp_task_of_id(id)});
+    const struct dp_control found = dp_ask(
+        native->self, (struct dp_control){.kind = DP_CONTROL_DESCRIBE_TASK, .task.id = dp_task_of_id(id)});
     if (host)
-        *host = dp_host_id(task.node);
-    return task.number;
+        *host = dp_host_id(found.task.node);
+    return found.result;
 }
 
 void dp_daemon_subscribe(struct dp_native *native, enum dp_event event, int subject, int tag, int times)
 {
-    dp_tell(native->self, (struct dp_control){.kind = DP_CONTROL_SUBSCRIBE,
-                                              .number = (int)event,
-                                              .task = subject,
-                                              .version = tag,
-                                              .node = times});
+    dp_tell(native->self,
+            (struct dp_control){.kind = DP_CONTROL_SUBSCRIBE, .subscription = {event, subject, tag, times}});
 }
 
 /* ---- Hosts ---- */
@@ -56,7 +53,7 @@ static void list_hosts(struct dp_native *native, struct dp_pack_buffer *reply)
     int count = 0;
     dp_pack_buffer_put_int(reply, count);
     dp_pack_buffer_put_int(reply, 1);
-    for (struct dp_control host = next_host(native, 0); host.number >= 0;
+    for (struct dp_control host = next_host(native, 0); host.result >= 0;
          host = next_host(native, host.node + 1)) {
         put_host(reply, dp_host_id(host.node), host.text);
         count++;
@@ -90,7 +87,8 @@ static void change_hosts(struct dp_native *native, enum dp_control_kind change,
 /* ---- Tasks ---- */
 
 /* Reads the arguments, sinks and environment, and asks for the spawn. */
-static int launch(struct dp_native *native, struct dp_control spawn, struct dp_pack_buffer *request)
+static int launch(struct dp_native *native, const char *program, struct dp_spawn spawn,
+                  struct dp_pack_buffer *request)
 {
     struct dp_text arguments = {.heap = native->heap};
     const int count = dp_pack_buffer_take_count(request);
@@ -101,11 +99,11 @@ static int launch(struct dp_native *native, struct dp_control spawn, struct dp_p
     }
     dp_pack_buffer_take(request, DP_SINK_FIELDS * sizeof(int));
     const int variables = dp_pack_buffer_take_count(request);
-    spawn.kind = DP_CONTROL_SPAWN;
-    spawn.text = arguments.bytes;
+    const struct dp_control question = {
+        .kind = DP_CONTROL_SPAWN, .key = program, .text = arguments.bytes, .spawn = spawn};
     const int first = request->is_overdrawn ? DP_REFUSED_BAD_MESSAGE
                       : variables > 0       ? DP_REFUSED_UNSUPPORTED
-                                            : dp_daemon_ask(native, spawn);
+                                            : dp_daemon_ask(native, question);
     dp_free(arguments.bytes);
     return first;
 }
@@ -119,10 +117,10 @@ static void put_results(struct dp_pack_buffer *reply, int count, int first)
         dp_pack_buffer_put_int(reply, first < 0 ? first : dp_task_id(first + i));
 }
 
-static int restrict_hosts(struct dp_native *native, int flags, const char *where, struct dp_control *spawn)
+static int restrict_hosts(struct dp_native *native, int flags, const char *where, struct dp_spawn *spawn)
 {
     const bool is_complement = flags & PvmHostCompl;
-    spawn->node = spawn->version = DP_ANY_NODE;
+    spawn->node = spawn->avoided_node = DP_ANY_NODE;
     if (!(flags & PvmTaskHost))
         return (flags & PvmTaskArch) && (strcmp(where, DP_ARCHITECTURE) == 0) == is_complement
                    ? DP_REFUSED_NO_HOST
@@ -132,34 +130,36 @@ static int restrict_hosts(struct dp_native *native, int flags, const char *where
             ? native->self->node
             : dp_daemon_ask(native, (struct dp_control){.kind = DP_CONTROL_FIND_HOST, .text = where});
     if (node >= 0)
-        *(is_complement ? &spawn->version : &spawn->node) = node;
+        *(is_complement ? &spawn->avoided_node : &spawn->node) = node;
     return node < 0 && !is_complement ? node : 0;
 }
 
 static void spawn_anywhere(struct dp_native *native, struct dp_pack_buffer *request,
                            struct dp_pack_buffer *reply)
 {
-    struct dp_control spawn = {.key = dp_pack_buffer_take_text(request)};
+    const char *program = dp_pack_buffer_take_text(request);
+    struct dp_spawn spawn;
     const int flags = dp_pack_buffer_take_int(request);
     const int status = restrict_hosts(native, flags, dp_pack_buffer_take_text(request), &spawn);
-    spawn.task = flags & PvmNoSpawnParent ? DP_NO_TASK : native->task;
-    spawn.number = dp_pack_buffer_take_int(request);
-    put_results(reply, spawn.number, status < 0 ? status : launch(native, spawn, request));
+    spawn.parent = flags & PvmNoSpawnParent ? DP_NO_TASK : native->task;
+    spawn.count = dp_pack_buffer_take_int(request);
+    put_results(reply, spawn.count, status < 0 ? status : launch(native, program, spawn, request));
 }
 
 static void spawn_on(struct dp_native *native, int node, int status, struct dp_pack_buffer *order,
                      struct dp_pack_buffer *reply)
 {
     const int parent = dp_pack_buffer_take_int(order);
-    struct dp_control spawn = {.node = node, .key = dp_pack_buffer_take_text(order)};
-    spawn.task = dp_pack_buffer_take_int(order) & PvmNoSpawnParent ? DP_NO_TASK : dp_task_of_id(parent);
-    spawn.number = dp_pack_buffer_take_int(order);
+    const char *program = dp_pack_buffer_take_text(order);
+    struct dp_spawn spawn = {.node = node};
+    spawn.parent = dp_pack_buffer_take_int(order) & PvmNoSpawnParent ? DP_NO_TASK : dp_task_of_id(parent);
+    spawn.count = dp_pack_buffer_take_int(order);
     if (status == 0 && order->is_overdrawn)
         status = DP_REFUSED_BAD_MESSAGE;
     if (status == 0 && parent != 0 && dp_task_of_id(parent) == DP_NO_TASK)
         status = DP_REFUSED_BAD_REQUEST;
-    put_results(reply, order->is_overdrawn ? 1 : spawn.number,
-                status < 0 ? status : launch(native, spawn, order));
+    put_results(reply, order->is_overdrawn ? 1 : spawn.count,
+                status < 0 ? status : launch(native, program, spawn, order));
 }
 
 static int check_place(struct dp_native *native, int where)
@@ -170,7 +170,7 @@ static int check_place(struct dp_native *native, int where)
     if (node < 0)
         return dp_daemon_locate(native, where, NULL) == 1 ? 0 : DP_REFUSED_NO_TASK;
     const struct dp_control host = next_host(native, node);
-    return host.number >= 0 && host.node == node ? 0 : DP_REFUSED_NO_HOST;
+    return host.result >= 0 && host.node == node ? 0 : DP_REFUSED_NO_HOST;
 }
 
 static void list_tasks(struct dp_native *native, int where, struct dp_pack_buffer *reply)
@@ -178,18 +178,18 @@ static void list_tasks(struct dp_native *native, int where, struct dp_pack_buffe
     const int status = check_place(native, where), only = dp_task_of_id(where);
     dp_pack_buffer_put_int(reply, status);
     for (int next = only == DP_NO_TASK ? 0 : only; status == 0;) {
-        const struct dp_control task =
-            dp_ask(native->self, (struct dp_control){.kind = DP_CONTROL_NEXT_TASK, .task = next});
-        if (task.number < 0 || (only != DP_NO_TASK && task.task != only))
+        const struct dp_control found =
+            dp_ask(native->self, (struct dp_control){.kind = DP_CONTROL_NEXT_TASK, .task.id = next});
+        if (found.result < 0 || (only != DP_NO_TASK && found.task.id != only))
             return;
-        next = task.task + 1;
-        if (dp_node_of_id(where) >= 0 && dp_node_of_id(where) != task.node)
+        next = found.task.id + 1;
+        if (dp_node_of_id(where) >= 0 && dp_node_of_id(where) != found.task.node)
             continue;
-        dp_pack_buffer_put_int(reply, dp_task_id(task.task));
-        dp_pack_buffer_put_int(reply, dp_task_id(task.version));
-        dp_pack_buffer_put_int(reply, dp_host_id(task.node));
+        dp_pack_buffer_put_int(reply, dp_task_id(found.task.id));
+        dp_pack_buffer_put_int(reply, dp_task_id(found.task.parent));
+        dp_pack_buffer_put_int(reply, dp_host_id(found.task.node));
         dp_pack_buffer_put_int(reply, TASK_IS_CONNECTED);
-        dp_pack_buffer_put_text(reply, task.text);
+        dp_pack_buffer_put_text(reply, found.text);
         dp_pack_buffer_put_int(reply, 0);
     }
 }
@@ -215,7 +215,7 @@ static void subscribe(struct dp_native *native, struct dp_pack_buffer *request)
 
 static int appoint(struct dp_native *native, int task)
 {
-    return dp_daemon_ask(native, (struct dp_control){.kind = DP_CONTROL_APPOINT, .task = task});
+    return dp_daemon_ask(native, (struct dp_control){.kind = DP_CONTROL_APPOINT, .task.id = task});
 }
 
 static void enrol_manager(struct dp_native *native, struct dp_pack_buffer *reply)

@@ -51,10 +51,10 @@ void dp_mail_take_message(struct dp_native *native, struct dp_native_message *na
 
 static void queue_host_event(struct dp_native *native, const struct dp_control *notice)
 {
-    const struct doppel_event event = {.kind = notice->number == DP_EVENT_HOST_ADDED ? DOPPEL_HOST_ADDED
-                                                                                     : DOPPEL_HOST_LEFT,
+    const struct doppel_event event = {.kind = notice->event.kind == DP_EVENT_HOST_ADDED ? DOPPEL_HOST_ADDED
+                                                                                         : DOPPEL_HOST_LEFT,
                                        .task = native->task,
-                                       .host = notice->task};
+                                       .host = notice->event.subject};
     const struct dp_native_message_head head = {.kind = DP_NATIVE_MESSAGE_EVENT};
     dp_inbox_add(native, dp_native_message_new(native->heap, head, "", &event, sizeof event));
 }
@@ -62,20 +62,21 @@ static void queue_host_event(struct dp_native *native, const struct dp_control *
 void dp_mail_take_event(struct dp_native *native, const struct dp_control *notice)
 {
     enum { TIMES_OF_AN_EXIT = 4 };
-    if (notice->version == DP_EVENT_FOR_HANDLER) {
+    if (notice->event.tag == DP_EVENT_FOR_HANDLER) {
         queue_host_event(native, notice);
         return;
     }
-    const bool is_exit = notice->number == DP_EVENT_TASK_ENDED;
-    const bool is_for_manager = notice->version == DP_EVENT_FOR_MANAGER;
-    const int tag = !is_for_manager ? notice->version : is_exit ? SM_TASKX : SM_HOSTX;
+    const bool is_exit = notice->event.kind == DP_EVENT_TASK_ENDED;
+    const bool is_for_manager = notice->event.tag == DP_EVENT_FOR_MANAGER;
+    const int tag = !is_for_manager ? notice->event.tag : is_exit ? SM_TASKX : SM_HOSTX;
     struct dp_pack_buffer *pack_buffer = dp_mail_deposit(native, dp_host_id(0), tag);
-    if (notice->number == DP_EVENT_HOST_ADDED)
+    if (notice->event.kind == DP_EVENT_HOST_ADDED)
         dp_pack_buffer_put_int(pack_buffer, 1);
-    dp_pack_buffer_put_int(pack_buffer, is_exit ? dp_task_id(notice->task) : dp_host_id(notice->task));
+    dp_pack_buffer_put_int(pack_buffer,
+                           is_exit ? dp_task_id(notice->event.subject) : dp_host_id(notice->event.subject));
     if (tag != SM_TASKX)
         return;
-    dp_pack_buffer_put_int(pack_buffer, notice->node);
+    dp_pack_buffer_put_int(pack_buffer, notice->event.wait_status);
     for (int i = 0; i < TIMES_OF_AN_EXIT; i++)
         dp_pack_buffer_put_int(pack_buffer, 0);
 }

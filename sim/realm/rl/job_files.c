@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -44,12 +43,12 @@ static struct file *add(struct dp_map *map, uint64_t job, const char *path)
 
 void dp_job_files_note(struct dp_job_files *files, uint64_t job, int host, const struct dp_control *message)
 {
-    const bool is_own = message->number == DP_FILE_RENAMED
+    const bool is_own = message->file.change == DP_FILE_RENAMED
                             ? dp_map_get(&files->written, key_of(job, message->key)) != NULL
-                            : message->number == DP_FILE_WRITTEN;
+                            : message->file.change == DP_FILE_WRITTEN;
     dp_free(dp_map_remove(&files->written, key_of(job, message->text)));
     if (is_own)
-        add(&files->written, job, message->text)->host = message->version ? host : NO_HOST;
+        add(&files->written, job, message->text)->host = message->file.is_local ? host : NO_HOST;
 }
 
 /* The lock belongs to the descriptor, so two jobs of one launcher exclude each other too. Returns 0 or an
@@ -101,12 +100,12 @@ struct dp_control dp_job_files_answer(struct dp_job_files *files, uint64_t job,
 {
     struct dp_control answer = {.kind = question->kind, .key = "", .text = ""};
     if (question->kind == DP_CONTROL_HAS_WRITTEN) {
-        answer.number = dp_map_get(&files->written, key_of(job, question->text)) != NULL;
+        answer.result = dp_map_get(&files->written, key_of(job, question->text)) != NULL;
         return answer;
     }
     char *path = dp_format(NULL, "%s/" LOCK_FILE, question->text);
     struct file *file = dp_map_get(&files->lock_files, key_of(job, path));
-    answer.number = lock(file ? file : add(&files->lock_files, job, path), strtoll(question->key, NULL, 10));
+    answer.result = lock(file ? file : add(&files->lock_files, job, path), question->lock);
     dp_free(path);
     return answer;
 }

@@ -3,10 +3,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "realm/job.h"
-
-/* The `number` of DP_CONTROL_WROTE. A renamed file is the job's if it was under its old name, the `key`. */
-enum dp_file_change { DP_FILE_REMOVED, DP_FILE_WRITTEN, DP_FILE_RENAMED };
+#include "realm/control.h"
 
 struct dp_job_files {
     struct dp_map written, lock_files; /* by the hash of the job and the path */
@@ -14,7 +11,8 @@ struct dp_job_files {
 
 void dp_job_files_init(struct dp_job_files *files, struct dp_heap *heap);
 
-/* Takes a DP_CONTROL_WROTE from a rank on `host`. */
+/* Takes a DP_CONTROL_WROTE from a rank on `host`. A renamed file is the job's if it was under its old name.
+ */
 void dp_job_files_note(struct dp_job_files *files, uint64_t job, int host, const struct dp_control *message);
 
 static inline bool dp_job_files_answers(enum dp_control_kind kind)

@@ -155,6 +155,11 @@ static bool check_room(const struct launcher *launcher, int count, struct dp_err
                    dp_size_label(bytes).text);
 }
 
+static void adopt(struct dp_machine *machine, struct dp_job_facts *facts)
+{
+    dp_job_facts_make_live(facts, launcher_of(machine)->config.virtual_nodes > 0);
+}
+
 static bool prepare(struct dp_machine *machine, const struct dp_job *job, const int *host_of_node,
                     struct dp_error *error)
 {
@@ -427,6 +432,7 @@ static struct dp_trace_ring *trace_ring(struct dp_machine *machine, struct dp_ta
 
 static const struct dp_machine_ops launcher_ops = {
     .now = now,
+    .adopt = adopt,
     .prepare = prepare,
     .start = start_task,
     .signal = signal_task,
@@ -456,7 +462,7 @@ struct dp_machine dp_rl_describe_hosts(struct dp_heap *heap, const struct dp_lau
     return (struct dp_machine){.hosts = hosts,
                                .host_count = count,
                                .reserve_count = RESERVE_HOSTS,
-                               .has_virtual_nodes = config->virtual_nodes > 0,
+                               .can = {.run_any_program = true, .host_locally = true, .outlive_kill = true},
                                .shared_cores = processors,
                                .usable_cores = dp_processor_count()};
 }

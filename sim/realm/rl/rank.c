@@ -58,23 +58,23 @@ static void weigh_frames(struct dp_process *self, double weight)
 
 static struct dp_control answer_alone(const struct dp_rl_rank *rank, const struct dp_control *question)
 {
-    const struct dp_control refusal = {.number = DP_REFUSED_NO_TASK, .text = ""};
+    const struct dp_control refusal = {.result = DP_REFUSED_NO_TASK, .text = ""};
     switch (question->kind) {
     case DP_CONTROL_NEXT_HOST:
         return question->node == 0 ? (struct dp_control){.text = rank->job.node_names[0]} : refusal;
     case DP_CONTROL_NEXT_TASK:
     case DP_CONTROL_DESCRIBE_TASK:
-        return question->task == 0 ? (struct dp_control){.number = true,
-                                                         .version = DP_NO_TASK,
-                                                         .text = program_invocation_short_name}
-                                   : refusal;
+        return question->task.id == 0 ? (struct dp_control){.result = true,
+                                                            .task.parent = DP_NO_TASK,
+                                                            .text = program_invocation_short_name}
+                                      : refusal;
     case DP_CONTROL_FIND_MANAGER:
         return refusal;
     default:
         if (question->kind < DP_CONTROL_SPAWN)
-            return (struct dp_control){.number = question->kind != DP_CONTROL_LOOKUP, .text = ""};
+            return (struct dp_control){.result = question->kind != DP_CONTROL_LOOKUP, .text = ""};
         dp_say("warning: a program that changes its tasks or hosts has to be started with doppel run");
-        return (struct dp_control){.number = DP_REFUSED_UNSUPPORTED, .text = ""};
+        return (struct dp_control){.result = DP_REFUSED_UNSUPPORTED, .text = ""};
     }
 }
 
@@ -85,7 +85,7 @@ static void supervise_alone(struct dp_rl_rank *rank, const struct dp_control *me
     if (message->kind == DP_CONTROL_ABORT || message->kind == DP_CONTROL_STOP ||
         message->kind == DP_CONTROL_FAIL) {
         dp_say("rank 0 on %s: %s", rank->job.node_names[0], message->text);
-        _exit(dp_abort_status(message->number));
+        _exit(dp_abort_status(message->status));
     }
     if (message->kind == DP_CONTROL_WATCH)
         dp_queue_notice(&rank->process,

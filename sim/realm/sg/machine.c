@@ -55,8 +55,6 @@ void dp_world_tell(struct dp_task *task, const struct dp_control *message)
     }
     struct notice notice = {.kind = NOTICE_CONTROL, .task = task};
     notice.message = dp_control_copy(&task->world->heap, *message);
-    dp_task_account(task); /* an offload may speak while its rank waits */
-    notice.message.waited = task->counters.waited;
     post(task->world, notice);
 }
 
@@ -278,19 +276,18 @@ static bool machine_end_compute(struct dp_machine *machine, int copy, struct dp_
     return dp_sim_ranks_end_compute(world_of(machine)->sim_ranks, copy, error);
 }
 
-static const struct dp_process *machine_inspect(struct dp_machine *machine, struct dp_task *task)
+static struct dp_wait machine_wait_state(struct dp_machine *machine, struct dp_task *task)
 {
     (void)machine;
-    dp_task_account(task);
-    return &task->process;
+    return dp_describe_wait(&task->process);
 }
 
-static bool machine_locate(struct dp_machine *machine, const void *call_site, struct dp_text *place)
+static bool machine_locate(struct dp_machine *machine, uint64_t call_site, struct dp_text *place)
 {
     struct dp_world *world = world_of(machine);
     if (!world->locator)
         world->locator = dp_locator_open();
-    return dp_locator_find(world->locator, call_site, place);
+    return dp_locator_find(world->locator, (const void *)(uintptr_t)call_site, place);
 }
 
 static bool machine_check_outage(struct dp_machine *machine, const struct dp_outage *outage,
@@ -304,11 +301,11 @@ static void machine_begin_outage(struct dp_machine *machine, const struct dp_out
     dp_outage_begin(world_of(machine), outage);
 }
 
-static void machine_tune(struct dp_machine *machine, struct dp_params *params)
+static void machine_adopt(struct dp_machine *machine, struct dp_job_facts *facts)
 {
     const struct dp_world *world = world_of(machine);
     struct dp_error checked_at_the_start;
-    dp_params_from_platform(params, &world->platform, world->scheduler.bridge, &checked_at_the_start);
+    dp_params_from_platform(&facts->params, &world->platform, world->scheduler.bridge, &checked_at_the_start);
 }
 
 static void machine_survey(struct dp_machine *machine, struct dp_text *text)
@@ -350,11 +347,11 @@ static const struct dp_machine_ops machine_ops = {
     .event_hash = machine_event_hash,
     .compute_mode = machine_compute_mode,
     .end_compute = machine_end_compute,
-    .inspect = machine_inspect,
+    .wait_state = machine_wait_state,
     .locate = machine_locate,
     .check_outage = machine_check_outage,
     .begin_outage = machine_begin_outage,
-    .tune = machine_tune,
+    .adopt = machine_adopt,
     .survey = machine_survey,
     .survey_route = machine_survey_route,
     .busiest_links = machine_busiest_links,
@@ -416,7 +413,11 @@ static void list_hosts(struct dp_world *world)
                                     .cores = host.cores,
                                     .topology = dp_bridge_property(world->scheduler.bridge, i, "topology")};
     }
-    world->machine = (struct dp_machine){.ops = &machine_ops, .hosts = hosts, .host_count = count};
+    world->machine = (struct dp_machine){.ops = &machine_ops,
+                                         .can = {.model_time = true, .model_links = true},
+                                         .description = world->simulation.platform,
+                                         .hosts = hosts,
+                                         .host_count = count};
     world->tasks_on_host = DP_NEW_ARRAY(&world->heap, int, count);
 }
 

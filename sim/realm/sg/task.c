@@ -93,15 +93,6 @@ void dp_task_notify(struct dp_task *task)
         dp_thread_wake(&task->thread);
 }
 
-void dp_task_account(struct dp_task *task)
-{
-    if (task->is_waiting) {
-        const double now = dp_bridge_now();
-        task->counters.waited += now - task->waiting_since;
-        task->waiting_since = now;
-    }
-}
-
 void dp_task_sleep(struct dp_task *task, double seconds)
 {
     if (seconds > 0) {
@@ -127,10 +118,10 @@ static void await_news(struct dp_task *task, double deadline)
     work_off(task);
     if (!task->has_news) {
         task->is_waiting = true;
-        task->waiting_since = dp_bridge_now();
+        const double since = dp_bridge_now();
         struct dp_thread *thread = leave(task);
         dp_thread_block(thread, deadline);
-        dp_task_account(task);
+        task->counters.waited += dp_bridge_now() - since;
         task->is_waiting = false;
         reenter(task, thread);
     }

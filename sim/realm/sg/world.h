@@ -67,7 +67,7 @@ struct dp_task {
 
     bool has_news, is_waiting, is_polling, has_answer;
     bool is_lingering; /* the program has ended, and its last frames are still on their way */
-    double waiting_since, polling_since, last_poll;
+    double polling_since, last_poll;
     double frame_weight;
     double busy_until; /* with overheads, which it works off before it next takes time or reads the clock */
     struct dp_control answer;
@@ -102,9 +102,6 @@ void dp_task_notify(struct dp_task *task);
 
 /* It has done something other than poll. */
 void dp_task_stir(struct dp_task *task);
-
-/* Brings its counters up to the present. */
-void dp_task_account(struct dp_task *task);
 
 /* Gives the rank's processor work that takes no time yet. Returns when that work starts. */
 double dp_task_occupy(struct dp_task *task, double seconds);

@@ -132,7 +132,7 @@ void dp_supervisor_crash(struct dp_supervisor *supervisor, struct dp_run *cause,
 
 void dp_run_wipe_crashed_hosts(const struct dp_run *run)
 {
-    for (int node = 0; run->holds_slots && run->machine->shared_cores && node < run->placement.node_count;
+    for (int node = 0; run->holds_slots && run->machine->can.outlive_kill && node < run->placement.node_count;
          node++)
         if (run->node_has_crashed[node])
             run->machine->ops->crash(run->machine, run->placement.host_of_node[node]);
@@ -170,8 +170,7 @@ void dp_run_fire(struct dp_run *run, struct dp_planned_fault *planned)
     if (fault->kind == DP_FAULT_KILL)
         dp_task_record_lose(victim, DP_EXIT_UNRECOVERED, "killed");
     if (fault->kind == DP_FAULT_BREAK)
-        dp_task_record_send(victim,
-                            (struct dp_control){.kind = DP_NOTICE_BREAK, .number = (int)fault->paths});
+        dp_task_record_send(victim, (struct dp_control){.kind = DP_NOTICE_BREAK, .paths = fault->paths});
 }
 
 /* Moves the nodes of lost hosts to spares, while there are any. Returns a host that is still off, or -1. */

@@ -6,7 +6,7 @@ static bool plan(struct dp_planned_fault *planned, struct dp_machine *machine, c
                  int rank_count, struct dp_error *error)
 {
     const struct dp_fault *fault = planned->fault;
-    if (dp_fault_is_outage(fault) && !machine->ops->check_outage)
+    if (dp_fault_is_outage(fault) && !machine->can.model_links)
         return DP_FAIL(error, "a live job has no links: simulate with --platform, or use a break fault");
     if (dp_fault_is_outage(fault) && !machine->ops->check_outage(machine, &fault->outage, error))
         return false;

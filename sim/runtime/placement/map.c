@@ -137,7 +137,7 @@ static bool check_slots(const struct dp_mapper *layout, struct dp_error *error)
     for (int i = 0; i < layout->site_count; i++) {
         const struct dp_candidate_host *site = &layout->sites[i];
         const bool is_firm =
-            site->is_counted || forbids || (site->busy > 0 && !layout->machine->shared_cores);
+            site->is_counted || forbids || (site->busy > 0 && !layout->machine->can.host_locally);
         if (is_firm && site->count > 0 && site->count + site->busy > site->slots)
             return DP_FAIL(error, "not enough slots: %s has %d, and would get %d of the %d ranks%s",
                            dp_candidate_host_name(layout, site), site->slots, site->count,

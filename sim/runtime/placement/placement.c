@@ -111,7 +111,7 @@ static void conclude(struct dp_placement *placement, struct dp_mapper *layout)
         placement->next_spare = layout->first_spare;
     placement->spare_end = placement->next_spare + layout->options->spares;
     place_on_nodes(placement, layout);
-    if (machine->shared_cores)
+    if (machine->can.host_locally)
         choose_processors(placement, layout);
 }
 
@@ -133,8 +133,8 @@ static struct dp_mapper begin_layout(struct dp_heap *heap, const struct dp_machi
                               .machine = machine,
                               .options = options,
                               .cpu = cpu_tier(&options->policy),
-                              .shares_hardware = machine->shared_cores && !options->policy.topology,
-                              .may_bind = !machine->shared_cores || !options->shares_machine};
+                              .shares_hardware = machine->can.host_locally && !options->policy.topology,
+                              .may_bind = !machine->can.host_locally || !options->shares_machine};
 }
 
 bool dp_take_stock(struct dp_host_slots *offer, const struct dp_machine *machine,

@@ -41,7 +41,7 @@ struct dp_map dp_index_hosts(struct dp_heap *heap, const struct dp_machine *mach
 {
     struct dp_map hosts = {.heap = heap};
     index_short_names(&hosts, machine);
-    if (machine->shared_cores) {
+    if (machine->can.host_locally) {
         dp_map_put(&hosts, dp_hash_add_text(0, "localhost"), as_value(0));
         dp_map_put(&hosts, dp_hash_add_text(0, "127.0.0.1"), as_value(0));
     }
@@ -69,7 +69,7 @@ bool dp_find_host(const struct dp_machine *machine, const char *name, int *host,
 
 static bool refuse_name(const struct dp_mapper *layout, const char *name, struct dp_error *error)
 {
-    if (layout->machine->shared_cores)
+    if (layout->machine->can.host_locally)
         return DP_FAIL(
             error,
             "there is no host '%s': a live job runs on localhost, or on its virtual nodes node-0 and up",
@@ -231,18 +231,17 @@ static const char *describe_topology(const struct dp_mapper *layout, const struc
 static const struct dp_topology *read_topology(const struct dp_mapper *layout, const struct dp_host *host,
                                                const char *description, struct dp_error *error)
 {
-    const struct dp_options *options = layout->options;
-    const struct dp_policy *policy = &options->policy;
-    const bool is_property = options->platform && description == host->topology;
+    const struct dp_policy *policy = &layout->options->policy;
+    const char *file = layout->machine->description;
+    const bool is_property = file && description == host->topology;
     if (is_property && dp_topology_is_file(description))
-        description =
-            dp_absolute_path(layout->heap, dp_directory_of(layout->heap, options->platform), description);
+        description = dp_absolute_path(layout->heap, dp_directory_of(layout->heap, file), description);
     const struct dp_topology *topology = dp_topology_read(
         layout->heap, description,
         is_cache(policy->mapping.tier) || is_cache(policy->ranking.tier) || is_cache(policy->binding.tier),
         error);
     if (!topology && is_property)
-        dp_error_prefix(error, "host %s of %s", host->name, options->platform);
+        dp_error_prefix(error, "host %s of %s", host->name, file);
     return topology;
 }
 

@@ -3,8 +3,8 @@
 #include "runtime/report/deadlock.h"
 
 #include "base/hash.h"
+#include "base/map.h"
 #include "base/text/units.h"
-#include "message/endpoint.h"
 
 enum {
     MOST_UNFOLDED_RANKS = 8, /* a job with no more stuck ranks gets a line for each */
@@ -12,7 +12,7 @@ enum {
     MOST_LINES = 32,
     MOST_RANGES = 4, /* in a list of ranks */
     MOST_STEPS = 8,  /* of the cycle */
-    NOBODY = -1,
+
 };
 
 /* What the ranks on one line have in common, beyond their call, its place and its communicators. */
@@ -37,8 +37,8 @@ struct line {
 };
 
 struct stuck {
-    const struct dp_process *process; /* null if the rank has ended */
-    struct dp_wait_state wait_state;
+    bool is_alive;
+    struct dp_wait wait_state;
     struct line *line;
 };
 
@@ -47,25 +47,12 @@ struct report {
     struct dp_machine *machine;
     struct stuck *stuck; /* by rank */
     int rank_count;
-    int straggler; /* a rank that those at the fence wait for, or NOBODY */
+    int straggler; /* a rank that those at the fence wait for, or DP_NO_TASK */
 };
 
-static size_t known_requests(const struct dp_wait_state *wait_state)
+static size_t known_requests(const struct dp_wait *wait_state)
 {
-    return wait_state->count < DP_WAIT_STATE_CAPACITY ? wait_state->count : DP_WAIT_STATE_CAPACITY;
-}
-
-static bool is_collective(const struct dp_request *request)
-{
-    return request->envelope.lane == DP_LANE_COLLECTIVE;
-}
-
-/* NOBODY for a wildcard. */
-static int peer_of(const struct dp_request *request)
-{
-    const struct dp_envelope envelope = request->envelope;
-    return envelope.peer == DP_ANY_SOURCE ? NOBODY
-                                          : dp_group_member(envelope.communicator->group, envelope.peer);
+    return wait_state->count < DP_WAIT_CAPACITY ? wait_state->count : DP_WAIT_CAPACITY;
 }
 
 /* The shorter way round, so that all the ranks of a ring are alike. */
@@ -78,29 +65,27 @@ static int offset_to(const struct report *report, int rank, int peer)
 /* ---- Folding ---- */
 
 static uint64_t add_request(const struct report *report, uint64_t hash, int rank,
-                            const struct dp_request *request, struct likeness likeness)
+                            const struct dp_awaited *request, struct likeness likeness)
 {
-    const struct dp_comm *communicator = request->envelope.communicator;
-    hash = dp_hash_add(dp_hash_add_text(hash, communicator->name),
-                       (uint64_t)communicator->size << 32 | communicator->context);
-    if (is_collective(request))
+    hash = dp_hash_add(dp_hash_add_text(hash, request->comm.name),
+                       (uint64_t)request->comm.size << 32 | request->comm.number);
+    if (request->is_collective)
         return hash;
-    const int peer = peer_of(request);
-    hash = dp_hash_add(dp_hash_add(hash, dp_request_is_send(request)), peer == NOBODY);
-    if (peer != NOBODY && likeness.peers != ANY_PEERS)
+    const int peer = request->task;
+    hash = dp_hash_add(dp_hash_add(hash, request->is_send), peer == DP_NO_TASK);
+    if (peer != DP_NO_TASK && likeness.peers != ANY_PEERS)
         hash = dp_hash_add(hash,
                            (uint64_t)(likeness.peers == SAME_PEERS ? peer : offset_to(report, rank, peer)));
-    return likeness.same_tags ? dp_hash_add(hash, (uint64_t)request->envelope.tag) : hash;
+    return likeness.same_tags ? dp_hash_add(hash, (uint64_t)request->tag) : hash;
 }
 
 static uint64_t fingerprint(const struct report *report, int rank, struct likeness likeness)
 {
     const struct stuck *stuck = &report->stuck[rank];
-    const char *call = stuck->process->call;
-    uint64_t hash = dp_hash_add_text((uintptr_t)stuck->process->call_site, call ? call : "");
+    uint64_t hash = dp_hash_add_text(stuck->wait_state.call_site, stuck->wait_state.call);
     for (size_t i = 0; i < known_requests(&stuck->wait_state); i++) {
-        hash = add_request(report, hash, rank, stuck->wait_state.requests[i], likeness);
-        if (is_collective(stuck->wait_state.requests[i]))
+        hash = add_request(report, hash, rank, &stuck->wait_state.requests[i], likeness);
+        if (stuck->wait_state.requests[i].is_collective)
             return hash;
     }
     return dp_hash_add(hash, stuck->wait_state.count);
@@ -112,7 +97,7 @@ static void fold(struct report *report, struct likeness likeness)
     struct dp_map lines = {.heap = &report->heap};
     for (int rank = 0; rank < report->rank_count; rank++) {
         struct stuck *stuck = &report->stuck[rank];
-        if (!stuck->process || stuck->line)
+        if (!stuck->is_alive || stuck->line)
             continue;
         const uint64_t key = fingerprint(report, rank, likeness);
         stuck->line = dp_map_get(&lines, key);
@@ -154,20 +139,19 @@ static void print_ranks(struct dp_text *text, struct ranks ranks)
         dp_text_print(text, " and %d more", ranks.count - first);
 }
 
-static void print_comm(struct dp_text *text, const struct dp_comm *communicator)
+static void print_comm(struct dp_text *text, const struct dp_awaited *request)
 {
-    if (communicator->name[0])
-        dp_text_print(text, "%s", communicator->name);
+    if (request->comm.name[0])
+        dp_text_print(text, "%s", request->comm.name);
     else
-        dp_text_print(text, "unnamed communicator %u (size %d)", communicator->context / DP_LANE_COUNT,
-                      communicator->size);
+        dp_text_print(text, "unnamed communicator %u (size %d)", request->comm.number, request->comm.size);
 }
 
 static void print_peer(struct dp_text *text, const struct report *report, const struct line *line,
-                       const struct dp_request *request)
+                       const struct dp_awaited *request)
 {
-    const int peer = peer_of(request);
-    if (peer == NOBODY) {
+    const int peer = request->task;
+    if (peer == DP_NO_TASK) {
         dp_text_print(text, "any source");
     } else if (line->likeness.peers == ANY_PEERS) {
         dp_text_print(text, "various ranks");
@@ -176,54 +160,54 @@ static void print_peer(struct dp_text *text, const struct report *report, const 
         dp_text_print(text, "rank%+d (mod %d)", offset, report->rank_count);
     } else {
         dp_text_print(text, "rank %d", peer);
-        if (peer != request->envelope.peer)
-            dp_text_print(text, " (%d in the communicator)", request->envelope.peer);
+        if (peer != request->rank)
+            dp_text_print(text, " (%d in the communicator)", request->rank);
     }
 }
 
 static void print_transfer(struct dp_text *text, const struct report *report, const struct line *line,
-                           const struct dp_request *request)
+                           const struct dp_awaited *request)
 {
-    if (!dp_request_is_send(request))
+    if (!request->is_send)
         dp_text_print(text, "a message from ");
     else if (line->ranks.count == 1)
-        dp_text_print(text, "a send of %s to ", dp_size_label((double)dp_buffer_size(request->buffer)).text);
+        dp_text_print(text, "a send of %s to ", dp_size_label((double)request->size).text);
     else
         dp_text_print(text, "a send to ");
     print_peer(text, report, line, request);
     if (!line->likeness.same_tags)
         dp_text_print(text, ", various tags, on ");
-    else if (request->envelope.tag == DP_ANY_TAG)
+    else if (request->has_any_tag)
         dp_text_print(text, ", any tag, on ");
     else
-        dp_text_print(text, ", tag %d, on ", request->envelope.tag);
-    print_comm(text, request->envelope.communicator);
+        dp_text_print(text, ", tag %d, on ", request->tag);
+    print_comm(text, request);
 }
 
 /* Whom a collective waits for is its algorithm's business, and differs from rank to rank. */
 static void print_collective(struct dp_text *text, const struct report *report, const struct line *line,
-                             const struct dp_request *request)
+                             const struct dp_awaited *request)
 {
     if (line->ranks.count == 1)
         print_peer(text, report, line, request);
     else
         dp_text_print(text, "other ranks");
     dp_text_print(text, " in a collective on ");
-    print_comm(text, request->envelope.communicator);
+    print_comm(text, request);
 }
 
 static void print_wait_state(struct dp_text *text, const struct report *report, const struct line *line,
-                             const struct dp_wait_state *wait_state)
+                             const struct dp_wait *wait_state)
 {
     if (wait_state->is_at_fence)
         dp_text_print(text, ", waiting for every rank to get there");
     for (size_t i = 0; i < known_requests(wait_state); i++) {
         dp_text_print(text, i == 0 ? ", waiting for " : "; ");
-        if (is_collective(wait_state->requests[i])) {
-            print_collective(text, report, line, wait_state->requests[i]);
+        if (wait_state->requests[i].is_collective) {
+            print_collective(text, report, line, &wait_state->requests[i]);
             return;
         }
-        print_transfer(text, report, line, wait_state->requests[i]);
+        print_transfer(text, report, line, &wait_state->requests[i]);
     }
     if (wait_state->count > known_requests(wait_state))
         dp_text_print(text, "; and %zu more", wait_state->count - known_requests(wait_state));
@@ -232,12 +216,12 @@ static void print_wait_state(struct dp_text *text, const struct report *report, 
 static void say_line(struct report *report, const struct line *line)
 {
     const int rank = line->ranks.items[0];
-    const struct dp_process *process = report->stuck[rank].process;
-    const struct dp_wait_state *wait_state = &report->stuck[rank].wait_state;
+
+    const struct dp_wait *wait_state = &report->stuck[rank].wait_state;
     struct dp_text text = {.heap = &report->heap}, place = {.heap = &report->heap};
     print_ranks(&text, line->ranks);
-    dp_text_print(&text, ": in %s", process->call ? process->call : "the program");
-    if (process->call_site && report->machine->ops->locate(report->machine, process->call_site, &place))
+    dp_text_print(&text, ": in %s", wait_state->call[0] ? wait_state->call : "the program");
+    if (wait_state->call_site && report->machine->ops->locate(report->machine, wait_state->call_site, &place))
         dp_text_print(&text, " at %s", place.bytes);
     print_wait_state(&text, report, line, wait_state);
     dp_say("  %s", text.bytes);
@@ -254,7 +238,7 @@ static void say_lines(struct report *report)
         const struct stuck *stuck = &report->stuck[rank];
         const struct line alone = {{&rank, 1}, likenesses[0]};
         const struct line *line = stuck->line ? stuck->line : &alone;
-        if (!stuck->process || line->ranks.items[0] != rank)
+        if (!stuck->is_alive || line->ranks.items[0] != rank)
             continue;
         if (lines++ < MOST_LINES)
             say_line(report, line);
@@ -267,14 +251,14 @@ static void say_lines(struct report *report)
 
 /* ---- The cycle ---- */
 
-/* The rank that the `index`th wait of `rank` is for, if it is for one that is stuck; otherwise NOBODY. */
+/* The rank that the `index`th wait of `rank` is for, if it is for one that is stuck; otherwise DP_NO_TASK. */
 static int awaited_by(const struct report *report, int rank, size_t index)
 {
-    const struct dp_wait_state *wait_state = &report->stuck[rank].wait_state;
+    const struct dp_wait *wait_state = &report->stuck[rank].wait_state;
     if (wait_state->is_at_fence)
         return report->straggler;
-    const int peer = index < known_requests(wait_state) ? peer_of(wait_state->requests[index]) : NOBODY;
-    return peer != NOBODY && report->stuck[peer].process ? peer : NOBODY;
+    const int peer = index < known_requests(wait_state) ? wait_state->requests[index].task : DP_NO_TASK;
+    return peer != DP_NO_TASK && report->stuck[peer].is_alive ? peer : DP_NO_TASK;
 }
 
 /* A search in depth, on a stack of its own since a cycle may hold every rank. Empty if there is none. */
@@ -289,15 +273,15 @@ static struct ranks find_cycle(struct report *report)
         path[0] = root;
         for (int depth = visits[root].depth = 1; depth > 0;) {
             struct visit *visit = &visits[path[depth - 1]];
-            if (visit->waits_followed == DP_WAIT_STATE_CAPACITY) {
+            if (visit->waits_followed == DP_WAIT_CAPACITY) {
                 visit->depth = 0;
                 depth--;
                 continue;
             }
             const int next = awaited_by(report, path[depth - 1], visit->waits_followed++);
-            if (next != NOBODY && visits[next].depth)
+            if (next != DP_NO_TASK && visits[next].depth)
                 return (struct ranks){&path[visits[next].depth - 1], depth - visits[next].depth + 1};
-            if (next != NOBODY) {
+            if (next != DP_NO_TASK) {
                 path[depth++] = next;
                 visits[next].depth = depth;
             }
@@ -306,10 +290,9 @@ static struct ranks find_cycle(struct report *report)
     return (struct ranks){0};
 }
 
-static bool is_sending(const struct dp_wait_state *wait_state)
+static bool is_sending(const struct dp_wait *wait_state)
 {
-    return wait_state->count > 0 && dp_request_is_send(wait_state->requests[0]) &&
-           !is_collective(wait_state->requests[0]);
+    return wait_state->count > 0 && wait_state->requests[0].is_send && !wait_state->requests[0].is_collective;
 }
 
 static void say_cycle(struct report *report, struct ranks cycle)
@@ -341,9 +324,9 @@ static struct ranks inspect(struct report *report, struct dp_task *const *tasks)
             DP_APPEND(&report->heap, ended.items, ended.count, rank);
             continue;
         }
-        stuck->process = report->machine->ops->inspect(report->machine, tasks[rank]);
-        stuck->wait_state = dp_endpoint_wait_state(stuck->process);
-        if (report->straggler == NOBODY && !stuck->wait_state.is_at_fence)
+        stuck->is_alive = true;
+        stuck->wait_state = report->machine->ops->wait_state(report->machine, tasks[rank]);
+        if (report->straggler == DP_NO_TASK && !stuck->wait_state.is_at_fence)
             report->straggler = rank;
     }
     return ended;
@@ -351,7 +334,7 @@ static struct ranks inspect(struct report *report, struct dp_task *const *tasks)
 
 void dp_deadlock_report(struct dp_machine *machine, struct dp_task *const *tasks, int rank_count)
 {
-    struct report report = {.machine = machine, .rank_count = rank_count, .straggler = NOBODY};
+    struct report report = {.machine = machine, .rank_count = rank_count, .straggler = DP_NO_TASK};
     dp_heap_init(&report.heap);
     report.stuck = DP_NEW_ARRAY(&report.heap, struct stuck, rank_count);
     const struct ranks ended = inspect(&report, tasks);

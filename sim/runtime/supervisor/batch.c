@@ -69,7 +69,7 @@ int dp_supervise(struct dp_machine *machine, const struct dp_options *jobs, size
     dp_supervisor_close(supervisor);
     const struct result whole =
         count == 1 ? results[0] : report_together(results, count, jobs[0].report, heap);
-    const bool stands = !machine->ops->end_compute ||
+    const bool stands = !machine->can.model_time ||
                         dp_replay_conclude(machine, jobs, whole.has_report ? &whole.report : NULL, directory);
     return whole.status || stands ? whole.status : DP_EXIT_USAGE;
 }

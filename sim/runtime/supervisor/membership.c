@@ -27,12 +27,9 @@ static void send_event(const struct dp_task_record *member, enum dp_event event,
 {
     const struct dp_run *run = member->run;
     const bool has_status = event == DP_EVENT_TASK_ENDED && subject >= 0 && subject < run->member_count;
-    dp_task_record_send(member,
-                        (struct dp_control){.kind = DP_NOTICE_EVENT,
-                                            .number = (int)event,
-                                            .task = subject,
-                                            .version = tag,
-                                            .node = has_status ? run->members[subject]->wait_status : 0});
+    const int wait_status = has_status ? run->members[subject]->wait_status : 0;
+    dp_task_record_send(
+        member, (struct dp_control){.kind = DP_NOTICE_EVENT, .event = {event, subject, tag, wait_status}});
 }
 
 static void tell_subscribers(struct subscription *each, enum dp_event event, int subject)
@@ -192,7 +189,7 @@ static struct dp_control next_host(const struct dp_run *run, int node)
     while (node < run->placement.node_count && !dp_membership_has_node(run, node))
         node++;
     if (node >= run->placement.node_count)
-        return (struct dp_control){.number = DP_REFUSED_NO_HOST};
+        return (struct dp_control){.result = DP_REFUSED_NO_HOST};
     return (struct dp_control){.node = node, .text = run->placement.node_names[node]};
 }
 
@@ -201,13 +198,12 @@ static struct dp_control next_host(const struct dp_run *run, int node)
 static struct dp_control describe_task(const struct dp_run *run, int task)
 {
     if (task < 0 || task >= run->member_count)
-        return (struct dp_control){.number = DP_REFUSED_NO_TASK};
+        return (struct dp_control){.result = DP_REFUSED_NO_TASK};
     struct dp_task_record *member = run->members[task];
-    return (struct dp_control){.number = member->task != NULL,
-                               .task = task,
-                               .node = dp_task_record_node(member),
-                               .version = member->world->view.facts.parent,
-                               .text = basename(dp_task_record_program(member))};
+    return (struct dp_control){
+        .result = member->task != NULL,
+        .task = {.id = task, .node = dp_task_record_node(member), .parent = member->world->view.facts.parent},
+        .text = basename(dp_task_record_program(member))};
 }
 
 static struct dp_control next_task(const struct dp_run *run, int task)
@@ -247,11 +243,11 @@ static int carry_out(struct dp_task_record *member, const struct dp_control *que
     case DP_CONTROL_FIND_MANAGER:
         return run->membership->manager == DP_NO_TASK ? DP_REFUSED_NO_TASK : run->membership->manager;
     case DP_CONTROL_APPOINT:
-        return appoint(member, question->task);
+        return appoint(member, question->task.id);
     case DP_CONTROL_FIND_HOST:
         return find_node(run, question->text);
     case DP_CONTROL_KILL:
-        return kill_task(run, question->task);
+        return kill_task(run, question->task.id);
     default:
         break;
     }
@@ -269,18 +265,19 @@ void dp_membership_serve(struct dp_task_record *member, const struct dp_control 
     if (!run->membership)
         open_membership(run, dp_task_record_node(member));
     if (question->kind == DP_CONTROL_SUBSCRIBE) {
-        subscribe(member, (enum dp_event)question->number, question->task, question->version, question->node);
+        subscribe(member, question->subscription.event, question->subscription.subject,
+                  question->subscription.tag, question->subscription.times);
         return;
     }
     struct dp_control answer = {0};
     if (question->kind == DP_CONTROL_NEXT_HOST)
         answer = next_host(run, question->node);
     else if (question->kind == DP_CONTROL_NEXT_TASK)
-        answer = next_task(run, question->task);
+        answer = next_task(run, question->task.id);
     else if (question->kind == DP_CONTROL_DESCRIBE_TASK)
-        answer = describe_task(run, question->task);
+        answer = describe_task(run, question->task.id);
     else
-        answer.number = carry_out(member, question);
+        answer.result = carry_out(member, question);
     answer.kind = question->kind;
     dp_task_record_send(member, answer);
 }

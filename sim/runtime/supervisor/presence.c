@@ -41,8 +41,8 @@ void dp_task_record_announce(struct dp_task_record *member, struct dp_control no
 {
     struct dp_run *run = member->run;
     struct dp_presence *presence = presence_of(member);
-    notice.task = member->id;
-    notice.node = dp_task_record_node(member);
+    notice.task.id = member->id;
+    notice.task.node = dp_task_record_node(member);
     if (notice.kind != DP_NOTICE_TASK_READY)
         withdraw_claims(&run->directory, presence);
 
@@ -58,7 +58,7 @@ void dp_task_record_watch(struct dp_task_record *watcher, int task)
 {
     struct dp_run *run = watcher->run;
     if (task < 0 || task >= run->member_count) {
-        dp_task_record_send(watcher, (struct dp_control){.kind = DP_NOTICE_NO_TASK, .task = task});
+        dp_task_record_send(watcher, (struct dp_control){.kind = DP_NOTICE_NO_TASK, .task.id = task});
         return;
     }
     struct dp_presence *presence = presence_of(run->members[task]);

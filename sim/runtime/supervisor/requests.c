@@ -13,7 +13,7 @@ void dp_task_record_send(const struct dp_task_record *member, struct dp_control 
 static void answer(const struct dp_task_record *member, const struct dp_control *question, bool yes,
                    const char *text)
 {
-    dp_task_record_send(member, (struct dp_control){.kind = question->kind, .number = yes, .text = text});
+    dp_task_record_send(member, (struct dp_control){.kind = question->kind, .result = yes, .text = text});
 }
 
 void dp_run_announce(struct dp_run *run, struct dp_control notice)
@@ -49,7 +49,7 @@ void dp_job_world_check_fence(struct dp_run *run, struct dp_job_world *world)
         for (int id = facts->first_task; id < facts->first_task + facts->rank_count; id++) {
             run->members[id]->is_fencing = false;
             dp_task_record_send(run->members[id],
-                                (struct dp_control){.kind = DP_CONTROL_FENCE, .number = true});
+                                (struct dp_control){.kind = DP_CONTROL_FENCE, .result = true});
         }
     } else if (world->early_leaver != DP_NO_TASK && dp_job_is_running(run->state)) {
         struct dp_task_record *leaver = run->members[world->early_leaver];
@@ -71,10 +71,10 @@ static void join(struct dp_task_record *member)
 
 static void note_restore(struct dp_run *run, const struct dp_control *message)
 {
-    dp_timesheet_restore(&run->timesheet, message->version);
-    DP_APPEND(
-        run->options->heap, run->report.restores, run->report.restore_count,
-        (struct dp_restore){message->time - run->origin, message->version, (enum dp_level)message->number});
+    dp_timesheet_restore(&run->timesheet, message->checkpoint.version);
+    DP_APPEND(run->options->heap, run->report.restores, run->report.restore_count,
+              (struct dp_restore){message->time - run->origin, message->checkpoint.version,
+                                  message->checkpoint.dearest_level});
 }
 
 /* No restart would help, and the others need no time to say the same. */
@@ -98,17 +98,17 @@ void dp_task_record_on_control(struct dp_task_record *member, const struct dp_co
         break;
     case DP_CONTROL_ABORT:
         if (dp_task_is_well(member->state))
-            dp_task_record_blame(member, false, dp_abort_status(message->number), "%s", message->text);
+            dp_task_record_blame(member, false, dp_abort_status(message->status), "%s", message->text);
         dp_task_record_kill(member);
         break;
     case DP_CONTROL_STOP:
         if (dp_task_is_well(member->state))
-            dp_run_judge(run, DP_OUTCOME_FAILED, message->number, run->machine->grace, message->text);
+            dp_run_judge(run, DP_OUTCOME_FAILED, message->status, run->machine->grace, message->text);
         dp_task_record_kill(member);
         break;
     case DP_CONTROL_FAIL:
         if (dp_task_is_well(member->state))
-            dp_task_record_blame(member, true, message->number, "%s", message->text);
+            dp_task_record_blame(member, true, message->status, "%s", message->text);
         break;
     case DP_CONTROL_FOREIGN:
         refuse_other_mpi(member, message->text);
@@ -119,23 +119,23 @@ void dp_task_record_on_control(struct dp_task_record *member, const struct dp_co
         break;
     case DP_CONTROL_PHASE:
         if (member->id < run->placement.rank_count)
-            dp_timesheet_enter(&run->timesheet, member->id, (enum dp_phase)message->number, message->version,
-                               message->time - run->origin, message->waited);
+            dp_timesheet_enter(&run->timesheet, member->id, message->phase.entered, message->phase.version,
+                               message->time - run->origin, message->phase.waited);
         break;
     case DP_CONTROL_COMMITTED:
         run->report.checkpoints++;
-        run->report.last_version = message->version;
+        run->report.last_version = message->checkpoint.version;
         dp_run_note_moment(run, &run->report.commit_times, message->time - run->origin);
         break;
     case DP_CONTROL_RESTORED:
         note_restore(run, message);
         break;
     case DP_CONTROL_TRIGGERED:
-        if (run->schedule.faults[message->number].state == DP_FAULT_PENDING)
-            dp_run_fire(run, &run->schedule.faults[message->number]);
+        if (run->schedule.faults[message->fault].state == DP_FAULT_PENDING)
+            dp_run_fire(run, &run->schedule.faults[message->fault]);
         break;
     case DP_CONTROL_LISTEN:
-        listen_to(member, (unsigned)message->number);
+        listen_to(member, message->notices);
         break;
     case DP_CONTROL_WITHDRAW:
         dp_directory_withdraw(&run->directory, message->key);
@@ -154,7 +154,7 @@ void dp_task_record_on_control(struct dp_task_record *member, const struct dp_co
         dp_task_record_announce(member, (struct dp_control){.kind = DP_NOTICE_TASK_READY});
         break;
     case DP_CONTROL_WATCH:
-        dp_task_record_watch(member, message->task);
+        dp_task_record_watch(member, message->task.id);
         break;
     case DP_CONTROL_LOOKUP:
         found = dp_directory_lookup(&run->directory, message->key);

@@ -68,7 +68,7 @@ static bool take_slots(struct dp_run *run, struct dp_error *error)
     run->holds_slots = true;
 
     int cores = placement->core_count, ranks = placement->rank_count;
-    if (run->machine->shared_cores) {
+    if (run->machine->can.host_locally) {
         cores = run->machine->usable_cores;
         ranks = 0;
         for (int host = 0; host < run->machine->host_count; host++)
@@ -403,7 +403,7 @@ void dp_task_record_on_exit(struct dp_task_record *member, struct dp_ending endi
         dp_run_judge(run, DP_OUTCOME_FAILED, DP_EXIT_UNRECOVERED, 0, "no rank survived");
     dp_task_record_announce(
         member, (struct dp_control){.kind = member->is_lost ? DP_NOTICE_TASK_LOST : DP_NOTICE_TASK_ENDED,
-                                    .number = status_of(ending)});
+                                    .task.status = status_of(ending)});
     dp_membership_note_exit(member, ending);
     dp_job_world_check_fence(run, world);
 }
@@ -430,7 +430,7 @@ static void warn_of_idle_costs(const struct dp_run *run)
     const char *cost = options->facts.checkpoint_time >= 0   ? "--checkpoint-time"
                        : options->facts.checkpoint_size >= 0 ? "--checkpoint-size"
                                                              : NULL;
-    if (cost && run->report.is_simulated && run->report.checkpoints == 0)
+    if (cost && run->machine->can.model_time && run->report.checkpoints == 0)
         dp_run_say(run,
                    "warning: %s had no effect: the job took no checkpoint through VeloC's calls or Doppel's, "
                    "and files that a program writes itself cost nothing",
@@ -445,14 +445,14 @@ static int write_report(struct dp_run *run)
         report->makespan = dp_run_now(run);
         report->time = dp_timesheet_close(&run->timesheet, report->makespan, run->ended_down);
     }
-    if (run->machine->ops->busiest_links)
+    if (run->machine->can.model_links)
         report->link_count = run->machine->ops->busiest_links(run->machine, run->options->heap, report->links,
                                                               DP_REPORTED_LINKS);
-    if (run->machine->ops->compute_mode)
+    if (run->machine->can.model_time) {
         report->compute_mode = run->machine->ops->compute_mode(run->machine);
-    if (report->is_simulated)
         report->event_hash =
             dp_hash_mix(dp_hash_add(report->event_hash, run->machine->ops->event_hash(run->machine)));
+    }
     for (size_t i = 0; i < run->schedule.count; i++) {
         const struct dp_planned_fault *planned = &run->schedule.faults[i];
         if (planned->state == DP_FAULT_FIRED)
@@ -464,7 +464,7 @@ static int write_report(struct dp_run *run)
                                                      : "the job ended before its moment came");
     }
     warn_of_idle_costs(run);
-    if (report->outcome == DP_OUTCOME_COMPLETED && (report->is_simulated || report->failures > 0))
+    if (report->outcome == DP_OUTCOME_COMPLETED && (run->machine->can.model_time || report->failures > 0))
         dp_run_say(run, "%s", dp_report_summary(report, run->options->heap));
 
     struct dp_error error;
@@ -502,8 +502,7 @@ void dp_run_conclude(struct dp_run *run)
         dp_run_say(run, "%s", run->reason.text);
     const bool was_refused = run->report.outcome == DP_OUTCOME_REFUSED;
     const int status = was_refused ? DP_EXIT_USAGE : write_report(run);
-    if (run->machine->ops->forget)
-        run->machine->ops->forget(run->machine, run->facts.id);
+    run->machine->ops->forget(run->machine, run->facts.id);
     forget_incarnation(run);
     dp_list_remove(&run->link);
     run->submission.on_end(run->submission.client, status, was_refused ? NULL : &run->report);

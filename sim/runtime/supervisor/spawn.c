@@ -77,7 +77,7 @@ static const char *find_program(struct dp_task_record *parent, const char *name,
     struct dp_executable executable;
     bool is_fit = path ? dp_executable_find(&heap, path, &executable, error)
                        : DP_FAIL(error, "there is no program '%s' beside its own or on the path", name);
-    if (is_fit && (executable.other_mpi || (run->options->platform && !executable.links_doppel)))
+    if (is_fit && (executable.other_mpi || !(run->machine->can.run_any_program || executable.links_doppel)))
         is_fit = DP_FAIL(error, "'%s' is not linked with Doppel; build it with doppelcc", path);
     path = is_fit ? dp_copy_text(&run->incarnation, path) : NULL;
     dp_heap_release(&heap);
@@ -109,12 +109,12 @@ static int deal(struct dp_run *run, int avoided)
 }
 
 /* Null if a task would have no host. */
-static const int *choose_nodes(struct dp_run *run, const struct dp_control *question)
+static const int *choose_nodes(struct dp_run *run, struct dp_spawn spawn)
 {
-    const bool is_dealt = question->node == DP_ANY_NODE;
-    int *nodes = DP_NEW_ARRAY(&run->incarnation, int, question->number);
-    for (int i = 0; i < question->number; i++) {
-        nodes[i] = is_dealt ? deal(run, question->version) : question->node;
+    const bool is_dealt = spawn.node == DP_ANY_NODE;
+    int *nodes = DP_NEW_ARRAY(&run->incarnation, int, spawn.count);
+    for (int i = 0; i < spawn.count; i++) {
+        nodes[i] = is_dealt ? deal(run, spawn.avoided_node) : spawn.node;
         if (!dp_membership_has_node(run, nodes[i])) {
             dp_free(nodes);
             return NULL;
@@ -124,16 +124,16 @@ static const int *choose_nodes(struct dp_run *run, const struct dp_control *ques
 }
 
 /* All of them start, or none lives. */
-static bool start_world(struct dp_run *run, const struct dp_control *question, const int *nodes,
-                        struct dp_start start, struct dp_error *error)
+static bool start_world(struct dp_run *run, struct dp_spawn spawn, const int *nodes, struct dp_start start,
+                        struct dp_error *error)
 {
     const int first = run->member_count;
-    struct dp_job_world *world = dp_run_add_world(run, question->number, nodes, question->task, error);
+    struct dp_job_world *world = dp_run_add_world(run, spawn.count, nodes, spawn.parent, error);
     if (!world)
         return false;
-    while (run->member_count < first + question->number && dp_run_start_member(run, world, start, error))
+    while (run->member_count < first + spawn.count && dp_run_start_member(run, world, start, error))
         continue;
-    if (run->member_count == first + question->number)
+    if (run->member_count == first + spawn.count)
         return true;
     for (int id = first; id < run->member_count; id++)
         dp_task_record_kill(run->members[id]);
@@ -149,10 +149,11 @@ static int refuse(const struct dp_task_record *member, enum dp_refusal refusal, 
 int dp_membership_spawn(struct dp_task_record *member, const struct dp_control *question)
 {
     struct dp_run *run = member->run;
-    const int first = run->member_count, parent = question->task;
-    if (question->number < 1 || parent < DP_NO_TASK || parent >= first)
+    const struct dp_spawn spawn = question->spawn;
+    const int first = run->member_count, parent = spawn.parent;
+    if (spawn.count < 1 || parent < DP_NO_TASK || parent >= first)
         return DP_REFUSED_BAD_REQUEST;
-    if (question->number > DP_MOST_RANKS - first)
+    if (spawn.count > DP_MOST_RANKS - first)
         return DP_REFUSED_NO_RESOURCES;
     if (!question->key || !*question->key)
         return DP_REFUSED_NO_PROGRAM;
@@ -162,10 +163,10 @@ int dp_membership_spawn(struct dp_task_record *member, const struct dp_control *
         find_program(parent == DP_NO_TASK ? member : run->members[parent], question->key, &error);
     if (!path)
         return refuse(member, DP_REFUSED_NO_PROGRAM, &error);
-    const int *nodes = choose_nodes(run, question);
+    const int *nodes = choose_nodes(run, spawn);
     if (!nodes)
         return DP_REFUSED_NO_HOST;
     const struct dp_start start = {.path = path, .argv = command_of(&run->incarnation, question)};
-    return start_world(run, question, nodes, start, &error) ? first
-                                                            : refuse(member, DP_REFUSED_NO_RESOURCES, &error);
+    return start_world(run, spawn, nodes, start, &error) ? first
+                                                         : refuse(member, DP_REFUSED_NO_RESOURCES, &error);
 }

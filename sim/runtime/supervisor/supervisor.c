@@ -223,7 +223,7 @@ struct dp_run *dp_supervisor_submit(struct dp_supervisor *supervisor, const stru
         .arrives_at = now(supervisor) + options->arrival,
         .facts = options->facts,
         .report = {.name = options->name,
-                   .is_simulated = options->platform != NULL,
+                   .is_simulated = supervisor->machine->can.model_time,
                    .seed = options->facts.seed},
         .culprit = DP_NO_TASK,
     };
@@ -237,10 +237,7 @@ struct dp_run *dp_supervisor_submit(struct dp_supervisor *supervisor, const stru
     run->facts.continues = run->options->continues;
     for (size_t i = 0; i < run->options->fault_count; i++)
         run->facts.breaks_paths |= run->options->faults[i].kind == DP_FAULT_BREAK;
-    if (run->machine->ops->tune)
-        run->machine->ops->tune(run->machine, &run->facts.params);
-    if (!options->platform)
-        dp_job_facts_make_live(&run->facts, supervisor->machine->has_virtual_nodes);
+    run->machine->ops->adopt(run->machine, &run->facts);
     dp_heap_init(&run->incarnation);
     dp_list_init(&run->worlds);
     dp_directory_init(&run->directory);

@@ -164,25 +164,25 @@ void dp_trace_drain(struct dp_trace *trace, int task, struct dp_trace_ring *ring
     atomic_store(&ring->read, written);
 }
 
-static void turn_phase(struct dp_trace *trace, int task, enum dp_track track,
-                       const struct dp_control *message, const char *phase)
+static void turn_phase(struct dp_trace *trace, int task, enum dp_track track, double time, const char *phase,
+                       int version)
 {
     struct dp_label name;
-    snprintf(name.text, sizeof name.text, message->version >= 0 ? "%s %d" : "%s", phase ? phase : "",
-             message->version);
-    turn(trace, task, track, message->time, phase ? name.text : NULL);
+    snprintf(name.text, sizeof name.text, version >= 0 ? "%s %d" : "%s", phase ? phase : "", version);
+    turn(trace, task, track, time, phase ? name.text : NULL);
 }
 
 void dp_trace_hear(struct dp_trace *trace, int task, const struct dp_control *message)
 {
     if (trace && message->kind == DP_CONTROL_PHASE)
-        turn_phase(trace, task, DP_TRACK_PHASES, message,
-                   message->number == DP_PHASE_CHECKPOINT ? "checkpoint"
-                   : message->number == DP_PHASE_RESTART  ? "restart"
-                                                          : NULL);
-    if (trace && message->kind == DP_CONTROL_TRACE && message->number != DP_TRACE_RING_FILLS)
-        turn_phase(trace, task, DP_TRACK_FLUSHES, message,
-                   message->number == DP_TRACE_FLUSH_BEGINS ? "flush" : NULL);
+        turn_phase(trace, task, DP_TRACK_PHASES, message->time,
+                   message->phase.entered == DP_PHASE_CHECKPOINT ? "checkpoint"
+                   : message->phase.entered == DP_PHASE_RESTART  ? "restart"
+                                                                 : NULL,
+                   message->phase.version);
+    if (trace && message->kind == DP_CONTROL_TRACE && message->trace.news != DP_TRACE_RING_FILLS)
+        turn_phase(trace, task, DP_TRACK_FLUSHES, message->time,
+                   message->trace.news == DP_TRACE_FLUSH_BEGINS ? "flush" : NULL, message->trace.version);
 }
 
 void dp_trace_end_task(struct dp_trace *trace, int task, double time, bool is_lost)

@@ -203,9 +203,8 @@ void dp_sim_rank_note_poll(struct dp_sim_rank *sim_rank, bool is_fruitless)
         sim_rank->meter.covered = 0;
 }
 
-static void on_call(struct dp_process *self)
+static void on_call(struct dp_sim_rank *sim_rank, const struct dp_process *self)
 {
-    struct dp_sim_rank *sim_rank = dp_running_sim_rank;
     struct dp_meter *meter = sim_rank->sim_ranks->meter;
     sim_rank->meter.is_in_call = true;
     sim_rank->meter.since_call = 0;
@@ -214,23 +213,19 @@ static void on_call(struct dp_process *self)
         meter->has_declared = self->call && strcmp(self->call, "doppel_compute") == 0;
 }
 
-static void on_return(struct dp_process *self)
+/* A callback's time passes with the next stretch. */
+static void observe(struct dp_process *self, enum dp_call_event event)
 {
-    (void)self;
-    dp_running_sim_rank->meter.is_in_call = false;
-    dp_meter_restart(dp_running_sim_rank);
-}
-
-/* Its time passes with the next stretch. */
-static void on_callback(struct dp_process *self, bool begins)
-{
-    (void)self;
     struct dp_sim_rank *sim_rank = dp_running_sim_rank;
-    if (!begins) {
+    if (event == DP_CALL_BEGINS) {
+        on_call(sim_rank, self);
+        return;
+    }
+    if (event == DP_CALLBACK_ENDS) {
         add_lap(sim_rank);
         sim_rank->meter.owed += sim_rank->meter.elapsed;
     }
-    sim_rank->meter.is_in_call = !begins;
+    sim_rank->meter.is_in_call = event == DP_CALLBACK_ENDS;
     dp_meter_restart(sim_rank);
 }
 
@@ -297,9 +292,7 @@ void dp_meter_hook(struct dp_sim_rank *sim_rank)
     meter->has_measured |= sim_rank->meter.is_measured;
     if (!sim_rank->meter.is_measured && !meter->replay && !meter->is_sampling)
         start_sampling(meter);
-    sim_rank->process->on_call = on_call;
-    sim_rank->process->on_return = on_return;
-    sim_rank->process->on_callback = on_callback;
+    dp_add_observer(sim_rank->process, observe);
 }
 
 void dp_meter_detach(struct dp_sim_rank *sim_rank)
