@@ -7,6 +7,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # so that libraries in a private prefix need no LD_LIBRARY_PATH
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
@@ -41,6 +42,10 @@ set(DOPPEL_PROGRAM_FLAGS -fstack-clash-protection -fno-optimize-sibling-calls)
 add_library(doppel_headers INTERFACE)
 target_include_directories(doppel_headers INTERFACE
   "${PROJECT_SOURCE_DIR}/sim" "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/sim/include")
+# These two have no pkg-config file to say where they are. SimGrid's headers include Boost's.
+find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
+find_path(BOOST_INCLUDE_DIR boost/version.hpp REQUIRED)
+target_include_directories(doppel_headers SYSTEM INTERFACE "${CSV_INCLUDE_DIR}" "${BOOST_INCLUDE_DIR}")
 target_compile_definitions(doppel_headers INTERFACE _GNU_SOURCE DOPPEL_VERSION="${PROJECT_VERSION}")
 
 # How the product itself is compiled.
