@@ -111,10 +111,8 @@ static void data_is_verified_without_its_seals(void **state)
 {
     configure(SYNC PERSISTENT);
     prepare(2, "save:1 save:2");
-    if (getxattr("persistent/app-0-1.dat", "user.doppel.crc", NULL, 0) < 0 && errno == ENOTSUP) {
-        print_message("the file system has no extended attributes\n");
-        skip();
-    }
+    if (getxattr("persistent/app-0-1.dat", "user.doppel.crc", NULL, 0) < 0 && errno == ENOTSUP)
+        skip_because("the file system has no extended attributes");
     shell("rm -r scratch persistent/doppel-*");
     damage("persistent/app-1-2.dat");
     assert_contains(shell("doppel checkpoints app.cfg"), "would use version 1");

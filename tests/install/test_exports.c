@@ -42,9 +42,8 @@ static void calls_within_a_library_bind_directly(void **state)
 static void a_program_cannot_link_to_a_private_name(void **state)
 {
     (void)state;
-    write_file(
-        "app.c",
-        "void dp_alloc(void), dp_mpi_communicator(void);\nint main(void) { dp_alloc(); dp_mpi_team(); }\n");
+    write_file("app.c", "void dp_alloc(void), dp_mpi_communicator(void);\nint main(void) { dp_alloc(); "
+                        "dp_mpi_communicator(); }\n");
     const struct result result = run("LC_ALL=C doppelcc app.c");
     assert_contains(result.err, "undefined reference to `dp_alloc'");
     assert_contains(result.err, "undefined reference to `dp_mpi_communicator'");

@@ -106,14 +106,16 @@ static void the_default_returns_when_a_manager_dies(void **state)
     play(state, "", "pvm_manager", "death");
 }
 
+/* Live, the crash may come before the manager has listed the hosts, so the widest job must fit without one.
+ */
 static void the_example_managers_serve_a_stream(void **state)
 {
     const char *managers[] = {"fcfs", "backfill"};
     for (size_t i = 0; i < 2; i++) {
         const struct result result =
-            run("doppel run %s -n 1 --nodes 4 --on-failure continue --fault 'crash host=node-1 at=0.1s' "
+            run("doppel run %s -n 1 --nodes %d --on-failure continue --fault 'crash host=node-1 at=0.1s' "
                 "\"$SHIPPED/manager_%s\" task_stream 6 3 0.03",
-                realm(state), managers[i]);
+                realm(state), is_simulated(state) ? 4 : 5, managers[i]);
         assert_status(result, 0);
         assert_contains(result.out, "6 jobs, ");
     }

@@ -82,8 +82,8 @@ static void computation_counts_wherever_it_is(void **state)
 static void waiting_loops_are_not_taken_for_work(void **state)
 {
     (void)state;
-    if (IS_SANITIZED) /* which makes the loops slow enough to be work */
-        skip();
+    if (IS_SANITIZED)
+        skip_because("under ASan, a waiting loop is slow enough to be work");
     assert_near(makespan_of("-n 2" COMPUTING "polls 3600 1"), 3600, 2);
     assert_near(makespan_of("-n 2" COMPUTING "spins 5"), 5, 0.5);
     assert_status(run(SIMULATE "-n 2 --param sim.poll_count=100000" COMPUTING "polls 1 0"), 111);
@@ -142,8 +142,8 @@ static void a_record_that_cannot_be_written_fails_the_run(void **state)
 static void allocations_fault_as_they_do_live(void **state)
 {
     (void)state;
-    if (IS_SANITIZED) /* which has a malloc of its own */
-        skip();
+    if (IS_SANITIZED)
+        skip_because("under ASan, malloc is not the C library's");
     static const char *const patterns[] = {
         "allocates 128 65536 0",  "allocates 128 65536 1", "allocates 20000 400 0", "allocates 1 4000000 0",
         "allocates 1 10000000 0", "allocates 6 1000000 0", "allocates 2 1000000 0", "doubles 2097152"};
@@ -158,8 +158,8 @@ static void allocations_fault_as_they_do_live(void **state)
 static void a_rank_does_not_pay_for_the_list_of_its_blocks(void **state)
 {
     (void)state;
-    if (IS_SANITIZED) /* whose malloc costs far more than the list */
-        skip();
+    if (IS_SANITIZED)
+        skip_because("under ASan, malloc is not the C library's");
     assert_true(strtod(output_of("-n 1" COMPUTING "churns"), NULL) < 0.9);
 }
 

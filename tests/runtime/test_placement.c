@@ -4,7 +4,6 @@
 
 #include <sched.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define WHEREABOUTS "\"$PROGRAMS/whereabouts\""
 #define TWO_SOCKET "--compute declared --platform \"$PLATFORMS/two-socket.xml\""
@@ -115,10 +114,15 @@ static void unrelated_jobs_do_not_crowd_one_processor(void **state)
     (void)state;
     int first, second;
     find_two_processors(&first, &second);
-    /* The test stands for the other job. If it never gets the claim, then a real one has it. */
-    for (int attempt = 0; attempt < 500 && !dp_claim_processors(); attempt++)
-        usleep(10000);
-    assert_contains(run_on(first, second, "-n 1").out, "may use 2");
+    /* The test stands for the other job. Where a real one has the claim, it may end before ours starts. */
+    const char *out;
+    bool holds_claim;
+    int attempts = 0;
+    do {
+        holds_claim = dp_claim_processors();
+        out = run_on(first, second, "-n 1").out;
+    } while (!holds_claim && count_of(out, "may use 2") == 0 && ++attempts < 100);
+    assert_contains(out, "may use 2");
 }
 
 static void studies_do_not_bind_by_default(void **state)

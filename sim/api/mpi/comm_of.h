@@ -9,4 +9,4 @@
 struct dp_comm *dp_mpi_communicator(MPI_Comm comm);
 
 /* With one @ it is not the default version, so the linker offers it to no program. */
-__asm__(".symver dp_mpi_communicator, dp_mpi_team@DOPPEL_PRIVATE");
+__asm__(".symver dp_mpi_communicator, dp_mpi_communicator@DOPPEL_PRIVATE");
