@@ -7,8 +7,6 @@
 /* Messages on one lane never match receives on another. */
 enum dp_lane { DP_LANE_DIRECT, DP_LANE_COLLECTIVE, DP_LANE_COUNT };
 
-enum { DP_COMM_NAME_SIZE = 128 };
-
 struct dp_coll_schedule;
 
 enum dp_collective_kind {

@@ -175,20 +175,8 @@ void dp_message_claim(struct dp_process *self, struct dp_message *message);
 void dp_receive_claimed(struct dp_request *request, struct dp_comm *communicator, struct dp_message *message,
                         struct dp_buffer buffer);
 
-enum { DP_WAIT_STATE_CAPACITY = 4 };
-
-/* What a blocked rank waits for. */
-struct dp_wait_state {
-    bool is_at_fence; /* for every rank to join, or to leave */
-    size_t count;     /* of requests; the oldest few follow */
-    const struct dp_request *requests[DP_WAIT_STATE_CAPACITY];
-
-    /* The program's messages that have arrived and match no receive, and the oldest of them. */
-    size_t stray_count;
-    int stray_sender, stray_tag; /* its rank is the job's */
-};
-
-struct dp_wait_state dp_endpoint_wait_state(const struct dp_process *process);
+/* The process's `describe_wait`. */
+void dp_endpoint_describe_wait(const struct dp_process *self, struct dp_wait_state *wait_state);
 
 static inline bool dp_request_is_send(const struct dp_request *request)
 {

@@ -102,7 +102,6 @@ struct dp_spawn {
 struct dp_control {
     enum dp_control_kind kind;
     int result;             /* of an answer */
-    int number, version;    /* untyped: checkpoints and the live store have yet to use the bodies */
     double time;            /* the sender's clock, which dp_tell fills in */
     const char *key, *text; /* null or, together, shorter than DP_CONTROL_TEXT_SIZE */
     union {

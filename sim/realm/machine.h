@@ -179,7 +179,7 @@ struct dp_machine_ops {
     bool (*end_compute)(struct dp_machine *machine, int copy, struct dp_error *error);
 
     /* After `on_deadlock`: what the task says that it waits for. */
-    struct dp_wait (*wait_state)(struct dp_machine *machine, struct dp_task *task);
+    struct dp_wait_state (*wait_state)(struct dp_machine *machine, struct dp_task *task);
 
     /* Appends "FILE:LINE" for a call site, if the program has debug information. */
     bool (*locate)(struct dp_machine *machine, uint64_t call_site, struct dp_text *place);

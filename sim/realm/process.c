@@ -5,7 +5,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 struct dp_process *dp_self;
 
@@ -30,17 +29,6 @@ struct dp_control dp_control_copy(struct dp_heap *heap, struct dp_control messag
 
 void dp_tell(struct dp_process *self, struct dp_control message)
 {
-    if (message.kind == DP_CONTROL_COMMITTED || message.kind == DP_CONTROL_RESTORED) {
-        message.checkpoint.version = message.version;
-        message.checkpoint.dearest_level = (enum dp_level)message.number;
-    } else if (message.kind == DP_CONTROL_WROTE) {
-        message.file.change = (enum dp_file_change)message.number;
-        message.file.is_local = message.version;
-    } else if (message.kind == DP_CONTROL_LOCK) {
-        message.lock = strtoll(message.key, NULL, 10);
-    } else if (message.number) {
-        message.status = message.number;
-    }
     message.time = self->realm->now(self);
     self->realm->tell(self, &message);
 }
@@ -62,7 +50,7 @@ struct dp_control dp_ask(struct dp_process *self, struct dp_control question)
     struct dp_control answer;
     while (!dp_take_answer(self, question.kind, &answer))
         self->realm->wait(self, DP_FOREVER);
-    answer.number = answer.result;
+
     return answer;
 }
 
@@ -106,9 +94,9 @@ bool dp_take_notice(struct dp_process *self, struct dp_control *notice)
     return true;
 }
 
-struct dp_wait dp_describe_wait(const struct dp_process *self)
+struct dp_wait_state dp_describe_wait(const struct dp_process *self)
 {
-    struct dp_wait wait_state = {.call_site = (uintptr_t)self->call_site};
+    struct dp_wait_state wait_state = {.call_site = (uintptr_t)self->call_site};
     snprintf(wait_state.call, sizeof wait_state.call, "%s", self->call ? self->call : "");
     if (self->describe_wait)
         self->describe_wait(self, &wait_state);

@@ -123,7 +123,7 @@ struct dp_process {
     void (*close_descriptors)(struct dp_process *self);
 
     /* Null, or adds what the rank waits for, when it is blocked. */
-    void (*describe_wait)(const struct dp_process *self, struct dp_wait *wait_state);
+    void (*describe_wait)(const struct dp_process *self, struct dp_wait_state *wait_state);
 
     struct dp_notice *first_notice, *last_notice;
     bool has_lost_peer;      /* it has heard that another rank is lost, and goes on */
@@ -208,7 +208,7 @@ const char *dp_look_up(struct dp_process *self, const char *key);
 bool dp_take_notice(struct dp_process *self, struct dp_control *notice);
 
 /* For the realms. */
-struct dp_wait dp_describe_wait(const struct dp_process *self);
+struct dp_wait_state dp_describe_wait(const struct dp_process *self);
 void dp_prepare_exit(struct dp_process *self, int status);
 void dp_queue_notice(struct dp_process *self, const struct dp_control *notice);
 

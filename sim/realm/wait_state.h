@@ -4,7 +4,7 @@
 
 #include "realm/job.h"
 
-enum { DP_WAIT_CAPACITY = 4, DP_CALL_NAME_SIZE = 48, DP_OBJECT_NAME_SIZE = 128 };
+enum { DP_WAIT_STATE_CAPACITY = 4, DP_CALL_NAME_SIZE = 48, DP_COMM_NAME_SIZE = 128 };
 
 struct dp_awaited {
     bool is_send, is_collective, has_any_tag;
@@ -12,18 +12,18 @@ struct dp_awaited {
     int rank, tag; /* in the communicator */
     uint64_t size; /* of a send */
     struct {
-        char name[DP_OBJECT_NAME_SIZE]; /* may be empty */
+        char name[DP_COMM_NAME_SIZE]; /* may be empty */
         unsigned number;
         int size;
     } comm;
 };
 
-struct dp_wait {
+struct dp_wait_state {
     char call[DP_CALL_NAME_SIZE]; /* empty if it has made none */
     uint64_t call_site;           /* for the machine's `locate`, or 0 */
     bool is_at_fence;             /* for every rank to join, or to leave */
     size_t count;                 /* of requests; the oldest few follow */
-    struct dp_awaited requests[DP_WAIT_CAPACITY];
+    struct dp_awaited requests[DP_WAIT_STATE_CAPACITY];
 
     /* The program's messages that have arrived and match no receive, and the oldest of them. */
     size_t stray_count;

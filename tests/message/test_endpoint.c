@@ -156,7 +156,7 @@ static void realm_tell(struct dp_process *self, const struct dp_control *message
 static bool realm_take_answer(struct dp_process *self, struct dp_control *answer)
 {
     (void)self;
-    *answer = (struct dp_control){.kind = DP_CONTROL_FENCE, .number = 1};
+    *answer = (struct dp_control){.kind = DP_CONTROL_FENCE, .result = 1};
     return true;
 }
 

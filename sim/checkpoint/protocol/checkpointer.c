@@ -105,12 +105,13 @@ void dp_leave_phase(struct dp_checkpointer *checkpointer, int version)
     dp_mark(checkpointer->self, DP_PHASE_RUN, version);
 }
 
-void dp_announce(const struct dp_checkpointer *checkpointer, enum dp_control_kind kind, int number)
+void dp_announce(const struct dp_checkpointer *checkpointer, enum dp_control_kind kind,
+                 enum dp_level dearest_level)
 {
     if ((checkpointer->checkpoint_group.communicator ? checkpointer->checkpoint_group.rank
                                                      : checkpointer->self->rank) == 0)
         dp_tell(checkpointer->self,
-                (struct dp_control){.kind = kind, .number = number, .version = checkpointer->part.version});
+                (struct dp_control){.kind = kind, .checkpoint = {checkpointer->part.version, dearest_level}});
 }
 
 struct dp_ballot dp_ballot_on(const char *deed, const char *name, int version)
@@ -270,7 +271,7 @@ bool dp_checkpointer_open(struct dp_comm *communicator, const char *config_path)
 static void fail_job(struct dp_process *self)
 {
     dp_tell(self, (struct dp_control){.kind = DP_CONTROL_FAIL,
-                                      .number = EXIT_FAILURE,
+                                      .status = EXIT_FAILURE,
                                       .text = "its last checkpoint is not stored as the config asks"});
 }
 

@@ -244,7 +244,7 @@ static bool commit(struct dp_checkpointer *checkpointer)
         dp_finish_cleanups(checkpointer);
         return false;
     }
-    dp_announce(checkpointer, DP_CONTROL_COMMITTED, 0);
+    dp_announce(checkpointer, DP_CONTROL_COMMITTED, DP_LEVEL_SCRATCH);
     checkpointer->has_committed = checkpointer->series->is_written = true;
     checkpointer->self->counters->checkpoint_bytes += part->size;
     publish_and_prune(checkpointer, encodes);

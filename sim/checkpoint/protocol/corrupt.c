@@ -73,7 +73,7 @@ void dp_corrupt_if_due(const struct dp_checkpoint_dirs *dirs, const struct dp_ra
             find_copy(&timeless, *part, trigger->level, &file) && may_damage(dirs, &file, moment) &&
             damage(&timeless, &file)) {
             fired[i] = true;
-            dp_tell(self, (struct dp_control){.kind = DP_CONTROL_TRIGGERED, .number = trigger->fault});
+            dp_tell(self, (struct dp_control){.kind = DP_CONTROL_TRIGGERED, .fault = trigger->fault});
         }
     }
 }

@@ -160,7 +160,7 @@ void dp_restart_end(struct dp_checkpointer *checkpointer, bool is_restored)
     checkpointer->choice.is_valid = false;
     if (is_restored) {
         dp_progress_mark(self, DP_PHASE_RESTART, checkpointer->part.version, 1);
-        dp_announce(checkpointer, DP_CONTROL_RESTORED, (int)checkpointer->choice.dearest_level);
+        dp_announce(checkpointer, DP_CONTROL_RESTORED, checkpointer->choice.dearest_level);
         checkpointer->timing.safe_at = self->realm->now(self);
     }
     dp_resume_flush(checkpointer);

@@ -100,7 +100,7 @@ struct dp_checkpointer {
     bool has_table;
     bool has_met_damage; /* in the last search, on any rank */
 
-    bool has_committed; /* a version: one that it only restored holds none of its work */
+    bool has_committed;    /* a version: one that it only restored holds none of its work */
     bool has_failed_write; /* the store has refused this rank's part of one */
 };
 
@@ -127,7 +127,8 @@ void dp_enter_phase(struct dp_checkpointer *checkpointer, enum dp_phase phase, i
 void dp_leave_phase(struct dp_checkpointer *checkpointer, int version);
 
 /* Tells the supervisor, from one rank of the job's crews. */
-void dp_announce(const struct dp_checkpointer *checkpointer, enum dp_control_kind kind, int number);
+void dp_announce(const struct dp_checkpointer *checkpointer, enum dp_control_kind kind,
+                 enum dp_level dearest_level);
 
 /* True on one rank of a job, until it restarts. */
 bool dp_gives_notices(const struct dp_checkpointer *checkpointer);

@@ -12,7 +12,7 @@ void dp_stop_job(struct dp_process *self, const char *format, ...)
     va_end(arguments);
     fflush(stdout);
     fflush(stderr);
-    dp_tell(self, (struct dp_control){.kind = DP_CONTROL_STOP, .number = DP_EXIT_USAGE, .text = reason.text});
+    dp_tell(self, (struct dp_control){.kind = DP_CONTROL_STOP, .status = DP_EXIT_USAGE, .text = reason.text});
     self->realm->halt(self);
     __builtin_unreachable();
 }

@@ -25,7 +25,7 @@ static void lock_tier(struct dp_checkpointer *checkpointer, enum dp_tier tier, c
         dp_format(&self->heap, "checkpoints/%s/%u/%s", series->name, checkpointer->owner, directory);
     if (!dp_ask(self,
                 (struct dp_control){.kind = DP_CONTROL_CLAIM, .key = series->claims[tier], .text = task})
-             .number)
+             .result)
         dp_stop_job(self,
                     "another process of this job also checkpoints '%s' in %s as %s %u: give each its own id, "
                     "name or directory",

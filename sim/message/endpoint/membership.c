@@ -1,6 +1,5 @@
 /* A rank joins the job's endpoints, and leaves them. */
 #include "message/endpoint/protocol.h"
-#include "message/endpoint/wait_state.h"
 
 /* Messages move meanwhile: a peer may need our answer to get this far. */
 void dp_endpoint_fence(struct dp_process *self)

@@ -1,12 +1,11 @@
 /* What a blocked rank waits for, for the deadlock report. */
-#include "message/endpoint/wait_state.h"
 #include "message/endpoint/protocol.h"
 
 #include <string.h>
 
-static void add(struct dp_wait *wait_state, const struct dp_request *request)
+static void add(struct dp_wait_state *wait_state, const struct dp_request *request)
 {
-    if (wait_state->count++ >= DP_WAIT_CAPACITY)
+    if (wait_state->count++ >= DP_WAIT_STATE_CAPACITY)
         return;
     const struct dp_envelope envelope = request->envelope;
     const struct dp_comm *comm = envelope.communicator;
@@ -44,7 +43,7 @@ static const struct dp_request *next_rendezvous(const struct dp_endpoint *endpoi
     return next;
 }
 
-static void add_pending(struct dp_wait *wait_state, const struct dp_endpoint *endpoint)
+static void add_pending(struct dp_wait_state *wait_state, const struct dp_endpoint *endpoint)
 {
     const struct dp_match_queue *posted = &endpoint->posted;
     for (struct dp_match *match = dp_match_next(posted, NULL); match; match = dp_match_next(posted, match))
@@ -56,7 +55,7 @@ static void add_pending(struct dp_wait *wait_state, const struct dp_endpoint *en
         const struct dp_request *request = endpoint->rendezvous.slots[i].value;
         total += request && is_concerned(endpoint, request);
     }
-    for (uint64_t ticket = 0; wait_state->count < dp_smaller(total, DP_WAIT_CAPACITY);) {
+    for (uint64_t ticket = 0; wait_state->count < dp_smaller(total, DP_WAIT_STATE_CAPACITY);) {
         const struct dp_request *request = next_rendezvous(endpoint, ticket);
         add(wait_state, request);
         ticket = request->ticket;
@@ -64,7 +63,7 @@ static void add_pending(struct dp_wait *wait_state, const struct dp_endpoint *en
     wait_state->count = total;
 }
 
-static void add_strays(struct dp_wait *wait_state, const struct dp_match_queue *queue)
+static void add_strays(struct dp_wait_state *wait_state, const struct dp_match_queue *queue)
 {
     for (struct dp_match *match = dp_match_next(queue, NULL); match; match = dp_match_next(queue, match)) {
         if (match->key.context % DP_LANE_COUNT == DP_LANE_DIRECT && wait_state->stray_count++ == 0) {
@@ -74,7 +73,7 @@ static void add_strays(struct dp_wait *wait_state, const struct dp_match_queue *
     }
 }
 
-void dp_endpoint_describe_wait(const struct dp_process *self, struct dp_wait *wait_state)
+void dp_endpoint_describe_wait(const struct dp_process *self, struct dp_wait_state *wait_state)
 {
     const struct dp_endpoint *endpoint = self->endpoint;
     wait_state->is_at_fence = endpoint && endpoint->is_at_fence;

@@ -39,8 +39,7 @@ static void declare(struct dp_process *self, struct dp_place file, enum dp_file_
     char *path = dp_absolute_path(NULL, NULL, file.path);
     char *old_path = from ? dp_absolute_path(NULL, NULL, from) : NULL;
     dp_tell(self, (struct dp_control){.kind = DP_CONTROL_WROTE,
-                                      .number = (int)change,
-                                      .version = file.tier == DP_TIER_LOCAL,
+                                      .file = {change, file.tier == DP_TIER_LOCAL},
                                       .key = old_path,
                                       .text = path});
     dp_free(old_path);
@@ -51,7 +50,7 @@ static bool may_damage(struct dp_process *self, struct dp_place file)
 {
     char *path = dp_absolute_path(NULL, NULL, file.path);
     const bool is_own =
-        dp_ask(self, (struct dp_control){.kind = DP_CONTROL_HAS_WRITTEN, .text = path}).number;
+        dp_ask(self, (struct dp_control){.kind = DP_CONTROL_HAS_WRITTEN, .text = path}).result;
     dp_free(path);
     return is_own;
 }
@@ -59,10 +58,9 @@ static bool may_damage(struct dp_process *self, struct dp_place file)
 static enum dp_lock lock(struct dp_process *self, struct dp_place directory, int64_t number,
                          struct dp_error *error)
 {
-    char digits[sizeof "-9223372036854775808"], *path = dp_absolute_path(NULL, NULL, directory.path);
-    snprintf(digits, sizeof digits, "%" PRId64, number);
+    char *path = dp_absolute_path(NULL, NULL, directory.path);
     const int cause =
-        dp_ask(self, (struct dp_control){.kind = DP_CONTROL_LOCK, .key = digits, .text = path}).number;
+        dp_ask(self, (struct dp_control){.kind = DP_CONTROL_LOCK, .lock = number, .text = path}).result;
     dp_free(path);
     if (cause == 0 || cause == EAGAIN)
         return cause == 0 ? DP_LOCK_HELD : DP_LOCK_BUSY;

@@ -276,7 +276,7 @@ static bool machine_end_compute(struct dp_machine *machine, int copy, struct dp_
     return dp_sim_ranks_end_compute(world_of(machine)->sim_ranks, copy, error);
 }
 
-static struct dp_wait machine_wait_state(struct dp_machine *machine, struct dp_task *task)
+static struct dp_wait_state machine_wait_state(struct dp_machine *machine, struct dp_task *task)
 {
     (void)machine;
     return dp_describe_wait(&task->process);

@@ -38,7 +38,7 @@ struct line {
 
 struct stuck {
     bool is_alive;
-    struct dp_wait wait_state;
+    struct dp_wait_state wait_state;
     struct line *line;
 };
 
@@ -50,9 +50,9 @@ struct report {
     int straggler; /* a rank that those at the fence wait for, or DP_NO_TASK */
 };
 
-static size_t known_requests(const struct dp_wait *wait_state)
+static size_t known_requests(const struct dp_wait_state *wait_state)
 {
-    return wait_state->count < DP_WAIT_CAPACITY ? wait_state->count : DP_WAIT_CAPACITY;
+    return wait_state->count < DP_WAIT_STATE_CAPACITY ? wait_state->count : DP_WAIT_STATE_CAPACITY;
 }
 
 /* The shorter way round, so that all the ranks of a ring are alike. */
@@ -197,7 +197,7 @@ static void print_collective(struct dp_text *text, const struct report *report, 
 }
 
 static void print_wait_state(struct dp_text *text, const struct report *report, const struct line *line,
-                             const struct dp_wait *wait_state)
+                             const struct dp_wait_state *wait_state)
 {
     if (wait_state->is_at_fence)
         dp_text_print(text, ", waiting for every rank to get there");
@@ -217,7 +217,7 @@ static void say_line(struct report *report, const struct line *line)
 {
     const int rank = line->ranks.items[0];
 
-    const struct dp_wait *wait_state = &report->stuck[rank].wait_state;
+    const struct dp_wait_state *wait_state = &report->stuck[rank].wait_state;
     struct dp_text text = {.heap = &report->heap}, place = {.heap = &report->heap};
     print_ranks(&text, line->ranks);
     dp_text_print(&text, ": in %s", wait_state->call[0] ? wait_state->call : "the program");
@@ -254,7 +254,7 @@ static void say_lines(struct report *report)
 /* The rank that the `index`th wait of `rank` is for, if it is for one that is stuck; otherwise DP_NO_TASK. */
 static int awaited_by(const struct report *report, int rank, size_t index)
 {
-    const struct dp_wait *wait_state = &report->stuck[rank].wait_state;
+    const struct dp_wait_state *wait_state = &report->stuck[rank].wait_state;
     if (wait_state->is_at_fence)
         return report->straggler;
     const int peer = index < known_requests(wait_state) ? wait_state->requests[index].task : DP_NO_TASK;
@@ -273,7 +273,7 @@ static struct ranks find_cycle(struct report *report)
         path[0] = root;
         for (int depth = visits[root].depth = 1; depth > 0;) {
             struct visit *visit = &visits[path[depth - 1]];
-            if (visit->waits_followed == DP_WAIT_CAPACITY) {
+            if (visit->waits_followed == DP_WAIT_STATE_CAPACITY) {
                 visit->depth = 0;
                 depth--;
                 continue;
@@ -290,7 +290,7 @@ static struct ranks find_cycle(struct report *report)
     return (struct ranks){0};
 }
 
-static bool is_sending(const struct dp_wait *wait_state)
+static bool is_sending(const struct dp_wait_state *wait_state)
 {
     return wait_state->count > 0 && wait_state->requests[0].is_send && !wait_state->requests[0].is_collective;
 }
