@@ -1,5 +1,5 @@
 /* The transport seam. A transport serves one port of one process, and makes the sockets of socket.h. Its
- * memory comes from the process's heap. tests/contract holds the suite that each must pass. */
+ * memory comes from the process's heap. tests/transports holds the suite that each must pass. */
 #pragma once
 
 #include "transports/socket.h"

@@ -1,5 +1,6 @@
-/* The commands that the README and the tutorial show do what they say, and the manual's links
- * lead somewhere. */
+/* The commands that the README and the tutorial show do what they say, the manual's links lead
+ * somewhere, and its generated pages are current. */
+#include "base/params.h"
 #include "support/harness.h"
 
 /* A block that follows a line such as "`app.c`:" is that file. The sh blocks together are PAGE.sh. */
@@ -54,12 +55,24 @@ static void every_link_has_its_page_and_heading(void **state)
     assert_true(count_of(broken.err, "\n") > 50);
 }
 
+static void the_generated_pages_are_current(void **state)
+{
+    (void)state;
+    assert_status(run("\"$SOURCE/tests/install/make-reference\" \"$BUILD\" ."), 0);
+    assert_int_equal(count_of(read_file("parameters.md"), "\n| `"), dp_param_count);
+    assert_int_equal(count_of(read_file("options.md"), "\n| `"), count_of(run("doppel run --help").out, "\n  -"));
+    assert_status(run("for page in options.md parameters.md; do diff \"$SOURCE/docs/reference/$page\" $page || "
+                      "{ echo 'Run tests/install/make-reference build docs/reference'; exit 1; }; done"),
+                  0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(the_tutorial_leads_to_its_answers),
         TEST(the_readmes_commands_run),
         TEST(every_link_has_its_page_and_heading),
+        TEST(the_generated_pages_are_current),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
