@@ -18,7 +18,7 @@ void dp_endpoint_fence(struct dp_process *self);
  * whenever messages have moved and before each wait, and is true if it did anything. It must not wait. */
 void dp_endpoint_lodge(struct dp_process *self, bool (*lodger)(struct dp_process *self));
 
-/* Connects to a task that has lodged. One of another crew is met, or heard from, before it is sent to. */
+/* Connects to a task that has lodged. One of another world is met, or heard from, before it is sent to. */
 void dp_endpoint_meet(struct dp_process *self, int task, int node);
 
 /* The task is gone, and the rank goes on. Requests that wait for it still have to be cancelled. */
@@ -58,17 +58,17 @@ enum dp_stage {
     DP_STAGE_NONE, /* done, or not the endpoint's, like a collective's */
 
     /* A send */
-    DP_STAGE_EAGER,   /* sends the whole message */
-    DP_STAGE_OFFER,   /* sends an offer */
-    DP_STAGE_OFFERED, /* waits to be fetched */
-    DP_STAGE_SUPPLY,  /* sends what was fetched */
-    DP_STAGE_RECALL,  /* asks for its offer back */
+    DP_STAGE_EAGER,     /* sends the whole message */
+    DP_STAGE_RTS,       /* sends its RTS */
+    DP_STAGE_AWAIT_CTS, /* waits for a match */
+    DP_STAGE_DATA,      /* sends what a CTS asked for */
+    DP_STAGE_CANCEL,    /* asks the receiver to drop its RTS */
 
     /* A receive */
-    DP_STAGE_POSTED,  /* waits for a match; so does a probe */
-    DP_STAGE_FETCH,   /* answers the offer that it matched */
-    DP_STAGE_COLLECT, /* waits for what it fetched */
-    DP_STAGE_RETURN,  /* gives a recalled offer back */
+    DP_STAGE_POSTED,     /* waits for a match; so does a probe */
+    DP_STAGE_CTS,        /* answers the RTS that it matched */
+    DP_STAGE_AWAIT_DATA, /* waits for what it asked for */
+    DP_STAGE_CANCEL_ACK, /* confirms that an RTS is dropped */
 };
 
 /* An operation under way. The caller owns its memory and keeps it, the buffer and the buffer's type in place
@@ -90,10 +90,10 @@ struct dp_request {
     struct dp_buffer buffer;
     struct dp_match match; /* its link also queues the request on a channel, and for `on_done` */
     struct dp_channel *channel;
-    uint64_t ticket, peer_ticket; /* what each end calls a rendezvous */
-    uint32_t trace_number;        /* of a send: how many the rank had traced with it */
-    size_t cursor, end;           /* the sender has delivered the first `cursor` of `end` bytes */
-    size_t placed;                /* it has copied this many itself, straight into the receiver's buffer */
+    uint64_t id, peer_id;  /* the request ids of a rendezvous's two ends */
+    uint32_t trace_number; /* of a send: how many the rank had traced with it */
+    size_t cursor, end;    /* the sender has delivered the first `cursor` of `end` bytes */
+    size_t placed;         /* it has copied this many itself, straight into the receiver's buffer */
 };
 
 enum dp_send_mode {
@@ -180,5 +180,5 @@ void dp_endpoint_describe_wait(const struct dp_process *self, struct dp_wait_sta
 
 static inline bool dp_request_is_send(const struct dp_request *request)
 {
-    return request->stage >= DP_STAGE_EAGER && request->stage <= DP_STAGE_RECALL;
+    return request->stage >= DP_STAGE_EAGER && request->stage <= DP_STAGE_CANCEL;
 }

@@ -1,4 +1,4 @@
-/* A task's post: the sockets, typed messages, calls and regions of the native interface. Its messages travel
+/* Native messaging: a task's sockets, typed messages, calls and regions. Its messages travel
  * as messages of the endpoint, so they are ordered, reliable and failed over exactly as MPI's are.
  *
  * A function that returns an int gives 0 or a result, or else the code of the error that it has recorded. One
@@ -102,7 +102,7 @@ static inline const char *dp_native_host(const struct dp_native *native)
     return native->self->job->node_names[native->self->node];
 }
 
-/* ---- post.c: messages in and out ---- */
+/* ---- native.c: messages in and out ---- */
 
 /* Opens it on first use. It closes when the program exits, once its peers have all that it has sent. */
 struct dp_native *dp_native_of(struct dp_process *self);
@@ -118,14 +118,12 @@ bool dp_native_wait(struct dp_native *native, double deadline);
 
 /* Both take the message over. The first never waits, and needs a peer that is ready. The second waits until
  * the message has left; after a timeout it may still do so. */
-void dp_native_dispatch(struct dp_native *native, struct dp_peer *peer,
-                        struct dp_native_message *native_message);
-int dp_native_send(struct dp_native *native, struct dp_peer *peer, struct dp_native_message *native_message,
+void dp_native_dispatch(struct dp_native *native, struct dp_peer *peer, struct dp_native_message *message);
+int dp_native_send(struct dp_native *native, struct dp_peer *peer, struct dp_native_message *message,
                    double deadline);
 
 /* Sends at once, or gives DOPPEL_BUSY. */
-int dp_native_try_send(struct dp_native *native, struct dp_peer *peer,
-                       struct dp_native_message *native_message);
+int dp_native_try_send(struct dp_native *native, struct dp_peer *peer, struct dp_native_message *message);
 
 /* Hands on what has arrived from a peer, and frees what has left for it. True if there was any. */
 bool dp_native_tend(struct dp_native *native, struct dp_peer *peer);
@@ -169,12 +167,12 @@ void dp_native_set_name(struct dp_native *native, const char *name);
 int dp_socket_check(struct dp_native *native, const doppel_socket *socket);
 
 /* Addresses a message. */
-struct dp_native_message_head dp_socket_head(const struct dp_native *native, const doppel_socket *socket,
-                                             enum dp_native_message_kind kind);
+struct dp_native_head dp_socket_head(const struct dp_native *native, const doppel_socket *socket,
+                                     enum dp_native_kind kind);
 
 /* The way back to a message's sender. */
 doppel_socket *dp_socket_of_message(struct dp_native *native, struct dp_peer *sender,
-                                    struct dp_native_message_head head);
+                                    struct dp_native_head head);
 bool dp_native_serves(const struct dp_native *native, int port);
 
 /* ---- files.c ---- */
@@ -186,7 +184,7 @@ int dp_file_close(struct dp_native *native, doppel_socket *socket);
 void dp_files_abandon(struct dp_process *self);
 
 /* Takes the message over. */
-int dp_file_write(struct dp_native *native, doppel_socket *socket, struct dp_native_message *native_message);
+int dp_file_write(struct dp_native *native, doppel_socket *socket, struct dp_native_message *message);
 
 /* Adds one message to the inbox. */
 int dp_file_read(struct dp_native *native, doppel_socket *socket, double deadline);
@@ -196,25 +194,22 @@ int dp_file_read(struct dp_native *native, doppel_socket *socket, double deadlin
 doppel_type *dp_native_declare(struct dp_native *native, const char *name, int version, const char *layout,
                                size_t size);
 
-struct dp_native_message *dp_native_message_write(struct dp_native *native,
-                                                  struct dp_native_message_head head, const doppel_type *type,
-                                                  const void *payload);
+struct dp_native_message *dp_native_message_write(struct dp_native *native, struct dp_native_head head,
+                                                  const doppel_type *type, const void *payload);
 
 /* The type that has the message's name and version, or failing that its name; or null. */
-doppel_type *dp_native_message_type(const struct dp_native *native,
-                                    const struct dp_native_message *native_message);
+doppel_type *dp_native_message_type(const struct dp_native *native, const struct dp_native_message *message);
 
 /* Unpacks it as `type`, which may be null. A message that does not fit is freed, and its caller told. */
-int dp_native_message_open(struct dp_native *native, struct dp_native_message *native_message,
-                           doppel_type *type);
+int dp_native_message_open(struct dp_native *native, struct dp_native_message *message, doppel_type *type);
 
 /* ---- inbox.c ---- */
 
-void dp_inbox_add(struct dp_native *native, struct dp_native_message *native_message);
+void dp_inbox_add(struct dp_native *native, struct dp_native_message *message);
 int dp_native_receive(struct dp_native *native, doppel_type *type, doppel_socket *from, double deadline,
-                      struct doppel_message **message);
+                      struct doppel_message **received);
 int dp_native_handle(struct dp_native *native, double deadline);
-void dp_native_message_release(struct dp_native *native, struct dp_native_message *native_message);
+void dp_native_message_release(struct dp_native *native, struct dp_native_message *message);
 
 /* ---- timers.c ---- */
 
@@ -230,21 +225,20 @@ bool dp_timer_has_had_turn(const struct dp_native *native);
 /* ---- calls.c: messages that are answered ---- */
 
 /* Takes the message over, and gives the call's id. */
-int dp_call_start(struct dp_native *native, struct dp_peer *peer, struct dp_native_message *native_message,
+int dp_call_start(struct dp_native *native, struct dp_peer *peer, struct dp_native_message *message,
                   double deadline);
 
 /* Ends the call. The answer is the caller's to free, and a refusal becomes an error. */
 int dp_call_finish(struct dp_native *native, int id, double deadline, struct dp_native_message **answer);
 
 /* Both, in one. */
-int dp_call(struct dp_native *native, struct dp_peer *peer, struct dp_native_message *native_message,
+int dp_call(struct dp_native *native, struct dp_peer *peer, struct dp_native_message *message,
             double deadline, struct dp_native_message **answer);
 
 void dp_call_take_answer(struct dp_native *native, struct dp_native_message *answer);
 
-struct dp_native_message_head dp_call_reply_head(const struct dp_native *native,
-                                                 const struct dp_native_message *call,
-                                                 enum dp_native_message_kind kind);
+struct dp_native_head dp_call_reply_head(const struct dp_native *native, const struct dp_native_message *call,
+                                         enum dp_native_kind kind);
 
 /* Neither waits. */
 void dp_call_serve(struct dp_native *native, struct dp_native_message *call, const void *body, size_t size);
@@ -263,7 +257,7 @@ int dp_native_probe(struct dp_native *native, const doppel_socket *socket, size_
 struct doppel_region dp_region_expose(struct dp_native *native, void *memory, size_t size);
 int dp_region_withdraw(struct dp_native *native, const struct doppel_region *region);
 
-/* `kind` is DP_NATIVE_MESSAGE_PUT or DP_NATIVE_MESSAGE_GET. */
-int dp_region_copy(struct dp_native *native, enum dp_native_message_kind kind,
-                   const struct doppel_region *region, size_t offset, void *local, size_t size);
+/* `kind` is DP_NATIVE_PUT or DP_NATIVE_GET. */
+int dp_region_copy(struct dp_native *native, enum dp_native_kind kind, const struct doppel_region *region,
+                   size_t offset, void *local, size_t size);
 void dp_region_serve(struct dp_native *native, struct dp_native_message *request);

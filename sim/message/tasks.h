@@ -75,7 +75,7 @@ struct dp_pack_buffer *dp_mail_ask(struct dp_native *native, int manager, int ta
 struct dp_pack_buffer *dp_mail_deposit(struct dp_native *native, int source, int tag);
 
 /* For native messaging: a message that holds a pack buffer, and a DP_NOTICE_EVENT. */
-void dp_mail_take_message(struct dp_native *native, struct dp_native_message *native_message);
+void dp_mail_take_message(struct dp_native *native, struct dp_native_message *message);
 void dp_mail_take_event(struct dp_native *native, const struct dp_control *notice);
 
 /* ---- daemon.c ---- */

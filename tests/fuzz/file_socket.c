@@ -40,11 +40,10 @@ static void read_payload(struct dp_heap *heap, char *body, size_t size)
 
 static void read_message(struct dp_heap *heap, struct dp_record record)
 {
-    struct dp_native_message *native_message = dp_native_message_blank(heap, record.size);
-    memcpy((char *)native_message + offsetof(struct dp_native_message, head), record.bytes, record.size);
-    if (dp_native_message_is_sound(native_message))
-        read_payload(heap, dp_native_message_body(native_message),
-                     dp_native_message_body_size(native_message));
+    struct dp_native_message *message = dp_native_message_blank(heap, record.size);
+    memcpy((char *)message + offsetof(struct dp_native_message, head), record.bytes, record.size);
+    if (dp_native_message_is_sound(message))
+        read_payload(heap, dp_native_message_body(message), dp_native_message_body_size(message));
 }
 
 /* In pieces, as from a pipe. Returns how many records it held. */

@@ -417,7 +417,7 @@ static void a_send_that_has_not_left_is_cancelled(void **state)
     expect_silence();
 }
 
-static void a_match_overtakes_a_recall(void **state)
+static void a_match_overtakes_a_cancel(void **state)
 {
     struct dp_request send;
     (void)state;
@@ -427,7 +427,7 @@ static void a_match_overtakes_a_recall(void **state)
     receive_bytes(LARGE);
     dp_wait(&sender->process, &send);
     assert_false(send.status.code == DP_STATUS_CANCELLED);
-    assert_int_equal(sender->frames_sent[DP_FRAME_RECALL], 0);
+    assert_int_equal(sender->frames_sent[DP_FRAME_CANCEL], 0);
 }
 
 #define WIRED(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
@@ -452,7 +452,7 @@ int main(void)
         DENYING(2),
         DENYING(3),
         WIRED(a_send_that_has_not_left_is_cancelled),
-        WIRED(a_match_overtakes_a_recall),
+        WIRED(a_match_overtakes_a_cancel),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

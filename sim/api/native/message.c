@@ -11,7 +11,7 @@ doppel_type *doppel_declare(const char *name, int version, const char *layout, s
     return dp_conclude_with(native, is_valid ? dp_native_declare(native, name, version, layout, size) : NULL);
 }
 
-static struct dp_native_message *compose(struct dp_native *native, struct dp_native_message_head head,
+static struct dp_native_message *compose(struct dp_native *native, struct dp_native_head head,
                                          const doppel_type *type, const void *payload)
 {
     return dp_require_given(native, type, "type") ? dp_native_message_write(native, head, type, payload)
@@ -19,7 +19,7 @@ static struct dp_native_message *compose(struct dp_native *native, struct dp_nat
 }
 
 static struct dp_native_message *compose_for_peer(struct dp_native *native, const doppel_socket *to,
-                                                  enum dp_native_message_kind kind, const doppel_type *type,
+                                                  enum dp_native_kind kind, const doppel_type *type,
                                                   const void *payload)
 {
     return dp_require_peer(native, to) ? compose(native, dp_socket_head(native, to, kind), type, payload)
@@ -31,9 +31,9 @@ static int write_to_file(struct dp_native *native, doppel_socket *to, const dopp
 {
     if (!DP_REQUIRE(native, to->writes, "%s is open for reading", to->path))
         return native->error.code;
-    struct dp_native_message *native_message =
-        compose(native, dp_socket_head(native, to, DP_NATIVE_MESSAGE_MESSAGE), type, payload);
-    return native_message ? dp_file_write(native, to, native_message) : native->error.code;
+    struct dp_native_message *message =
+        compose(native, dp_socket_head(native, to, DP_NATIVE_MESSAGE), type, payload);
+    return message ? dp_file_write(native, to, message) : native->error.code;
 }
 
 int doppel_send(doppel_socket *to, doppel_type *type, const void *payload)
@@ -43,19 +43,16 @@ int doppel_send(doppel_socket *to, doppel_type *type, const void *payload)
         return dp_reject(native);
     if (to->side == DOPPEL_FILE)
         return dp_conclude(native, write_to_file(native, to, type, payload));
-    struct dp_native_message *native_message =
-        compose_for_peer(native, to, DP_NATIVE_MESSAGE_MESSAGE, type, payload);
-    return native_message ? dp_conclude(native, dp_native_send(native, to->peer, native_message, DP_FOREVER))
-                          : dp_reject(native);
+    struct dp_native_message *message = compose_for_peer(native, to, DP_NATIVE_MESSAGE, type, payload);
+    return message ? dp_conclude(native, dp_native_send(native, to->peer, message, DP_FOREVER))
+                   : dp_reject(native);
 }
 
 int doppel_try_send(doppel_socket *to, doppel_type *type, const void *payload)
 {
     struct dp_native *native = DP_ENTER_NATIVE();
-    struct dp_native_message *native_message =
-        compose_for_peer(native, to, DP_NATIVE_MESSAGE_MESSAGE, type, payload);
-    return native_message ? dp_conclude(native, dp_native_try_send(native, to->peer, native_message))
-                          : dp_reject(native);
+    struct dp_native_message *message = compose_for_peer(native, to, DP_NATIVE_MESSAGE, type, payload);
+    return message ? dp_conclude(native, dp_native_try_send(native, to->peer, message)) : dp_reject(native);
 }
 
 static bool require_source(struct dp_native *native, const doppel_socket *from)
@@ -92,23 +89,21 @@ void doppel_release(struct doppel_message *message)
 static int start_call(struct dp_native *native, doppel_socket *to, const doppel_type *type,
                       const void *payload, double deadline)
 {
-    struct dp_native_message *native_message =
-        compose_for_peer(native, to, DP_NATIVE_MESSAGE_CALL, type, payload);
-    return native_message ? dp_call_start(native, to->peer, native_message, deadline) : native->error.code;
+    struct dp_native_message *message = compose_for_peer(native, to, DP_NATIVE_CALL, type, payload);
+    return message ? dp_call_start(native, to->peer, message, deadline) : native->error.code;
 }
 
 static int finish_call(struct dp_native *native, int call, doppel_type *type, double deadline,
                        struct doppel_message **answer)
 {
-    struct dp_native_message *native_message;
-    if (dp_call_finish(native, call, deadline, &native_message) < 0 ||
-        dp_native_message_open(native, native_message,
-                               type ? type : dp_native_message_type(native, native_message)) < 0)
+    struct dp_native_message *message;
+    if (dp_call_finish(native, call, deadline, &message) < 0 ||
+        dp_native_message_open(native, message, type ? type : dp_native_message_type(native, message)) < 0)
         return native->error.code;
     if (answer)
-        *answer = &native_message->message;
+        *answer = &message->view;
     else
-        dp_native_message_free(native_message);
+        dp_native_message_free(message);
     return 0;
 }
 
@@ -150,9 +145,8 @@ int doppel_answer(struct doppel_message *call, doppel_type *type, const void *pa
     struct dp_native *native = DP_ENTER_NATIVE();
     if (!require_open_call(native, call))
         return dp_reject(native);
-    struct dp_native_message *answer =
-        compose(native, dp_call_reply_head(native, dp_native_message_of(call), DP_NATIVE_MESSAGE_ANSWER),
-                type, payload);
+    struct dp_native_message *answer = compose(
+        native, dp_call_reply_head(native, dp_native_message_of(call), DP_NATIVE_ANSWER), type, payload);
     if (!answer)
         return dp_reject(native);
     dp_native_message_of(call)->is_answered = true;

@@ -30,8 +30,8 @@ int doppel_put(const struct doppel_region *to, size_t offset, const void *from, 
     struct dp_native *native = DP_ENTER_NATIVE();
     if (!require_region(native, to, from, size))
         return dp_reject(native);
-    return dp_conclude(
-        native, dp_region_copy(native, DP_NATIVE_MESSAGE_PUT, to, offset, (void *)(uintptr_t)from, size));
+    return dp_conclude(native,
+                       dp_region_copy(native, DP_NATIVE_PUT, to, offset, (void *)(uintptr_t)from, size));
 }
 
 int doppel_get(const struct doppel_region *from, size_t offset, void *to, size_t size)
@@ -39,5 +39,5 @@ int doppel_get(const struct doppel_region *from, size_t offset, void *to, size_t
     struct dp_native *native = DP_ENTER_NATIVE();
     if (!require_region(native, from, to, size))
         return dp_reject(native);
-    return dp_conclude(native, dp_region_copy(native, DP_NATIVE_MESSAGE_GET, from, offset, to, size));
+    return dp_conclude(native, dp_region_copy(native, DP_NATIVE_GET, from, offset, to, size));
 }

@@ -48,7 +48,7 @@ static int port_of(const struct dp_channels *all, int rank)
     return DP_RANK_PORTS + all->process->job->facts.first_task + rank;
 }
 
-static bool is_in_crew(const struct dp_channels *all, int rank)
+static bool is_in_world(const struct dp_channels *all, int rank)
 {
     return rank >= 0 && rank < all->process->job->facts.rank_count;
 }
@@ -249,7 +249,7 @@ void dp_channel_lose(struct dp_channel *channel, const char *cause)
     channel->is_recovering = false;
     channel->socket = NULL;
     channel->copies_directly = false;
-    if (all->loss || !all->needs_crew || !is_in_crew(all, channel->rank))
+    if (all->loss || !all->needs_world || !is_in_world(all, channel->rank))
         return;
     all->lost_rank = channel->rank;
     const char *host = self->job->node_names[channel->node];

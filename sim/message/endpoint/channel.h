@@ -23,7 +23,7 @@ struct dp_tally {
 struct dp_channel {
     struct dp_channels *all;
     struct dp_socket *socket; /* the one that we send on; null to ourselves, and once it is lost */
-    int rank; /* counted from this rank's crew's first task, so that of another crew's is out of range */
+    int rank; /* counted from this rank's world's first task, so that of another world's is out of range */
     int node;
     enum dp_path path;
     bool is_lost;
@@ -60,8 +60,8 @@ struct dp_channels {
     unsigned unspent_breaks; /* paths that a fault struck while no channel was on them, as a mask */
 
     size_t lost_count;
-    bool needs_crew; /* so losing one of its ranks ends the job */
-    char *loss;      /* what befell the first channel to be lost then, or null */
+    bool needs_world; /* so losing one of its ranks ends the job */
+    char *loss;       /* what befell the first channel to be lost then, or null */
     int lost_rank;
     double loss_deadline;
 };
@@ -72,7 +72,7 @@ void dp_channels_open(struct dp_channels *all, struct dp_process *self);
 void dp_channels_listen(struct dp_channels *all, const struct dp_port_handlers *handlers, void *user);
 void dp_channels_close(struct dp_channels *all);
 
-/* They make and connect the channel if need be. Only the first reaches beyond the crew. */
+/* They make and connect the channel if need be. Only the first reaches beyond the world. */
 struct dp_channel *dp_channel_meet(struct dp_channels *all, int rank, int node);
 struct dp_channel *dp_channel_find(struct dp_channels *all, int rank);
 

@@ -24,14 +24,14 @@ struct dp_message *dp_message_new(struct dp_channel *channel, struct dp_match_ke
     }
     message->match.key = key;
     message->channel = channel;
-    message->offer = (struct dp_offer){.size = payload_size};
+    message->rts = (struct dp_rts){.size = payload_size};
     return message;
 }
 
 void dp_message_free(struct dp_message *message)
 {
     struct dp_endpoint *endpoint = dp_endpoint_of(message->channel);
-    const bool is_small = message->offer.ticket || message->offer.size <= SMALL_PAYLOAD;
+    const bool is_small = message->rts.send_id || message->rts.size <= SMALL_PAYLOAD;
     if (is_small && endpoint->spare_count < MOST_SPARES) {
         dp_list_append(&endpoint->spare_messages, &message->match.link);
         endpoint->spare_count++;
@@ -53,7 +53,7 @@ static DP_ALWAYS_INLINE void deliver(struct dp_request *receive, struct dp_chann
 
 void dp_deliver_eager(struct dp_request *receive, struct dp_message *message)
 {
-    deliver(receive, message->channel, message->match.key, message->payload, message->offer.size);
+    deliver(receive, message->channel, message->match.key, message->payload, message->rts.size);
     dp_message_free(message);
 }
 
@@ -88,11 +88,11 @@ bool dp_on_more(struct dp_channel *channel, const void *frame, size_t size)
     struct dp_message *message = channel->unfinished;
     const struct dp_frame_header *head = frame;
     const size_t part = size - sizeof *head;
-    if (!message || part > message->offer.size - channel->unfinished_size)
+    if (!message || part > message->rts.size - channel->unfinished_size)
         return false;
     memcpy(message->payload + channel->unfinished_size, head + 1, part);
     channel->unfinished_size += part;
-    if (channel->unfinished_size < message->offer.size)
+    if (channel->unfinished_size < message->rts.size)
         return true;
     channel->unfinished = NULL;
     struct dp_request *receive = dp_take_posted(endpoint, message->match.key);

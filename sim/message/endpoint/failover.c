@@ -11,7 +11,7 @@ enum { MOST_UNANSWERED = 64 };
 static void strand(struct dp_channel *channel, const char *cause)
 {
     struct dp_process *self = channel->all->process;
-    if (self->job->facts.continues && !channel->all->needs_crew) {
+    if (self->job->facts.continues && !channel->all->needs_world) {
         dp_channel_lose(channel, cause);
         return;
     }

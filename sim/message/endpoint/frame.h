@@ -8,12 +8,12 @@ enum dp_frame_kind {
     DP_FRAME_ACKNOWLEDGE, /* a bare header, which takes no sequence number */
     DP_FRAME_EAGER,       /* dp_eager_frame, then the message or its first part */
     DP_FRAME_MORE,        /* a header, then the next part of that message */
-    DP_FRAME_OFFER,       /* dp_offer_frame */
-    DP_FRAME_FETCH,       /* dp_fetch_frame */
-    DP_FRAME_DATA,        /* dp_ticket_frame, then the next bytes */
-    DP_FRAME_PLACED,      /* dp_ticket_frame: the next `size` bytes are in the receiver's buffer already */
-    DP_FRAME_RECALL,      /* dp_ticket_frame: the sender wants its offer back */
-    DP_FRAME_RETURN,      /* dp_ticket_frame: no receive had matched it, and none will */
+    DP_FRAME_RTS,         /* request to send: dp_rts_frame */
+    DP_FRAME_CTS,         /* clear to send: dp_cts_frame */
+    DP_FRAME_DATA,        /* dp_request_frame, then the next bytes */
+    DP_FRAME_FIN,         /* dp_request_frame: the next `size` bytes are in the receiver's buffer already */
+    DP_FRAME_CANCEL,      /* dp_request_frame: the sender takes its RTS back */
+    DP_FRAME_CANCEL_ACK,  /* dp_request_frame: no receive had matched it, and none will */
     DP_FRAME_REROUTE,     /* dp_reroute_frame, which takes no sequence number either */
     DP_FRAME_KIND_COUNT
 };
@@ -43,29 +43,29 @@ struct dp_eager_frame {
 _Static_assert(sizeof(struct dp_eager_frame) == 32, "a small message shares a cache line with its header");
 
 /* A message that stays with its sender until a receive has matched it. */
-struct dp_offer {
+struct dp_rts {
     uint64_t size;
-    uint64_t ticket;  /* the sender's */
+    uint64_t send_id;
     uint64_t address; /* from which the receiver may copy it, or 0 */
 };
 
-struct dp_offer_frame {
+struct dp_rts_frame {
     struct dp_frame_header header;
     struct dp_match_key key;
     uint32_t is_waited; /* the sender is idle meanwhile, and can share the copying */
-    struct dp_offer offer;
+    struct dp_rts rts;
 };
 
-/* Asks for an offered message up to byte `end`. The receiver copies the rest, or has no room for it. */
-struct dp_fetch_frame {
+/* Asks for a message up to byte `end`. The receiver copies the rest, or has no room for it. */
+struct dp_cts_frame {
     struct dp_frame_header header;
-    uint64_t ticket, reply_ticket; /* the sender's and the receiver's */
+    uint64_t send_id, receive_id;
     uint64_t end;
-    uint64_t address; /* to which the sender may copy, if so another fetch follows; or 0 in the final fetch */
+    uint64_t address; /* to which the sender may copy, if so another CTS follows; or 0 in the final CTS */
 };
 
-struct dp_ticket_frame {
+struct dp_request_frame {
     struct dp_frame_header header;
-    uint64_t ticket; /* the receiver's with data, and the sender's in a recall or a return */
+    uint64_t id; /* the receiver's with data, and the sender's in CANCEL and CANCEL_ACK */
     uint64_t size;
 };

@@ -17,7 +17,7 @@ static struct dp_endpoint *open_endpoint(struct dp_process *self)
     if (self->endpoint)
         return self->endpoint;
     struct dp_endpoint *endpoint = self->endpoint = DP_NEW(&self->heap, struct dp_endpoint);
-    endpoint->rendezvous.heap = endpoint->offers.heap = &self->heap;
+    endpoint->rendezvous.heap = endpoint->held_rts.heap = &self->heap;
     dp_match_queue_init(&endpoint->posted, &self->heap, true);
     dp_match_queue_init(&endpoint->unexpected, &self->heap, false);
     dp_list_init(&endpoint->finished);
@@ -32,7 +32,7 @@ void dp_endpoint_join(struct dp_process *self)
     struct dp_endpoint *endpoint = open_endpoint(self);
     if (endpoint->joins++)
         return;
-    endpoint->channels.needs_crew = true;
+    endpoint->channels.needs_world = true;
     if (self->job->facts.rank_count > 1)
         dp_channels_listen(&endpoint->channels, &dp_endpoint_handlers, endpoint);
     dp_tell(self, (struct dp_control){.kind = DP_CONTROL_JOINED});
@@ -52,7 +52,7 @@ static void free_endpoint(struct dp_endpoint *endpoint)
     dp_map_clear(&endpoint->posted.index);
     dp_map_clear(&endpoint->unexpected.index);
     dp_map_clear(&endpoint->rendezvous);
-    dp_map_clear(&endpoint->offers);
+    dp_map_clear(&endpoint->held_rts);
     dp_free(endpoint->staging);
     dp_free(endpoint);
 }
@@ -67,7 +67,7 @@ void dp_endpoint_leave(struct dp_process *self)
     dp_tell(self, (struct dp_control){.kind = DP_CONTROL_LEFT});
     if (self->endpoint->lodger) {
         struct dp_channels *channels = &self->endpoint->channels;
-        channels->needs_crew = false;
+        channels->needs_world = false;
         dp_free(channels->loss);
         channels->loss = NULL;
         return;

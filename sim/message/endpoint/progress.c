@@ -15,12 +15,12 @@ static const struct {
 } frame_kinds[DP_FRAME_KIND_COUNT] = {
     [DP_FRAME_EAGER] = {sizeof(struct dp_eager_frame), dp_on_eager},
     [DP_FRAME_MORE] = {sizeof(struct dp_frame_header), dp_on_more},
-    [DP_FRAME_OFFER] = {sizeof(struct dp_offer_frame), dp_on_offer},
-    [DP_FRAME_FETCH] = {sizeof(struct dp_fetch_frame), dp_on_fetch},
-    [DP_FRAME_DATA] = {sizeof(struct dp_ticket_frame), dp_on_data},
-    [DP_FRAME_PLACED] = {sizeof(struct dp_ticket_frame), dp_on_data},
-    [DP_FRAME_RECALL] = {sizeof(struct dp_ticket_frame), dp_on_recall},
-    [DP_FRAME_RETURN] = {sizeof(struct dp_ticket_frame), dp_on_return},
+    [DP_FRAME_RTS] = {sizeof(struct dp_rts_frame), dp_on_rts},
+    [DP_FRAME_CTS] = {sizeof(struct dp_cts_frame), dp_on_cts},
+    [DP_FRAME_DATA] = {sizeof(struct dp_request_frame), dp_on_data},
+    [DP_FRAME_FIN] = {sizeof(struct dp_request_frame), dp_on_data},
+    [DP_FRAME_CANCEL] = {sizeof(struct dp_request_frame), dp_on_cancel},
+    [DP_FRAME_CANCEL_ACK] = {sizeof(struct dp_request_frame), dp_on_cancel_ack},
 };
 
 static void on_frame(void *user, struct dp_socket *socket, const void *frame, size_t size)
@@ -81,7 +81,7 @@ static void *staging_for(struct dp_endpoint *endpoint, size_t size)
 static bool may_lend(const struct dp_request *send)
 {
     const struct dp_channel *channel = send->channel;
-    return send->stage == DP_STAGE_SUPPLY && send->buffer.type->is_dense && channel->retains &&
+    return send->stage == DP_STAGE_DATA && send->buffer.type->is_dense && channel->retains &&
            channel->path == DP_PATH_TCP && channel->max_frame >= DP_RETAINED_BYTES;
 }
 
@@ -113,7 +113,7 @@ static bool emit(struct dp_request *request)
 void dp_submit(struct dp_request *request)
 {
     struct dp_channel *channel = request->channel;
-    struct dp_link *queue = request->stage == DP_STAGE_SUPPLY ? &channel->bulk : &channel->backlog;
+    struct dp_link *queue = request->stage == DP_STAGE_DATA ? &channel->bulk : &channel->backlog;
     if (dp_list_is_empty(queue) && emit(request))
         return;
     dp_list_append(queue, &request->match.link);

@@ -14,7 +14,7 @@
 struct dp_message {
     struct dp_match match;
     struct dp_channel *channel;
-    struct dp_offer offer; /* of an eager message only the size, with a ticket of 0 */
+    struct dp_rts rts; /* of an eager message only the size, with no request id */
     bool is_waited;
     _Alignas(8) unsigned char payload[]; /* of an eager message */
 };
@@ -22,9 +22,9 @@ struct dp_message {
 struct dp_endpoint {
     struct dp_channels channels;
     struct dp_match_queue posted, unexpected;
-    struct dp_map rendezvous; /* requests by ticket */
-    struct dp_map offers;     /* those among the unexpected messages, by sender and ticket */
-    uint64_t last_ticket;
+    struct dp_map rendezvous; /* requests by id */
+    struct dp_map held_rts;   /* those among the unexpected messages, by sender and request id */
+    uint64_t last_request_id;
     uint32_t traced_sends;
 
     struct dp_link finished; /* requests whose `on_done` is due */
@@ -128,9 +128,9 @@ static inline void dp_endpoint_notify(struct dp_endpoint *endpoint)
 struct dp_message *dp_message_new(struct dp_channel *channel, struct dp_match_key key, size_t payload_size);
 void dp_message_free(struct dp_message *message);
 
-static inline uint64_t dp_offer_key(const struct dp_channel *channel, uint64_t ticket)
+static inline uint64_t dp_rts_key(const struct dp_channel *channel, uint64_t id)
 {
-    return ticket << 24 ^ (uint32_t)channel->rank;
+    return id << 24 ^ (uint32_t)channel->rank;
 }
 
 static inline void dp_note_cancelled_send(struct dp_request *send)
@@ -147,8 +147,8 @@ static inline void dp_note_cancelled_send(struct dp_request *send)
 static inline void dp_message_unqueue(struct dp_endpoint *endpoint, struct dp_message *message)
 {
     dp_match_remove(&endpoint->unexpected, &message->match);
-    if (message->offer.ticket)
-        dp_map_remove(&endpoint->offers, dp_offer_key(message->channel, message->offer.ticket));
+    if (message->rts.send_id)
+        dp_map_remove(&endpoint->held_rts, dp_rts_key(message->channel, message->rts.send_id));
 }
 
 /* Gives an eager message, which is in no queue, to its receive. */
@@ -159,17 +159,17 @@ bool dp_on_more(struct dp_channel *channel, const void *frame, size_t size);
 bool dp_emit_eager(struct dp_request *send);
 
 /* Makes a send the sender's side of a rendezvous. */
-void dp_offer(struct dp_request *send);
+void dp_rendezvous_start(struct dp_request *send);
 
-/* Gives an offered message, which is in no queue, to its receive. */
-void dp_deliver_offered(struct dp_request *receive, struct dp_message *message);
+/* Gives an RTS, which is in no queue, to its receive. */
+void dp_deliver_rts(struct dp_request *receive, struct dp_message *message);
 
 /* Cancels a send that is the sender's side of a rendezvous, if it still can be. */
-void dp_recall(struct dp_request *send);
+void dp_rendezvous_cancel(struct dp_request *send);
 
-bool dp_on_offer(struct dp_channel *channel, const void *frame, size_t size);
-bool dp_on_fetch(struct dp_channel *channel, const void *frame, size_t size);
+bool dp_on_rts(struct dp_channel *channel, const void *frame, size_t size);
+bool dp_on_cts(struct dp_channel *channel, const void *frame, size_t size);
 bool dp_on_data(struct dp_channel *channel, const void *frame, size_t size);
-bool dp_on_recall(struct dp_channel *channel, const void *frame, size_t size);
-bool dp_on_return(struct dp_channel *channel, const void *frame, size_t size);
+bool dp_on_cancel(struct dp_channel *channel, const void *frame, size_t size);
+bool dp_on_cancel_ack(struct dp_channel *channel, const void *frame, size_t size);
 bool dp_emit_rendezvous(struct dp_request *request);

@@ -1,23 +1,23 @@
-/* The rendezvous protocol: the sender offers a message, and it moves once a receive has matched the offer.
+/* The rendezvous protocol: the sender sends an RTS, and the message moves once a receive has matched that.
  *
- * The sender delivers the front of the message, as far as the receiver fetches it, and the receiver copies
+ * The sender delivers the front of the message, as far as the receiver's CTS asks, and the receiver copies
  * the back itself. Where that line falls makes the three methods: at the start, a single copy; in the middle,
  * both ends copying at once; at the end, a stream of frames. When a copy is denied, the line moves back. */
 #include "message/endpoint/protocol.h"
 
 enum { CACHE_LINE = 64 };
 
-static void take_ticket(struct dp_request *request)
+static void assign_id(struct dp_request *request)
 {
     struct dp_endpoint *endpoint = dp_endpoint_of(request->channel);
-    request->ticket = ++endpoint->last_ticket;
-    dp_map_put(&endpoint->rendezvous, request->ticket, request);
+    request->id = ++endpoint->last_request_id;
+    dp_map_put(&endpoint->rendezvous, request->id, request);
 }
 
-/* Null unless a rendezvous on this channel has the ticket, and we are at the given end of it. */
-static struct dp_request *holder_of(const struct dp_channel *channel, uint64_t ticket, bool is_send)
+/* Null unless a rendezvous on this channel has the id, and we are at the given end of it. */
+static struct dp_request *find_request(const struct dp_channel *channel, uint64_t id, bool is_send)
 {
-    struct dp_request *request = dp_map_get(&dp_endpoint_of(channel)->rendezvous, ticket);
+    struct dp_request *request = dp_map_get(&dp_endpoint_of(channel)->rendezvous, id);
     return request && request->channel == channel && dp_request_is_send(request) == is_send ? request : NULL;
 }
 
@@ -25,7 +25,7 @@ static void conclude(struct dp_request *request)
 {
     struct dp_endpoint *endpoint = dp_endpoint_of(request->channel);
     dp_list_remove(&request->match.link);
-    dp_map_remove(&endpoint->rendezvous, request->ticket);
+    dp_map_remove(&endpoint->rendezvous, request->id);
     dp_request_finish(endpoint, request);
 }
 
@@ -43,70 +43,70 @@ static bool has_copied(struct dp_channel *channel, enum dp_io outcome)
     return outcome == DP_IO_DONE;
 }
 
-static bool send_ticket(struct dp_channel *channel, enum dp_frame_kind kind, uint64_t ticket, size_t size)
+static bool send_notice(struct dp_channel *channel, enum dp_frame_kind kind, uint64_t id, size_t size)
 {
-    struct dp_ticket_frame frame = {{.kind = (uint16_t)kind}, ticket, size};
+    struct dp_request_frame frame = {{.kind = (uint16_t)kind}, id, size};
     return dp_channel_send(channel, &frame, sizeof frame, NULL, 0);
 }
 
-static void hold_offer(struct dp_channel *channel, const struct dp_offer_frame *frame)
+static void hold_rts(struct dp_channel *channel, const struct dp_rts_frame *frame)
 {
     struct dp_message *message = dp_message_new(channel, frame->key, 0);
-    message->offer = frame->offer;
+    message->rts = frame->rts;
     message->is_waited = frame->is_waited;
     dp_match_add(&dp_endpoint_of(channel)->unexpected, &message->match);
-    dp_map_put(&dp_endpoint_of(channel)->offers, dp_offer_key(channel, frame->offer.ticket), message);
+    dp_map_put(&dp_endpoint_of(channel)->held_rts, dp_rts_key(channel, frame->rts.send_id), message);
 }
 
 /* ---- The sender ---- */
 
-static struct dp_offer_frame offer_of(const struct dp_request *send)
+static struct dp_rts_frame rts_of(const struct dp_request *send)
 {
-    return (struct dp_offer_frame){
-        .header = {.kind = DP_FRAME_OFFER},
+    return (struct dp_rts_frame){
+        .header = {.kind = DP_FRAME_RTS},
         .key = send->match.key,
         .is_waited = send->is_waited,
-        .offer = {dp_buffer_size(send->buffer), send->ticket, address_of(send)},
+        .rts = {dp_buffer_size(send->buffer), send->id, address_of(send)},
     };
 }
 
-void dp_offer(struct dp_request *send)
+void dp_rendezvous_start(struct dp_request *send)
 {
-    take_ticket(send);
+    assign_id(send);
     if (send->channel->rank == send->channel->all->process->rank) {
-        const struct dp_offer_frame frame = offer_of(send);
-        send->stage = DP_STAGE_OFFERED;
-        hold_offer(send->channel, &frame);
+        const struct dp_rts_frame frame = rts_of(send);
+        send->stage = DP_STAGE_AWAIT_CTS;
+        hold_rts(send->channel, &frame);
     } else {
-        send->stage = DP_STAGE_OFFER;
+        send->stage = DP_STAGE_RTS;
         dp_submit(send);
     }
 }
 
-static bool emit_offer(struct dp_request *send)
+static bool emit_rts(struct dp_request *send)
 {
-    struct dp_offer_frame frame = offer_of(send);
+    struct dp_rts_frame frame = rts_of(send);
     if (!dp_channel_send(send->channel, &frame, sizeof frame, NULL, 0))
         return false;
-    send->stage = DP_STAGE_OFFERED;
+    send->stage = DP_STAGE_AWAIT_CTS;
     return true;
 }
 
-bool dp_on_fetch(struct dp_channel *channel, const void *frame, size_t size)
+bool dp_on_cts(struct dp_channel *channel, const void *frame, size_t size)
 {
-    const struct dp_fetch_frame *fetch = frame;
-    struct dp_request *send = holder_of(channel, fetch->ticket, true);
-    if (size != sizeof *fetch || !send || fetch->end < send->end || fetch->end > dp_buffer_size(send->buffer))
+    const struct dp_cts_frame *cts = frame;
+    struct dp_request *send = find_request(channel, cts->send_id, true);
+    if (size != sizeof *cts || !send || cts->end < send->end || cts->end > dp_buffer_size(send->buffer))
         return false;
     dp_list_remove(&send->match.link);
-    send->stage = DP_STAGE_SUPPLY;
-    send->peer_ticket = fetch->reply_ticket;
-    send->end = fetch->end;
-    send->is_final = !fetch->address;
-    if (fetch->address && address_of(send)) {
+    send->stage = DP_STAGE_DATA;
+    send->peer_id = cts->receive_id;
+    send->end = cts->end;
+    send->is_final = !cts->address;
+    if (cts->address && address_of(send)) {
         struct dp_socket *socket = channel->socket;
         if (has_copied(channel,
-                       socket->ops->put(socket, dp_buffer_start(send->buffer), fetch->address, send->end)))
+                       socket->ops->put(socket, dp_buffer_start(send->buffer), cts->address, send->end)))
             send->placed = send->end;
     }
     if (send->is_final && send->cursor == send->end)
@@ -116,15 +116,15 @@ bool dp_on_fetch(struct dp_channel *channel, const void *frame, size_t size)
     return true;
 }
 
-static bool emit_supply(struct dp_request *send)
+static bool emit_data(struct dp_request *send)
 {
     if (send->cursor < send->placed) {
-        if (!send_ticket(send->channel, DP_FRAME_PLACED, send->peer_ticket, send->placed - send->cursor))
+        if (!send_notice(send->channel, DP_FRAME_FIN, send->peer_id, send->placed - send->cursor))
             return false;
         send->cursor = send->placed;
     }
     while (send->cursor < send->end) {
-        struct dp_ticket_frame head = {{.kind = DP_FRAME_DATA}, .ticket = send->peer_ticket};
+        struct dp_request_frame head = {{.kind = DP_FRAME_DATA}, .id = send->peer_id};
         if (!dp_send_part(send, &head, sizeof head))
             return false;
     }
@@ -132,16 +132,16 @@ static bool emit_supply(struct dp_request *send)
     if (send->is_final)
         conclude(send);
     else
-        send->stage = DP_STAGE_OFFERED;
+        send->stage = DP_STAGE_AWAIT_CTS;
     return true;
 }
 
 /* ---- The receiver ---- */
 
-static bool send_fetch(const struct dp_request *receive, uint64_t address)
+static bool send_cts(const struct dp_request *receive, uint64_t address)
 {
-    struct dp_fetch_frame frame = {
-        {.kind = DP_FRAME_FETCH}, receive->peer_ticket, receive->ticket, receive->end, address};
+    struct dp_cts_frame frame = {
+        {.kind = DP_FRAME_CTS}, receive->peer_id, receive->id, receive->end, address};
     return dp_channel_send(receive->channel, &frame, sizeof frame, NULL, 0);
 }
 
@@ -152,14 +152,14 @@ static bool is_worth_splitting(const struct dp_process *self, size_t size)
     return size >= (size_t)facts->params.shm_split_copy && !facts->is_oversubscribed;
 }
 
-/* Copies what it can of an offered message, and leaves `end` where the sender's share ends. */
+/* Copies what it can of the message, and leaves `end` where the sender's share ends. */
 static void copy_directly(struct dp_request *receive, uint64_t address, bool is_waited)
 {
     struct dp_channel *channel = receive->channel;
     const size_t size = receive->status.size;
     receive->end =
         is_waited && is_worth_splitting(channel->all->process, size) ? size / 2 & -(size_t)CACHE_LINE : 0;
-    if (receive->end && !send_fetch(receive, address_of(receive)))
+    if (receive->end && !send_cts(receive, address_of(receive)))
         receive->end = 0;
     char *back = (char *)dp_buffer_start(receive->buffer) + receive->end;
     struct dp_socket *socket = channel->socket;
@@ -167,54 +167,54 @@ static void copy_directly(struct dp_request *receive, uint64_t address, bool is_
         receive->end = size;
 }
 
-static void accept_offer(struct dp_request *receive, struct dp_channel *channel, struct dp_match_key key,
-                         struct dp_offer offer, bool is_waited)
+static void accept_rts(struct dp_request *receive, struct dp_channel *channel, struct dp_match_key key,
+                       struct dp_rts rts, bool is_waited)
 {
-    receive->stage = DP_STAGE_FETCH;
+    receive->stage = DP_STAGE_CTS;
     receive->channel = channel;
-    receive->peer_ticket = offer.ticket;
+    receive->peer_id = rts.send_id;
     receive->cursor = 0;
-    receive->end = dp_note_match(receive, key, offer.size);
-    take_ticket(receive);
-    if (receive->end && offer.address && address_of(receive))
-        copy_directly(receive, offer.address, is_waited);
+    receive->end = dp_note_match(receive, key, rts.size);
+    assign_id(receive);
+    if (receive->end && rts.address && address_of(receive))
+        copy_directly(receive, rts.address, is_waited);
     dp_submit(receive);
 }
 
-void dp_deliver_offered(struct dp_request *receive, struct dp_message *message)
+void dp_deliver_rts(struct dp_request *receive, struct dp_message *message)
 {
     struct dp_channel *channel = message->channel;
     if (channel->rank == channel->all->process->rank) {
-        struct dp_request *send = holder_of(channel, message->offer.ticket, true);
-        dp_note_match(receive, message->match.key, message->offer.size);
+        struct dp_request *send = find_request(channel, message->rts.send_id, true);
+        dp_note_match(receive, message->match.key, message->rts.size);
         dp_buffer_copy(receive->buffer, send->buffer);
         conclude(send);
         dp_request_finish(dp_endpoint_of(channel), receive);
     } else {
-        accept_offer(receive, channel, message->match.key, message->offer, message->is_waited);
+        accept_rts(receive, channel, message->match.key, message->rts, message->is_waited);
     }
     dp_message_free(message);
 }
 
-bool dp_on_offer(struct dp_channel *channel, const void *frame, size_t size)
+bool dp_on_rts(struct dp_channel *channel, const void *frame, size_t size)
 {
-    const struct dp_offer_frame *head = frame;
-    if (size != sizeof *head || !head->offer.ticket)
+    const struct dp_rts_frame *head = frame;
+    if (size != sizeof *head || !head->rts.send_id)
         return false;
     struct dp_request *receive = dp_take_posted(dp_endpoint_of(channel), head->key);
     if (receive)
-        accept_offer(receive, channel, head->key, head->offer, head->is_waited);
+        accept_rts(receive, channel, head->key, head->rts, head->is_waited);
     else
-        hold_offer(channel, head);
+        hold_rts(channel, head);
     return true;
 }
 
-/* A receive is not done before its final fetch has left, or the sender would wait on a rank that computes. */
-static bool emit_fetch(struct dp_request *receive)
+/* A receive is not done before its final CTS has left, or the sender would wait on a rank that computes. */
+static bool emit_cts(struct dp_request *receive)
 {
-    if (!send_fetch(receive, 0))
+    if (!send_cts(receive, 0))
         return false;
-    receive->stage = DP_STAGE_COLLECT;
+    receive->stage = DP_STAGE_AWAIT_DATA;
     if (receive->cursor == receive->end)
         conclude(receive);
     return true;
@@ -222,26 +222,26 @@ static bool emit_fetch(struct dp_request *receive)
 
 bool dp_on_data(struct dp_channel *channel, const void *frame, size_t size)
 {
-    const struct dp_ticket_frame *head = frame;
+    const struct dp_request_frame *head = frame;
     const size_t carried = size - sizeof *head;
-    const size_t part = head->header.kind == DP_FRAME_PLACED ? head->size : carried;
-    struct dp_request *receive = holder_of(channel, head->ticket, false);
+    const size_t part = head->header.kind == DP_FRAME_FIN ? head->size : carried;
+    struct dp_request *receive = find_request(channel, head->id, false);
     if (!receive || carried > part || part > receive->end - receive->cursor)
         return false;
     dp_store_bytes(receive->buffer, receive->cursor, head + 1, carried);
     receive->cursor += part;
-    if (receive->stage == DP_STAGE_COLLECT && receive->cursor == receive->end)
+    if (receive->stage == DP_STAGE_AWAIT_DATA && receive->cursor == receive->end)
         conclude(receive);
     return true;
 }
 
 /* ---- Cancelling a send ---- */
 
-/* False if a receive or a probe has claimed the offer. */
-static bool drop_offer(struct dp_channel *channel, uint64_t ticket)
+/* False if a receive or a probe has claimed the RTS. */
+static bool drop_rts(struct dp_channel *channel, uint64_t id)
 {
     struct dp_endpoint *endpoint = dp_endpoint_of(channel);
-    struct dp_message *message = dp_map_get(&endpoint->offers, dp_offer_key(channel, ticket));
+    struct dp_message *message = dp_map_get(&endpoint->held_rts, dp_rts_key(channel, id));
     if (!message)
         return false;
     dp_message_unqueue(endpoint, message);
@@ -255,55 +255,55 @@ static void conclude_cancelled(struct dp_request *send)
     conclude(send);
 }
 
-void dp_recall(struct dp_request *send)
+void dp_rendezvous_cancel(struct dp_request *send)
 {
     if (send->channel->rank == send->channel->all->process->rank) {
-        if (drop_offer(send->channel, send->ticket))
+        if (drop_rts(send->channel, send->id))
             conclude_cancelled(send);
-    } else if (send->stage == DP_STAGE_OFFER) {
+    } else if (send->stage == DP_STAGE_RTS) {
         conclude_cancelled(send);
-    } else if (send->stage == DP_STAGE_OFFERED) {
-        send->stage = DP_STAGE_RECALL;
+    } else if (send->stage == DP_STAGE_AWAIT_CTS) {
+        send->stage = DP_STAGE_CANCEL;
         dp_submit(send);
     }
 }
 
-static bool emit_recall(struct dp_request *send)
+static bool emit_cancel(struct dp_request *send)
 {
-    if (!send_ticket(send->channel, DP_FRAME_RECALL, send->ticket, 0))
+    if (!send_notice(send->channel, DP_FRAME_CANCEL, send->id, 0))
         return false;
-    send->stage = DP_STAGE_OFFERED;
+    send->stage = DP_STAGE_AWAIT_CTS;
     return true;
 }
 
-/* An offer that was claimed needs no answer here: its fetch is one. */
-bool dp_on_recall(struct dp_channel *channel, const void *frame, size_t size)
+/* An RTS that was claimed needs no answer here: its CTS is one. */
+bool dp_on_cancel(struct dp_channel *channel, const void *frame, size_t size)
 {
-    const struct dp_ticket_frame *recall = frame;
-    if (size != sizeof *recall || !recall->ticket)
+    const struct dp_request_frame *cancel = frame;
+    if (size != sizeof *cancel || !cancel->id)
         return false;
-    if (drop_offer(channel, recall->ticket)) {
+    if (drop_rts(channel, cancel->id)) {
         struct dp_request *answer = DP_NEW(&channel->all->process->heap, struct dp_request);
-        answer->stage = DP_STAGE_RETURN;
+        answer->stage = DP_STAGE_CANCEL_ACK;
         answer->channel = channel;
-        answer->peer_ticket = recall->ticket;
+        answer->peer_id = cancel->id;
         dp_submit(answer);
     }
     return true;
 }
 
-static bool emit_return(struct dp_request *answer)
+static bool emit_cancel_ack(struct dp_request *answer)
 {
-    if (!send_ticket(answer->channel, DP_FRAME_RETURN, answer->peer_ticket, 0))
+    if (!send_notice(answer->channel, DP_FRAME_CANCEL_ACK, answer->peer_id, 0))
         return false;
     dp_free(answer);
     return true;
 }
 
-bool dp_on_return(struct dp_channel *channel, const void *frame, size_t size)
+bool dp_on_cancel_ack(struct dp_channel *channel, const void *frame, size_t size)
 {
-    const struct dp_ticket_frame *answer = frame;
-    struct dp_request *send = holder_of(channel, answer->ticket, true);
+    const struct dp_request_frame *answer = frame;
+    struct dp_request *send = find_request(channel, answer->id, true);
     if (size != sizeof *answer || !send)
         return false;
     conclude_cancelled(send);
@@ -313,16 +313,16 @@ bool dp_on_return(struct dp_channel *channel, const void *frame, size_t size)
 bool dp_emit_rendezvous(struct dp_request *request)
 {
     switch (request->stage) {
-    case DP_STAGE_OFFER:
-        return emit_offer(request);
-    case DP_STAGE_SUPPLY:
-        return emit_supply(request);
-    case DP_STAGE_RECALL:
-        return emit_recall(request);
-    case DP_STAGE_FETCH:
-        return emit_fetch(request);
+    case DP_STAGE_RTS:
+        return emit_rts(request);
+    case DP_STAGE_DATA:
+        return emit_data(request);
+    case DP_STAGE_CANCEL:
+        return emit_cancel(request);
+    case DP_STAGE_CTS:
+        return emit_cts(request);
     default:
-        DP_ASSERT(request->stage == DP_STAGE_RETURN);
-        return emit_return(request);
+        DP_ASSERT(request->stage == DP_STAGE_CANCEL_ACK);
+        return emit_cancel_ack(request);
     }
 }

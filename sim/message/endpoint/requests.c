@@ -104,7 +104,7 @@ static void send_to_self(struct dp_request *send, bool is_eager)
         send->channel->sent.credit += dp_credit_for(size);
         dp_request_finish(endpoint, send);
     } else {
-        dp_offer(send);
+        dp_rendezvous_start(send);
     }
 }
 
@@ -118,7 +118,8 @@ static void look_for_credit(struct dp_channel *channel, enum dp_lane lane, size_
         dp_progress(channel->all->process);
 }
 
-/* Out of credit, a message is offered rather than held back: a receive may be waiting for this very one. */
+/* Out of credit, a message goes by rendezvous rather than wait: a receive may be waiting for this very one.
+ */
 static void start_protocol(struct dp_request *send, struct dp_channel *channel, enum dp_send_mode mode)
 {
     const size_t size = dp_buffer_size(send->buffer);
@@ -136,7 +137,7 @@ static void start_protocol(struct dp_request *send, struct dp_channel *channel, 
         send->end = size;
         dp_submit(send);
     } else {
-        dp_offer(send);
+        dp_rendezvous_start(send);
     }
 }
 
@@ -187,8 +188,8 @@ static inline struct dp_message *find_message(struct dp_endpoint *endpoint, cons
 
 static void deliver(struct dp_request *receive, struct dp_message *message)
 {
-    if (message->offer.ticket)
-        dp_deliver_offered(receive, message);
+    if (message->rts.send_id)
+        dp_deliver_rts(receive, message);
     else
         dp_deliver_eager(receive, message);
 }
@@ -241,7 +242,7 @@ struct dp_message *dp_probe_wait(struct dp_envelope from)
 struct dp_status dp_message_status(const struct dp_message *message)
 {
     const struct dp_match_key key = message->match.key;
-    return (struct dp_status){.source = key.source, .tag = key.tag, .size = message->offer.size};
+    return (struct dp_status){.source = key.source, .tag = key.tag, .size = message->rts.size};
 }
 
 void dp_message_claim(struct dp_process *self, struct dp_message *message)
@@ -274,7 +275,7 @@ void dp_cancel(struct dp_request *request)
     } else if (request->channel->is_lost) {
         dp_list_remove(&request->match.link);
         if (request->stage != DP_STAGE_EAGER)
-            dp_map_remove(&endpoint->rendezvous, request->ticket);
+            dp_map_remove(&endpoint->rendezvous, request->id);
         request->status.code = DP_STATUS_CANCELLED;
         dp_request_finish(endpoint, request);
     } else if (request->stage == DP_STAGE_EAGER && request->cursor == 0) {
@@ -282,8 +283,8 @@ void dp_cancel(struct dp_request *request)
         request->channel->sent.credit -= dp_credit_for(request->end);
         dp_note_cancelled_send(request);
         dp_request_finish(endpoint, request);
-    } else if (request->stage == DP_STAGE_OFFER || request->stage == DP_STAGE_OFFERED) {
-        dp_recall(request);
+    } else if (request->stage == DP_STAGE_RTS || request->stage == DP_STAGE_AWAIT_CTS) {
+        dp_rendezvous_cancel(request);
     }
     dp_endpoint_notify(endpoint);
 }

@@ -30,14 +30,14 @@ static bool is_concerned(const struct dp_endpoint *endpoint, const struct dp_req
     return !endpoint->awaited || request->envelope.lane == DP_LANE_COLLECTIVE;
 }
 
-/* The rendezvous with the lowest ticket above `after`: the map's own order must not show. */
+/* The rendezvous with the lowest id above `after`: the map's own order must not show. */
 static const struct dp_request *next_rendezvous(const struct dp_endpoint *endpoint, uint64_t after)
 {
     const struct dp_request *next = NULL;
     for (size_t i = 0; i < endpoint->rendezvous.capacity; i++) {
         const struct dp_request *request = endpoint->rendezvous.slots[i].value;
-        if (request && is_concerned(endpoint, request) && request->ticket > after &&
-            (!next || request->ticket < next->ticket))
+        if (request && is_concerned(endpoint, request) && request->id > after &&
+            (!next || request->id < next->id))
             next = request;
     }
     return next;
@@ -55,10 +55,10 @@ static void add_pending(struct dp_wait_state *wait_state, const struct dp_endpoi
         const struct dp_request *request = endpoint->rendezvous.slots[i].value;
         total += request && is_concerned(endpoint, request);
     }
-    for (uint64_t ticket = 0; wait_state->count < dp_smaller(total, DP_WAIT_STATE_CAPACITY);) {
-        const struct dp_request *request = next_rendezvous(endpoint, ticket);
+    for (uint64_t id = 0; wait_state->count < dp_smaller(total, DP_WAIT_STATE_CAPACITY);) {
+        const struct dp_request *request = next_rendezvous(endpoint, id);
         add(wait_state, request);
-        ticket = request->ticket;
+        id = request->id;
     }
     wait_state->count = total;
 }

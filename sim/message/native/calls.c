@@ -21,15 +21,15 @@ static void forget(struct dp_native *native, int id)
     dp_free(call);
 }
 
-int dp_call_start(struct dp_native *native, struct dp_peer *peer, struct dp_native_message *native_message,
+int dp_call_start(struct dp_native *native, struct dp_peer *peer, struct dp_native_message *message,
                   double deadline)
 {
     const int id = dp_native_new_id(native);
     struct call *call = DP_NEW(native->heap, struct call);
     call->callee = peer;
-    native_message->head.ticket = (uint64_t)id;
+    message->head.call_id = (uint64_t)id;
     dp_map_put(&native->calls, (uint64_t)id, call);
-    if (dp_native_send(native, peer, native_message, deadline) == 0)
+    if (dp_native_send(native, peer, message, deadline) == 0)
         return id;
     forget(native, id);
     return native->error.code;
@@ -37,12 +37,12 @@ int dp_call_start(struct dp_native *native, struct dp_peer *peer, struct dp_nati
 
 void dp_call_take_answer(struct dp_native *native, struct dp_native_message *answer)
 {
-    struct call *call = dp_map_get(&native->calls, answer->head.ticket);
+    struct call *call = dp_map_get(&native->calls, answer->head.call_id);
     if (call) {
         call->answer = answer;
         return;
     }
-    answer->message.from->was_turned_away |= answer->head.ticket == 0;
+    answer->view.from->was_turned_away |= answer->head.call_id == 0;
     dp_native_message_free(answer);
 }
 
@@ -57,7 +57,7 @@ static int await_answer(struct dp_native *native, const struct call *call, doubl
                                   call->callee->task);
     }
     struct dp_native_message *answer = call->answer;
-    if (answer->head.kind != DP_NATIVE_MESSAGE_REFUSAL)
+    if (answer->head.kind != DP_NATIVE_REFUSAL)
         return 0;
     dp_native_fail(native, answer->head.version, "%s", dp_native_message_body(answer));
     snprintf(native->error_host, sizeof native->error_host, "%s", answer->name);
@@ -80,45 +80,43 @@ int dp_call_finish(struct dp_native *native, int id, double deadline, struct dp_
     return status;
 }
 
-int dp_call(struct dp_native *native, struct dp_peer *peer, struct dp_native_message *native_message,
+int dp_call(struct dp_native *native, struct dp_peer *peer, struct dp_native_message *message,
             double deadline, struct dp_native_message **answer)
 {
-    const int id = dp_call_start(native, peer, native_message, deadline);
+    const int id = dp_call_start(native, peer, message, deadline);
     return id < 0 ? id : dp_call_finish(native, id, deadline, answer);
 }
 
 /* ---- The callee ---- */
 
-struct dp_native_message_head dp_call_reply_head(const struct dp_native *native,
-                                                 const struct dp_native_message *call,
-                                                 enum dp_native_message_kind kind)
+struct dp_native_head dp_call_reply_head(const struct dp_native *native, const struct dp_native_message *call,
+                                         enum dp_native_kind kind)
 {
-    struct dp_native_message_head head = dp_socket_head(native, call->message.from, kind);
-    head.ticket = call->head.ticket;
+    struct dp_native_head head = dp_socket_head(native, call->view.from, kind);
+    head.call_id = call->head.call_id;
     return head;
 }
 
-static void reply(struct dp_native *native, struct dp_native_message *call,
-                  struct dp_native_message *native_message)
+static void reply(struct dp_native *native, struct dp_native_message *call, struct dp_native_message *message)
 {
-    struct dp_peer *caller = call->message.from->peer;
+    struct dp_peer *caller = call->view.from->peer;
     call->is_answered = true;
     if (caller->state > DP_PEER_READY)
-        dp_native_message_free(native_message);
+        dp_native_message_free(message);
     else
-        dp_native_dispatch(native, caller, native_message);
+        dp_native_dispatch(native, caller, message);
 }
 
 void dp_call_serve(struct dp_native *native, struct dp_native_message *call, const void *body, size_t size)
 {
     reply(native, call,
-          dp_native_message_new(native->heap, dp_call_reply_head(native, call, DP_NATIVE_MESSAGE_SERVED), "",
-                                body, size));
+          dp_native_message_new(native->heap, dp_call_reply_head(native, call, DP_NATIVE_SERVED), "", body,
+                                size));
 }
 
 void dp_call_refuse(struct dp_native *native, struct dp_native_message *call, struct doppel_error error)
 {
-    struct dp_native_message_head head = dp_call_reply_head(native, call, DP_NATIVE_MESSAGE_REFUSAL);
+    struct dp_native_head head = dp_call_reply_head(native, call, DP_NATIVE_REFUSAL);
     head.version = error.code;
     head.origin = error.task;
     reply(native, call,
@@ -130,8 +128,8 @@ void dp_call_refuse(struct dp_native *native, struct dp_native_message *call, st
 static int time_echo(struct dp_native *native, const doppel_socket *socket, size_t size, double deadline,
                      double *seconds)
 {
-    struct dp_native_message *echo = dp_native_message_new(
-        native->heap, dp_socket_head(native, socket, DP_NATIVE_MESSAGE_ECHO), "", NULL, size);
+    struct dp_native_message *echo =
+        dp_native_message_new(native->heap, dp_socket_head(native, socket, DP_NATIVE_ECHO), "", NULL, size);
     memset(dp_native_message_body(echo), 0, size);
     const double start = dp_native_now(native);
     const int status = dp_call(native, socket->peer, echo, deadline, NULL);

@@ -8,7 +8,7 @@
 
 static const double PAUSE = 1e-3;
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "letters go to files as they lie in memory");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "messages go to files as they lie in memory");
 
 static bool pause_until(struct dp_native *native, double deadline)
 {
@@ -55,7 +55,7 @@ int dp_file_close(struct dp_native *native, doppel_socket *socket)
         status = drain(native, socket);
     }
     DP_LIST_EACH (link, &native->inbox)
-        if (dp_native_message_at(link)->message.from == socket)
+        if (dp_native_message_at(link)->view.from == socket)
             dp_native_message_free(dp_native_message_at(link));
     struct dp_error error;
     if (!dp_record_file_close(socket->file, &error) && status == 0)
@@ -74,10 +74,10 @@ void dp_files_abandon(struct dp_process *self)
     }
 }
 
-int dp_file_write(struct dp_native *native, doppel_socket *socket, struct dp_native_message *native_message)
+int dp_file_write(struct dp_native *native, doppel_socket *socket, struct dp_native_message *message)
 {
-    dp_record_file_append(socket->file, &native_message->head, native_message->size);
-    dp_native_message_free(native_message);
+    dp_record_file_append(socket->file, &message->head, message->size);
+    dp_native_message_free(message);
     return drain(native, socket);
 }
 
@@ -96,14 +96,13 @@ int dp_file_read(struct dp_native *native, doppel_socket *socket, double deadlin
     if (outcome == DP_RECORD_FAILED)
         return fail(native, socket->path, &error);
 
-    struct dp_native_message *native_message = dp_native_message_blank(native->heap, record.size);
-    memcpy((char *)native_message + offsetof(struct dp_native_message, head), record.bytes, record.size);
-    if (!dp_native_message_is_sound(native_message) ||
-        native_message->head.kind != DP_NATIVE_MESSAGE_MESSAGE) {
-        dp_native_message_free(native_message);
+    struct dp_native_message *message = dp_native_message_blank(native->heap, record.size);
+    memcpy((char *)message + offsetof(struct dp_native_message, head), record.bytes, record.size);
+    if (!dp_native_message_is_sound(message) || message->head.kind != DP_NATIVE_MESSAGE) {
+        dp_native_message_free(message);
         return dp_native_fail(native, DOPPEL_ERROR, "%s: a record in it is not a message", socket->path);
     }
-    native_message->message.from = socket;
-    dp_inbox_add(native, native_message);
+    message->view.from = socket;
+    dp_inbox_add(native, message);
     return 0;
 }

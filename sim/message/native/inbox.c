@@ -6,14 +6,14 @@
 #include <limits.h>
 #include <string.h>
 
-void dp_native_message_release(struct dp_native *native, struct dp_native_message *native_message)
+void dp_native_message_release(struct dp_native *native, struct dp_native_message *message)
 {
-    if (--native_message->users > 0)
+    if (--message->users > 0)
         return;
-    if (native_message->message.is_call && !native_message->is_answered)
-        dp_call_refuse(native, native_message,
+    if (message->view.is_call && !message->is_answered)
+        dp_call_refuse(native, message,
                        dp_local_error(native, DOPPEL_REFUSED, "the call was given no answer"));
-    dp_native_message_free(native_message);
+    dp_native_message_free(message);
 }
 
 /* A program that polls must let time pass. */
@@ -38,13 +38,12 @@ static bool comes_from(const doppel_socket *actual, const doppel_socket *wanted)
 }
 
 /* Another version is left alone if it is declared too. Otherwise it is taken, and found not to fit. */
-static bool is_of_type(const struct dp_native *native, const struct dp_native_message *native_message,
+static bool is_of_type(const struct dp_native *native, const struct dp_native_message *message,
                        const doppel_type *type)
 {
-    return !type ||
-           (strcmp(type->name, native_message->name) == 0 &&
-            (type->version == native_message->head.version ||
-             dp_native_message_type(native, native_message)->version != native_message->head.version));
+    return !type || (strcmp(type->name, message->name) == 0 &&
+                     (type->version == message->head.version ||
+                      dp_native_message_type(native, message)->version != message->head.version));
 }
 
 static struct dp_match_key key_of(const doppel_socket *from, const char *name)
@@ -61,9 +60,9 @@ static struct dp_link *skip_others(struct dp_native *native, const doppel_type *
     struct dp_match *oldest = dp_match_search(&native->inbox_index, &key);
     if (!oldest)
         return native->inbox.previous;
-    const struct dp_native_message *native_message = DP_CONTAINER_OF(oldest, struct dp_native_message, match);
-    const bool is_being_handled = dp_list_is_empty(&native_message->link);
-    return is_being_handled ? &native->inbox : native_message->link.previous;
+    const struct dp_native_message *message = DP_CONTAINER_OF(oldest, struct dp_native_message, match);
+    const bool is_being_handled = dp_list_is_empty(&message->link);
+    return is_being_handled ? &native->inbox : message->link.previous;
 }
 
 /* Looks behind `*seen`, and moves that on. */
@@ -71,10 +70,10 @@ static struct dp_native_message *find(struct dp_native *native, struct dp_link *
                                       const doppel_type *type, const doppel_socket *from)
 {
     for (; (*seen)->next != &native->inbox; *seen = (*seen)->next) {
-        struct dp_native_message *native_message = dp_native_message_at((*seen)->next);
-        if (native_message->head.kind != DP_NATIVE_MESSAGE_EVENT &&
-            comes_from(native_message->message.from, from) && is_of_type(native, native_message, type))
-            return native_message;
+        struct dp_native_message *message = dp_native_message_at((*seen)->next);
+        if (message->head.kind != DP_NATIVE_EVENT && comes_from(message->view.from, from) &&
+            is_of_type(native, message, type))
+            return message;
     }
     return NULL;
 }
@@ -93,38 +92,37 @@ static int await_more(struct dp_native *native, doppel_socket *from, double dead
 }
 
 int dp_native_receive(struct dp_native *native, doppel_type *type, doppel_socket *from, double deadline,
-                      struct doppel_message **message)
+                      struct doppel_message **received)
 {
     struct dp_link *seen = skip_others(native, type, from);
-    struct dp_native_message *native_message;
-    for (unsigned round = 0; !(native_message = find(native, &seen, type, from)); round++)
+    struct dp_native_message *message;
+    for (unsigned round = 0; !(message = find(native, &seen, type, from)); round++)
         if (await_more(native, from, deadline, round) < 0)
             return native->error.code;
-    dp_list_remove(&native_message->link);
-    dp_native_message_unindex(native_message);
-    const int status = dp_native_message_open(native, native_message,
-                                              type ? type : dp_native_message_type(native, native_message));
+    dp_list_remove(&message->link);
+    dp_native_message_unindex(message);
+    const int status =
+        dp_native_message_open(native, message, type ? type : dp_native_message_type(native, message));
     if (status == 0)
-        *message = &native_message->message;
+        *received = &message->view;
     return status;
 }
 
 /* ---- Handling ---- */
 
-static bool has_handler(const struct dp_native *native, const struct dp_native_message *native_message)
+static bool has_handler(const struct dp_native *native, const struct dp_native_message *message)
 {
-    if (native_message->head.kind == DP_NATIVE_MESSAGE_EVENT)
+    if (message->head.kind == DP_NATIVE_EVENT)
         return true;
-    const doppel_type *type = native_message->was_passed || !native_message->message.from->peer
-                                  ? NULL
-                                  : dp_native_message_type(native, native_message);
+    const doppel_type *type =
+        message->was_passed || !message->view.from->peer ? NULL : dp_native_message_type(native, message);
     return type && type->handler_count > 0;
 }
 
 /* Handlers may add and remove handlers, so the next is found afresh each time. */
-static bool run_handlers(struct dp_native *native, struct doppel_message *message)
+static bool run_handlers(struct dp_native *native, struct doppel_message *view)
 {
-    const doppel_type *type = message->type;
+    const doppel_type *type = view->type;
     for (uint64_t serial = UINT64_MAX;;) {
         size_t count = type->handler_count;
         while (count > 0 && type->handlers[count - 1].serial >= serial)
@@ -133,7 +131,7 @@ static bool run_handlers(struct dp_native *native, struct doppel_message *messag
             return false;
         const struct dp_handler handler = type->handlers[count - 1];
         dp_leave_call(native->self);
-        const bool is_taken = handler.function(message, handler.context);
+        const bool is_taken = handler.function(view, handler.context);
         dp_resume_call(native->self);
         if (is_taken)
             return true;
@@ -142,32 +140,31 @@ static bool run_handlers(struct dp_native *native, struct doppel_message *messag
 }
 
 /* Back in its place, whatever the handlers have taken meanwhile. */
-static void put_back(struct dp_native *native, struct dp_native_message *native_message)
+static void put_back(struct dp_native *native, struct dp_native_message *message)
 {
     struct dp_link *later = native->inbox.next;
-    while (later != &native->inbox && dp_native_message_at(later)->serial < native_message->serial)
+    while (later != &native->inbox && dp_native_message_at(later)->serial < message->serial)
         later = later->next;
-    native_message->was_passed = true;
-    dp_list_append(later, &native_message->link);
+    message->was_passed = true;
+    dp_list_append(later, &message->link);
 }
 
-static int handle(struct dp_native *native, struct dp_native_message *native_message)
+static int handle(struct dp_native *native, struct dp_native_message *message)
 {
     native->handled++;
-    dp_list_remove(&native_message->link);
-    if (native_message->head.kind == DP_NATIVE_MESSAGE_EVENT) {
+    dp_list_remove(&message->link);
+    if (message->head.kind == DP_NATIVE_EVENT) {
         struct doppel_event event;
-        memcpy(&event, dp_native_message_body(native_message), sizeof event);
-        dp_native_message_free(native_message);
+        memcpy(&event, dp_native_message_body(message), sizeof event);
+        dp_native_message_free(message);
         dp_native_tell_event(native, event);
-    } else if (dp_native_message_open(native, native_message,
-                                      dp_native_message_type(native, native_message)) < 0) {
+    } else if (dp_native_message_open(native, message, dp_native_message_type(native, message)) < 0) {
         return native->error.code;
-    } else if (run_handlers(native, &native_message->message)) {
-        dp_native_message_unindex(native_message);
-        dp_native_message_release(native, native_message);
+    } else if (run_handlers(native, &message->view)) {
+        dp_native_message_unindex(message);
+        dp_native_message_release(native, message);
     } else {
-        put_back(native, native_message);
+        put_back(native, message);
     }
     return 0;
 }
@@ -192,26 +189,26 @@ int dp_native_handle(struct dp_native *native, double deadline)
     }
     for (bool has_waited = false;; has_waited = true) {
         const double now = dp_native_now(native), due = dp_timer_next(native);
-        struct dp_native_message *native_message = find_to_handle(native, &seen);
-        if (due <= now && !(native_message && dp_timer_has_had_turn(native))) {
+        struct dp_native_message *message = find_to_handle(native, &seen);
+        if (due <= now && !(message && dp_timer_has_had_turn(native))) {
             dp_timer_run_next(native);
             return 0;
         }
-        if (native_message)
-            return handle(native, native_message);
+        if (message)
+            return handle(native, message);
         if (now >= deadline)
             return time_out(native, has_waited);
         dp_native_wait(native, fmin(deadline, due));
     }
 }
 
-void dp_inbox_add(struct dp_native *native, struct dp_native_message *native_message)
+void dp_inbox_add(struct dp_native *native, struct dp_native_message *message)
 {
-    native_message->serial = ++native->arrivals;
-    dp_list_append(&native->inbox, &native_message->link);
-    if (native_message->head.kind == DP_NATIVE_MESSAGE_EVENT)
+    message->serial = ++native->arrivals;
+    dp_list_append(&native->inbox, &message->link);
+    if (message->head.kind == DP_NATIVE_EVENT)
         return;
-    native_message->match.key = key_of(native_message->message.from, native_message->name);
-    native_message->index = &native->inbox_index;
-    dp_match_add(native_message->index, &native_message->match);
+    message->match.key = key_of(message->view.from, message->name);
+    message->index = &native->inbox_index;
+    dp_match_add(message->index, &message->match);
 }

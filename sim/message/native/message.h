@@ -1,5 +1,5 @@
-/* Messages: what one task's post sends to another's, or writes to a file. A message is a head, a name and a
- * body. */
+/* What a task sends to another through the native interface, or writes to a file: a head, a name and a body.
+ */
 #pragma once
 
 #include "message/endpoint.h"
@@ -10,25 +10,24 @@
 
 enum { DP_LONGEST_NAME = 255 };
 
-enum dp_native_message_kind {
+enum dp_native_kind {
     /* With the name of a type, and a packed payload. Files hold only the first. */
-    DP_NATIVE_MESSAGE_MESSAGE,
-    DP_NATIVE_MESSAGE_CALL,
-    DP_NATIVE_MESSAGE_ANSWER,
+    DP_NATIVE_MESSAGE,
+    DP_NATIVE_CALL,
+    DP_NATIVE_ANSWER,
 
-    DP_NATIVE_MESSAGE_REFUSAL,     /* the origin's host and a reason; with no ticket, the port is closed */
-    DP_NATIVE_MESSAGE_ECHO,        /* filler */
-    DP_NATIVE_MESSAGE_PUT,         /* a span of a region, and its new bytes */
-    DP_NATIVE_MESSAGE_GET,         /* a span of a region */
-    DP_NATIVE_MESSAGE_SERVED,      /* answers those three */
-    DP_NATIVE_MESSAGE_FLUSH,       /* once it is taken, so are all before it */
-    DP_NATIVE_MESSAGE_PACK_BUFFER, /* see tasks.h: `version` is its tag, `origin` its source and `ticket` its
-                                      role */
-    DP_NATIVE_MESSAGE_EVENT,       /* never sent: a doppel_event that keeps its place in the inbox */
+    DP_NATIVE_REFUSAL,     /* the origin's host and a reason; with no call id, the port is closed */
+    DP_NATIVE_ECHO,        /* filler */
+    DP_NATIVE_PUT,         /* a span of a region, and its new bytes */
+    DP_NATIVE_GET,         /* a span of a region */
+    DP_NATIVE_SERVED,      /* answers those three */
+    DP_NATIVE_FLUSH,       /* once it is taken, so are all before it */
+    DP_NATIVE_PACK_BUFFER, /* see tasks.h: its tag, source and role are in `version`, `origin`, `call_id` */
+    DP_NATIVE_EVENT,       /* never sent: a doppel_event that keeps its place in the inbox */
 };
 
 /* Files hold it, so it changes only with their version. */
-struct dp_native_message_head {
+struct dp_native_head {
     uint8_t kind;
     uint8_t side;       /* the sender's */
     uint16_t name_size; /* with its NUL */
@@ -36,13 +35,13 @@ struct dp_native_message_head {
     int32_t version; /* of the type; in a refusal, the error's code */
     int32_t origin;  /* of a refusal */
     uint64_t fingerprint;
-    uint64_t ticket; /* ties an answer to its call */
+    uint64_t call_id; /* ties an answer to its call */
 };
 
-_Static_assert(sizeof(struct dp_native_message_head) == 32, "it has no padding");
+_Static_assert(sizeof(struct dp_native_head) == 32, "it has no padding");
 
 struct dp_native_message {
-    struct doppel_message message; /* once it has been opened */
+    struct doppel_message view; /* what the program sees, once it has been opened */
     struct dp_link link;
     struct dp_request request;
     struct dp_unpacked unpacked;
@@ -54,15 +53,15 @@ struct dp_native_message {
     bool was_passed; /* by every handler */
 
     size_t size; /* from here on */
-    struct dp_native_message_head head;
+    struct dp_native_head head;
     char name[];
 };
 
-static inline void dp_native_message_unindex(struct dp_native_message *native_message)
+static inline void dp_native_message_unindex(struct dp_native_message *message)
 {
-    if (native_message->index)
-        dp_match_remove(native_message->index, &native_message->match);
-    native_message->index = NULL;
+    if (message->index)
+        dp_match_remove(message->index, &message->match);
+    message->index = NULL;
 }
 
 static inline struct dp_native_message *dp_native_message_at(struct dp_link *link)
@@ -70,30 +69,30 @@ static inline struct dp_native_message *dp_native_message_at(struct dp_link *lin
     return DP_CONTAINER_OF(link, struct dp_native_message, link);
 }
 
-static inline struct dp_native_message *dp_native_message_of(struct doppel_message *message)
+static inline struct dp_native_message *dp_native_message_of(struct doppel_message *view)
 {
-    return DP_CONTAINER_OF(message, struct dp_native_message, message);
+    return DP_CONTAINER_OF(view, struct dp_native_message, view);
 }
 
-static inline char *dp_native_message_body(struct dp_native_message *native_message)
+static inline char *dp_native_message_body(struct dp_native_message *message)
 {
-    return native_message->name + native_message->head.name_size;
+    return message->name + message->head.name_size;
 }
 
-static inline size_t dp_native_message_body_size(const struct dp_native_message *native_message)
+static inline size_t dp_native_message_body_size(const struct dp_native_message *message)
 {
-    return native_message->size - sizeof native_message->head - native_message->head.name_size;
+    return message->size - sizeof message->head - message->head.name_size;
 }
 
 /* With room for `size` bytes, which are yet to come. */
 struct dp_native_message *dp_native_message_blank(struct dp_heap *heap, size_t size);
 
 /* The body is copied unless it is null. */
-struct dp_native_message *dp_native_message_new(struct dp_heap *heap, struct dp_native_message_head head,
+struct dp_native_message *dp_native_message_new(struct dp_heap *heap, struct dp_native_head head,
                                                 const char *name, const void *body, size_t body_size);
 
 /* Whether bytes that have come hold a head and a name. */
-bool dp_native_message_is_sound(const struct dp_native_message *native_message);
+bool dp_native_message_is_sound(const struct dp_native_message *message);
 
 /* Takes it out of its list too. */
-void dp_native_message_free(struct dp_native_message *native_message);
+void dp_native_message_free(struct dp_native_message *message);

@@ -30,15 +30,15 @@ static struct dp_envelope envelope_for(const struct dp_native *native, int task)
     return (struct dp_envelope){.communicator = native->communicator, .lane = DP_LANE_DIRECT, .peer = task};
 }
 
-static struct dp_buffer bytes_of(const struct dp_native_message *native_message)
+static struct dp_buffer bytes_of(const struct dp_native_message *message)
 {
-    return dp_bytes(&native_message->head, native_message->size);
+    return dp_bytes(&message->head, message->size);
 }
 
 static void enqueue(struct dp_native *native, struct dp_peer *peer, struct dp_link *queue,
-                    struct dp_native_message *native_message)
+                    struct dp_native_message *message)
 {
-    dp_list_append(queue, &native_message->link);
+    dp_list_append(queue, &message->link);
     if (dp_list_is_empty(&peer->busy))
         dp_list_append(&native->busy_peers, &peer->busy);
 }
@@ -46,47 +46,46 @@ static void enqueue(struct dp_native *native, struct dp_peer *peer, struct dp_li
 /* ---- In ---- */
 
 /* True if the message has been kept. */
-static bool deliver(struct dp_native *native, struct dp_native_message *native_message)
+static bool deliver(struct dp_native *native, struct dp_native_message *message)
 {
-    doppel_socket *from = native_message->message.from;
-    switch (native_message->head.kind) {
-    case DP_NATIVE_MESSAGE_MESSAGE:
-    case DP_NATIVE_MESSAGE_CALL:
+    doppel_socket *from = message->view.from;
+    switch (message->head.kind) {
+    case DP_NATIVE_MESSAGE:
+    case DP_NATIVE_CALL:
         if (from->side == DOPPEL_SERVER && !dp_native_serves(native, from->port)) {
-            dp_call_refuse(native, native_message, dp_local_error(native, DOPPEL_GONE, "the port is closed"));
+            dp_call_refuse(native, message, dp_local_error(native, DOPPEL_GONE, "the port is closed"));
             return false;
         }
         from->is_closed = false;
-        dp_inbox_add(native, native_message);
+        dp_inbox_add(native, message);
         return true;
-    case DP_NATIVE_MESSAGE_ECHO:
-        dp_call_serve(native, native_message, NULL, 0);
+    case DP_NATIVE_ECHO:
+        dp_call_serve(native, message, NULL, 0);
         return false;
-    case DP_NATIVE_MESSAGE_PUT:
-    case DP_NATIVE_MESSAGE_GET:
-        dp_region_serve(native, native_message);
+    case DP_NATIVE_PUT:
+    case DP_NATIVE_GET:
+        dp_region_serve(native, message);
         return false;
-    case DP_NATIVE_MESSAGE_PACK_BUFFER:
-        dp_mail_take_message(native, native_message);
+    case DP_NATIVE_PACK_BUFFER:
+        dp_mail_take_message(native, message);
         return false;
-    case DP_NATIVE_MESSAGE_FLUSH:
+    case DP_NATIVE_FLUSH:
         return false;
     default:
-        dp_call_take_answer(native, native_message);
+        dp_call_take_answer(native, message);
         return true;
     }
 }
 
-static void take_in(struct dp_native *native, struct dp_peer *sender,
-                    struct dp_native_message *native_message)
+static void take_in(struct dp_native *native, struct dp_peer *sender, struct dp_native_message *message)
 {
-    if (native_message->request.status.code != DP_STATUS_CANCELLED && !native->is_closing) {
-        DP_ASSERT(dp_native_message_is_sound(native_message));
-        native_message->message.from = dp_socket_of_message(native, sender, native_message->head);
-        if (deliver(native, native_message))
+    if (message->request.status.code != DP_STATUS_CANCELLED && !native->is_closing) {
+        DP_ASSERT(dp_native_message_is_sound(message));
+        message->view.from = dp_socket_of_message(native, sender, message->head);
+        if (deliver(native, message))
             return;
     }
-    dp_native_message_free(native_message);
+    dp_native_message_free(message);
 }
 
 /* The oldest message of a queue, taken out of it, if it has come or gone; otherwise null. */
@@ -94,9 +93,9 @@ static struct dp_native_message *take_finished(struct dp_link *queue)
 {
     if (dp_list_is_empty(queue) || !dp_native_message_at(queue->next)->request.is_done)
         return NULL;
-    struct dp_native_message *native_message = dp_native_message_at(queue->next);
-    dp_list_remove(&native_message->link);
-    return native_message;
+    struct dp_native_message *message = dp_native_message_at(queue->next);
+    dp_list_remove(&message->link);
+    return message;
 }
 
 bool dp_native_tend(struct dp_native *native, struct dp_peer *peer)
@@ -108,13 +107,11 @@ bool dp_native_tend(struct dp_native *native, struct dp_peer *peer)
             dp_cancel(&dp_native_message_at(link)->request);
     }
     bool has_moved = false;
-    for (struct dp_native_message *native_message; (native_message = take_finished(&peer->arriving));
-         has_moved = true)
-        take_in(native, peer, native_message);
-    for (struct dp_native_message *native_message; (native_message = take_finished(&peer->leaving));
-         has_moved = true) {
-        peer->has_missed_messages |= native_message->request.status.code == DP_STATUS_CANCELLED;
-        dp_native_message_free(native_message);
+    for (struct dp_native_message *message; (message = take_finished(&peer->arriving)); has_moved = true)
+        take_in(native, peer, message);
+    for (struct dp_native_message *message; (message = take_finished(&peer->leaving)); has_moved = true) {
+        peer->has_missed_messages |= message->request.status.code == DP_STATUS_CANCELLED;
+        dp_native_message_free(message);
     }
     if (dp_list_is_empty(&peer->arriving) && dp_list_is_empty(&peer->leaving))
         dp_list_remove(&peer->busy);
@@ -125,15 +122,15 @@ bool dp_native_tend(struct dp_native *native, struct dp_peer *peer)
 static bool collect(struct dp_native *native)
 {
     bool has_any = false;
-    for (struct dp_message *message; (message = dp_probe(envelope_for(native, DP_ANY_SOURCE)));
+    for (struct dp_message *probed; (probed = dp_probe(envelope_for(native, DP_ANY_SOURCE)));
          has_any = true) {
-        const struct dp_status status = dp_message_status(message);
+        const struct dp_status status = dp_message_status(probed);
         struct dp_peer *peer = dp_peer_watch(native, status.source);
-        struct dp_native_message *native_message = dp_native_message_blank(native->heap, status.size);
+        struct dp_native_message *message = dp_native_message_blank(native->heap, status.size);
         peer->is_connected = true;
-        enqueue(native, peer, &peer->arriving, native_message);
-        dp_message_claim(native->self, message);
-        dp_receive_claimed(&native_message->request, native->communicator, message, bytes_of(native_message));
+        enqueue(native, peer, &peer->arriving, message);
+        dp_message_claim(native->self, probed);
+        dp_receive_claimed(&message->request, native->communicator, probed, bytes_of(message));
     }
     return has_any;
 }
@@ -168,60 +165,58 @@ bool dp_native_wait(struct dp_native *native, double deadline)
 
 /* ---- Out ---- */
 
-void dp_native_dispatch(struct dp_native *native, struct dp_peer *peer,
-                        struct dp_native_message *native_message)
+void dp_native_dispatch(struct dp_native *native, struct dp_peer *peer, struct dp_native_message *message)
 {
-    const bool is_flush = native_message->head.kind == DP_NATIVE_MESSAGE_FLUSH;
+    const bool is_flush = message->head.kind == DP_NATIVE_FLUSH;
     peer->is_unflushed = !is_flush && peer->task != native->task;
 
     /* Starting may move messages on, and nothing may overtake this message meanwhile. */
     const bool was_serving = native->is_serving;
     native->is_serving = true;
-    dp_send_start(&native_message->request, envelope_for(native, peer->task), bytes_of(native_message),
+    dp_send_start(&message->request, envelope_for(native, peer->task), bytes_of(message),
                   is_flush ? DP_SEND_SYNCHRONOUS : DP_SEND_PROMPT);
     native->is_serving = was_serving;
-    if (native_message->request.is_done)
-        dp_native_message_free(native_message);
+    if (message->request.is_done)
+        dp_native_message_free(message);
     else
-        enqueue(native, peer, &peer->leaving, native_message);
+        enqueue(native, peer, &peer->leaving, message);
 }
 
-int dp_native_send(struct dp_native *native, struct dp_peer *peer, struct dp_native_message *native_message,
+int dp_native_send(struct dp_native *native, struct dp_peer *peer, struct dp_native_message *message,
                    double deadline)
 {
     const int status = dp_peer_reach(native, peer, deadline);
     if (status < 0) {
-        dp_native_message_free(native_message);
+        dp_native_message_free(message);
         return status;
     }
-    dp_native_dispatch(native, peer, native_message);
+    dp_native_dispatch(native, peer, message);
     while (!dp_list_is_empty(&peer->leaving))
         if (!dp_native_wait(native, deadline))
             return dp_native_fail(native, DOPPEL_TIMEOUT, "task %d took no message in time", peer->task);
     return peer->has_missed_messages ? dp_peer_check(native, peer) : 0;
 }
 
-int dp_native_try_send(struct dp_native *native, struct dp_peer *peer,
-                       struct dp_native_message *native_message)
+int dp_native_try_send(struct dp_native *native, struct dp_peer *peer, struct dp_native_message *message)
 {
     if (peer->task == native->task)
-        return dp_native_send(native, peer, native_message, DP_FOREVER);
+        return dp_native_send(native, peer, message, DP_FOREVER);
     dp_progress(native->self);
     int status = dp_peer_reach(native, peer, 0);
-    if (status == 0 && dp_send_at_once(envelope_for(native, peer->task), bytes_of(native_message))) {
+    if (status == 0 && dp_send_at_once(envelope_for(native, peer->task), bytes_of(message))) {
         peer->is_unflushed = true;
     } else if (status == 0 || status == DOPPEL_TIMEOUT) {
         native->self->realm->idle(native->self);
         status =
             dp_native_fail(native, DOPPEL_BUSY, "the message cannot leave for task %d at once", peer->task);
     }
-    dp_native_message_free(native_message);
+    dp_native_message_free(message);
     return status;
 }
 
 void dp_native_flush(struct dp_native *native)
 {
-    const struct dp_native_message_head flush = {.kind = DP_NATIVE_MESSAGE_FLUSH};
+    const struct dp_native_head flush = {.kind = DP_NATIVE_FLUSH};
     for (size_t i = 0; i < native->peer_count; i++)
         if (native->peers[i]->is_unflushed && native->peers[i]->state <= DP_PEER_READY)
             dp_native_dispatch(native, native->peers[i],
@@ -234,7 +229,7 @@ void dp_native_flush(struct dp_native *native)
 /* ---- Opening and closing ---- */
 
 /* A message that has left can still be lost with its path, and then only its sender can send it again. */
-static void close_post(struct dp_process *self)
+static void close_native(struct dp_process *self)
 {
     struct dp_native *native = self->native;
     DP_LIST_EACH (link, &native->files)
@@ -275,7 +270,7 @@ struct dp_native *dp_native_of(struct dp_process *self)
     dp_native_set_name(native, name);
     dp_endpoint_lodge(self, serve);
     dp_tell(self, (struct dp_control){.kind = DP_CONTROL_READY});
-    self->on_exit = close_post;
+    self->on_exit = close_native;
     self->close_descriptors = dp_files_abandon;
     return native;
 }

@@ -49,7 +49,7 @@ static void queue_event(struct dp_native *native, struct dp_peer *peer)
     if (peer->told == peer->state || !(native->event_kinds & event.kind))
         return;
     peer->told = peer->state;
-    const struct dp_native_message_head head = {.kind = DP_NATIVE_MESSAGE_EVENT};
+    const struct dp_native_head head = {.kind = DP_NATIVE_EVENT};
     dp_inbox_add(native, dp_native_message_new(native->heap, head, "", &event, sizeof event));
 }
 

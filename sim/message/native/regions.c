@@ -63,7 +63,7 @@ void dp_region_serve(struct dp_native *native, struct dp_native_message *request
     const struct exposure *exposure = dp_map_get(&native->exposures, span.token);
     if (!exposure || !holds(exposure->size, span)) {
         dp_call_refuse(native, request, dp_local_error(native, DOPPEL_REFUSED, "the region is not exposed"));
-    } else if (request->head.kind == DP_NATIVE_MESSAGE_GET) {
+    } else if (request->head.kind == DP_NATIVE_GET) {
         dp_call_serve(native, request, exposure->memory + span.offset, span.size);
     } else {
         memcpy(exposure->memory + span.offset, dp_native_message_body(request) + sizeof span, span.size);
@@ -82,10 +82,10 @@ static bool copy_directly(struct dp_native *native, bool puts, const struct dopp
                             span.size);
 }
 
-static int copy_by_message(struct dp_native *native, enum dp_native_message_kind kind,
-                           const doppel_socket *owner, struct span span, void *local)
+static int copy_by_message(struct dp_native *native, enum dp_native_kind kind, const doppel_socket *owner,
+                           struct span span, void *local)
 {
-    const size_t carried = kind == DP_NATIVE_MESSAGE_PUT ? span.size : 0;
+    const size_t carried = kind == DP_NATIVE_PUT ? span.size : 0;
     struct dp_native_message *request = dp_native_message_new(
         native->heap, dp_socket_head(native, owner, kind), "", NULL, sizeof span + carried);
     memcpy(dp_native_message_body(request), &span, sizeof span);
@@ -98,8 +98,8 @@ static int copy_by_message(struct dp_native *native, enum dp_native_message_kind
     return 0;
 }
 
-int dp_region_copy(struct dp_native *native, enum dp_native_message_kind kind,
-                   const struct doppel_region *region, size_t offset, void *local, size_t size)
+int dp_region_copy(struct dp_native *native, enum dp_native_kind kind, const struct doppel_region *region,
+                   size_t offset, void *local, size_t size)
 {
     const struct span span = {region->key[0], offset, size};
     if (!span.token || span.token >> INCARNATION_SHIFT != incarnation_of(native))
@@ -110,7 +110,7 @@ int dp_region_copy(struct dp_native *native, enum dp_native_message_kind kind,
                               size, offset, (size_t)region->size);
     const doppel_socket *owner = dp_socket_to_task(native, (int)region->task);
     int status = dp_peer_reach(native, owner->peer, DP_FOREVER);
-    if (status < 0 || size == 0 || copy_directly(native, kind == DP_NATIVE_MESSAGE_PUT, region, span, local))
+    if (status < 0 || size == 0 || copy_directly(native, kind == DP_NATIVE_PUT, region, span, local))
         return status;
     for (size_t done = 0; status == 0 && done < size; done += LARGEST_PIECE) {
         const struct span piece = {span.token, offset + done,

@@ -155,10 +155,10 @@ int dp_socket_check(struct dp_native *native, const doppel_socket *socket)
     return dp_peer_check(native, socket->peer);
 }
 
-struct dp_native_message_head dp_socket_head(const struct dp_native *native, const doppel_socket *socket,
-                                             enum dp_native_message_kind kind)
+struct dp_native_head dp_socket_head(const struct dp_native *native, const doppel_socket *socket,
+                                     enum dp_native_kind kind)
 {
-    struct dp_native_message_head head = {
+    struct dp_native_head head = {
         .kind = (uint8_t)kind, .side = (uint8_t)socket->side, .port = (uint16_t)socket->port};
     if (socket->peer && !dp_list_is_empty(&native->listeners))
         head.sender_port = (uint16_t)DP_CONTAINER_OF(native->listeners.next, doppel_socket, link)->port;
@@ -166,7 +166,7 @@ struct dp_native_message_head dp_socket_head(const struct dp_native *native, con
 }
 
 doppel_socket *dp_socket_of_message(struct dp_native *native, struct dp_peer *sender,
-                                    struct dp_native_message_head head)
+                                    struct dp_native_head head)
 {
     const enum doppel_side side = head.side == DOPPEL_CLIENT   ? DOPPEL_SERVER
                                   : head.side == DOPPEL_SERVER ? DOPPEL_CLIENT

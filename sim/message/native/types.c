@@ -45,9 +45,8 @@ doppel_type *dp_native_declare(struct dp_native *native, const char *name, int v
     return native->newest_type = type;
 }
 
-struct dp_native_message *dp_native_message_write(struct dp_native *native,
-                                                  struct dp_native_message_head head, const doppel_type *type,
-                                                  const void *payload)
+struct dp_native_message *dp_native_message_write(struct dp_native *native, struct dp_native_head head,
+                                                  const doppel_type *type, const void *payload)
 {
     size_t size;
     struct dp_error error;
@@ -57,56 +56,51 @@ struct dp_native_message *dp_native_message_write(struct dp_native *native,
     }
     head.version = type->version;
     head.fingerprint = type->shape->fingerprint;
-    struct dp_native_message *native_message =
-        dp_native_message_new(native->heap, head, type->name, NULL, size);
-    dp_payload_pack(type->shape, payload, dp_native_message_body(native_message));
-    return native_message;
+    struct dp_native_message *message = dp_native_message_new(native->heap, head, type->name, NULL, size);
+    dp_payload_pack(type->shape, payload, dp_native_message_body(message));
+    return message;
 }
 
-doppel_type *dp_native_message_type(const struct dp_native *native,
-                                    const struct dp_native_message *native_message)
+doppel_type *dp_native_message_type(const struct dp_native *native, const struct dp_native_message *message)
 {
-    return find_type(native, native_message->name, native_message->head.version);
+    return find_type(native, message->name, message->head.version);
 }
 
-static bool unpack(struct dp_native *native, struct dp_native_message *native_message,
-                   const doppel_type *type, struct dp_error *error)
+static bool unpack(struct dp_native *native, struct dp_native_message *message, const doppel_type *type,
+                   struct dp_error *error)
 {
     if (!type)
         return DP_FAIL(error, "is of no type that is declared here");
-    if (strcmp(type->name, native_message->name) != 0)
+    if (strcmp(type->name, message->name) != 0)
         return DP_FAIL(error, "is not the '%s' that was expected", type->name);
-    if (type->version != native_message->head.version)
-        return DP_FAIL(error, "has version %d, and here it has version %d", native_message->head.version,
+    if (type->version != message->head.version)
+        return DP_FAIL(error, "has version %d, and here it has version %d", message->head.version,
                        type->version);
-    if (type->shape->fingerprint != native_message->head.fingerprint)
+    if (type->shape->fingerprint != message->head.fingerprint)
         return DP_FAIL(error, "has another layout than '%s'", type->layout);
-    return native_message->unpacked.count ||
-           dp_payload_unpack(type->shape, dp_native_message_body(native_message),
-                             dp_native_message_body_size(native_message), native->heap,
-                             &native_message->unpacked) ||
+    return message->unpacked.count ||
+           dp_payload_unpack(type->shape, dp_native_message_body(message),
+                             dp_native_message_body_size(message), native->heap, &message->unpacked) ||
            DP_FAIL(error, "is damaged");
 }
 
-int dp_native_message_open(struct dp_native *native, struct dp_native_message *native_message,
-                           doppel_type *type)
+int dp_native_message_open(struct dp_native *native, struct dp_native_message *message, doppel_type *type)
 {
-    struct doppel_message *message = &native_message->message;
+    struct doppel_message *view = &message->view;
     struct dp_error error;
-    message->is_call = native_message->head.kind == DP_NATIVE_MESSAGE_CALL;
-    if (unpack(native, native_message, type, &error)) {
-        message->type = type;
-        message->payload = native_message->unpacked.blocks[0];
+    view->is_call = message->head.kind == DP_NATIVE_CALL;
+    if (unpack(native, message, type, &error)) {
+        view->type = type;
+        view->payload = message->unpacked.blocks[0];
         return 0;
     }
-    if (message->from->peer)
-        dp_native_fail(native, DOPPEL_MISMATCH, "'%s' from task %d %s", native_message->name,
-                       message->from->peer->task, error.text);
-    else
-        dp_native_fail(native, DOPPEL_MISMATCH, "'%s' in %s %s", native_message->name, message->from->path,
+    if (view->from->peer)
+        dp_native_fail(native, DOPPEL_MISMATCH, "'%s' from task %d %s", message->name, view->from->peer->task,
                        error.text);
-    if (message->is_call)
-        dp_call_refuse(native, native_message, native->error);
-    dp_native_message_free(native_message);
+    else
+        dp_native_fail(native, DOPPEL_MISMATCH, "'%s' in %s %s", message->name, view->from->path, error.text);
+    if (view->is_call)
+        dp_call_refuse(native, message, native->error);
+    dp_native_message_free(message);
     return DOPPEL_MISMATCH;
 }

@@ -40,13 +40,12 @@ struct dp_pack_buffer *dp_mail_deposit(struct dp_native *native, int source, int
     return pack_buffer;
 }
 
-void dp_mail_take_message(struct dp_native *native, struct dp_native_message *native_message)
+void dp_mail_take_message(struct dp_native *native, struct dp_native_message *message)
 {
-    struct dp_pack_buffer *pack_buffer =
-        dp_mail_deposit(native, native_message->head.origin, native_message->head.version);
-    pack_buffer->role = (enum dp_pack_buffer_role)native_message->head.ticket;
-    dp_text_append(&pack_buffer->contents, dp_native_message_body(native_message),
-                   dp_native_message_body_size(native_message));
+    struct dp_pack_buffer *pack_buffer = dp_mail_deposit(native, message->head.origin, message->head.version);
+    pack_buffer->role = (enum dp_pack_buffer_role)message->head.call_id;
+    dp_text_append(&pack_buffer->contents, dp_native_message_body(message),
+                   dp_native_message_body_size(message));
 }
 
 static void queue_host_event(struct dp_native *native, const struct dp_control *notice)
@@ -55,7 +54,7 @@ static void queue_host_event(struct dp_native *native, const struct dp_control *
                                                                                          : DOPPEL_HOST_LEFT,
                                        .task = native->task,
                                        .host = notice->event.subject};
-    const struct dp_native_message_head head = {.kind = DP_NATIVE_MESSAGE_EVENT};
+    const struct dp_native_head head = {.kind = DP_NATIVE_EVENT};
     dp_inbox_add(native, dp_native_message_new(native->heap, head, "", &event, sizeof event));
 }
 
@@ -86,10 +85,8 @@ void dp_mail_take_event(struct dp_native *native, const struct dp_control *notic
 static int send_as(struct dp_native *native, int task, struct dp_pack_buffer label,
                    const struct dp_text *contents)
 {
-    const struct dp_native_message_head head = {.kind = DP_NATIVE_MESSAGE_PACK_BUFFER,
-                                                .origin = label.source,
-                                                .version = label.tag,
-                                                .ticket = label.role};
+    const struct dp_native_head head = {
+        .kind = DP_NATIVE_PACK_BUFFER, .origin = label.source, .version = label.tag, .call_id = label.role};
     struct dp_peer *peer = dp_peer_watch(native, task);
     dp_native_send(native, peer,
                    dp_native_message_new(native->heap, head, "", contents->bytes, contents->length),
