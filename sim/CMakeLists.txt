@@ -1,5 +1,6 @@
 pkg_check_modules(SIMGRID REQUIRED IMPORTED_TARGET simgrid>=3.32)
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
+pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(LIBXML2 REQUIRED IMPORTED_TARGET libxml-2.0)
 pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(NETTLE REQUIRED IMPORTED_TARGET nettle)
@@ -28,12 +29,12 @@ endfunction()
 add_library(doppel_stub OBJECT entry/stub.c)
 target_link_libraries(doppel_stub PRIVATE doppel_strict)
 
-# libdoppel.so: all that a rank needs in either realm, and the supervisor.
-doppel_sources(sources sim/base sim/realm sim/message sim/checkpoint sim/runtime sim/entry sim/api/native transports)
-list(FILTER sources EXCLUDE REGEX "/(realm|transports)/sg/|/placement/hwloc\\.c$|/entry/stub\\.c$|/rl/audit\\.c$")
-add_library(doppel_objects OBJECT ${sources} platform/change.c)
-target_link_libraries(doppel_objects PRIVATE doppel_strict
-                      PkgConfig::ISAL PkgConfig::NETTLE PkgConfig::JANSSON "${CSV_LIBRARY}" Threads::Threads ${CMAKE_DL_LIBS} m)
+# libdoppel.so: all that a rank needs in either realm.
+set(supervising "/rl/(launcher|child)\\.c$|/loader/(beside|elf_file)\\.c$|/text/csv\\.c$")
+doppel_sources(sources sim/base sim/realm sim/message sim/checkpoint sim/entry sim/api/native transports)
+list(FILTER sources EXCLUDE REGEX "/(realm|transports)/sg/|${supervising}|/entry/stub\\.c$|/rl/audit\\.c$")
+add_library(doppel_objects OBJECT ${sources})
+target_link_libraries(doppel_objects PRIVATE doppel_strict PkgConfig::ISAL PkgConfig::NETTLE Threads::Threads ${CMAKE_DL_LIBS} m)
 target_link_options(doppel_objects INTERFACE LINKER:-z,initfirst) # see entry/early.c
 set_source_files_properties(message/operator.c PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
@@ -44,7 +45,7 @@ target_link_libraries(doppel_whole PRIVATE doppel_objects)
 set(whole "${CMAKE_CURRENT_BINARY_DIR}/whole")
 set_target_properties(doppel_whole PROPERTIES OUTPUT_NAME doppel LIBRARY_OUTPUT_DIRECTORY "${whole}")
 file(MAKE_DIRECTORY "${whole}")
-foreach(plugin libdoppel-audit.so.1 libdoppel-hwloc.so.1 libdoppel-sg.so.1)
+foreach(plugin libdoppel-audit.so.1 libdoppel-hwloc.so.1 libdoppel-runtime.so.1 libdoppel-sg.so.1)
   file(CREATE_LINK "../../lib/${plugin}" "${whole}/${plugin}" SYMBOLIC)
 endforeach()
 
@@ -52,6 +53,14 @@ endforeach()
 add_library(doppel_inside INTERFACE)
 target_link_libraries(doppel_inside INTERFACE "$<TARGET_FILE:doppel_whole>")
 add_dependencies(doppel_inside doppel_whole)
+
+# libdoppel-runtime.so: loaded only to supervise, and so never by a live rank.
+doppel_sources(sources sim/base sim/realm sim/runtime)
+list(FILTER sources INCLUDE REGEX "/sim/runtime/|${supervising}")
+list(FILTER sources EXCLUDE REGEX "/placement/hwloc\\.c$")
+doppel_add_library(doppel-runtime runtime ${sources} platform/change.c)
+target_link_libraries(doppel-runtime PRIVATE doppel_inside PkgConfig::JANSSON PkgConfig::LIBELF "${CSV_LIBRARY}"
+                      Threads::Threads ${CMAKE_DL_LIBS} m)
 
 # libxml2 is slow to load, so it stays out of libdoppel.so and of live ranks.
 doppel_sources(sources sim/xml)
@@ -62,13 +71,13 @@ target_link_libraries(doppel_xml PRIVATE doppel_strict PkgConfig::LIBXML2)
 doppel_sources(sources sim/platform sim/realm/sg transports/sg)
 list(FILTER sources EXCLUDE REGEX "/platform/change\\.c$")
 doppel_add_library(doppel-sg plugin ${sources})
-target_link_libraries(doppel-sg PRIVATE doppel_xml doppel_inside PkgConfig::SIMGRID PkgConfig::LIBDW m)
+target_link_libraries(doppel-sg PRIVATE doppel_xml doppel-runtime doppel_inside PkgConfig::SIMGRID PkgConfig::LIBDW m)
 # The loader reads "$ORIGIN" 16 bytes at a time, which Valgrind reports in dlopen unless the path is that long.
-set_target_properties(doppel-sg PROPERTIES INSTALL_RPATH "$ORIGIN/././././././././.")
+set_target_properties(doppel-runtime doppel-sg PROPERTIES INSTALL_RPATH "$ORIGIN/././././././././.")
 
 # libdoppel-hwloc.so: loaded only to read a topology, and so never by a live rank.
 doppel_add_library(doppel-hwloc plugin runtime/placement/hwloc.c)
-target_link_libraries(doppel-hwloc PRIVATE doppel_inside PkgConfig::HWLOC)
+target_link_libraries(doppel-hwloc PRIVATE doppel-runtime doppel_inside PkgConfig::HWLOC)
 
 # libdoppel-audit.so: loaded into any program, in a namespace of its own, with no C library or sanitizer.
 doppel_add_library(doppel-audit audit realm/rl/audit.c)
@@ -108,7 +117,7 @@ add_executable(doppel_command ${sources})
 add_dependencies(doppel_command doppel-reads)
 set_target_properties(doppel_command PROPERTIES OUTPUT_NAME doppel INSTALL_RPATH "$ORIGIN/../lib"
                       BUILD_WITH_INSTALL_RPATH ON)
-target_link_libraries(doppel_command PRIVATE doppel_strict doppel_xml doppel_inside PkgConfig::JANSSON PkgConfig::GSL m)
+target_link_libraries(doppel_command PRIVATE doppel_strict doppel_xml doppel-runtime doppel_inside PkgConfig::JANSSON PkgConfig::GSL m)
 target_compile_definitions(doppel_command PRIVATE
                            DOPPEL_SIMGRID_VERSION="${SIMGRID_VERSION}" DOPPEL_HWLOC_VERSION="${HWLOC_VERSION}")
 target_compile_options(doppel_command PRIVATE -fPIC) # so that it makes no copies of libdoppel's data
@@ -116,7 +125,7 @@ target_compile_options(doppel_command PRIVATE -fPIC) # so that it makes no copie
 add_dependencies(doppel_command doppel-audit)
 
 # libdoppel.so, as it is installed.
-set(users doppel_command doppel-hwloc doppel-sg mpi_abi pvm3 veloc-client)
+set(users doppel_command doppel-hwloc doppel-runtime doppel-sg mpi_abi pvm3 veloc-client)
 list(TRANSFORM users REPLACE "^(.+)$" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE user_files)
 set(private "${CMAKE_CURRENT_BINARY_DIR}/private-exports.ld")
 add_custom_command(OUTPUT "${private}"

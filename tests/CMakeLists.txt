@@ -8,6 +8,9 @@ target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
 target_compile_options(test_support PUBLIC -Wall -Wextra)
 target_link_libraries(test_support PUBLIC doppel_headers doppel_whole PkgConfig::CMOCKA PkgConfig::JANSSON m)
+# As a flag, or CMake would have suites look beside it, where the installed libdoppel is.
+target_link_libraries(test_support PUBLIC "-Wl,$<TARGET_FILE:doppel-runtime>")
+add_dependencies(test_support doppel-runtime)
 
 file(GLOB programs CONFIGURE_DEPENDS */programs/*.c */programs/*.cpp)
 foreach(source IN LISTS programs)

@@ -3,9 +3,9 @@
 #include "base/os/files.h"
 #include "base/text/hostlist.h"
 #include "cli/commands.h"
-#include "entry/entry.h"
 #include "realm/rl/launcher.h"
 #include "runtime/launch/flags.h"
+#include "runtime/launch/launch.h"
 #include "runtime/placement/placement.h"
 
 #include <stdio.h>

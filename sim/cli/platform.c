@@ -1,5 +1,5 @@
 #include "cli/commands.h"
-#include "entry/entry.h"
+#include "runtime/launch/launch.h"
 #include "runtime/placement/placement.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* libdoppel.so is linked with -z initfirst, so this runs before every other library's constructors. */
 #include "realm/loader/objects.h"
-#include "runtime/launch/launch.h"
+#include "runtime/launch/takeover.h"
 
 #include <string.h>
 

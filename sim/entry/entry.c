@@ -1,20 +1,16 @@
 #include "entry/entry.h"
 
 #include "base/os/files.h"
+#include "base/os/system.h"
 #include "realm/loader/names.h"
 #include "realm/rl/rank.h"
-#include "realm/sg/simulator.h"
-#include "runtime/launch/fork_server.h"
-#include "runtime/launch/launch.h"
-#include "runtime/supervisor/supervisor.h"
+#include "runtime/launch/takeover.h"
 #include "transports/transport.h"
 
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 static _Noreturn void refuse(const struct dp_error *error)
@@ -23,135 +19,15 @@ static _Noreturn void refuse(const struct dp_error *error)
     _exit(DP_EXIT_USAGE);
 }
 
-/* ISO C has no conversion from dlsym's result to a function pointer, so it is stored through `address`. */
-static bool find_symbol(void *library, const char *name, void *address, struct dp_error *error)
+static void hand_over(const char *name, struct dp_program program)
 {
-    *(void **)address = library ? dlsym(library, name) : NULL;
-    return *(void **)address || DP_FAIL(error, "cannot load %s: %s", name, dlerror());
-}
-
-static void announce_takeover(void)
-{
-    const char *descriptor = getenv(DP_TAKEOVER_VARIABLE);
-    if (descriptor) {
-        const int takeover = (int)strtol(descriptor, NULL, 10);
-        dp_write_all(takeover, "", 1);
-        close(takeover);
-    }
-    unsetenv(DP_TAKEOVER_VARIABLE);
-}
-
-static const char *take_loan_directory(struct dp_heap *heap)
-{
-    const char *named = getenv(DP_LOANS_VARIABLE);
-    const char *path = named ? dp_absolute_path(heap, NULL, named) : dp_temporary_path(heap);
-    unsetenv(DP_LOANS_VARIABLE);
-    return path;
-}
-
-/* Local, because SimGrid exports an MPI of its own. */
-static void *load_simulator(struct dp_heap *heap, int binding)
-{
-    return dlopen(dp_library_path(heap, "libdoppel-sg.so.1"), binding | RTLD_LOCAL);
-}
-
-struct dp_machine *dp_open_simulator(const struct dp_options *options, struct dp_program program,
-                                     struct dp_error *error)
-{
-    void *library = load_simulator(options->heap, RTLD_LAZY);
-    const struct dp_transport **transports = DP_NEW_ARRAY(options->heap, const struct dp_transport *, 2);
-    dp_simulator_open *open;
-    if (!find_symbol(library, "dp_sg_open", &open, error) ||
-        !find_symbol(library, "dp_sg_transport", &transports[0], error))
-        return NULL;
-    struct dp_simulation *simulation = DP_NEW(options->heap, struct dp_simulation);
-    *simulation = (struct dp_simulation){.program = program,
-                                         .platform = options->platform,
-                                         .settings = options->simgrid_settings,
-                                         .changes = options->platform_changes,
-                                         .seed = options->facts.seed,
-                                         .rails = options->facts.rails,
-                                         .params = &options->facts.params,
-                                         .transports = transports,
-                                         .delays = options->delays,
-                                         .delay_count = options->delay_count,
-                                         .resumes = options->resumes,
-                                         .compute = options->compute,
-                                         .compute_record = options->compute_record,
-                                         .compute_replay = options->compute_replay};
-    simulation->loan_directory = take_loan_directory(options->heap);
-    return open(simulation, error);
-}
-
-/* Takes them out of the environment, which the ranks will share. */
-static struct dp_options *take_jobs(struct dp_heap *heap, size_t *count)
-{
-    struct dp_options *jobs = NULL;
-    const char *variable = DP_SIMULATE_VARIABLE;
-    *count = 0;
-    do {
-        struct dp_options job = dp_options_default(heap);
-        struct dp_error error;
-        const char *encoded = getenv(variable);
-        DP_ASSERT(encoded);
-        struct dp_text file = {.heap = heap};
-        if ((*encoded == '/' && !dp_read_file(encoded, INT_MAX, &file, &error)) ||
-            !dp_options_decode(&job, file.bytes ? file.bytes : encoded, &error))
-            refuse(&error);
-        if (job.report) /* the program may change directory */
-            job.report = dp_absolute_path(heap, NULL, job.report);
-        if (job.trace)
-            job.trace = dp_absolute_path(heap, NULL, job.trace);
-        job.invocation = getenv(DP_INVOCATION_VARIABLE);
-        unsetenv(DP_INVOCATION_VARIABLE);
-        DP_APPEND(heap, jobs, *count, job);
-        unsetenv(variable);
-        variable = dp_format(heap, DP_SIMULATE_VARIABLE "_%zu", *count + 1);
-    } while (getenv(variable));
-    return jobs;
-}
-
-/* Returns the directory that a wrapper has left us in, if it was started in --wdir. */
-static const char *return_from_wdir(struct dp_heap *heap)
-{
-    const char *home = getenv(DP_HOME_VARIABLE);
-    if (!home)
-        return NULL;
-    const char *left = dp_directory_of(heap, dp_absolute_path(heap, NULL, "file"));
-    if (chdir(home) != 0) {
-        dp_say("cannot return to %s", home);
-        _exit(DP_EXIT_USAGE);
-    }
-    unsetenv(DP_HOME_VARIABLE);
-    return left;
-}
-
-/* The program's constructors and destructors belong to the ranks, so this never returns to libc. */
-static _Noreturn void simulate(struct dp_program program)
-{
-    struct dp_heap heap;
-    dp_heap_init(&heap);
-    const char *fork_server = getenv(DP_FORK_SERVER_VARIABLE);
-    if (fork_server) {
-        load_simulator(&heap, RTLD_NOW);
-        const struct dp_words command = dp_fork_server_serve(&heap, (int)strtol(fork_server, NULL, 10));
-        program = (struct dp_program){program.main, (int)command.count, command.items};
-    }
-    announce_takeover();
-    size_t job_count;
-    const char *wrappers_directory = return_from_wdir(&heap);
-    struct dp_options *jobs = take_jobs(&heap, &job_count);
-    if (wrappers_directory)
-        jobs->setup.directory = wrappers_directory;
-
+    char *path = dp_library_path(NULL, "libdoppel-runtime.so.1");
+    dp_takeover *take_over;
     struct dp_error error;
-    struct dp_machine *machine = dp_open_simulator(jobs, program, &error);
-    if (!machine)
+    if (!dp_find_symbol(dlopen(path, RTLD_LAZY | RTLD_LOCAL), name, &take_over, &error))
         refuse(&error);
-    const int status = dp_supervise(machine, jobs, job_count);
-    machine->ops->close(machine);
-    fflush(NULL);
-    _exit(status);
+    dp_free(path);
+    take_over(program);
 }
 
 static void refuse_other_mpi(void)
@@ -186,34 +62,18 @@ static void become_live_rank(void)
     on_exit(leave_live_job, (void *)(intptr_t)getpid());
 }
 
-/* PVM programs expect to spawn wherever they are started, so a bare one becomes its own launcher. */
-static _Noreturn void launch_self(int argc, char **argv)
-{
-    struct dp_heap heap;
-    dp_heap_init(&heap);
-    struct dp_options job = dp_options_default(&heap);
-    job.ranks = 1;
-    job.shares_machine = true;
-    char path[PATH_MAX];
-    for (int i = 0; i < argc; i++) {
-        const char *word = i == 0 && realpath("/proc/self/exe", path) ? path : argv[i];
-        dp_words_add(&heap, &job.command, word, strlen(word));
-    }
-    _exit(dp_launch(&job, 1));
-}
-
 int dp_enter_program(dp_main *main, int argc, char **argv, dp_main *init, void (*fini)(void),
                      void (*loader_fini)(void), void *stack_end)
 {
     if (getenv(DP_SIMULATE_VARIABLE))
-        simulate((struct dp_program){main, argc, argv});
+        hand_over("dp_runtime_simulate", (struct dp_program){main, argc, argv});
     if (!getenv(DP_LAUNCH_VARIABLE) && dlsym(RTLD_DEFAULT, "pvm_spawn"))
-        launch_self(argc, argv);
+        hand_over("dp_runtime_launch_self", (struct dp_program){main, argc, argv});
 
     become_live_rank();
     dp_start_main *start_main;
     struct dp_error error;
-    if (!find_symbol(dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD), "__libc_start_main", &start_main, &error))
+    if (!dp_find_symbol(dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD), "__libc_start_main", &start_main, &error))
         refuse(&error);
     return start_main(main, argc, argv, init, fini, loader_fini, stack_end);
 }

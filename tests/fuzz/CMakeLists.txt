@@ -18,9 +18,10 @@ target_link_options(fuzzed PUBLIC ${sanitizers} -fsanitize=fuzzer)
 pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(NETTLE REQUIRED IMPORTED_TARGET nettle)
 pkg_check_modules(GSL REQUIRED IMPORTED_TARGET gsl)
+pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(LIBXML2 REQUIRED IMPORTED_TARGET libxml-2.0)
 target_link_libraries(fuzzed PUBLIC doppel_headers PkgConfig::ISAL PkgConfig::JANSSON PkgConfig::LIBXML2
-                      PkgConfig::NETTLE PkgConfig::GSL "${CSV_LIBRARY}" m)
+                      PkgConfig::LIBELF PkgConfig::NETTLE PkgConfig::GSL "${CSV_LIBRARY}" m)
 
 add_custom_target(fuzzers)
 foreach(source IN LISTS targets)

@@ -16,6 +16,7 @@ static void each_library_exports_its_own_calls(void **state)
     assert_string_equal(exports_besides("veloc-client", "VELOC_\\w+|doppel_veloc_\\w+@@DOPPEL_1"), entry);
     assert_string_equal(exports_besides("pvm3", "pvm_\\w+"), entry);
     assert_string_equal(exports_besides("doppel", "doppel_\\w+@@DOPPEL_1|dp_\\w+@DOPPEL_PRIVATE"), entry);
+    assert_string_equal(exports_besides("doppel-runtime", "dp_\\w+@@DOPPEL_RUNTIME"), "");
     assert_string_equal(exports_besides("doppel-sg", "dp_sg_\\w+@@DOPPEL_PRIVATE"), "");
     assert_string_equal(exports_besides("doppel-hwloc", "dp_hwloc_\\w+@@DOPPEL_PRIVATE"), "");
 }
@@ -56,6 +57,27 @@ static void a_program_may_use_the_private_names_for_its_own_things(void **state)
     assert_string_equal(run("doppel run -n 2 %s ./app", realm(state)).out, "it works\nit works\n");
 }
 
+static void a_live_rank_carries_no_runtime(void **state)
+{
+    (void)state;
+    write_file("maps.c", "#include <mpi.h>\n#include <stdlib.h>\nint main(void) { MPI_Init(0, 0);\n"
+                         "return system(\"cat /proc/$PPID/maps\") || MPI_Finalize(); }\n");
+    const struct result result = run("doppelcc maps.c -o maps && doppel run -n 2 ./maps");
+    assert_status(result, 0);
+    assert_contains(result.out, "libdoppel.so");
+    const char *const absent[] = {"libdoppel-", "libjansson", "libcsv", "libelf", "libxml2", "libsimgrid"};
+    for (size_t i = 0; i < sizeof absent / sizeof *absent; i++)
+        assert_lacks(result.out, absent[i]);
+}
+
+static void a_program_may_use_the_runtimes_libraries(void **state)
+{
+    write_file("json.c", "#include <jansson.h>\nint main(void) { return !json_pack(\"{si}\", \"a\", 1); }\n");
+    assert_status(run("doppelcc json.c $(pkg-config --cflags --libs jansson) -o json"), 0);
+    assert_status(run("doppel run -n 2 %s --report r.json ./json", realm(state)), 0);
+    assert_string_equal(json_text_at("r.json", "outcome"), "completed");
+}
+
 static void gdb_still_finds_the_running_rank(void **state)
 {
     (void)state;
@@ -76,6 +98,8 @@ int main(void)
         TEST(calls_within_a_library_bind_directly),
         TEST(a_program_cannot_link_to_a_private_name),
         TEST_IN_BOTH_REALMS(a_program_may_use_the_private_names_for_its_own_things),
+        TEST(a_live_rank_carries_no_runtime),
+        TEST_IN_BOTH_REALMS(a_program_may_use_the_runtimes_libraries),
         TEST(gdb_still_finds_the_running_rank),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

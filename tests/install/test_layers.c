@@ -13,7 +13,7 @@ static void includes_point_down(void **state)
         {"transports", "message|checkpoint|runtime|api|study|cli|entry"},
         {"sim/message", "checkpoint|runtime|api|study|cli|entry|realm/(sg|rl)"},
         {"sim/checkpoint", "runtime|api|study|cli|entry|realm/(sg|rl)"},
-        {"sim/runtime", "checkpoint|api|study|cli|entry"},
+        {"sim/runtime", "message|checkpoint|api|study|cli|entry"},
         {"sim/api", "study|cli|entry|realm/(sg|rl)"},
         {"sim/calibration", "api|study|cli|entry"},
         {"sim/study", "api|cli|entry"},
@@ -35,8 +35,28 @@ static void simgrid_stays_in_its_realm(void **state)
                      count_of(found.out, "\n"));
 }
 
+/* The entry loads the runtime by name, so it may know no more of it than those names. */
+static void the_entry_knows_one_header_of_the_runtime(void **state)
+{
+    (void)state;
+    assert_string_equal(run("cd \"$SOURCE\" && grep -rhoE 'runtime/[a-z_/]+\\.h' sim/entry | sort -u").out,
+                        "runtime/launch/takeover.h\n");
+}
+
+/* The rest of the runtime goes by the machine's capabilities. A VM is a live launch that lasts. */
+static void only_launch_picks_a_realm(void **state)
+{
+    (void)state;
+    assert_string_equal(run("cd \"$SOURCE/sim/runtime\" && grep -rlE '[>.]platform\\b|\"realm/(sg|rl)/' * | "
+                            "cut -d / -f 1 | sort -u")
+                            .out,
+                        "launch\nvm\n");
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {TEST(includes_point_down), TEST(simgrid_stays_in_its_realm)};
+    const struct CMUnitTest tests[] = {TEST(includes_point_down), TEST(simgrid_stays_in_its_realm),
+                                       TEST(the_entry_knows_one_header_of_the_runtime),
+                                       TEST(only_launch_picks_a_realm)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -39,7 +39,8 @@ static void bad_programs_are_refused(void **state)
 {
     assert_status(
         run("echo text >plain; cp plain words; head -c 3000 \"$SHIPPED/halo\" >cut; head -c 20 cut >stump;"
-            "printf '#!/missing/shell\\n' >script; touch empty; chmod +x words cut stump script empty"),
+            "printf '#!/missing/shell\\n' >script; touch empty; chmod +x words cut stump script empty;"
+            "cp \"$SHIPPED/halo\" vax; printf K | dd of=vax bs=1 seek=18 conv=notrunc"),
         0);
     const char *cases[][2] = {
         {"", "no program"},
@@ -51,6 +52,7 @@ static void bad_programs_are_refused(void **state)
         {"./empty", "neither a compiled program nor a script"},
         {"./cut", "cut short"},
         {"./stump", "cut short"},
+        {"./vax", "built for another processor"},
         {"./script", "No such file"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)

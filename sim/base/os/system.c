@@ -3,6 +3,7 @@
 #include "base/list.h"
 #include "base/os/cgroup.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
@@ -111,4 +112,10 @@ bool dp_capture(char *const *command, struct dp_text *output)
     close(ends[0]);
     int status;
     return has_started && waitpid(child, &status, 0) == child && status == 0;
+}
+
+bool dp_find_symbol(void *library, const char *name, void *address, struct dp_error *error)
+{
+    *(void **)address = library ? dlsym(library, name) : NULL;
+    return *(void **)address || DP_FAIL(error, "cannot load %s: %s", name, dlerror());
 }

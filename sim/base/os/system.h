@@ -32,3 +32,7 @@ void dp_die_with(pid_t parent);
 
 /* Runs a command from the PATH, and appends all that it prints. True if it exits with 0. */
 bool dp_capture(char *const *command, struct dp_text *output);
+
+/* Looks in what dlopen returned, which may be null. ISO C has no conversion from dlsym's result to a function
+ * pointer, so it is stored through `address`. */
+bool dp_find_symbol(void *library, const char *name, void *address, struct dp_error *error);

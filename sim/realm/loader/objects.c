@@ -20,7 +20,7 @@ static const char tools[] = DP_ENTRY_LIBRARIES " ld-linux* lib[atl]san.so* libub
 /* GCC's OpenMP and Fortran runtimes are not here: each rank is better off with its own. */
 static const char runtimes[] = "libc.so* libm.so* libmvec.so* libdl.so* libpthread.so* librt.so* libutil.so* "
                                "libresolv.so* libgcc_s.so* libstdc++.so* libc++* libunwind* libatomic.so* "
-                               "libomp.so* libiomp5.so*";
+                               "libomp.so* libiomp5.so* libjansson.so* libcsv.so* libelf.so*";
 
 const struct dp_object *dp_objects_find(const struct dp_objects *objects, const char *patterns)
 {

@@ -1,15 +1,10 @@
 /* Starts a job in the realm that its options choose. */
 #pragma once
 
-#include "realm/machine.h"
 #include "runtime/launch/options.h"
+#include "runtime/launch/takeover.h"
 
-/* Tells a program's entry to simulate: it holds the encoded options, or if they are long the absolute path of
- * a file with them. Those of further jobs, with their commands, are under the same name with _2, _3 and so
- * on. */
-#define DP_SIMULATE_VARIABLE "DOPPEL_SIMULATE"
-
-/* The descriptor to which that entry writes a byte, to show that it took the program over. */
+/* The descriptor to which the simulator writes a byte, to show that it took the program over. */
 #define DP_TAKEOVER_VARIABLE "DOPPEL_TAKEOVER"
 
 /* Where the simulator is to keep the files that it lends to ranks. The launcher, which outlives a simulator
@@ -31,6 +26,10 @@ void dp_launch_preload(const struct dp_options *job, struct dp_fork_server *fork
 /* Runs the jobs on one machine, which the first describes, and returns the status for `doppel run` to exit
  * with. Changes the environment. */
 int dp_launch(const struct dp_options *jobs, size_t count);
+
+/* Loads the simulator, and in it the options' platform. Once per process. Null on failure. */
+struct dp_machine *dp_open_simulator(const struct dp_options *options, struct dp_program program,
+                                     struct dp_error *error);
 
 /* With nodes enough for each of the jobs. Null on failure. */
 struct dp_machine *dp_live_machine_open(const struct dp_options *jobs, size_t count, struct dp_error *error);

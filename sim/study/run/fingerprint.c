@@ -158,6 +158,7 @@ uint64_t dp_trial_fingerprint(const struct dp_trial *trial, struct dp_known_file
                             .known = known,
                             .realm = trial->jobs->platform ? DP_REALMS_SIMULATED : DP_REALMS_LIVE};
     add_file(&hasher, dp_library_path(hasher.heap, "libdoppel.so.1"), hash_contents);
+    add_file(&hasher, dp_library_path(hasher.heap, "libdoppel-runtime.so.1"), hash_contents);
     add_file(&hasher, dp_library_path(hasher.heap, "libdoppel-sg.so.1"), hash_contents);
     for (const struct dp_options *job = trial->jobs; job < trial->jobs + trial->job_count; job++) {
         hasher.hash = dp_hash_add(hasher.hash, job->command.count);

@@ -1,0 +1,159 @@
+/* What a program does in place of its `main`, once its entry has loaded the runtime. */
+#include "runtime/launch/takeover.h"
+
+#include "base/os/files.h"
+#include "base/os/system.h"
+#include "runtime/launch/fork_server.h"
+#include "runtime/launch/launch.h"
+#include "runtime/supervisor/supervisor.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static _Noreturn void refuse(const struct dp_error *error)
+{
+    dp_say("%s", error->text);
+    _exit(DP_EXIT_USAGE);
+}
+
+static void announce_takeover(void)
+{
+    const char *descriptor = getenv(DP_TAKEOVER_VARIABLE);
+    if (descriptor) {
+        const int takeover = (int)strtol(descriptor, NULL, 10);
+        dp_write_all(takeover, "", 1);
+        close(takeover);
+    }
+    unsetenv(DP_TAKEOVER_VARIABLE);
+}
+
+static const char *take_loan_directory(struct dp_heap *heap)
+{
+    const char *named = getenv(DP_LOANS_VARIABLE);
+    const char *path = named ? dp_absolute_path(heap, NULL, named) : dp_temporary_path(heap);
+    unsetenv(DP_LOANS_VARIABLE);
+    return path;
+}
+
+/* Local, because SimGrid exports an MPI of its own. */
+static void *load_simulator(struct dp_heap *heap, int binding)
+{
+    return dlopen(dp_library_path(heap, "libdoppel-sg.so.1"), binding | RTLD_LOCAL);
+}
+
+struct dp_machine *dp_open_simulator(const struct dp_options *options, struct dp_program program,
+                                     struct dp_error *error)
+{
+    void *library = load_simulator(options->heap, RTLD_LAZY);
+    const struct dp_transport **transports = DP_NEW_ARRAY(options->heap, const struct dp_transport *, 2);
+    dp_simulator_open *open;
+    if (!dp_find_symbol(library, "dp_sg_open", &open, error) ||
+        !dp_find_symbol(library, "dp_sg_transport", &transports[0], error))
+        return NULL;
+    struct dp_simulation *simulation = DP_NEW(options->heap, struct dp_simulation);
+    *simulation = (struct dp_simulation){.program = program,
+                                         .platform = options->platform,
+                                         .settings = options->simgrid_settings,
+                                         .changes = options->platform_changes,
+                                         .seed = options->facts.seed,
+                                         .rails = options->facts.rails,
+                                         .params = &options->facts.params,
+                                         .transports = transports,
+                                         .delays = options->delays,
+                                         .delay_count = options->delay_count,
+                                         .resumes = options->resumes,
+                                         .compute = options->compute,
+                                         .compute_record = options->compute_record,
+                                         .compute_replay = options->compute_replay};
+    simulation->loan_directory = take_loan_directory(options->heap);
+    return open(simulation, error);
+}
+
+/* Takes them out of the environment, which the ranks will share. */
+static struct dp_options *take_jobs(struct dp_heap *heap, size_t *count)
+{
+    struct dp_options *jobs = NULL;
+    const char *variable = DP_SIMULATE_VARIABLE;
+    *count = 0;
+    do {
+        struct dp_options job = dp_options_default(heap);
+        struct dp_error error;
+        const char *encoded = getenv(variable);
+        DP_ASSERT(encoded);
+        struct dp_text file = {.heap = heap};
+        if ((*encoded == '/' && !dp_read_file(encoded, INT_MAX, &file, &error)) ||
+            !dp_options_decode(&job, file.bytes ? file.bytes : encoded, &error))
+            refuse(&error);
+        if (job.report) /* the program may change directory */
+            job.report = dp_absolute_path(heap, NULL, job.report);
+        if (job.trace)
+            job.trace = dp_absolute_path(heap, NULL, job.trace);
+        job.invocation = getenv(DP_INVOCATION_VARIABLE);
+        unsetenv(DP_INVOCATION_VARIABLE);
+        DP_APPEND(heap, jobs, *count, job);
+        unsetenv(variable);
+        variable = dp_format(heap, DP_SIMULATE_VARIABLE "_%zu", *count + 1);
+    } while (getenv(variable));
+    return jobs;
+}
+
+/* Returns the directory that a wrapper has left us in, if it was started in --wdir. */
+static const char *return_from_wdir(struct dp_heap *heap)
+{
+    const char *home = getenv(DP_HOME_VARIABLE);
+    if (!home)
+        return NULL;
+    const char *left = dp_directory_of(heap, dp_absolute_path(heap, NULL, "file"));
+    if (chdir(home) != 0) {
+        dp_say("cannot return to %s", home);
+        _exit(DP_EXIT_USAGE);
+    }
+    unsetenv(DP_HOME_VARIABLE);
+    return left;
+}
+
+void dp_runtime_simulate(struct dp_program program)
+{
+    struct dp_heap heap;
+    dp_heap_init(&heap);
+    const char *fork_server = getenv(DP_FORK_SERVER_VARIABLE);
+    if (fork_server) {
+        load_simulator(&heap, RTLD_NOW);
+        const struct dp_words command = dp_fork_server_serve(&heap, (int)strtol(fork_server, NULL, 10));
+        program = (struct dp_program){program.main, (int)command.count, command.items};
+    }
+    announce_takeover();
+    size_t job_count;
+    const char *wrappers_directory = return_from_wdir(&heap);
+    struct dp_options *jobs = take_jobs(&heap, &job_count);
+    if (wrappers_directory)
+        jobs->setup.directory = wrappers_directory;
+
+    struct dp_error error;
+    struct dp_machine *machine = dp_open_simulator(jobs, program, &error);
+    if (!machine)
+        refuse(&error);
+    const int status = dp_supervise(machine, jobs, job_count);
+    machine->ops->close(machine);
+    fflush(NULL);
+    _exit(status);
+}
+
+void dp_runtime_launch_self(struct dp_program program)
+{
+    struct dp_heap heap;
+    dp_heap_init(&heap);
+    struct dp_options job = dp_options_default(&heap);
+    job.ranks = 1;
+    job.shares_machine = true;
+    char path[PATH_MAX];
+    for (int i = 0; i < program.argc; i++) {
+        const char *word = i == 0 && realpath("/proc/self/exe", path) ? path : program.argv[i];
+        dp_words_add(&heap, &job.command, word, strlen(word));
+    }
+    _exit(dp_launch(&job, 1));
+}
