@@ -24,6 +24,7 @@ struct dp_shm_listener {
     int attended_count;
     bool is_polling;
     bool fences_peers;               /* and can be fenced by them */
+    bool may_miss_calls;             /* it has stopped fencing them */
     struct dp_shm_socket *last_used; /* to send, or null */
     unsigned unanswered;             /* frames that have come since one was sent */
     unsigned rest;                   /* spins for which the rings are left to peers that stream */

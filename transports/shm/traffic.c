@@ -15,9 +15,6 @@ enum {
     MOST_FENCED_RANKS = 16, /* each such fence interrupts all that are running */
 };
 
-/* Far longer than a processor keeps a store to itself. */
-#define STORE_DRAIN_SECONDS 10e-3
-
 static bool is_parked(const struct dp_shm_socket *socket)
 {
     return dp_list_is_empty(&socket->attended_link);
@@ -59,16 +56,17 @@ bool dp_shm_join_fences(const struct dp_process *self)
            syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED, 0, 0) == 0;
 }
 
-/* For when a program shuts membarrier out, as a sandbox may. Peers fence for themselves from now on, and what
- * they have just written without a fence is given time to show. */
+/* For when a program shuts membarrier out, as a sandbox may. Peers fence for themselves once they see that.
+ * Nothing tells when they have, so from now on this port counts on no call: it parks no socket, and its
+ * rank's sleeps are short. */
 static void leave_fences(struct dp_shm_listener *listener)
 {
-    struct dp_process *self = listener->listener.port->process;
     listener->fences_peers = false;
+    listener->may_miss_calls = true;
     for (size_t group = 0; group < DP_DOORBELL_GROUPS; group++)
         DP_LIST_EACH (link, &listener->groups[group])
             atomic_store(&DP_CONTAINER_OF(link, struct dp_shm_socket, group_link)->ours->fences_peer, false);
-    self->realm->sleep(self, STORE_DRAIN_SECONDS);
+    dp_rl_shorten_sleeps(listener->listener.port->process);
 }
 
 static void fence(struct dp_shm_listener *listener)
@@ -100,7 +98,8 @@ static bool park_if_quiet(struct dp_shm_socket *socket)
         atomic_store_explicit(&socket->ours->wanted, 0, memory_order_relaxed);
         return false;
     }
-    ignore(socket);
+    if (!socket->listener->may_miss_calls)
+        ignore(socket);
     return true;
 }
 
@@ -229,7 +228,8 @@ static bool serve(struct dp_shm_socket *socket, int most_frames)
         return wind_up(socket);
     if (socket->has_mail)
         dp_shm_read_answer(socket);
-    if (socket->listener->attended_count > ALWAYS_ATTENDED && ++socket->quiet_polls > QUIET_POLLS) {
+    if (socket->listener->attended_count > ALWAYS_ATTENDED && ++socket->quiet_polls > QUIET_POLLS &&
+        !socket->listener->may_miss_calls) {
         ask_for_calls(socket);
         fence(socket->listener);
         park_if_quiet(socket);

@@ -22,7 +22,7 @@ static const double DISPATCH_SECONDS = 1e-3;
 static const double SHARED_YIELD_SECONDS = 40e-6, CROWDED_YIELD_SECONDS = 500e-6;
 static const double MEMORY_PER_YIELD_SECOND = 32, LONGEST_MEMORY_SECONDS = 0.25;
 static const double POLLING_GAP_SECONDS = 2e-6; /* a longer gap between two polls is computation */
-static const double LONGEST_SLEEP_SECONDS = 86400;
+static const double LONGEST_SLEEP_SECONDS = 86400, BRIEF_SLEEP_SECONDS = 10e-3;
 
 static struct dp_waiting *waiting_of(struct dp_process *self)
 {
@@ -151,8 +151,15 @@ bool dp_rl_spin(struct dp_process *self, unsigned attempt)
     return spun < SPIN_SECONDS && yield_processor(self);
 }
 
+void dp_rl_shorten_sleeps(struct dp_process *self)
+{
+    waiting_of(self)->sleeps_briefly = true;
+}
+
 static void sleep_until_ready(struct dp_process *self, double deadline)
 {
+    if (waiting_of(self)->sleeps_briefly)
+        deadline = fmin(deadline, self->realm->now(self) + BRIEF_SLEEP_SECONDS);
     if (deadline == DP_FOREVER) {
         run_watchers(self, -1);
         return;

@@ -13,6 +13,7 @@ struct dp_watcher {
 struct dp_waiting {
     int epoll;
     bool has_news; /* a watcher has run since the last wait */
+    bool sleeps_briefly;
 
     double spin_started, last_reading;
     double seconds_per_pause; /* the least seen, which prices the pauses that no reading covers */
@@ -35,6 +36,9 @@ void dp_rl_dispatch(struct dp_process *self);
 /* For every poll that makes no system call of its own. It dispatches about once a millisecond, so that a rank
  * that never waits still hears from its descriptors, and nearly always only counts. */
 void dp_rl_glance(struct dp_process *self);
+
+/* For a transport whose peers may fail to wake the rank: from now on a wait soon returns by itself. */
+void dp_rl_shorten_sleeps(struct dp_process *self);
 
 /* The members of dp_realm with the same names. */
 bool dp_rl_spin(struct dp_process *self, unsigned attempt);
