@@ -58,8 +58,9 @@ bool dp_tcp_stream_wind_down(struct dp_tcp_stream *stream)
 {
     set_option(stream, TCP_NOTSENT_LOWAT, INT_MAX); /* so that the kernel takes the last of the output */
     const bool is_flushed = dp_tcp_stream_flush(stream);
+    char untouched[1 << 14]; /* MSG_TRUNC copies nothing, but Valgrind wants a real buffer */
     ssize_t dropped;
-    while ((dropped = recv(stream->connection, NULL, INT_MAX, MSG_DONTWAIT | MSG_TRUNC)) > 0)
+    while ((dropped = recv(stream->connection, untouched, sizeof untouched, MSG_DONTWAIT | MSG_TRUNC)) > 0)
         continue;
     if (stream->cannot_send || dropped == 0 || errno != EAGAIN)
         return true;
