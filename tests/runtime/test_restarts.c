@@ -153,6 +153,8 @@ static void the_programs_own_failure_is_retried_on_request(void **state)
     }
     assert_status(quit(state, "--restart-on any", "always"), 9);
     assert_int_equal(json_number_at("r.json", "restarts"), 2);
+    assert_refused(run("doppel run %s --restart-on any \"$PROGRAMS/quitter\"", realm(state)),
+                   "--restart-on any needs --restarts");
     assert_status(quit(state, "", "abort"), 9);
     assert_int_equal(json_number_at("r.json", "restarts"), 0);
 }

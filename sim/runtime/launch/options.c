@@ -497,6 +497,8 @@ bool dp_options_check(const struct dp_options *options, struct dp_error *error)
         return DP_FAIL(error, "--on-failure continue and --restarts do not go together");
     if (options->continues && options->restarts_on_any)
         return DP_FAIL(error, "--on-failure continue and --restart-on any do not go together");
+    if (options->restarts_on_any && !was_given(options, dp_option_find("restarts", error)))
+        return DP_FAIL(error, "--restart-on any needs --restarts");
     if ((options->rack_mtbf > 0) != (options->rack_size > 0))
         return DP_FAIL(error, "--rack-mtbf and --rack-size go together");
     if (options->weibull_shape != 1 && options->facts.mtbf <= 0 && options->rack_mtbf <= 0)
