@@ -9,7 +9,7 @@
 #include "runtime/launch/program.h"
 #include "runtime/launch/replay.h"
 #include "runtime/placement/placement.h"
-#include "runtime/relay.h"
+#include "runtime/streams/relay.h"
 #include "runtime/supervisor/supervisor.h"
 #include "runtime/supervisor/variables.h"
 #include "runtime/vm/vm.h"

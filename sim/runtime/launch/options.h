@@ -8,7 +8,7 @@
 #include "runtime/faults/failure_log.h"
 #include "runtime/faults/fault.h"
 #include "runtime/placement/policy.h"
-#include "runtime/supervisor/output.h"
+#include "runtime/streams/output.h"
 
 enum { DP_MOST_RANKS = 1 << 22 };
 

@@ -4,8 +4,8 @@
 
 #include "runtime/faults/crashes.h"
 #include "runtime/faults/schedule.h"
+#include "runtime/streams/input.h"
 #include "runtime/supervisor/directory.h"
-#include "runtime/supervisor/input.h"
 #include "runtime/supervisor/supervisor.h"
 #include "runtime/trace/trace.h"
 

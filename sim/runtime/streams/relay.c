@@ -1,4 +1,4 @@
-#include "runtime/relay.h"
+#include "runtime/streams/relay.h"
 
 #include "base/os/files.h"
 

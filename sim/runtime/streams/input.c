@@ -2,7 +2,7 @@
  * feeds it to the rank: a simulator could not do that itself while its rank waits for input.
  *
  * The source may be a script's own, so the thread only peeks at it, and consumes what the rank has. */
-#include "runtime/supervisor/input.h"
+#include "runtime/streams/input.h"
 
 #include "base/os/files.h"
 

@@ -1,4 +1,4 @@
-#include "runtime/supervisor/output.h"
+#include "runtime/streams/output.h"
 
 #include "base/hash.h"
 #include "base/os/files.h"
