@@ -6,7 +6,8 @@
 #include "base/hash.h"
 #include "base/text/units.h"
 #include "realm/sg/network/locality.h"
-#include "realm/sg/network/network.h"
+#include "realm/sg/network/flow.h"
+#include "realm/sg/network/routes.h"
 
 #include <stdalign.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 
 #include "base/text/hostlist.h"
 #include "base/text/units.h"
-#include "realm/sg/network/network.h"
+#include "realm/sg/network/routes.h"
 #include "realm/sg/storage/storage.h"
 
 #include <stdlib.h>

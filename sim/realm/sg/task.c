@@ -1,5 +1,5 @@
 /* A simulated rank: its life, and the realm as it sees it. */
-#include "realm/sg/network/network.h"
+#include "realm/sg/network/flow.h"
 #include "realm/sg/rank/sim_rank.h"
 #include "realm/sg/storage/storage.h"
 #include "realm/trace.h"

@@ -2,7 +2,8 @@
 
 #include "base/os/files.h"
 #include "base/text/units.h"
-#include "realm/sg/network/network.h"
+#include "realm/sg/network/flow.h"
+#include "realm/sg/network/routes.h"
 
 #include <errno.h>
 #include <string.h>
@@ -233,14 +234,9 @@ bool dp_storage_spend(struct dp_task *task, enum dp_tier tier, double bytes, boo
 
     const struct dp_device *device = dp_storage_device(task, tier);
     dp_task_sleep(task, fmax(device->latency, LEAST_LATENCY));
-    for (double cut_since = DP_FOREVER; bytes > 0 && !dp_task_use_disk(task, device->disk, bytes, writes);) {
-        cut_since = fmin(cut_since, dp_bridge_now());
-        const double retry_time = dp_network_retry_time(task->world, cut_since);
-        if (retry_time == DP_FOREVER) {
-            errno = ENETUNREACH;
-            return false;
-        }
-        dp_task_sleep(task, retry_time - dp_bridge_now());
+    if (bytes > 0 && !dp_flow_use_disk(task, device->disk, bytes, writes)) {
+        errno = ENETUNREACH;
+        return false;
     }
     return true;
 }

@@ -18,25 +18,8 @@ struct dp_flow {
     bool has_detour; /* it was lost because its rail is down and another is not */
 };
 
-/* From the world's heap. SimGrid may end the process instead of failing, with the same words; `prefix` goes
- * before them. */
-bool dp_network_route(struct dp_world *world, int from, int to, const char *prefix, struct dp_links *route,
-                      struct dp_error *error);
-
-/* Whether frames take a route of the platform's. Within a host they cross its memory, unless the platform
- * gives it a loopback, or they shun memory and SimGrid has some route for them. */
-bool dp_network_takes_route(struct dp_world *world, int one, int other, bool shuns_memory);
-
-/* Fails unless bytes can travel both ways between two hosts. */
-bool dp_network_check_route(struct dp_world *world, int one, int other, struct dp_error *error);
-
-enum { DP_NO_RAIL = -1 };
-
-/* The first rail on which two hosts reach each other now, or DP_NO_RAIL. */
-int dp_network_working_rail(const struct dp_world *world, int one, int other);
-
-/* When to try again a route that has been cut since `since`, or DP_FOREVER to give up. */
-double dp_network_retry_time(const struct dp_world *world, double since);
+/* In a rank or one of its offloads, which waits. False if the disk stays out of reach. */
+bool dp_flow_use_disk(struct dp_task *task, struct dp_disk *disk, double bytes, bool writes);
 
 /* In the sender: over the platform's links, or on a timer. */
 void dp_flow_send(struct dp_flow *flow, struct dp_task *sender, int host, int rail, double bytes);
