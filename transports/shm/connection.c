@@ -16,7 +16,7 @@ enum role { CONNECTOR, ACCEPTOR };
 enum { RINGS_OFFSET = 4096 };
 
 /* The descriptors of a greeting. An answer has the first two. */
-enum { BELL, DOORBELL, SEGMENT, GREETING_DESCRIPTORS, ANSWER_DESCRIPTORS = SEGMENT };
+enum { DOORBELL, EVENTFD, SEGMENT, GREETING_DESCRIPTORS, ANSWER_DESCRIPTORS = SEGMENT };
 
 /* Unless the user chose their size, rings shrink until one for each rank of the node fits the budget. */
 enum { SMALLEST_RING = 16 * 1024, RING_BUDGET = 2 * 1024 * 1024 };
@@ -93,7 +93,7 @@ static struct dp_shm_socket *make_socket(struct dp_shm_listener *listener, struc
         .segment = segment,
         .connection = connection,
         .watcher.on_ready = note_mail,
-        .peer_doorbell = -1,
+        .peer_eventfd = -1,
     };
     socket->socket.max_frame = dp_ring_max_frame(socket->out.capacity);
     atomic_store(&socket->ours->fences_peer, listener->fences_peers);
@@ -108,9 +108,9 @@ static struct dp_shm_socket *make_socket(struct dp_shm_listener *listener, struc
 void dp_shm_free(struct dp_shm_socket *socket)
 {
     dp_hang_up(socket->socket.port->process, socket->connection);
-    if (socket->peer_doorbell >= 0)
-        close(socket->peer_doorbell);
-    dp_segment_unmap(&socket->peer_bell);
+    if (socket->peer_eventfd >= 0)
+        close(socket->peer_eventfd);
+    dp_segment_unmap(&socket->peer_doorbell);
     dp_segment_unmap(&socket->segment);
     dp_list_remove(&socket->group_link);
     dp_free(socket);
@@ -139,17 +139,17 @@ static struct dp_segment take_segment(const struct dp_port *port, int descriptor
     return segment;
 }
 
-static void take_bell(struct dp_shm_socket *socket, const struct dp_descriptors *descriptors)
+static void take_doorbell(struct dp_shm_socket *socket, const struct dp_descriptors *descriptors)
 {
-    socket->peer_bell = take_segment(socket->socket.port, descriptors->items[BELL]);
-    socket->peer_doorbell = descriptors->items[DOORBELL];
+    socket->peer_doorbell = take_segment(socket->socket.port, descriptors->items[DOORBELL]);
+    socket->peer_eventfd = descriptors->items[EVENTFD];
 }
 
-static struct dp_descriptors bell_of(const struct dp_shm_listener *listener)
+static struct dp_descriptors doorbell_of(const struct dp_shm_listener *listener)
 {
     return (struct dp_descriptors){
         .count = ANSWER_DESCRIPTORS,
-        .items = {[BELL] = listener->bell_descriptor, [DOORBELL] = listener->doorbell}};
+        .items = {[DOORBELL] = listener->doorbell_descriptor, [EVENTFD] = listener->eventfd}};
 }
 
 void dp_shm_read_answer(struct dp_shm_socket *socket)
@@ -157,10 +157,10 @@ void dp_shm_read_answer(struct dp_shm_socket *socket)
     socket->has_mail = false;
     char byte;
     struct dp_descriptors descriptors = {0};
-    if (!socket->peer_bell.memory &&
+    if (!socket->peer_doorbell.memory &&
         dp_descriptor_message_receive(socket->connection, &byte, 1, &descriptors) > 0) {
         expect_descriptors(socket->socket.port, &descriptors, ANSWER_DESCRIPTORS);
-        take_bell(socket, &descriptors);
+        take_doorbell(socket, &descriptors);
     }
 }
 
@@ -171,10 +171,10 @@ static void welcome(struct dp_shm_listener *listener, const struct dp_arrival *a
     const struct dp_segment segment = take_segment(port, arrival->descriptors.items[SEGMENT]);
     struct dp_shm_socket *socket =
         make_socket(listener, arrival->peer, process, arrival->connection, segment, ACCEPTOR);
-    take_bell(socket, &arrival->descriptors);
+    take_doorbell(socket, &arrival->descriptors);
 
-    const struct dp_descriptors bell = bell_of(listener);
-    if (!dp_descriptor_message_send(arrival->connection, &(char){0}, 1, &bell) && errno != EPIPE &&
+    const struct dp_descriptors doorbell = doorbell_of(listener);
+    if (!dp_descriptor_message_send(arrival->connection, &(char){0}, 1, &doorbell) && errno != EPIPE &&
         errno != ECONNRESET)
         give_up(port, strerror(errno));
 }
@@ -210,7 +210,7 @@ static bool greet(const struct dp_shm_listener *listener, int connection, struct
     const int descriptor = dp_segment_create(segment, RINGS_OFFSET + 2 * listener->ring_size, error);
     if (descriptor < 0)
         return false;
-    struct dp_descriptors descriptors = bell_of(listener);
+    struct dp_descriptors descriptors = doorbell_of(listener);
     descriptors.items[descriptors.count++] = descriptor;
     struct dp_greeting greeting = dp_greeting_to(listener->listener.port, peer);
     const bool is_sent = dp_descriptor_message_send(connection, &greeting, sizeof greeting, &descriptors) ||
@@ -254,22 +254,22 @@ static size_t choose_ring_size(const struct dp_process *self)
 }
 
 /* Each write is an edge that ends a sleep, which is all that it is for. So the count is never read. */
-static void hear_doorbell(struct dp_watcher *watcher, uint32_t epoll_events)
+static void on_wake_up(struct dp_watcher *watcher, uint32_t epoll_events)
 {
     (void)watcher;
     (void)epoll_events;
 }
 
-static bool open_bell(struct dp_shm_listener *listener, struct dp_error *error)
+static bool open_doorbell(struct dp_shm_listener *listener, struct dp_error *error)
 {
-    listener->bell_descriptor = dp_segment_create(&listener->bell, sizeof(struct dp_doorbell), error);
-    if (listener->bell_descriptor < 0)
+    listener->doorbell_descriptor = dp_segment_create(&listener->doorbell, sizeof(struct dp_doorbell), error);
+    if (listener->doorbell_descriptor < 0)
         return false;
-    listener->doorbell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
-    if (listener->doorbell < 0)
+    listener->eventfd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+    if (listener->eventfd < 0)
         return DP_FAIL(error, "cannot create a doorbell: %s", strerror(errno));
-    dp_rl_watch(listener->listener.port->process, listener->doorbell, EPOLLIN | EPOLLET,
-                &listener->doorbell_watcher);
+    dp_rl_watch(listener->listener.port->process, listener->eventfd, EPOLLIN | EPOLLET,
+                &listener->eventfd_watcher);
     return true;
 }
 
@@ -280,13 +280,13 @@ static void close_listener(struct dp_listener *base)
     for (size_t group = 0; group < DP_DOORBELL_GROUPS; group++)
         DP_LIST_EACH (link, &listener->groups[group])
             dp_shm_free(DP_CONTAINER_OF(link, struct dp_shm_socket, group_link));
-    if (listener->doorbell >= 0) {
-        dp_rl_unwatch(base->port->process, listener->doorbell);
-        close(listener->doorbell);
+    if (listener->eventfd >= 0) {
+        dp_rl_unwatch(base->port->process, listener->eventfd);
+        close(listener->eventfd);
     }
-    if (listener->bell_descriptor >= 0)
-        close(listener->bell_descriptor);
-    dp_segment_unmap(&listener->bell);
+    if (listener->doorbell_descriptor >= 0)
+        close(listener->doorbell_descriptor);
+    dp_segment_unmap(&listener->doorbell);
     dp_free(listener);
 }
 
@@ -311,15 +311,15 @@ static struct dp_listener *listen_on(struct dp_port *port, struct dp_error *erro
 
     struct dp_shm_listener *listener = DP_NEW(&self->heap, struct dp_shm_listener);
     *listener = (struct dp_shm_listener){.listener = {.transport = &dp_shm_transport, .port = port},
-                                         .doorbell = -1,
-                                         .doorbell_watcher.on_ready = hear_doorbell,
+                                         .eventfd = -1,
+                                         .eventfd_watcher.on_ready = on_wake_up,
                                          .fences_peers = dp_shm_join_fences(self),
                                          .ring_size = choose_ring_size(self)};
     dp_list_init(&listener->attended);
     for (size_t group = 0; group < DP_DOORBELL_GROUPS; group++)
         dp_list_init(&listener->groups[group]);
     dp_acceptor_open(&listener->acceptor, port, door);
-    if (!open_bell(listener, error)) {
+    if (!open_doorbell(listener, error)) {
         close_listener(&listener->listener);
         return NULL;
     }

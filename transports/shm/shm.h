@@ -28,11 +28,11 @@ struct dp_shm_listener {
     struct dp_shm_socket *last_used; /* to send, or null */
     unsigned unanswered;             /* frames that have come since one was sent */
     unsigned rest;                   /* spins for which the rings are left to peers that stream */
-    struct dp_segment bell;
+    struct dp_segment doorbell;
     struct dp_acceptor acceptor;
 
-    int bell_descriptor, doorbell; /* both go to every peer; the doorbell is an eventfd */
-    struct dp_watcher doorbell_watcher;
+    int doorbell_descriptor, eventfd; /* both go to every peer; the second wakes this rank */
+    struct dp_watcher eventfd_watcher;
     size_t ring_size; /* of the sockets that this end opens */
     unsigned sockets_made;
     struct dp_link groups[DP_DOORBELL_GROUPS]; /* every socket is in one */
@@ -58,8 +58,8 @@ struct dp_shm_socket {
     int connection;
     struct dp_watcher watcher;
     pid_t peer_process;
-    struct dp_segment peer_bell; /* the end that connected has these two once it is answered */
-    int peer_doorbell;
+    struct dp_segment peer_doorbell; /* the end that connected has these two once it is answered */
+    int peer_eventfd;
 };
 
 /* traffic.c */

@@ -106,10 +106,10 @@ static bool park_if_quiet(struct dp_shm_socket *socket)
 static void call_peer(struct dp_shm_socket *socket)
 {
     /* A peer answers before it first parks, so the answer is there by now. */
-    if (!socket->peer_bell.memory)
+    if (!socket->peer_doorbell.memory)
         dp_shm_read_answer(socket);
-    if (socket->peer_bell.memory && dp_doorbell_call(socket->peer_bell.memory, socket->theirs->group))
-        eventfd_write(socket->peer_doorbell, 1);
+    if (socket->peer_doorbell.memory && dp_doorbell_call(socket->peer_doorbell.memory, socket->theirs->group))
+        eventfd_write(socket->peer_eventfd, 1);
 }
 
 static enum dp_io refuse(struct dp_shm_socket *socket, size_t size)
@@ -258,7 +258,7 @@ bool dp_shm_poll(struct dp_listener *base, bool is_spinning)
     dp_rl_glance(base->port->process);
     if (listener->acceptor.has_news)
         dp_shm_admit(listener);
-    attend_callers(listener, dp_doorbell_take_calls(listener->bell.memory));
+    attend_callers(listener, dp_doorbell_take_calls(listener->doorbell.memory));
 
     /* Looking past a frame that was awaited would fetch a line from its sender, and hold up the reply. */
     const bool is_streaming = listener->unanswered >= LEAST_STREAM;
@@ -284,10 +284,10 @@ bool dp_shm_arm(struct dp_listener *base)
     bool is_quiet = !listener->acceptor.has_news; /* the last poll may have rested */
     DP_LIST_EACH (link, &listener->attended)
         is_quiet &= park_if_quiet(DP_CONTAINER_OF(link, struct dp_shm_socket, attended_link));
-    return is_quiet && dp_doorbell_retire(listener->bell.memory);
+    return is_quiet && dp_doorbell_retire(listener->doorbell.memory);
 }
 
 void dp_shm_disarm(struct dp_listener *base)
 {
-    dp_doorbell_rise(dp_shm_listener_of(base)->bell.memory);
+    dp_doorbell_rise(dp_shm_listener_of(base)->doorbell.memory);
 }

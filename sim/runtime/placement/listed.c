@@ -1,16 +1,16 @@
 /* Ranks that follow a list, in its order: a rankfile, each program's own hosts, or a host list that is dealt
  * round as MPICH does. */
-#include "runtime/placement/layout.h"
+#include "runtime/placement/mapper.h"
 
-/* A stop on the way round: so many ranks go to the site. */
+/* A stop on the way round: so many ranks go to the candidate. */
 struct turn {
-    int site, count;
+    int candidate, count;
 };
 
 struct lister {
-    struct dp_mapper *layout;
+    struct dp_mapper *mapper;
     struct dp_map hosts;
-    int *site_of_host; /* one more than its number, or 0 */
+    int *candidate_of_host; /* one more than its number, or 0 */
     struct dp_mapped *dealt;
     int count;
 };
@@ -21,61 +21,63 @@ static bool apps_have_hosts(const struct dp_options *options)
            options->further_apps[0].first_host < options->policy.hosts.count;
 }
 
-bool dp_mapper_is_listed(const struct dp_mapper *layout)
+bool dp_mapper_is_listed(const struct dp_mapper *mapper)
 {
-    const struct dp_policy *policy = &layout->options->policy;
+    const struct dp_policy *policy = &mapper->options->policy;
     return policy->rankfile.count > 0 || policy->per_turn || policy->cycles ||
-           policy->mapping.is_sequential || apps_have_hosts(layout->options);
+           policy->mapping.is_sequential || apps_have_hosts(mapper->options);
 }
 
-static bool find_site(const struct lister *lister, const char *name, int *site, struct dp_error *error)
+static bool find_candidate(const struct lister *lister, const char *name, int *candidate,
+                           struct dp_error *error)
 {
     const int host = dp_host_index(&lister->hosts, name);
-    *site = host < 0 ? -1 : lister->site_of_host[host] - 1;
-    return *site >= 0 || DP_FAIL(error, "%s is not among the job's hosts", name);
+    *candidate = host < 0 ? -1 : lister->candidate_of_host[host] - 1;
+    return *candidate >= 0 || DP_FAIL(error, "%s is not among the job's hosts", name);
 }
 
-static void place(struct lister *lister, int site)
+static void place(struct lister *lister, int candidate)
 {
-    lister->layout->sites[site].count++;
+    lister->mapper->candidates[candidate].count++;
     const int rank = lister->count;
-    DP_APPEND(lister->layout->heap, lister->dealt, lister->count,
-              (struct dp_mapped){.site = site, .rank = rank});
+    DP_APPEND(lister->mapper->heap, lister->dealt, lister->count,
+              (struct dp_mapped){.candidate = candidate, .rank = rank});
 }
 
 static bool follow_rankfile(struct lister *lister, struct dp_error *error)
 {
-    const struct dp_rankfile *file = &lister->layout->options->policy.rankfile;
-    const size_t asked = (size_t)dp_options_rank_count(lister->layout->options);
+    const struct dp_rankfile *file = &lister->mapper->options->policy.rankfile;
+    const size_t asked = (size_t)dp_options_rank_count(lister->mapper->options);
     if (asked > file->count)
         return DP_FAIL(error, "the rankfile does not place rank %zu", file->count);
     for (size_t rank = 0; rank < (asked ? asked : file->count); rank++) {
-        int site = file->items[rank].relative_host;
-        if (file->items[rank].host && !find_site(lister, file->items[rank].host, &site, error))
+        int candidate = file->items[rank].relative_host;
+        if (file->items[rank].host && !find_candidate(lister, file->items[rank].host, &candidate, error))
             return DP_FAIL_WITHIN(error, "the rankfile");
-        if (site >= lister->layout->site_count)
-            return DP_FAIL(error, "the rankfile names +n%d, and the job has %d hosts", site,
-                           lister->layout->site_count);
-        place(lister, site);
+        if (candidate >= lister->mapper->candidate_count)
+            return DP_FAIL(error, "the rankfile names +n%d, and the job has %d hosts", candidate,
+                           lister->mapper->candidate_count);
+        place(lister, candidate);
     }
     return true;
 }
 
-/* Deals `wanted` ranks round the entries, or round the sites if there are none. 0 stands for one round. */
+/* Deals `wanted` ranks round the entries, or round the candidates if there are none. 0 stands for one round.
+ */
 static bool deal_round(struct lister *lister, struct dp_host_entries entries, int wanted,
                        struct dp_error *error)
 {
-    const struct dp_mapper *layout = lister->layout;
-    const struct dp_policy *policy = &layout->options->policy;
+    const struct dp_mapper *mapper = lister->mapper;
+    const struct dp_policy *policy = &mapper->options->policy;
     const int fixed = policy->mapping.is_sequential ? 1 : policy->per_turn;
-    const size_t turn_count = entries.count ? entries.count : (size_t)layout->site_count;
-    struct turn *turns = DP_NEW_ARRAY(layout->heap, struct turn, turn_count);
+    const size_t turn_count = entries.count ? entries.count : (size_t)mapper->candidate_count;
+    struct turn *turns = DP_NEW_ARRAY(mapper->heap, struct turn, turn_count);
     int64_t round = 0;
     for (size_t i = 0; i < turn_count; i++) {
-        turns[i].site = (int)i;
-        if (entries.count && !find_site(lister, entries.items[i].name, &turns[i].site, error))
+        turns[i].candidate = (int)i;
+        if (entries.count && !find_candidate(lister, entries.items[i].name, &turns[i].candidate, error))
             return false;
-        const int slots = entries.count ? entries.items[i].slots : layout->sites[i].slots;
+        const int slots = entries.count ? entries.items[i].slots : mapper->candidates[i].slots;
         turns[i].count = fixed ? fixed : slots == DP_UNCOUNTED ? 1 : slots;
         round += turns[i].count;
     }
@@ -89,7 +91,7 @@ static bool deal_round(struct lister *lister, struct dp_host_entries entries, in
     const int end = lister->count + (wanted ? wanted : (int)round);
     for (size_t i = 0; lister->count < end; i = (i + 1) % turn_count)
         for (int left = turns[i].count; left > 0 && lister->count < end; left--)
-            place(lister, turns[i].site);
+            place(lister, turns[i].candidate);
     return true;
 }
 
@@ -100,7 +102,7 @@ static int ranks_of_app(const struct dp_options *options, size_t app)
 
 static bool follow_apps_hosts(struct lister *lister, struct dp_error *error)
 {
-    const struct dp_options *options = lister->layout->options;
+    const struct dp_options *options = lister->mapper->options;
     const struct dp_host_entries all = options->policy.hosts;
     for (size_t app = 0, first = 0, end; app <= options->further_app_count; app++, first = end) {
         end = app < options->further_app_count ? options->further_apps[app].first_host : all.count;
@@ -115,7 +117,7 @@ static bool follow_apps_hosts(struct lister *lister, struct dp_error *error)
 
 static bool follow(struct lister *lister, struct dp_error *error)
 {
-    const struct dp_options *options = lister->layout->options;
+    const struct dp_options *options = lister->mapper->options;
     const struct dp_policy *policy = &options->policy;
     if (policy->mapping.per_object || policy->mapping.spans || policy->ranking.tier || policy->ranking.spans)
         return DP_FAIL(error,
@@ -128,17 +130,18 @@ static bool follow(struct lister *lister, struct dp_error *error)
                       dp_options_rank_count(options), error);
 }
 
-struct dp_mapped *dp_mapper_follow_list(struct dp_mapper *layout, struct dp_error *error)
+struct dp_mapped *dp_mapper_follow_list(struct dp_mapper *mapper, struct dp_error *error)
 {
-    const struct dp_options *options = layout->options;
-    struct lister lister = {.layout = layout,
-                            .hosts = dp_index_hosts(layout->heap, layout->machine),
-                            .site_of_host = DP_NEW_ARRAY(layout->heap, int, layout->machine->host_count)};
-    for (int i = 0; i < layout->site_count; i++)
-        lister.site_of_host[layout->sites[i].host] = i + 1;
+    const struct dp_options *options = mapper->options;
+    struct lister lister = {.mapper = mapper,
+                            .hosts = dp_index_hosts(mapper->heap, mapper->machine),
+                            .candidate_of_host =
+                                DP_NEW_ARRAY(mapper->heap, int, mapper->machine->host_count)};
+    for (int i = 0; i < mapper->candidate_count; i++)
+        lister.candidate_of_host[mapper->candidates[i].host] = i + 1;
     if (!follow(&lister, error))
         return NULL;
-    layout->process_count = lister.count;
+    mapper->process_count = lister.count;
     for (int rank = 0, app = 0, app_end = options->ranks ? options->ranks : lister.count; rank < lister.count;
          rank++) {
         if (rank == app_end)
@@ -146,48 +149,49 @@ struct dp_mapped *dp_mapper_follow_list(struct dp_mapper *layout, struct dp_erro
         lister.dealt[rank].app = app;
     }
 
-    for (int i = 0; i < layout->site_count; i++) {
-        struct dp_candidate_host *site = &layout->sites[i];
-        const int most = options->policy.per_node ? options->policy.per_node : site->most - site->busy;
-        if ((options->policy.per_node || site->most) && site->count > most) {
+    for (int i = 0; i < mapper->candidate_count; i++) {
+        struct dp_candidate_host *candidate = &mapper->candidates[i];
+        const int most =
+            options->policy.per_node ? options->policy.per_node : candidate->most - candidate->busy;
+        if ((options->policy.per_node || candidate->most) && candidate->count > most) {
             dp_error_set(error, "not enough slots: %s takes at most %d ranks",
-                         dp_candidate_host_name(layout, site), most);
+                         dp_candidate_host_name(mapper, candidate), most);
             return NULL;
         }
         if ((options->policy.cycles || options->policy.per_turn) && !options->policy.host_slots)
-            site->is_counted = false; /* to MPICH, slots are no limit */
+            candidate->is_counted = false; /* to MPICH, slots are no limit */
     }
     return lister.dealt;
 }
 
-static bool bind_as_pinned(const struct dp_mapper *layout, struct dp_mapped *process, struct dp_error *error)
+static bool bind_as_pinned(const struct dp_mapper *mapper, struct dp_mapped *process, struct dp_error *error)
 {
-    const struct dp_pinned_rank *pin = &layout->options->policy.rankfile.items[process->rank];
-    const struct dp_candidate_host *site = &layout->sites[process->site];
-    const struct dp_tier_objects *tiers = site->topology->tiers;
+    const struct dp_pinned_rank *pin = &mapper->options->policy.rankfile.items[process->rank];
+    const struct dp_candidate_host *candidate = &mapper->candidates[process->candidate];
+    const struct dp_tier_objects *tiers = candidate->topology->tiers;
     if (pin->socket >= tiers[DP_OBJECT_SOCKET].count)
-        return DP_FAIL(error, "%s has no socket %d", dp_candidate_host_name(layout, site), pin->socket);
+        return DP_FAIL(error, "%s has no socket %d", dp_candidate_host_name(mapper, candidate), pin->socket);
     const bool is_in_socket = pin->socket != DP_UNCOUNTED;
     const struct dp_stretch whole =
         is_in_socket ? tiers[DP_OBJECT_SOCKET].pus[pin->socket] : tiers[DP_OBJECT_NODE].pus[0];
-    const struct dp_stretch cpus = dp_topology_overlap(site->topology, layout->cpu, whole);
+    const struct dp_stretch cpus = dp_topology_overlap(candidate->topology, mapper->cpu, whole);
     if (pin->cpus.count == 0) {
         process->bound = is_in_socket ? whole : (struct dp_stretch){0};
         return true;
     }
     if (pin->cpus.first + pin->cpus.count > cpus.count)
         return DP_FAIL(error, "%s%s has no cpu %d", is_in_socket ? "that socket of " : "",
-                       dp_candidate_host_name(layout, site), pin->cpus.first + pin->cpus.count - 1);
-    const struct dp_stretch *first = &tiers[layout->cpu].pus[cpus.first + pin->cpus.first];
+                       dp_candidate_host_name(mapper, candidate), pin->cpus.first + pin->cpus.count - 1);
+    const struct dp_stretch *first = &tiers[mapper->cpu].pus[cpus.first + pin->cpus.first];
     const struct dp_stretch *last = first + pin->cpus.count - 1;
     process->bound = (struct dp_stretch){first->first, last->first + last->count - first->first};
     return true;
 }
 
-bool dp_mapper_bind_as_listed(struct dp_mapper *layout, struct dp_error *error)
+bool dp_mapper_bind_as_listed(struct dp_mapper *mapper, struct dp_error *error)
 {
-    for (int i = 0; i < layout->process_count; i++)
-        if (!bind_as_pinned(layout, &layout->processes[i], error))
-            return DP_FAIL_WITHIN(error, "the rankfile's rank %d", layout->processes[i].rank);
+    for (int i = 0; i < mapper->process_count; i++)
+        if (!bind_as_pinned(mapper, &mapper->processes[i], error))
+            return DP_FAIL_WITHIN(error, "the rankfile's rank %d", mapper->processes[i].rank);
     return true;
 }

@@ -2,7 +2,7 @@
 
 #include "base/os/system.h"
 #include "base/text/units.h"
-#include "runtime/placement/layout.h"
+#include "runtime/placement/mapper.h"
 
 #include <string.h>
 
@@ -15,12 +15,12 @@ static enum dp_object_tier cpu_tier(const struct dp_policy *policy)
     return counts_hwthreads ? DP_OBJECT_HWTHREAD : DP_OBJECT_CORE;
 }
 
-static bool arrange(struct dp_mapper *layout, const int *busy_slots, struct dp_error *error)
+static bool arrange(struct dp_mapper *mapper, const int *busy_slots, struct dp_error *error)
 {
-    for (int i = 0; i < layout->site_count; i++)
-        layout->sites[i].busy = busy_slots ? busy_slots[layout->sites[i].host] : 0;
-    return dp_mapper_map(layout, error) && (dp_mapper_is_listed(layout) || dp_mapper_rank(layout, error)) &&
-           dp_mapper_bind(layout, error);
+    for (int i = 0; i < mapper->candidate_count; i++)
+        mapper->candidates[i].busy = busy_slots ? busy_slots[mapper->candidates[i].host] : 0;
+    return dp_mapper_map(mapper, error) && (dp_mapper_is_listed(mapper) || dp_mapper_rank(mapper, error)) &&
+           dp_mapper_bind(mapper, error);
 }
 
 void dp_placement_move(struct dp_placement *placement, const struct dp_machine *machine, int node, int host)
@@ -37,95 +37,95 @@ static int socket_of(const struct dp_topology *topology, struct dp_stretch bound
     return sockets.count > 1 ? DP_NO_SOCKET : sockets.first;
 }
 
-static void place_on_nodes(struct dp_placement *placement, const struct dp_mapper *layout)
+static void place_on_nodes(struct dp_placement *placement, const struct dp_mapper *mapper)
 {
     const struct dp_mapped **by_rank =
-        DP_NEW_ARRAY(layout->heap, const struct dp_mapped *, layout->process_count);
-    for (int i = 0; i < layout->process_count; i++)
-        by_rank[layout->processes[i].rank] = &layout->processes[i];
-    int *placed_count = DP_NEW_ARRAY(layout->heap, int, layout->site_count);
-    for (int rank = 0, app_start = 0; rank < layout->process_count; rank++) {
+        DP_NEW_ARRAY(mapper->heap, const struct dp_mapped *, mapper->process_count);
+    for (int i = 0; i < mapper->process_count; i++)
+        by_rank[mapper->processes[i].rank] = &mapper->processes[i];
+    int *placed_count = DP_NEW_ARRAY(mapper->heap, int, mapper->candidate_count);
+    for (int rank = 0, app_start = 0; rank < mapper->process_count; rank++) {
         const struct dp_mapped *process = by_rank[rank];
-        const struct dp_candidate_host *site = &layout->sites[process->site];
+        const struct dp_candidate_host *candidate = &mapper->candidates[process->candidate];
         app_start = process->app == by_rank[app_start]->app ? app_start : rank;
-        const int local_rank = placed_count[process->site]++;
-        placement->node_of_rank[rank] = site->node;
+        const int local_rank = placed_count[process->candidate]++;
+        placement->node_of_rank[rank] = candidate->node;
         placement->rank_placements[rank] =
             (struct dp_rank_placement){.app = process->app,
                                        .app_rank = rank - app_start,
                                        .local_rank = local_rank,
-                                       .node_rank = site->busy + local_rank,
+                                       .node_rank = candidate->busy + local_rank,
                                        .first_pu = process->bound.first,
                                        .pu_count = process->bound.count,
-                                       .socket = socket_of(site->topology, process->bound)};
+                                       .socket = socket_of(candidate->topology, process->bound)};
     }
 }
 
 /* A topology that the user made up is laid over the real processors, node after node and round again. */
-static void choose_processors(struct dp_placement *placement, const struct dp_mapper *layout)
+static void choose_processors(struct dp_placement *placement, const struct dp_mapper *mapper)
 {
-    const struct dp_topology *topology = layout->sites[0].topology;
-    const int pus = topology->tiers[DP_OBJECT_HWTHREAD].count, real_count = layout->machine->shared_cores;
-    const int64_t count = (int64_t)pus * (layout->shares_hardware ? 1 : placement->node_count);
-    const struct dp_policy *policy = &layout->options->policy;
+    const struct dp_topology *topology = mapper->candidates[0].topology;
+    const int pus = topology->tiers[DP_OBJECT_HWTHREAD].count, real_count = mapper->machine->shared_cores;
+    const int64_t count = (int64_t)pus * (mapper->shares_hardware ? 1 : placement->node_count);
+    const struct dp_policy *policy = &mapper->options->policy;
     const bool is_asked_for =
         policy->binding.is_given || policy->mapping.cpus_per_rank || policy->rankfile.count > 0;
     if (!topology->processors || (count > real_count && !is_asked_for))
         return;
-    int *real = DP_NEW_ARRAY(layout->heap, int, real_count);
+    int *real = DP_NEW_ARRAY(mapper->heap, int, real_count);
     dp_list_processors(real, real_count);
-    placement->processors = DP_NEW_ARRAY(layout->options->heap, int, count);
-    placement->processors_per_node = layout->shares_hardware ? 0 : pus;
+    placement->processors = DP_NEW_ARRAY(mapper->options->heap, int, count);
+    placement->processors_per_node = mapper->shares_hardware ? 0 : pus;
     for (int64_t pu = 0; pu < count; pu++)
         placement->processors[pu] =
-            layout->shares_hardware ? topology->processors[pu] : real[pu % real_count];
+            mapper->shares_hardware ? topology->processors[pu] : real[pu % real_count];
 }
 
-static void conclude(struct dp_placement *placement, struct dp_mapper *layout)
+static void conclude(struct dp_placement *placement, struct dp_mapper *mapper)
 {
-    const struct dp_machine *machine = layout->machine;
-    struct dp_heap *heap = layout->options->heap;
+    const struct dp_machine *machine = mapper->machine;
+    struct dp_heap *heap = mapper->options->heap;
     *placement = (struct dp_placement){
-        .rank_count = layout->process_count,
-        .node_of_rank = DP_NEW_ARRAY(heap, int, layout->process_count),
-        .rank_placements = DP_NEW_ARRAY(heap, struct dp_rank_placement, layout->process_count),
+        .rank_count = mapper->process_count,
+        .node_of_rank = DP_NEW_ARRAY(heap, int, mapper->process_count),
+        .rank_placements = DP_NEW_ARRAY(heap, struct dp_rank_placement, mapper->process_count),
         .host_of_node = DP_NEW_ARRAY(heap, int, dp_machine_host_room(machine)),
         .node_names = DP_NEW_ARRAY(heap, const char *, dp_machine_host_room(machine)),
         .last_node_on = DP_NEW_ARRAY(heap, int, dp_machine_host_room(machine)),
-        .position_of_node = DP_NEW_ARRAY(heap, int, layout->site_count),
+        .position_of_node = DP_NEW_ARRAY(heap, int, mapper->candidate_count),
     };
-    for (int i = 0; i < layout->site_count; i++) {
-        struct dp_candidate_host *site = &layout->sites[i];
-        if (site->count == 0 && layout->first_spare != DP_UNCOUNTED)
-            DP_APPEND(heap, placement->idle_hosts, placement->idle_count, site->host);
-        if (site->count == 0)
+    for (int i = 0; i < mapper->candidate_count; i++) {
+        struct dp_candidate_host *candidate = &mapper->candidates[i];
+        if (candidate->count == 0 && mapper->first_spare != DP_UNCOUNTED)
+            DP_APPEND(heap, placement->idle_hosts, placement->idle_count, candidate->host);
+        if (candidate->count == 0)
             continue;
-        site->node = placement->node_count++;
-        dp_placement_move(placement, machine, site->node, site->host);
-        placement->position_of_node[site->node] = i;
-        const int cores = machine->hosts[site->host].cores;
-        placement->core_count += site->count < cores ? site->count : cores;
-        placement->next_spare = site->host + 1;
+        candidate->node = placement->node_count++;
+        dp_placement_move(placement, machine, candidate->node, candidate->host);
+        placement->position_of_node[candidate->node] = i;
+        const int cores = machine->hosts[candidate->host].cores;
+        placement->core_count += candidate->count < cores ? candidate->count : cores;
+        placement->next_spare = candidate->host + 1;
     }
-    if (layout->first_spare != DP_UNCOUNTED)
-        placement->next_spare = layout->first_spare;
-    placement->spare_end = placement->next_spare + layout->options->spares;
-    place_on_nodes(placement, layout);
+    if (mapper->first_spare != DP_UNCOUNTED)
+        placement->next_spare = mapper->first_spare;
+    placement->spare_end = placement->next_spare + mapper->options->spares;
+    place_on_nodes(placement, mapper);
     if (machine->can.host_locally)
-        choose_processors(placement, layout);
+        choose_processors(placement, mapper);
 }
 
 /* A job must wait if it fits the machine only once the others have left. */
-static enum dp_fit try_fit(struct dp_mapper *layout, const int *busy_slots, struct dp_error *error)
+static enum dp_fit try_fit(struct dp_mapper *mapper, const int *busy_slots, struct dp_error *error)
 {
-    if (!dp_mapper_choose_sites(layout, error))
+    if (!dp_mapper_choose_candidates(mapper, error))
         return DP_FIT_NEVER;
-    if (arrange(layout, busy_slots, error))
+    if (arrange(mapper, busy_slots, error))
         return DP_FIT_NOW;
-    return arrange(layout, NULL, error) ? DP_FIT_LATER : DP_FIT_NEVER;
+    return arrange(mapper, NULL, error) ? DP_FIT_LATER : DP_FIT_NEVER;
 }
 
-static struct dp_mapper begin_layout(struct dp_heap *heap, const struct dp_machine *machine,
+static struct dp_mapper begin_mapper(struct dp_heap *heap, const struct dp_machine *machine,
                                      const struct dp_options *options)
 {
     dp_heap_init(heap);
@@ -137,16 +137,16 @@ static struct dp_mapper begin_layout(struct dp_heap *heap, const struct dp_machi
                               .may_bind = !machine->can.host_locally || !options->shares_machine};
 }
 
-bool dp_take_stock(struct dp_host_slots *offer, const struct dp_machine *machine,
+bool dp_take_stock(struct dp_host_slots *host_slots, const struct dp_machine *machine,
                    const struct dp_options *options, struct dp_error *error)
 {
     struct dp_heap heap;
-    struct dp_mapper layout = begin_layout(&heap, machine, options);
-    *offer = (struct dp_host_slots){.slots = DP_NEW_ARRAY(options->heap, int, machine->host_count)};
-    const bool are_chosen = dp_mapper_choose_sites(&layout, error);
-    for (int i = 0; are_chosen && i < layout.site_count; i++) {
-        offer->slots[layout.sites[i].host] = layout.sites[i].slots;
-        offer->is_firm |= layout.sites[i].is_counted;
+    struct dp_mapper mapper = begin_mapper(&heap, machine, options);
+    *host_slots = (struct dp_host_slots){.slots = DP_NEW_ARRAY(options->heap, int, machine->host_count)};
+    const bool are_chosen = dp_mapper_choose_candidates(&mapper, error);
+    for (int i = 0; are_chosen && i < mapper.candidate_count; i++) {
+        host_slots->slots[mapper.candidates[i].host] = mapper.candidates[i].slots;
+        host_slots->is_firm |= mapper.candidates[i].is_counted;
     }
     dp_heap_release(&heap);
     return are_chosen;
@@ -156,10 +156,10 @@ enum dp_fit dp_place_ranks(struct dp_placement *placement, const struct dp_machi
                            const struct dp_options *options, const int *busy_slots, struct dp_error *error)
 {
     struct dp_heap heap;
-    struct dp_mapper layout = begin_layout(&heap, machine, options);
-    const enum dp_fit fit = try_fit(&layout, busy_slots, error);
+    struct dp_mapper mapper = begin_mapper(&heap, machine, options);
+    const enum dp_fit fit = try_fit(&mapper, busy_slots, error);
     if (fit == DP_FIT_NOW)
-        conclude(placement, &layout);
+        conclude(placement, &mapper);
     dp_heap_release(&heap);
     return fit;
 }

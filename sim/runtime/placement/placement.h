@@ -33,7 +33,7 @@ struct dp_host_slots {
     bool is_firm;
 };
 
-bool dp_take_stock(struct dp_host_slots *offer, const struct dp_machine *machine,
+bool dp_take_stock(struct dp_host_slots *host_slots, const struct dp_machine *machine,
                    const struct dp_options *options, struct dp_error *error);
 
 /* A rank's program, and the processors that it is bound to. */

@@ -18,7 +18,7 @@ struct dp_vm {
     struct dp_machine *machine;
     struct dp_supervisor *supervisor;
     const char *uri, *home, *shared_settings;
-    struct dp_host_slots offer;
+    struct dp_host_slots host_slots;
     int door;
     struct dp_launcher_client at_door;
     struct dp_link connections;
@@ -118,7 +118,7 @@ static bool read_options(struct connection *connection, const char *encoded, str
     if (!dp_options_decode(options, encoded, error))
         return false;
     if (dp_policy_hosts(policy).count || policy->slots.count || options->nodes != vm->options->nodes) {
-        policy->host_slots = vm->offer.is_firm ? vm->offer.slots : NULL;
+        policy->host_slots = vm->host_slots.is_firm ? vm->host_slots.slots : NULL;
     } else {
         policy->hosts = standing.hosts;
         policy->hostfile = standing.hostfile;
@@ -195,7 +195,7 @@ static void start_job(struct connection *connection)
 static void list(struct connection *connection)
 {
     const struct dp_vm *vm = connection->vm;
-    dp_supervisor_describe(vm->supervisor, vm->offer.slots,
+    dp_supervisor_describe(vm->supervisor, vm->host_slots.slots,
                            &connection->output_queues[DP_VM_OUTPUT]->backlog);
     finish(connection, 0);
 }
@@ -289,7 +289,7 @@ struct dp_vm *dp_vm_open(const struct dp_options *options, struct dp_error *erro
     dp_list_init(&vm->connections);
     if (!open_door(vm, error) || !(vm->machine = dp_live_machine_open(options, 1, error)))
         return NULL;
-    if (!dp_take_stock(&vm->offer, vm->machine, options, error))
+    if (!dp_take_stock(&vm->host_slots, vm->machine, options, error))
         return NULL;
     vm->supervisor = dp_supervisor_open(vm->machine, true);
     dp_rl_launcher_serve(vm->machine, vm->door, &vm->at_door);
