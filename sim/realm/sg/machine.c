@@ -4,16 +4,14 @@
 #include "realm/sg/abort_trap.h"
 #include "realm/sg/locator.h"
 #include "realm/sg/network/flow.h"
-#include "realm/sg/network/routes.h"
 #include "realm/sg/network/outage.h"
+#include "realm/sg/network/routes.h"
 #include "realm/sg/network/variation.h"
 #include "realm/sg/rank/sim_rank.h"
 #include "realm/sg/room.h"
 #include "realm/sg/storage/storage.h"
 #include "realm/sg/survey.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { DOUBTS_TOLD = 3 };
@@ -26,11 +24,6 @@ struct notice {
     int host;
     struct dp_control message;
 };
-
-static struct dp_world *world_of(struct dp_machine *machine)
-{
-    return DP_CONTAINER_OF(machine, struct dp_world, machine);
-}
 
 static void free_control(struct dp_control message)
 {
@@ -62,16 +55,6 @@ void dp_world_tell(struct dp_task *task, const struct dp_control *message)
 void dp_world_tell_exit(struct dp_task *task)
 {
     post(task->world, (struct notice){.kind = NOTICE_EXIT, .task = task});
-}
-
-void dp_world_log(const char *format, ...)
-{
-    struct dp_error event;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(event.text, sizeof event.text, format, arguments);
-    va_end(arguments);
-    dp_say("event %.17g %s", dp_bridge_now(), event.text);
 }
 
 void dp_world_tell_host(struct dp_world *world, int host, bool is_on)
@@ -162,7 +145,7 @@ static bool prepare_host(struct dp_world *world, int host, struct dp_error *erro
 static bool machine_prepare(struct dp_machine *machine, const struct dp_job *job, const int *host_of_node,
                             struct dp_error *error)
 {
-    struct dp_world *world = world_of(machine);
+    struct dp_world *world = dp_world_of(machine);
     if (world->platform.job_flaw)
         return DP_FAIL(error, "%s", world->platform.job_flaw);
     const struct dp_footprint globals = dp_sim_ranks_footprint(world->sim_ranks);
@@ -182,7 +165,7 @@ static bool machine_prepare(struct dp_machine *machine, const struct dp_job *job
 static struct dp_task *machine_start(struct dp_machine *machine, const struct dp_start *start,
                                      struct dp_error *error)
 {
-    struct dp_world *world = world_of(machine);
+    struct dp_world *world = dp_world_of(machine);
     struct dp_task *task = dp_task_start(world, start, error);
     if (!task)
         return NULL;
@@ -214,24 +197,24 @@ static void machine_answer(struct dp_machine *machine, struct dp_task *task, con
 
 static void machine_crash(struct dp_machine *machine, int host)
 {
-    dp_storage_crash(world_of(machine)->storage, host);
+    dp_storage_crash(dp_world_of(machine)->storage, host);
 }
 
 static void machine_forget(struct dp_machine *machine, uint64_t job)
 {
-    dp_storage_unlock_all(world_of(machine)->storage, job);
+    dp_storage_unlock_all(dp_world_of(machine)->storage, job);
 }
 
 static void machine_set_alarm(struct dp_machine *machine, double time)
 {
-    struct dp_world *world = world_of(machine);
+    struct dp_world *world = dp_world_of(machine);
     if (!world->is_stopped)
         dp_timer_set(&world->scheduler, &world->alarm, time);
 }
 
 static void machine_run(struct dp_machine *machine)
 {
-    struct dp_world *world = world_of(machine);
+    struct dp_world *world = dp_world_of(machine);
     if (world->is_stopped)
         return;
     const struct dp_words doubts = world->platform.doubts;
@@ -244,14 +227,14 @@ static void machine_run(struct dp_machine *machine)
 
 static void machine_stop(struct dp_machine *machine)
 {
-    struct dp_world *world = world_of(machine);
+    struct dp_world *world = dp_world_of(machine);
     world->is_stopped = true;
     dp_scheduler_clear(&world->scheduler);
 }
 
 static void machine_close(struct dp_machine *machine)
 {
-    struct dp_world *world = world_of(machine);
+    struct dp_world *world = dp_world_of(machine);
     if (world->sim_ranks)
         dp_sim_ranks_close(world->sim_ranks);
     if (world->storage)
@@ -264,17 +247,17 @@ static void machine_close(struct dp_machine *machine)
 
 static uint64_t machine_event_hash(struct dp_machine *machine)
 {
-    return dp_hash_mix(world_of(machine)->event_hash);
+    return dp_hash_mix(dp_world_of(machine)->event_hash);
 }
 
 static enum dp_compute_mode machine_compute_mode(struct dp_machine *machine)
 {
-    return dp_sim_ranks_compute_mode(world_of(machine)->sim_ranks);
+    return dp_sim_ranks_compute_mode(dp_world_of(machine)->sim_ranks);
 }
 
 static bool machine_end_compute(struct dp_machine *machine, int copy, struct dp_error *error)
 {
-    return dp_sim_ranks_end_compute(world_of(machine)->sim_ranks, copy, error);
+    return dp_sim_ranks_end_compute(dp_world_of(machine)->sim_ranks, copy, error);
 }
 
 static struct dp_wait_state machine_wait_state(struct dp_machine *machine, struct dp_task *task)
@@ -285,45 +268,17 @@ static struct dp_wait_state machine_wait_state(struct dp_machine *machine, struc
 
 static bool machine_locate(struct dp_machine *machine, uint64_t call_site, struct dp_text *place)
 {
-    struct dp_world *world = world_of(machine);
+    struct dp_world *world = dp_world_of(machine);
     if (!world->locator)
         world->locator = dp_locator_open();
     return dp_locator_find(world->locator, (const void *)(uintptr_t)call_site, place);
 }
 
-static bool machine_check_outage(struct dp_machine *machine, const struct dp_outage *outage,
-                                 struct dp_error *error)
-{
-    return dp_outage_check(world_of(machine), outage, error);
-}
-
-static void machine_begin_outage(struct dp_machine *machine, const struct dp_outage *outage)
-{
-    dp_outage_begin(world_of(machine), outage);
-}
-
 static void machine_adopt(struct dp_machine *machine, struct dp_job_facts *facts)
 {
-    const struct dp_world *world = world_of(machine);
+    const struct dp_world *world = dp_world_of(machine);
     struct dp_error checked_at_the_start;
     dp_params_from_platform(&facts->params, &world->platform, world->scheduler.bridge, &checked_at_the_start);
-}
-
-static void machine_survey(struct dp_machine *machine, struct dp_text *text)
-{
-    dp_survey_platform(world_of(machine), text);
-}
-
-static bool machine_survey_route(struct dp_machine *machine, int from, int to, struct dp_text *text,
-                                 struct dp_error *error)
-{
-    return dp_survey_route(world_of(machine), from, to, text, error);
-}
-
-static size_t machine_busiest_links(struct dp_machine *machine, struct dp_heap *heap,
-                                    struct dp_link_load *loads, size_t room)
-{
-    return dp_survey_busiest_links(world_of(machine), heap, loads, room);
 }
 
 static struct dp_trace_ring *machine_trace_ring(struct dp_machine *machine, struct dp_task *task)
@@ -350,12 +305,12 @@ static const struct dp_machine_ops machine_ops = {
     .end_compute = machine_end_compute,
     .wait_state = machine_wait_state,
     .locate = machine_locate,
-    .check_outage = machine_check_outage,
-    .begin_outage = machine_begin_outage,
+    .check_outage = dp_outage_check,
+    .begin_outage = dp_outage_begin,
     .adopt = machine_adopt,
-    .survey = machine_survey,
-    .survey_route = machine_survey_route,
-    .busiest_links = machine_busiest_links,
+    .survey = dp_survey_platform,
+    .survey_route = dp_survey_route,
+    .busiest_links = dp_survey_busiest_links,
 };
 
 static bool open_bridge(struct dp_world *world, struct dp_error *error)

@@ -131,8 +131,9 @@ static void warn_of_missing_route(struct dp_world *world)
     _exit(EXIT_SUCCESS);
 }
 
-void dp_survey_platform(struct dp_world *world, struct dp_text *text)
+void dp_survey_platform(struct dp_machine *machine, struct dp_text *text)
 {
+    struct dp_world *world = dp_world_of(machine);
     for (size_t i = 0; i < world->platform.doubts.count; i++)
         dp_say("warning: %s", world->platform.doubts.items[i]);
     warn_of_missing_route(world);
@@ -141,8 +142,10 @@ void dp_survey_platform(struct dp_world *world, struct dp_text *text)
     print_disks(world, text);
 }
 
-bool dp_survey_route(struct dp_world *world, int from, int to, struct dp_text *text, struct dp_error *error)
+bool dp_survey_route(struct dp_machine *machine, int from, int to, struct dp_text *text,
+                     struct dp_error *error)
 {
+    struct dp_world *world = dp_world_of(machine);
     struct dp_links route;
     if (!dp_network_route(world, from, to, "", &route, error))
         return false;
@@ -168,9 +171,10 @@ static int by_falling_load(const void *first, const void *second)
     return lead != 0 ? (lead > 0 ? -1 : 1) : strverscmp(one->name, other->name);
 }
 
-size_t dp_survey_busiest_links(struct dp_world *world, struct dp_heap *heap, struct dp_link_load *loads,
+size_t dp_survey_busiest_links(struct dp_machine *machine, struct dp_heap *heap, struct dp_link_load *loads,
                                size_t room)
 {
+    struct dp_world *world = dp_world_of(machine);
     const struct dp_links links = dp_bridge_used_links(world->scheduler.bridge, NULL);
     if (links.count > 0)
         qsort(links.items, links.count, sizeof *links.items, by_falling_load);

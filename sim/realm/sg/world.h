@@ -73,6 +73,11 @@ struct dp_task {
     struct dp_control answer;
 };
 
+static inline struct dp_world *dp_world_of(struct dp_machine *machine)
+{
+    return DP_CONTAINER_OF(machine, struct dp_world, machine);
+}
+
 static inline struct dp_task *dp_task_of(struct dp_process *process)
 {
     return DP_CONTAINER_OF(process, struct dp_task, process);
@@ -86,7 +91,7 @@ void dp_world_tell_exit(struct dp_task *task);
 void dp_world_tell_host(struct dp_world *world, int host, bool is_on);
 
 /* Prints an event with its time. Callers first see whether sim.log_events is on. */
-void dp_world_log(const char *format, ...) DP_PRINTF(1);
+#define dp_world_log(format, ...) dp_say("event %.17g " format, dp_bridge_now(), __VA_ARGS__)
 
 /* task.c */
 

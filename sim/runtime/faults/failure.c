@@ -56,7 +56,7 @@ bool dp_run_retry(struct dp_run *run, const char *what)
     return true;
 }
 
-static void record(struct dp_run *run, enum dp_fault_kind kind, int rank, int host)
+static void report_fault(struct dp_run *run, enum dp_fault_kind kind, int rank, int host)
 {
     struct dp_report *report = &run->report;
     const double now = dp_run_now(run);
@@ -66,18 +66,18 @@ static void record(struct dp_run *run, enum dp_fault_kind kind, int rank, int ho
     report->event_hash = dp_hash_add_time(dp_hash_add(dp_hash_add(report->event_hash, kind), victim), now);
 }
 
-static void strike(struct dp_task_record *member)
+static void strike(struct dp_task_record *record)
 {
-    member->is_lost = true;
-    dp_task_record_kill(member);
+    record->is_lost = true;
+    dp_task_record_kill(record);
 }
 
-void dp_task_record_lose(struct dp_task_record *member, int status_if_final, const char *how)
+void dp_task_record_lose(struct dp_task_record *record, int status_if_final, const char *how)
 {
     struct dp_error what;
-    dp_error_set(&what, "%s was %s", dp_task_record_name(member).text, how);
-    strike(member);
-    fail(member->run, status_if_final, what.text);
+    dp_error_set(&what, "%s was %s", dp_task_record_name(record).text, how);
+    strike(record);
+    fail(record->run, status_if_final, what.text);
 }
 
 /* True if the job needed the host. */
@@ -87,17 +87,16 @@ static bool lose_host(struct dp_run *run, int host)
     if (node < 0)
         return false;
     bool was_needed = !dp_job_is_running(run->state);
-    struct dp_task_record *last = dp_map_get(&run->members_by_host, (uint64_t)host);
-    for (struct dp_task_record *member = last ? last->next_on_host : NULL; member;
-         member = member == last ? NULL : member->next_on_host) {
-        if (member->task) {
-            strike(member);
+    struct dp_task_record *last = dp_map_get(&run->records_by_host, (uint64_t)host);
+    for (struct dp_task_record *record = last ? last->next_on_host : NULL; record;
+         record = record == last ? NULL : record->next_on_host) {
+        if (record->task) {
+            strike(record);
             was_needed = true;
         }
     }
     run->node_has_crashed[node] = true;
     dp_membership_note_crash(run, node);
-    dp_run_announce(run, (struct dp_control){.kind = DP_NOTICE_HOST_LOST, .node = node});
     return was_needed;
 }
 
@@ -109,7 +108,7 @@ static void lose_hosts(struct dp_run *run, bool is_cause, const int *hosts, size
         if (was_needed)
             dp_text_print(&names, "%s%s", names.length ? ", " : "", host_name(run, hosts[i]));
         if (was_needed || is_cause)
-            record(run, DP_FAULT_CRASH, DP_NO_TASK, hosts[i]);
+            report_fault(run, DP_FAULT_CRASH, DP_NO_TASK, hosts[i]);
     }
     if (names.length) {
         dp_text_print(&names, " crashed");
@@ -144,7 +143,7 @@ static void begin_outages(struct dp_run *run, const struct dp_planned_fault *pla
     struct dp_outage outage = fault->outage;
     for (size_t i = 0; i < (outage.link ? 1 : fault->hosts.count); i++) {
         outage.host = outage.link ? -1 : planned->hosts[i];
-        record(run, fault->kind, DP_NO_TASK, outage.host);
+        report_fault(run, fault->kind, DP_NO_TASK, outage.host);
         run->machine->ops->begin_outage(run->machine, &outage);
     }
 }
@@ -161,12 +160,12 @@ void dp_run_fire(struct dp_run *run, struct dp_planned_fault *planned)
         begin_outages(run, planned);
         return;
     }
-    struct dp_task_record *victim = run->members[fault->rank];
+    struct dp_task_record *victim = run->records[fault->rank];
     if (fault->kind != DP_FAULT_CORRUPT && !victim->task) {
         planned->state = DP_FAULT_MISSED;
         return;
     }
-    record(run, fault->kind, fault->rank, victim->host);
+    report_fault(run, fault->kind, fault->rank, victim->host);
     if (fault->kind == DP_FAULT_KILL)
         dp_task_record_lose(victim, DP_EXIT_UNRECOVERED, "killed");
     if (fault->kind == DP_FAULT_BREAK)

@@ -5,15 +5,15 @@
 
 struct subscription {
     struct subscription *next;
-    struct dp_task_record *member;
+    struct dp_task_record *record;
     int tag;
     int times; /* left, or negative for ever */
 };
 
 /* Null unless the task is alive. */
-static struct dp_task_record *living_member(const struct dp_run *run, int task)
+static struct dp_task_record *living_task(const struct dp_run *run, int task)
 {
-    return task >= 0 && task < run->member_count && run->members[task]->task ? run->members[task] : NULL;
+    return task >= 0 && task < run->task_count && run->records[task]->task ? run->records[task] : NULL;
 }
 
 /* Events */
@@ -23,20 +23,20 @@ static uint64_t key_of(enum dp_event event, int subject)
     return (uint64_t)event << 32 | (uint32_t)subject;
 }
 
-static void send_event(const struct dp_task_record *member, enum dp_event event, int subject, int tag)
+static void send_event(const struct dp_task_record *record, enum dp_event event, int subject, int tag)
 {
-    const struct dp_run *run = member->run;
-    const bool has_status = event == DP_EVENT_TASK_ENDED && subject >= 0 && subject < run->member_count;
-    const int wait_status = has_status ? run->members[subject]->wait_status : 0;
+    const struct dp_run *run = record->run;
+    const bool has_status = event == DP_EVENT_TASK_ENDED && subject >= 0 && subject < run->task_count;
+    const int wait_status = has_status ? run->records[subject]->wait_status : 0;
     dp_task_record_send(
-        member, (struct dp_control){.kind = DP_NOTICE_EVENT, .event = {event, subject, tag, wait_status}});
+        record, (struct dp_control){.kind = DP_NOTICE_EVENT, .event = {event, subject, tag, wait_status}});
 }
 
 static void tell_subscribers(struct subscription *each, enum dp_event event, int subject)
 {
     for (; each; each = each->next) {
         if (each->times != 0)
-            send_event(each->member, event, subject, each->tag);
+            send_event(each->record, event, subject, each->tag);
         each->times -= each->times > 0;
     }
 }
@@ -48,47 +48,47 @@ static void publish(struct dp_run *run, enum dp_event event, int subject)
     if (!dp_run_lets_tasks_finish(run))
         return;
     if (membership->manager != DP_NO_TASK && event != DP_EVENT_HOST_ADDED)
-        send_event(run->members[membership->manager], event, subject, DP_EVENT_FOR_MANAGER);
+        send_event(run->records[membership->manager], event, subject, DP_EVENT_FOR_MANAGER);
     tell_subscribers(dp_map_get(&membership->subscriptions, key_of(event, subject)), event, subject);
     tell_subscribers(dp_map_get(&membership->subscriptions, key_of(event, DP_ANY_NODE)), event, subject);
 }
 
-/* A later subscription replaces the member's earlier one with the same tag. Ended early, one to a task or a
+/* A later subscription replaces the task's earlier one with the same tag. Ended early, one to a task or a
  * host fires at once, as it does if that is gone already. */
-static void subscribe(struct dp_task_record *member, enum dp_event event, int subject, int tag, int times)
+static void subscribe(struct dp_task_record *record, enum dp_event event, int subject, int tag, int times)
 {
-    struct dp_run *run = member->run;
+    struct dp_run *run = record->run;
     struct dp_map *subscriptions = &run->membership->subscriptions;
     const bool is_about_one = subject != DP_ANY_NODE;
-    const bool is_there = event == DP_EVENT_TASK_ENDED ? living_member(run, subject) != NULL
+    const bool is_there = event == DP_EVENT_TASK_ENDED ? living_task(run, subject) != NULL
                                                        : dp_membership_has_node(run, subject);
     if (is_about_one && !is_there) {
         if (times != 0)
-            send_event(member, event, subject, tag);
+            send_event(record, event, subject, tag);
         return;
     }
     struct subscription *first = dp_map_get(subscriptions, key_of(event, subject)), *own = first;
-    while (own && (own->member != member || own->tag != tag))
+    while (own && (own->record != record || own->tag != tag))
         own = own->next;
     if (!own) {
         own = DP_NEW(&run->incarnation, struct subscription);
-        *own = (struct subscription){.next = first, .member = member, .tag = tag};
+        *own = (struct subscription){.next = first, .record = record, .tag = tag};
         dp_map_put(subscriptions, key_of(event, subject), own);
     }
     if (is_about_one && times == 0 && own->times != 0)
-        send_event(member, event, subject, tag);
+        send_event(record, event, subject, tag);
     own->times = times;
 }
 
-void dp_membership_note_exit(struct dp_task_record *member, struct dp_ending ending)
+void dp_membership_note_exit(struct dp_task_record *record, struct dp_ending ending)
 {
-    struct dp_run *run = member->run;
-    member->wait_status = ending.by_signal ? W_EXITCODE(0, ending.code) : W_EXITCODE(ending.code, 0);
+    struct dp_run *run = record->run;
+    record->wait_status = ending.by_signal ? W_EXITCODE(0, ending.code) : W_EXITCODE(ending.code, 0);
     if (!run->membership)
         return;
-    if (run->membership->manager == member->id)
+    if (run->membership->manager == record->id)
         run->membership->manager = DP_NO_TASK;
-    publish(run, DP_EVENT_TASK_ENDED, member->id);
+    publish(run, DP_EVENT_TASK_ENDED, record->id);
 }
 
 /* Hosts */
@@ -169,17 +169,17 @@ static int add_host(struct dp_run *run, const char *name)
     return node;
 }
 
-static int delete_host(struct dp_task_record *member, const char *name)
+static int delete_host(struct dp_task_record *record, const char *name)
 {
-    struct dp_run *run = member->run;
+    struct dp_run *run = record->run;
     const int node = find_node(run, name);
     if (node < 0)
         return node;
-    if (node == dp_task_record_node(member))
+    if (node == dp_task_record_node(record))
         return DP_REFUSED_BAD_REQUEST;
-    for (int id = 0; id < run->member_count; id++)
-        if (dp_task_record_node(run->members[id]) == node)
-            dp_task_record_kill(run->members[id]);
+    for (int id = 0; id < run->task_count; id++)
+        if (dp_task_record_node(run->records[id]) == node)
+            dp_task_record_kill(run->records[id]);
     remove_node(run, node);
     return 0;
 }
@@ -197,25 +197,25 @@ static struct dp_control next_host(const struct dp_run *run, int node)
 
 static struct dp_control describe_task(const struct dp_run *run, int task)
 {
-    if (task < 0 || task >= run->member_count)
+    if (task < 0 || task >= run->task_count)
         return (struct dp_control){.result = DP_REFUSED_NO_TASK};
-    struct dp_task_record *member = run->members[task];
+    struct dp_task_record *record = run->records[task];
     return (struct dp_control){
-        .result = member->task != NULL,
-        .task = {.id = task, .node = dp_task_record_node(member), .parent = member->world->view.facts.parent},
-        .text = basename(dp_task_record_program(member))};
+        .result = record->task != NULL,
+        .task = {.id = task, .node = dp_task_record_node(record), .parent = record->world->view.facts.parent},
+        .text = basename(dp_task_record_program(record))};
 }
 
 static struct dp_control next_task(const struct dp_run *run, int task)
 {
-    while (task < run->member_count && !living_member(run, task))
+    while (task < run->task_count && !living_task(run, task))
         task++;
     return describe_task(run, task);
 }
 
 static int kill_task(const struct dp_run *run, int task)
 {
-    struct dp_task_record *victim = living_member(run, task);
+    struct dp_task_record *victim = living_task(run, task);
     if (!victim)
         return DP_REFUSED_NO_TASK;
     dp_task_record_kill(victim);
@@ -224,26 +224,26 @@ static int kill_task(const struct dp_run *run, int task)
 
 /* A vacant post goes to whoever asks, and a filled one only where its holder says. Saying so twice is
  * harmless, since a manager that was written for PVM tells every host. */
-static int appoint(const struct dp_task_record *member, int task)
+static int appoint(const struct dp_task_record *record, int task)
 {
-    struct dp_membership *membership = member->run->membership;
+    struct dp_membership *membership = record->run->membership;
     const int holder = membership->manager == DP_NO_TASK ? task : membership->manager;
-    if (member->id != holder && task != membership->manager)
+    if (record->id != holder && task != membership->manager)
         return DP_REFUSED_NOT_MANAGER;
-    if (!living_member(member->run, task))
+    if (!living_task(record->run, task))
         return DP_REFUSED_NO_TASK;
     membership->manager = task;
     return 0;
 }
 
-static int carry_out(struct dp_task_record *member, const struct dp_control *question)
+static int carry_out(struct dp_task_record *record, const struct dp_control *question)
 {
-    struct dp_run *run = member->run;
+    struct dp_run *run = record->run;
     switch (question->kind) {
     case DP_CONTROL_FIND_MANAGER:
         return run->membership->manager == DP_NO_TASK ? DP_REFUSED_NO_TASK : run->membership->manager;
     case DP_CONTROL_APPOINT:
-        return appoint(member, question->task.id);
+        return appoint(record, question->task.id);
     case DP_CONTROL_FIND_HOST:
         return find_node(run, question->text);
     case DP_CONTROL_KILL:
@@ -251,21 +251,21 @@ static int carry_out(struct dp_task_record *member, const struct dp_control *que
     default:
         break;
     }
-    if (!dp_run_lets_tasks_finish(run) || !dp_task_is_well(member->state))
+    if (!dp_run_lets_tasks_finish(run) || !dp_task_is_well(record->state))
         return DP_REFUSED_FAILURE;
     if (question->kind == DP_CONTROL_SPAWN)
-        return dp_membership_spawn(member, question);
+        return dp_membership_spawn(record, question);
     return question->kind == DP_CONTROL_ADD_HOST ? add_host(run, question->text)
-                                                 : delete_host(member, question->text);
+                                                 : delete_host(record, question->text);
 }
 
-void dp_membership_serve(struct dp_task_record *member, const struct dp_control *question)
+void dp_membership_serve(struct dp_task_record *record, const struct dp_control *question)
 {
-    struct dp_run *run = member->run;
+    struct dp_run *run = record->run;
     if (!run->membership)
-        open_membership(run, dp_task_record_node(member));
+        open_membership(run, dp_task_record_node(record));
     if (question->kind == DP_CONTROL_SUBSCRIBE) {
-        subscribe(member, question->subscription.event, question->subscription.subject,
+        subscribe(record, question->subscription.event, question->subscription.subject,
                   question->subscription.tag, question->subscription.times);
         return;
     }
@@ -277,7 +277,7 @@ void dp_membership_serve(struct dp_task_record *member, const struct dp_control 
     else if (question->kind == DP_CONTROL_DESCRIBE_TASK)
         answer = describe_task(run, question->task.id);
     else
-        answer.result = carry_out(member, question);
+        answer.result = carry_out(record, question);
     answer.kind = question->kind;
-    dp_task_record_send(member, answer);
+    dp_task_record_send(record, answer);
 }

@@ -14,10 +14,10 @@ struct dp_membership {
 };
 
 /* Answers one of the questions from DP_CONTROL_SPAWN on, or takes a subscription. */
-void dp_membership_serve(struct dp_task_record *member, const struct dp_control *question);
+void dp_membership_serve(struct dp_task_record *record, const struct dp_control *question);
 
 /* These three do nothing for a job that has no membership. */
-void dp_membership_note_exit(struct dp_task_record *member, struct dp_ending ending);
+void dp_membership_note_exit(struct dp_task_record *record, struct dp_ending ending);
 void dp_membership_note_crash(struct dp_run *run, int node);
 void dp_membership_forget(struct dp_run *run);
 
@@ -27,7 +27,7 @@ static inline bool dp_membership_has_node(const struct dp_run *run, int node)
 }
 
 /* spawn.c. Returns the first new task's id, or a refusal. */
-int dp_membership_spawn(struct dp_task_record *member, const struct dp_control *question);
+int dp_membership_spawn(struct dp_task_record *record, const struct dp_control *question);
 
 /* The executable that a task runs. */
-const char *dp_task_record_program(struct dp_task_record *member);
+const char *dp_task_record_program(struct dp_task_record *record);

@@ -13,11 +13,11 @@ struct dp_presence {
     size_t claim_count;
 };
 
-static struct dp_presence *presence_of(struct dp_task_record *member)
+static struct dp_presence *presence_of(struct dp_task_record *record)
 {
-    if (!member->presence)
-        member->presence = DP_NEW(&member->run->incarnation, struct dp_presence);
-    return member->presence;
+    if (!record->presence)
+        record->presence = DP_NEW(&record->run->incarnation, struct dp_presence);
+    return record->presence;
 }
 
 /* A claim that was withdrawn may be another's by now, and then has another text. */
@@ -37,16 +37,40 @@ bool dp_run_lets_tasks_finish(const struct dp_run *run)
            (run->state == DP_JOB_ENDING && run->kill_at >= run->options->timeout);
 }
 
-void dp_task_record_announce(struct dp_task_record *member, struct dp_control notice)
+/* To the tasks that listen for its kind, now or later. */
+static void broadcast(struct dp_run *run, struct dp_control notice)
 {
-    struct dp_run *run = member->run;
-    struct dp_presence *presence = presence_of(member);
-    notice.task.id = member->id;
-    notice.task.node = dp_task_record_node(member);
+    if (!dp_job_is_running(run->state))
+        return;
+    notice.time = run->machine->ops->now(run->machine);
+    DP_APPEND(&run->incarnation, run->notices, run->notice_count, notice);
+    if (!(run->listened & DP_NOTICE_BIT(notice.kind)))
+        return;
+    for (int id = 0; id < run->task_count; id++)
+        if (run->records[id]->listens & DP_NOTICE_BIT(notice.kind))
+            dp_task_record_send(run->records[id], notice);
+}
+
+void dp_task_record_listen(struct dp_task_record *record, unsigned kinds)
+{
+    struct dp_run *run = record->run;
+    for (size_t i = 0; i < run->notice_count; i++)
+        if (kinds & ~record->listens & DP_NOTICE_BIT(run->notices[i].kind))
+            dp_task_record_send(record, run->notices[i]);
+    record->listens |= kinds;
+    run->listened |= kinds;
+}
+
+void dp_task_record_announce(struct dp_task_record *record, struct dp_control notice)
+{
+    struct dp_run *run = record->run;
+    struct dp_presence *presence = presence_of(record);
+    notice.task.id = record->id;
+    notice.task.node = dp_task_record_node(record);
     if (notice.kind != DP_NOTICE_TASK_READY)
         withdraw_claims(&run->directory, presence);
 
-    dp_run_announce(run, notice);
+    broadcast(run, notice);
     if (!dp_run_lets_tasks_finish(run) || presence->notice_count == DP_COUNT_OF(presence->notices))
         return;
     presence->notices[presence->notice_count++] = notice;
@@ -57,22 +81,22 @@ void dp_task_record_announce(struct dp_task_record *member, struct dp_control no
 void dp_task_record_watch(struct dp_task_record *watcher, int task)
 {
     struct dp_run *run = watcher->run;
-    if (task < 0 || task >= run->member_count) {
+    if (task < 0 || task >= run->task_count) {
         dp_task_record_send(watcher, (struct dp_control){.kind = DP_NOTICE_NO_TASK, .task.id = task});
         return;
     }
-    struct dp_presence *presence = presence_of(run->members[task]);
+    struct dp_presence *presence = presence_of(run->records[task]);
     for (size_t i = 0; i < presence->notice_count; i++)
         dp_task_record_send(watcher, presence->notices[i]);
     DP_APPEND(&run->incarnation, presence->watchers, presence->watcher_count, watcher);
 }
 
-bool dp_task_record_claim(struct dp_task_record *member, const struct dp_control *claim)
+bool dp_task_record_claim(struct dp_task_record *record, const struct dp_control *claim)
 {
-    struct dp_run *run = member->run;
+    struct dp_run *run = record->run;
     if (!dp_directory_publish(&run->directory, claim->key, claim->text))
         return false;
-    struct dp_presence *presence = presence_of(member);
+    struct dp_presence *presence = presence_of(record);
     DP_APPEND(&run->incarnation, presence->claims, presence->claim_count,
               dp_control_copy(&run->incarnation, *claim));
     return true;

@@ -4,39 +4,16 @@
 
 #include <stdlib.h>
 
-void dp_task_record_send(const struct dp_task_record *member, struct dp_control message)
+void dp_task_record_send(const struct dp_task_record *record, struct dp_control message)
 {
-    if (dp_task_is_well(member->state))
-        member->run->machine->ops->answer(member->run->machine, member->task, &message);
+    if (dp_task_is_well(record->state))
+        record->run->machine->ops->answer(record->run->machine, record->task, &message);
 }
 
-static void answer(const struct dp_task_record *member, const struct dp_control *question, bool yes,
+static void answer(const struct dp_task_record *record, const struct dp_control *question, bool yes,
                    const char *text)
 {
-    dp_task_record_send(member, (struct dp_control){.kind = question->kind, .result = yes, .text = text});
-}
-
-void dp_run_announce(struct dp_run *run, struct dp_control notice)
-{
-    if (!dp_job_is_running(run->state))
-        return;
-    notice.time = run->machine->ops->now(run->machine);
-    DP_APPEND(&run->incarnation, run->notices, run->notice_count, notice);
-    if (!(run->listened & DP_NOTICE_BIT(notice.kind)))
-        return;
-    for (int id = 0; id < run->member_count; id++)
-        if (run->members[id]->listens & DP_NOTICE_BIT(notice.kind))
-            dp_task_record_send(run->members[id], notice);
-}
-
-static void listen_to(struct dp_task_record *member, unsigned kinds)
-{
-    struct dp_run *run = member->run;
-    for (size_t i = 0; i < run->notice_count; i++)
-        if (kinds & ~member->listens & DP_NOTICE_BIT(run->notices[i].kind))
-            dp_task_record_send(member, run->notices[i]);
-    member->listens |= kinds;
-    run->listened |= kinds;
+    dp_task_record_send(record, (struct dp_control){.kind = question->kind, .result = yes, .text = text});
 }
 
 void dp_job_world_check_fence(struct dp_run *run, struct dp_job_world *world)
@@ -47,24 +24,26 @@ void dp_job_world_check_fence(struct dp_run *run, struct dp_job_world *world)
     if (world->fencing + world->lost == facts->rank_count) {
         world->fencing = 0;
         for (int id = facts->first_task; id < facts->first_task + facts->rank_count; id++) {
-            run->members[id]->is_fencing = false;
-            dp_task_record_send(run->members[id],
+            run->records[id]->is_fencing = false;
+            dp_task_record_send(run->records[id],
                                 (struct dp_control){.kind = DP_CONTROL_FENCE, .result = true});
         }
     } else if (world->early_leaver != DP_NO_TASK && dp_job_is_running(run->state)) {
-        struct dp_task_record *leaver = run->members[world->early_leaver];
-        dp_task_record_blame(leaver, false, EXIT_FAILURE, "exited without %s, while others wait for it",
-                             leaver->has_ever_joined ? "reaching a fence" : "initialising");
+        struct dp_task_record *leaver = run->records[world->early_leaver];
+        dp_task_record_blame(leaver, false, EXIT_FAILURE,
+                             leaver->has_ever_joined
+                                 ? "exited without reaching a fence, while others wait for it"
+                                 : "exited without initialising, while others wait for it");
     }
 }
 
-static void join(struct dp_task_record *member)
+static void join(struct dp_task_record *record)
 {
-    struct dp_run *run = member->run;
-    struct dp_job_world *world = member->world;
-    if (!dp_task_advance(&member->state, DP_TASK_JOINS) || member->has_ever_joined)
+    struct dp_run *run = record->run;
+    struct dp_job_world *world = record->world;
+    if (!dp_task_advance(&record->state, DP_TASK_JOINS) || record->has_ever_joined)
         return;
-    member->has_ever_joined = true;
+    record->has_ever_joined = true;
     if (++world->joined == world->view.facts.rank_count && world->view.facts.first_task == 0)
         dp_job_advance(&run->state, DP_JOB_ALL_JOINED);
 }
@@ -78,48 +57,48 @@ static void note_restore(struct dp_run *run, const struct dp_control *message)
 }
 
 /* No restart would help, and the others need no time to say the same. */
-static void refuse_other_mpi(const struct dp_task_record *member, const char *library)
+static void refuse_other_mpi(const struct dp_task_record *record, const char *library)
 {
     struct dp_error reason;
-    dp_error_set(&reason, "%s: " DP_OTHER_MPI_FORMAT, dp_task_record_name(member).text, library);
-    dp_run_judge(member->run, DP_OUTCOME_REFUSED, DP_EXIT_USAGE, 0, reason.text);
+    dp_error_set(&reason, "%s: " DP_OTHER_MPI_FORMAT, dp_task_record_name(record).text, library);
+    dp_run_judge(record->run, DP_OUTCOME_REFUSED, DP_EXIT_USAGE, 0, reason.text);
 }
 
-void dp_task_record_on_control(struct dp_task_record *member, const struct dp_control *message)
+void dp_task_record_on_control(struct dp_task_record *record, const struct dp_control *message)
 {
-    struct dp_run *run = member->run;
+    struct dp_run *run = record->run;
     const char *found;
     switch (message->kind) {
     case DP_CONTROL_JOINED:
-        join(member);
+        join(record);
         break;
     case DP_CONTROL_LEFT:
-        dp_task_advance(&member->state, DP_TASK_LEAVES);
+        dp_task_advance(&record->state, DP_TASK_LEAVES);
         break;
     case DP_CONTROL_ABORT:
-        if (dp_task_is_well(member->state))
-            dp_task_record_blame(member, false, dp_abort_status(message->status), "%s", message->text);
-        dp_task_record_kill(member);
+        if (dp_task_is_well(record->state))
+            dp_task_record_blame(record, false, dp_abort_status(message->status), message->text);
+        dp_task_record_kill(record);
         break;
     case DP_CONTROL_STOP:
-        if (dp_task_is_well(member->state))
+        if (dp_task_is_well(record->state))
             dp_run_judge(run, DP_OUTCOME_FAILED, message->status, run->machine->grace, message->text);
-        dp_task_record_kill(member);
+        dp_task_record_kill(record);
         break;
     case DP_CONTROL_FAIL:
-        if (dp_task_is_well(member->state))
-            dp_task_record_blame(member, true, message->status, "%s", message->text);
+        if (dp_task_is_well(record->state))
+            dp_task_record_blame(record, true, message->status, message->text);
         break;
     case DP_CONTROL_FOREIGN:
-        refuse_other_mpi(member, message->text);
+        refuse_other_mpi(record, message->text);
         break;
     case DP_CONTROL_STRANDED:
-        if (dp_task_is_well(member->state))
-            dp_task_record_lose(member, DP_EXIT_UNRECOVERED, message->text);
+        if (dp_task_is_well(record->state))
+            dp_task_record_lose(record, DP_EXIT_UNRECOVERED, message->text);
         break;
     case DP_CONTROL_PHASE:
-        if (member->id < run->placement.rank_count)
-            dp_timesheet_enter(&run->timesheet, member->id, message->phase.entered, message->phase.version,
+        if (record->id < run->placement.rank_count)
+            dp_timesheet_enter(&run->timesheet, record->id, message->phase.entered, message->phase.version,
                                message->time - run->origin, message->phase.waited);
         break;
     case DP_CONTROL_COMMITTED:
@@ -135,40 +114,40 @@ void dp_task_record_on_control(struct dp_task_record *member, const struct dp_co
             dp_run_fire(run, &run->schedule.faults[message->fault]);
         break;
     case DP_CONTROL_LISTEN:
-        listen_to(member, message->notices);
+        dp_task_record_listen(record, message->notices);
         break;
     case DP_CONTROL_WITHDRAW:
         dp_directory_withdraw(&run->directory, message->key);
         break;
     case DP_CONTROL_PUBLISH:
-        answer(member, message, dp_directory_publish(&run->directory, message->key, message->text), NULL);
+        answer(record, message, dp_directory_publish(&run->directory, message->key, message->text), NULL);
         break;
     case DP_CONTROL_CLAIM:
-        answer(member, message, dp_task_record_claim(member, message), NULL);
+        answer(record, message, dp_task_record_claim(record, message), NULL);
         break;
     case DP_CONTROL_REPLACE:
         dp_directory_withdraw(&run->directory, message->key);
         dp_directory_publish(&run->directory, message->key, message->text);
         break;
     case DP_CONTROL_READY:
-        dp_task_record_announce(member, (struct dp_control){.kind = DP_NOTICE_TASK_READY});
+        dp_task_record_announce(record, (struct dp_control){.kind = DP_NOTICE_TASK_READY});
         break;
     case DP_CONTROL_WATCH:
-        dp_task_record_watch(member, message->task.id);
+        dp_task_record_watch(record, message->task.id);
         break;
     case DP_CONTROL_LOOKUP:
         found = dp_directory_lookup(&run->directory, message->key);
-        answer(member, message, found != NULL, found);
+        answer(record, message, found != NULL, found);
         break;
     case DP_CONTROL_FENCE:
-        member->is_fencing = true;
-        member->world->fencing++;
-        dp_job_world_check_fence(run, member->world);
+        record->is_fencing = true;
+        record->world->fencing++;
+        dp_job_world_check_fence(run, record->world);
         break;
     default: /* the membership's business, or else the machine's own */
         if (message->kind == DP_CONTROL_SUBSCRIBE ||
             (message->kind >= DP_CONTROL_SPAWN && !dp_is_notice(message->kind)))
-            dp_membership_serve(member, message);
+            dp_membership_serve(record, message);
         break;
     }
 }

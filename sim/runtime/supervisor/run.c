@@ -39,16 +39,16 @@ void dp_run_say(const struct dp_run *run, const char *format, ...)
     dp_output_queue_say(run->submission.surroundings.output_queues[STDERR_FILENO], line.text);
 }
 
-static bool is_spawned(const struct dp_task_record *member)
+static bool is_spawned(const struct dp_task_record *record)
 {
-    return member->world->view.facts.first_task > 0;
+    return record->world->view.facts.first_task > 0;
 }
 
-struct dp_error dp_task_record_name(const struct dp_task_record *member)
+struct dp_error dp_task_record_name(const struct dp_task_record *record)
 {
     struct dp_error name;
-    dp_error_set(&name, "%s %d on %s", is_spawned(member) ? "task" : "rank", member->id,
-                 member->run->machine->hosts[member->host].name);
+    dp_error_set(&name, "%s %d on %s", is_spawned(record) ? "task" : "rank", record->id,
+                 record->run->machine->hosts[record->host].name);
     return name;
 }
 
@@ -123,7 +123,7 @@ struct dp_job_world *dp_run_add_world(struct dp_run *run, int count, const int *
     struct dp_job_world *world = DP_NEW(&run->incarnation, struct dp_job_world);
     world->view = (struct dp_job){
         .facts = run->facts, .node_of_rank = node_of_rank, .node_names = run->placement.node_names};
-    world->view.facts.first_task = run->member_count;
+    world->view.facts.first_task = run->task_count;
     world->view.facts.rank_count = count;
     world->view.facts.parent = parent;
     world->view.facts.node_count = run->placement.node_count;
@@ -148,66 +148,66 @@ static const struct dp_app_setup *setup_of(const struct dp_run *run, const struc
 {
     const struct dp_job *job = &world->view;
     if (job->facts.parent != DP_NO_TASK)
-        return run->members[job->facts.parent]->setup;
+        return run->records[job->facts.parent]->setup;
     const int app = job->rank_placements ? job->rank_placements[rank].app : 0;
     return app > 0 ? &run->options->further_apps[app - 1].setup : &run->options->setup;
 }
 
-/* Gives the member its streams, directory and variables. */
-static bool equip(struct dp_task_record *member, struct dp_start *start, struct dp_error *error)
+/* Gives the task its streams, directory and variables. */
+static bool equip(struct dp_task_record *record, struct dp_start *start, struct dp_error *error)
 {
-    struct dp_run *run = member->run;
-    const struct dp_job *job = &member->world->view;
-    const int node = dp_task_record_node(member);
-    struct node_ranks *neighbours = ranks_on(member->world, node);
+    struct dp_run *run = record->run;
+    const struct dp_job *job = &record->world->view;
+    const int node = dp_task_record_node(record);
+    struct node_ranks *neighbours = ranks_on(record->world, node);
     const int local_rank = neighbours->started++;
     const struct dp_rank_numbers numbers = {start->rank, job->facts.rank_count, local_rank, neighbours->count,
                                             job->rank_placements ? job->rank_placements[start->rank].node_rank
                                                                  : local_rank};
-    start->variables = dp_task_variables(&run->incarnation, run->options, member->setup, numbers);
-    start->directory = member->setup->directory;
-    start->input = member->id == run->options->input_rank ? run->input_descriptor : -1;
+    start->variables = dp_task_variables(&run->incarnation, run->options, record->setup, numbers);
+    start->directory = record->setup->directory;
+    start->input = record->id == run->options->input_rank ? run->input_descriptor : -1;
 
-    const struct dp_output_source source = {member->id, job->facts.first_task, node,
+    const struct dp_output_source source = {record->id, job->facts.first_task, node,
                                             run->placement.rank_count, job->node_names[node]};
     for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
-        member->writers[stream] = dp_output_writer(&run->output, &run->incarnation, &source, stream, error);
-        start->writers[stream] = member->writers[stream];
-        if (!member->writers[stream])
+        record->writers[stream] = dp_output_writer(&run->output, &run->incarnation, &source, stream, error);
+        start->writers[stream] = record->writers[stream];
+        if (!record->writers[stream])
             return false;
     }
-    member->writers[STDOUT_FILENO]->sibling = member->writers[STDERR_FILENO];
-    member->writers[STDERR_FILENO]->sibling = member->writers[STDOUT_FILENO];
+    record->writers[STDOUT_FILENO]->sibling = record->writers[STDERR_FILENO];
+    record->writers[STDERR_FILENO]->sibling = record->writers[STDOUT_FILENO];
     return true;
 }
 
-bool dp_run_start_member(struct dp_run *run, struct dp_job_world *world, struct dp_start start,
-                         struct dp_error *error)
+bool dp_run_start_task(struct dp_run *run, struct dp_job_world *world, struct dp_start start,
+                       struct dp_error *error)
 {
-    struct dp_task_record *member = DP_NEW(&run->incarnation, struct dp_task_record);
-    start.rank = run->member_count - world->view.facts.first_task;
-    start.owner = member;
+    struct dp_task_record *record = DP_NEW(&run->incarnation, struct dp_task_record);
+    start.rank = run->task_count - world->view.facts.first_task;
+    start.owner = record;
     start.surroundings = &run->submission.surroundings;
-    *member =
+    *record =
         (struct dp_task_record){.run = run,
                                 .world = world,
-                                .id = run->member_count,
+                                .id = run->task_count,
                                 .program = start.path,
                                 .host = run->placement.host_of_node[world->view.node_of_rank[start.rank]],
                                 .state = DP_TASK_STARTED,
                                 .setup = setup_of(run, world, start.rank)};
-    if (equip(member, &start, error))
-        member->task = run->machine->ops->start(run->machine, &start, error);
-    if (!member->task)
+    if (equip(record, &start, error))
+        record->task = run->machine->ops->start(run->machine, &start, error);
+    if (!record->task)
         return false;
-    DP_APPEND(&run->incarnation, run->members, run->member_count, member);
-    struct dp_task_record *last = dp_map_get(&run->members_by_host, (uint64_t)member->host);
-    member->next_on_host = last ? last->next_on_host : member;
+    DP_APPEND(&run->incarnation, run->records, run->task_count, record);
+    struct dp_task_record *last = dp_map_get(&run->records_by_host, (uint64_t)record->host);
+    record->next_on_host = last ? last->next_on_host : record;
     if (last)
-        last->next_on_host = member;
-    dp_map_put(&run->members_by_host, (uint64_t)member->host, member);
+        last->next_on_host = record;
+    dp_map_put(&run->records_by_host, (uint64_t)record->host, record);
     run->living++;
-    run->supervisor->busy_slots[member->host] += is_spawned(member);
+    run->supervisor->busy_slots[record->host] += is_spawned(record);
     return true;
 }
 
@@ -217,9 +217,9 @@ static void forget_incarnation(struct dp_run *run)
     dp_heap_release(&run->incarnation);
     dp_directory_clear(&run->directory);
     dp_list_init(&run->worlds);
-    run->members = NULL;
-    run->members_by_host = (struct dp_map){.heap = &run->incarnation};
-    run->member_count = 0;
+    run->records = NULL;
+    run->records_by_host = (struct dp_map){.heap = &run->incarnation};
+    run->task_count = 0;
     run->notices = NULL;
     run->notice_count = 0;
     run->listened = 0;
@@ -244,26 +244,26 @@ void dp_run_start(struct dp_run *run)
     bool has_started = world != NULL;
     for (int rank = 0; has_started && rank < placement->rank_count; rank++)
         has_started =
-            dp_run_start_member(run, world, dp_placement_start(placement, run->options, rank), &error);
+            dp_run_start_task(run, world, dp_placement_start(placement, run->options, rank), &error);
     if (!has_started)
         dp_run_judge(run, DP_OUTCOME_REFUSED, DP_EXIT_USAGE, 0, error.text);
 }
 
 /* Ending */
 
-void dp_task_record_kill(struct dp_task_record *member)
+void dp_task_record_kill(struct dp_task_record *record)
 {
-    if (!dp_task_advance(&member->state, DP_TASK_IS_KILLED))
+    if (!dp_task_advance(&record->state, DP_TASK_IS_KILLED))
         return;
-    member->killed_at = dp_run_now(member->run);
-    if (member->task) /* or it is its own exit that has led here */
-        member->run->machine->ops->signal(member->run->machine, member->task, SIGKILL);
+    record->killed_at = dp_run_now(record->run);
+    if (record->task) /* or it is its own exit that has led here */
+        record->run->machine->ops->signal(record->run->machine, record->task, SIGKILL);
 }
 
 void dp_run_kill_all(struct dp_run *run)
 {
-    for (int id = 0; id < run->member_count; id++)
-        dp_task_record_kill(run->members[id]);
+    for (int id = 0; id < run->task_count; id++)
+        dp_task_record_kill(run->records[id]);
 }
 
 void dp_run_judge(struct dp_run *run, enum dp_outcome outcome, int status, double grace, const char *reason)
@@ -278,28 +278,24 @@ void dp_run_judge(struct dp_run *run, enum dp_outcome outcome, int status, doubl
     dp_error_set(&run->reason, "%s", reason);
 }
 
-void dp_task_record_blame(struct dp_task_record *member, bool others_may_finish, int status,
-                          const char *format, ...)
+void dp_task_record_blame(struct dp_task_record *record, bool others_may_finish, int status,
+                          const char *cause)
 {
-    struct dp_run *run = member->run;
+    struct dp_run *run = record->run;
     if (run->state == DP_JOB_ENDING && run->culprit == DP_NO_TASK)
         return;
     struct dp_error reason;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(reason.text, sizeof reason.text, format, arguments);
-    va_end(arguments);
-    dp_error_prefix(&reason, "%s", dp_task_record_name(member).text);
+    dp_error_set(&reason, "%s: %s", dp_task_record_name(record).text, cause);
     if (dp_run_retry(run, reason.text))
         return;
 
     const double grace = others_may_finish ? DP_FOREVER : run->machine->grace;
     dp_run_judge(run, DP_OUTCOME_FAILED, status, grace, "");
     run->kill_at = fmin(run->kill_at, dp_run_now(run) + grace);
-    if (run->culprit != DP_NO_TASK && run->culprit < member->id)
+    if (run->culprit != DP_NO_TASK && run->culprit < record->id)
         return;
     run->reason = reason;
-    run->culprit = member->id;
+    run->culprit = record->id;
     run->report.exit_status = status;
 }
 
@@ -310,9 +306,9 @@ bool dp_signal_ends_job(int signal)
 
 void dp_run_signal(struct dp_run *run, int signal)
 {
-    for (int id = 0; id < run->member_count; id++)
-        if (dp_task_is_well(run->members[id]->state))
-            run->machine->ops->signal(run->machine, run->members[id]->task, signal);
+    for (int id = 0; id < run->task_count; id++)
+        if (dp_task_is_well(run->records[id]->state))
+            run->machine->ops->signal(run->machine, run->records[id]->task, signal);
     if (!dp_signal_ends_job(signal))
         return;
     run->supervisor->was_signalled = true;
@@ -329,7 +325,7 @@ static int status_of(struct dp_ending ending)
 }
 
 /* A spawned task's failure is its parent's business, and a rank's the job's. */
-static void judge_failure(struct dp_task_record *member, enum dp_task_state before, struct dp_ending ending)
+static void judge_failure(struct dp_task_record *record, enum dp_task_state before, struct dp_ending ending)
 {
     struct dp_error cause;
     if (ending.by_signal)
@@ -339,72 +335,72 @@ static void judge_failure(struct dp_task_record *member, enum dp_task_state befo
     else
         dp_error_set(&cause, "exited without finalising (MPI_Finalize or VELOC_Finalize)");
 
-    if (!is_spawned(member) || before == DP_TASK_JOINED)
-        dp_task_record_blame(member, before == DP_TASK_LEFT, ending.code ? status_of(ending) : EXIT_FAILURE,
-                             "%s", cause.text);
-    else if (ending.by_signal && dp_job_is_running(member->run->state))
-        dp_run_say(member->run, "%s: %s", dp_task_record_name(member).text, cause.text);
+    if (!is_spawned(record) || before == DP_TASK_JOINED)
+        dp_task_record_blame(record, before == DP_TASK_LEFT, ending.code ? status_of(ending) : EXIT_FAILURE,
+                             cause.text);
+    else if (ending.by_signal && dp_job_is_running(record->run->state))
+        dp_run_say(record->run, "%s: %s", dp_task_record_name(record).text, cause.text);
 }
 
-void dp_task_record_drain_trace(const struct dp_task_record *member)
+void dp_task_record_drain_trace(const struct dp_task_record *record)
 {
-    struct dp_machine *machine = member->run->machine;
-    if (member->run->trace)
-        dp_trace_drain(member->run->trace, member->id, machine->ops->trace_ring(machine, member->task));
+    struct dp_machine *machine = record->run->machine;
+    if (record->run->trace)
+        dp_trace_drain(record->run->trace, record->id, machine->ops->trace_ring(machine, record->task));
 }
 
-static void account_for(const struct dp_task_record *member, const struct dp_counters *counters)
+static void account_for(const struct dp_task_record *record, const struct dp_counters *counters)
 {
-    struct dp_run *run = member->run;
-    const double ended_at = member->state == DP_TASK_DYING ? member->killed_at : dp_run_now(run);
-    if (!is_spawned(member))
-        dp_timesheet_enter(&run->timesheet, member->id, DP_PHASE_RUN, DP_ANY_VERSION, ended_at,
+    struct dp_run *run = record->run;
+    const double ended_at = record->state == DP_TASK_DYING ? record->killed_at : dp_run_now(run);
+    if (!is_spawned(record))
+        dp_timesheet_enter(&run->timesheet, record->id, DP_PHASE_RUN, DP_ANY_VERSION, ended_at,
                            counters->waited);
     dp_counters_add(&run->report.traffic, counters);
-    run->supervisor->busy_slots[member->host] -= is_spawned(member);
+    run->supervisor->busy_slots[record->host] -= is_spawned(record);
 }
 
 static bool has_no_survivor(const struct dp_run *run)
 {
-    for (int id = 0; id < run->member_count; id++)
-        if (!run->members[id]->is_lost)
+    for (int id = 0; id < run->task_count; id++)
+        if (!run->records[id]->is_lost)
             return false;
     return true;
 }
 
-void dp_task_record_on_exit(struct dp_task_record *member, struct dp_ending ending,
+void dp_task_record_on_exit(struct dp_task_record *record, struct dp_ending ending,
                             const struct dp_counters *counters)
 {
-    struct dp_run *run = member->run;
-    struct dp_job_world *world = member->world;
+    struct dp_run *run = record->run;
+    struct dp_job_world *world = record->world;
     for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
-        dp_writer_close(member->writers[stream]);
-    account_for(member, counters);
-    dp_task_record_drain_trace(member);
-    member->task = NULL;
-    const bool is_outside_kill = dp_task_is_well(member->state) && ending.by_signal && ending.code == SIGKILL;
+        dp_writer_close(record->writers[stream]);
+    account_for(record, counters);
+    dp_task_record_drain_trace(record);
+    record->task = NULL;
+    const bool is_outside_kill = dp_task_is_well(record->state) && ending.by_signal && ending.code == SIGKILL;
     if (is_outside_kill && dp_job_is_running(run->state))
-        dp_task_record_lose(member, DP_EXIT_SIGNAL_BASE + SIGKILL, "killed from outside");
-    dp_trace_end_task(run->trace, member->id, run->machine->ops->now(run->machine), member->is_lost);
+        dp_task_record_lose(record, DP_EXIT_SIGNAL_BASE + SIGKILL, "killed from outside");
+    dp_trace_end_task(run->trace, record->id, run->machine->ops->now(run->machine), record->is_lost);
 
-    const enum dp_task_state before = member->state;
-    dp_task_advance(&member->state, status_of(ending) == 0 ? DP_TASK_EXITS_WELL : DP_TASK_EXITS_BADLY);
+    const enum dp_task_state before = record->state;
+    dp_task_advance(&record->state, status_of(ending) == 0 ? DP_TASK_EXITS_WELL : DP_TASK_EXITS_BADLY);
     run->living--;
-    world->fencing -= member->is_fencing;
-    member->is_fencing = false;
+    world->fencing -= record->is_fencing;
+    record->is_fencing = false;
 
-    if (member->state == DP_TASK_FAILED)
-        judge_failure(member, before, ending);
-    if (member->is_lost)
+    if (record->state == DP_TASK_FAILED)
+        judge_failure(record, before, ending);
+    if (record->is_lost)
         world->lost++;
     else if (world->early_leaver == DP_NO_TASK)
-        world->early_leaver = member->id;
+        world->early_leaver = record->id;
     if (run->living == 0 && dp_job_is_running(run->state) && has_no_survivor(run))
         dp_run_judge(run, DP_OUTCOME_FAILED, DP_EXIT_UNRECOVERED, 0, "no rank survived");
     dp_task_record_announce(
-        member, (struct dp_control){.kind = member->is_lost ? DP_NOTICE_TASK_LOST : DP_NOTICE_TASK_ENDED,
+        record, (struct dp_control){.kind = record->is_lost ? DP_NOTICE_TASK_LOST : DP_NOTICE_TASK_ENDED,
                                     .task.status = status_of(ending)});
-    dp_membership_note_exit(member, ending);
+    dp_membership_note_exit(record, ending);
     dp_job_world_check_fence(run, world);
 }
 

@@ -82,9 +82,9 @@ struct dp_run {
     struct dp_heap incarnation;
     int input_descriptor;
     struct dp_link worlds;
-    struct dp_task_record **members; /* by id */
-    struct dp_map members_by_host;   /* the last of a ring, in the order of their ids */
-    int member_count, living;
+    struct dp_task_record **records; /* by id */
+    struct dp_map records_by_host;   /* the last of a ring, in the order of their ids */
+    int task_count, living;
     struct dp_directory directory;
     struct dp_membership *membership; /* null until a task asks for it */
     struct dp_control *notices;       /* so far, for a task that starts to listen late */
@@ -105,10 +105,10 @@ static inline struct dp_run *dp_run_at(const struct dp_link *link)
     return DP_CONTAINER_OF((uintptr_t)link, struct dp_run, link);
 }
 
-static inline int dp_task_record_node(const struct dp_task_record *member)
+static inline int dp_task_record_node(const struct dp_task_record *record)
 {
-    const struct dp_job *world = &member->world->view;
-    return world->node_of_rank[member->id - world->facts.first_task];
+    const struct dp_job *world = &record->world->view;
+    return world->node_of_rank[record->id - world->facts.first_task];
 }
 
 /* run.c: starting and ending */
@@ -124,7 +124,7 @@ void dp_run_note_moment(const struct dp_run *run, struct dp_moments *moments, do
 void dp_run_say(const struct dp_run *run, const char *format, ...) DP_PRINTF(2);
 
 /* "rank 3 on node-1", or "task 9 on node-0" for one that was spawned. */
-struct dp_error dp_task_record_name(const struct dp_task_record *member);
+struct dp_error dp_task_record_name(const struct dp_task_record *record);
 
 /* Starts the job if there is room for it, or refuses it if there never will be. False if it goes
  * on waiting. */
@@ -133,27 +133,27 @@ bool dp_run_admit(struct dp_run *run);
 /* Starts the job's ranks, for the first time or again. */
 void dp_run_start(struct dp_run *run);
 
-/* Adds a world whose members are yet to be started, and readies the machine for them. `node_of_rank` lasts
+/* Adds a world whose tasks are yet to be started, and readies the machine for them. `node_of_rank` lasts
  * for the incarnation. Null on failure. */
 struct dp_job_world *dp_run_add_world(struct dp_run *run, int count, const int *node_of_rank, int parent,
                                       struct dp_error *error);
 
 /* Starts the next rank of the world that was added last. */
-bool dp_run_start_member(struct dp_run *run, struct dp_job_world *world, struct dp_start start,
-                         struct dp_error *error);
+bool dp_run_start_task(struct dp_run *run, struct dp_job_world *world, struct dp_start start,
+                       struct dp_error *error);
 
-void dp_task_record_kill(struct dp_task_record *member);
+void dp_task_record_kill(struct dp_task_record *record);
 void dp_run_kill_all(struct dp_run *run);
 
 /* The first verdict stands. Tasks still alive after `grace` are killed. */
 void dp_run_judge(struct dp_run *run, enum dp_outcome outcome, int status, double grace, const char *reason);
 
 /* The program's own failure ends the job, with the status of the lowest task that fails before it is over. */
-void dp_task_record_blame(struct dp_task_record *member, bool others_may_finish, int status,
-                          const char *format, ...) DP_PRINTF(4);
+void dp_task_record_blame(struct dp_task_record *record, bool others_may_finish, int status,
+                          const char *cause);
 
-void dp_task_record_drain_trace(const struct dp_task_record *member);
-void dp_task_record_on_exit(struct dp_task_record *member, struct dp_ending ending,
+void dp_task_record_drain_trace(const struct dp_task_record *record);
+void dp_task_record_on_exit(struct dp_task_record *record, struct dp_ending ending,
                             const struct dp_counters *counters);
 
 /* For a run that has ENDED: gives back its slots, reports, and frees it. */
@@ -171,7 +171,7 @@ void dp_run_fire(struct dp_run *run, struct dp_planned_fault *planned);
  * to. */
 bool dp_run_retry(struct dp_run *run, const char *what);
 
-void dp_task_record_lose(struct dp_task_record *member, int status_if_final, const char *how);
+void dp_task_record_lose(struct dp_task_record *record, int status_if_final, const char *how);
 
 /* For every job on them. Hosts that crash together are one failure. `cause` is the run whose fault it is, or
  * null. */
@@ -183,20 +183,18 @@ void dp_run_wipe_crashed_hosts(const struct dp_run *run);
 
 /* requests.c: what tasks tell and ask */
 
-void dp_task_record_on_control(struct dp_task_record *member, const struct dp_control *message);
-void dp_task_record_send(const struct dp_task_record *member, struct dp_control message);
-
-/* To the tasks that listen for its kind, now or later. */
-void dp_run_announce(struct dp_run *run, struct dp_control notice);
+void dp_task_record_on_control(struct dp_task_record *record, const struct dp_control *message);
+void dp_task_record_send(const struct dp_task_record *record, struct dp_control message);
 
 /* Lets the world through its fence if all are there, or ends the job if one never can be. */
 void dp_job_world_check_fence(struct dp_run *run, struct dp_job_world *world);
 
 /* presence.c: tasks that come and go */
 
-/* Tells those who listen for the notice's kind, and those who watch the member. At its end, its
+/* Tells those who listen for the notice's kind, and those who watch the task. At its end, its
  * claims lapse. */
-void dp_task_record_announce(struct dp_task_record *member, struct dp_control notice);
+void dp_task_record_announce(struct dp_task_record *record, struct dp_control notice);
 bool dp_run_lets_tasks_finish(const struct dp_run *run);
+void dp_task_record_listen(struct dp_task_record *record, unsigned kinds);
 void dp_task_record_watch(struct dp_task_record *watcher, int task);
-bool dp_task_record_claim(struct dp_task_record *member, const struct dp_control *claim);
+bool dp_task_record_claim(struct dp_task_record *record, const struct dp_control *claim);

@@ -9,14 +9,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-const char *dp_task_record_program(struct dp_task_record *member)
+const char *dp_task_record_program(struct dp_task_record *record)
 {
-    if (!member->program) { /* it is the simulator itself */
+    if (!record->program) { /* it is the simulator itself */
         char path[PATH_MAX];
-        member->program =
-            dp_copy_text(&member->run->incarnation, realpath("/proc/self/exe", path) ? path : "");
+        record->program =
+            dp_copy_text(&record->run->incarnation, realpath("/proc/self/exe", path) ? path : "");
     }
-    return member->program;
+    return record->program;
 }
 
 /* From the environment of the job, which in a VM is not the supervisor's. Never null. */
@@ -127,30 +127,30 @@ static const int *choose_nodes(struct dp_run *run, struct dp_spawn spawn)
 static bool start_world(struct dp_run *run, struct dp_spawn spawn, const int *nodes, struct dp_start start,
                         struct dp_error *error)
 {
-    const int first = run->member_count;
+    const int first = run->task_count;
     struct dp_job_world *world = dp_run_add_world(run, spawn.count, nodes, spawn.parent, error);
     if (!world)
         return false;
-    while (run->member_count < first + spawn.count && dp_run_start_member(run, world, start, error))
+    while (run->task_count < first + spawn.count && dp_run_start_task(run, world, start, error))
         continue;
-    if (run->member_count == first + spawn.count)
+    if (run->task_count == first + spawn.count)
         return true;
-    for (int id = first; id < run->member_count; id++)
-        dp_task_record_kill(run->members[id]);
+    for (int id = first; id < run->task_count; id++)
+        dp_task_record_kill(run->records[id]);
     return false;
 }
 
-static int refuse(const struct dp_task_record *member, enum dp_refusal refusal, const struct dp_error *error)
+static int refuse(const struct dp_task_record *record, enum dp_refusal refusal, const struct dp_error *error)
 {
-    dp_run_say(member->run, "warning: %s cannot spawn: %s", dp_task_record_name(member).text, error->text);
+    dp_run_say(record->run, "warning: %s cannot spawn: %s", dp_task_record_name(record).text, error->text);
     return refusal;
 }
 
-int dp_membership_spawn(struct dp_task_record *member, const struct dp_control *question)
+int dp_membership_spawn(struct dp_task_record *record, const struct dp_control *question)
 {
-    struct dp_run *run = member->run;
+    struct dp_run *run = record->run;
     const struct dp_spawn spawn = question->spawn;
-    const int first = run->member_count, parent = spawn.parent;
+    const int first = run->task_count, parent = spawn.parent;
     if (spawn.count < 1 || parent < DP_NO_TASK || parent >= first)
         return DP_REFUSED_BAD_REQUEST;
     if (spawn.count > DP_MOST_RANKS - first)
@@ -160,13 +160,13 @@ int dp_membership_spawn(struct dp_task_record *member, const struct dp_control *
 
     struct dp_error error;
     const char *path =
-        find_program(parent == DP_NO_TASK ? member : run->members[parent], question->key, &error);
+        find_program(parent == DP_NO_TASK ? record : run->records[parent], question->key, &error);
     if (!path)
-        return refuse(member, DP_REFUSED_NO_PROGRAM, &error);
+        return refuse(record, DP_REFUSED_NO_PROGRAM, &error);
     const int *nodes = choose_nodes(run, spawn);
     if (!nodes)
         return DP_REFUSED_NO_HOST;
     const struct dp_start start = {.path = path, .argv = command_of(&run->incarnation, question)};
     return start_world(run, spawn, nodes, start, &error) ? first
-                                                         : refuse(member, DP_REFUSED_NO_RESOURCES, &error);
+                                                         : refuse(record, DP_REFUSED_NO_RESOURCES, &error);
 }

@@ -116,10 +116,10 @@ static void on_alarm(void *context)
 
 static void on_control(void *context, void *owner, const struct dp_control *message)
 {
-    const struct dp_task_record *member = owner;
-    dp_trace_hear(member->run->trace, member->id, message);
+    const struct dp_task_record *record = owner;
+    dp_trace_hear(record->run->trace, record->id, message);
     if (message->kind == DP_CONTROL_TRACE) {
-        dp_task_record_drain_trace(member);
+        dp_task_record_drain_trace(record);
         return;
     }
     dp_task_record_on_control(owner, message);
@@ -135,13 +135,13 @@ static void on_task_exit(void *context, void *owner, struct dp_ending ending,
 
 static void report_deadlock(struct dp_run *run)
 {
-    struct dp_task **tasks = DP_NEW_ARRAY(&run->incarnation, struct dp_task *, run->member_count);
-    for (int id = 0; id < run->member_count; id++)
-        tasks[id] = run->members[id]->task;
+    struct dp_task **tasks = DP_NEW_ARRAY(&run->incarnation, struct dp_task *, run->task_count);
+    for (int id = 0; id < run->task_count; id++)
+        tasks[id] = run->records[id]->task;
     dp_output_queue_end_line(run->submission.surroundings.output_queues[STDERR_FILENO]);
     if (run->options->name)
         dp_run_say(run, "stuck");
-    dp_deadlock_report(run->machine, tasks, run->member_count);
+    dp_deadlock_report(run->machine, tasks, run->task_count);
     dp_run_judge(run, DP_OUTCOME_DEADLOCK, DP_EXIT_DEADLOCK, 0, "");
 }
 

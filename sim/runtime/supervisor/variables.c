@@ -7,7 +7,7 @@
 /* What Doppel itself has told the loader and the programs. */
 #define ALWAYS_KEPT "LD_LIBRARY_PATH,LD_PRELOAD,LD_AUDIT,ASAN_OPTIONS,DOPPEL_*"
 
-#define NUMBER(member) offsetof(struct dp_rank_numbers, member)
+#define NUMBER(record) offsetof(struct dp_rank_numbers, record)
 
 static const struct {
     const char *name;

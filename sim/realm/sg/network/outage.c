@@ -17,8 +17,9 @@ static bool refuse_link(const struct dp_world *world, const char *name, struct d
                    suggestion.hint);
 }
 
-bool dp_outage_check(const struct dp_world *world, const struct dp_outage *outage, struct dp_error *error)
+bool dp_outage_check(struct dp_machine *machine, const struct dp_outage *outage, struct dp_error *error)
 {
+    const struct dp_world *world = dp_world_of(machine);
     struct dp_bridge *bridge = world->scheduler.bridge;
     if (outage->link && !dp_bridge_has_link(bridge, outage->link))
         return refuse_link(world, outage->link, error);
@@ -54,8 +55,9 @@ static void mend(struct dp_timer *timer)
     dp_free(mending);
 }
 
-void dp_outage_begin(struct dp_world *world, const struct dp_outage *outage)
+void dp_outage_begin(struct dp_machine *machine, const struct dp_outage *outage)
 {
+    struct dp_world *world = dp_world_of(machine);
     apply(world, outage, true);
     struct mending *mending = DP_NEW(&world->heap, struct mending);
     *mending = (struct mending){{.fire = mend, .is_background = true}, world, *outage};

@@ -3,5 +3,5 @@
 
 #include "realm/sg/world.h"
 
-bool dp_outage_check(const struct dp_world *world, const struct dp_outage *outage, struct dp_error *error);
-void dp_outage_begin(struct dp_world *world, const struct dp_outage *outage);
+bool dp_outage_check(struct dp_machine *machine, const struct dp_outage *outage, struct dp_error *error);
+void dp_outage_begin(struct dp_machine *machine, const struct dp_outage *outage);
