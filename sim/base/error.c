@@ -1,6 +1,10 @@
 #include "base/error.h"
 
+#include "base/diagnostics.h"
+
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,19 +31,51 @@ void dp_error_prefix(struct dp_error *error, const char *format, ...)
     dp_error_set_code(error, cause.code, "%s: %s", context.text, cause.text);
 }
 
+static void write_whole(int descriptor, const char *bytes, size_t size)
+{
+    while (write(descriptor, bytes, size) < 0 && errno == EINTR)
+        continue;
+}
+
+/* A record is its kind, its line and a zero byte. */
+void dp_diagnostics_add(enum dp_diagnostic kind, const char *line)
+{
+    const char *path = getenv(DP_DIAGNOSTICS_VARIABLE);
+    const int log = path ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600) : -1;
+    if (log < 0)
+        return;
+    char record[PIPE_BUF];
+    snprintf(record, sizeof record, "%c%s", kind, line);
+    write_whole(log, record, strlen(record) + 1);
+    close(log);
+}
+
+/* Not through stdio: in a simulation `stderr` may belong to a rank. */
+static __attribute__((format(printf, 3, 0))) void say(int descriptor, enum dp_diagnostic kind,
+                                                      const char *format, va_list arguments)
+{
+    char line[4096] = DP_SAY_PREFIX, *text = line + strlen(DP_SAY_PREFIX);
+    vsnprintf(text, sizeof line - strlen(DP_SAY_PREFIX), format, arguments);
+    dp_diagnostics_add(kind, text);
+    size_t length = strlen(line);
+    line[length++] = '\n';
+    write_whole(descriptor, line, length);
+}
+
 void dp_say_to(int descriptor, const char *format, ...)
 {
-    /* Not through stdio: in a simulation `stderr` may belong to a rank. */
-    char line[4096] = DP_SAY_PREFIX;
-    size_t length = strlen(line);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(line + length, sizeof line - length, format, arguments);
+    say(descriptor, DP_DIAGNOSTIC_ERROR, format, arguments);
     va_end(arguments);
-    length = strlen(line);
-    line[length++] = '\n';
-    while (write(descriptor, line, length) < 0 && errno == EINTR)
-        continue;
+}
+
+void dp_say_as(enum dp_diagnostic kind, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say(STDERR_FILENO, kind, format, arguments);
+    va_end(arguments);
 }
 
 void dp_assertion_failed(const char *condition, const char *file, int line)

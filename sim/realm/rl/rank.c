@@ -1,5 +1,6 @@
 #include "realm/rl/rank.h"
 
+#include "base/diagnostics.h"
 #include "realm/rl/store.h"
 
 #include <dirent.h>
@@ -73,7 +74,7 @@ static struct dp_control answer_alone(const struct dp_rl_rank *rank, const struc
     default:
         if (question->kind < DP_CONTROL_SPAWN)
             return (struct dp_control){.result = question->kind != DP_CONTROL_LOOKUP, .text = ""};
-        dp_say("warning: a program that changes its tasks or hosts has to be started with doppel run");
+        dp_warn("a program that changes its tasks or hosts has to be started with doppel run");
         return (struct dp_control){.result = DP_REFUSED_UNSUPPORTED, .text = ""};
     }
 }

@@ -1,4 +1,5 @@
 /* The simulation, as the supervisor sees it. */
+#include "base/diagnostics.h"
 #include "base/hash.h"
 #include "base/os/files.h"
 #include "realm/sg/abort_trap.h"
@@ -219,9 +220,9 @@ static void machine_run(struct dp_machine *machine)
         return;
     const struct dp_words doubts = world->platform.doubts;
     for (size_t i = 0; i < doubts.count && i < DOUBTS_TOLD; i++)
-        dp_say("warning: %s", doubts.items[i]);
+        dp_warn("%s", doubts.items[i]);
     if (doubts.count > DOUBTS_TOLD)
-        dp_say("warning: `doppel platform` lists %zu more", doubts.count - DOUBTS_TOLD);
+        dp_warn("`doppel platform` lists %zu more", doubts.count - DOUBTS_TOLD);
     dp_bridge_run(world->scheduler.bridge);
 }
 

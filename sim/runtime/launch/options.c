@@ -1,5 +1,6 @@
 #include "runtime/launch/options.h"
 
+#include "base/diagnostics.h"
 #include "base/os/files.h"
 #include "base/text/units.h"
 #include "runtime/faults/delay.h"
@@ -456,16 +457,17 @@ void dp_options_warn(const struct dp_options *options)
     const char *where = options->platform ? "in a simulation" : "in a live run";
     for (size_t i = 0; i < dp_option_count; i++)
         if (!(dp_option_table[i].realms & realm) && was_given(options, &dp_option_table[i]))
-            dp_say("warning: --%s has no effect %s", dp_option_table[i].name, where);
+            dp_warn("--%s has no effect %s", dp_option_table[i].name, where);
     for (size_t i = 0; i < dp_param_count; i++)
         if (!(dp_param_table[i].realms & realm) &&
             dp_params_was_given(&options->facts.params, &dp_param_table[i]))
-            dp_say("warning: the parameter %s has no effect %s", dp_param_table[i].name, where);
+            dp_warn("the parameter %s has no effect %s", dp_param_table[i].name, where);
     struct dp_text flags = {.heap = options->heap};
     for (size_t i = 0; i < options->passed_over.count; i++)
         dp_text_print(&flags, "%s%s", i > 0 ? ", " : "", options->passed_over.items[i]);
     if (flags.length > 0)
-        dp_say("notice: passed over, as only for another MPI or its launcher: %s", flags.bytes);
+        dp_say_as(DP_DIAGNOSTIC_NOTICE, "notice: passed over, as only for another MPI or its launcher: %s",
+                  flags.bytes);
 }
 
 /* Without these, a live run would answer another question than the one asked. */

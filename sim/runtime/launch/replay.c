@@ -1,5 +1,6 @@
 #include "runtime/launch/replay.h"
 
+#include "base/diagnostics.h"
 #include "base/os/files.h"
 
 #include <errno.h>
@@ -21,6 +22,8 @@ const char *dp_replay_invocation(const struct dp_options *job)
 
 static void tell_how_to_repeat(const struct dp_options *job, const char *record)
 {
+    if (getenv(DP_DIAGNOSTICS_VARIABLE)) /* a study moves the record, and has its own command for it */
+        return;
     /* Not dp_say, whose lines are short. */
     dprintf(STDERR_FILENO,
             DP_SAY_PREFIX "notice: to repeat this run exactly: doppel run --compute-replay %s%s\n",
@@ -46,8 +49,7 @@ static void keep_record(struct dp_machine *machine, const struct dp_options *job
                   : DP_FAIL(&error, "%s", strerror(errno))) {
         tell_how_to_repeat(job, path);
     } else {
-        dp_say("warning: cannot keep this run's record as %s: %s; --compute-record names a file", path,
-               error.text);
+        dp_warn("cannot keep this run's record as %s: %s; --compute-record names a file", path, error.text);
         unlink(path);
     }
     close(file);

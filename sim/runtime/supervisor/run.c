@@ -27,7 +27,7 @@ void dp_run_note_moment(const struct dp_run *run, struct dp_moments *moments, do
     DP_APPEND(run->options->heap, moments->times, moments->count, time);
 }
 
-void dp_run_say(const struct dp_run *run, const char *format, ...)
+void dp_run_say_as(const struct dp_run *run, enum dp_diagnostic kind, const char *format, ...)
 {
     struct dp_error line;
     va_list arguments;
@@ -36,6 +36,7 @@ void dp_run_say(const struct dp_run *run, const char *format, ...)
     va_end(arguments);
     if (run->options->name)
         dp_error_prefix(&line, "job %s", run->options->name);
+    dp_diagnostics_add(kind, line.text);
     dp_output_queue_say(run->submission.surroundings.output_queues[STDERR_FILENO], line.text);
 }
 
@@ -75,7 +76,8 @@ static bool take_slots(struct dp_run *run, struct dp_error *error)
             ranks += run->supervisor->busy_slots[host];
     }
     if (ranks > cores)
-        dp_run_say(run, "notice: %d ranks share %d core%s", ranks, cores, cores == 1 ? "" : "s");
+        dp_run_say_as(run, DP_DIAGNOSTIC_NOTICE, "notice: %d ranks share %d core%s", ranks, cores,
+                      cores == 1 ? "" : "s");
     run->facts.is_oversubscribed = ranks > cores;
     run->report.ranks = placement->rank_count;
     run->report.nodes = placement->node_count;
@@ -414,7 +416,7 @@ static bool write_files(const struct dp_run *run, struct dp_error *error)
         (!run->options->report || dp_report_write(&run->report, run->options->report, error)) &&
         dp_trace_write(run->trace, &run->report, run->options->trace, &warning, error);
     if (*warning.text)
-        dp_run_say(run, "warning: %s", warning.text);
+        dp_run_warn(run, "%s", warning.text);
     return are_written;
 }
 
@@ -427,10 +429,10 @@ static void warn_of_idle_costs(const struct dp_run *run)
                        : options->facts.checkpoint_size >= 0 ? "--checkpoint-size"
                                                              : NULL;
     if (cost && run->machine->can.model_time && run->report.checkpoints == 0)
-        dp_run_say(run,
-                   "warning: %s had no effect: the job took no checkpoint through VeloC's calls or Doppel's, "
-                   "and files that a program writes itself cost nothing",
-                   cost);
+        dp_run_warn(run,
+                    "%s had no effect: the job took no checkpoint through VeloC's calls or Doppel's, "
+                    "and files that a program writes itself cost nothing",
+                    cost);
 }
 
 /* Returns the job's status. */
@@ -455,13 +457,13 @@ static int write_report(struct dp_run *run)
             continue;
         dp_words_add(run->options->heap, &report->unfired_faults, planned->fault->text,
                      strlen(planned->fault->text));
-        dp_run_say(run, "warning: the fault '%s' never fired: %s", planned->fault->text,
-                   planned->state == DP_FAULT_MISSED ? "its victim was not running then"
-                                                     : "the job ended before its moment came");
+        dp_run_warn(run, "the fault '%s' never fired: %s", planned->fault->text,
+                    planned->state == DP_FAULT_MISSED ? "its victim was not running then"
+                                                      : "the job ended before its moment came");
     }
     warn_of_idle_costs(run);
     if (report->outcome == DP_OUTCOME_COMPLETED && (run->machine->can.model_time || report->failures > 0))
-        dp_run_say(run, "%s", dp_report_summary(report, run->options->heap));
+        dp_run_say_as(run, DP_DIAGNOSTIC_NOTICE, "%s", dp_report_summary(report, run->options->heap));
 
     struct dp_error error;
     if (write_files(run, &error))

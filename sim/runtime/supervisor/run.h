@@ -2,6 +2,7 @@
  * the steps that have become due and sets the alarm. */
 #pragma once
 
+#include "base/diagnostics.h"
 #include "runtime/faults/crashes.h"
 #include "runtime/faults/schedule.h"
 #include "runtime/streams/input.h"
@@ -121,7 +122,9 @@ double dp_run_now(const struct dp_run *run);
 void dp_run_note_moment(const struct dp_run *run, struct dp_moments *moments, double time);
 
 /* One line, to whoever submitted the job. */
-void dp_run_say(const struct dp_run *run, const char *format, ...) DP_PRINTF(2);
+void dp_run_say_as(const struct dp_run *run, enum dp_diagnostic kind, const char *format, ...) DP_PRINTF(3);
+#define dp_run_say(run, ...) dp_run_say_as(run, DP_DIAGNOSTIC_VERDICT, __VA_ARGS__)
+#define dp_run_warn(run, ...) dp_run_say_as(run, DP_DIAGNOSTIC_WARNING, "warning: " __VA_ARGS__)
 
 /* "rank 3 on node-1", or "task 9 on node-0" for one that was spawned. */
 struct dp_error dp_task_record_name(const struct dp_task_record *record);

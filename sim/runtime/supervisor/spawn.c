@@ -142,7 +142,7 @@ static bool start_world(struct dp_run *run, struct dp_spawn spawn, const int *no
 
 static int refuse(const struct dp_task_record *record, enum dp_refusal refusal, const struct dp_error *error)
 {
-    dp_run_say(record->run, "warning: %s cannot spawn: %s", dp_task_record_name(record).text, error->text);
+    dp_run_warn(record->run, "%s cannot spawn: %s", dp_task_record_name(record).text, error->text);
     return refusal;
 }
 

@@ -1,6 +1,8 @@
 /* What AddressSanitizer must be told. Its functions are there only in a program that was built with it. */
 #include "realm/sg/rank/internal.h"
 
+#include "base/diagnostics.h"
+
 #include <dlfcn.h>
 
 void __asan_register_globals(void *globals, size_t count) __attribute__((weak));
@@ -25,7 +27,7 @@ __attribute__((constructor)) static void throw_past_sanitizer(void)
     const struct dp_imports imports = dp_imports_list(&throwers, &heap);
     struct dp_error error;
     if (!dp_imports_redirect(&imports, redirects, &error))
-        dp_say("warning: %s", error.text);
+        dp_warn("%s", error.text);
     dp_free(loaded.items);
     dp_heap_release(&heap);
 }

@@ -3,6 +3,7 @@
  * uncounted. */
 #include "realm/sg/rank/internal.h"
 
+#include "base/diagnostics.h"
 #include "base/hash.h"
 #include "realm/sg/rank/compute/filter.h"
 #include "realm/sg/rank/compute/record.h"
@@ -333,8 +334,8 @@ static bool check_uncounted(const struct dp_meter *meter, struct dp_error *error
     if (meter->wanted == DP_COMPUTE_AUTO && !meter->has_declared && !meter->has_measured)
         return DP_FAIL(error, "the makespan leaves out much computation, since the program is linked to "
                               "doppel_compute() and never called it: give --compute measured, or declared");
-    dp_say("warning: much real computation went uncounted and took no simulated time: "
-           "use --compute measured, or declare it with doppel_compute()");
+    dp_warn("much real computation went uncounted and took no simulated time: "
+            "use --compute measured, or declare it with doppel_compute()");
     return true;
 }
 
