@@ -65,20 +65,21 @@ static struct dp_comm *new_communicator(struct dp_process *self, struct dp_group
 
 struct dp_comm *dp_comm_world(struct dp_process *self)
 {
-    return new_communicator(self, dp_group_of_range(&self->heap, self->job->facts.rank_count, 0, 1),
+    const struct dp_job_facts *facts = &self->job->facts;
+    return new_communicator(self, dp_group_of_range(&self->heap, facts->rank_count, facts->first_task, 1),
                             self->rank, WORLD_CONTEXT);
 }
 
 struct dp_comm *dp_comm_alone(struct dp_process *self)
 {
-    return new_communicator(self, dp_group_of_range(&self->heap, 1, self->rank, 1), 0, ALONE_CONTEXT);
+    return new_communicator(self, dp_group_of_range(&self->heap, 1, dp_process_id(self), 1), 0,
+                            ALONE_CONTEXT);
 }
 
 struct dp_comm *dp_comm_of_tasks(struct dp_process *self)
 {
-    const int first_task = self->job->facts.first_task;
-    return new_communicator(self, dp_group_of_range(&self->heap, INT_MAX, -first_task, 1),
-                            first_task + self->rank, TASKS_CONTEXT);
+    return new_communicator(self, dp_group_of_range(&self->heap, INT_MAX, 0, 1), dp_process_id(self),
+                            TASKS_CONTEXT);
 }
 
 static struct dp_envelope envelope_for(struct dp_comm *parent, int peer)
@@ -117,7 +118,7 @@ static uint32_t greatest(struct dp_comm *parent, const struct dp_group *group, i
 struct dp_comm *dp_comm_create(struct dp_comm *parent, struct dp_group *group)
 {
     struct dp_process *self = parent->process;
-    const int rank = dp_group_index(group, self->rank);
+    const int rank = dp_group_index(group, dp_process_id(self));
     if (rank == DP_NOT_A_MEMBER)
         return NULL;
 

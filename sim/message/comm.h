@@ -35,19 +35,28 @@ struct dp_comm {
     char name[DP_COMM_NAME_SIZE]; /* for reports; may be empty */
 };
 
-/* What groups call this process. */
+/* What groups, channels, traces and reports call a process: its task id, which is unique in the job. */
 static inline int dp_process_id(const struct dp_process *self)
 {
-    return self->rank;
+    return self->job->facts.first_task + self->rank;
+}
+
+/* The rank of a process in this one's world, or DP_NOT_A_MEMBER. */
+static inline int dp_world_rank(const struct dp_process *self, int id)
+{
+    const int rank = id - self->job->facts.first_task;
+    return rank >= 0 && rank < self->job->facts.rank_count ? rank : DP_NOT_A_MEMBER;
 }
 
 /* The node of a member that is in this process's world. */
 static inline int dp_comm_node(const struct dp_comm *communicator, int rank)
 {
-    return communicator->process->job->node_of_rank[dp_group_member(communicator->group, rank)];
+    const struct dp_process *self = communicator->process;
+    return self->job->node_of_rank[dp_world_rank(self, dp_group_member(communicator->group, rank))];
 }
 
-/* Every rank of the job, or this one alone. Each is made at most once per process, with no communication. */
+/* Every rank of its world, or this one alone. Each is made at most once per process, with no communication.
+ */
 struct dp_comm *dp_comm_world(struct dp_process *self);
 struct dp_comm *dp_comm_alone(struct dp_process *self);
 

@@ -11,11 +11,11 @@ struct dp_group *dp_group_of_range(struct dp_heap *heap, int size, int first, in
     return group;
 }
 
-bool dp_is_range(int size, const int *ranks, int *stride)
+bool dp_is_range(int size, const int *ids, int *stride)
 {
-    *stride = size > 1 ? ranks[1] - ranks[0] : 1;
+    *stride = size > 1 ? ids[1] - ids[0] : 1;
     for (int i = 2; i < size; i++)
-        if (ranks[i] - ranks[i - 1] != *stride)
+        if (ids[i] - ids[i - 1] != *stride)
             return false;
     return true;
 }
@@ -43,15 +43,15 @@ void dp_group_release(struct dp_group *group)
         dp_free(group);
 }
 
-int dp_group_index(const struct dp_group *group, int rank)
+int dp_group_index(const struct dp_group *group, int id)
 {
     if (!group->members) {
-        const int index = (rank - group->first) / group->stride;
-        const bool is_member = index >= 0 && index < group->size && dp_group_member(group, index) == rank;
+        const int index = (id - group->first) / group->stride;
+        const bool is_member = index >= 0 && index < group->size && dp_group_member(group, index) == id;
         return is_member ? index : DP_NOT_A_MEMBER;
     }
     for (int index = 0; index < group->size; index++)
-        if (group->members[index] == rank)
+        if (group->members[index] == id)
             return index;
     return DP_NOT_A_MEMBER;
 }

@@ -1,11 +1,11 @@
-/* Groups of a job's ranks. */
+/* Groups of a job's processes. */
 #pragma once
 
 #include "base/heap.h"
 
 enum { DP_NOT_A_MEMBER = -1 };
 
-/* An ordered set of the job's ranks. Immutable, and counts its users. */
+/* An ordered set of process ids (see dp_process_id). Immutable, and counts its users. */
 struct dp_group {
     int size;
     int first, stride;  /* member i is first + i * stride ... */
@@ -25,11 +25,11 @@ struct dp_group *dp_group_of_list(struct dp_heap *heap, int size, const int *mem
 void dp_group_retain(struct dp_group *group);
 void dp_group_release(struct dp_group *group);
 
-/* Whether these ranks, at least one, are evenly spaced, and if so how far apart. */
-bool dp_is_range(int size, const int *ranks, int *stride);
+/* Whether these ids, at least one, are evenly spaced, and if so how far apart. */
+bool dp_is_range(int size, const int *ids, int *stride);
 
-/* Where the job's `rank` is in the group, or DP_NOT_A_MEMBER. It searches a list. */
-int dp_group_index(const struct dp_group *group, int rank);
+/* Where a process is in the group, or DP_NOT_A_MEMBER. It searches a list. */
+int dp_group_index(const struct dp_group *group, int id);
 
 /* A new array: the index in `to` of each member of `from`, or DP_NOT_A_MEMBER. */
 int *dp_group_translate(struct dp_heap *heap, const struct dp_group *from, const struct dp_group *to);

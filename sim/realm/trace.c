@@ -36,7 +36,6 @@ void dp_trace_attach(struct dp_process *self, struct dp_trace_ring *ring)
 
 void dp_trace_message(struct dp_process *self, enum dp_trace_kind kind, struct dp_traced_message message)
 {
-    message.receiver += self->job->facts.first_task;
     record(self, (struct dp_trace_entry){.kind = kind, .message = message});
 }
 

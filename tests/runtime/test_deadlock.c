@@ -106,6 +106,15 @@ static void a_wait_for_any_lists_the_requests(void **state)
     assert_contains(report, "from rank 0, tag 4, on MPI_COMM_WORLD; and 2 more");
 }
 
+static void spawned_tasks_are_named_by_their_ids(void **state)
+{
+    (void)state;
+    const char *report = report_of(1, "spawn ring");
+    assert_contains(report, "from rank 2 (1 in the communicator), tag 7");
+    assert_contains(report, "wait cycle: 1 -> 2 -> 1\n");
+    assert_int_equal(count_of(report_of(1, "spawn parent"), "a send of 8 MiB to rank 0,"), 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -118,6 +127,7 @@ int main(void)
         TEST(the_rank_that_misses_a_collective_stands_out),
         TEST(peers_are_given_in_both_numberings),
         TEST(a_wait_for_any_lists_the_requests),
+        TEST(spawned_tasks_are_named_by_their_ids),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,10 +8,8 @@ enum { TREE_TAG = 0, TALLY_SIZE = offsetof(struct dp_ballot, reason) };
 
 int dp_checkpoint_group_node(const struct dp_checkpoint_group *checkpoint_group, int rank)
 {
-    return checkpoint_group->communicator
-               ? checkpoint_group->self->job
-                     ->node_of_rank[dp_group_member(checkpoint_group->communicator->group, rank)]
-               : checkpoint_group->self->node;
+    return checkpoint_group->communicator ? dp_comm_node(checkpoint_group->communicator, rank)
+                                          : checkpoint_group->self->node;
 }
 
 struct dp_checkpoint_group dp_checkpoint_group_of(struct dp_process *self, struct dp_comm *communicator)

@@ -1,6 +1,7 @@
 #include "message/endpoint/channel.h"
 
 #include "base/text/text.h"
+#include "message/comm.h"
 #include "message/endpoint/failover.h"
 
 #include <stdlib.h>
@@ -35,22 +36,13 @@ void dp_channels_open(struct dp_channels *all, struct dp_process *self)
     const struct dp_job_facts *facts = &self->job->facts;
     *all = (struct dp_channels){
         .process = self,
-        .by_rank = {.heap = &self->heap},
+        .id = dp_process_id(self),
+        .by_peer = {.heap = &self->heap},
         .incarnation = (uint16_t)facts->incarnation,
         .allowance = allowance_of(&facts->params),
     };
     dp_list_init(&all->made);
     dp_list_init(&all->stalled);
-}
-
-static int port_of(const struct dp_channels *all, int rank)
-{
-    return DP_RANK_PORTS + all->process->job->facts.first_task + rank;
-}
-
-static bool is_in_world(const struct dp_channels *all, int rank)
-{
-    return rank >= 0 && rank < all->process->job->facts.rank_count;
 }
 
 void dp_channels_listen(struct dp_channels *all, const struct dp_port_handlers *handlers, void *user)
@@ -59,7 +51,7 @@ void dp_channels_listen(struct dp_channels *all, const struct dp_port_handlers *
     if (all->port)
         return;
     struct dp_error error;
-    all->port = dp_port_open(self, port_of(all, self->rank), handlers, user, &error);
+    all->port = dp_port_open(self, DP_RANK_PORTS + all->id, handlers, user, &error);
     if (!all->port)
         dp_abort(self, EXIT_FAILURE, "cannot open its port: %s", error.text);
 }
@@ -73,15 +65,15 @@ void dp_channels_close(struct dp_channels *all)
         dp_free(channel->retention.bytes);
         dp_free(channel);
     }
-    dp_map_clear(&all->by_rank);
+    dp_map_clear(&all->by_peer);
     dp_free(all->loss);
 }
 
-static struct dp_channel *add_channel(struct dp_channels *all, int rank, int node)
+static struct dp_channel *add_channel(struct dp_channels *all, int peer, int node)
 {
     struct dp_channel *channel = DP_NEW(&all->process->heap, struct dp_channel);
     channel->all = all;
-    channel->rank = rank;
+    channel->peer = peer;
     channel->node = node;
     channel->path = DP_PATH_SELF;
     channel->eager_limit = (size_t)all->process->job->facts.params.shm_eager_limit;
@@ -91,7 +83,7 @@ static struct dp_channel *add_channel(struct dp_channels *all, int rank, int nod
     dp_list_init(&channel->stalled);
     dp_list_init(&channel->backlog);
     dp_list_init(&channel->bulk);
-    dp_map_put(&all->by_rank, (uint64_t)rank, channel);
+    dp_map_put(&all->by_peer, (uint64_t)peer, channel);
     return channel;
 }
 
@@ -122,7 +114,7 @@ void dp_channel_send_through(struct dp_channel *channel, struct dp_socket *socke
 bool dp_channel_connect(struct dp_channel *channel, struct dp_error *error)
 {
     const struct dp_channels *all = channel->all;
-    const struct dp_address peer = {channel->node, port_of(all, channel->rank)};
+    const struct dp_address peer = {channel->node, DP_RANK_PORTS + channel->peer};
     struct dp_socket *socket = channel->shuns_shm ? dp_port_connect_around_shm(all->port, peer, error)
                                                   : dp_port_connect(all->port, peer, error);
     if (socket)
@@ -141,22 +133,23 @@ static void connect_channel(struct dp_channel *channel)
         dp_failover_refuse(channel, channel->socket);
 }
 
-struct dp_channel *dp_channel_meet(struct dp_channels *all, int rank, int node)
+struct dp_channel *dp_channel_meet(struct dp_channels *all, int peer, int node)
 {
-    struct dp_channel *channel = dp_map_get(&all->by_rank, (uint64_t)rank);
+    struct dp_channel *channel = dp_map_get(&all->by_peer, (uint64_t)peer);
     if (!channel) {
-        channel = add_channel(all, rank, node);
-        if (rank != all->process->rank)
+        channel = add_channel(all, peer, node);
+        if (peer != all->id)
             connect_channel(channel);
     }
     return all->latest = channel;
 }
 
-struct dp_channel *dp_channel_find(struct dp_channels *all, int rank)
+struct dp_channel *dp_channel_find(struct dp_channels *all, int peer)
 {
-    struct dp_channel *channel = dp_map_get(&all->by_rank, (uint64_t)rank);
-    return all->latest =
-               channel ? channel : dp_channel_meet(all, rank, all->process->job->node_of_rank[rank]);
+    struct dp_channel *channel = dp_map_get(&all->by_peer, (uint64_t)peer);
+    if (channel)
+        return all->latest = channel;
+    return dp_channel_meet(all, peer, all->process->job->node_of_rank[dp_world_rank(all->process, peer)]);
 }
 
 /* If both ends connected at once there are two sockets, and each end sends on its own until they converge. */
@@ -164,12 +157,12 @@ struct dp_channel *dp_channel_of(struct dp_channels *all, struct dp_socket *sock
 {
     if (socket->owner)
         return socket->owner;
-    if (socket->peer.port < DP_RANK_PORTS || socket->peer.port == port_of(all, all->process->rank))
+    if (socket->peer.port < DP_RANK_PORTS || socket->peer.port == DP_RANK_PORTS + all->id)
         return NULL;
-    const int rank = socket->peer.port - port_of(all, 0);
-    socket->owner = dp_map_get(&all->by_rank, (uint64_t)rank);
+    const int peer = socket->peer.port - DP_RANK_PORTS;
+    socket->owner = dp_map_get(&all->by_peer, (uint64_t)peer);
     if (!socket->owner)
-        dp_channel_send_through(add_channel(all, rank, socket->peer.node), socket);
+        dp_channel_send_through(add_channel(all, peer, socket->peer.node), socket);
     return socket->owner;
 }
 
@@ -177,7 +170,7 @@ struct dp_channel *dp_channel_of(struct dp_channels *all, struct dp_socket *sock
 void dp_channel_converge(struct dp_channel *channel, struct dp_socket *socket)
 {
     if (socket != channel->socket && socket->path == DP_PATH_TCP && channel->path == DP_PATH_TCP &&
-        channel->generation == 0 && channel->rank < channel->all->process->rank &&
+        channel->generation == 0 && channel->peer < channel->all->id &&
         channel->sent.frames == channel->confirmed.frames)
         dp_channel_send_through(channel, socket);
 }
@@ -249,12 +242,12 @@ void dp_channel_lose(struct dp_channel *channel, const char *cause)
     channel->is_recovering = false;
     channel->socket = NULL;
     channel->copies_directly = false;
-    if (all->loss || !all->needs_world || !is_in_world(all, channel->rank))
+    if (all->loss || !all->needs_world || dp_world_rank(self, channel->peer) == DP_NOT_A_MEMBER)
         return;
-    all->lost_rank = channel->rank;
+    all->lost_peer = channel->peer;
     const char *host = self->job->node_names[channel->node];
     all->loss =
-        dp_format(&self->heap, "lost its connection to rank %d on %s: %s", channel->rank, host, cause);
+        dp_format(&self->heap, "lost its connection to rank %d on %s: %s", channel->peer, host, cause);
     all->loss_deadline = self->realm->now(self) + self->job->facts.params.failover_timeout;
 }
 
@@ -262,7 +255,7 @@ void dp_channel_retire(struct dp_channel *channel)
 {
     struct dp_channels *all = channel->all;
     dp_channel_lose(channel, "it is gone");
-    if (all->loss && all->lost_rank == channel->rank) {
+    if (all->loss && all->lost_peer == channel->peer) {
         dp_free(all->loss);
         all->loss = NULL;
     }

@@ -23,7 +23,7 @@ struct dp_tally {
 struct dp_channel {
     struct dp_channels *all;
     struct dp_socket *socket; /* the one that we send on; null to ourselves, and once it is lost */
-    int rank; /* counted from this rank's world's first task, so that of another world's is out of range */
+    int peer;                 /* its process id */
     int node;
     enum dp_path path;
     bool is_lost;
@@ -50,8 +50,9 @@ struct dp_channel {
 
 struct dp_channels {
     struct dp_process *process;
+    int id;               /* this process's */
     struct dp_port *port; /* null while the rank is alone */
-    struct dp_map by_rank;
+    struct dp_map by_peer;
     struct dp_channel *latest; /* spares a look in the map */
     struct dp_link made, stalled;
     uint16_t incarnation;
@@ -62,7 +63,7 @@ struct dp_channels {
     size_t lost_count;
     bool needs_world; /* so losing one of its ranks ends the job */
     char *loss;       /* what befell the first channel to be lost then, or null */
-    int lost_rank;
+    int lost_peer;
     double loss_deadline;
 };
 
@@ -73,12 +74,17 @@ void dp_channels_listen(struct dp_channels *all, const struct dp_port_handlers *
 void dp_channels_close(struct dp_channels *all);
 
 /* They make and connect the channel if need be. Only the first reaches beyond the world. */
-struct dp_channel *dp_channel_meet(struct dp_channels *all, int rank, int node);
-struct dp_channel *dp_channel_find(struct dp_channels *all, int rank);
+struct dp_channel *dp_channel_meet(struct dp_channels *all, int peer, int node);
+struct dp_channel *dp_channel_find(struct dp_channels *all, int peer);
 
-static inline struct dp_channel *dp_channel_to(struct dp_channels *all, int rank)
+static inline struct dp_channel *dp_channel_to(struct dp_channels *all, int peer)
 {
-    return all->latest && all->latest->rank == rank ? all->latest : dp_channel_find(all, rank);
+    return all->latest && all->latest->peer == peer ? all->latest : dp_channel_find(all, peer);
+}
+
+static inline bool dp_channel_is_to_self(const struct dp_channel *channel)
+{
+    return channel->peer == channel->all->id;
 }
 
 /* The channel of whoever is at the other end of a socket; null if that is no other task of the job. */

@@ -20,7 +20,7 @@ struct dp_message *dp_message_new(struct dp_channel *channel, struct dp_match_ke
         message = dp_try_alloc(&self->heap, sizeof *message + room);
         if (!message)
             dp_abort(self, EXIT_FAILURE, "has no memory to hold a message of %zu bytes from rank %d",
-                     payload_size, channel->rank);
+                     payload_size, channel->peer);
     }
     message->match.key = key;
     message->channel = channel;

@@ -16,7 +16,7 @@ static void strand(struct dp_channel *channel, const char *cause)
         return;
     }
     struct dp_error how;
-    dp_error_set(&how, "cut off from rank %d (%s)", self->job->facts.first_task + channel->rank, cause);
+    dp_error_set(&how, "cut off from rank %d (%s)", channel->peer, cause);
     dp_tell(self, (struct dp_control){.kind = DP_CONTROL_STRANDED, .text = how.text});
     self->realm->halt(self);
 }
@@ -67,7 +67,7 @@ static void note_peer_generation(struct dp_channel *channel, uint32_t generation
     const struct dp_process *self = channel->all->process;
     if (generation > channel->peer_generation) {
         channel->peer_generation = generation;
-        self->counters->failovers += self->rank < channel->rank;
+        self->counters->failovers += channel->all->id < channel->peer;
     }
 }
 

@@ -85,12 +85,12 @@ void dp_endpoint_lodge(struct dp_process *self, bool (*lodger)(struct dp_process
 
 static struct dp_channel *channel_of_task(const struct dp_process *self, int task)
 {
-    return dp_map_get(&self->endpoint->channels.by_rank, (uint64_t)(task - self->job->facts.first_task));
+    return dp_map_get(&self->endpoint->channels.by_peer, (uint64_t)task);
 }
 
 void dp_endpoint_meet(struct dp_process *self, int task, int node)
 {
-    dp_channel_meet(&self->endpoint->channels, task - self->job->facts.first_task, node);
+    dp_channel_meet(&self->endpoint->channels, task, node);
 }
 
 void dp_endpoint_retire(struct dp_process *self, int task)

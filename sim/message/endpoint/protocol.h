@@ -81,8 +81,9 @@ static inline size_t dp_note_match(struct dp_request *receive, struct dp_match_k
 {
     struct dp_process *self = receive->envelope.communicator->process;
     if (self->tracer)
-        dp_trace_message(self, DP_TRACE_RECEIVE,
-                         (struct dp_traced_message){self->rank, key.context, key.source, key.tag, size});
+        dp_trace_message(
+            self, DP_TRACE_RECEIVE,
+            (struct dp_traced_message){dp_process_id(self), key.context, key.source, key.tag, size});
     if (self->notes_messages)
         self->realm->note_cpu_cost(self, DP_CPU_COST_RECEIVE, size);
     const size_t room = dp_buffer_size(receive->buffer);
@@ -130,7 +131,7 @@ void dp_message_free(struct dp_message *message);
 
 static inline uint64_t dp_rts_key(const struct dp_channel *channel, uint64_t id)
 {
-    return id << 24 ^ (uint32_t)channel->rank;
+    return id << 24 ^ (uint32_t)channel->peer;
 }
 
 static inline void dp_note_cancelled_send(struct dp_request *send)

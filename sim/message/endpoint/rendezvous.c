@@ -73,7 +73,7 @@ static struct dp_rts_frame rts_of(const struct dp_request *send)
 void dp_rendezvous_start(struct dp_request *send)
 {
     assign_id(send);
-    if (send->channel->rank == send->channel->all->process->rank) {
+    if (dp_channel_is_to_self(send->channel)) {
         const struct dp_rts_frame frame = rts_of(send);
         send->stage = DP_STAGE_AWAIT_CTS;
         hold_rts(send->channel, &frame);
@@ -184,7 +184,7 @@ static void accept_rts(struct dp_request *receive, struct dp_channel *channel, s
 void dp_deliver_rts(struct dp_request *receive, struct dp_message *message)
 {
     struct dp_channel *channel = message->channel;
-    if (channel->rank == channel->all->process->rank) {
+    if (dp_channel_is_to_self(channel)) {
         struct dp_request *send = find_request(channel, message->rts.send_id, true);
         dp_note_match(receive, message->match.key, message->rts.size);
         dp_buffer_copy(receive->buffer, send->buffer);
@@ -257,7 +257,7 @@ static void conclude_cancelled(struct dp_request *send)
 
 void dp_rendezvous_cancel(struct dp_request *send)
 {
-    if (send->channel->rank == send->channel->all->process->rank) {
+    if (dp_channel_is_to_self(send->channel)) {
         if (drop_rts(send->channel, send->id))
             conclude_cancelled(send);
     } else if (send->stage == DP_STAGE_RTS) {

@@ -27,7 +27,7 @@ static DP_ALWAYS_INLINE struct dp_channel *route(struct dp_envelope to, size_t s
     if (self->tracer) {
         self->endpoint->traced_sends++;
         dp_trace_message(self, DP_TRACE_SEND,
-                         (struct dp_traced_message){channel->rank, to.communicator->context + to.lane,
+                         (struct dp_traced_message){channel->peer, to.communicator->context + to.lane,
                                                     to.communicator->rank, to.tag, size});
     }
     if (self->notes_messages)
@@ -129,7 +129,7 @@ static void start_protocol(struct dp_request *send, struct dp_channel *channel, 
                                                  : mode == DP_SEND_STANDARD && goes_eagerly(channel, size);
     send->channel = channel;
     send->cursor = send->end = send->placed = 0;
-    if (channel->rank == channel->all->process->rank) {
+    if (dp_channel_is_to_self(channel)) {
         send_to_self(send, is_eager);
     } else if (is_eager) {
         channel->sent.credit += dp_credit_for(size);

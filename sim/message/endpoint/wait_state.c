@@ -10,17 +10,15 @@ static void add(struct dp_wait_state *wait_state, const struct dp_request *reque
     const struct dp_envelope envelope = request->envelope;
     const struct dp_comm *comm = envelope.communicator;
     struct dp_awaited *awaited = &wait_state->requests[wait_state->count - 1];
-    *awaited = (struct dp_awaited){.is_send = dp_request_is_send(request),
-                                   .is_collective = envelope.lane == DP_LANE_COLLECTIVE,
-                                   .has_any_tag = envelope.tag == DP_ANY_TAG,
-                                   .task = envelope.peer == DP_ANY_SOURCE
-                                               ? DP_NO_TASK
-                                               : comm->process->job->facts.first_task +
-                                                     dp_group_member(comm->group, envelope.peer),
-                                   .rank = envelope.peer,
-                                   .tag = envelope.tag,
-                                   .size = dp_request_is_send(request) ? dp_buffer_size(request->buffer) : 0,
-                                   .comm = {.number = comm->context / DP_LANE_COUNT, .size = comm->size}};
+    *awaited = (struct dp_awaited){
+        .is_send = dp_request_is_send(request),
+        .is_collective = envelope.lane == DP_LANE_COLLECTIVE,
+        .has_any_tag = envelope.tag == DP_ANY_TAG,
+        .task = envelope.peer == DP_ANY_SOURCE ? DP_NO_TASK : dp_group_member(comm->group, envelope.peer),
+        .rank = envelope.peer,
+        .tag = envelope.tag,
+        .size = dp_request_is_send(request) ? dp_buffer_size(request->buffer) : 0,
+        .comm = {.number = comm->context / DP_LANE_COUNT, .size = comm->size}};
     memcpy(awaited->comm.name, comm->name, sizeof comm->name);
 }
 
@@ -67,7 +65,7 @@ static void add_strays(struct dp_wait_state *wait_state, const struct dp_match_q
 {
     for (struct dp_match *match = dp_match_next(queue, NULL); match; match = dp_match_next(queue, match)) {
         if (match->key.context % DP_LANE_COUNT == DP_LANE_DIRECT && wait_state->stray_count++ == 0) {
-            wait_state->stray_sender = DP_CONTAINER_OF(match, struct dp_message, match)->channel->rank;
+            wait_state->stray_sender = DP_CONTAINER_OF(match, struct dp_message, match)->channel->peer;
             wait_state->stray_tag = match->key.tag;
         }
     }
@@ -84,5 +82,4 @@ void dp_endpoint_describe_wait(const struct dp_process *self, struct dp_wait_sta
     else
         add_pending(wait_state, endpoint);
     add_strays(wait_state, &endpoint->unexpected);
-    wait_state->stray_sender += self->job->facts.first_task;
 }

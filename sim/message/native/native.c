@@ -244,7 +244,7 @@ struct dp_native *dp_native_of(struct dp_process *self)
     if (self->native)
         return self->native;
     struct dp_heap *heap = &self->heap;
-    const int task = self->job->facts.first_task + self->rank;
+    const int task = dp_process_id(self);
     struct dp_native *native = self->native = DP_NEW(heap, struct dp_native);
     *native = (struct dp_native){
         .self = self,

@@ -62,9 +62,7 @@ static void advance(struct dp_native *native, struct dp_peer *peer, enum dp_peer
         dp_endpoint_retire(native->self, peer->task);
         dp_native_tend(native, peer);
     }
-    const struct dp_job_facts *facts = &native->self->job->facts;
-    const int rank = peer->task - facts->first_task;
-    native->self->has_lost_peer |= state == DP_PEER_LOST && rank >= 0 && rank < facts->rank_count;
+    native->self->has_lost_peer |= state == DP_PEER_LOST && dp_world_rank(native->self, peer->task) >= 0;
     queue_event(native, peer);
 }
 

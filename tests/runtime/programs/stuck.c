@@ -1,5 +1,6 @@
 /* Deadlocks in the way that its argument names. Each "stuck:" comment marks a line that a report
  * must give. */
+#include <doppel/doppel.h>
 #include <mpi.h>
 #include <string.h>
 
@@ -77,14 +78,26 @@ static void any(void)
     MPI_Waitany(rank == 0 ? 2 : 6, requests, &index, MPI_STATUS_IGNORE);
 }
 
+/* The sender's credit does not cover it, and the parent sleeps. */
+static void flood_parent(void)
+{
+    static char data[8 * LARGE];
+    errors += doppel_send(doppel_connect_task(0),
+                          doppel_declare("flood", 1, "byte data[8388608]", sizeof data), data);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*run)(void);
-    } ways[] = {{"ring", ring},           {"typo", ring_with_a_typo}, {"star", star},
-                {"scattered", scattered}, {"sends", sends},           {"tag", wrong_tag},
-                {"barrier", barrier},     {"reversed", reversed},     {"any", any}};
+    } ways[] = {{"ring", ring},   {"typo", ring_with_a_typo}, {"star", star},       {"scattered", scattered},
+                {"sends", sends}, {"tag", wrong_tag},         {"barrier", barrier}, {"reversed", reversed},
+                {"any", any},     {"parent", flood_parent}};
+    if (argc > 2 && strcmp(argv[1], "spawn") == 0) {
+        doppel_spawn(argv[0], (const char *[]){argv[2], NULL}, NULL, 2, NULL);
+        doppel_sleep(DOPPEL_FOREVER);
+    }
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);
