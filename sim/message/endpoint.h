@@ -14,11 +14,15 @@ void dp_endpoint_leave(struct dp_process *self);
 /* Waits until every rank has come to it, on an endpoint that is open. */
 void dp_endpoint_fence(struct dp_process *self);
 
-/* Opens the endpoint for good, with no fence, for a layer that talks to any task of the job. `lodger` runs
- * whenever messages have moved and before each wait, and is true if it did anything. It must not wait. */
-void dp_endpoint_lodge(struct dp_process *self, bool (*lodger)(struct dp_process *self));
+/* Opens the endpoint for good, with no fence, for a layer that talks to any task of the job. */
+void dp_endpoint_keep_open(struct dp_process *self);
 
-/* Connects to a task that has lodged. One of another world is met, or heard from, before it is sent to. */
+/* Hooks run in the order of their adding, whenever messages have moved and before each wait. One is true if
+ * it did anything, and must not wait. */
+typedef bool dp_progress_hook(struct dp_process *self);
+void dp_progress_add_hook(struct dp_process *self, dp_progress_hook *hook);
+
+/* Connects to a task whose port is open. One of another world is met, or heard from, before it is sent to. */
 void dp_endpoint_meet(struct dp_process *self, int task, int node);
 
 /* The task is gone, and the rank goes on. Requests that wait for it still have to be cancelled. */

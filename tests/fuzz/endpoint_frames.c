@@ -56,12 +56,6 @@ static bool wire_poll(struct dp_listener *listener, bool is_spinning)
     return false;
 }
 
-static bool has_no_work(struct dp_process *self)
-{
-    (void)self;
-    return false;
-}
-
 /* Few mutations would get past the channel's counts without help. */
 static void stamp(struct dp_frame_header *header, unsigned flags)
 {
@@ -98,7 +92,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     struct dp_counters counters = {0};
     struct dp_process self = {.job = &job, .counters = &counters, .transports = transports};
     dp_heap_init(&self.heap);
-    dp_endpoint_lodge(&self, has_no_work);
+    dp_endpoint_keep_open(&self);
 
     const struct dp_envelope peer = {dp_comm_world(&self), DP_LANE_DIRECT, 1, 0};
     const struct dp_envelope anyone = {peer.communicator, DP_LANE_DIRECT, DP_ANY_SOURCE, DP_ANY_TAG};

@@ -57,7 +57,7 @@ void dp_deliver_eager(struct dp_request *receive, struct dp_message *message)
     dp_message_free(message);
 }
 
-bool dp_on_eager(struct dp_channel *channel, const void *frame, size_t size)
+static bool on_eager(struct dp_channel *channel, const void *frame, size_t size)
 {
     struct dp_endpoint *endpoint = dp_endpoint_of(channel);
     const struct dp_eager_frame *head = frame;
@@ -82,7 +82,7 @@ bool dp_on_eager(struct dp_channel *channel, const void *frame, size_t size)
 
 /* A message of several frames is matched once it is whole. Its sender starts no other meanwhile, so order
  * holds. */
-bool dp_on_more(struct dp_channel *channel, const void *frame, size_t size)
+static bool on_more(struct dp_channel *channel, const void *frame, size_t size)
 {
     struct dp_endpoint *endpoint = dp_endpoint_of(channel);
     struct dp_message *message = channel->unfinished;
@@ -117,4 +117,10 @@ bool dp_emit_eager(struct dp_request *send)
     }
     dp_request_finish(dp_endpoint_of(send->channel), send);
     return true;
+}
+
+void dp_eager_register(struct dp_frame_handler *handlers)
+{
+    handlers[DP_FRAME_EAGER] = (struct dp_frame_handler){sizeof(struct dp_eager_frame), on_eager};
+    handlers[DP_FRAME_MORE] = (struct dp_frame_handler){sizeof(struct dp_frame_header), on_more};
 }

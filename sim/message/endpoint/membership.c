@@ -22,6 +22,10 @@ static struct dp_endpoint *open_endpoint(struct dp_process *self)
     dp_match_queue_init(&endpoint->unexpected, &self->heap, false);
     dp_list_init(&endpoint->finished);
     dp_list_init(&endpoint->spare_messages);
+    for (int kind = 0; kind < DP_FRAME_KIND_COUNT; kind++)
+        endpoint->handlers[kind].least_size = SIZE_MAX; /* refused until a protocol takes it */
+    dp_eager_register(endpoint->handlers);
+    dp_rendezvous_register(endpoint->handlers);
     dp_channels_open(&endpoint->channels, self);
     self->describe_wait = dp_endpoint_describe_wait;
     return endpoint;
@@ -54,6 +58,7 @@ static void free_endpoint(struct dp_endpoint *endpoint)
     dp_map_clear(&endpoint->rendezvous);
     dp_map_clear(&endpoint->held_rts);
     dp_free(endpoint->staging);
+    dp_free(endpoint->hooks);
     dp_free(endpoint);
 }
 
@@ -65,7 +70,7 @@ void dp_endpoint_leave(struct dp_process *self)
         return;
     dp_endpoint_fence(self);
     dp_tell(self, (struct dp_control){.kind = DP_CONTROL_LEFT});
-    if (self->endpoint->lodger) {
+    if (self->endpoint->stays_open) {
         struct dp_channels *channels = &self->endpoint->channels;
         channels->needs_world = false;
         dp_free(channels->loss);
@@ -76,11 +81,11 @@ void dp_endpoint_leave(struct dp_process *self)
     self->endpoint = NULL;
 }
 
-void dp_endpoint_lodge(struct dp_process *self, bool (*lodger)(struct dp_process *self))
+void dp_endpoint_keep_open(struct dp_process *self)
 {
     struct dp_endpoint *endpoint = open_endpoint(self);
     dp_channels_listen(&endpoint->channels, &dp_endpoint_handlers, endpoint);
-    endpoint->lodger = lodger;
+    endpoint->stays_open = true;
 }
 
 static struct dp_channel *channel_of_task(const struct dp_process *self, int task)

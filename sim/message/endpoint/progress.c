@@ -9,20 +9,6 @@ enum { LARGEST_PACKED_PART = 128 * 1024 };
 
 #define NONSENSE "it sent a frame that makes no sense"
 
-static const struct {
-    size_t least_size;
-    bool (*take)(struct dp_channel *channel, const void *frame, size_t size);
-} frame_kinds[DP_FRAME_KIND_COUNT] = {
-    [DP_FRAME_EAGER] = {sizeof(struct dp_eager_frame), dp_on_eager},
-    [DP_FRAME_MORE] = {sizeof(struct dp_frame_header), dp_on_more},
-    [DP_FRAME_RTS] = {sizeof(struct dp_rts_frame), dp_on_rts},
-    [DP_FRAME_CTS] = {sizeof(struct dp_cts_frame), dp_on_cts},
-    [DP_FRAME_DATA] = {sizeof(struct dp_request_frame), dp_on_data},
-    [DP_FRAME_FIN] = {sizeof(struct dp_request_frame), dp_on_data},
-    [DP_FRAME_CANCEL] = {sizeof(struct dp_request_frame), dp_on_cancel},
-    [DP_FRAME_CANCEL_ACK] = {sizeof(struct dp_request_frame), dp_on_cancel_ack},
-};
-
 static void on_frame(void *user, struct dp_socket *socket, const void *frame, size_t size)
 {
     struct dp_endpoint *endpoint = user;
@@ -49,8 +35,8 @@ static void on_frame(void *user, struct dp_socket *socket, const void *frame, si
         channel->taken.retained += (uint32_t)size;
         dp_channel_converge(channel, socket);
     }
-    if (header->kind >= DP_FRAME_KIND_COUNT || size < frame_kinds[header->kind].least_size ||
-        !frame_kinds[header->kind].take(channel, frame, size))
+    if (header->kind >= DP_FRAME_KIND_COUNT || size < endpoint->handlers[header->kind].least_size ||
+        !endpoint->handlers[header->kind].take(channel, frame, size))
         dp_channel_lose(channel, NONSENSE);
     dp_channel_settle(channel);
 }
@@ -168,6 +154,19 @@ void dp_endpoint_run_callbacks(struct dp_endpoint *endpoint)
     endpoint->is_notifying = false;
 }
 
+void dp_progress_add_hook(struct dp_process *self, dp_progress_hook *hook)
+{
+    DP_APPEND(&self->heap, self->endpoint->hooks, self->endpoint->hook_count, hook);
+}
+
+static inline bool run_hooks(struct dp_process *self, const struct dp_endpoint *endpoint)
+{
+    bool has_worked = false;
+    for (size_t i = 0; i < endpoint->hook_count; i++)
+        has_worked |= endpoint->hooks[i](self);
+    return has_worked;
+}
+
 bool dp_progress(struct dp_process *self)
 {
     struct dp_endpoint *endpoint = self->endpoint;
@@ -176,8 +175,7 @@ bool dp_progress(struct dp_process *self)
     const bool has_news = endpoint->channels.port && dp_network_poll(self);
     const bool has_sent = flush(&endpoint->channels);
     dp_endpoint_notify(endpoint);
-    const bool has_served = endpoint->lodger && endpoint->lodger(self);
-    return has_news || has_sent || has_served;
+    return run_hooks(self, endpoint) || has_news || has_sent;
 }
 
 /* No transport will end a wait for a channel that has yet to connect again. */
@@ -194,7 +192,7 @@ static bool is_failover_due(const struct dp_channels *all)
 void dp_progress_wait(struct dp_process *self, double deadline)
 {
     struct dp_endpoint *endpoint = self->endpoint;
-    if (endpoint->lodger && endpoint->lodger(self))
+    if (run_hooks(self, endpoint))
         return;
     if (endpoint->channels.loss) {
         dp_channels_bear_loss(&endpoint->channels);
@@ -208,8 +206,7 @@ void dp_progress_wait(struct dp_process *self, double deadline)
         self->realm->wait(self, deadline);
     flush(&endpoint->channels);
     dp_endpoint_notify(endpoint);
-    if (endpoint->lodger)
-        endpoint->lodger(self);
+    run_hooks(self, endpoint);
 }
 
 /* A cancelled request may still need a word from its peer, which can be lost in turn. */

@@ -19,6 +19,12 @@ struct dp_message {
     _Alignas(8) unsigned char payload[]; /* of an eager message */
 };
 
+/* A protocol registers one for each kind of frame that it takes. */
+struct dp_frame_handler {
+    size_t least_size; /* a shorter frame never reaches it */
+    bool (*take)(struct dp_channel *channel, const void *frame, size_t size); /* false if it makes no sense */
+};
+
 struct dp_endpoint {
     struct dp_channels channels;
     struct dp_match_queue posted, unexpected;
@@ -35,9 +41,12 @@ struct dp_endpoint {
     void *staging; /* where data with gaps is packed, a frame at a time */
     size_t staging_size;
 
-    bool (*lodger)(struct dp_process *self); /* see dp_endpoint_lodge */
+    struct dp_frame_handler handlers[DP_FRAME_KIND_COUNT];
+    dp_progress_hook **hooks;
+    size_t hook_count;
+
     int joins;
-    bool is_at_fence;
+    bool stays_open, is_at_fence;
     const struct dp_request *awaited;
 };
 
@@ -122,8 +131,10 @@ static inline void dp_endpoint_notify(struct dp_endpoint *endpoint)
 }
 
 /* ---- eager.c and rendezvous.c ----
- * A dp_on_ function takes a frame, and is false if the frame makes no sense. A dp_emit_ function sends for a
- * request that is in no queue, and is false if it has to be called again. */
+ * A dp_emit_ function sends for a request that is in no queue, and is false if it has to be called again. */
+
+void dp_eager_register(struct dp_frame_handler *handlers);
+void dp_rendezvous_register(struct dp_frame_handler *handlers);
 
 /* Not yet queued, and with room for `payload_size` bytes. */
 struct dp_message *dp_message_new(struct dp_channel *channel, struct dp_match_key key, size_t payload_size);
@@ -155,8 +166,6 @@ static inline void dp_message_unqueue(struct dp_endpoint *endpoint, struct dp_me
 /* Gives an eager message, which is in no queue, to its receive. */
 void dp_deliver_eager(struct dp_request *receive, struct dp_message *message);
 
-bool dp_on_eager(struct dp_channel *channel, const void *frame, size_t size);
-bool dp_on_more(struct dp_channel *channel, const void *frame, size_t size);
 bool dp_emit_eager(struct dp_request *send);
 
 /* Makes a send the sender's side of a rendezvous. */
@@ -168,9 +177,4 @@ void dp_deliver_rts(struct dp_request *receive, struct dp_message *message);
 /* Cancels a send that is the sender's side of a rendezvous, if it still can be. */
 void dp_rendezvous_cancel(struct dp_request *send);
 
-bool dp_on_rts(struct dp_channel *channel, const void *frame, size_t size);
-bool dp_on_cts(struct dp_channel *channel, const void *frame, size_t size);
-bool dp_on_data(struct dp_channel *channel, const void *frame, size_t size);
-bool dp_on_cancel(struct dp_channel *channel, const void *frame, size_t size);
-bool dp_on_cancel_ack(struct dp_channel *channel, const void *frame, size_t size);
 bool dp_emit_rendezvous(struct dp_request *request);

@@ -92,7 +92,7 @@ static bool emit_rts(struct dp_request *send)
     return true;
 }
 
-bool dp_on_cts(struct dp_channel *channel, const void *frame, size_t size)
+static bool on_cts(struct dp_channel *channel, const void *frame, size_t size)
 {
     const struct dp_cts_frame *cts = frame;
     struct dp_request *send = find_request(channel, cts->send_id, true);
@@ -196,7 +196,7 @@ void dp_deliver_rts(struct dp_request *receive, struct dp_message *message)
     dp_message_free(message);
 }
 
-bool dp_on_rts(struct dp_channel *channel, const void *frame, size_t size)
+static bool on_rts(struct dp_channel *channel, const void *frame, size_t size)
 {
     const struct dp_rts_frame *head = frame;
     if (size != sizeof *head || !head->rts.send_id)
@@ -220,7 +220,7 @@ static bool emit_cts(struct dp_request *receive)
     return true;
 }
 
-bool dp_on_data(struct dp_channel *channel, const void *frame, size_t size)
+static bool on_data(struct dp_channel *channel, const void *frame, size_t size)
 {
     const struct dp_request_frame *head = frame;
     const size_t carried = size - sizeof *head;
@@ -277,7 +277,7 @@ static bool emit_cancel(struct dp_request *send)
 }
 
 /* An RTS that was claimed needs no answer here: its CTS is one. */
-bool dp_on_cancel(struct dp_channel *channel, const void *frame, size_t size)
+static bool on_cancel(struct dp_channel *channel, const void *frame, size_t size)
 {
     const struct dp_request_frame *cancel = frame;
     if (size != sizeof *cancel || !cancel->id)
@@ -300,7 +300,7 @@ static bool emit_cancel_ack(struct dp_request *answer)
     return true;
 }
 
-bool dp_on_cancel_ack(struct dp_channel *channel, const void *frame, size_t size)
+static bool on_cancel_ack(struct dp_channel *channel, const void *frame, size_t size)
 {
     const struct dp_request_frame *answer = frame;
     struct dp_request *send = find_request(channel, answer->id, true);
@@ -325,4 +325,14 @@ bool dp_emit_rendezvous(struct dp_request *request)
         DP_ASSERT(request->stage == DP_STAGE_CANCEL_ACK);
         return emit_cancel_ack(request);
     }
+}
+
+void dp_rendezvous_register(struct dp_frame_handler *handlers)
+{
+    handlers[DP_FRAME_RTS] = (struct dp_frame_handler){sizeof(struct dp_rts_frame), on_rts};
+    handlers[DP_FRAME_CTS] = (struct dp_frame_handler){sizeof(struct dp_cts_frame), on_cts};
+    handlers[DP_FRAME_DATA] = handlers[DP_FRAME_FIN] =
+        (struct dp_frame_handler){sizeof(struct dp_request_frame), on_data};
+    handlers[DP_FRAME_CANCEL] = (struct dp_frame_handler){sizeof(struct dp_request_frame), on_cancel};
+    handlers[DP_FRAME_CANCEL_ACK] = (struct dp_frame_handler){sizeof(struct dp_request_frame), on_cancel_ack};
 }

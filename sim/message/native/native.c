@@ -268,7 +268,8 @@ struct dp_native *dp_native_of(struct dp_process *self)
     char name[32];
     snprintf(name, sizeof name, "task %d", task);
     dp_native_set_name(native, name);
-    dp_endpoint_lodge(self, serve);
+    dp_endpoint_keep_open(self);
+    dp_progress_add_hook(self, serve);
     dp_tell(self, (struct dp_control){.kind = DP_CONTROL_READY});
     self->on_exit = close_native;
     self->close_descriptors = dp_files_abandon;
