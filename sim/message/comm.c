@@ -128,7 +128,7 @@ struct dp_comm *dp_comm_create(struct dp_comm *parent, struct dp_group *group)
     contexts->lowest_unused = context + DP_LANE_COUNT;
     dp_group_retain(group);
     struct dp_comm *communicator = new_communicator(self, group, rank, context);
-    communicator->fails_on_loss = parent->fails_on_loss;
+    communicator->on_loss = parent->on_loss;
     return communicator;
 }
 

@@ -23,14 +23,22 @@ enum dp_collective_kind {
     DP_COLLECTIVE_KINDS
 };
 
+/* What becomes of a communicator's requests when a process is gone. One that fails has DP_STATUS_PEER_LOST.
+ */
+enum dp_on_loss {
+    DP_ON_LOSS_WAIT,   /* nothing: the job is about to end or restart */
+    DP_ON_LOSS_FAIL,   /* those that name the process fail */
+    DP_ON_LOSS_REVOKE, /* all fail once a rank of this world is lost, so no member waits for one that gave up
+                        */
+};
+
 struct dp_comm {
     struct dp_process *process;
     struct dp_group *group;
     int rank, size;
-    uint32_t
-        context; /* of its first lane; the others follow. No two communicators of one process share any */
+    uint32_t context; /* of its first lane; the others follow. Unique within a process */
     uint32_t collectives[DP_COLLECTIVE_KINDS]; /* started so far, which gives each its tag */
-    bool fails_on_loss; /* see dp_comm_is_broken; communicators that are made of it are too */
+    enum dp_on_loss on_loss;                   /* inherited by dp_comm_create */
     int users;
     char name[DP_COMM_NAME_SIZE]; /* for reports; may be empty */
 };
@@ -78,11 +86,9 @@ struct dp_comm *dp_comm_create(struct dp_comm *parent, struct dp_group *group);
  * negative colour. */
 struct dp_comm *dp_comm_split(struct dp_comm *parent, int colour, int key);
 
-/* A fragile communicator breaks when a rank is lost. From then on nobody waits for another: its sends are
- * dropped, and dp_wait cancels its requests. A dp_receive that is cancelled so gives zeros. */
-static inline bool dp_comm_is_broken(const struct dp_comm *communicator)
+static inline bool dp_comm_is_revoked(const struct dp_comm *communicator)
 {
-    return communicator->fails_on_loss && communicator->process->has_lost_peer;
+    return communicator->on_loss == DP_ON_LOSS_REVOKE && communicator->process->has_lost_peer;
 }
 
 void dp_comm_retain(struct dp_comm *communicator);

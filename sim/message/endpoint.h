@@ -25,8 +25,9 @@ void dp_progress_add_hook(struct dp_process *self, dp_progress_hook *hook);
 /* Connects to a task whose port is open. One of another world is met, or heard from, before it is sent to. */
 void dp_endpoint_meet(struct dp_process *self, int task, int node);
 
-/* The task is gone, and the rank goes on. Requests that wait for it still have to be cancelled. */
-void dp_endpoint_retire(struct dp_process *self, int task);
+/* The task has ended or, if `is_lost`, failed, and the rank goes on. Requests then fail as dp_on_loss says.
+ */
+void dp_endpoint_retire(struct dp_process *self, int task, bool is_lost);
 bool dp_endpoint_has_lost(const struct dp_process *self, int task);
 
 /* How many channels have been lost so far. */
@@ -48,6 +49,7 @@ enum dp_status_code {
     DP_STATUS_OK,
     DP_STATUS_TRUNCATED, /* a message was longer than its buffer, or a collective's sizes disagree */
     DP_STATUS_CANCELLED,
+    DP_STATUS_PEER_LOST, /* see dp_on_loss; what a receive's buffer then holds is undefined */
 };
 
 /* How a request ended, and what a receive or a probe found. */
@@ -110,7 +112,7 @@ enum dp_send_mode {
  * since copying a struct whose fields were only just written stalls the processor. */
 void dp_send_begin(struct dp_request *request, enum dp_send_mode mode);
 void dp_receive_begin(struct dp_request *request);
-void dp_send_and_wait(struct dp_request *request);
+enum dp_status_code dp_send_and_wait(struct dp_request *request);
 void dp_receive_and_wait(struct dp_request *request);
 
 static inline struct dp_request *dp_request_fill(struct dp_request *request, struct dp_envelope envelope,
@@ -148,10 +150,10 @@ bool dp_progress(struct dp_process *self);
 void dp_progress_wait(struct dp_process *self, double deadline);
 
 /* Start and wait, in one call. */
-static inline void dp_send(struct dp_envelope to, struct dp_buffer buffer)
+static inline enum dp_status_code dp_send(struct dp_envelope to, struct dp_buffer buffer)
 {
     struct dp_request request;
-    dp_send_and_wait(dp_request_fill(&request, to, buffer));
+    return dp_send_and_wait(dp_request_fill(&request, to, buffer));
 }
 
 static inline struct dp_status dp_receive(struct dp_envelope from, struct dp_buffer buffer)

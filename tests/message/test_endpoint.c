@@ -1,7 +1,7 @@
 /* Two endpoints in one process, on a wire that the tests can jam, cut and tamper with. */
 #include "support/harness.h"
 
-#include "message/endpoint.h"
+#include "message/collective.h"
 #include "message/endpoint/channel.h"
 #include "transports/transport.h"
 
@@ -134,6 +134,11 @@ static double realm_now(struct dp_process *self)
     return world.now;
 }
 
+static void realm_note_cpu_cost(struct dp_process *self, enum dp_cpu_cost cost, size_t size)
+{
+    (void)self, (void)cost, (void)size;
+}
+
 static bool realm_spin(struct dp_process *self, unsigned attempt)
 {
     (void)self, (void)attempt;
@@ -169,6 +174,7 @@ static void realm_halt(struct dp_process *self)
 static int set_up(void **state)
 {
     static const struct dp_realm fake_realm = {.now = realm_now,
+                                               .note_cpu_cost = realm_note_cpu_cost,
                                                .spin = realm_spin,
                                                .wait = realm_wait,
                                                .tell = realm_tell,
@@ -412,7 +418,7 @@ static void a_send_that_has_not_left_is_cancelled(void **state)
     assert_true(small.is_done && small.status.code == DP_STATUS_CANCELLED && large.is_done &&
                 large.status.code == DP_STATUS_CANCELLED);
     receive_bytes(3 * MAX_FRAME);
-    assert_true(begun.is_done && begun.status.code != DP_STATUS_CANCELLED);
+    assert_true(begun.is_done && begun.status.code == DP_STATUS_OK);
     dp_progress(&sender->process);
     expect_silence();
 }
@@ -426,14 +432,101 @@ static void a_match_overtakes_a_cancel(void **state)
     dp_cancel(&send);
     receive_bytes(LARGE);
     dp_wait(&sender->process, &send);
-    assert_false(send.status.code == DP_STATUS_CANCELLED);
+    assert_int_equal(send.status.code, DP_STATUS_OK);
     assert_int_equal(sender->frames_sent[DP_FRAME_CANCEL], 0);
 }
 
+static void expect_lost(const struct dp_request *request)
+{
+    assert_true(request->is_done);
+    assert_int_equal(request->status.code, DP_STATUS_PEER_LOST);
+}
+
+static void a_lost_peer_fails_the_requests_that_name_it(void **state)
+{
+    struct dp_request large, small, named = {0}, any = {0}, patient = {0};
+    struct dp_envelope anyone = at(sender), elsewhere = at(sender);
+    const struct dp_buffer nothing = dp_bytes(NULL, 0);
+    (void)state;
+    anyone.peer = DP_ANY_SOURCE;
+    elsewhere.communicator =
+        &(struct dp_comm){.process = &sender->process, .group = sender->communicator->group};
+    sender->communicator->on_loss = DP_ON_LOSS_FAIL;
+    receiver->room = 1;
+    start_send(&large, LARGE);
+    start_send(&small, 8);
+    dp_receive_start(&named, at(sender), nothing);
+    dp_receive_start(&any, anyone, nothing);
+    dp_receive_start(&patient, elsewhere, nothing);
+
+    dp_endpoint_retire(&sender->process, 1, true);
+    expect_lost(&large);
+    expect_lost(&small);
+    expect_lost(&named);
+    assert_false(any.is_done || patient.is_done);
+    assert_int_equal(dp_send(at(sender), nothing), DP_STATUS_PEER_LOST);
+    assert_int_equal(dp_receive(at(sender), nothing).code, DP_STATUS_PEER_LOST);
+    assert_int_equal(dp_coll_run_once(dp_barrier(sender->communicator)), DP_STATUS_PEER_LOST);
+}
+
+static void only_what_arrived_whole_outlives_its_sender(void **state)
+{
+    struct dp_request send, receive;
+    (void)state;
+    receiver->communicator->on_loss = DP_ON_LOSS_FAIL;
+    send_bytes(8);
+    start_send(&send, LARGE);
+    dp_progress(&receiver->process);
+    dp_endpoint_retire(&receiver->process, 0, true);
+    receive_bytes(8);
+    start_receive(&receive);
+    expect_lost(&receive);
+}
+
+/* The state says whether the peer that lives is cut off before it answers. */
+static void revoking_takes_back_a_send_to_a_peer_that_lives(void **state)
+{
+    struct dp_request send;
+    world.job.facts.rank_count = 3;
+    sender->communicator->on_loss = DP_ON_LOSS_REVOKE;
+    start_send(&send, LARGE);
+    dp_endpoint_retire(&sender->process, 2, true);
+    assert_false(send.is_done);
+    sender->is_cut = *state;
+    sender->room = *state ? 0 : WIRE_CAPACITY;
+    dp_wait(&sender->process, &send);
+    expect_lost(&send);
+    assert_int_equal(dp_send(at(sender), dp_bytes(NULL, 0)), DP_STATUS_PEER_LOST);
+    expect_silence();
+}
+
+static void a_schedule_runs_again_on_new_data(void **state)
+{
+    struct dp_coll_schedule *schedules[2];
+    int32_t mine[2], all[2][2];
+    (void)state;
+    for (int rank = 0; rank < 2; rank++)
+        schedules[rank] =
+            dp_allgather(world.sides[rank].communicator, dp_items(&mine[rank], 1, &dp_type_int32),
+                         dp_items(all[rank], 1, &dp_type_int32));
+    assert_int_equal(sender->frames_sent[DP_FRAME_EAGER], 0);
+    for (int run = 0; run < 3; run++) {
+        for (int rank = 0; rank < 2; rank++) {
+            mine[rank] = 10 * run + rank;
+            dp_coll_start(schedules[rank]);
+        }
+        for (int rank = 0; rank < 2; rank++) {
+            dp_wait(&world.sides[rank].process, dp_coll_request(schedules[rank]));
+            assert_memory_equal(all[rank], mine, sizeof mine);
+        }
+    }
+    dp_coll_free(schedules[0]);
+    dp_coll_free(schedules[1]);
+}
+
 #define WIRED(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
-#define DENYING(who)                                                                                 \
-    cmocka_unit_test_prestate_setup_teardown(frames_take_over_from_a_denied_copy, set_up, tear_down, \
-                                             (void *)(who))
+#define WIRED_WITH(function, state) \
+    cmocka_unit_test_prestate_setup_teardown(function, set_up, tear_down, (void *)(state))
 
 int main(void)
 {
@@ -448,11 +541,16 @@ int main(void)
         WIRED(a_full_window_waits_for_an_acknowledgement),
         WIRED(a_blocked_sender_copies_half),
         WIRED(a_busy_sender_is_not_waited_for),
-        DENYING(1),
-        DENYING(2),
-        DENYING(3),
+        WIRED_WITH(frames_take_over_from_a_denied_copy, 1),
+        WIRED_WITH(frames_take_over_from_a_denied_copy, 2),
+        WIRED_WITH(frames_take_over_from_a_denied_copy, 3),
         WIRED(a_send_that_has_not_left_is_cancelled),
         WIRED(a_match_overtakes_a_cancel),
+        WIRED(a_lost_peer_fails_the_requests_that_name_it),
+        WIRED(only_what_arrived_whole_outlives_its_sender),
+        WIRED_WITH(revoking_takes_back_a_send_to_a_peer_that_lives, 0),
+        WIRED_WITH(revoking_takes_back_a_send_to_a_peer_that_lives, 1),
+        WIRED(a_schedule_runs_again_on_new_data),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

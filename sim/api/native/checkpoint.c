@@ -38,7 +38,7 @@ int doppel_checkpoint_open(const char *config)
     dp_native_listen(dp_native_of(self), DOPPEL_PEER_LOST);
     dp_endpoint_join(self);
     struct dp_comm *world = dp_comm_world(self);
-    world->fails_on_loss = true;
+    world->on_loss = DP_ON_LOSS_REVOKE;
     const bool is_open = dp_checkpointer_open(world, config);
     if (is_open)
         dp_checkpointer_adopt_endpoint(self->checkpointer);

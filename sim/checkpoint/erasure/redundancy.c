@@ -19,7 +19,7 @@ static struct dp_envelope envelope_of(struct dp_squad squad, int member)
 static void broadcast(struct dp_squad squad, int root, void *bytes, size_t size)
 {
     if (squad.redundancy_set->index != root)
-        dp_receive(envelope_of(squad, root), dp_bytes(bytes, size));
+        dp_checkpoint_receive(envelope_of(squad, root), bytes, size);
     for (int member = 0; squad.redundancy_set->index == root && member < squad.redundancy_set->code.members;
          member++)
         if (member != root)
@@ -37,7 +37,7 @@ static unsigned share(struct dp_squad squad, const struct dp_rank_part *part, un
     if (redundancy_set->index != 0)
         dp_send(envelope_of(squad, 0), dp_bytes(reports, sizeof *reports));
     for (int member = 1; redundancy_set->index == 0 && member < redundancy_set->code.members; member++)
-        dp_receive(envelope_of(squad, member), dp_bytes(&reports[member], sizeof *reports));
+        dp_checkpoint_receive(envelope_of(squad, member), &reports[member], sizeof *reports);
     broadcast(squad, 0, reports, (size_t)redundancy_set->code.members * sizeof *reports);
 
     *exchange = (struct dp_exchange){.checkpoint_group = squad.checkpoint_group,
@@ -195,7 +195,7 @@ static void pool(const struct dp_checkpoint_group *checkpoint_group, struct memb
     struct membership *others = dp_alloc(heap, size);
     struct dp_envelope child;
     for (int i = 0; dp_checkpoint_group_child(checkpoint_group, i, &child); i++) {
-        dp_receive(child, dp_bytes(others, size));
+        dp_checkpoint_receive(child, others, size);
         for (int rank = 0; rank < checkpoint_group->size; rank++)
             if (all[rank].code.members == 0)
                 all[rank] = others[rank];

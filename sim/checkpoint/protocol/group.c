@@ -45,11 +45,17 @@ bool dp_checkpoint_group_child(const struct dp_checkpoint_group *checkpoint_grou
     return true;
 }
 
+void dp_checkpoint_receive(struct dp_envelope from, void *bytes, size_t size)
+{
+    if (dp_receive(from, dp_bytes(bytes, size)).code == DP_STATUS_PEER_LOST)
+        memset(bytes, 0, size);
+}
+
 void dp_checkpoint_group_broadcast(const struct dp_checkpoint_group *checkpoint_group, void *bytes,
                                    size_t size)
 {
     if (checkpoint_group->rank != 0)
-        dp_receive(dp_checkpoint_group_parent(checkpoint_group), dp_bytes(bytes, size));
+        dp_checkpoint_receive(dp_checkpoint_group_parent(checkpoint_group), bytes, size);
     struct dp_envelope child;
     int children = 0;
     while (dp_checkpoint_group_child(checkpoint_group, children, &child))
@@ -86,7 +92,7 @@ static bool vote(const struct dp_checkpoint_group *checkpoint_group, struct dp_b
     struct dp_envelope child;
     for (int i = 0; dp_checkpoint_group_child(checkpoint_group, i, &child); i++) {
         struct dp_ballot other;
-        dp_receive(child, dp_bytes(&other, sizeof other));
+        dp_checkpoint_receive(child, &other, sizeof other);
         merge(ballot, &other, child.peer);
     }
     if (checkpoint_group->rank != 0) {

@@ -21,7 +21,7 @@ int dp_checkpoint_group_node(const struct dp_checkpoint_group *checkpoint_group,
  * is void. */
 static inline bool dp_checkpoint_group_is_broken(const struct dp_checkpoint_group *checkpoint_group)
 {
-    return checkpoint_group->communicator && dp_comm_is_broken(checkpoint_group->communicator);
+    return checkpoint_group->communicator && dp_comm_is_revoked(checkpoint_group->communicator);
 }
 
 /* Tags from this one up are free for messages among a few members. */
@@ -34,6 +34,9 @@ struct dp_envelope dp_checkpoint_group_envelope(const struct dp_checkpoint_group
 struct dp_envelope dp_checkpoint_group_parent(const struct dp_checkpoint_group *checkpoint_group);
 bool dp_checkpoint_group_child(const struct dp_checkpoint_group *checkpoint_group, int index,
                                struct dp_envelope *child);
+
+/* Gives zeros if the group is broken first. */
+void dp_checkpoint_receive(struct dp_envelope from, void *bytes, size_t size);
 
 /* Collective: all get rank 0's bytes. */
 void dp_checkpoint_group_broadcast(const struct dp_checkpoint_group *checkpoint_group, void *bytes,

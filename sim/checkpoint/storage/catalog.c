@@ -148,10 +148,10 @@ static void gather(struct dp_catalog *catalog, const struct dp_checkpoint_group 
     struct dp_envelope child;
     for (int i = 0; dp_checkpoint_group_child(checkpoint_group, i, &child); i++) {
         size_t count;
-        dp_receive(child, dp_bytes(&count, sizeof count));
+        dp_checkpoint_receive(child, &count, sizeof count);
         struct dp_attempt *others = DP_NEW_ARRAY(heap, struct dp_attempt, count);
         if (count > 0)
-            dp_receive(child, dp_bytes(others, count * sizeof *others));
+            dp_checkpoint_receive(child, others, count * sizeof *others);
         merge(catalog, heap, others, dp_checkpoint_group_is_broken(checkpoint_group) ? 0 : count);
         dp_free(others);
     }

@@ -23,7 +23,7 @@ struct dp_reduction dp_reduction_begin(struct dp_coll_schedule *schedule, const 
 /* Some parts of the buffer that holds the value. */
 struct dp_buffer dp_reduction_value(const struct dp_reduction *reduction, struct dp_span span);
 
-/* Plans to receive a peer's operand for the span. dp_reduction_absorb then combines it with the value. */
+/* Adds the receive of a peer's operand for the span. dp_reduction_absorb then combines it with the value. */
 void dp_reduction_receive(struct dp_reduction *reduction, int peer);
 void dp_reduction_absorb(struct dp_reduction *reduction, int peer);
 

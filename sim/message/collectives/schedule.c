@@ -262,9 +262,10 @@ static void on_transfer_done(struct dp_request *request)
 {
     struct transfer *transfer = DP_CONTAINER_OF(request, struct transfer, request);
     struct dp_coll_schedule *schedule = transfer->schedule;
-    if (request->status.code == DP_STATUS_TRUNCATED ||
+    if (request->status.code != DP_STATUS_OK ||
         (schedule->relays && request->status.size < transfer->expected_size)) {
-        schedule->request.status.code = DP_STATUS_TRUNCATED;
+        if (schedule->request.status.code != DP_STATUS_PEER_LOST)
+            schedule->request.status.code = request->status.code ? request->status.code : DP_STATUS_TRUNCATED;
         schedule->is_spoilt = schedule->relays;
     }
     transfer->next_idle = schedule->idle;

@@ -17,7 +17,7 @@ static struct dp_endpoint *open_endpoint(struct dp_process *self)
     if (self->endpoint)
         return self->endpoint;
     struct dp_endpoint *endpoint = self->endpoint = DP_NEW(&self->heap, struct dp_endpoint);
-    endpoint->rendezvous.heap = endpoint->held_rts.heap = &self->heap;
+    endpoint->rendezvous.heap = endpoint->held_rts.heap = endpoint->retired.heap = &self->heap;
     dp_match_queue_init(&endpoint->posted, &self->heap, true);
     dp_match_queue_init(&endpoint->unexpected, &self->heap, false);
     dp_list_init(&endpoint->finished);
@@ -57,6 +57,7 @@ static void free_endpoint(struct dp_endpoint *endpoint)
     dp_map_clear(&endpoint->unexpected.index);
     dp_map_clear(&endpoint->rendezvous);
     dp_map_clear(&endpoint->held_rts);
+    dp_map_clear(&endpoint->retired);
     dp_free(endpoint->staging);
     dp_free(endpoint->hooks);
     dp_free(endpoint);
@@ -96,13 +97,6 @@ static struct dp_channel *channel_of_task(const struct dp_process *self, int tas
 void dp_endpoint_meet(struct dp_process *self, int task, int node)
 {
     dp_channel_meet(&self->endpoint->channels, task, node);
-}
-
-void dp_endpoint_retire(struct dp_process *self, int task)
-{
-    struct dp_channel *channel = channel_of_task(self, task);
-    if (channel)
-        dp_channel_retire(channel);
 }
 
 bool dp_endpoint_has_lost(const struct dp_process *self, int task)

@@ -104,6 +104,8 @@ void dp_submit(struct dp_request *request)
         return;
     dp_list_append(queue, &request->match.link);
     dp_channel_stall(channel);
+    if (channel->is_lost && request->stage != DP_STAGE_CANCEL_ACK)
+        dp_fail_if_doomed(request);
 }
 
 /* True if the queue is empty afterwards. */
@@ -209,26 +211,10 @@ void dp_progress_wait(struct dp_process *self, double deadline)
     run_hooks(self, endpoint);
 }
 
-/* A cancelled request may still need a word from its peer, which can be lost in turn. */
-static void wait_after_loss(struct dp_process *self, struct dp_request *request)
-{
-    const bool is_doomed =
-        request->stage != DP_STAGE_NONE && dp_comm_is_broken(request->envelope.communicator);
-    if (is_doomed)
-        dp_cancel(request);
-    while (!request->is_done) {
-        dp_progress_wait(self, DP_FOREVER);
-        if (is_doomed && !request->is_done && request->channel->is_lost)
-            dp_cancel(request);
-    }
-}
-
 void dp_wait(struct dp_process *self, struct dp_request *request)
 {
     self->endpoint->awaited = request;
-    while (!request->is_done && !self->has_lost_peer)
+    while (!request->is_done)
         dp_progress_wait(self, DP_FOREVER);
-    if (!request->is_done)
-        wait_after_loss(self, request);
     self->endpoint->awaited = NULL;
 }

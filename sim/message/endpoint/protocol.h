@@ -1,5 +1,5 @@
-/* What the endpoint's files share. requests.c starts operations, eager.c and rendezvous.c carry them out, and
- * progress.c feeds those two with frames and with chances to send.
+/* What the endpoint's files share. requests.c starts operations, eager.c and rendezvous.c carry them out,
+ * progress.c feeds those two with frames and with chances to send, and cancel.c ends requests early.
  *
  * Nothing here calls `on_done`: finished requests queue until dp_endpoint_notify, so no protocol is
  * re-entered. */
@@ -44,6 +44,9 @@ struct dp_endpoint {
     struct dp_frame_handler handlers[DP_FRAME_KIND_COUNT];
     dp_progress_hook **hooks;
     size_t hook_count;
+
+    struct dp_map retired; /* the set of processes that are gone */
+    size_t losses_seen;    /* of channels, when requests were last failed */
 
     int joins;
     bool stays_open, is_at_fence;
@@ -130,6 +133,19 @@ static inline void dp_endpoint_notify(struct dp_endpoint *endpoint)
         dp_endpoint_run_callbacks(endpoint);
 }
 
+/* ---- cancel.c ---- */
+
+/* Whether a request on the communicator must fail, if it is for this process or for DP_ANY_SOURCE. */
+bool dp_is_doomed(const struct dp_comm *communicator, int peer);
+void dp_fail_if_doomed(struct dp_request *request);
+
+/* For a send that no receive will take. */
+void dp_note_cancelled_send(struct dp_request *send);
+
+/* A new array of the posted receives and then the rendezvous, each oldest first. */
+struct dp_request **dp_pending_requests(const struct dp_endpoint *endpoint, struct dp_heap *heap,
+                                        size_t *count);
+
 /* ---- eager.c and rendezvous.c ----
  * A dp_emit_ function sends for a request that is in no queue, and is false if it has to be called again. */
 
@@ -143,16 +159,6 @@ void dp_message_free(struct dp_message *message);
 static inline uint64_t dp_rts_key(const struct dp_channel *channel, uint64_t id)
 {
     return id << 24 ^ (uint32_t)channel->peer;
-}
-
-static inline void dp_note_cancelled_send(struct dp_request *send)
-{
-    struct dp_process *self = send->channel->all->process;
-    send->status.code = DP_STATUS_CANCELLED;
-    if (self->tracer)
-        dp_trace_message(
-            self, DP_TRACE_CANCEL,
-            (struct dp_traced_message){.size = self->endpoint->traced_sends - send->trace_number});
 }
 
 /* Takes it out of the unexpected messages. */

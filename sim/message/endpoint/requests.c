@@ -141,33 +141,43 @@ static void start_protocol(struct dp_request *send, struct dp_channel *channel, 
     }
 }
 
+static inline bool is_doomed(const struct dp_request *send, const struct dp_channel *channel)
+{
+    return dp_endpoint_of(channel)->retired.count && dp_is_doomed(send->envelope.communicator, channel->peer);
+}
+
 void dp_send_begin(struct dp_request *request, enum dp_send_mode mode)
 {
     struct dp_channel *channel = route(request->envelope, dp_buffer_size(request->buffer));
-    const bool has_left =
-        dp_comm_is_broken(request->envelope.communicator) ||
-        (mode != DP_SEND_SYNCHRONOUS && send_at_once(channel, request->envelope, request->buffer));
+    const bool fails = is_doomed(request, channel);
+    const bool has_ended =
+        fails || (mode != DP_SEND_SYNCHRONOUS && send_at_once(channel, request->envelope, request->buffer));
     prepare(request, request->envelope.communicator->rank);
     request->is_waited = false;
-    if (has_left)
+    if (fails)
+        request->status.code = DP_STATUS_PEER_LOST;
+    if (has_ended)
         dp_request_finish(dp_endpoint_of(channel), request);
     else
         start_protocol(request, channel, mode);
     dp_endpoint_notify(dp_endpoint_of(channel));
 }
 
-void dp_send_and_wait(struct dp_request *request)
+enum dp_status_code dp_send_and_wait(struct dp_request *request)
 {
     const struct dp_comm *communicator = request->envelope.communicator;
     struct dp_channel *channel = route(request->envelope, dp_buffer_size(request->buffer));
-    if (dp_comm_is_broken(communicator) || send_at_once(channel, request->envelope, request->buffer))
-        return;
+    if (is_doomed(request, channel))
+        return DP_STATUS_PEER_LOST;
+    if (send_at_once(channel, request->envelope, request->buffer))
+        return DP_STATUS_OK;
     *request =
         (struct dp_request){.is_waited = true, .envelope = request->envelope, .buffer = request->buffer};
     prepare(request, communicator->rank);
     start_protocol(request, channel, DP_SEND_STANDARD);
     dp_endpoint_notify(dp_endpoint_of(channel));
     dp_wait(communicator->process, request);
+    return request->status.code;
 }
 
 bool dp_send_at_once(struct dp_envelope to, struct dp_buffer buffer)
@@ -206,6 +216,10 @@ void dp_receive_begin(struct dp_request *request)
     } else {
         request->stage = DP_STAGE_POSTED;
         dp_match_add(&endpoint->posted, &request->match);
+        if (endpoint->retired.count) {
+            dp_fail_if_doomed(request);
+            dp_endpoint_notify(endpoint);
+        }
     }
 }
 
@@ -214,9 +228,6 @@ void dp_receive_and_wait(struct dp_request *request)
     request->on_done = NULL;
     dp_receive_begin(request);
     dp_wait(request->envelope.communicator->process, request);
-    if (request->status.code == DP_STATUS_CANCELLED && request->buffer.count &&
-        request->buffer.type->is_dense)
-        memset(dp_buffer_start(request->buffer), 0, dp_buffer_size(request->buffer));
 }
 
 /* ---- Probes ---- */
@@ -259,32 +270,4 @@ void dp_receive_claimed(struct dp_request *request, struct dp_comm *communicator
     prepare(dp_request_fill(request, from, buffer), from.peer);
     deliver(request, message);
     dp_endpoint_notify(communicator->process->endpoint);
-}
-
-/* ---- Cancelling ---- */
-
-void dp_cancel(struct dp_request *request)
-{
-    if (request->stage == DP_STAGE_NONE)
-        return;
-    struct dp_endpoint *endpoint = request->envelope.communicator->process->endpoint;
-    if (request->stage == DP_STAGE_POSTED) {
-        dp_match_remove(&endpoint->posted, &request->match);
-        request->status.code = DP_STATUS_CANCELLED;
-        dp_request_finish(endpoint, request);
-    } else if (request->channel->is_lost) {
-        dp_list_remove(&request->match.link);
-        if (request->stage != DP_STAGE_EAGER)
-            dp_map_remove(&endpoint->rendezvous, request->id);
-        request->status.code = DP_STATUS_CANCELLED;
-        dp_request_finish(endpoint, request);
-    } else if (request->stage == DP_STAGE_EAGER && request->cursor == 0) {
-        dp_list_remove(&request->match.link);
-        request->channel->sent.credit -= dp_credit_for(request->end);
-        dp_note_cancelled_send(request);
-        dp_request_finish(endpoint, request);
-    } else if (request->stage == DP_STAGE_RTS || request->stage == DP_STAGE_AWAIT_CTS) {
-        dp_rendezvous_cancel(request);
-    }
-    dp_endpoint_notify(endpoint);
 }

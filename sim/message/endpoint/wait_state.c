@@ -23,42 +23,14 @@ static void add(struct dp_wait_state *wait_state, const struct dp_request *reque
 }
 
 /* An awaited request that is not the endpoint's own is a collective's. With none, any would end the wait. */
-static bool is_concerned(const struct dp_endpoint *endpoint, const struct dp_request *request)
-{
-    return !endpoint->awaited || request->envelope.lane == DP_LANE_COLLECTIVE;
-}
-
-/* The rendezvous with the lowest id above `after`: the map's own order must not show. */
-static const struct dp_request *next_rendezvous(const struct dp_endpoint *endpoint, uint64_t after)
-{
-    const struct dp_request *next = NULL;
-    for (size_t i = 0; i < endpoint->rendezvous.capacity; i++) {
-        const struct dp_request *request = endpoint->rendezvous.slots[i].value;
-        if (request && is_concerned(endpoint, request) && request->id > after &&
-            (!next || request->id < next->id))
-            next = request;
-    }
-    return next;
-}
-
 static void add_pending(struct dp_wait_state *wait_state, const struct dp_endpoint *endpoint)
 {
-    const struct dp_match_queue *posted = &endpoint->posted;
-    for (struct dp_match *match = dp_match_next(posted, NULL); match; match = dp_match_next(posted, match))
-        if (is_concerned(endpoint, dp_request_at(&match->link)))
-            add(wait_state, dp_request_at(&match->link));
-
-    size_t total = wait_state->count;
-    for (size_t i = 0; i < endpoint->rendezvous.capacity; i++) {
-        const struct dp_request *request = endpoint->rendezvous.slots[i].value;
-        total += request && is_concerned(endpoint, request);
-    }
-    for (uint64_t id = 0; wait_state->count < dp_smaller(total, DP_WAIT_STATE_CAPACITY);) {
-        const struct dp_request *request = next_rendezvous(endpoint, id);
-        add(wait_state, request);
-        id = request->id;
-    }
-    wait_state->count = total;
+    size_t count;
+    struct dp_request **pending = dp_pending_requests(endpoint, &endpoint->channels.process->heap, &count);
+    for (size_t i = 0; i < count; i++)
+        if (!endpoint->awaited || pending[i]->envelope.lane == DP_LANE_COLLECTIVE)
+            add(wait_state, pending[i]);
+    dp_free(pending);
 }
 
 static void add_strays(struct dp_wait_state *wait_state, const struct dp_match_queue *queue)

@@ -79,7 +79,7 @@ static bool deliver(struct dp_native *native, struct dp_native_message *message)
 
 static void take_in(struct dp_native *native, struct dp_peer *sender, struct dp_native_message *message)
 {
-    if (message->request.status.code != DP_STATUS_CANCELLED && !native->is_closing) {
+    if (message->request.status.code == DP_STATUS_OK && !native->is_closing) {
         DP_ASSERT(dp_native_message_is_sound(message));
         message->view.from = dp_socket_of_message(native, sender, message->head);
         if (deliver(native, message))
@@ -100,17 +100,11 @@ static struct dp_native_message *take_finished(struct dp_link *queue)
 
 bool dp_native_tend(struct dp_native *native, struct dp_peer *peer)
 {
-    if (peer->state > DP_PEER_READY) {
-        DP_LIST_EACH (link, &peer->arriving)
-            dp_cancel(&dp_native_message_at(link)->request);
-        DP_LIST_EACH (link, &peer->leaving)
-            dp_cancel(&dp_native_message_at(link)->request);
-    }
     bool has_moved = false;
     for (struct dp_native_message *message; (message = take_finished(&peer->arriving)); has_moved = true)
         take_in(native, peer, message);
     for (struct dp_native_message *message; (message = take_finished(&peer->leaving)); has_moved = true) {
-        peer->has_missed_messages |= message->request.status.code == DP_STATUS_CANCELLED;
+        peer->has_missed_messages |= message->request.status.code == DP_STATUS_PEER_LOST;
         dp_native_message_free(message);
     }
     if (dp_list_is_empty(&peer->arriving) && dp_list_is_empty(&peer->leaving))
@@ -258,6 +252,7 @@ struct dp_native *dp_native_of(struct dp_process *self)
         .exposures = {.heap = heap},
         .random = dp_random_stream(dp_hash_add(self->job->facts.seed, (uint64_t)task), "program"),
     };
+    native->communicator->on_loss = DP_ON_LOSS_FAIL;
     native->error = dp_local_error(native, 0, "");
     struct dp_link *const lists[] = {&native->busy_peers, &native->listeners, &native->files, &native->inbox,
                                      &native->spare_exposures};

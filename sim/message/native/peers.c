@@ -59,10 +59,9 @@ static void advance(struct dp_native *native, struct dp_peer *peer, enum dp_peer
         return;
     peer->state = state;
     if (state > DP_PEER_READY) {
-        dp_endpoint_retire(native->self, peer->task);
+        dp_endpoint_retire(native->self, peer->task, state == DP_PEER_LOST);
         dp_native_tend(native, peer);
     }
-    native->self->has_lost_peer |= state == DP_PEER_LOST && dp_world_rank(native->self, peer->task) >= 0;
     queue_event(native, peer);
 }
 

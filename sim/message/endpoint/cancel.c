@@ -1,0 +1,135 @@
+/* Requests that end early: the caller cancels them, or a process that is gone dooms them. */
+#include "message/endpoint/protocol.h"
+
+#include <stdlib.h>
+
+bool dp_is_doomed(const struct dp_comm *communicator, int peer)
+{
+    return communicator->on_loss == DP_ON_LOSS_FAIL
+               ? dp_map_get(&communicator->process->endpoint->retired, (uint64_t)peer) != NULL
+               : dp_comm_is_revoked(communicator);
+}
+
+static bool is_doomed(const struct dp_request *request)
+{
+    const struct dp_envelope envelope = request->envelope;
+    if (request->stage != DP_STAGE_POSTED)
+        return dp_is_doomed(envelope.communicator, request->channel->peer);
+    return dp_is_doomed(envelope.communicator,
+                        envelope.peer == DP_ANY_SOURCE
+                            ? DP_ANY_SOURCE
+                            : dp_group_member(envelope.communicator->group, envelope.peer));
+}
+
+static void note_early_end(struct dp_request *request)
+{
+    request->status.code = is_doomed(request) ? DP_STATUS_PEER_LOST : DP_STATUS_CANCELLED;
+}
+
+void dp_note_cancelled_send(struct dp_request *send)
+{
+    struct dp_process *self = send->channel->all->process;
+    note_early_end(send);
+    if (self->tracer)
+        dp_trace_message(
+            self, DP_TRACE_CANCEL,
+            (struct dp_traced_message){.size = self->endpoint->traced_sends - send->trace_number});
+}
+
+/* A peer that lives may be reading the buffer, so a rendezvous with it ends only once it has answered. */
+static void end_early(struct dp_request *request)
+{
+    struct dp_endpoint *endpoint = request->envelope.communicator->process->endpoint;
+    if (request->stage == DP_STAGE_POSTED) {
+        dp_match_remove(&endpoint->posted, &request->match);
+        note_early_end(request);
+        dp_request_finish(endpoint, request);
+    } else if (request->channel->is_lost) {
+        dp_list_remove(&request->match.link);
+        if (request->stage != DP_STAGE_EAGER)
+            dp_map_remove(&endpoint->rendezvous, request->id);
+        note_early_end(request);
+        dp_request_finish(endpoint, request);
+    } else if (request->stage == DP_STAGE_EAGER && request->cursor == 0) {
+        dp_list_remove(&request->match.link);
+        request->channel->sent.credit -= dp_credit_for(request->end);
+        dp_note_cancelled_send(request);
+        dp_request_finish(endpoint, request);
+    } else if (request->stage == DP_STAGE_RTS || request->stage == DP_STAGE_AWAIT_CTS) {
+        dp_rendezvous_cancel(request);
+    }
+}
+
+void dp_cancel(struct dp_request *request)
+{
+    if (request->stage == DP_STAGE_NONE)
+        return;
+    end_early(request);
+    dp_endpoint_notify(request->envelope.communicator->process->endpoint);
+}
+
+void dp_fail_if_doomed(struct dp_request *request)
+{
+    if (is_doomed(request))
+        end_early(request);
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+    const struct dp_request *const *one = left, *const *other = right;
+    return ((*one)->id > (*other)->id) - ((*one)->id < (*other)->id);
+}
+
+struct dp_request **dp_pending_requests(const struct dp_endpoint *endpoint, struct dp_heap *heap,
+                                        size_t *count)
+{
+    struct dp_request **pending = NULL;
+    *count = 0;
+    for (struct dp_match *match = NULL; (match = dp_match_next(&endpoint->posted, match));)
+        DP_APPEND(heap, pending, *count, dp_request_at(&match->link));
+    const struct dp_map *rendezvous = &endpoint->rendezvous;
+    for (size_t i = 0; i < rendezvous->capacity; i++)
+        if (rendezvous->slots[i].value)
+            DP_APPEND(heap, pending, *count, rendezvous->slots[i].value);
+    if (rendezvous->count)
+        qsort(pending + *count - rendezvous->count, rendezvous->count, sizeof *pending, compare_ids);
+    return pending;
+}
+
+static void fail_doomed_requests(struct dp_process *self)
+{
+    struct dp_endpoint *endpoint = self->endpoint;
+    endpoint->losses_seen = endpoint->channels.lost_count;
+    DP_LIST_EACH (stalled, &endpoint->channels.stalled)
+        DP_LIST_EACH (link, &DP_CONTAINER_OF(stalled, struct dp_channel, stalled)->backlog)
+            if (dp_request_at(link)->stage == DP_STAGE_EAGER)
+                dp_fail_if_doomed(dp_request_at(link));
+    size_t count;
+    struct dp_request **pending = dp_pending_requests(endpoint, &self->heap, &count);
+    for (size_t i = 0; i < count; i++)
+        dp_fail_if_doomed(pending[i]);
+    dp_free(pending);
+    dp_endpoint_notify(endpoint);
+}
+
+/* A doomed request may be waiting for an answer on a channel that is lost in turn. */
+static bool watch_channels(struct dp_process *self)
+{
+    if (self->endpoint->losses_seen == self->endpoint->channels.lost_count)
+        return false;
+    fail_doomed_requests(self);
+    return true;
+}
+
+void dp_endpoint_retire(struct dp_process *self, int task, bool is_lost)
+{
+    struct dp_endpoint *endpoint = self->endpoint;
+    if (endpoint->retired.count == 0)
+        dp_progress_add_hook(self, watch_channels);
+    dp_map_put(&endpoint->retired, (uint64_t)task, endpoint);
+    self->has_lost_peer |= is_lost && dp_world_rank(self, task) != DP_NOT_A_MEMBER;
+    struct dp_channel *channel = dp_map_get(&endpoint->channels.by_peer, (uint64_t)task);
+    if (channel)
+        dp_channel_retire(channel);
+    fail_doomed_requests(self);
+}
