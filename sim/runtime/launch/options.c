@@ -15,6 +15,16 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { MOST_RAILS = 16 };
+
+/* A parser for the table that is one expression. */
+#define PARSER(name, expression)                                                                         \
+    static bool name(struct dp_options *options, void *field, const char *value, struct dp_error *error) \
+    {                                                                                                    \
+        (void)options;                                                                                   \
+        return expression;                                                                               \
+    }
+
 static bool parse_int(const char *value, int least, int most, int *field, struct dp_error *error)
 {
     int64_t parsed;
@@ -24,43 +34,12 @@ static bool parse_int(const char *value, int least, int most, int *field, struct
     return true;
 }
 
-static bool parse_size_of_job(struct dp_options *options, void *field, const char *value,
-                              struct dp_error *error)
-{
-    (void)options;
-    return parse_int(value, 1, DP_MOST_RANKS, field, error);
-}
-
-static bool parse_spares(struct dp_options *options, void *field, const char *value, struct dp_error *error)
-{
-    (void)options;
-    return parse_int(value, 0, DP_MOST_RANKS, field, error);
-}
-
-static bool parse_rails(struct dp_options *options, void *field, const char *value, struct dp_error *error)
-{
-    enum { MOST_RAILS = 16 };
-    (void)options;
-    return parse_int(value, 1, MOST_RAILS, field, error);
-}
-
-static bool parse_count(struct dp_options *options, void *field, const char *value, struct dp_error *error)
-{
-    (void)options;
-    return parse_int(value, 0, INT_MAX, field, error);
-}
-
-static bool parse_seed(struct dp_options *options, void *field, const char *value, struct dp_error *error)
-{
-    (void)options;
-    return dp_parse_integer(value, 0, INT64_MAX, field, error);
-}
-
-static bool parse_time(struct dp_options *options, void *field, const char *value, struct dp_error *error)
-{
-    (void)options;
-    return dp_parse_time(value, field, error);
-}
+PARSER(parse_size_of_job, parse_int(value, 1, DP_MOST_RANKS, field, error))
+PARSER(parse_spares, parse_int(value, 0, DP_MOST_RANKS, field, error))
+PARSER(parse_rails, parse_int(value, 1, MOST_RAILS, field, error))
+PARSER(parse_count, parse_int(value, 0, INT_MAX, field, error))
+PARSER(parse_seed, dp_parse_integer(value, 0, INT64_MAX, field, error))
+PARSER(parse_time, dp_parse_time(value, field, error))
 
 static bool parse_period(struct dp_options *options, void *field, const char *value, struct dp_error *error)
 {
@@ -68,11 +47,7 @@ static bool parse_period(struct dp_options *options, void *field, const char *va
            (*(double *)field > 0 || DP_FAIL(error, "it must be above 0"));
 }
 
-static bool parse_size(struct dp_options *options, void *field, const char *value, struct dp_error *error)
-{
-    (void)options;
-    return dp_parse_size(value, field, error);
-}
+PARSER(parse_size, dp_parse_size(value, field, error))
 
 static bool parse_text(struct dp_options *options, void *field, const char *value, struct dp_error *error)
 {
@@ -80,10 +55,7 @@ static bool parse_text(struct dp_options *options, void *field, const char *valu
     return *value || DP_FAIL(error, "it is empty");
 }
 
-static bool parse_trace(struct dp_options *options, void *field, const char *value, struct dp_error *error)
-{
-    return dp_trace_check_name(value, error) && parse_text(options, field, value, error);
-}
+PARSER(parse_trace, dp_trace_check_name(value, error) && parse_text(options, field, value, error))
 
 static bool parse_either(const char *value, const char *no_or_yes, bool *field, struct dp_error *error)
 {
@@ -94,11 +66,7 @@ static bool parse_either(const char *value, const char *no_or_yes, bool *field, 
     return true;
 }
 
-static bool parse_flag(struct dp_options *options, void *field, const char *value, struct dp_error *error)
-{
-    (void)options;
-    return parse_either(value, "false|true", field, error);
-}
+PARSER(parse_flag, parse_either(value, "false|true", field, error))
 
 /* For mpirun's flags that ask for what Doppel does anyway. */
 static bool parse_given(struct dp_options *options, void *field, const char *value, struct dp_error *error)
@@ -118,19 +86,8 @@ static bool parse_compute(struct dp_options *options, void *field, const char *v
     return true;
 }
 
-static bool parse_on_failure(struct dp_options *options, void *field, const char *value,
-                             struct dp_error *error)
-{
-    (void)options;
-    return parse_either(value, "restart|continue", field, error);
-}
-
-static bool parse_restart_on(struct dp_options *options, void *field, const char *value,
-                             struct dp_error *error)
-{
-    (void)options;
-    return parse_either(value, "faults|any", field, error);
-}
+PARSER(parse_on_failure, parse_either(value, "restart|continue", field, error))
+PARSER(parse_restart_on, parse_either(value, "faults|any", field, error))
 
 static bool parse_input_rank(struct dp_options *options, void *field, const char *value,
                              struct dp_error *error)
@@ -141,10 +98,7 @@ static bool parse_input_rank(struct dp_options *options, void *field, const char
            DP_FAIL(error, "'%s' is neither one rank nor 'none'", value);
 }
 
-static bool parse_pattern(struct dp_options *options, void *field, const char *value, struct dp_error *error)
-{
-    return dp_output_check_pattern(value, error) && parse_text(options, field, value, error);
-}
+PARSER(parse_pattern, dp_output_check_pattern(value, error) && parse_text(options, field, value, error))
 
 static bool parse_tags(struct dp_options *options, void *field, const char *value, struct dp_error *error)
 {
@@ -170,16 +124,10 @@ static bool parse_simgrid_setting(struct dp_options *options, void *field, const
     return true;
 }
 
-#define CHANGE_PARSER(name, quantity)                                                                    \
-    static bool name(struct dp_options *options, void *field, const char *value, struct dp_error *error) \
-    {                                                                                                    \
-        return dp_changes_add(options->heap, field, quantity, value, error);                             \
-    }
-
-CHANGE_PARSER(parse_link_bandwidth, DP_LINK_BANDWIDTH)
-CHANGE_PARSER(parse_link_latency, DP_LINK_LATENCY)
-CHANGE_PARSER(parse_host_speed, DP_HOST_SPEED)
-CHANGE_PARSER(parse_disk_bandwidth, DP_DISK_BANDWIDTH)
+PARSER(parse_link_bandwidth, dp_changes_add(options->heap, field, DP_LINK_BANDWIDTH, value, error))
+PARSER(parse_link_latency, dp_changes_add(options->heap, field, DP_LINK_LATENCY, value, error))
+PARSER(parse_host_speed, dp_changes_add(options->heap, field, DP_HOST_SPEED, value, error))
+PARSER(parse_disk_bandwidth, dp_changes_add(options->heap, field, DP_DISK_BANDWIDTH, value, error))
 
 static bool parse_param(struct dp_options *options, void *field, const char *value, struct dp_error *error)
 {
@@ -248,10 +196,7 @@ static bool parse_shape(struct dp_options *options, void *field, const char *val
            ((*shape >= 0.3 && *shape <= 10) || DP_FAIL(error, "'%s' is not between 0.3 and 10", value));
 }
 
-static bool parse_log(struct dp_options *options, void *field, const char *value, struct dp_error *error)
-{
-    return dp_failure_log_read(options->heap, value, field, error);
-}
+PARSER(parse_log, dp_failure_log_read(options->heap, value, field, error))
 
 #define OPTION(name, value, realms, parser, field, help)                                  \
     {                                                                                     \
