@@ -72,7 +72,6 @@ enum dp_control_kind {
     DP_NOTICE_TASK_ENDED, /* `task` ended in any other way */
     DP_NOTICE_TASK_READY, /* `task` takes messages */
     DP_NOTICE_NO_TASK,    /* the job has no `task.id` to watch */
-    DP_NOTICE_HOST_LOST,  /* the host of `node` crashed */
     DP_NOTICE_BREAK,      /* a fault breaks the rank's `paths`, a mask */
     DP_NOTICE_EVENT,      /* `event` */
 };
@@ -82,12 +81,6 @@ enum dp_control_kind {
 static inline bool dp_is_notice(enum dp_control_kind kind)
 {
     return kind >= DP_NOTICE_TASK_LOST;
-}
-
-/* A rank asks other questions while it is at a fence, so that answer must not take their place. */
-static inline bool dp_comes_unawaited(enum dp_control_kind kind)
-{
-    return kind == DP_CONTROL_FENCE || dp_is_notice(kind);
 }
 
 enum dp_file_change { DP_FILE_REMOVED, DP_FILE_WRITTEN, DP_FILE_RENAMED };

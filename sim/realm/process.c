@@ -27,6 +27,12 @@ struct dp_control dp_control_copy(struct dp_heap *heap, struct dp_control messag
     return message;
 }
 
+void dp_control_free(struct dp_control message)
+{
+    dp_free((void *)(uintptr_t)message.key);
+    dp_free((void *)(uintptr_t)message.text);
+}
+
 void dp_tell(struct dp_process *self, struct dp_control message)
 {
     message.time = self->realm->now(self);
@@ -35,12 +41,11 @@ void dp_tell(struct dp_process *self, struct dp_control message)
 
 bool dp_take_answer(struct dp_process *self, enum dp_control_kind kind, struct dp_control *answer)
 {
-    if (self->realm->take_answer(self, answer))
-        return true;
-    if (kind != DP_CONTROL_FENCE || !self->has_passed_fence)
+    bool *has_come = kind == DP_CONTROL_FENCE ? &self->has_passed_fence : &self->has_answer;
+    if (!*has_come)
         return false;
-    self->has_passed_fence = false;
-    *answer = (struct dp_control){.kind = kind, .result = true, .key = "", .text = ""};
+    *has_come = false;
+    *answer = kind == DP_CONTROL_FENCE ? (struct dp_control){.kind = kind, .result = true} : self->answer;
     return true;
 }
 
@@ -65,22 +70,25 @@ struct dp_notice {
     struct dp_control message;
 };
 
-void dp_queue_notice(struct dp_process *self, const struct dp_control *notice)
+/* A rank asks other questions while it is at a fence, so that answer must not take their place. */
+void dp_deliver(struct dp_process *self, const struct dp_control *message)
 {
-    if (notice->kind == DP_CONTROL_FENCE) {
+    if (message->kind == DP_CONTROL_FENCE) {
         self->has_passed_fence = true;
-        return;
-    }
-    if (notice->kind == DP_NOTICE_BREAK) {
-        self->breaking_paths |= notice->paths;
+    } else if (message->kind == DP_NOTICE_BREAK) {
+        self->breaking_paths |= message->paths;
         self->shm_is_broken |= (self->breaking_paths & DP_PATH_BIT(DP_PATH_SHM)) != 0;
-        return;
+    } else if (dp_is_notice(message->kind)) {
+        struct dp_notice *queued = DP_NEW(&self->heap, struct dp_notice);
+        queued->message = *message;
+        queued->message.key = queued->message.text = NULL;
+        *(self->first_notice ? &self->last_notice->next : &self->first_notice) = queued;
+        self->last_notice = queued;
+    } else {
+        dp_control_free(self->answer);
+        self->answer = dp_control_copy(&self->heap, *message);
+        self->has_answer = true;
     }
-    struct dp_notice *queued = DP_NEW(&self->heap, struct dp_notice);
-    queued->message = *notice;
-    queued->message.key = queued->message.text = NULL;
-    *(self->first_notice ? &self->last_notice->next : &self->first_notice) = queued;
-    self->last_notice = queued;
 }
 
 bool dp_take_notice(struct dp_process *self, struct dp_control *notice)
@@ -121,7 +129,7 @@ void dp_prepare_exit(struct dp_process *self, int status)
     do_once(self, &self->on_exit);
 }
 
-void dp_abort(struct dp_process *self, int status, const char *format, ...)
+void dp_end_job(struct dp_process *self, enum dp_control_kind kind, int status, const char *format, ...)
 {
     struct dp_error reason;
     va_list arguments;
@@ -130,7 +138,7 @@ void dp_abort(struct dp_process *self, int status, const char *format, ...)
     va_end(arguments);
     fflush(stdout);
     fflush(stderr);
-    dp_tell(self, (struct dp_control){.kind = DP_CONTROL_ABORT, .status = status, .text = reason.text});
+    dp_tell(self, (struct dp_control){.kind = kind, .status = status, .text = reason.text});
     self->realm->halt(self);
     __builtin_unreachable();
 }

@@ -66,12 +66,9 @@ struct dp_realm {
      * weight of 0 take no time at all. */
     void (*weigh_frames)(struct dp_process *self, double weight);
 
-    /* Sends to the supervisor, in order. Background work may call it too. */
+    /* Sends to the supervisor, in order. Background work may call it too. What comes back goes to dp_deliver.
+     */
     void (*tell)(struct dp_process *self, const struct dp_control *message);
-
-    /* Takes the supervisor's answer, if it has come. Its text lasts until the next question. Notices that
-     * have come are queued on the way. */
-    bool (*take_answer)(struct dp_process *self, struct dp_control *answer);
 
     /* Stops the whole rank where it is, until the supervisor kills it. Does not return. */
     void (*halt)(struct dp_process *self);
@@ -125,6 +122,8 @@ struct dp_process {
     /* Null, or adds what the rank waits for, when it is blocked. */
     void (*describe_wait)(const struct dp_process *self, struct dp_wait_state *wait_state);
 
+    struct dp_control answer; /* the latest, with strings of its own */
+    bool has_answer;
     struct dp_notice *first_notice, *last_notice;
     bool has_lost_peer;      /* it has heard that another rank is lost, and goes on */
     bool has_passed_fence;   /* and has yet to take that answer */
@@ -188,13 +187,14 @@ static inline void dp_leave_block(struct dp_process *const *self)
     dp_leave_call(*self);
 }
 
-/* With strings of its own. */
+/* With strings of its own, which the second frees. */
 struct dp_control dp_control_copy(struct dp_heap *heap, struct dp_control message);
+void dp_control_free(struct dp_control message);
 
 /* Background work may call it too. */
 void dp_tell(struct dp_process *self, struct dp_control message);
 
-/* Takes the answer to a question of this kind, if it has come. */
+/* Takes the answer to a question of this kind, if it has come. Its text lasts until the next question. */
 bool dp_take_answer(struct dp_process *self, enum dp_control_kind kind, struct dp_control *answer);
 
 /* Tells, and blocks for the answer. No message makes progress meanwhile. */
@@ -210,10 +210,12 @@ bool dp_take_notice(struct dp_process *self, struct dp_control *notice);
 /* For the realms. */
 struct dp_wait_state dp_describe_wait(const struct dp_process *self);
 void dp_prepare_exit(struct dp_process *self, int status);
-void dp_queue_notice(struct dp_process *self, const struct dp_control *notice);
+void dp_deliver(struct dp_process *self, const struct dp_control *message); /* an answer or a notice */
 
-/* Ends the job with `status`. The reason is told in one line, after the rank and its host. */
-_Noreturn void dp_abort(struct dp_process *self, int status, const char *format, ...) DP_PRINTF(3);
+/* Ends the job, with a DP_CONTROL_ABORT or DP_CONTROL_STOP. The reason is told in one line. */
+_Noreturn void dp_end_job(struct dp_process *self, enum dp_control_kind kind, int status, const char *format,
+                          ...) DP_PRINTF(4);
+#define dp_abort(self, ...) dp_end_job(self, DP_CONTROL_ABORT, __VA_ARGS__)
 
 /* The rank enters `phase`; DP_PHASE_RUN is its return to the program. This is how time is accounted. */
 void dp_mark(struct dp_process *self, enum dp_phase phase, int version);

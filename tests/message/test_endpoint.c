@@ -153,16 +153,10 @@ static void realm_wait(struct dp_process *self, double deadline)
 
 static void realm_tell(struct dp_process *self, const struct dp_control *message)
 {
-    (void)self;
+    if (message->kind == DP_CONTROL_FENCE)
+        dp_deliver(self, message);
     if (message->kind == DP_CONTROL_ABORT)
         strncpy(world.abort_reason, message->text, sizeof world.abort_reason - 1);
-}
-
-static bool realm_take_answer(struct dp_process *self, struct dp_control *answer)
-{
-    (void)self;
-    *answer = (struct dp_control){.kind = DP_CONTROL_FENCE, .result = 1};
-    return true;
 }
 
 static void realm_halt(struct dp_process *self)
@@ -178,7 +172,6 @@ static int set_up(void **state)
                                                .spin = realm_spin,
                                                .wait = realm_wait,
                                                .tell = realm_tell,
-                                               .take_answer = realm_take_answer,
                                                .halt = realm_halt};
     static const struct dp_transport wire = {
         .name = "wire", .listen = wire_listen, .connect = wire_connect, .poll = wire_poll};

@@ -4,4 +4,4 @@
 #include "realm/realm.h"
 
 /* For good, even under --restart-on any, with DP_EXIT_USAGE and this one line. */
-_Noreturn void dp_stop_job(struct dp_process *self, const char *format, ...) DP_PRINTF(2);
+#define dp_stop_job(self, ...) dp_end_job(self, DP_CONTROL_STOP, DP_EXIT_USAGE, __VA_ARGS__)

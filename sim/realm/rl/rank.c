@@ -89,14 +89,13 @@ static void supervise_alone(struct dp_rl_rank *rank, const struct dp_control *me
         _exit(dp_abort_status(message->status));
     }
     if (message->kind == DP_CONTROL_WATCH)
-        dp_queue_notice(&rank->process,
-                        &(struct dp_control){.kind = DP_NOTICE_NO_TASK, .task = message->task});
+        dp_deliver(&rank->process, &(struct dp_control){.kind = DP_NOTICE_NO_TASK, .task = message->task});
     if (message->kind >= DP_CONTROL_PUBLISH) {
-        rank->answer = dp_job_files_answers(message->kind)
-                           ? dp_job_files_answer(&rank->files, rank->job.facts.id, message)
-                           : answer_alone(rank, message);
-        rank->answer.kind = message->kind;
-        rank->has_answer = true;
+        struct dp_control answer = dp_job_files_answers(message->kind)
+                                       ? dp_job_files_answer(&rank->files, rank->job.facts.id, message)
+                                       : answer_alone(rank, message);
+        answer.kind = message->kind;
+        dp_deliver(&rank->process, &answer);
     }
 }
 
@@ -109,47 +108,16 @@ static void tell(struct dp_process *self, const struct dp_control *message)
         supervise_alone(rank, message);
 }
 
-static void keep_answer(struct dp_rl_rank *rank, const struct dp_control *answer)
-{
-    struct dp_text *strings = &rank->answer_strings;
-    strings->length = 0;
-    dp_text_print(strings, "%s%c%s", answer->key, '\0', answer->text);
-    rank->answer = *answer;
-    rank->answer.key = strings->bytes;
-    rank->answer.text = strings->bytes + strlen(strings->bytes) + 1;
-    rank->has_answer = true;
-}
-
-static void read_control(struct dp_rl_rank *rank)
-{
-    struct dp_control_packet packet;
-    enum dp_control_arrival arrival = DP_CONTROL_NOT_YET;
-    while (rank->control >= 0 &&
-           (arrival = dp_control_receive(rank->control, &packet)) == DP_CONTROL_ARRIVED) {
-        if (dp_comes_unawaited(packet.message.kind))
-            dp_queue_notice(&rank->process, &packet.message);
-        else
-            keep_answer(rank, &packet.message);
-    }
-    if (arrival == DP_CONTROL_CLOSED) /* no rank outlives its launcher */
-        _exit(DP_EXIT_SIGNAL_BASE + SIGKILL);
-}
-
 static void on_control_ready(struct dp_watcher *watcher, uint32_t epoll_events)
 {
     (void)epoll_events;
-    read_control(DP_CONTAINER_OF(watcher, struct dp_rl_rank, control_watcher));
-}
-
-static bool take_answer(struct dp_process *self, struct dp_control *answer)
-{
-    struct dp_rl_rank *rank = dp_rl_rank_of(self);
-    read_control(rank);
-    if (!rank->has_answer)
-        return false;
-    *answer = rank->answer;
-    rank->has_answer = false;
-    return true;
+    struct dp_rl_rank *rank = DP_CONTAINER_OF(watcher, struct dp_rl_rank, control_watcher);
+    struct dp_control_packet packet;
+    enum dp_control_arrival arrival;
+    while ((arrival = dp_control_receive(rank->control, &packet)) == DP_CONTROL_ARRIVED)
+        dp_deliver(&rank->process, &packet.message);
+    if (arrival == DP_CONTROL_CLOSED) /* no rank outlives its launcher */
+        _exit(DP_EXIT_SIGNAL_BASE + SIGKILL);
 }
 
 static void halt(struct dp_process *self)
@@ -232,7 +200,6 @@ static const struct dp_realm live_realm = {
     .idle = dp_rl_idle,
     .weigh_frames = weigh_frames,
     .tell = tell,
-    .take_answer = take_answer,
     .halt = halt,
     .offload = offload_start,
     .offload_is_done = offload_is_done,
@@ -320,7 +287,7 @@ struct dp_process *dp_rl_rank_open(struct dp_error *error)
     self->realm = &live_realm;
     self->job = &rank->job;
     dp_heap_init(&self->heap);
-    rank->answer_strings.heap = &self->heap;
+
     if (!dp_waiting_open(&rank->waiting, error))
         return NULL;
 

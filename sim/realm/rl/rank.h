@@ -14,9 +14,6 @@ struct dp_rl_rank {
 
     int control; /* a socket to the launcher, or -1 in a program that was started bare */
     struct dp_watcher control_watcher;
-    bool has_answer;
-    struct dp_control answer;
-    struct dp_text answer_strings;
     struct dp_job_files files; /* its locks, if it was started bare */
 
     int offload_bell; /* an eventfd that background threads ring as they end */

@@ -26,12 +26,6 @@ struct notice {
     struct dp_control message;
 };
 
-static void free_control(struct dp_control message)
-{
-    dp_free((void *)(uintptr_t)message.key);
-    dp_free((void *)(uintptr_t)message.text);
-}
-
 static void post(struct dp_world *world, struct notice contents)
 {
     struct notice *notice = DP_NEW(&world->heap, struct notice);
@@ -92,7 +86,7 @@ static void deliver_notices(struct dp_timer *timer)
         else
             machine->events->on_host_change(machine->supervisor, notice->host,
                                             notice->kind == NOTICE_HOST_ON);
-        free_control(notice->message);
+        dp_control_free(notice->message);
         dp_free(notice);
     }
 }
@@ -186,13 +180,7 @@ static void machine_signal(struct dp_machine *machine, struct dp_task *task, int
 static void machine_answer(struct dp_machine *machine, struct dp_task *task, const struct dp_control *answer)
 {
     (void)machine;
-    if (dp_comes_unawaited(answer->kind)) {
-        dp_queue_notice(&task->process, answer);
-    } else {
-        free_control(task->answer);
-        task->answer = dp_control_copy(&task->process.heap, *answer);
-        task->has_answer = true;
-    }
+    dp_deliver(&task->process, answer);
     dp_task_notify(task);
 }
 

@@ -268,16 +268,6 @@ static void realm_tell(struct dp_process *self, const struct dp_control *message
     dp_world_tell(dp_task_of(self), message);
 }
 
-static bool realm_take_answer(struct dp_process *self, struct dp_control *answer)
-{
-    struct dp_task *task = dp_task_of(self);
-    if (!task->has_answer)
-        return false;
-    task->has_answer = false;
-    *answer = task->answer;
-    return true;
-}
-
 /* The supervisor hears why, and kills the rank, before time moves on. */
 static void realm_halt(struct dp_process *self)
 {
@@ -351,7 +341,6 @@ static const struct dp_realm realm = {
     .idle = realm_idle,
     .weigh_frames = realm_weigh_frames,
     .tell = realm_tell,
-    .take_answer = realm_take_answer,
     .halt = realm_halt,
     .offload = realm_offload,
     .offload_is_done = realm_offload_is_done,

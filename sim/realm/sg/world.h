@@ -65,12 +65,11 @@ struct dp_task {
     int thread_count; /* its own and its offloads', until they end */
     struct dp_link offloads, belongings, flows;
 
-    bool has_news, is_waiting, is_polling, has_answer;
+    bool has_news, is_waiting, is_polling;
     bool is_lingering; /* the program has ended, and its last frames are still on their way */
     double polling_since, last_poll;
     double frame_weight;
     double busy_until; /* with overheads, which it works off before it next takes time or reads the clock */
-    struct dp_control answer;
 };
 
 static inline struct dp_world *dp_world_of(struct dp_machine *machine)
