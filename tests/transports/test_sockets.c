@@ -188,6 +188,17 @@ static void strangers_and_garbage_are_dropped(void **state)
     pass_live(LIVE_TCP, "strangers", 100);
 }
 
+static void valgrind_finds_nothing_in_a_job_over_tcp(void **state)
+{
+    (void)state;
+    if (IS_SANITIZED)
+        skip_because("under ASan, valgrind cannot run");
+    const struct result result =
+        run("doppel run -n 2 --nodes 2 valgrind -q --read-inline-info=no \"$SHIPPED/halo\" 3 64");
+    assert_status(result, 0);
+    assert_lacks(result.err, "==");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -216,6 +227,7 @@ int main(void)
         TEST_IN("two nodes", TWO_NODES, a_rank_that_is_never_idle_takes_connections),
         ON_LIVE_TRANSPORTS(a_long_wait_uses_no_processor),
         TEST(ranks_wake_each_other_where_membarrier_is_denied),
+        TEST(valgrind_finds_nothing_in_a_job_over_tcp),
         TEST(a_socket_closed_behind_a_stream_tells_its_peer),
         TEST(a_frame_in_shared_memory_costs_no_system_call),
         TEST(single_copy_works_until_it_is_denied),

@@ -6,11 +6,9 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <linux/sockios.h>
+#include <linux/tcp.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 enum {
@@ -67,8 +65,9 @@ bool dp_tcp_stream_wind_down(struct dp_tcp_stream *stream)
     if (!is_flushed)
         return false;
     shutdown(stream->connection, SHUT_WR);
-    int unsent;
-    return ioctl(stream->connection, SIOCOUTQNSD, &unsent) != 0 || unsent == 0;
+    struct tcp_info info = {0};
+    getsockopt(stream->connection, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
+    return info.tcpi_notsent_bytes == 0;
 }
 
 void dp_tcp_stream_close(struct dp_tcp_stream *stream, struct dp_process *self)
