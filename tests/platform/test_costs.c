@@ -1,4 +1,5 @@
 /* The costs by message size that a platform may hold, and `doppel calibrate`, which measures them. */
+#include "base/text/units.h"
 #include "support/platforms.h"
 
 #include <signal.h>
@@ -61,7 +62,17 @@ static void a_program_that_never_waits_still_pays(void **state)
     assert_contains(run("doppelcc empty.c -o empty && " ON_PLATFORM "./empty").err, "completed in 2 s");
 }
 
-/* How well it predicts is for tests/bench/accuracy.sh: this machine may be busy. */
+/* What the table that `doppel calibrate` printed says of the model, in seconds. */
+static double predicted_swap(const char *size)
+{
+    const char *cell = run("awk '/^TCP, swap +%s / { printf \"%%s\", $7 $8 }' table", size).out;
+    double seconds;
+    assert_true(dp_parse_time(cell, &seconds, &(struct dp_error){0}));
+    return seconds;
+}
+
+/* The file holds the model that was fitted, whatever was measured: on a busy machine that may be anything.
+ * How well it predicts is for tests/bench/accuracy.sh. */
 static void calibration_writes_a_platform_that_runs(void **state)
 {
     (void)state;
@@ -73,8 +84,10 @@ static void calibration_writes_a_platform_that_runs(void **state)
     assert_contains(result.out, "The error left is");
     assert_string_equal(run("ls -A tmp").out, "");
     assert_contains(run("doppel platform p.xml").out, "2 hosts");
-    const struct result predicted = run(ON_PLATFORM "-n 2 --nodes 2 " PROBE "100 1000000");
-    assert_true(figure(predicted, "swap 1000000") > figure(predicted, "swap 100"));
+    write_file("table", result.out);
+    const struct result rerun = run(ON_PLATFORM "-n 2 --nodes 2 " PROBE "256 1048576");
+    assert_near(figure(rerun, "swap 256") / predicted_swap("256 B"), 1, 0.05);
+    assert_near(figure(rerun, "swap 1048576") / predicted_swap("1 MiB"), 1, 0.05);
 }
 
 /* The probe's first report shows that calibration is under way. */

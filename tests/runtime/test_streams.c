@@ -88,9 +88,9 @@ static void a_log_survives_being_named(void **state)
 
 static void a_restart_reads_the_same_input(void **state)
 {
-    const struct result result =
-        script(state, "again() { job -n 2 --restarts 1 --fault 'kill rank=1 at=0.15s'" STREAMS "sum $1; };"
-                      "seq 0 30000 >input; { read -r first; again 9; } <input; seq 30000 | again 20000");
+    const struct result result = script(
+        state, "again() { job -n 2 --restarts 1 --fault 'kill rank=1 at=0.15s'" STREAMS "sum $1 restarted; };"
+               "seq 0 30000 >input; { read -r first; again 9; } <input; seq 30000 | again 20000");
     assert_string_equal(result.out, "rank 0 summed 45\nrank 0 summed 200010000\n");
     assert_int_equal(count_of(result.err, "restart 1 of"), 2);
 }

@@ -26,13 +26,17 @@ static long page_faults(void)
     return usage.ru_minflt;
 }
 
+/* A long burn reads the clock seldom. On a busy machine each reading may end its time slice, just before the
+ * kernel's tick that would have sampled it. */
 static void burn(double seconds)
 {
     static char from[1 << 20], to[1 << 20];
     const double end = processor_time() + seconds;
     while (processor_time() < end) {
-        memcpy(to, from, seconds < 0.01 ? 1 : sizeof to);
-        __asm__ volatile("" : : "r"(to), "r"(from) : "memory");
+        for (int copies = seconds < 0.2 ? 1 : 512; copies > 0; copies--) {
+            memcpy(to, from, seconds < 0.01 ? 1 : sizeof to);
+            __asm__ volatile("" : : "r"(to), "r"(from) : "memory");
+        }
     }
 }
 

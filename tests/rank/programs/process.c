@@ -346,14 +346,16 @@ static void computes(int argc, char **argv)
     (void)argc;
     struct timespec time;
     double start = -1, now;
+    const double seconds = strtod(argv[2], NULL);
+    const int rounds = seconds < 0.2 ? 100000 : 3000000; /* for the reason that computing.c gives */
     do {
         volatile double value = 1;
-        for (int i = 0; i < 100000; i++)
+        for (int i = 0; i < rounds; i++)
             value = value / 3 + 1;
         syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &time);
         now = (double)time.tv_sec + (double)time.tv_nsec / 1e9;
         start = start < 0 ? now : start;
-    } while (now - start < strtod(argv[2], NULL));
+    } while (now - start < seconds);
     meet();
     SAY("%.12f", MPI_Wtime());
 }

@@ -1,6 +1,7 @@
 /* Uses its standard streams, environment and directory in the way that its first argument names. */
 #include "support/require.h"
 
+#include <doppel/job.h>
 #include <fcntl.h>
 #include <string.h>
 #include <time.h>
@@ -66,7 +67,8 @@ static void sum_input(void)
     long sum = 0, count = 0;
     for (char line[32]; count < strtol(words[0], NULL, 10) && fgets(line, sizeof line, stdin); count++)
         sum += strtol(line, NULL, 10);
-    pause_for(300);
+    if (words[1] && doppel_job()->restarts == 0) /* it is to be killed */
+        pause_for(600000);
     MPI_Barrier(MPI_COMM_WORLD);
     if (count > 0)
         printf("rank %d summed %ld\n", rank, sum);
