@@ -33,6 +33,11 @@ foreach(source IN LISTS suites)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900)
 endforeach()
 
+# The longest suites start first, so that none is left to run alone at the end.
+set_tests_properties(study.explore study.advise install.packages install.manual mpi.collectives mpi.examples
+                     platform.costs platform.forms rank.compute rank.simulated checkpoint.crashes checkpoint.levels
+                     PROPERTIES COST 100)
+
 target_sources(rank.filter PRIVATE "${PROJECT_SOURCE_DIR}/sim/realm/sg/rank/compute/filter.c")
 
 add_subdirectory(scenarios)

@@ -1,6 +1,6 @@
 # Each scenario with an <expect>, here or shipped, is the test scenario.NAME. It also runs live, as
 # scenario.NAME.live, unless its name begins with "simulated-". It may name what is shipped by a shipped
-# scenario's paths, and a program of tests/programs by its bare name.
+# scenario's paths, and a suite's program by its bare name.
 function(add_scenario_test name)
   add_test(NAME scenario.${name} COMMAND doppel_command test ${ARGN})
   set_tests_properties(scenario.${name} PROPERTIES TIMEOUT 900
