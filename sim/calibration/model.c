@@ -1,6 +1,6 @@
 #include "calibration/model.h"
 
-#include "base/os/files.h"
+#include "xml/document.h"
 
 enum { KIB = 1024, MIB = 1024 * KIB };
 
@@ -8,20 +8,21 @@ const int dp_message_sizes[DP_SIZE_COUNT] = {8,         256,       2 * KIB,  8 *
                                              16 * KIB,  32 * KIB,  64 * KIB, 64 * KIB + 64, 128 * KIB,
                                              256 * KIB, 512 * KIB, MIB,      2 * MIB,       4 * MIB};
 
-static void print_curves(const struct dp_model *model, struct dp_text *xml)
+static void add_curves(struct dp_heap *heap, struct dp_element *cluster, const struct dp_model *model)
 {
     static const char *const names[DP_CURVE_COUNT] = {"shm_overhead", "shm_transit", "net_overhead",
                                                       "net_transit", "copy"};
     for (int curve = 0; curve < DP_CURVE_COUNT; curve++) {
-        dp_text_print(xml, "    <prop id=\"doppel.cost.%s\" value=\"", names[curve]);
+        struct dp_text points = {.heap = heap};
         for (int i = 0; i < DP_SIZE_COUNT; i++)
-            dp_text_print(xml, "%s%d:%.4gus", i ? " " : "", dp_message_sizes[i],
+            dp_text_print(&points, "%s%d:%.4gus", i ? " " : "", dp_message_sizes[i],
                           model->curves[curve][i] * 1e6);
-        dp_text_print(xml, "\"/>\n");
+        dp_element_add(heap, cluster, "prop", "id", dp_format(heap, "doppel.cost.%s", names[curve]), "value",
+                       points.bytes, NULL);
     }
 }
 
-static void print_figures(const struct dp_model *model, struct dp_text *xml)
+static void add_figures(struct dp_heap *heap, struct dp_element *cluster, const struct dp_model *model)
 {
     const double *figures = model->figures;
     const struct {
@@ -42,28 +43,26 @@ static void print_figures(const struct dp_model *model, struct dp_text *xml)
         {"storage.shared_read", 1e-9 / figures[DP_LOCAL_READ], "GBps"},
     };
     for (size_t i = 0; i < DP_COUNT_OF(properties); i++)
-        dp_text_print(xml, "    <prop id=\"doppel.%s\" value=\"%.4g%s\"/>\n", properties[i].name,
-                      properties[i].value, properties[i].unit);
+        dp_element_add(heap, cluster, "prop", "id", dp_format(heap, "doppel.%s", properties[i].name), "value",
+                       dp_format(heap, "%.4g%s", properties[i].value, properties[i].unit), NULL);
 }
 
 bool dp_model_write(const struct dp_model *model, const char *path, struct dp_error *error)
 {
-    struct dp_text xml = {0};
-    dp_text_print(&xml,
-                  "<?xml version=\"1.0\"?>\n"
-                  "<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n"
-                  "<!-- One machine, as `doppel calibrate` measured it. Loopback has no wire, so the links "
-                  "are all but\n"
-                  "     free, and TCP's time is in the costs. -->\n"
-                  "<platform version=\"4.1\">\n"
-                  "  <cluster id=\"machine\" prefix=\"node-\" suffix=\"\" radical=\"0-%d\" core=\"%d\" "
-                  "speed=\"%.4gf\"\n"
-                  "           bw=\"10TBps\" lat=\"0s\">\n",
-                  model->nodes - 1, model->cores, 1 / model->figures[DP_FLOP]);
-    print_figures(model, &xml);
-    print_curves(model, &xml);
-    dp_text_print(&xml, "  </cluster>\n</platform>\n");
-    const bool is_written = dp_write_file(path, xml.bytes, xml.length, error);
-    dp_free(xml.bytes);
+    static const char prolog[] = DP_PLATFORM_DOCTYPE "<!-- One machine, as `doppel calibrate` measured it. "
+                                                     "Loopback has no wire, so the links are all but\n"
+                                                     "     free, and TCP's time is in the costs. -->\n";
+    struct dp_heap heap;
+    dp_heap_init(&heap);
+    struct dp_element platform = {.name = "platform"};
+    dp_attribute_set(&heap, &platform, "version", "4.1");
+    struct dp_element *cluster = dp_element_add(
+        &heap, &platform, "cluster", "id", "machine", "prefix", "node-", "suffix", "", "radical",
+        dp_format(&heap, "0-%d", model->nodes - 1), "core", dp_format(&heap, "%d", model->cores), "speed",
+        dp_format(&heap, "%.4gf", 1 / model->figures[DP_FLOP]), "bw", "10TBps", "lat", "0s", NULL);
+    add_figures(&heap, cluster, model);
+    add_curves(&heap, cluster, model);
+    const bool is_written = dp_document_write(path, prolog, &platform, error);
+    dp_heap_release(&heap);
     return is_written;
 }

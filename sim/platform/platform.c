@@ -1,19 +1,13 @@
-/* Takes each element through the steps of review.h, and writes it on a line of its own. */
+/* Takes each element through the steps of review.h, and into the copy that SimGrid reads. */
 #include "platform/review.h"
 
 #include "base/hash.h"
 #include "base/os/files.h"
 #include "base/os/memory.h"
-#include "xml/markup.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-struct writer {
-    struct dp_review review;
-    struct dp_text copy;
-};
 
 static uint64_t key_of(enum dp_subject subject, const char *name)
 {
@@ -53,12 +47,10 @@ const char *dp_platform_link_flaw(const struct dp_platform *platform, const char
     return dp_map_get(&platform->flaws, key_of(DP_SUBJECT_LINK, name));
 }
 
-static void write_lines(struct writer *writer, const struct dp_element *element, const char *text)
+/* The copy's next line stands for the element. */
+static void map_line(const struct dp_review *review, const struct dp_element *element)
 {
-    struct dp_platform *platform = writer->review.platform;
-    dp_text_append(&writer->copy, text, strlen(text));
-    for (; (text = strchr(text, '\n')); text++)
-        DP_APPEND(platform->heap, platform->lines, platform->line_count, element->line);
+    DP_APPEND(review->platform->heap, review->platform->lines, review->platform->line_count, element->line);
 }
 
 static bool blame(const struct dp_review *review, const struct dp_element *element)
@@ -66,39 +58,30 @@ static bool blame(const struct dp_review *review, const struct dp_element *eleme
     return DP_FAIL_WITHIN(review->error, "%s:%ld", review->platform->path, element->line);
 }
 
-static bool review_child(struct writer *writer, struct dp_element *element, const struct dp_element *parent);
+static bool review_child(struct dp_review *review, struct dp_element *element,
+                         const struct dp_element *parent, struct dp_element *parent_copy);
 
-static bool review_children(struct writer *writer, struct dp_element *element, int place)
+static bool copy_element(struct dp_review *review, struct dp_element *element, struct dp_element *copy)
 {
-    for (size_t i = 0; i < element->child_count; i++) {
-        struct dp_element *child = &element->children[i];
-        if (child->name && dp_place_among_siblings(child) == place && !review_child(writer, child, element))
-            return false;
-    }
-    return true;
-}
-
-static bool write_element(struct writer *writer, struct dp_element *element)
-{
-    dp_text_print(&writer->copy, "<%s", element->name);
     for (size_t i = 0; i < element->attribute_count; i++)
-        dp_markup_attribute(&writer->copy, element->attributes[i].name, element->attributes[i].value);
-    if (element->child_count == 0) {
-        write_lines(writer, element, "/>\n");
-        return true;
+        dp_attribute_set(review->heap, copy, element->attributes[i].name, element->attributes[i].value);
+    map_line(review, element);
+    for (int place = 0; place < DP_PLACE_COUNT; place++) {
+        for (size_t i = 0; i < element->child_count; i++) {
+            struct dp_element *child = &element->children[i];
+            if (child->name && dp_place_among_siblings(child) == place &&
+                !review_child(review, child, element, copy))
+                return false;
+        }
     }
-    write_lines(writer, element, ">\n");
-    for (int place = 0; place < DP_PLACE_COUNT; place++)
-        if (!review_children(writer, element, place))
-            return false;
-    dp_text_print(&writer->copy, "</%s", element->name);
-    write_lines(writer, element, ">\n");
+    if (copy->child_count > 0) /* it has an end tag */
+        map_line(review, element);
     return true;
 }
 
-static bool review_child(struct writer *writer, struct dp_element *element, const struct dp_element *parent)
+static bool review_child(struct dp_review *review, struct dp_element *element,
+                         const struct dp_element *parent, struct dp_element *parent_copy)
 {
-    struct dp_review *review = &writer->review;
     if (!dp_review_grammar(review, element, parent))
         return blame(review, element);
     if (element->name && dp_element_is(element, "prop") && !dp_review_property(review, element, parent))
@@ -110,7 +93,8 @@ static bool review_child(struct writer *writer, struct dp_element *element, cons
     dp_review_state(review, element);
     if (!dp_review_quantities(review, element) || !dp_review_profiles(review, element))
         return blame(review, element);
-    return !element->name || write_element(writer, element);
+    return !element->name ||
+           copy_element(review, element, dp_element_add(review->heap, parent_copy, element->name, NULL));
 }
 
 /* Doppel's own disks, which change elsewhere, are there only where the platform has none. */
@@ -143,9 +127,8 @@ static bool review_connections(struct dp_review *review)
     return true;
 }
 
-static bool review_file(struct writer *writer)
+static bool review_file(struct dp_review *review)
 {
-    struct dp_review *review = &writer->review;
     struct dp_platform *platform = review->platform;
     struct dp_element *root = DP_NEW(review->heap, struct dp_element);
     if (!dp_document_read(review->heap, platform->path, DP_LARGEST_PLATFORM, root, review->error))
@@ -156,18 +139,19 @@ static bool review_file(struct writer *writer)
     if (!platform->directory)
         return false;
     platform->copy = dp_absolute_path(platform->heap, platform->directory, "platform.xml");
-    write_lines(writer, root,
-                "<?xml version='1.0'?>\n<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n");
+    map_line(review, root); /* the XML declaration */
+    map_line(review, root); /* the document type */
+    struct dp_element copy = {.name = root->name};
     dp_review_usage(review, root);
-    if (!dp_review_users_settings(review) || !write_element(writer, root) || !review_connections(review) ||
-        !dp_review_settings(review) || !check_changes(review))
+    if (!dp_review_users_settings(review) || !copy_element(review, root, &copy) ||
+        !review_connections(review) || !dp_review_settings(review) || !check_changes(review))
         return false;
     if (review->host_count == 0)
         return DP_FAIL(review->error, "%s has no host; add a <cluster>", platform->path);
     if (!dp_memory_check((double)review->host_count * DP_BYTES_PER_HOST + review->bytes, 0, review->error))
         return DP_FAIL_WITHIN(review->error, "the %zu hosts of %s, with their links and routes",
                               review->host_count, platform->path);
-    return dp_write_file(platform->copy, writer->copy.bytes, writer->copy.length, review->error);
+    return dp_document_write(platform->copy, DP_PLATFORM_DOCTYPE, &copy, review->error);
 }
 
 bool dp_platform_prepare(struct dp_platform *platform, struct dp_error *error)
@@ -176,18 +160,17 @@ bool dp_platform_prepare(struct dp_platform *platform, struct dp_error *error)
     dp_heap_init(&heap);
     platform->flaws.heap = platform->setting_of.heap = platform->padded_names.heap =
         platform->loopbacks.heap = platform->heap;
-    struct writer writer = {.review = {.platform = platform,
-                                       .heap = &heap,
-                                       .error = error,
-                                       .names.heap = &heap,
-                                       .properties.heap = &heap,
-                                       .zones.heap = &heap,
-                                       .profiles.heap = &heap,
-                                       .traces.heap = &heap,
-                                       .varied.heap = &heap,
-                                       .has_applied = DP_NEW_ARRAY(&heap, bool, platform->changes.count)},
-                            .copy.heap = &heap};
-    const bool is_prepared = review_file(&writer);
+    struct dp_review review = {.platform = platform,
+                               .heap = &heap,
+                               .error = error,
+                               .names.heap = &heap,
+                               .properties.heap = &heap,
+                               .zones.heap = &heap,
+                               .profiles.heap = &heap,
+                               .traces.heap = &heap,
+                               .varied.heap = &heap,
+                               .has_applied = DP_NEW_ARRAY(&heap, bool, platform->changes.count)};
+    const bool is_prepared = review_file(&review);
     dp_heap_release(&heap);
     return is_prepared;
 }

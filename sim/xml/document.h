@@ -24,6 +24,20 @@ struct dp_element {
 bool dp_document_read(struct dp_heap *heap, const char *path, size_t limit, struct dp_element *root,
                       struct dp_error *error);
 
+/* As UTF-8, with each tag on a line of its own. `prolog` is markup to go before the root. Any character that
+ * XML cannot hold becomes '?'. */
+void dp_document_print(struct dp_text *xml, const char *prolog, const struct dp_element *root);
+bool dp_document_write(const char *path, const char *prolog, const struct dp_element *root,
+                       struct dp_error *error);
+
+/* SimGrid reads no platform without it. */
+#define DP_PLATFORM_DOCTYPE "<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n"
+
+/* Adds a last child, which stays where it is until the next. Its attributes follow as names and values, up to
+ * a null name. All strings are borrowed. */
+struct dp_element *dp_element_add(struct dp_heap *heap, struct dp_element *parent, const char *name, ...)
+    __attribute__((sentinel));
+
 /* Null if it is absent. */
 const char *dp_attribute_of(const struct dp_element *element, const char *name);
 

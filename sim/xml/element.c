@@ -1,5 +1,7 @@
-/* An element's attributes. */
+/* An element's attributes and children. */
 #include "xml/document.h"
+
+#include <stdarg.h>
 
 static size_t index_of(const struct dp_element *element, const char *name)
 {
@@ -24,6 +26,18 @@ void dp_attribute_set(struct dp_heap *heap, struct dp_element *element, const ch
         element->attributes[index] = element->attributes[--element->attribute_count];
     else if (value)
         DP_APPEND(heap, element->attributes, element->attribute_count, (struct dp_attribute){name, value});
+}
+
+struct dp_element *dp_element_add(struct dp_heap *heap, struct dp_element *parent, const char *name, ...)
+{
+    struct dp_element child = {.name = name};
+    va_list attributes;
+    va_start(attributes, name);
+    for (const char *attribute; (attribute = va_arg(attributes, const char *));)
+        dp_attribute_set(heap, &child, attribute, va_arg(attributes, const char *));
+    va_end(attributes);
+    DP_APPEND(heap, parent->children, parent->child_count, child);
+    return &parent->children[parent->child_count - 1];
 }
 
 static bool refuse_attribute(const struct dp_element *element, const char *name, const char *required,

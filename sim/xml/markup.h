@@ -1,4 +1,4 @@
-/* Writing XML and HTML. */
+/* Text within markup: what XML can hold, and escaping for HTML pages. */
 #pragma once
 
 #include "base/text/text.h"
@@ -9,14 +9,11 @@ static inline bool dp_continues_a_character(char byte)
     return (byte & 0xc0) == 0x80;
 }
 
-bool dp_markup_can_hold(const char *text);
+/* A program may print anything, so in this copy each byte that XML cannot hold is '?'. */
+char *dp_markup_filter(struct dp_heap *heap, const char *text);
 
-/* Appends text that stays text, within an element or between double quotes. A program may print anything, so
- * what XML cannot hold becomes '?'. */
+/* Appends filtered text that stays text, within an element or between double quotes. */
 void dp_markup_text(struct dp_text *markup, const char *text);
-
-/* Appends ' NAME="VALUE"'. */
-void dp_markup_attribute(struct dp_text *markup, const char *name, const char *value);
 
 /* Appends the text between two pieces of markup. */
 void dp_markup_between(struct dp_text *markup, const char *opening, const char *text, const char *closing);

@@ -46,7 +46,7 @@ struct dp_label dp_scale_label(struct dp_scale scale, const char *column, double
 void dp_figure_open(struct dp_text *page, const char *description, double height)
 {
     dp_text_print(page, "<svg role=\"img\" viewBox=\"0 0 %d %.0f\"", DP_FIGURE_WIDTH, height);
-    dp_markup_attribute(page, "aria-label", description);
+    dp_markup_between(page, " aria-label=\"", description, "\"");
     dp_text_print(page, ">\n");
 }
 

@@ -3,7 +3,6 @@
 #include "base/os/files.h"
 #include "study/output/expectation.h"
 #include "study/results/recipe.h"
-#include "xml/markup.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -144,24 +143,26 @@ bool dp_regression_run(struct dp_regression *regression, const struct dp_scenari
 bool dp_regression_write_junit(const struct dp_regression *regression, const char *path,
                                struct dp_error *error)
 {
-    struct dp_text xml = {.heap = regression->heap};
-    dp_text_print(&xml, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n");
-    dp_text_print(&xml, "<testsuite name=\"doppel\" tests=\"%zu\" failures=\"%zu\" errors=\"%d\">\n",
-                  regression->case_count + (regression->refusal != NULL), regression->failure_count,
-                  regression->refusal != NULL);
+    struct dp_heap *heap = regression->heap;
+    const size_t errors = regression->refusal != NULL;
+    struct dp_element root = {.name = "testsuites"};
+    struct dp_element *suite = dp_element_add(heap, &root, "testsuite", "name", "doppel", "tests",
+                                              dp_format(heap, "%zu", regression->case_count + errors),
+                                              "failures", dp_format(heap, "%zu", regression->failure_count),
+                                              "errors", dp_format(heap, "%zu", errors), NULL);
     if (regression->refusal)
-        dp_markup_between(&xml, "  <testcase classname=\"doppel\" name=\"the scenarios\"><error message=\"",
-                          regression->refusal, "\"/></testcase>\n");
-    for (const struct dp_test_case *test = regression->cases;
-         test < regression->cases + regression->case_count; test++) {
-        dp_markup_between(&xml, "  <testcase classname=\"", test->scenario, "\"");
-        dp_markup_between(&xml, " name=\"", test->name, "\">");
+        dp_element_add(
+            heap,
+            dp_element_add(heap, suite, "testcase", "classname", "doppel", "name", "the scenarios", NULL),
+            "error", "message", regression->refusal, NULL);
+    for (size_t i = 0; i < regression->case_count; i++) {
+        const struct dp_test_case *test = &regression->cases[i];
+        struct dp_element *element =
+            dp_element_add(heap, suite, "testcase", "classname", test->scenario, "name", test->name, NULL);
         if (test->complaints) {
-            dp_markup_between(&xml, "<failure message=\"", test->complaints, "\"/>");
-            dp_markup_between(&xml, "<system-err>", test->errors, "</system-err>");
+            dp_element_add(heap, element, "failure", "message", test->complaints, NULL);
+            dp_element_add(heap, element, "system-err", NULL)->text = test->errors;
         }
-        dp_text_print(&xml, "</testcase>\n");
     }
-    dp_text_print(&xml, "</testsuite>\n</testsuites>\n");
-    return dp_write_file(path, xml.bytes, xml.length, error);
+    return dp_document_write(path, "", &root, error);
 }

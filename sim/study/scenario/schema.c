@@ -4,67 +4,65 @@
 #include "runtime/launch/options.h"
 #include "study/output/expectation.h"
 #include "study/scenario/scenario.h"
-#include "xml/markup.h"
 
-static void print_help(struct dp_text *xsd, const char *help)
+static void add_help(struct dp_heap *heap, struct dp_element *subject, const char *help)
 {
-    dp_markup_between(xsd, "<xs:annotation><xs:documentation>", help, "</xs:documentation></xs:annotation>");
+    struct dp_element *annotation = dp_element_add(heap, subject, "xs:annotation", NULL);
+    dp_element_add(heap, annotation, "xs:documentation", NULL)->text = help;
 }
 
 /* Any may hold a ${name}, so all are strings. */
-static void print_attribute(struct dp_text *xsd, const char *name, bool is_required, const char *help)
+static struct dp_element *add_attribute(struct dp_heap *heap, struct dp_element *type, const char *name,
+                                        const char *use)
 {
-    dp_text_print(xsd, "      <xs:attribute name=\"%s\" type=\"xs:string\"%s>", name,
-                  is_required ? " use=\"required\"" : "");
-    if (help)
-        print_help(xsd, help);
-    dp_text_print(xsd, "</xs:attribute>\n");
+    return dp_element_add(heap, type, "xs:attribute", "name", name, "type", "xs:string", "use", use, NULL);
 }
 
-static void print_attributes(struct dp_text *xsd, const char *names, bool is_required)
+static void add_attributes(struct dp_heap *heap, struct dp_element *type, const char *names, const char *use)
 {
-    const struct dp_words words = dp_split(xsd->heap, names, " |");
+    const struct dp_words words = dp_split(heap, names, " |");
     for (size_t i = 0; i < words.count; i++)
-        print_attribute(xsd, words.items[i], is_required, NULL);
+        add_attribute(heap, type, words.items[i], use);
 }
 
-/* Those that a rule leaves to the trial. */
-static void print_open_attributes(struct dp_text *xsd, const char *element)
+static void add_optional_attributes(struct dp_heap *heap, struct dp_element *type,
+                                    const struct dp_element_rule *rule)
 {
-    if (strcmp(element, "job") == 0) {
-        print_attributes(xsd, "args", false);
-        for (size_t i = 0; i < dp_option_count; i++)
-            print_attribute(xsd, dp_option_table[i].name, false, dp_option_table[i].help);
-    } else if (strcmp(element, "checkpoint") == 0) {
-        print_attributes(xsd, "file", false);
-        print_attributes(xsd, dp_config_keys(xsd->heap), false);
-    } else if (strcmp(element, "fault") == 0) {
-        print_attributes(xsd, "job|" DP_FAULT_KEYS, false);
+    if (rule->optional) {
+        add_attributes(heap, type, rule->optional, NULL);
+    } else if (strcmp(rule->name, "job") == 0) {
+        add_attribute(heap, type, "args", NULL);
+        for (size_t i = 0; i < dp_option_count; i++) {
+            struct dp_element *attribute = add_attribute(heap, type, dp_option_table[i].name, NULL);
+            if (dp_option_table[i].help)
+                add_help(heap, attribute, dp_option_table[i].help);
+        }
+    } else if (strcmp(rule->name, "checkpoint") == 0) {
+        add_attribute(heap, type, "file", NULL);
+        add_attributes(heap, type, dp_config_keys(heap), NULL);
     } else {
-        print_attributes(xsd, dp_expectation_keys(xsd->heap), false);
+        add_attributes(heap, type,
+                       strcmp(rule->name, "fault") == 0 ? "job|" DP_FAULT_KEYS : dp_expectation_keys(heap),
+                       NULL);
     }
 }
 
 void dp_schema_print(struct dp_text *xsd)
 {
-    dp_text_print(xsd, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-                       "<xs:schema xmlns:xs=\"http://www.w3.org/2001/XMLSchema\">\n"
-                       "<xs:element name=\"scenario\"><xs:complexType>\n"
-                       "  <xs:choice maxOccurs=\"unbounded\">\n");
+    struct dp_heap *heap = xsd->heap;
+    struct dp_element schema = {.name = "xs:schema"};
+    dp_attribute_set(heap, &schema, "xmlns:xs", "http://www.w3.org/2001/XMLSchema");
+    struct dp_element *root = dp_element_add(heap, &schema, "xs:element", "name", "scenario", NULL);
+    struct dp_element *root_type = dp_element_add(heap, root, "xs:complexType", NULL);
+    struct dp_element *choice = dp_element_add(heap, root_type, "xs:choice", "maxOccurs", "unbounded", NULL);
     for (const struct dp_element_rule *rule = dp_element_rules; rule->name; rule++) {
-        dp_text_print(xsd, "    <xs:element name=\"%s\">", rule->name);
-        print_help(xsd, rule->help);
-        dp_text_print(xsd, "<xs:complexType>\n");
-        print_attributes(xsd, rule->required, true);
-        if (rule->optional)
-            print_attributes(xsd, rule->optional, false);
-        else
-            print_open_attributes(xsd, rule->name);
-        dp_text_print(xsd, "    </xs:complexType></xs:element>\n");
+        struct dp_element *element = dp_element_add(heap, choice, "xs:element", "name", rule->name, NULL);
+        add_help(heap, element, rule->help);
+        struct dp_element *type = dp_element_add(heap, element, "xs:complexType", NULL);
+        add_attributes(heap, type, rule->required, "required");
+        add_optional_attributes(heap, type, rule);
     }
-    dp_text_print(xsd, "  </xs:choice>\n"
-                       "  <xs:attribute name=\"name\" type=\"xs:string\"/>\n"
-                       "  <xs:attribute name=\"version\" type=\"xs:string\" fixed=\"1\"/>\n"
-                       "</xs:complexType></xs:element>\n"
-                       "</xs:schema>\n");
+    add_attribute(heap, root_type, "name", NULL);
+    dp_attribute_set(heap, add_attribute(heap, root_type, "version", NULL), "fixed", "1");
+    dp_document_print(xsd, "", &schema);
 }
