@@ -1,4 +1,4 @@
-/* The simulated store. programs/store_script.c explains the scripts. */
+/* The store, mostly the simulated one. programs/store_script.c explains the scripts. */
 #include "support/platforms.h"
 
 #define NO_LATENCY " --param storage.local_latency=0 --param storage.shared_latency=0"
@@ -37,6 +37,7 @@ static void names_are_kept_in_order(void **state)
                                      "0.0 put d/sub 3,0.0 mkdir d/b/c,0.0 list none")
                             .out,
                         "d/: a b sub\nd/b=[1]\ncannot read d/a: No such file or directory\n"
+                        "cannot remove d/a: No such file or directory\n"
                         "cannot write d/sub: Is a directory\ncannot create d/b/c: Not a directory\nnone:\n");
 }
 
@@ -44,10 +45,32 @@ static void a_local_file_is_seen_on_its_host_only(void **state)
 {
     (void)state;
     write_zone(PAIR);
-    assert_string_equal(play("-n 2", "0.0 put d/s 1,0.0 local,0.0 put d/l 2,0.1 sleep 1,0.1 list d,0.1 local,"
-                                     "0.1 list d,0.0 sleep 2,0.0 list d")
+    assert_string_equal(play("-n 2",
+                             "0.0 put d/s 1,0.0 local d,0.0 put d/l 2,0.1 sleep 1,0.1 list d,0.1 local d,"
+                             "0.1 list d,0.0 sleep 2,0.0 list d")
                             .out,
                         "d: s\nd:\nd: l\n");
+}
+
+static void the_deepest_mount_holds_a_path(void **state)
+{
+    (void)state;
+    write_zone(PAIR);
+    assert_string_equal(play("-n 2",
+                             "0.* shared d/in,0.* local d,0.0 put d/l 1,0.0 put d/in/s 2,0.0 put dx/s 3,"
+                             "0.1 sleep 1,0.1 list d,0.1 list d/in,0.1 list dx")
+                            .out,
+                        "d:\nd/in: s\ndx: s\n");
+}
+
+static void both_realms_give_short_counts_and_error_codes(void **state)
+{
+    const struct result result =
+        run("mkdir d l; doppel run -n 1 %s \"$PROGRAMS/store_script\" '0.0 local l' '0.0 put d/f abc' "
+            "'0.0 show d/f 1' '0.0 show d/f 9' '0.0 remove d/g' '0.0 code' '0.0 rename d/f l/f' '0.0 code' "
+            "'0.0 mkdir d/f' '0.0 code' | grep -v ^cannot",
+            realm(state));
+    assert_string_equal(result.out, "d/f=[bc]\nd/f=[]\nENOENT\nEXDEV\nENOTDIR\n");
 }
 
 static void a_crash_loses_what_was_not_durable_and_a_kill_nothing(void **state)
@@ -57,9 +80,9 @@ static void a_crash_loses_what_was_not_durable_and_a_kill_nothing(void **state)
     const char *script =
         "0.0 put d/kept old,0.0 sync d/kept,0.0 put d/moved m,0.0 sync d/moved,0.0 put d/gone g,"
         "0.0 put d/hollow h,0.0 syncdir d,0.0 put d/kept new,0.0 rename d/moved d/renamed,0.0 remove d/gone,"
-        "0.0 put d/unnamed u,0.0 sync d/unnamed,0.1 sleep 1,0.1 put d/other o,0.0 local,0.0 put l/mine 1,"
+        "0.0 put d/unnamed u,0.0 sync d/unnamed,0.1 sleep 1,0.1 put d/other o,0.0 local l,0.0 put l/mine 1,"
         "0.0 sync l/mine,0.0 syncdir l,0.* sleep 10,"
-        "1.0 list d,1.0 show d/kept,1.0 show d/hollow,1.0 show d/other,1.0 local,1.0 list l";
+        "1.0 list d,1.0 show d/kept,1.0 show d/hollow,1.0 show d/other,1.0 local l,1.0 list l";
     assert_string_equal(play("-n 2 --restarts 1 --fault 'crash host=a at=5'", script).out,
                         "d: gone hollow kept moved other\nd/kept=[old]\nd/hollow=[]\nd/other=[o]\nl:\n");
     assert_string_equal(
@@ -77,8 +100,8 @@ static void real_files_show_through_and_stay_untouched(void **state)
     assert_string_equal(
         play("-n 2 --resume --restarts 1 --fault 'crash host=b at=5'",
              "0.0 show d/a,0.0 put d/a S,0.0 remove d/b,0.0 mkdir d/new,0.0 list d,0.0 show d/a,"
-             "0.1 sleep 1,0.1 local,0.1 show s/all,0.1 show s/node-1/own,0.1 sleep 10,"
-             "1.1 local,1.1 list s/node-1")
+             "0.1 sleep 1,0.1 local s,0.1 show s/all,0.1 show s/node-1/own,0.1 sleep 10,"
+             "1.1 local s,1.1 list s/node-1")
             .out,
         "d/a=[real]\nd: a new\nd/a=[Seal]\ns/all=[all]\ns/node-1/own=[own]\ns/node-1:\n");
     assert_string_equal(run("%s", survey).out, before);
@@ -109,7 +132,7 @@ static void a_lent_file_comes_back_even_from_a_killed_rank(void **state)
 static double local_time(const char *options)
 {
     return figure(
-        play(text("-n 1 %s" NO_LATENCY, options), "0.0 local,0.0 weight 1e5,0.0 fill f 1000,0.0 time"),
+        play(text("-n 1 %s" NO_LATENCY, options), "0.0 local f,0.0 weight 1e5,0.0 fill f 1000,0.0 time"),
         "time0");
 }
 
@@ -180,6 +203,8 @@ int main(void)
         TEST(files_hold_what_was_written_in_memory_or_spilled),
         TEST(names_are_kept_in_order),
         TEST(a_local_file_is_seen_on_its_host_only),
+        TEST(the_deepest_mount_holds_a_path),
+        TEST_IN_BOTH_REALMS(both_realms_give_short_counts_and_error_codes),
         TEST(a_crash_loses_what_was_not_durable_and_a_kill_nothing),
         TEST(real_files_show_through_and_stay_untouched),
         TEST(a_full_disk_fails_the_write_until_there_is_room),

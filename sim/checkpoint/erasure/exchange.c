@@ -101,13 +101,12 @@ static unsigned char *slice_from(const struct role *role, int peer)
 
 static void move_bytes(struct run *run, const struct role *role, uint64_t start, size_t size)
 {
-    const struct dp_store *store = dp_store_of(run->exchange->dirs);
     if (size == 0 || run->has_failed)
         return;
     const uint64_t offset = role->offset + start;
     run->has_failed =
-        !role->file || !(role->is_target ? store->write(role->file, offset, role->buffer, size, run->error)
-                                         : store->read(role->file, offset, role->buffer, size, run->error));
+        !role->file || !(role->is_target ? dp_store_write(role->file, offset, role->buffer, size, run->error)
+                                         : dp_store_read(role->file, offset, role->buffer, size, run->error));
 }
 
 static void start_slice(struct run *run, struct role *role, uint64_t start, size_t size)

@@ -58,7 +58,7 @@ static enum dp_finding verify(const struct dp_checkpoint_dirs *dirs, struct dp_r
     const enum dp_finding finding = dirs->has_checksums ? verify_by_sha(dirs, part, pass, error) : DP_MISSING;
     if (finding != DP_MISSING)
         return finding;
-    if (dp_store_of(dirs)->get_checksum(dirs->self, dp_place_of(pass.from, 0), &part->crc))
+    if (dp_store_of(dirs)->get_checksum(dp_client_of(dirs, pass.from->tier, 0), pass.from->path, &part->crc))
         return dp_part_check(dirs, part, pass, error);
     check->has_checksum = false;
     return dirs->expects_checksums ? DP_DAMAGED

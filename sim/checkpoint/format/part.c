@@ -60,7 +60,7 @@ bool dp_part_seal(const struct dp_checkpoint_dirs *dirs, enum dp_tier tier, cons
     struct seal seal = {.stamp = dp_stamp_of(SEAL_MAGIC, part), .size = part->size, .crc = part->crc};
     seal.own_crc = crc_of_seal(&seal);
     const struct dp_location staged = dp_locate(dirs, tier, part, DP_FILE_STAGED_DATA);
-    dp_store_of(dirs)->set_checksum(dirs->self, dp_place_of(&staged, 0), part->crc);
+    dp_store_of(dirs)->set_checksum(dp_client_of(dirs, staged.tier, 0), staged.path, part->crc);
     const struct dp_location file = dp_locate(dirs, tier, part, DP_FILE_SEAL);
     return dp_dirs_write(dirs, &file, &seal, sizeof seal, error);
 }

@@ -41,8 +41,8 @@ bool dp_reclaim(struct dp_checkpointer *checkpointer, double weight, struct dp_e
         return true;
     dp_free(checkpointer->lent_path);
     checkpointer->lent_path = NULL;
-    const struct dp_place file = dp_place_of(&checkpointer->data, weight);
-    return dp_store_of(&checkpointer->dirs)->reclaim(checkpointer->self, file, error);
+    const struct dp_store_client client = dp_client_of(&checkpointer->dirs, checkpointer->data.tier, weight);
+    return dp_store_of(&checkpointer->dirs)->reclaim(client, checkpointer->data.path, error);
 }
 
 void dp_take_up(struct dp_checkpointer *checkpointer, const char *name, int version)

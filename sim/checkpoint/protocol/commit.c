@@ -338,8 +338,8 @@ static bool lend(struct dp_checkpointer *checkpointer, const char *original, str
     if (is_draft && !checkpointer->draft.is_written)
         dp_dirs_remove(dirs, &checkpointer->data); /* it may hold a pruned version */
     const double weight = is_draft ? 0 : dp_part_weight(dirs, checkpointer->part.size);
-    checkpointer->lent_path =
-        dp_store_of(dirs)->lend(self, dp_place_of(&checkpointer->data, weight), &self->heap, error);
+    checkpointer->lent_path = dp_store_of(dirs)->lend(dp_client_of(dirs, checkpointer->data.tier, weight),
+                                                      checkpointer->data.path, &self->heap, error);
     return checkpointer->lent_path != NULL;
 }
 

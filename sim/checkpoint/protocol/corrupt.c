@@ -57,7 +57,8 @@ bool dp_is_corruption_late(struct dp_process *self, const bool *fired)
 static bool may_damage(const struct dp_checkpoint_dirs *dirs, const struct dp_location *file,
                        enum dp_moment moment)
 {
-    return moment == DP_MOMENT_STORED || dp_store_of(dirs)->may_damage(dirs->self, dp_place_of(file, 0));
+    return moment == DP_MOMENT_STORED ||
+           dp_store_of(dirs)->may_damage(dp_client_of(dirs, file->tier, 0), file->path);
 }
 
 void dp_corrupt_if_due(const struct dp_checkpoint_dirs *dirs, const struct dp_rank_part *part,

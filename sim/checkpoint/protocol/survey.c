@@ -6,6 +6,7 @@
 #include "checkpoint/protocol/stop.h"
 #include "checkpoint/storage/relocate.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 /* The ranks of one name are neighbours, so that the kernel keeps one range for them all. */
@@ -33,16 +34,15 @@ static void lock_tier(struct dp_checkpointer *checkpointer, enum dp_tier tier, c
                     checkpointer->owner);
 
     struct dp_error error;
-    const enum dp_lock lock =
-        self->realm->store->lock(self, (struct dp_place){.tier = tier, .path = directory},
-                                 lock_number(series->name, checkpointer->owner), &error);
-    if (lock == DP_LOCK_BUSY)
+    if (self->realm->store->lock(dp_client_of(&checkpointer->dirs, tier, 0), directory,
+                                 lock_number(series->name, checkpointer->owner), &error))
+        return;
+    if (error.code == EAGAIN)
         dp_stop_job(self,
                     "the checkpoints of '%s' in %s are in use by another job: let it end, or give this one "
                     "other directories",
                     series->name, directory);
-    if (lock == DP_LOCK_UNAVAILABLE && dp_gives_notices(checkpointer) && series == checkpointer->all_series &&
-        !series->next)
+    if (dp_gives_notices(checkpointer) && series == checkpointer->all_series && !series->next)
         dp_say("%s; start no second job that uses it", error.text);
 }
 

@@ -1,5 +1,6 @@
 #include "checkpoint/storage/directories.h"
 
+#include <errno.h>
 #include <string.h>
 
 struct dp_checkpoint_dirs dp_dirs_of(struct dp_process *self, const struct dp_config *config,
@@ -10,22 +11,22 @@ struct dp_checkpoint_dirs dp_dirs_of(struct dp_process *self, const struct dp_co
         .heap = &self->heap,
         .directories = {[DP_TIER_LOCAL] = local, [DP_TIER_SHARED] = config->persistent},
         .scratch = config->scratch,
+        .mount = {strcmp(config->scratch, "/") == 0 ? "" : config->scratch, DP_VOLUME_LOCAL},
         .meta = config->meta,
         .has_checksums = config->chksum,
         .expects_checksums = config->is_chksum_velocs,
     };
 }
 
-static struct dp_place directory_place(const struct dp_checkpoint_dirs *dirs, enum dp_tier tier,
-                                       const char *path)
+static struct dp_store_client plain_client(const struct dp_checkpoint_dirs *dirs, enum dp_tier tier)
 {
-    return (struct dp_place){.tier = tier, .path = path, .weight = dp_plain_weight(dirs)};
+    return dp_client_of(dirs, tier, dp_plain_weight(dirs));
 }
 
 static bool make_directory(const struct dp_checkpoint_dirs *dirs, enum dp_tier tier, const char *path,
                            struct dp_error *error)
 {
-    return !path || dp_store_of(dirs)->make_directory(dirs->self, directory_place(dirs, tier, path), error);
+    return !path || dp_store_of(dirs)->mkdir(plain_client(dirs, tier), path, error);
 }
 
 bool dp_dirs_make_directories(const struct dp_checkpoint_dirs *dirs, struct dp_error *error)
@@ -70,33 +71,52 @@ void dp_dirs_charge(const struct dp_checkpoint_dirs *dirs, uint64_t size, double
 bool dp_dirs_size(const struct dp_checkpoint_dirs *dirs, const struct dp_location *file, int64_t *size,
                   struct dp_error *error)
 {
-    return dp_store_of(dirs)->size(dirs->self, dp_place_of(file, dp_plain_weight(dirs)), size, error);
+    struct dp_stat status;
+    struct dp_error failure;
+    const bool exists =
+        dp_store_of(dirs)->stat(plain_client(dirs, file->tier), file->path, &status, &failure);
+    *size = exists && status.is_regular ? status.size : -1;
+    if (exists || failure.code == ENOENT)
+        return true;
+    *error = failure;
+    return false;
 }
 
 void dp_dirs_remove(const struct dp_checkpoint_dirs *dirs, const struct dp_location *file)
 {
     struct dp_error ignored;
-    dp_store_of(dirs)->remove(dirs->self, dp_place_of(file, dp_plain_weight(dirs)), &ignored);
+    dp_store_of(dirs)->unlink(plain_client(dirs, file->tier), file->path, &ignored);
 }
 
 bool dp_dirs_rename(const struct dp_checkpoint_dirs *dirs, const struct dp_location *from,
                     const struct dp_location *to, struct dp_error *error)
 {
-    return dp_store_of(dirs)->rename(dirs->self, dp_place_of(from, dp_plain_weight(dirs)), to->path, error);
+    return dp_store_of(dirs)->rename(plain_client(dirs, from->tier), from->path, to->path, error);
 }
 
 bool dp_dirs_sync(const struct dp_checkpoint_dirs *dirs, const char *shared_directory, struct dp_error *error)
 {
-    const struct dp_place directory = directory_place(dirs, DP_TIER_SHARED, shared_directory);
-    return dp_store_of(dirs)->sync_directory(dirs->self, directory, error);
+    return dp_store_of(dirs)->syncdir(plain_client(dirs, DP_TIER_SHARED), shared_directory, error);
+}
+
+/* A node may never have had its scratch, but a shared directory that is gone may be one that is not mounted.
+ */
+static bool list(const struct dp_checkpoint_dirs *dirs, enum dp_tier tier, const char *path,
+                 const char *prefix, struct dp_words *names, struct dp_error *error)
+{
+    struct dp_error failure;
+    *names = (struct dp_words){0};
+    if (dp_store_of(dirs)->readdir(plain_client(dirs, tier), path, prefix, dirs->heap, names, &failure) ||
+        (tier == DP_TIER_LOCAL && failure.code == ENOENT))
+        return true;
+    *error = failure;
+    return false;
 }
 
 bool dp_dirs_list(const struct dp_checkpoint_dirs *dirs, enum dp_tier tier, const char *prefix,
                   struct dp_words *names, struct dp_error *error)
 {
-    const struct dp_place directory = directory_place(dirs, tier, dirs->directories[tier]);
-    *names = (struct dp_words){0};
-    return dp_store_of(dirs)->list(dirs->self, directory, prefix, dirs->heap, names, error);
+    return list(dirs, tier, dirs->directories[tier], prefix, names, error);
 }
 
 void dp_free_names(struct dp_words names)
@@ -110,10 +130,8 @@ bool dp_dirs_list_scratch_directories(const struct dp_checkpoint_dirs *dirs, str
                                       struct dp_error *error)
 {
     enum { MOST_DIGITS = 10 };
-    struct dp_words names = {0};
-    const bool is_listed =
-        dp_store_of(dirs)->list(dirs->self, directory_place(dirs, DP_TIER_LOCAL, dirs->scratch),
-                                DP_NODE_PREFIX, dirs->heap, &names, error);
+    struct dp_words names;
+    const bool is_listed = list(dirs, DP_TIER_LOCAL, dirs->scratch, DP_NODE_PREFIX, &names, error);
     dp_words_add(dirs->heap, paths, dirs->scratch, strlen(dirs->scratch));
     for (size_t i = 0; i < names.count; i++) {
         const char *number = names.items[i] + strlen(DP_NODE_PREFIX);
@@ -131,11 +149,10 @@ bool dp_dirs_read(const struct dp_checkpoint_dirs *dirs, const struct dp_locatio
                   void *bytes, size_t size, struct dp_error *error)
 {
     const struct dp_store *store = dp_store_of(dirs);
-    struct dp_file *input =
-        store->open(dirs->self, dp_place_of(file, dp_plain_weight(dirs)), DP_ACCESS_READ, error);
+    struct dp_file *input = store->open(plain_client(dirs, file->tier), file->path, DP_ACCESS_READ, error);
     if (!input)
         return false;
-    const bool is_read = store->read(input, offset, bytes, size, error);
+    const bool is_read = dp_store_read(input, offset, bytes, size, error);
     store->close(input);
     return is_read;
 }
@@ -144,18 +161,17 @@ bool dp_dirs_finish(const struct dp_checkpoint_dirs *dirs, struct dp_file *file,
                     uint64_t size, struct dp_error *error)
 {
     const struct dp_store *store = dp_store_of(dirs);
-    return store->resize(file, size, error) && (tier == DP_TIER_LOCAL || store->sync(file, error));
+    return store->ftruncate(file, size, error) && (tier == DP_TIER_LOCAL || store->fsync(file, error));
 }
 
 bool dp_dirs_patch(const struct dp_checkpoint_dirs *dirs, const struct dp_location *file, uint64_t offset,
                    const void *bytes, size_t size, uint64_t file_size, struct dp_error *error)
 {
     const struct dp_store *store = dp_store_of(dirs);
-    struct dp_file *output =
-        store->open(dirs->self, dp_place_of(file, dp_plain_weight(dirs)), DP_ACCESS_WRITE, error);
+    struct dp_file *output = store->open(plain_client(dirs, file->tier), file->path, DP_ACCESS_WRITE, error);
     if (!output)
         return false;
-    const bool is_written = store->write(output, offset, bytes, size, error) &&
+    const bool is_written = dp_store_write(output, offset, bytes, size, error) &&
                             dp_dirs_finish(dirs, output, file->tier, file_size, error);
     store->close(output);
     return is_written;

@@ -5,6 +5,8 @@
 #include "checkpoint/format/names.h"
 #include "realm/store.h"
 
+/* This node's scratch, or the persistent directory and all else that every node sees. */
+enum dp_tier { DP_TIER_LOCAL, DP_TIER_SHARED };
 enum { DP_TIER_COUNT = 2 };
 
 /* As in VeloC. */
@@ -16,6 +18,7 @@ struct dp_checkpoint_dirs {
     struct dp_heap *heap;
     const char *directories[DP_TIER_COUNT]; /* this node's scratch, and persistent or null */
     const char *scratch;                    /* as the config gives it */
+    struct dp_mount mount;                  /* of that, on the local volume */
     const char *meta;                       /* or null */
     bool has_checksums;
     bool expects_checksums; /* of VeloC's files too */
@@ -50,10 +53,16 @@ struct dp_location dp_locate(const struct dp_checkpoint_dirs *dirs, enum dp_tier
 double dp_plain_weight(const struct dp_checkpoint_dirs *dirs);
 double dp_part_weight(const struct dp_checkpoint_dirs *dirs, uint64_t size);
 
-static inline struct dp_place dp_place_of(const struct dp_location *file, double weight)
+/* Only the local tier sees scratch mounted. So a shared file stays shared, and safe from a crash, even if the
+ * user has put it below scratch. */
+static inline struct dp_store_client dp_client_of(const struct dp_checkpoint_dirs *dirs, enum dp_tier tier,
+                                                  double weight)
 {
-    return (struct dp_place){.tier = file->tier, .path = file->path, .weight = weight};
+    return (struct dp_store_client){dirs->self, &dirs->mount, tier == DP_TIER_LOCAL ? 1 : 0, weight};
 }
+
+/* A file that is opened to be written keeps what it holds: see dp_dirs_finish. */
+enum dp_access { DP_ACCESS_READ = O_RDONLY, DP_ACCESS_WRITE = O_RDWR | O_CREAT };
 
 /* Accounts for computing on `size` bytes of that weight. */
 void dp_dirs_charge(const struct dp_checkpoint_dirs *dirs, uint64_t size, double weight,

@@ -14,14 +14,15 @@ bool dp_stream_open(struct dp_stream *stream, const struct dp_checkpoint_dirs *d
                     struct dp_error *error)
 {
     *stream = (struct dp_stream){.dirs = dirs, .weight = weight};
-    stream->file = dp_store_of(dirs)->open(dirs->self, dp_place_of(file, weight), access, error);
+    stream->file =
+        dp_store_of(dirs)->open(dp_client_of(dirs, file->tier, weight), file->path, (int)access, error);
     return stream->file != NULL;
 }
 
 void dp_stream_close(struct dp_stream *stream)
 {
     if (stream->file)
-        dp_store_of(stream->dirs)->close(stream->file);
+        stream->file->store->close(stream->file);
     stream->file = NULL;
 }
 
@@ -43,7 +44,7 @@ bool dp_stream_read(struct dp_stream *stream, void *bytes, size_t size, struct d
     for (size_t done = 0, piece; done < size; done += piece) {
         char *place = (char *)bytes + done;
         piece = dp_pace_allow(stream->pace, piece_of(size - done));
-        if (!dp_store_of(stream->dirs)->read(stream->file, stream->offset, place, piece, error))
+        if (!dp_store_read(stream->file, stream->offset, place, piece, error))
             return false;
         advance(stream, place, piece);
     }
@@ -55,7 +56,7 @@ bool dp_stream_write(struct dp_stream *stream, const void *bytes, size_t size, s
     for (size_t done = 0, piece; done < size; done += piece) {
         const char *place = (const char *)bytes + done;
         piece = dp_pace_allow(stream->pace, piece_of(size - done));
-        if (!dp_store_of(stream->dirs)->write(stream->file, stream->offset, place, piece, error))
+        if (!dp_store_write(stream->file, stream->offset, place, piece, error))
             return false;
         advance(stream, place, piece);
     }
@@ -73,7 +74,7 @@ static bool pump(const struct dp_pass *pass, struct dp_stream *input, struct dp_
     for (uint64_t done = 0; is_sound && done < pass->size;) {
         const size_t piece = dp_pace_allow(pass->pace, piece_of(pass->size - done));
         is_sound = dp_stream_read(input, buffer, piece, error) &&
-                   (!output || dp_store_of(dirs)->write(output, done, buffer, piece, error));
+                   (!output || dp_store_write(output, done, buffer, piece, error));
         if (is_sound && pass->digest) {
             sha256_update(&hash, piece, buffer);
             dp_dirs_charge(dirs, piece, pass->weight, dirs->self->job->facts.params.checkpoint_sha256_rate);

@@ -1,20 +1,24 @@
 /* Plays a script on the store. Each argument is "INCARNATION.RANK VERB [PATH [WORD]]", with * for every rank.
- * The tier is shared until the verb "local". A step that fails prints its error, and the script goes on. */
+ * "local PATH" and "shared PATH" mount a volume there. A step that fails prints its error, and the script
+ * goes on. */
 #include "realm/store.h"
 #include "transports/programs/socket_rig.h"
+
+#include <errno.h>
 
 struct player {
     struct dp_process *self;
     const struct dp_store *store;
-    struct dp_place place;
-    const char *word;
+    struct dp_store_client client;
+    struct dp_mount mounts[4];
+    const char *path, *word;
     struct dp_error error;
 };
 
-static bool with_file(struct player *player, enum dp_access access,
+static bool with_file(struct player *player, int flags,
                       bool (*use)(struct player *player, struct dp_file *file))
 {
-    struct dp_file *file = player->store->open(player->self, player->place, access, &player->error);
+    struct dp_file *file = player->store->open(player->client, player->path, flags, &player->error);
     const bool is_done = file && use(player, file);
     if (file)
         player->store->close(file);
@@ -23,28 +27,26 @@ static bool with_file(struct player *player, enum dp_access access,
 
 static bool put(struct player *player, struct dp_file *file)
 {
-    return player->store->write(file, 0, player->word, strlen(player->word), &player->error);
+    return dp_store_write(file, 0, player->word, strlen(player->word), &player->error);
 }
 
 static bool fill(struct player *player, struct dp_file *file)
 {
     const size_t size = (size_t)atol(player->word);
-    return player->store->write(file, 0, dp_alloc(&player->self->heap, size), size, &player->error);
+    return dp_store_write(file, 0, dp_alloc(&player->self->heap, size), size, &player->error);
 }
 
 static bool make_durable(struct player *player, struct dp_file *file)
 {
-    return player->store->sync(file, &player->error);
+    return player->store->fsync(file, &player->error);
 }
 
 static bool show(struct player *player, struct dp_file *file)
 {
-    int64_t length;
-    CHECK(player->store->size(player->self, player->place, &length, &player->error));
-    const size_t size = (size_t)length;
-    char *bytes = dp_alloc(&player->self->heap, size + 1);
-    return player->store->read(file, 0, bytes, size, &player->error) &&
-           printf("%s=[%s]\n", player->place.path, bytes) > 0;
+    char bytes[64] = "";
+    const ssize_t count =
+        player->store->pread(file, bytes, sizeof bytes - 1, (uint64_t)atol(player->word), &player->error);
+    return count >= 0 && printf("%s=[%.*s]\n", player->path, (int)count, bytes) > 0;
 }
 
 /* Random writes, resizes and syncs, checked against plain memory. */
@@ -60,16 +62,18 @@ static bool scribble(struct player *player, struct dp_file *file)
         const size_t length = 1 + dp_random_below(&random, MOST - offset) / (round % 3 ? 1 : 500);
         if (dp_random_below(&random, 3) == 0) {
             memset(model + offset, 0, MOST - offset);
-            CHECK(store->resize(file, size = offset, &player->error));
+            CHECK(store->ftruncate(file, size = offset, &player->error));
         } else {
-            CHECK(store->write(file, offset, memset(model + offset, round, length), length, &player->error));
+            CHECK(
+                dp_store_write(file, offset, memset(model + offset, round, length), length, &player->error));
             size = offset + length > size ? offset + length : size;
         }
-        CHECK(dp_random_below(&random, 2) || store->sync(file, &player->error));
-        int64_t stored;
-        CHECK(store->size(player->self, player->place, &stored, &player->error) && stored == (int64_t)size);
-        CHECK(store->read(file, 0, seen, size, &player->error) && memcmp(seen, model, size) == 0);
-        CHECK(!store->read(file, size, seen, 1, &player->error));
+        CHECK(dp_random_below(&random, 2) || store->fsync(file, &player->error));
+        struct dp_stat stored;
+        CHECK(store->stat(player->client, player->path, &stored, &player->error) && stored.is_regular &&
+              stored.size == (int64_t)size);
+        CHECK(dp_store_read(file, 0, seen, size, &player->error) && memcmp(seen, model, size) == 0);
+        CHECK(!dp_store_read(file, size, seen, 1, &player->error) && player->error.code == ENODATA);
     }
     return printf("scribbled\n") > 0;
 }
@@ -80,19 +84,19 @@ static bool shuffle(struct player *player)
     enum { NAMES = 1000, GROUP = 100 };
     bool exists[NAMES] = {false};
     struct dp_heap *heap = &player->self->heap;
-    const struct dp_place directory = player->place;
+    const char *directory = player->path;
     struct dp_random random = dp_random_stream(1, "shuffle");
     for (int round = 0; round < 5 * NAMES; round++) {
         const int number = (int)dp_random_below(&random, NAMES);
-        player->place.path = dp_format(heap, "%s/%03d", directory.path, number);
+        player->path = dp_format(heap, "%s/%03d", directory, number);
         exists[number] = !exists[number];
-        CHECK(exists[number] ? with_file(player, DP_ACCESS_WRITE, put)
-                             : player->store->remove(player->self, player->place, &player->error));
+        CHECK(exists[number] ? with_file(player, O_RDWR | O_CREAT, put)
+                             : player->store->unlink(player->client, player->path, &player->error));
     }
     for (int group = 0; group < NAMES / GROUP; group++) {
-        struct dp_words names;
-        CHECK(player->store->list(player->self, directory, dp_format(heap, "%d", group), heap, &names,
-                                  &player->error));
+        struct dp_words names = {0};
+        CHECK(player->store->readdir(player->client, directory, dp_format(heap, "%d", group), heap, &names,
+                                     &player->error));
         size_t next = 0;
         for (int number = group * GROUP; number < (group + 1) * GROUP; number++)
             CHECK(!exists[number] || (next < names.count && atoi(names.items[next++]) == number));
@@ -103,11 +107,11 @@ static bool shuffle(struct player *player)
 
 static bool list(struct player *player)
 {
-    struct dp_words names;
-    if (!player->store->list(player->self, player->place, player->word, &player->self->heap, &names,
-                             &player->error))
+    struct dp_words names = {0};
+    if (!player->store->readdir(player->client, player->path, player->word, &player->self->heap, &names,
+                                &player->error))
         return false;
-    printf("%s:", player->place.path);
+    printf("%s:", player->path);
     for (size_t i = 0; i < names.count; i++)
         printf(" %s", names.items[i]);
     return printf("\n") > 0;
@@ -115,7 +119,7 @@ static bool list(struct player *player)
 
 static bool append_to_loan(struct player *player)
 {
-    const char *path = player->store->lend(player->self, player->place, &player->self->heap, &player->error);
+    const char *path = player->store->lend(player->client, player->path, &player->self->heap, &player->error);
     FILE *stream = path ? fopen(path, "a") : NULL;
     return stream && fputs(player->word, stream) >= 0 && fclose(stream) == 0;
 }
@@ -124,28 +128,28 @@ static bool act_on_store(struct player *player, const char *verb)
 {
     static const struct {
         const char *verb;
-        enum dp_access access;
+        int flags;
         bool (*use)(struct player *player, struct dp_file *file);
-    } uses[] = {{"put", DP_ACCESS_WRITE, put},
-                {"fill", DP_ACCESS_WRITE, fill},
-                {"sync", DP_ACCESS_WRITE, make_durable},
-                {"show", DP_ACCESS_READ, show},
-                {"scribble", DP_ACCESS_WRITE, scribble}};
+    } uses[] = {{"put", O_RDWR | O_CREAT, put},
+                {"fill", O_RDWR | O_CREAT, fill},
+                {"sync", O_RDWR | O_CREAT, make_durable},
+                {"show", O_RDONLY, show},
+                {"scribble", O_RDWR | O_CREAT, scribble}};
     for (size_t i = 0; i < DP_COUNT_OF(uses); i++)
         if (strcmp(verb, uses[i].verb) == 0)
-            return with_file(player, uses[i].access, uses[i].use);
+            return with_file(player, uses[i].flags, uses[i].use);
 
     const struct dp_store *store = player->store;
     if (strcmp(verb, "mkdir") == 0)
-        return store->make_directory(player->self, player->place, &player->error);
+        return store->mkdir(player->client, player->path, &player->error);
     if (strcmp(verb, "syncdir") == 0)
-        return store->sync_directory(player->self, player->place, &player->error);
+        return store->syncdir(player->client, player->path, &player->error);
     if (strcmp(verb, "rename") == 0)
-        return store->rename(player->self, player->place, player->word, &player->error);
+        return store->rename(player->client, player->path, player->word, &player->error);
     if (strcmp(verb, "remove") == 0)
-        return store->remove(player->self, player->place, &player->error);
+        return store->unlink(player->client, player->path, &player->error);
     if (strcmp(verb, "reclaim") == 0)
-        return store->reclaim(player->self, player->place, &player->error);
+        return store->reclaim(player->client, player->path, &player->error);
     if (strcmp(verb, "lend") == 0)
         return append_to_loan(player);
     if (strcmp(verb, "shuffle") == 0)
@@ -157,12 +161,15 @@ static bool act_on_store(struct player *player, const char *verb)
 static void act(struct player *player, const char *verb)
 {
     struct dp_process *self = player->self;
-    if (strcmp(verb, "local") == 0)
-        player->place.tier = DP_TIER_LOCAL;
+    if (dp_is_among(verb, "local shared"))
+        player->mounts[player->client.mount_count++] =
+            (struct dp_mount){player->path, *verb == 'l' ? DP_VOLUME_LOCAL : DP_VOLUME_SHARED};
+    else if (strcmp(verb, "code") == 0)
+        printf("%s\n", strerrorname_np(player->error.code));
     else if (strcmp(verb, "weight") == 0)
-        player->place.weight = atof(player->place.path);
+        player->client.weight = atof(player->path);
     else if (strcmp(verb, "sleep") == 0)
-        self->realm->sleep(self, atof(player->place.path));
+        self->realm->sleep(self, atof(player->path));
     else if (strcmp(verb, "time") == 0)
         printf("time%d %.12f\n", self->rank, self->realm->now(self));
     else if (!act_on_store(player, verb))
@@ -181,7 +188,7 @@ int main(int argc, char **argv)
 {
     struct dp_process *self = dp_self;
     struct player player = {
-        .self = self, .store = self->realm->store, .place = {DP_TIER_SHARED, .weight = 1}};
+        .self = self, .store = self->realm->store, .client = {self, player.mounts, .weight = 1}};
     struct rig rig = {.self = self, .noise = dp_alloc(&self->heap, LARGEST_FRAME)};
     rig.port = open_port(&rig, FIRST_PORT + self->rank);
     fence(&rig);
@@ -191,10 +198,10 @@ int main(int argc, char **argv)
         if (atoi(words.items[0]) != self->job->facts.incarnation ||
             (*rank != '*' && atoi(rank) != self->rank))
             continue;
-        player.place.path = words.count > 2 ? words.items[2] : "";
+        player.path = words.count > 2 ? words.items[2] : "";
         player.word = words.count > 3 ? words.items[3] : "";
         if (strcmp(words.items[1], "send") == 0)
-            send_beside(&rig, player.place.path);
+            send_beside(&rig, player.path);
         else
             act(&player, words.items[1]);
     }

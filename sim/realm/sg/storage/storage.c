@@ -219,20 +219,20 @@ void dp_storage_close(struct dp_storage *storage)
         dp_remove_tree(storage->world->simulation.loan_directory);
 }
 
-struct dp_device *dp_storage_device(const struct dp_task *task, enum dp_tier tier)
+struct dp_device *dp_storage_device(const struct dp_task *task, enum dp_volume_kind kind)
 {
     struct dp_storage *storage = task->world->storage;
-    return tier == DP_TIER_SHARED ? &storage->shared : &storage->sites[task->host]->local;
+    return kind == DP_VOLUME_SHARED ? &storage->shared : &storage->sites[task->host]->local;
 }
 
-bool dp_storage_spend(struct dp_task *task, enum dp_tier tier, double bytes, bool writes)
+bool dp_storage_spend(struct dp_task *task, enum dp_volume_kind kind, double bytes, bool writes)
 {
     struct dp_host_storage *site = task->world->storage->sites[task->host];
     if (!site->is_equipped)
         dp_timer_set(&task->world->scheduler, &site->equip, 0); /* it fires during the sleep below */
     site->is_equipped = true;
 
-    const struct dp_device *device = dp_storage_device(task, tier);
+    const struct dp_device *device = dp_storage_device(task, kind);
     dp_task_sleep(task, fmax(device->latency, LEAST_LATENCY));
     if (bytes > 0 && !dp_flow_use_disk(task, device->disk, bytes, writes)) {
         errno = ENETUNREACH;

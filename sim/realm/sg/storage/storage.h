@@ -37,11 +37,11 @@ void dp_storage_unlock_all(struct dp_storage *storage, uint64_t job);
 void dp_storage_crash(struct dp_storage *storage, int host);
 void dp_storage_close(struct dp_storage *storage);
 
-struct dp_device *dp_storage_device(const struct dp_task *task, enum dp_tier tier);
+struct dp_device *dp_storage_device(const struct dp_task *task, enum dp_volume_kind kind);
 
 /* Takes the time of one operation that moves `bytes`. Fails, setting errno, if the disk stays out
  * of reach. */
-bool dp_storage_spend(struct dp_task *task, enum dp_tier tier, double bytes, bool writes);
+bool dp_storage_spend(struct dp_task *task, enum dp_volume_kind kind, double bytes, bool writes);
 
 /* Fill in a device's figures, from the parameters, the platform and the changes to it. */
 bool dp_storage_describe_local(const struct dp_world *world, int host, struct dp_device *local,

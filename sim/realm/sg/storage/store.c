@@ -8,37 +8,38 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
-/* A place, made absolute and plain. */
-struct spot {
+/* Who pays for an operation, where, and at what rate. */
+struct terms {
     struct dp_task *task;
+    enum dp_volume_kind kind;
+    double weight;
+};
+
+/* A path, made absolute and plain, and its volume. */
+struct resolved {
+    struct terms terms;
     struct dp_volume *volume;
-    struct dp_place place;
     char path[PATH_MAX];
 };
 
-struct dp_file {
+struct simulated_file {
+    struct dp_file file;
     struct dp_belonging belonging;
-    struct dp_task *task;
-    struct dp_place place;
+    struct terms terms;
     struct dp_inode *inode;
-    enum dp_access access;
-    char name[];
+    bool is_writable;
 };
 
 /* A file that is out on the real file system, alone in `directory`. */
 struct loan {
     struct dp_belonging belonging;
-    struct spot spot;
+    struct resolved at;
     char *directory, *real_path;
     struct dp_contents returned;
 };
-
-static bool fail_to(const char *action, const char *path, struct dp_error *error)
-{
-    return DP_FAIL(error, "cannot %s %s: %s", action, path, strerror(errno));
-}
 
 static bool append_components(char *plain, size_t *length, const char *path)
 {
@@ -60,32 +61,31 @@ static bool append_components(char *plain, size_t *length, const char *path)
     return true;
 }
 
-static bool resolve(struct dp_process *self, struct dp_place place, struct spot *spot)
+static bool resolve(struct dp_store_client client, const char *path, struct resolved *at)
 {
-    spot->task = dp_task_of(self);
-    spot->volume = &dp_storage_device(spot->task, place.tier)->volume;
-    spot->place = place;
-    const char *start = place.path[0] == '/' ? "" : spot->task->world->storage->working_directory;
+    struct dp_task *task = dp_task_of(client.self);
+    at->terms = (struct terms){task, dp_volume_of(client, path), client.weight};
+    at->volume = &dp_storage_device(task, at->terms.kind)->volume;
+    const char *start = path[0] == '/' ? "" : task->world->storage->working_directory;
     size_t length = 0;
-    return append_components(spot->path, &length, start) &&
-           append_components(spot->path, &length, place.path);
+    return append_components(at->path, &length, start) && append_components(at->path, &length, path);
 }
 
-static bool spend(struct dp_task *task, struct dp_place place, const char *operation, uint64_t bytes)
+static bool spend(struct terms terms, const char *operation, const char *path, uint64_t bytes)
 {
     const bool writes = bytes > 0 && strcmp(operation, "write") == 0;
-    if (place.weight > 0 && !dp_storage_spend(task, place.tier, (double)bytes * place.weight, writes))
+    if (terms.weight > 0 && !dp_storage_spend(terms.task, terms.kind, (double)bytes * terms.weight, writes))
         return false;
-    if (task->world->simulation.params->sim_log_events)
-        dp_world_log("%s rank=%d tier=%s bytes=%" PRIu64 " path=%s", operation, task->process.rank,
-                     place.tier == DP_TIER_SHARED ? "shared" : "local", bytes, place.path);
+    if (terms.task->world->simulation.params->sim_log_events)
+        dp_world_log("%s rank=%d tier=%s bytes=%" PRIu64 " path=%s", operation, terms.task->process.rank,
+                     terms.kind == DP_VOLUME_SHARED ? "shared" : "local", bytes, path);
     return true;
 }
 
 /* Opens an operation that moves no bytes. */
-static bool begin(struct dp_process *self, struct dp_place place, const char *operation, struct spot *spot)
+static bool begin(struct dp_store_client client, const char *path, const char *operation, struct resolved *at)
 {
-    return resolve(self, place, spot) && spend(spot->task, place, operation, 0);
+    return resolve(client, path, at) && spend(at->terms, operation, path, 0);
 }
 
 /* Names */
@@ -97,172 +97,190 @@ static char *local_directory(struct dp_process *self, struct dp_heap *heap, cons
     return dp_copy_text(heap, scratch);
 }
 
-static bool make_directory(struct dp_process *self, struct dp_place directory, struct dp_error *error)
+static bool make_directory(struct dp_store_client client, const char *path, struct dp_error *error)
 {
-    struct spot spot;
-    return (begin(self, directory, "mkdir", &spot) && dp_volume_make_directory(spot.volume, spot.path)) ||
-           DP_FAIL(error, "cannot create %s: %s", directory.path,
-                   errno == ENOENT ? DP_NO_PARENT : strerror(errno));
+    struct resolved at;
+    return (begin(client, path, "mkdir", &at) && dp_volume_make_directory(at.volume, at.path)) ||
+           dp_store_fail_mkdir(path, error);
 }
 
-static bool list(struct dp_process *self, struct dp_place directory, const char *prefix, struct dp_heap *heap,
+static bool list(struct dp_store_client client, const char *path, const char *prefix, struct dp_heap *heap,
                  struct dp_words *names, struct dp_error *error)
 {
-    struct spot spot;
-    *names = (struct dp_words){0};
-    return (begin(self, directory, "list", &spot) &&
-            dp_volume_list(spot.volume, spot.path, prefix, heap, names)) ||
-           fail_to("list", directory.path, error);
+    struct resolved at;
+    return (begin(client, path, "list", &at) && dp_volume_list(at.volume, at.path, prefix, heap, names)) ||
+           dp_store_fail("list", path, error);
 }
 
-static bool sync_directory(struct dp_process *self, struct dp_place directory, struct dp_error *error)
+static bool sync_directory(struct dp_store_client client, const char *path, struct dp_error *error)
 {
-    struct spot spot;
-    if (!begin(self, directory, "syncdir", &spot))
-        return fail_to("sync", directory.path, error);
-    dp_volume_sync_directory(spot.volume, spot.path);
+    struct resolved at;
+    if (!begin(client, path, "syncdir", &at))
+        return dp_store_fail("sync", path, error);
+    dp_volume_sync_directory(at.volume, at.path);
     return true;
 }
 
-static bool size_of(struct dp_process *self, struct dp_place file, int64_t *size, struct dp_error *error)
+static bool stat_file(struct dp_store_client client, const char *path, struct dp_stat *status,
+                      struct dp_error *error)
 {
-    struct spot spot;
+    struct resolved at;
     const struct dp_inode *inode =
-        begin(self, file, "size", &spot) ? dp_volume_find(spot.volume, spot.path) : NULL;
-    *size = inode ? (int64_t)inode->contents.size : -1;
-    return inode || errno == ENOENT || errno == EISDIR || fail_to("examine", file.path, error);
+        begin(client, path, "size", &at) ? dp_volume_find(at.volume, at.path) : NULL;
+    *status = (struct dp_stat){inode != NULL, inode ? (int64_t)inode->contents.size : 0};
+    return inode || errno == EISDIR || dp_store_fail("examine", path, error);
 }
 
-static struct dp_inode *loaded_inode(struct dp_process *self, struct dp_place file)
+static struct dp_inode *loaded_inode(struct dp_store_client client, const char *path)
 {
-    struct spot spot;
-    struct dp_inode *inode = resolve(self, file, &spot) ? dp_volume_find(spot.volume, spot.path) : NULL;
+    struct resolved at;
+    struct dp_inode *inode = resolve(client, path, &at) ? dp_volume_find(at.volume, at.path) : NULL;
     return inode && dp_inode_load(inode) ? inode : NULL;
 }
 
-static void set_checksum(struct dp_process *self, struct dp_place file, uint64_t checksum)
+static void set_checksum(struct dp_store_client client, const char *path, uint64_t checksum)
 {
-    struct dp_inode *inode = loaded_inode(self, file);
+    struct dp_inode *inode = loaded_inode(client, path);
     if (inode) {
         inode->has_checksum = true;
         inode->checksum = checksum;
     }
 }
 
-static bool get_checksum(struct dp_process *self, struct dp_place file, uint64_t *checksum)
+static bool get_checksum(struct dp_store_client client, const char *path, uint64_t *checksum)
 {
-    const struct dp_inode *inode = loaded_inode(self, file);
+    const struct dp_inode *inode = loaded_inode(client, path);
     *checksum = inode ? inode->checksum : 0;
     return inode && inode->has_checksum;
 }
 
-static enum dp_lock lock(struct dp_process *self, struct dp_place directory, int64_t number,
-                         struct dp_error *error)
+static bool lock(struct dp_store_client client, const char *path, int64_t number, struct dp_error *error)
 {
-    struct spot spot;
-    if (!resolve(self, directory, &spot)) {
-        fail_to("lock", directory.path, error);
-        return DP_LOCK_UNAVAILABLE;
-    }
-    const int host = directory.tier == DP_TIER_LOCAL ? spot.task->host : DP_NO_HOST;
-    const uint64_t key = dp_hash_add_text(dp_hash_add((uint64_t)number, (uint64_t)host), spot.path);
-    return dp_storage_lock(spot.task->world->storage, key, self->job->facts.id) ? DP_LOCK_HELD : DP_LOCK_BUSY;
+    struct resolved at;
+    if (!resolve(client, path, &at))
+        return dp_store_fail("lock", path, error);
+    const int host = at.terms.kind == DP_VOLUME_LOCAL ? at.terms.task->host : DP_NO_HOST;
+    const uint64_t key = dp_hash_add_text(dp_hash_add((uint64_t)number, (uint64_t)host), at.path);
+    return dp_storage_lock(at.terms.task->world->storage, key, client.self->job->facts.id) ||
+           (errno = EAGAIN, dp_store_fail("lock", path, error));
 }
 
-static bool may_damage(struct dp_process *self, struct dp_place file)
+static bool may_damage(struct dp_store_client client, const char *path)
 {
-    (void)self, (void)file;
+    (void)client, (void)path;
     return true;
 }
 
-static bool rename_file(struct dp_process *self, struct dp_place file, const char *to, struct dp_error *error)
+static bool rename_file(struct dp_store_client client, const char *from, const char *to,
+                        struct dp_error *error)
 {
-    struct spot source, target;
-    return (resolve(self, (struct dp_place){.tier = file.tier, .path = to}, &target) &&
-            begin(self, file, "rename", &source) &&
-            dp_volume_rename(source.volume, source.path, target.path, source.task->host)) ||
-           fail_to("rename", file.path, error);
+    struct resolved source, target;
+    errno = EXDEV;
+    return (dp_volume_of(client, from) == dp_volume_of(client, to) && resolve(client, to, &target) &&
+            begin(client, from, "rename", &source) &&
+            dp_volume_rename(source.volume, source.path, target.path, source.terms.task->host)) ||
+           dp_store_fail("rename", from, error);
 }
 
-static bool remove_file(struct dp_process *self, struct dp_place file, struct dp_error *error)
+static bool remove_file(struct dp_store_client client, const char *path, struct dp_error *error)
 {
-    struct spot spot;
-    return (begin(self, file, "remove", &spot) &&
-            dp_volume_remove(spot.volume, spot.path, spot.task->host)) ||
-           fail_to("remove", file.path, error);
+    struct resolved at;
+    return (begin(client, path, "remove", &at) &&
+            dp_volume_remove(at.volume, at.path, at.terms.task->host)) ||
+           dp_store_fail("remove", path, error);
 }
 
 /* Open files */
 
+static struct simulated_file *simulated(struct dp_file *file)
+{
+    return DP_CONTAINER_OF(file, struct simulated_file, file);
+}
+
 static void close_file(struct dp_file *file)
 {
-    dp_list_remove(&file->belonging.link);
-    dp_inode_release(file->inode);
-    dp_free(file);
+    dp_list_remove(&simulated(file)->belonging.link);
+    dp_inode_release(simulated(file)->inode);
+    dp_free(file->path);
+    dp_free(simulated(file));
 }
 
 static void release_file(struct dp_belonging *belonging)
 {
-    close_file(DP_CONTAINER_OF(belonging, struct dp_file, belonging));
+    close_file(&DP_CONTAINER_OF(belonging, struct simulated_file, belonging)->file);
 }
 
-static struct dp_file *open_file(struct dp_process *self, struct dp_place place, enum dp_access access,
+static struct dp_file *open_file(struct dp_store_client client, const char *path, int flags,
                                  struct dp_error *error)
 {
-    struct spot spot;
+    struct resolved at;
     struct dp_inode *inode = NULL;
-    if (begin(self, place, "open", &spot))
-        inode = access == DP_ACCESS_WRITE ? dp_volume_create(spot.volume, spot.path, spot.task->host)
-                                          : dp_volume_find(spot.volume, spot.path);
+    if (begin(client, path, "open", &at))
+        inode = flags & O_CREAT ? dp_volume_create(at.volume, at.path, at.terms.task->host)
+                                : dp_volume_find(at.volume, at.path);
     if (!inode || !dp_inode_load(inode)) {
-        fail_to(access == DP_ACCESS_WRITE ? "write" : "read", place.path, error);
+        dp_store_fail(flags == O_RDONLY ? "read" : "write", path, error);
         return NULL;
     }
-    const size_t name_size = strlen(place.path) + 1;
-    struct dp_file *file = dp_alloc(NULL, sizeof *file + name_size);
-    *file = (struct dp_file){{.release = release_file}, spot.task, place, dp_inode_hold(inode), access};
-    file->place.path = memcpy(file->name, place.path, name_size);
-    dp_list_append(&spot.task->belongings, &file->belonging.link);
-    return file;
+    struct simulated_file *opened = DP_NEW(NULL, struct simulated_file);
+    *opened = (struct simulated_file){{&dp_simulated_store, dp_copy_text(NULL, path)},
+                                      {.release = release_file},
+                                      at.terms,
+                                      dp_inode_hold(inode),
+                                      (flags & O_ACCMODE) != O_RDONLY};
+    dp_list_append(&at.terms.task->belongings, &opened->belonging.link);
+    return &opened->file;
 }
 
-static bool read_file(struct dp_file *file, uint64_t offset, void *bytes, size_t size, struct dp_error *error)
+static size_t readable(const struct dp_inode *inode, size_t size, uint64_t offset)
 {
-    const struct dp_inode *inode = file->inode;
-    if (!spend(file->task, file->place, "read", size))
-        return fail_to("read", file->name, error);
-    if (size > 0 && (offset > inode->contents.size || size > inode->contents.size - offset))
-        return DP_FAIL(error, "cannot read %s: it ends too soon", file->name);
-    return dp_contents_read(inode->volume->pool, &inode->contents, offset, bytes, size) ||
-           fail_to("read", file->name, error);
+    return offset < inode->contents.size ? MIN(size, inode->contents.size - offset) : 0;
 }
 
-static bool may_change(const struct dp_file *file)
+static ssize_t read_file(struct dp_file *file, void *bytes, size_t size, uint64_t offset,
+                         struct dp_error *error)
+{
+    const struct dp_inode *inode = simulated(file)->inode;
+    size = readable(inode, size, offset);
+    if (spend(simulated(file)->terms, "read", file->path, size)) {
+        size = readable(inode, size, offset); /* another rank may have cut the file meanwhile */
+        if (dp_contents_read(inode->volume->pool, &inode->contents, offset, bytes, size))
+            return (ssize_t)size;
+    }
+    dp_store_fail("read", file->path, error);
+    return -1;
+}
+
+static bool begin_change(const struct simulated_file *opened, const char *operation, uint64_t bytes)
 {
     errno = EBADF;
-    return file->access == DP_ACCESS_WRITE;
+    return opened->is_writable && spend(opened->terms, operation, opened->file.path, bytes);
 }
 
-static bool write_file(struct dp_file *file, uint64_t offset, const void *bytes, size_t size,
-                       struct dp_error *error)
+static ssize_t write_file(struct dp_file *file, const void *bytes, size_t size, uint64_t offset,
+                          struct dp_error *error)
 {
-    return (may_change(file) && spend(file->task, file->place, "write", size) &&
-            dp_inode_write(file->inode, offset, bytes, size, file->task->host)) ||
-           fail_to("write", file->name, error);
+    const struct simulated_file *opened = simulated(file);
+    if (begin_change(opened, "write", size) &&
+        dp_inode_write(opened->inode, offset, bytes, size, opened->terms.task->host))
+        return (ssize_t)size;
+    dp_store_fail("write", file->path, error);
+    return -1;
 }
 
 static bool resize_file(struct dp_file *file, uint64_t size, struct dp_error *error)
 {
-    return (may_change(file) && spend(file->task, file->place, "resize", 0) &&
-            dp_inode_resize(file->inode, size, file->task->host)) ||
-           fail_to("resize", file->name, error);
+    const struct simulated_file *opened = simulated(file);
+    return (begin_change(opened, "resize", 0) &&
+            dp_inode_resize(opened->inode, size, opened->terms.task->host)) ||
+           dp_store_fail("resize", file->path, error);
 }
 
 static bool sync_file(struct dp_file *file, struct dp_error *error)
 {
-    if (!spend(file->task, file->place, "sync", 0))
-        return fail_to("sync", file->name, error);
-    dp_inode_sync(file->inode);
+    if (!spend(simulated(file)->terms, "sync", file->path, 0))
+        return dp_store_fail("sync", file->path, error);
+    dp_inode_sync(simulated(file)->inode);
     return true;
 }
 
@@ -273,29 +291,29 @@ enum verdict { UNCHANGED, CHANGED, REMOVED, UNREADABLE };
 /* Reads what the program left into `returned`. */
 static enum verdict examine(struct loan *loan)
 {
-    struct dp_chunk_pool *pool = loan->spot.volume->pool;
+    struct dp_chunk_pool *pool = loan->at.volume->pool;
     dp_contents_clear(pool, &loan->returned);
     if (!dp_contents_import(pool, &loan->returned, loan->real_path))
         return errno == ENOENT ? REMOVED : UNREADABLE;
-    const struct dp_inode *inode = dp_volume_find(loan->spot.volume, loan->spot.path);
+    const struct dp_inode *inode = dp_volume_find(loan->at.volume, loan->at.path);
     return inode && dp_contents_equal(pool, &inode->contents, &loan->returned) ? UNCHANGED : CHANGED;
 }
 
 static bool take_back(const struct loan *loan, enum verdict verdict)
 {
-    const struct spot *spot = &loan->spot;
+    const struct resolved *at = &loan->at;
     if (verdict == REMOVED)
-        return dp_volume_remove(spot->volume, spot->path, spot->task->host);
+        return dp_volume_remove(at->volume, at->path, at->terms.task->host) || errno == ENOENT;
     if (verdict != CHANGED)
         return verdict == UNCHANGED;
-    struct dp_inode *inode = dp_volume_create(spot->volume, spot->path, spot->task->host);
-    return inode && dp_inode_load(inode) && dp_inode_replace(inode, &loan->returned, spot->task->host);
+    struct dp_inode *inode = dp_volume_create(at->volume, at->path, at->terms.task->host);
+    return inode && dp_inode_load(inode) && dp_inode_replace(inode, &loan->returned, at->terms.task->host);
 }
 
 static void end_loan(struct loan *loan)
 {
     dp_remove_tree(loan->directory);
-    dp_contents_clear(loan->spot.volume->pool, &loan->returned);
+    dp_contents_clear(loan->at.volume->pool, &loan->returned);
     dp_list_remove(&loan->belonging.link);
     dp_free(loan->real_path);
     dp_free(loan->directory);
@@ -310,33 +328,33 @@ static void release_loan(struct dp_belonging *belonging)
     end_loan(loan);
 }
 
-static struct loan *find_loan(const struct spot *spot)
+static struct loan *find_loan(const struct resolved *at)
 {
-    DP_LIST_EACH (link, &spot->task->belongings) {
+    DP_LIST_EACH (link, &at->terms.task->belongings) {
         struct dp_belonging *belonging = DP_CONTAINER_OF(link, struct dp_belonging, link);
         if (belonging->release != release_loan)
             continue;
         struct loan *loan = DP_CONTAINER_OF(belonging, struct loan, belonging);
-        if (loan->spot.volume == spot->volume && strcmp(loan->spot.path, spot->path) == 0)
+        if (loan->at.volume == at->volume && strcmp(loan->at.path, at->path) == 0)
             return loan;
     }
     return NULL;
 }
 
-static bool lay_out(const struct loan *loan, struct dp_error *error)
+static bool lay_out(const struct loan *loan, const char *path, struct dp_error *error)
 {
-    const struct spot *spot = &loan->spot;
-    struct dp_inode *inode = dp_volume_find(spot->volume, spot->path);
+    const struct resolved *at = &loan->at;
+    struct dp_inode *inode = dp_volume_find(at->volume, at->path);
     return dp_make_directories(loan->directory, error) &&
            (!inode ||
             (dp_inode_load(inode) &&
-             dp_contents_export(spot->volume->pool, &inode->contents, loan->real_path)) ||
-            fail_to("read", spot->place.path, error));
+             dp_contents_export(at->volume->pool, &inode->contents, loan->real_path)) ||
+            dp_store_fail("read", path, error));
 }
 
-static struct loan *new_loan(const struct spot *spot, struct dp_error *error)
+static struct loan *new_loan(const struct resolved *at, const char *path, struct dp_error *error)
 {
-    struct dp_world *world = spot->task->world;
+    struct dp_world *world = at->terms.task->world;
     struct dp_storage *storage = world->storage;
     const char *root = world->simulation.loan_directory;
     if (storage->loan_count == 0) {
@@ -346,62 +364,63 @@ static struct loan *new_loan(const struct spot *spot, struct dp_error *error)
     }
     struct loan *loan = DP_NEW(NULL, struct loan);
     loan->belonging.release = release_loan;
-    loan->spot = *spot;
+    loan->at = *at;
     loan->directory = dp_format(NULL, "%s/%" PRIu64, root, storage->loan_count++);
-    loan->real_path = dp_format(NULL, "%s%s", loan->directory, *spot->path ? strrchr(spot->path, '/') : "");
-    dp_list_append(&spot->task->belongings, &loan->belonging.link);
-    if (lay_out(loan, error))
+    loan->real_path = dp_format(NULL, "%s%s", loan->directory, *at->path ? strrchr(at->path, '/') : "");
+    dp_list_append(&at->terms.task->belongings, &loan->belonging.link);
+    if (lay_out(loan, path, error))
         return loan;
     end_loan(loan);
     return NULL;
 }
 
-static char *lend(struct dp_process *self, struct dp_place file, struct dp_heap *heap, struct dp_error *error)
+static char *lend(struct dp_store_client client, const char *path, struct dp_heap *heap,
+                  struct dp_error *error)
 {
-    struct spot spot;
-    const bool is_valid = resolve(self, file, &spot);
-    struct loan *loan = is_valid ? find_loan(&spot) : NULL;
-    const struct dp_inode *inode = is_valid && !loan ? dp_volume_find(spot.volume, spot.path) : NULL;
-    if (!is_valid || !spend(spot.task, file, "lend", inode ? inode->contents.size : 0)) {
-        fail_to("read", file.path, error);
+    struct resolved at;
+    const bool is_valid = resolve(client, path, &at);
+    struct loan *loan = is_valid ? find_loan(&at) : NULL;
+    const struct dp_inode *inode = is_valid && !loan ? dp_volume_find(at.volume, at.path) : NULL;
+    if (!is_valid || !spend(at.terms, "lend", path, inode ? inode->contents.size : 0)) {
+        dp_store_fail("read", path, error);
         return NULL;
     }
     if (!loan)
-        loan = new_loan(&spot, error);
+        loan = new_loan(&at, path, error);
     return loan ? dp_copy_text(heap, loan->real_path) : NULL;
 }
 
-static bool reclaim(struct dp_process *self, struct dp_place file, struct dp_error *error)
+static bool reclaim(struct dp_store_client client, const char *path, struct dp_error *error)
 {
-    struct spot spot;
-    struct loan *loan = resolve(self, file, &spot) ? find_loan(&spot) : NULL;
+    struct resolved at;
+    struct loan *loan = resolve(client, path, &at) ? find_loan(&at) : NULL;
     if (!loan)
         return true;
     const enum verdict verdict = examine(loan);
     const bool is_done = (verdict != UNREADABLE &&
-                          spend(spot.task, file, verdict == CHANGED ? "write" : "reclaim",
+                          spend(at.terms, verdict == CHANGED ? "write" : "reclaim", path,
                                 verdict == CHANGED ? loan->returned.size : 0) &&
                           take_back(loan, verdict)) ||
-                         fail_to("write", file.path, error);
+                         dp_store_fail("write", path, error);
     end_loan(loan);
     return is_done;
 }
 
 const struct dp_store dp_simulated_store = {
     .local_directory = local_directory,
-    .make_directory = make_directory,
-    .list = list,
-    .sync_directory = sync_directory,
-    .size = size_of,
+    .mkdir = make_directory,
+    .readdir = list,
+    .syncdir = sync_directory,
+    .stat = stat_file,
     .set_checksum = set_checksum,
     .get_checksum = get_checksum,
     .rename = rename_file,
-    .remove = remove_file,
+    .unlink = remove_file,
     .open = open_file,
-    .read = read_file,
-    .write = write_file,
-    .resize = resize_file,
-    .sync = sync_file,
+    .pread = read_file,
+    .pwrite = write_file,
+    .ftruncate = resize_file,
+    .fsync = sync_file,
     .close = close_file,
     .lend = lend,
     .reclaim = reclaim,

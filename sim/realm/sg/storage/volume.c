@@ -370,10 +370,9 @@ bool dp_volume_rename(struct dp_volume *volume, const char *from, const char *to
 bool dp_volume_remove(struct dp_volume *volume, const char *path, int host)
 {
     struct entry *entry = entry_at(volume, path, false);
-    if (entry && entry->is_directory)
-        return fail(EISDIR);
-    if (entry && entry->inode)
-        change(volume, entry, NULL, host);
+    if (!entry || !entry->inode)
+        return fail(entry && entry->is_directory ? EISDIR : ENOENT);
+    change(volume, entry, NULL, host);
     return true;
 }
 
