@@ -19,7 +19,8 @@ static char *out, *in;
 static void require(int holds, const char *what)
 {
     if (!holds) {
-        fprintf(stderr, "probe: cannot %s\n", what);
+        printf("failure to %s\n", what);
+        fflush(stdout);
         MPI_Abort(MPI_COMM_WORLD, 2);
         exit(2);
     }

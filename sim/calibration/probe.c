@@ -1,5 +1,6 @@
 #include "calibration/probe.h"
 
+#include "base/diagnostics.h"
 #include "base/os/files.h"
 #include "base/os/system.h"
 
@@ -52,14 +53,11 @@ static bool add_task(const struct dp_probe *probe, struct dp_probe_task task, bo
     return configure_checkpoints(probe, task, config);
 }
 
-/* The probe's own complaint if there is one, or else the launcher's last word. */
-static const char *cause_in(struct dp_heap *heap, const char *output)
+/* Doppel says why a call failed. If the probe gave up for a reason of its own, that is its last result. */
+static const char *cause_of_failure(struct dp_heap *heap, struct dp_diagnostics said, const char *results)
 {
-    const struct dp_words lines = dp_split(heap, output, "\n");
-    size_t cause = 0;
-    while (cause + 1 < lines.count && !strstr(lines.items[cause], "cannot"))
-        cause++;
-    return lines.count ? lines.items[cause] : "it did not start";
+    const char *own = strstr(results, "\nfailure ");
+    return said.error ? said.error : own ? dp_split(heap, own, "\n").items[0] : said.cause;
 }
 
 const char *dp_probe_run(const struct dp_probe *probe, struct dp_probe_task task,
@@ -91,8 +89,13 @@ const char *dp_probe_run(const struct dp_probe *probe, struct dp_probe_task task
     if (!add_task(probe, task, !model, &command))
         return NULL;
     dp_text_print(&output, "\n"); /* so that every line follows one */
-    if (!dp_capture(command.items, &output)) {
-        dp_error_set(probe->error, "the probe failed: %s", cause_in(heap, output.bytes));
+    const char *log = dp_absolute_path(heap, probe->directory, "diagnostics");
+    setenv(DP_DIAGNOSTICS_VARIABLE, log, true);
+    const bool has_run = dp_capture(command.items, &output);
+    unsetenv(DP_DIAGNOSTICS_VARIABLE);
+    const struct dp_diagnostics said = dp_diagnostics_collect(heap, log);
+    if (!has_run) {
+        dp_error_set(probe->error, "the probe failed: %s", cause_of_failure(heap, said, output.bytes));
         return NULL;
     }
     json_t *json = json_load_file(report, 0, NULL);

@@ -140,10 +140,12 @@ static bool present_failure(const struct request *request, struct dp_error *erro
     putchar('\n');
 
     const char *path = request->destination ? request->destination : unused_name(heap);
+    struct dp_element root;
     struct dp_scenario saved;
     struct dp_regression regression = {.heap = heap};
-    if (!dp_transcript_save(&exploration->transcript, path, dp_directory_of(heap, path), error) ||
-        !dp_scenario_load(heap, path, &saved, error) || !dp_regression_run(&regression, &saved, error))
+    if (!dp_transcript_scenario(&exploration->transcript, dp_directory_of(heap, path), &root, error) ||
+        !dp_document_write(path, "", &root, error) || !dp_scenario_load(heap, path, &saved, error) ||
+        !dp_regression_run(&regression, &saved, error))
         return false;
     if (regression.failure_count == 0)
         dp_say("warning: the failure did not repeat, so the program depends on something outside the "

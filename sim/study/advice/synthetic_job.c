@@ -2,6 +2,8 @@
 
 #include "base/os/files.h"
 
+#include <stdlib.h>
+
 struct dp_scenario dp_synthetic_job_scenario(struct dp_heap *heap)
 {
     enum { JOB, CHECKPOINT, ELEMENT_COUNT };
@@ -39,10 +41,7 @@ bool dp_synthetic_job_completed(const struct dp_trial_end *end, struct dp_error 
 {
     if (end->report && end->exit_status == 0)
         return true;
-    /* The synthetic job aborts when a call fails, and Doppel has said why just before. */
-    struct dp_heap *heap = end->trial->jobs->heap;
-    const char *complaint = strstr(end->errors, "stand_in: ");
-    const char *cause =
-        complaint ? dp_format(heap, "%.*s", (int)(complaint - end->errors), end->errors) : end->errors;
-    return DP_FAIL(error, "the stand-in program failed: %s", dp_last_word(heap, cause));
+    const bool has_given_up = end->exit_status == EXIT_FAILURE && end->said.error;
+    return DP_FAIL(error, "the stand-in program failed: %s",
+                   has_given_up ? end->said.error : end->said.cause);
 }

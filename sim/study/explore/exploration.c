@@ -190,17 +190,10 @@ static struct dp_transcript without_outputs(const struct dp_transcript *transcri
 /* By way of a file, so that what is explored is just what `doppel test` will read. */
 static bool load(struct search *search, struct dp_error *error)
 {
-    const char *directory = dp_make_temporary_directory(search->heap, error);
-    if (!directory)
-        return false;
-    const char *path = dp_absolute_path(search->heap, directory, "job.xml");
     const struct dp_transcript transcript = without_outputs(&search->exploration->transcript);
-    const bool is_loaded = dp_transcript_save(&transcript, path, ".", error) &&
-                           dp_scenario_load(search->heap, path, &search->scenario, error);
-    dp_remove_tree(directory);
-    if (is_loaded) /* its paths start here */
-        search->scenario.path = basename(path);
-    return is_loaded;
+    struct dp_element root;
+    return dp_transcript_scenario(&transcript, ".", &root, error) &&
+           dp_scenario_make(search->heap, "job.xml", root, &search->scenario, error);
 }
 
 static bool expect_the_answer(struct search *search, struct dp_error *error)
@@ -316,13 +309,8 @@ bool dp_explore(struct dp_exploration *exploration, struct dp_error *error)
     struct search search = {.exploration = exploration, .heap = transcript->heap};
     const bool has_searched = find_failure(&search, error) && shrink(&search, error);
     dp_fork_servers_close(&search.fork_servers);
-    if (!has_searched) {
-        /* The user never saw the file that the error may blame. */
-        const char *path = search.scenario.path, *cause = strstr(error->text, ": ");
-        if (path && cause && dp_has_prefix(error->text, path))
-            dp_error_set(error, "%s", dp_copy_text(search.heap, cause + 2));
+    if (!has_searched)
         return false;
-    }
     add_events(search.heap, &exploration->plan, &transcript->settings);
     if (search.plan_times_out || has_own_timeout(&search))
         add_timeout(&search, search.heap, &exploration->plan, &transcript->settings);

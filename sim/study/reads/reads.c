@@ -1,5 +1,6 @@
 #include "study/reads/reads.h"
 
+#include "base/diagnostics.h"
 #include "base/os/files.h"
 #include "study/reads/log.h"
 #include "study/run/fingerprint.h"
@@ -19,7 +20,7 @@
 enum { LARGEST_HASHED = 256 << 20, LARGEST_SCRIPT = 1 << 20, LARGEST_LOG = 1 << 30 };
 
 /* They tell where and when a run took place, and differ whenever a batch job is submitted again. */
-#define SESSION_VARIABLES "HOSTNAME OLDPWD PWD SHLVL TMPDIR _"
+#define SESSION_VARIABLES "HOSTNAME OLDPWD PWD SHLVL TMPDIR _ " DP_DIAGNOSTICS_VARIABLE
 
 /* They decide what is found, and shells and the loader read them without a call. */
 #define SEARCH_VARIABLES "LD_LIBRARY_PATH LD_PRELOAD PATH"

@@ -67,6 +67,7 @@ static _Noreturn void become_trial(const struct runner *runner, struct worker *w
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigprocmask(SIG_SETMASK, &runner->inherited_mask, NULL);
     setenv("TMPDIR", worker->directory, true); /* so that even a killed run leaves nothing elsewhere */
+    setenv(DP_DIAGNOSTICS_VARIABLE, path_in(worker, "diagnostics"), true);
     dp_unset_checkpoint_variables(&worker->heap);
     if (!trial->jobs->platform) /* a simulation writes no real checkpoint */
         setenv(DP_CHECKPOINT_ROOT_VARIABLE, path_in(worker, "work"), true);
@@ -160,26 +161,6 @@ bool dp_batch_check(struct dp_batch *batch, struct dp_error *error)
     return is_sound;
 }
 
-bool dp_line_says(const char *line, const char *beginning)
-{
-    if (!dp_has_prefix(line, DP_SAY_PREFIX))
-        return false;
-    line += strlen(DP_SAY_PREFIX);
-    const char *name_end = dp_has_prefix(line, "job ") ? strstr(line, ": ") : NULL;
-    return dp_has_prefix(name_end ? name_end + strlen(": ") : line, beginning);
-}
-
-const char *dp_last_word(struct dp_heap *heap, const char *errors)
-{
-    const char *last = "it said nothing";
-    const struct dp_words lines = dp_split(heap, errors, "\n");
-    for (size_t i = 0; i < lines.count; i++)
-        if (dp_has_prefix(lines.items[i], DP_SAY_PREFIX) && !dp_line_says(lines.items[i], "warning: ") &&
-            !dp_line_says(lines.items[i], "notice: ") && !dp_line_says(lines.items[i], "completed in "))
-            last = lines.items[i] + strlen(DP_SAY_PREFIX);
-    return last;
-}
-
 static bool start(struct runner *runner, struct worker *worker, struct dp_error *error)
 {
     worker->row = runner->started++;
@@ -215,18 +196,6 @@ static char *read_capture(struct worker *worker, const char *name, struct dp_err
     return contents.bytes;
 }
 
-/* The line in which the run says how to repeat it names its working directory, which is about to go. */
-static const char *read_errors(struct worker *worker, struct dp_error *error)
-{
-    char *errors = read_capture(worker, "errors", error);
-    char *line = errors ? strstr(errors, DP_SAY_PREFIX "notice: to repeat this run") : NULL;
-    if (line) {
-        const char *rest = strchrnul(line, '\n');
-        memmove(line, rest, strlen(rest) + 1);
-    }
-    return errors;
-}
-
 static const char *find_record(struct worker *worker)
 {
     const char *named = worker->trial.jobs->compute_record;
@@ -249,7 +218,8 @@ static bool finish(struct runner *runner, struct worker *worker, int status, str
         .exit_status = WIFSIGNALED(status) ? DP_EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status),
         .report = json_load_file(path_in(worker, "report.json"), 0, NULL),
         .output = read_capture(worker, "output", error),
-        .errors = read_errors(worker, error),
+        .errors = read_capture(worker, "errors", error),
+        .said = dp_diagnostics_collect(&worker->heap, path_in(worker, "diagnostics")),
         .record = find_record(worker),
         .reads = worker->reads,
     };
@@ -258,7 +228,7 @@ static bool finish(struct runner *runner, struct worker *worker, int status, str
     const bool goes_on =
         end.output && end.errors &&
         (!report || !end.report || dp_copy_file(path_in(worker, "report.json"), report, error)) &&
-        (was_refused ? DP_FAIL(error, "%s", dp_last_word(&worker->heap, end.errors))
+        (was_refused ? DP_FAIL(error, "%s", end.said.cause)
                      : runner->batch->finish(runner->batch->context, worker->row, &end, error));
     json_decref(end.report);
     dp_remove_tree(worker->directory);

@@ -1,6 +1,7 @@
 /* Runs trials side by side, each in a process and a fresh working directory of its own. */
 #pragma once
 
+#include "base/diagnostics.h"
 #include "study/scenario/trial.h"
 
 #include <jansson.h>
@@ -11,8 +12,9 @@ struct dp_trial_end {
     int exit_status;
     json_t *report;              /* null if the job never got as far as one */
     const char *output, *errors; /* whole, with a SUB character for each zero byte */
-    const char *record;          /* the path of the compute record that it kept, or null */
-    const char *reads;           /* that of the log of what it read, if the batch notes that */
+    struct dp_diagnostics said;
+    const char *record; /* the path of the compute record that it kept, or null */
+    const char *reads;  /* that of the log of what it read, if the batch notes that */
 };
 
 /* One for each worker, in memory that the trials share. All zero holds none. */
@@ -54,9 +56,3 @@ bool dp_batch_check(struct dp_batch *batch, struct dp_error *error);
 /* Trials start in order and finish in any. Input that only a run can find wrong, such as a malformed
  * platform, stops them all. On a signal that ends a process, it cleans up and then obeys it. */
 bool dp_batch_run(const struct dp_batch *batch, struct dp_error *error);
-
-/* Whether Doppel wrote the line, and it begins so, after the name of its job if it has one. */
-bool dp_line_says(const char *line, const char *beginning);
-
-/* The last line that Doppel itself wrote among `errors` that can tell why a run failed. */
-const char *dp_last_word(struct dp_heap *heap, const char *errors);

@@ -61,14 +61,13 @@ static void show_progress(const struct study *study, bool is_visible)
 }
 
 /* Each distinct one once. */
-static void pass_on_warnings(struct study *study, struct dp_heap *heap, const char *errors)
+static void pass_on_warnings(struct study *study, struct dp_words warnings)
 {
-    const struct dp_words lines = dp_split(heap, errors, "\n");
-    for (size_t i = 0; i < lines.count && study->warnings.count < WARNINGS_TOLD; i++) {
-        const char *line = lines.items[i];
-        if (dp_line_says(line, "warning: ") && !dp_words_hold(study->warnings, line)) {
+    for (size_t i = 0; i < warnings.count && study->warnings.count < WARNINGS_TOLD; i++) {
+        const char *line = warnings.items[i];
+        if (!dp_words_hold(study->warnings, line)) {
             dp_words_add(study->scenario->heap, &study->warnings, line, strlen(line));
-            dp_say("%s", line + strlen(DP_SAY_PREFIX));
+            dp_say("%s", line);
         }
     }
 }
@@ -183,7 +182,7 @@ static void tell_failure(const struct study *study, size_t row, const struct dp_
     const struct dp_options *job = end->trial->jobs;
     dp_say("%s, seed %" PRIu64 ", ended with status %d: %s",
            dp_scenario_point_name(study->scenario, row / (size_t)study->scenario->seed_count),
-           job->facts.seed, end->exit_status, dp_last_word(job->heap, end->errors));
+           job->facts.seed, end->exit_status, end->said.cause);
     if (end->record) /* not dp_say, whose lines are short */
         fprintf(stderr, DP_SAY_PREFIX "to repeat that run exactly: %s\n",
                 dp_recipe_for_row(study->provenance.recipe, &study->results, row));
@@ -217,7 +216,7 @@ static bool finish_trial(void *context, size_t row, const struct dp_trial_end *e
     struct study *study = context;
     struct dp_heap *heap = end->trial->jobs->heap;
     show_progress(study, false);
-    pass_on_warnings(study, heap, end->errors);
+    pass_on_warnings(study, end->said.warnings);
     if (!dp_results_add(&study->results, row, end, error) ||
         (end->record && !keep_record(study, row, end->record, heap, error)))
         return false;

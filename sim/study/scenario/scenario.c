@@ -34,7 +34,7 @@ const struct dp_element_rule dp_element_rules[] = {
 bool dp_scenario_blame(const struct dp_scenario *scenario, const struct dp_element *element,
                        struct dp_error *error)
 {
-    return DP_FAIL_WITHIN(error, "%s:%ld", scenario->path, element->line);
+    return element->line > 0 && DP_FAIL_WITHIN(error, "%s:%ld", scenario->path, element->line);
 }
 
 struct dp_element *dp_scenario_find(const struct dp_scenario *scenario, const char *name)
@@ -177,10 +177,16 @@ static bool check_job_names(const struct dp_scenario *scenario, struct dp_error 
 bool dp_scenario_load(struct dp_heap *heap, const char *path, struct dp_scenario *scenario,
                       struct dp_error *error)
 {
+    struct dp_element root;
+    return dp_document_read(heap, path, DP_LARGEST_SCENARIO, &root, error) &&
+           dp_scenario_make(heap, path, root, scenario, error);
+}
+
+bool dp_scenario_make(struct dp_heap *heap, const char *path, struct dp_element root,
+                      struct dp_scenario *scenario, struct dp_error *error)
+{
     *scenario = (struct dp_scenario){
-        .heap = heap, .path = path, .point_count = 1, .seed_count = 1, .minimized = "makespan"};
-    if (!dp_document_read(heap, path, DP_LARGEST_SCENARIO, &scenario->root, error))
-        return false;
+        .heap = heap, .path = path, .root = root, .point_count = 1, .seed_count = 1, .minimized = "makespan"};
     if (!take_root(scenario, error))
         return dp_scenario_blame(scenario, &scenario->root, error);
     for (size_t i = 0; i < scenario->root.child_count; i++)

@@ -41,6 +41,10 @@ struct dp_scenario {
 bool dp_scenario_load(struct dp_heap *heap, const char *path, struct dp_scenario *scenario,
                       struct dp_error *error);
 
+/* The same, from elements that stand for a file at `path`. */
+bool dp_scenario_make(struct dp_heap *heap, const char *path, struct dp_element root,
+                      struct dp_scenario *scenario, struct dp_error *error);
+
 /* NAME=VALUE replaces a sweep's values, the number of `seeds`, or an attribute of the first job. */
 bool dp_scenario_override(struct dp_scenario *scenario, const char *assignment, struct dp_error *error);
 
@@ -52,6 +56,6 @@ char *dp_scenario_point_name(const struct dp_scenario *scenario, size_t point);
 /* The first element of that name, or null. */
 struct dp_element *dp_scenario_find(const struct dp_scenario *scenario, const char *name);
 
-/* Puts the file and the element's line before the error. Always false. */
+/* Puts the file and the element's line before the error, if it comes from a file. Always false. */
 bool dp_scenario_blame(const struct dp_scenario *scenario, const struct dp_element *element,
                        struct dp_error *error);

@@ -4,7 +4,6 @@
 #include "runtime/launch/program.h"
 #include "study/scenario/paths.h"
 #include "study/scenario/values.h"
-#include "xml/document.h"
 #include "xml/markup.h"
 
 #include <string.h>
@@ -126,8 +125,8 @@ static bool check_words(struct dp_heap *heap, struct dp_words words, struct dp_e
     return true;
 }
 
-bool dp_transcript_save(const struct dp_transcript *transcript, const char *path, const char *directory,
-                        struct dp_error *error)
+bool dp_transcript_scenario(const struct dp_transcript *transcript, const char *directory,
+                            struct dp_element *root, struct dp_error *error)
 {
     struct dp_heap *heap = transcript->heap;
     struct dp_executable executable;
@@ -150,7 +149,8 @@ bool dp_transcript_save(const struct dp_transcript *transcript, const char *path
         const char *expectation = transcript->expectations.items[i];
         add_element(&draft, "expect", expectation, dp_has_prefix(expectation, "metric=") ? " " : "");
     }
-    return dp_document_write(path, "", &draft.scenario, error);
+    *root = draft.scenario;
+    return true;
 }
 
 const char *dp_transcript_command(const struct dp_transcript *transcript, const char *tool)

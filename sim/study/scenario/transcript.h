@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/launch/options.h"
+#include "xml/document.h"
 
 struct dp_transcript {
     struct dp_heap *heap;
@@ -12,8 +13,8 @@ struct dp_transcript {
 };
 
 /* Its paths start from `directory`. A word of the command that names a file here makes that an input. */
-bool dp_transcript_save(const struct dp_transcript *transcript, const char *path, const char *directory,
-                        struct dp_error *error);
+bool dp_transcript_scenario(const struct dp_transcript *transcript, const char *directory,
+                            struct dp_element *root, struct dp_error *error);
 
 /* For a shell: the same run, with `tool` in front of the program. */
 const char *dp_transcript_command(const struct dp_transcript *transcript, const char *tool);
