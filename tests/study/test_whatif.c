@@ -104,6 +104,16 @@ static void a_failing_point_does_not_sink_the_rest(void **state)
     assert_status(whatif(elements, "--set restarts=0"), 1);
 }
 
+static void a_programs_lines_do_not_pass_for_doppels(void **state)
+{
+    (void)state;
+    write_file("mimic.sh", "echo 'doppel: warning: made up' >&2; echo 'doppel: made up' >&2; exit 3\n");
+    const struct result result =
+        whatif("<job program='sh' args='mimic.sh' n='1'/><input path='mimic.sh'/>", "--live");
+    assert_contains(result.err, "ended with status 3: rank 0");
+    assert_lacks(result.err, "made up");
+}
+
 static void bad_scenarios_are_refused(void **state)
 {
     (void)state;
@@ -158,6 +168,7 @@ int main(void)
         TEST(sweeps_multiply_and_ties_are_admitted),
         TEST(a_run_gets_its_inputs_and_gives_its_metrics),
         TEST(a_failing_point_does_not_sink_the_rest),
+        TEST(a_programs_lines_do_not_pass_for_doppels),
         TEST(bad_scenarios_are_refused),
         TEST(the_demo_runs),
     };
