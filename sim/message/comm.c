@@ -2,7 +2,7 @@
  *
  * Members that wait for each other take the lowest context that none has used. Several agreements that do not
  * wait can be under way at once, and might all pick that one. So for those the first member draws from a
- * share of the upper half of the contexts that is its own. */
+ * share of the upper half of the contexts that no other rank of its world has. */
 #include "message/comm.h"
 
 #include "message/collective.h"

@@ -42,7 +42,7 @@ struct dp_coll_schedule {
     int tag;
 
     struct step *first, **end;
-    bool next_waits, relays;
+    bool next_waits, relays, holds_types;
     enum dp_status_code known_code; /* what building it has shown of every run */
 
     /* Of a run. */
@@ -175,6 +175,14 @@ void dp_coll_relays_nothing(struct dp_coll_schedule *schedule)
     schedule->relays = false;
 }
 
+static void hold_type(struct dp_coll_schedule *schedule, const struct dp_type *type)
+{
+    if (type->is_derived) {
+        dp_type_retain(type);
+        schedule->holds_types = true;
+    }
+}
+
 static void *add_step(struct dp_coll_schedule *schedule, enum step_kind kind, int number,
                       struct dp_buffer buffer)
 {
@@ -182,7 +190,7 @@ static void *add_step(struct dp_coll_schedule *schedule, enum step_kind kind, in
     struct step *step = dp_coll_memory(schedule, 1, is_local ? sizeof(struct local_step) : sizeof *step);
     *step = (struct step){
         .kind = kind, .waits = is_local || schedule->next_waits, .number = number, .buffer = buffer};
-    dp_type_retain(buffer.type);
+    hold_type(schedule, buffer.type);
     *schedule->end = step;
     schedule->end = &step->next;
     schedule->next_waits = false;
@@ -218,7 +226,7 @@ void dp_coll_work(struct dp_coll_schedule *schedule, dp_local_work *work, struct
     struct local_step *local = add_step(schedule, STEP_LOCAL, number, to);
     local->work = work;
     local->from = from;
-    dp_type_retain(from.type);
+    hold_type(schedule, from.type);
 }
 
 static void copy(const struct dp_coll_schedule *schedule, struct dp_buffer to, struct dp_buffer from,
@@ -281,7 +289,9 @@ static void start_transfer(struct dp_coll_schedule *schedule, const struct step 
         schedule->idle = transfer->next_idle;
     else
         transfer = dp_coll_memory(schedule, 1, sizeof *transfer);
-    *transfer = (struct transfer){.request.on_done = on_transfer_done, .schedule = schedule};
+    transfer->request.on_done = on_transfer_done;
+    transfer->schedule = schedule;
+    transfer->expected_size = step->kind == STEP_RECEIVE ? dp_buffer_size(step->buffer) : 0;
     schedule->transfers_under_way++;
 
     const struct dp_envelope envelope = {.communicator = schedule->communicator,
@@ -289,7 +299,6 @@ static void start_transfer(struct dp_coll_schedule *schedule, const struct step 
                                          .peer = step->number,
                                          .tag = schedule->tag};
     if (step->kind == STEP_RECEIVE) {
-        transfer->expected_size = dp_buffer_size(step->buffer);
         dp_receive_start(&transfer->request, envelope, step->buffer);
     } else {
         /* An empty message in place of damaged data is what spoils the receiver's run in turn. */
@@ -362,7 +371,7 @@ static void wait_for_run(struct dp_coll_schedule *schedule)
 void dp_coll_free(struct dp_coll_schedule *schedule)
 {
     wait_for_run(schedule);
-    for (const struct step *step = schedule->first; step; step = step->next) {
+    for (const struct step *step = schedule->first; schedule->holds_types && step; step = step->next) {
         dp_type_release(step->buffer.type);
         if (as_local(step))
             dp_type_release(as_local(step)->from.type);

@@ -161,8 +161,9 @@ void dp_progress_add_hook(struct dp_process *self, dp_progress_hook *hook)
     DP_APPEND(&self->heap, self->endpoint->hooks, self->endpoint->hook_count, hook);
 }
 
-static inline bool run_hooks(struct dp_process *self, const struct dp_endpoint *endpoint)
+static __attribute__((noinline)) bool run_hooks(struct dp_process *self)
 {
+    const struct dp_endpoint *endpoint = self->endpoint;
     bool has_worked = false;
     for (size_t i = 0; i < endpoint->hook_count; i++)
         has_worked |= endpoint->hooks[i](self);
@@ -177,7 +178,7 @@ bool dp_progress(struct dp_process *self)
     const bool has_news = endpoint->channels.port && dp_network_poll(self);
     const bool has_sent = flush(&endpoint->channels);
     dp_endpoint_notify(endpoint);
-    return run_hooks(self, endpoint) || has_news || has_sent;
+    return (endpoint->hooks && run_hooks(self)) || has_news || has_sent;
 }
 
 /* No transport will end a wait for a channel that has yet to connect again. */
@@ -194,7 +195,7 @@ static bool is_failover_due(const struct dp_channels *all)
 void dp_progress_wait(struct dp_process *self, double deadline)
 {
     struct dp_endpoint *endpoint = self->endpoint;
-    if (run_hooks(self, endpoint))
+    if (endpoint->hooks && run_hooks(self))
         return;
     if (endpoint->channels.loss) {
         dp_channels_bear_loss(&endpoint->channels);
@@ -208,7 +209,8 @@ void dp_progress_wait(struct dp_process *self, double deadline)
         self->realm->wait(self, deadline);
     flush(&endpoint->channels);
     dp_endpoint_notify(endpoint);
-    run_hooks(self, endpoint);
+    if (endpoint->hooks)
+        run_hooks(self);
 }
 
 void dp_wait(struct dp_process *self, struct dp_request *request)

@@ -143,7 +143,9 @@ static void start_protocol(struct dp_request *send, struct dp_channel *channel, 
 
 static inline bool is_doomed(const struct dp_request *send, const struct dp_channel *channel)
 {
-    return dp_endpoint_of(channel)->retired.count && dp_is_doomed(send->envelope.communicator, channel->peer);
+    const struct dp_comm *communicator = send->envelope.communicator;
+    return __builtin_expect(communicator->on_loss != DP_ON_LOSS_WAIT, 0) &&
+           dp_endpoint_of(channel)->retired.count && dp_is_doomed(communicator, channel->peer);
 }
 
 void dp_send_begin(struct dp_request *request, enum dp_send_mode mode)
