@@ -45,6 +45,7 @@ static void check_subcommand(const char *name)
 static void every_command_has_help_with_an_example_and_a_page(void **state)
 {
     (void)state;
+    require_command("groff");
     check_help_and_page("doppel", "doppel");
     check_help_and_page("doppelcc", "doppelcc");
     check_help_and_page("doppelcxx", "doppelcxx");

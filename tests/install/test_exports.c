@@ -81,6 +81,7 @@ static void a_program_may_use_the_runtimes_libraries(void **state)
 static void gdb_still_finds_the_running_rank(void **state)
 {
     (void)state;
+    require_command("gdb");
     if (run("readelf -S \"$BUILD/lib/libdoppel.so.1\" | grep -q debug_info").status != 0)
         skip_because("this build has no debug information");
     assert_status(run("doppelcc -g \"$FIXTURES/outside/uses_mpi.c\" -o app"), 0);

@@ -96,8 +96,7 @@ static void the_deb_works_and_takes_only_names_of_its_own(void **state)
     (void)state;
     if (IS_SANITIZED)
         skip_because("under ASan, the libraries cannot be packaged");
-    if (run("command -v dpkg-shlibdeps").status != 0)
-        skip_because("dpkg-dev is missing");
+    require_command("dpkg-shlibdeps");
     assert_status(
         run("cpack --config \"$BUILD/CPackConfig.cmake\" -B \"$PWD\" && dpkg-deb -x doppel_*.deb root"), 0);
     const char *needs = run("dpkg-deb -f doppel_*.deb Depends").out;

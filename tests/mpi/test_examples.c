@@ -15,8 +15,7 @@ static const char *const realms[] = {LIVE_SHM, SIMULATED};
 /* Builds ./ours and ./theirs. */
 static void build(const char *source)
 {
-    if (run("command -v mpicc.mpich").status != 0)
-        skip_because("MPICH is missing");
+    require_command("mpicc.mpich");
     require_examples();
     const bool is_c = strcmp(strrchr(source, '.'), ".c") == 0;
     assert_status(run("%s -w %s -o ours && %s -w %s -o theirs -lm", is_c ? "doppelcc" : "doppelfc", source,

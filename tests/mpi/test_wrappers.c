@@ -133,6 +133,7 @@ static void an_installation_can_move_and_cmake_finds_it(void **state)
 static void autoconf_probes_tell_the_truth(void **state)
 {
     (void)state;
+    require_command("autoconf");
     write_file("configure.ac", "AC_INIT([probe], [1])\n"
                                "AC_PROG_CC\n"
                                "AC_CHECK_HEADER([mpi.h], [], [], [ ])\n"

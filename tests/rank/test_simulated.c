@@ -129,6 +129,7 @@ static void build_large(const char *flags)
 static void gdb_stops_in_one_rank(void **state)
 {
     (void)state;
+    require_command("gdb");
     build_large("");
     const struct result result =
         run(SIMULATE "-n 3 gdb -nx -batch -readnever -ex 'break add' -ex run -ex backtrace --args ./large");
@@ -140,6 +141,7 @@ static void gdb_stops_in_one_rank(void **state)
 static void valgrind_finds_an_overrun_and_nothing_else(void **state)
 {
     (void)state;
+    require_command("valgrind");
     if (IS_SANITIZED)
         skip_because("under ASan, valgrind cannot run");
     build_large("");

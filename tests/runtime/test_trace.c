@@ -10,8 +10,7 @@
 
 static void dump(const char *path)
 {
-    if (run("command -v pj_dump").status != 0)
-        skip_because("pj_dump, of the package pajeng, is missing");
+    require_command("pj_dump");
     assert_status(run("pj_dump -l 9 %s >dump", path), 0);
 }
 

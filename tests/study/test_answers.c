@@ -78,6 +78,7 @@ static void an_ambiguous_number_is_refused(void **state)
 static void binary_output_is_seen_whole_and_quoted_safely(void **state)
 {
     (void)state;
+    require_command("xmllint");
     assert_status(print("test --junit j.xml", "a\\0\\0 \\224\\200\\200 \\377 NaN\\r\\n",
                         "<expect output-lacks='NaN' output-matches='NaN$'/>"),
                   1);

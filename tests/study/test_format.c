@@ -56,6 +56,7 @@ static void a_misspelt_checkpoint_key_is_named_with_its_line(void **state)
 static void the_schema_takes_the_shipped_scenarios_and_no_misspelling(void **state)
 {
     (void)state;
+    require_command("xmllint");
     assert_status(
         run("doppel schema >s.xsd && xmllint --noout --nonet --schema s.xsd \"$SOURCE\"/scenarios/*.xml"), 0);
     write_file("s.xml", "<scenario><job program='a' mtfb='1d'/></scenario>");

@@ -47,8 +47,7 @@ static const char *browse(const char *path)
 static void a_browser_shows_every_part_and_names_as_text(void **state)
 {
     (void)state;
-    if (run("command -v chromium").status != 0)
-        skip_because("chromium is missing");
+    require_command("chromium");
     write_study(
         "<sweep name='every' values='20 1 4'/><sweep name='&lt;b>' values='&lt;svg/onload=x> &amp;'/>",
         "<option name='x' value='B=${&lt;b>}'/>");

@@ -206,6 +206,12 @@ void skip_at(const char *reason, const char *file, int line)
     _skip(file, line);
 }
 
+void require_command_at(const char *name, const char *file, int line)
+{
+    if (run("command -v %s", name).status != 0)
+        skip_at(text("the command %s is missing", name), file, line);
+}
+
 const char *realm(void **state)
 {
     return *state;

@@ -54,8 +54,11 @@ void check_refused(struct result result, const char *cause, const char *file, in
 
 /* Ends the test as skipped, and says why. Where CI=true, a reason that .ci/expected-skips lacks fails it. */
 #define skip_because(reason) skip_at(reason, __FILE__, __LINE__)
+#define require_command(name) require_command_at(name, __FILE__, __LINE__)
+#undef skip
 
 void skip_at(const char *reason, const char *file, int line);
+void require_command_at(const char *name, const char *file, int line);
 
 /* A test that runs in a fresh, empty working directory. */
 #define TEST(function) cmocka_unit_test_setup_teardown(function, enter_directory, leave_directory)

@@ -191,6 +191,7 @@ static void strangers_and_garbage_are_dropped(void **state)
 static void valgrind_finds_nothing_in_a_job_over_tcp(void **state)
 {
     (void)state;
+    require_command("valgrind");
     if (IS_SANITIZED)
         skip_because("under ASan, valgrind cannot run");
     const struct result result =
