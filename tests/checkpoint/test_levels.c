@@ -9,19 +9,19 @@ enum { MOST_RANKS = 200 };
 static void check_groups(const struct dp_config *config, const int *nodes, int ranks)
 {
     int unprotected = 0;
-    struct dp_redundancy_set redundancy_set = {0};
+    struct dp_redundancy_set set = {0};
     for (int rank = 0; rank < ranks; rank++) {
-        redundancy_set = dp_find_redundancy_set(config, nodes, ranks, rank, NULL);
-        assert_int_equal(redundancy_set.ranks[redundancy_set.index], rank);
-        unprotected += redundancy_set.code.members == 1;
-        assert_true(redundancy_set.code.members == 1 || dp_code_is_valid(redundancy_set.code));
-        for (int member = 0; member < redundancy_set.code.members; member++)
-            assert_true(member == redundancy_set.index || nodes[redundancy_set.ranks[member]] != nodes[rank]);
+        set = dp_find_redundancy_set(config, nodes, ranks, rank, NULL);
+        assert_int_equal(set.ranks[set.index], rank);
+        unprotected += set.code.members == 1;
+        assert_true(set.code.members == 1 || dp_code_is_valid(set.code));
+        for (int member = 0; member < set.code.members; member++)
+            assert_true(member == set.index || nodes[set.ranks[member]] != nodes[rank]);
         const struct dp_redundancy_set first =
-            dp_find_redundancy_set(config, nodes, ranks, redundancy_set.ranks[0], NULL);
-        assert_memory_equal(first.ranks, redundancy_set.ranks, sizeof redundancy_set.ranks);
+            dp_find_redundancy_set(config, nodes, ranks, set.ranks[0], NULL);
+        assert_memory_equal(first.ranks, set.ranks, sizeof set.ranks);
     }
-    assert_int_equal(unprotected, redundancy_set.unprotected_ranks);
+    assert_int_equal(unprotected, set.unprotected_ranks);
 }
 
 static void no_group_has_two_members_on_one_node(void **state)
@@ -41,7 +41,7 @@ static void no_group_has_two_members_on_one_node(void **state)
     }
 }
 
-static void even_placements_redundancy_set_every_rank(void **state)
+static void even_placements_protect_every_rank(void **state)
 {
     (void)state;
     const struct dp_config config = {.redundancy = DP_REDUNDANCY_XOR, .group_size = 4};
@@ -49,10 +49,10 @@ static void even_placements_redundancy_set_every_rank(void **state)
         int nodes[MOST_RANKS];
         for (int rank = 0; rank < 3 * node_count; rank++)
             nodes[rank] = rank / 3;
-        const struct dp_redundancy_set redundancy_set =
+        const struct dp_redundancy_set set =
             dp_find_redundancy_set(&config, nodes, 3 * node_count, 3 * node_count - 1, NULL);
-        assert_int_equal(redundancy_set.unprotected_ranks, 0);
-        assert_in_range(redundancy_set.code.members, 2, 4);
+        assert_int_equal(set.unprotected_ranks, 0);
+        assert_in_range(set.code.members, 2, 4);
     }
 }
 
@@ -253,7 +253,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(no_group_has_two_members_on_one_node),
-        TEST(even_placements_redundancy_set_every_rank),
+        TEST(even_placements_protect_every_rank),
         TEST_IN_BOTH_REALMS(partner_survives_all_but_neighbours),
         TEST_IN_BOTH_REALMS(xor_survives_one_loss),
         TEST_IN_BOTH_REALMS(reed_solomon_survives_its_parity),

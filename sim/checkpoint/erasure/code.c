@@ -99,8 +99,8 @@ static struct census take_census(const int *node_of_rank, int ranks, struct dp_h
     return census;
 }
 
-/* The ranks of neighbouring nodes, seated node by node. They are dealt out to as many groups as the fullest
- * node has ranks, so those of one node all go to different groups. */
+/* The ranks of neighbouring nodes, seated node by node. They are dealt out to as many sets as the fullest
+ * node has ranks, so those of one node all go to different sets. */
 struct block {
     int first_placement, rank_placements, groups;
 };
@@ -125,13 +125,13 @@ static int count_blocks(const struct dp_config *config, int nodes)
     return blocks > 0 ? blocks : 1;
 }
 
-static void join_group(struct dp_redundancy_set *redundancy_set, struct block block,
-                       const int *rank_in_placement, int rank_placement)
+static void join_group(struct dp_redundancy_set *set, struct block block, const int *rank_in_placement,
+                       int rank_placement)
 {
-    redundancy_set->index = (rank_placement - block.first_placement) / block.groups;
+    set->index = (rank_placement - block.first_placement) / block.groups;
     for (int i = (rank_placement - block.first_placement) % block.groups; i < block.rank_placements;
          i += block.groups)
-        redundancy_set->ranks[redundancy_set->code.members++] = rank_in_placement[block.first_placement + i];
+        set->ranks[set->code.members++] = rank_in_placement[block.first_placement + i];
 }
 
 struct dp_redundancy_set dp_find_redundancy_set(const struct dp_config *config, const int *node_of_rank,
@@ -147,22 +147,21 @@ struct dp_redundancy_set dp_find_redundancy_set(const struct dp_config *config, 
         rank_in_placement[rank_placement] = other;
         own_placement = other == rank ? rank_placement : own_placement;
     }
-    struct dp_redundancy_set redundancy_set = {.nodes = census.nodes, .smallest_group = ranks};
+    struct dp_redundancy_set set = {.nodes = census.nodes, .smallest_set = ranks};
     const int blocks = count_blocks(config, census.nodes);
     for (int i = 0; i < blocks; i++) {
         const struct block block = block_of(&census, i, blocks);
-        redundancy_set.smallest_group =
-            least(redundancy_set.smallest_group, block.rank_placements / block.groups);
+        set.smallest_set = least(set.smallest_set, block.rank_placements / block.groups);
         if (block.rank_placements < 2 * block.groups)
-            redundancy_set.unprotected_ranks += 2 * block.groups - block.rank_placements;
+            set.unprotected_ranks += 2 * block.groups - block.rank_placements;
         if (own_placement >= block.first_placement &&
             own_placement < block.first_placement + block.rank_placements)
-            join_group(&redundancy_set, block, rank_in_placement, own_placement);
+            join_group(&set, block, rank_in_placement, own_placement);
     }
-    if (redundancy_set.code.members > 1)
-        redundancy_set.code = dp_code_for(config, redundancy_set.code.members);
+    if (set.code.members > 1)
+        set.code = dp_code_for(config, set.code.members);
     dp_free(rank_in_placement);
     dp_free(census.order);
     dp_free(census.first_placement);
-    return redundancy_set;
+    return set;
 }

@@ -1,6 +1,6 @@
 /* One erasure code stands for all three kinds of redundancy.
  *
- * Each member of a group cuts its part into `data` chunks. There are as many stripes as members, and a stripe
+ * Each member of a set cuts its part into `data` chunks. There are as many stripes as members, and a stripe
  * has a position for each of `data` chunks and then for each of `parity` blocks. Position p of stripe s is
  * held by member (s + p) mod members, so losing a member costs every stripe at most one position, and any
  * `data` positions of a stripe give the others.
@@ -58,16 +58,16 @@ bool dp_code_can_rebuild(struct dp_code code, const unsigned char *holdings, int
 /* ISA-L's tables for computing position `target` from `sources`. */
 unsigned char *dp_code_tables(struct dp_code code, const int *sources, int target, struct dp_heap *heap);
 
-/* Ranks that guard each other's parts, no two of them on one node. */
+/* Ranks that protect each other's parts, no two of them on one node. */
 struct dp_redundancy_set {
-    struct dp_code code; /* code.members is 1 for a rank that is left without a group */
+    struct dp_code code; /* code.members is 1 for a rank that is left without a set */
     int ranks[DP_MOST_MEMBERS];
     int index; /* of the rank itself */
 
     /* Of the whole arrangement. */
-    int nodes, unprotected_ranks, smallest_group;
+    int nodes, unprotected_ranks, smallest_set;
 };
 
-/* The group of `rank`, given the node of each of `ranks` ranks. All ranks find groups that fit together. */
+/* The set of `rank`, given the node of each of `ranks` ranks. All ranks find sets that fit together. */
 struct dp_redundancy_set dp_find_redundancy_set(const struct dp_config *config, const int *node_of_rank,
                                                 int ranks, int rank, struct dp_heap *heap);

@@ -117,8 +117,8 @@ static void start_slice(struct run *run, struct role *role, uint64_t start, size
         memset(role->buffer + stored, 0, size - stored);
     }
     for (int i = 0; i < role->peer_count; i++) {
-        const struct dp_envelope peer = dp_checkpoint_group_envelope(
-            run->exchange->checkpoint_group, role->peers[i], DP_EXCHANGE_FIRST_TAG + role->stripe);
+        const struct dp_envelope peer = dp_checkpoint_group_envelope(run->exchange->group, role->peers[i],
+                                                                     DP_EXCHANGE_FIRST_TAG + role->stripe);
         role->requests[i] = (struct dp_request){0};
         if (role->is_target)
             dp_receive_start(&role->requests[i], peer, dp_bytes(slice_from(role, i), size));
@@ -144,7 +144,7 @@ static void compute_slice(struct run *run, struct role *role, uint64_t start, si
         sources[i] = slice_from(role, i);
     ec_encode_data((int)size, role->peer_count, 1, role->tables, sources, &role->buffer);
     dp_dirs_charge(exchange->dirs, size * (size_t)role->peer_count, run->weight,
-                   exchange->checkpoint_group->self->job->facts.params.checkpoint_coding_rate);
+                   exchange->group->self->job->facts.params.checkpoint_coding_rate);
     const int block = role->position - exchange->manifest->code.data;
     if (block >= 0)
         exchange->block_crcs[block] = dp_crc(exchange->block_crcs[block], role->buffer, size);
@@ -167,7 +167,7 @@ static bool for_each_slice(struct run *run, struct role *roles, uint64_t start,
 
 bool dp_run_exchange(struct dp_exchange *exchange, struct dp_error *error)
 {
-    struct dp_process *self = exchange->checkpoint_group->self;
+    struct dp_process *self = exchange->group->self;
     const struct dp_code code = exchange->manifest->code;
     const int width = dp_code_width(code);
     const size_t slice_size = least(LARGEST_SLICE, MEMORY_BUDGET / (uint64_t)(width * (code.data + 1)));

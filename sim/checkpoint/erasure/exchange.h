@@ -1,4 +1,4 @@
-/* Computing the positions of a group's stripes that are wanted from those that are held. Encoding and
+/* Computing the positions of a set's stripes that are wanted from those that are held. Encoding and
  * rebuilding are both that. */
 #pragma once
 
@@ -6,7 +6,7 @@
 #include "checkpoint/protocol/group.h"
 
 struct dp_exchange {
-    const struct dp_checkpoint_group *checkpoint_group;
+    const struct dp_checkpoint_group *group;
     const struct dp_checkpoint_dirs *dirs;
     const struct dp_set_manifest *manifest;
     int member;
@@ -21,6 +21,6 @@ struct dp_exchange {
 
 enum { DP_EXCHANGE_FIRST_TAG = DP_CHECKPOINT_GROUP_FIRST_FREE_TAG + 1 };
 
-/* Collective over the group, in bounded memory. A member whose files fail plays on, so that nobody waits for
+/* Collective over the set, in bounded memory. A member whose files fail plays on, so that nobody waits for
  * it, and what the others computed is then wrong. */
 bool dp_run_exchange(struct dp_exchange *exchange, struct dp_error *error);

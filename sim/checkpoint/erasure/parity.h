@@ -1,4 +1,4 @@
-/* Parity files: a header that describes every part of the group, and then the blocks that one
+/* Parity files: a header that describes every part of the set, and then the blocks that one
  * member holds. */
 #pragma once
 
@@ -9,7 +9,7 @@ struct dp_set_member {
     uint64_t rank, size, crc;
 };
 
-/* A group's parts of one attempt. It gives a lost member all that its seal held. */
+/* A set's parts of one attempt. It gives a lost member all that its seal held. */
 struct dp_set_manifest {
     struct dp_code code;
     struct dp_set_member members[DP_MOST_MEMBERS];

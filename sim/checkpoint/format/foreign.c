@@ -86,7 +86,7 @@ static enum dp_finding read_index(const struct dp_checkpoint_dirs *dirs, const s
         return DP_FINDING(DP_UNREADABLE, error,
                           "it is aggregated, and no 'meta' directory is set to hold its index");
     struct dp_checkpoint_dirs meta = *dirs;
-    meta.directories[DP_TIER_SHARED] = dirs->meta;
+    meta.paths[DP_TIER_SHARED] = dirs->meta;
     const struct dp_location index = dp_locate(&meta, DP_TIER_SHARED, part, DP_FILE_AGGREGATE);
     int64_t size;
     if (!dp_dirs_size(dirs, &index, &size, error))

@@ -81,7 +81,7 @@ bool dp_part_publish(const struct dp_checkpoint_dirs *dirs, enum dp_tier tier,
     const struct dp_location published = dp_locate(dirs, tier, part, is_data ? DP_FILE_DATA : DP_FILE_SHA);
     return dp_dirs_rename(dirs, &staged, &published, error) &&
            (staged.tier == DP_TIER_LOCAL ||
-            dp_dirs_sync(dirs, is_data ? dirs->directories[tier] : dirs->meta, error));
+            dp_dirs_sync(dirs, is_data ? dirs->paths[tier] : dirs->meta, error));
 }
 
 static enum dp_finding read_seal(const struct dp_checkpoint_dirs *dirs, const struct dp_location *file,

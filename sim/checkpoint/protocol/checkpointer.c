@@ -53,7 +53,7 @@ void dp_take_up(struct dp_checkpointer *checkpointer, const char *name, int vers
     checkpointer->part = (struct dp_rank_part){.name = checkpointer->series->name,
                                                .owner = checkpointer->owner,
                                                .version = version,
-                                               .ranks = checkpointer->checkpoint_group.size};
+                                               .ranks = checkpointer->group.size};
     checkpointer->data = dp_locate(&checkpointer->dirs, DP_TIER_LOCAL, &checkpointer->part, DP_FILE_DATA);
     checkpointer->choice.is_valid = checkpointer->has_table = false;
     dp_table_clear(&checkpointer->table);
@@ -108,8 +108,7 @@ void dp_leave_phase(struct dp_checkpointer *checkpointer, int version)
 void dp_announce(const struct dp_checkpointer *checkpointer, enum dp_control_kind kind,
                  enum dp_level dearest_level)
 {
-    if ((checkpointer->checkpoint_group.communicator ? checkpointer->checkpoint_group.rank
-                                                     : checkpointer->self->rank) == 0)
+    if ((checkpointer->group.communicator ? checkpointer->group.rank : checkpointer->self->rank) == 0)
         dp_tell(checkpointer->self,
                 (struct dp_control){.kind = kind, .checkpoint = {checkpointer->part.version, dearest_level}});
 }
@@ -122,23 +121,22 @@ struct dp_ballot dp_ballot_on(const char *deed, const char *name, int version)
 
 bool dp_gives_notices(const struct dp_checkpointer *checkpointer)
 {
-    return (checkpointer->checkpoint_group.communicator ? checkpointer->checkpoint_group.rank
-                                                        : checkpointer->self->rank) == 0 &&
+    return (checkpointer->group.communicator ? checkpointer->group.rank : checkpointer->self->rank) == 0 &&
            checkpointer->self->job->facts.incarnation == 0;
 }
 
 static void find_redundancy_set(struct dp_checkpointer *checkpointer)
 {
-    const struct dp_checkpoint_group *checkpoint_group = &checkpointer->checkpoint_group;
+    const struct dp_checkpoint_group *group = &checkpointer->group;
     struct dp_process *self = checkpointer->self;
-    if (checkpointer->config.redundancy == DP_REDUNDANCY_NONE || !checkpoint_group->communicator)
+    if (checkpointer->config.redundancy == DP_REDUNDANCY_NONE || !group->communicator)
         return;
-    int *nodes = DP_NEW_ARRAY(&self->heap, int, checkpoint_group->size);
-    for (int rank = 0; rank < checkpoint_group->size; rank++)
-        nodes[rank] = dp_checkpoint_group_node(checkpoint_group, rank);
-    checkpointer->redundancy_set = dp_find_redundancy_set(
-        &checkpointer->config, nodes, checkpoint_group->size, checkpoint_group->rank, &self->heap);
-    checkpointer->has_redundancy = checkpointer->redundancy_set.unprotected_ranks < checkpoint_group->size;
+    int *nodes = DP_NEW_ARRAY(&self->heap, int, group->size);
+    for (int rank = 0; rank < group->size; rank++)
+        nodes[rank] = dp_checkpoint_group_node(group, rank);
+    checkpointer->set =
+        dp_find_redundancy_set(&checkpointer->config, nodes, group->size, group->rank, &self->heap);
+    checkpointer->has_redundancy = checkpointer->set.unprotected_ranks < group->size;
     dp_free(nodes);
 }
 
@@ -147,20 +145,20 @@ static void find_redundancy_set(struct dp_checkpointer *checkpointer)
 static bool check_redundancy(struct dp_checkpointer *checkpointer, struct dp_error *error)
 {
     struct dp_config *config = &checkpointer->config;
-    const struct dp_redundancy_set *redundancy_set = &checkpointer->redundancy_set;
+    const struct dp_redundancy_set *set = &checkpointer->set;
     bool is_asked_for = config->is_redundancy_given;
     if (config->redundancy == DP_REDUNDANCY_NONE || (!checkpointer->has_redundancy && !is_asked_for))
         return true;
     if (!checkpointer->has_redundancy) {
         dp_error_set(error,
                      "'redundancy' has no effect here: it needs ranks that checkpoint together on two nodes");
-    } else if (redundancy_set->unprotected_ranks > 0) {
+    } else if (set->unprotected_ranks > 0) {
         dp_error_set(error,
                      "redundancy leaves out %d of %d ranks, because the nodes hold uneven numbers of ranks",
-                     redundancy_set->unprotected_ranks, checkpointer->checkpoint_group.size);
-    } else if (config->redundancy == DP_REDUNDANCY_RS && redundancy_set->smallest_group <= config->parity) {
+                     set->unprotected_ranks, checkpointer->group.size);
+    } else if (config->redundancy == DP_REDUNDANCY_RS && set->smallest_set <= config->parity) {
         dp_error_set(error, "parity is %d, but a group of %d ranks survives the loss of only %d",
-                     config->parity, redundancy_set->smallest_group, redundancy_set->smallest_group - 1);
+                     config->parity, set->smallest_set, set->smallest_set - 1);
         is_asked_for = config->is_parity_given;
     } else {
         return true;
@@ -187,7 +185,7 @@ static bool configure(struct dp_checkpointer *checkpointer, const char *config_p
     for (size_t i = 0; dp_gives_notices(checkpointer) && i < config->notices.count; i++)
         dp_say("%s", config->notices.items[i]);
     set_free(checkpointer, self->job->facts.restart_time >= 0);
-    return dp_dirs_make_directories(&checkpointer->dirs, error);
+    return dp_dirs_create(&checkpointer->dirs, error);
 }
 
 /* The settings on which the ranks' exchanges depend. */
@@ -213,8 +211,8 @@ static void destroy(struct dp_checkpointer *checkpointer)
     dp_map_clear(&checkpointer->series_by_name);
     dp_table_clear(&checkpointer->table);
     dp_regions_clear(&checkpointer->regions);
-    if (checkpointer->checkpoint_group.communicator)
-        dp_comm_release(checkpointer->checkpoint_group.communicator);
+    if (checkpointer->group.communicator)
+        dp_comm_release(checkpointer->group.communicator);
     if (checkpointer->owns_endpoint)
         dp_endpoint_leave(checkpointer->self);
     checkpointer->self->checkpointer = NULL;
@@ -230,12 +228,12 @@ static double interval_start(const struct dp_process *self, double now, double i
     return self->job->facts.incarnation > 0 && interval > 0 ? now - fmod(now, interval) : now;
 }
 
-static bool open_with(struct dp_checkpoint_group checkpoint_group, unsigned owner, const char *config_path)
+static bool open_with(struct dp_checkpoint_group group, unsigned owner, const char *config_path)
 {
-    struct dp_process *self = checkpoint_group.self;
+    struct dp_process *self = group.self;
     struct dp_checkpointer *checkpointer = DP_NEW(&self->heap, struct dp_checkpointer);
     checkpointer->self = self;
-    checkpointer->checkpoint_group = checkpoint_group;
+    checkpointer->group = group;
     checkpointer->owner = owner;
     checkpointer->series_by_name.heap = &self->heap;
     checkpointer->fired = DP_NEW_ARRAY(&self->heap, bool, self->job->facts.trigger_count);
@@ -246,7 +244,7 @@ static bool open_with(struct dp_checkpoint_group checkpoint_group, unsigned owne
     if (!configure(checkpointer, config_path, &ballot.reason))
         ballot.verdict = DP_OBJECTION;
     ballot.subject = hash_of(&checkpointer->config);
-    const bool is_open = dp_checkpoint_group_require(&checkpoint_group, &ballot, "cannot set up checkpoints");
+    const bool is_open = dp_vote_or_stop(&group, &ballot, "cannot set up checkpoints");
     dp_leave_phase(checkpointer, DP_ANY_VERSION);
     if (!is_open) {
         destroy(checkpointer);
@@ -262,9 +260,9 @@ static bool open_with(struct dp_checkpoint_group checkpoint_group, unsigned owne
 
 bool dp_checkpointer_open(struct dp_comm *communicator, const char *config_path)
 {
-    const struct dp_checkpoint_group checkpoint_group =
+    const struct dp_checkpoint_group group =
         dp_checkpoint_group_of(communicator->process, dp_comm_duplicate(communicator));
-    return open_with(checkpoint_group, (unsigned)checkpoint_group.rank, config_path);
+    return open_with(group, (unsigned)group.rank, config_path);
 }
 
 /* The program's own work is done by now, and few programs look at what closing returned. */
@@ -278,7 +276,7 @@ static void fail_job(struct dp_process *self)
 /* VeloC's daemon finishes the flush of a process that just exits. */
 static void close_if_alone(struct dp_process *self)
 {
-    if (self->checkpointer && !self->checkpointer->checkpoint_group.communicator)
+    if (self->checkpointer && !self->checkpointer->group.communicator)
         dp_checkpointer_close(self->checkpointer);
     if (self->finish_checkpoints == fail_job)
         fail_job(self);
@@ -338,7 +336,7 @@ static bool clean_files(const struct dp_checkpointer *checkpointer, const struct
     const bool is_listed =
         (series->is_surveyed || dp_relocate_files(dirs, series->name, checkpointer->owner, error)) &&
         dp_list_files(&listing, dirs, DP_TIER_LOCAL, series->name,
-                      checkpointer->checkpoint_group.communicator ? NULL : &checkpointer->owner, error);
+                      checkpointer->group.communicator ? NULL : &checkpointer->owner, error);
     for (size_t i = 0; is_listed && i < listing.count; i++) {
         const struct dp_location at =
             dp_locate(dirs, DP_TIER_LOCAL, &listing.files[i].part, listing.files[i].kind);

@@ -1,7 +1,7 @@
 /* Taking a checkpoint. Each rank writes a draft, and two votes commit it:
  *
  *   1. All drafts are written. Their checksums together name the attempt.
- *      Each rank stages and seals its part, and the groups encode.
+ *      Each rank stages and seals its part, and the sets encode.
  *   2. All parts are sealed, so the attempt is whole in scratch.
  *      Only now does a rank replace or prune anything, and start its flush. */
 #include "checkpoint/protocol/state.h"
@@ -31,7 +31,7 @@ static bool agree_on_passing(const struct dp_checkpointer *checkpointer, double 
     struct dp_process *self = checkpointer->self;
     bool is_due = has_passed(checkpointer, checkpointer->timing.safe_at, interval);
     self->realm->weigh_frames(self, self->job->facts.checkpoint_time >= 0 ? 0 : 1);
-    dp_checkpoint_group_broadcast(&checkpointer->checkpoint_group, &is_due, sizeof is_due);
+    dp_checkpoint_group_broadcast(&checkpointer->group, &is_due, sizeof is_due);
     self->realm->weigh_frames(self, 1);
     return is_due;
 }
@@ -41,8 +41,7 @@ bool dp_checkpoint_is_due(struct dp_checkpointer *checkpointer, bool *is_due)
     const struct dp_job_facts *facts = &checkpointer->self->job->facts;
     const double mtbf = checkpointer->config.mtbf > 0 ? checkpointer->config.mtbf : facts->mtbf;
     if (mtbf <= 0 || isinf(mtbf)) {
-        if (!checkpointer->timing.has_missed_mtbf && checkpointer->checkpoint_group.rank == 0 &&
-            facts->incarnation == 0)
+        if (!checkpointer->timing.has_missed_mtbf && checkpointer->group.rank == 0 && facts->incarnation == 0)
             dp_say("cannot tell when a checkpoint is due: set 'mtbf' in the config file, or give --mtbf");
         checkpointer->timing.has_missed_mtbf = true;
         return false;
@@ -104,8 +103,7 @@ static bool write_regions(struct dp_checkpointer *checkpointer, const struct dp_
 
 static bool note_write(struct dp_checkpointer *checkpointer, bool is_written)
 {
-    checkpointer->has_failed_write |=
-        !is_written && !dp_checkpoint_group_is_broken(&checkpointer->checkpoint_group);
+    checkpointer->has_failed_write |= !is_written && !dp_checkpoint_group_is_broken(&checkpointer->group);
     return is_written;
 }
 
@@ -194,12 +192,12 @@ static bool seal(struct dp_checkpointer *checkpointer, bool flushes, bool encode
         const struct dp_location staged =
             dp_locate(&checkpointer->dirs, DP_TIER_LOCAL, part, DP_FILE_STAGED_DATA);
         is_sealed &=
-            dp_encode(dp_squad_of(checkpointer), part, &staged, true, is_sealed ? &ballot.reason : &later);
+            dp_encode(dp_coder_of(checkpointer), part, &staged, true, is_sealed ? &ballot.reason : &later);
     }
     ballot.verdict = note_write(checkpointer, is_sealed) ? DP_CONTENT : DP_OBJECTION;
-    if (dp_checkpoint_group_vote(&checkpointer->checkpoint_group, &ballot, what))
+    if (dp_vote(&checkpointer->group, &ballot, what))
         return true;
-    if (!dp_checkpoint_group_is_broken(&checkpointer->checkpoint_group)) /* or others may have committed it */
+    if (!dp_checkpoint_group_is_broken(&checkpointer->group)) /* or others may have committed it */
         dp_part_remove(&checkpointer->dirs, DP_TIER_LOCAL, part);
     return false;
 }
@@ -226,7 +224,7 @@ static bool commit(struct dp_checkpointer *checkpointer)
     snprintf(what, sizeof what, "version %d of '%s' is discarded", part->version, part->name);
     struct dp_ballot ballot = dp_ballot_on("commit", part->name, part->version);
     ballot.sum = dp_part_fingerprint(part);
-    ballot.flags = checkpointer->checkpoint_group.rank == 0 ? levels_due(checkpointer) : 0;
+    ballot.flags = checkpointer->group.rank == 0 ? levels_due(checkpointer) : 0;
     if (!checkpointer->draft.is_written) {
         ballot.verdict = DP_OBJECTION;
         ballot.reason = checkpointer->draft.error;
@@ -235,9 +233,8 @@ static bool commit(struct dp_checkpointer *checkpointer)
     }
     const bool is_written = dp_vote_after_flush(checkpointer, &ballot, what);
     const bool flushes = ballot.flags & DP_FLAG_FLUSH_DUE, encodes = ballot.flags & DP_FLAG_ENCODING_DUE;
-    if (ballot.verdict == DP_REMARK && checkpointer->checkpoint_group.rank == 0)
-        dp_say("a checkpoint is only in scratch: %s",
-               dp_ballot_explain(&checkpointer->checkpoint_group, &ballot).text);
+    if (ballot.verdict == DP_REMARK && checkpointer->group.rank == 0)
+        dp_say("a checkpoint is only in scratch: %s", dp_ballot_explain(&checkpointer->group, &ballot).text);
     if (!is_written || !name_attempt(checkpointer, ballot.sum) ||
         !seal(checkpointer, flushes, encodes, what)) {
         remove_draft(checkpointer);

@@ -11,7 +11,7 @@ static bool find_copy(const struct dp_checkpoint_dirs *dirs, struct dp_rank_part
     }
     struct dp_error ignored;
     const enum dp_tier tier = level == DP_LEVEL_SCRATCH ? DP_TIER_LOCAL : DP_TIER_SHARED;
-    return dirs->directories[tier] && dp_part_find(dirs, tier, &part, file, &ignored) == DP_FOUND;
+    return dirs->paths[tier] && dp_part_find(dirs, tier, &part, file, &ignored) == DP_FOUND;
 }
 
 /* Changes the middle byte. Unlike inverting it, counting it up is not undone by a second fault. */

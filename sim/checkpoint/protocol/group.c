@@ -6,42 +6,37 @@
 
 enum { TREE_TAG = 0, TALLY_SIZE = offsetof(struct dp_ballot, reason) };
 
-int dp_checkpoint_group_node(const struct dp_checkpoint_group *checkpoint_group, int rank)
+int dp_checkpoint_group_node(const struct dp_checkpoint_group *group, int rank)
 {
-    return checkpoint_group->communicator ? dp_comm_node(checkpoint_group->communicator, rank)
-                                          : checkpoint_group->self->node;
+    return group->communicator ? dp_comm_node(group->communicator, rank) : group->self->node;
 }
 
 struct dp_checkpoint_group dp_checkpoint_group_of(struct dp_process *self, struct dp_comm *communicator)
 {
-    struct dp_checkpoint_group checkpoint_group = {self, communicator, communicator ? communicator->rank : 0,
-                                                   communicator ? communicator->size : 1, true};
-    for (int rank = checkpoint_group.rank - 1; rank >= 0 && checkpoint_group.is_first_on_node; rank--)
-        checkpoint_group.is_first_on_node = dp_checkpoint_group_node(&checkpoint_group, rank) != self->node;
-    return checkpoint_group;
+    struct dp_checkpoint_group group = {self, communicator, communicator ? communicator->rank : 0,
+                                        communicator ? communicator->size : 1, true};
+    for (int rank = group.rank - 1; rank >= 0 && group.is_first_on_node; rank--)
+        group.is_first_on_node = dp_checkpoint_group_node(&group, rank) != self->node;
+    return group;
 }
 
-struct dp_envelope dp_checkpoint_group_envelope(const struct dp_checkpoint_group *checkpoint_group, int peer,
-                                                int tag)
+struct dp_envelope dp_checkpoint_group_envelope(const struct dp_checkpoint_group *group, int peer, int tag)
 {
     return (struct dp_envelope){
-        .communicator = checkpoint_group->communicator, .lane = DP_LANE_DIRECT, .peer = peer, .tag = tag};
+        .communicator = group->communicator, .lane = DP_LANE_DIRECT, .peer = peer, .tag = tag};
 }
 
-struct dp_envelope dp_checkpoint_group_parent(const struct dp_checkpoint_group *checkpoint_group)
+struct dp_envelope dp_checkpoint_group_parent(const struct dp_checkpoint_group *group)
 {
-    return dp_checkpoint_group_envelope(checkpoint_group,
-                                        checkpoint_group->rank & (checkpoint_group->rank - 1), TREE_TAG);
+    return dp_checkpoint_group_envelope(group, group->rank & (group->rank - 1), TREE_TAG);
 }
 
-bool dp_checkpoint_group_child(const struct dp_checkpoint_group *checkpoint_group, int index,
-                               struct dp_envelope *child)
+bool dp_checkpoint_group_child(const struct dp_checkpoint_group *group, int index, struct dp_envelope *child)
 {
     const int64_t distance = INT64_C(1) << index;
-    if (checkpoint_group->rank % (2 * distance) != 0 ||
-        checkpoint_group->rank + distance >= checkpoint_group->size)
+    if (group->rank % (2 * distance) != 0 || group->rank + distance >= group->size)
         return false;
-    *child = dp_checkpoint_group_envelope(checkpoint_group, checkpoint_group->rank + (int)distance, TREE_TAG);
+    *child = dp_checkpoint_group_envelope(group, group->rank + (int)distance, TREE_TAG);
     return true;
 }
 
@@ -51,17 +46,16 @@ void dp_checkpoint_receive(struct dp_envelope from, void *bytes, size_t size)
         memset(bytes, 0, size);
 }
 
-void dp_checkpoint_group_broadcast(const struct dp_checkpoint_group *checkpoint_group, void *bytes,
-                                   size_t size)
+void dp_checkpoint_group_broadcast(const struct dp_checkpoint_group *group, void *bytes, size_t size)
 {
-    if (checkpoint_group->rank != 0)
-        dp_checkpoint_receive(dp_checkpoint_group_parent(checkpoint_group), bytes, size);
+    if (group->rank != 0)
+        dp_checkpoint_receive(dp_checkpoint_group_parent(group), bytes, size);
     struct dp_envelope child;
     int children = 0;
-    while (dp_checkpoint_group_child(checkpoint_group, children, &child))
+    while (dp_checkpoint_group_child(group, children, &child))
         children++;
     /* The last child has the deepest subtree, so it hears first. */
-    while (children-- > 0 && dp_checkpoint_group_child(checkpoint_group, children, &child))
+    while (children-- > 0 && dp_checkpoint_group_child(group, children, &child))
         dp_send(child, dp_bytes(bytes, size));
 }
 
@@ -84,50 +78,46 @@ static void merge(struct dp_ballot *ballot, struct dp_ballot *other, int other_r
     }
 }
 
-static bool vote(const struct dp_checkpoint_group *checkpoint_group, struct dp_ballot *ballot,
-                 const char *what, bool is_required)
+static bool vote(const struct dp_checkpoint_group *group, struct dp_ballot *ballot, const char *what,
+                 bool is_required)
 {
     ballot->voices = 1;
-    ballot->first_voice = checkpoint_group->rank;
+    ballot->first_voice = group->rank;
     struct dp_envelope child;
-    for (int i = 0; dp_checkpoint_group_child(checkpoint_group, i, &child); i++) {
+    for (int i = 0; dp_checkpoint_group_child(group, i, &child); i++) {
         struct dp_ballot other;
         dp_checkpoint_receive(child, &other, sizeof other);
         merge(ballot, &other, child.peer);
     }
-    if (checkpoint_group->rank != 0) {
+    if (group->rank != 0) {
         const size_t reason_size = ballot->verdict == DP_CONTENT ? 0 : strlen(ballot->reason.text) + 1;
-        dp_send(dp_checkpoint_group_parent(checkpoint_group), dp_bytes(ballot, TALLY_SIZE + reason_size));
-    } else if (ballot->verdict == DP_OBJECTION && what && !dp_checkpoint_group_is_broken(checkpoint_group)) {
+        dp_send(dp_checkpoint_group_parent(group), dp_bytes(ballot, TALLY_SIZE + reason_size));
+    } else if (ballot->verdict == DP_OBJECTION && what && !dp_checkpoint_group_is_broken(group)) {
         if (is_required)
-            dp_stop_job(checkpoint_group->self, "%s: %s", what,
-                        dp_ballot_explain(checkpoint_group, ballot).text);
-        dp_say("%s: %s", what, dp_ballot_explain(checkpoint_group, ballot).text);
+            dp_stop_job(group->self, "%s: %s", what, dp_ballot_explain(group, ballot).text);
+        dp_say("%s: %s", what, dp_ballot_explain(group, ballot).text);
     }
-    dp_checkpoint_group_broadcast(checkpoint_group, ballot, TALLY_SIZE);
-    if (checkpoint_group->rank == 0 ? dp_checkpoint_group_is_broken(checkpoint_group)
-                                    : ballot->voices == 0) /* no verdict was reached, or heard */
+    dp_checkpoint_group_broadcast(group, ballot, TALLY_SIZE);
+    if (group->rank == 0 ? dp_checkpoint_group_is_broken(group)
+                         : ballot->voices == 0) /* no verdict was reached, or heard */
         ballot->verdict = DP_OBJECTION;
     return ballot->verdict != DP_OBJECTION;
 }
 
-bool dp_checkpoint_group_vote(const struct dp_checkpoint_group *checkpoint_group, struct dp_ballot *ballot,
-                              const char *what)
+bool dp_vote(const struct dp_checkpoint_group *group, struct dp_ballot *ballot, const char *what)
 {
-    return vote(checkpoint_group, ballot, what, false);
+    return vote(group, ballot, what, false);
 }
 
-bool dp_checkpoint_group_require(const struct dp_checkpoint_group *checkpoint_group, struct dp_ballot *ballot,
-                                 const char *what)
+bool dp_vote_or_stop(const struct dp_checkpoint_group *group, struct dp_ballot *ballot, const char *what)
 {
-    return vote(checkpoint_group, ballot, what, true);
+    return vote(group, ballot, what, true);
 }
 
-struct dp_error dp_ballot_explain(const struct dp_checkpoint_group *checkpoint_group,
-                                  const struct dp_ballot *ballot)
+struct dp_error dp_ballot_explain(const struct dp_checkpoint_group *group, const struct dp_ballot *ballot)
 {
     struct dp_error explanation = ballot->reason;
-    if (ballot->voices == checkpoint_group->size)
+    if (ballot->voices == group->size)
         return explanation;
     if (ballot->voices == 1)
         dp_error_prefix(&explanation, "rank %d", ballot->first_voice);

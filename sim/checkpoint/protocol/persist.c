@@ -62,8 +62,8 @@ bool dp_vote_after_flush(struct dp_checkpointer *checkpointer, struct dp_ballot 
         dp_corrupt_if_late(checkpointer);
     if (flusher->unconfirmed && flusher->flush.has_failed)
         ballot->flags |= DP_FLAG_FLUSH_FAILED;
-    const bool is_agreed = dp_checkpoint_group_vote(&checkpointer->checkpoint_group, ballot, what);
-    if (flusher->unconfirmed && !dp_checkpoint_group_is_broken(&checkpointer->checkpoint_group))
+    const bool is_agreed = dp_vote(&checkpointer->group, ballot, what);
+    if (flusher->unconfirmed && !dp_checkpoint_group_is_broken(&checkpointer->group))
         confirm_flush(checkpointer, !(ballot->flags & DP_FLAG_FLUSH_FAILED));
     return is_agreed;
 }

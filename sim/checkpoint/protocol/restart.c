@@ -12,7 +12,7 @@ enum { MOST_RESTARTS_TOLD = 10 };
 
 bool dp_narrates(const struct dp_checkpointer *checkpointer)
 {
-    return checkpointer->checkpoint_group.rank == 0 &&
+    return checkpointer->group.rank == 0 &&
            (checkpointer->self->job->facts.incarnation <= MOST_RESTARTS_TOLD || checkpointer->has_met_damage);
 }
 
@@ -58,10 +58,9 @@ static void mend(struct dp_checkpointer *checkpointer)
         return;
     struct dp_ballot ballot = dp_ballot_on("mend", part->name, part->version);
     if (dp_is_in_redundancy_set(checkpointer) &&
-        !dp_encode(dp_squad_of(checkpointer), part, &checkpointer->data, false, &ballot.reason))
+        !dp_encode(dp_coder_of(checkpointer), part, &checkpointer->data, false, &ballot.reason))
         ballot.verdict = DP_OBJECTION;
-    dp_checkpoint_group_vote(&checkpointer->checkpoint_group, &ballot,
-                             "the restored version is left without its redundancy");
+    dp_vote(&checkpointer->group, &ballot, "the restored version is left without its redundancy");
 }
 
 bool dp_restart_begin(struct dp_checkpointer *checkpointer, const char *name, int version)
@@ -72,7 +71,7 @@ bool dp_restart_begin(struct dp_checkpointer *checkpointer, const char *name, in
     dp_enter_phase(checkpointer, DP_PHASE_RESTART, version);
     const bool has_searched = choose(checkpointer, name, version, version);
     if (!has_searched || !checkpointer->choice.is_valid) {
-        if (has_searched && checkpointer->checkpoint_group.rank == 0)
+        if (has_searched && checkpointer->group.rank == 0)
             dp_say("cannot restart: no version %d of '%s' is stored whole", version, name);
         dp_leave_phase(checkpointer, DP_ANY_VERSION);
         return false;
@@ -174,8 +173,7 @@ bool dp_restart_take(struct dp_checkpointer *checkpointer, const char *name, int
     struct dp_ballot ballot = dp_ballot_on("recover", name, version);
     if (!read_regions(checkpointer, (struct dp_selection){0}, &ballot.reason))
         ballot.verdict = DP_OBJECTION;
-    const bool is_restored =
-        dp_checkpoint_group_vote(&checkpointer->checkpoint_group, &ballot, "cannot recover regions");
+    const bool is_restored = dp_vote(&checkpointer->group, &ballot, "cannot recover regions");
     dp_restart_end(checkpointer, is_restored);
     return is_restored;
 }

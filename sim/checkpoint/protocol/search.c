@@ -12,7 +12,7 @@
 enum { MOST_REJECTIONS_TOLD = 3 };
 
 /* One rank's effort to secure its part of one attempt. */
-struct quest {
+struct retrieval {
     struct dp_checkpointer *checkpointer;
     const struct dp_attempt *attempt;
     bool has_data;
@@ -23,17 +23,17 @@ struct quest {
     struct dp_error failed_rebuild;  /* empty unless the store failed in one */
 };
 
-static void note(struct quest *quest, enum dp_finding finding, enum dp_level level,
+static void note(struct retrieval *retrieval, enum dp_finding finding, enum dp_level level,
                  const struct dp_error *error)
 {
-    quest->has_data = finding == DP_FOUND;
-    quest->level = level;
-    quest->has_met_damage |= finding == DP_DAMAGED;
+    retrieval->has_data = finding == DP_FOUND;
+    retrieval->level = level;
+    retrieval->has_met_damage |= finding == DP_DAMAGED;
     if (finding == DP_UNREADABLE)
-        quest->unreadable_copy = *error;
+        retrieval->unreadable_copy = *error;
     if (finding != DP_FOUND) {
-        const struct dp_error earlier = quest->setbacks;
-        dp_error_set(&quest->setbacks, "%s%s%s", earlier.text, earlier.text[0] ? "; " : "", error->text);
+        const struct dp_error earlier = retrieval->setbacks;
+        dp_error_set(&retrieval->setbacks, "%s%s%s", earlier.text, earlier.text[0] ? "; " : "", error->text);
     }
 }
 
@@ -54,11 +54,11 @@ static bool fetch(struct dp_checkpointer *checkpointer)
     return false;
 }
 
-static void try_tier(struct quest *quest, enum dp_tier tier)
+static void try_tier(struct retrieval *retrieval, enum dp_tier tier)
 {
-    struct dp_checkpointer *checkpointer = quest->checkpointer;
+    struct dp_checkpointer *checkpointer = retrieval->checkpointer;
     const struct dp_checkpoint_dirs *dirs = &checkpointer->dirs;
-    if (quest->has_data || !dirs->directories[tier])
+    if (retrieval->has_data || !dirs->paths[tier])
         return;
     struct dp_error error;
     enum dp_finding finding = dp_part_find(dirs, tier, &checkpointer->part, &checkpointer->data, &error);
@@ -66,53 +66,53 @@ static void try_tier(struct quest *quest, enum dp_tier tier)
     if (finding == DP_FOUND && !(tier == DP_TIER_SHARED && fetch(checkpointer)))
         finding =
             dp_part_check(dirs, &checkpointer->part, (struct dp_pass){.from = &checkpointer->data}, &error);
-    note(quest, finding, dp_level_of(tier), &error);
+    note(retrieval, finding, dp_level_of(tier), &error);
 }
 
-/* Collective over the group. True if any member lacked its part. */
-static bool try_redundancy(struct quest *quest, const struct dp_redundancy_set *redundancy_set)
+/* Collective over the set. True if any member lacked its part. */
+static bool try_redundancy(struct retrieval *retrieval, const struct dp_redundancy_set *set)
 {
-    struct dp_checkpointer *checkpointer = quest->checkpointer;
-    if (quest->attempt->parities == 0 || redundancy_set->code.members < 2)
+    struct dp_checkpointer *checkpointer = retrieval->checkpointer;
+    if (retrieval->attempt->parities == 0 || set->code.members < 2)
         return false;
-    if (!quest->has_data)
-        quest->level = (enum dp_level)redundancy_set->code.level;
-    return dp_rebuild((struct dp_squad){&checkpointer->checkpoint_group, &checkpointer->dirs, redundancy_set},
-                      &checkpointer->part, &checkpointer->data, &quest->has_data, &quest->failed_rebuild);
+    if (!retrieval->has_data)
+        retrieval->level = (enum dp_level)set->code.level;
+    return dp_rebuild((struct dp_coder){&checkpointer->group, &checkpointer->dirs, set}, &checkpointer->part,
+                      &checkpointer->data, &retrieval->has_data, &retrieval->failed_rebuild);
 }
 
-static void secure_sealed_part(struct quest *quest)
+static void secure_sealed_part(struct retrieval *retrieval)
 {
-    struct dp_checkpointer *checkpointer = quest->checkpointer;
+    struct dp_checkpointer *checkpointer = retrieval->checkpointer;
     dp_corrupt_if_due(&checkpointer->dirs, &checkpointer->part, DP_MOMENT_RESTORING, checkpointer->fired);
-    try_tier(quest, DP_TIER_LOCAL);
-    const bool group_had_losses = try_redundancy(quest, &checkpointer->redundancy_set);
-    try_tier(quest, DP_TIER_SHARED);
-    /* What others fetched may have brought the group's losses within its tolerance. */
-    if (group_had_losses && quest->attempt->parts[DP_TIER_SHARED] > 0)
-        try_redundancy(quest, &checkpointer->redundancy_set);
-    quest->is_beyond_rebuilding = !quest->has_data && group_had_losses;
+    try_tier(retrieval, DP_TIER_LOCAL);
+    const bool set_had_losses = try_redundancy(retrieval, &checkpointer->set);
+    try_tier(retrieval, DP_TIER_SHARED);
+    /* What others fetched may have brought the set's losses within its tolerance. */
+    if (set_had_losses && retrieval->attempt->parts[DP_TIER_SHARED] > 0)
+        try_redundancy(retrieval, &checkpointer->set);
+    retrieval->is_beyond_rebuilding = !retrieval->has_data && set_had_losses;
 }
 
-static void secure_foreign_part(struct quest *quest)
+static void secure_foreign_part(struct retrieval *retrieval)
 {
-    struct dp_checkpointer *checkpointer = quest->checkpointer;
+    struct dp_checkpointer *checkpointer = retrieval->checkpointer;
     const struct dp_checkpoint_dirs *dirs = &checkpointer->dirs;
     struct dp_rank_part *part = &checkpointer->part;
     struct dp_foreign_check check = {.expects_regions = dp_regions_in_use(checkpointer)->by_id.count > 0};
     struct dp_error error;
-    for (enum dp_tier tier = DP_TIER_LOCAL; tier <= DP_TIER_SHARED && !quest->has_data; tier++)
-        if (dp_catalog_is_foreign_in(&checkpointer->series->catalog, quest->attempt, tier))
-            note(quest, dp_foreign_verify(dirs, tier, part, &check, &checkpointer->data, &error),
+    for (enum dp_tier tier = DP_TIER_LOCAL; tier <= DP_TIER_SHARED && !retrieval->has_data; tier++)
+        if (dp_catalog_is_foreign_in(&checkpointer->series->catalog, retrieval->attempt, tier))
+            note(retrieval, dp_foreign_verify(dirs, tier, part, &check, &checkpointer->data, &error),
                  dp_level_of(tier), &error);
-    if (!quest->has_data && quest->attempt->is_aggregated) {
+    if (!retrieval->has_data && retrieval->attempt->is_aggregated) {
         checkpointer->data = dp_locate(dirs, DP_TIER_LOCAL, part, DP_FILE_DRAFT);
-        note(quest, dp_aggregate_verify(dirs, part, &check, &checkpointer->data, &error), DP_LEVEL_PERSISTENT,
-             &error);
+        note(retrieval, dp_aggregate_verify(dirs, part, &check, &checkpointer->data, &error),
+             DP_LEVEL_PERSISTENT, &error);
     }
-    quest->lacks_checksum = !check.has_checksum;
-    if (!quest->has_data && !quest->setbacks.text[0])
-        dp_error_set(&quest->setbacks, "a later attempt has overwritten some of its files");
+    retrieval->lacks_checksum = !check.has_checksum;
+    if (!retrieval->has_data && !retrieval->setbacks.text[0])
+        dp_error_set(&retrieval->setbacks, "a later attempt has overwritten some of its files");
 }
 
 static bool lacks_flush(const struct dp_checkpointer *checkpointer, const struct dp_attempt *attempt)
@@ -142,8 +142,8 @@ static void record_choice(struct dp_checkpointer *checkpointer, const struct dp_
             dp_text_print(&account, "%s%s", account.length > 0 ? " and " : "", dp_level_name(level));
         }
     }
-    if (ballot->verdict == DP_REMARK && checkpointer->checkpoint_group.rank == 0)
-        dp_text_print(&account, " (%s)", dp_ballot_explain(&checkpointer->checkpoint_group, ballot).text);
+    if (ballot->verdict == DP_REMARK && checkpointer->group.rank == 0)
+        dp_text_print(&account, " (%s)", dp_ballot_explain(&checkpointer->group, ballot).text);
     if (ballot->flags & DP_FLAG_NO_CHECKSUM)
         dp_text_print(&account, ", unverified: it has no seal or checksum, so a changed byte would not show");
     dp_error_set(&choice->account, "%s", account.bytes);
@@ -151,33 +151,37 @@ static void record_choice(struct dp_checkpointer *checkpointer, const struct dp_
 }
 
 /* Null unless the store kept this rank from doing what it could for the attempt. */
-static const struct dp_error *obstacle_of(const struct quest *quest)
+static const struct dp_error *obstacle_of(const struct retrieval *retrieval)
 {
-    if (!quest->has_data && quest->unreadable_copy.text[0])
-        return &quest->unreadable_copy;
-    return quest->failed_rebuild.text[0] ? &quest->failed_rebuild : NULL;
+    if (!retrieval->has_data && retrieval->unreadable_copy.text[0])
+        return &retrieval->unreadable_copy;
+    return retrieval->failed_rebuild.text[0] ? &retrieval->failed_rebuild : NULL;
 }
 
 /* Collective. The ballot's sum counts the ranks that have nothing but damaged copies. */
-static bool have_all_data(const struct quest *quest, struct dp_ballot *ballot)
+static bool have_all_data(const struct retrieval *retrieval, struct dp_ballot *ballot)
 {
-    *ballot = dp_ballot_on("examine", quest->checkpointer->part.name, quest->attempt->version);
-    ballot->flags =
-        (unsigned)DP_FLAG_FIRST_LEVEL << quest->level | (quest->has_met_damage ? DP_FLAG_DAMAGE : 0) |
-        (obstacle_of(quest) ? DP_FLAG_UNREADABLE : 0) | (quest->lacks_checksum ? DP_FLAG_NO_CHECKSUM : 0);
-    ballot->sum = !quest->has_data && quest->has_met_damage;
-    ballot->verdict = !quest->has_data ? DP_OBJECTION : quest->setbacks.text[0] ? DP_REMARK : DP_CONTENT;
-    dp_error_set(
-        &ballot->reason, "%s%s", quest->setbacks.text,
-        !quest->has_data && quest->is_beyond_rebuilding ? "; its group has lost too much to rebuild it" : "");
-    return dp_checkpoint_group_vote(&quest->checkpointer->checkpoint_group, ballot, NULL);
+    *ballot = dp_ballot_on("examine", retrieval->checkpointer->part.name, retrieval->attempt->version);
+    ballot->flags = (unsigned)DP_FLAG_FIRST_LEVEL << retrieval->level |
+                    (retrieval->has_met_damage ? DP_FLAG_DAMAGE : 0) |
+                    (obstacle_of(retrieval) ? DP_FLAG_UNREADABLE : 0) |
+                    (retrieval->lacks_checksum ? DP_FLAG_NO_CHECKSUM : 0);
+    ballot->sum = !retrieval->has_data && retrieval->has_met_damage;
+    ballot->verdict = !retrieval->has_data          ? DP_OBJECTION
+                      : retrieval->setbacks.text[0] ? DP_REMARK
+                                                    : DP_CONTENT;
+    dp_error_set(&ballot->reason, "%s%s", retrieval->setbacks.text,
+                 !retrieval->has_data && retrieval->is_beyond_rebuilding
+                     ? "; its group has lost too much to rebuild it"
+                     : "");
+    return dp_vote(&retrieval->checkpointer->group, ballot, NULL);
 }
 
 /* Collective. The version may be good, and a job that went on without it would overwrite it. */
-static void stop_at_obstacle(const struct quest *quest)
+static void stop_at_obstacle(const struct retrieval *retrieval)
 {
-    const struct dp_rank_part *part = &quest->checkpointer->part;
-    const struct dp_error *obstacle = obstacle_of(quest);
+    const struct dp_rank_part *part = &retrieval->checkpointer->part;
+    const struct dp_error *obstacle = obstacle_of(retrieval);
     struct dp_ballot ballot = {0};
     if (obstacle)
         ballot = (struct dp_ballot){.verdict = DP_OBJECTION, .reason = *obstacle};
@@ -185,19 +189,19 @@ static void stop_at_obstacle(const struct quest *quest)
     snprintf(what, sizeof what,
              "cannot tell whether version %d of '%s' is whole (to do without it, move its files away)",
              part->version, part->name);
-    dp_checkpoint_group_require(&quest->checkpointer->checkpoint_group, &ballot, what);
+    dp_vote_or_stop(&retrieval->checkpointer->group, &ballot, what);
 }
 
 /* Collective. Files without a seal are parts of `sealed` if, all together, they have its fingerprint. */
-static void check_fingerprint(struct quest *quest, const struct dp_attempt *sealed)
+static void check_fingerprint(struct retrieval *retrieval, const struct dp_attempt *sealed)
 {
-    const struct dp_rank_part *part = &quest->checkpointer->part;
+    const struct dp_rank_part *part = &retrieval->checkpointer->part;
     struct dp_ballot ballot = dp_ballot_on("fingerprint", part->name, part->version);
     ballot.sum = dp_part_fingerprint(part);
-    quest->lacks_checksum = false;
-    if (!dp_checkpoint_group_vote(&quest->checkpointer->checkpoint_group, &ballot, NULL) ||
+    retrieval->lacks_checksum = false;
+    if (!dp_vote(&retrieval->checkpointer->group, &ballot, NULL) ||
         !dp_attempt_has_fingerprint(sealed, ballot.sum))
-        quest->has_data = false;
+        retrieval->has_data = false;
 }
 
 enum result { RESTORABLE, LOST, DAMAGED_ON_ALL_RANKS };
@@ -209,21 +213,21 @@ static enum result examine(struct dp_checkpointer *checkpointer, const struct dp
 {
     dp_take_up(checkpointer, checkpointer->series->name, attempt->version);
     checkpointer->part.attempt = attempt->id;
-    struct quest quest = {.checkpointer = checkpointer, .attempt = attempt};
+    struct retrieval retrieval = {.checkpointer = checkpointer, .attempt = attempt};
     if (attempt->id == DP_FOREIGN)
-        secure_foreign_part(&quest);
+        secure_foreign_part(&retrieval);
     else
-        secure_sealed_part(&quest);
+        secure_sealed_part(&retrieval);
     if (sealed)
-        check_fingerprint(&quest, sealed);
+        check_fingerprint(&retrieval, sealed);
 
     struct dp_ballot ballot;
     struct dp_redundancy_set former;
-    bool is_restorable = have_all_data(&quest, &ballot);
+    bool is_restorable = have_all_data(&retrieval, &ballot);
     if (!is_restorable && attempt->parities > 0 &&
-        dp_find_former_redundancy_set(dp_squad_of(checkpointer), &checkpointer->part, &former)) {
-        try_redundancy(&quest, &former);
-        is_restorable = have_all_data(&quest, &ballot);
+        dp_find_former_redundancy_set(dp_coder_of(checkpointer), &checkpointer->part, &former)) {
+        try_redundancy(&retrieval, &former);
+        is_restorable = have_all_data(&retrieval, &ballot);
     }
     checkpointer->has_met_damage |= (ballot.flags & DP_FLAG_DAMAGE) != 0;
     if (is_restorable) {
@@ -231,9 +235,9 @@ static enum result examine(struct dp_checkpointer *checkpointer, const struct dp
         return RESTORABLE;
     }
     if (ballot.flags & DP_FLAG_UNREADABLE)
-        stop_at_obstacle(&quest);
-    *error = dp_ballot_explain(&checkpointer->checkpoint_group, &ballot);
-    return ballot.sum == (uint64_t)checkpointer->checkpoint_group.size ? DAMAGED_ON_ALL_RANKS : LOST;
+        stop_at_obstacle(&retrieval);
+    *error = dp_ballot_explain(&checkpointer->group, &ballot);
+    return ballot.sum == (uint64_t)checkpointer->group.size ? DAMAGED_ON_ALL_RANKS : LOST;
 }
 
 /* Collective. VeloC writes a version in place and leaves our seals beside it, so its checksums may know
@@ -272,8 +276,8 @@ static void update(struct dp_attempt *attempt, bool is_restorable)
 static void stop_fresh_start(struct dp_checkpointer *checkpointer, const struct dp_error *reason)
 {
     struct dp_ballot ballot = {.verdict = DP_OBJECTION, .reason = *reason};
-    dp_checkpoint_group_require(&checkpointer->checkpoint_group, &ballot,
-                                "to start afresh, move the stored checkpoints away or use other directories");
+    dp_vote_or_stop(&checkpointer->group, &ballot,
+                    "to start afresh, move the stored checkpoints away or use other directories");
 }
 
 bool dp_search(struct dp_checkpointer *checkpointer, int least, int most)
@@ -296,9 +300,9 @@ bool dp_search(struct dp_checkpointer *checkpointer, int least, int most)
         if (attempt->version < least || attempt->version > most)
             continue;
         enum result result = LOST;
-        const bool may_lack_seals = attempt->ranks == checkpointer->checkpoint_group.size &&
+        const bool may_lack_seals = attempt->ranks == checkpointer->group.size &&
                                     dp_catalog_may_lack_seals(&series->catalog, attempt);
-        if (dp_attempt_is_plausible(attempt, checkpointer->checkpoint_group.size, &error)) {
+        if (dp_attempt_is_plausible(attempt, checkpointer->group.size, &error)) {
             result = examine(checkpointer, attempt, NULL, &error);
             if (result == DAMAGED_ON_ALL_RANKS)
                 examine_as_velocs(checkpointer, attempt);

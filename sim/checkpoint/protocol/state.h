@@ -74,9 +74,9 @@ struct dp_timing {
 struct dp_checkpointer {
     struct dp_process *self;
     struct dp_config config;
-    struct dp_checkpoint_group checkpoint_group;
+    struct dp_checkpoint_group group;
     struct dp_checkpoint_dirs dirs;
-    struct dp_redundancy_set redundancy_set;
+    struct dp_redundancy_set set;
     unsigned owner;
     bool has_redundancy; /* on any rank */
     bool owns_endpoint;
@@ -126,7 +126,7 @@ bool dp_become_idle(struct dp_checkpointer *checkpointer, const char *deed);
 void dp_enter_phase(struct dp_checkpointer *checkpointer, enum dp_phase phase, int version);
 void dp_leave_phase(struct dp_checkpointer *checkpointer, int version);
 
-/* Tells the supervisor, from one rank of the job's crews. */
+/* Tells the supervisor, from one rank of the job's checkpoint groups. */
 void dp_announce(const struct dp_checkpointer *checkpointer, enum dp_control_kind kind,
                  enum dp_level dearest_level);
 
@@ -135,15 +135,14 @@ bool dp_gives_notices(const struct dp_checkpointer *checkpointer);
 
 struct dp_ballot dp_ballot_on(const char *deed, const char *name, int version);
 
-static inline struct dp_squad dp_squad_of(const struct dp_checkpointer *checkpointer)
+static inline struct dp_coder dp_coder_of(const struct dp_checkpointer *checkpointer)
 {
-    return (struct dp_squad){&checkpointer->checkpoint_group, &checkpointer->dirs,
-                             &checkpointer->redundancy_set};
+    return (struct dp_coder){&checkpointer->group, &checkpointer->dirs, &checkpointer->set};
 }
 
 static inline bool dp_is_in_redundancy_set(const struct dp_checkpointer *checkpointer)
 {
-    return checkpointer->redundancy_set.code.members > 1;
+    return checkpointer->set.code.members > 1;
 }
 
 /* survey.c. Each ends the job rather than let it harm, or overlook, what it did not write. The collective
@@ -171,7 +170,7 @@ void dp_resume_flush(struct dp_checkpointer *checkpointer);
 void dp_join_flush(struct dp_checkpointer *checkpointer);
 bool dp_collect_flush(struct dp_checkpointer *checkpointer, struct dp_error *error);
 
-/* As dp_checkpoint_group_vote, after waiting for this rank's flush: so all learn too whether the flush
+/* As dp_vote, after waiting for this rank's flush: so all learn too whether the flush
  * counts. */
 bool dp_vote_after_flush(struct dp_checkpointer *checkpointer, struct dp_ballot *ballot, const char *what);
 

@@ -30,7 +30,7 @@ static void lock_tier(struct dp_checkpointer *checkpointer, enum dp_tier tier, c
         dp_stop_job(self,
                     "another process of this job also checkpoints '%s' in %s as %s %u: give each its own id, "
                     "name or directory",
-                    series->name, directory, checkpointer->checkpoint_group.communicator ? "rank" : "id",
+                    series->name, directory, checkpointer->group.communicator ? "rank" : "id",
                     checkpointer->owner);
 
     struct dp_error error;
@@ -71,20 +71,19 @@ static const char CANNOT_LOOK[] = "cannot look for checkpoints";
  */
 static bool relocate(struct dp_checkpointer *checkpointer)
 {
-    const struct dp_checkpoint_group *checkpoint_group = &checkpointer->checkpoint_group;
+    const struct dp_checkpoint_group *group = &checkpointer->group;
     const struct dp_checkpoint_dirs *dirs = &checkpointer->dirs;
     const char *name = checkpointer->series->name;
-    bool is_needed = !checkpoint_group->communicator ||
-                     (checkpoint_group->rank == 0 && dp_has_misplaced_files(dirs, checkpoint_group, name));
-    dp_checkpoint_group_broadcast(checkpoint_group, &is_needed, sizeof is_needed);
+    bool is_needed = !group->communicator || (group->rank == 0 && dp_has_misplaced_files(dirs, group, name));
+    dp_checkpoint_group_broadcast(group, &is_needed, sizeof is_needed);
     if (!is_needed)
         return true;
     struct dp_ballot ballot = dp_ballot_on("relocate", name, 0);
     if (!dp_relocate_files(dirs, name, checkpointer->owner, &ballot.reason) ||
-        (checkpoint_group->communicator && checkpoint_group->rank == 0 &&
-         !dp_relocate_files(dirs, name, (unsigned)checkpoint_group->size, &ballot.reason)))
+        (group->communicator && group->rank == 0 &&
+         !dp_relocate_files(dirs, name, (unsigned)group->size, &ballot.reason)))
         ballot.verdict = DP_OBJECTION;
-    return dp_checkpoint_group_require(checkpoint_group, &ballot, CANNOT_LOOK);
+    return dp_vote_or_stop(group, &ballot, CANNOT_LOOK);
 }
 
 bool dp_survey(struct dp_checkpointer *checkpointer)
@@ -93,11 +92,10 @@ bool dp_survey(struct dp_checkpointer *checkpointer)
     if (!series->is_surveyed && !relocate(checkpointer))
         return false;
     struct dp_ballot ballot = dp_ballot_on("survey", series->name, 0);
-    if (!dp_catalog_survey(&series->catalog, &checkpointer->checkpoint_group, &checkpointer->dirs,
-                           series->name, checkpointer->owner, &ballot.reason))
+    if (!dp_catalog_survey(&series->catalog, &checkpointer->group, &checkpointer->dirs, series->name,
+                           checkpointer->owner, &ballot.reason))
         ballot.verdict = DP_OBJECTION;
-    return series->is_surveyed =
-               dp_checkpoint_group_require(&checkpointer->checkpoint_group, &ballot, CANNOT_LOOK);
+    return series->is_surveyed = dp_vote_or_stop(&checkpointer->group, &ballot, CANNOT_LOOK);
 }
 
 static bool is_replaceable(const struct dp_checkpointer *checkpointer, const struct dp_attempt *attempt,
@@ -107,7 +105,7 @@ static bool is_replaceable(const struct dp_checkpointer *checkpointer, const str
     part.ranks = attempt->ranks;
     part.attempt = attempt->id;
     if (attempt->has_other_ranks)
-        return dp_attempt_has_ranks(attempt, checkpointer->checkpoint_group.size, error);
+        return dp_attempt_has_ranks(attempt, checkpointer->group.size, error);
     for (enum dp_tier tier = DP_TIER_LOCAL; tier <= DP_TIER_SHARED; tier++)
         if (attempt->has_files[tier] && !dp_part_is_readable(&checkpointer->dirs, tier, &part, error))
             return false;
@@ -133,5 +131,5 @@ bool dp_require_replaceable(struct dp_checkpointer *checkpointer)
     char what[2 * DP_NAME_SIZE];
     snprintf(what, sizeof what, "the stored version %d of '%s' must not be overwritten", part->version,
              part->name);
-    return dp_checkpoint_group_require(&checkpointer->checkpoint_group, &ballot, what);
+    return dp_vote_or_stop(&checkpointer->group, &ballot, what);
 }

@@ -89,7 +89,7 @@ static void inspect_rank(struct inspection *inspection, int rank)
         }
     }
     const struct dp_rank_part local = part;
-    if (auditor->all_dirs->directories[DP_TIER_SHARED])
+    if (auditor->all_dirs->paths[DP_TIER_SHARED])
         own->has_copy[DP_TIER_SHARED] = has_copy(inspection, auditor->all_dirs, DP_TIER_SHARED, &part);
     inspection->fingerprint += dp_part_fingerprint(own->has_copy[DP_TIER_LOCAL] ? &local : &part);
     for (int tier = 0; tier < DP_TIER_COUNT; tier++)
@@ -210,7 +210,7 @@ static bool audit_name(struct dp_audit *audit, const struct auditor *auditor, co
     for (size_t i = 0; i < auditor->dirs_count; i++)
         if (!dp_catalog_scan(&catalog, &auditor->all_dirs[i], DP_TIER_LOCAL, name, error))
             return false;
-    if (auditor->all_dirs->directories[DP_TIER_SHARED] &&
+    if (auditor->all_dirs->paths[DP_TIER_SHARED] &&
         !dp_catalog_scan(&catalog, auditor->all_dirs, DP_TIER_SHARED, name, error))
         return false;
     const int foreign_ranks = count_foreign_ranks(&catalog);
@@ -223,7 +223,7 @@ static bool add_names(const struct dp_checkpoint_dirs *dirs, enum dp_tier tier, 
                       struct dp_error *error)
 {
     struct dp_words files = {0};
-    if (dirs->directories[tier] && !dp_dirs_list(dirs, tier, "", &files, error))
+    if (dirs->paths[tier] && !dp_dirs_list(dirs, tier, "", &files, error))
         return false;
     for (size_t i = 0; i < files.count; i++) {
         char name[DP_NAME_SIZE];
@@ -238,10 +238,10 @@ static bool add_names(const struct dp_checkpoint_dirs *dirs, enum dp_tier tier, 
 static bool add_all_dirs(struct auditor *auditor, struct dp_checkpoint_dirs dirs, struct dp_error *error)
 {
     struct dp_words directories = {0};
-    if (!dp_dirs_list_scratch_directories(&dirs, &directories, error))
+    if (!dp_dirs_list_scratches(&dirs, &directories, error))
         return false;
     for (size_t i = 0; i < directories.count; i++) {
-        dirs.directories[DP_TIER_LOCAL] = directories.items[i];
+        dirs.paths[DP_TIER_LOCAL] = directories.items[i];
         DP_APPEND(auditor->heap, auditor->all_dirs, auditor->dirs_count, dirs);
     }
     return true;
@@ -276,7 +276,7 @@ bool dp_audit_run(struct dp_audit *audit, const struct dp_config *config, const 
     if (config->persistent && !check_directory(config->persistent, &exists, heap, error))
         return false;
     if (!exists)
-        dirs.directories[DP_TIER_SHARED] = NULL;
+        dirs.paths[DP_TIER_SHARED] = NULL;
 
     struct auditor auditor = {.heap = heap};
     struct dp_words names = {0};

@@ -95,23 +95,22 @@ static void add_part(struct dp_catalog *catalog, struct dp_heap *heap, enum dp_t
 
 /* A rank reads no scratch but its node's. Files of ranks that the checkpoint group lacks count wherever they
  * are. */
-static bool is_within_reach(const struct dp_checkpoint_group *checkpoint_group, enum dp_tier tier,
-                            unsigned owner)
+static bool is_within_reach(const struct dp_checkpoint_group *group, enum dp_tier tier, unsigned owner)
 {
-    return !checkpoint_group || tier == DP_TIER_SHARED || owner >= (unsigned)checkpoint_group->size ||
-           dp_checkpoint_group_node(checkpoint_group, (int)owner) == checkpoint_group->self->node;
+    return !group || tier == DP_TIER_SHARED || owner >= (unsigned)group->size ||
+           dp_checkpoint_group_node(group, (int)owner) == group->self->node;
 }
 
-/* Takes the files of `*id` alone if that is not null, and with a `checkpoint_group` only those that it can
+/* Takes the files of `*id` alone if that is not null, and with a `group` only those that it can
  * reach. */
 static bool scan(struct dp_catalog *catalog, const struct dp_checkpoint_dirs *dirs, enum dp_tier tier,
-                 const char *name, const struct dp_checkpoint_group *checkpoint_group, const unsigned *id,
+                 const char *name, const struct dp_checkpoint_group *group, const unsigned *id,
                  struct dp_error *error)
 {
     struct dp_listing listing;
     const bool is_listed = dp_list_files(&listing, dirs, tier, name, id, error);
     for (size_t i = 0; i < listing.count; i = dp_listing_next_part(&listing, i))
-        if (is_within_reach(checkpoint_group, tier, listing.files[i].part.owner))
+        if (is_within_reach(group, tier, listing.files[i].part.owner))
             add_part(catalog, dirs->heap, tier, id != NULL, &listing, i);
     dp_free(listing.files);
     return is_listed;
@@ -142,40 +141,38 @@ static void merge(struct dp_catalog *catalog, struct dp_heap *heap, const struct
     }
 }
 
-static void gather(struct dp_catalog *catalog, const struct dp_checkpoint_group *checkpoint_group,
-                   struct dp_heap *heap)
+static void gather(struct dp_catalog *catalog, const struct dp_checkpoint_group *group, struct dp_heap *heap)
 {
     struct dp_envelope child;
-    for (int i = 0; dp_checkpoint_group_child(checkpoint_group, i, &child); i++) {
+    for (int i = 0; dp_checkpoint_group_child(group, i, &child); i++) {
         size_t count;
         dp_checkpoint_receive(child, &count, sizeof count);
         struct dp_attempt *others = DP_NEW_ARRAY(heap, struct dp_attempt, count);
         if (count > 0)
             dp_checkpoint_receive(child, others, count * sizeof *others);
-        merge(catalog, heap, others, dp_checkpoint_group_is_broken(checkpoint_group) ? 0 : count);
+        merge(catalog, heap, others, dp_checkpoint_group_is_broken(group) ? 0 : count);
         dp_free(others);
     }
-    if (checkpoint_group->rank == 0)
+    if (group->rank == 0)
         return;
-    dp_send(dp_checkpoint_group_parent(checkpoint_group), dp_bytes(&catalog->count, sizeof catalog->count));
+    dp_send(dp_checkpoint_group_parent(group), dp_bytes(&catalog->count, sizeof catalog->count));
     if (catalog->count > 0)
-        dp_send(dp_checkpoint_group_parent(checkpoint_group),
+        dp_send(dp_checkpoint_group_parent(group),
                 dp_bytes(catalog->attempts, catalog->count * sizeof *catalog->attempts));
 }
 
-static void spread(struct dp_catalog *catalog, const struct dp_checkpoint_group *checkpoint_group,
-                   struct dp_heap *heap)
+static void spread(struct dp_catalog *catalog, const struct dp_checkpoint_group *group, struct dp_heap *heap)
 {
     size_t count = catalog->count;
-    dp_checkpoint_group_broadcast(checkpoint_group, &count, sizeof count);
+    dp_checkpoint_group_broadcast(group, &count, sizeof count);
     if (count == 0)
         return;
     struct dp_attempt *all =
-        checkpoint_group->rank == 0 ? catalog->attempts : DP_NEW_ARRAY(heap, struct dp_attempt, count);
-    dp_checkpoint_group_broadcast(checkpoint_group, all, count * sizeof *all);
-    if (checkpoint_group->rank != 0) {
+        group->rank == 0 ? catalog->attempts : DP_NEW_ARRAY(heap, struct dp_attempt, count);
+    dp_checkpoint_group_broadcast(group, all, count * sizeof *all);
+    if (group->rank != 0) {
         dp_catalog_clear(catalog);
-        merge(catalog, heap, all, dp_checkpoint_group_is_broken(checkpoint_group) ? 0 : count);
+        merge(catalog, heap, all, dp_checkpoint_group_is_broken(group) ? 0 : count);
         dp_free(all);
     }
 }
@@ -197,19 +194,18 @@ static void judge(struct dp_catalog *catalog, int ranks)
     }
 }
 
-bool dp_catalog_survey(struct dp_catalog *catalog, const struct dp_checkpoint_group *checkpoint_group,
+bool dp_catalog_survey(struct dp_catalog *catalog, const struct dp_checkpoint_group *group,
                        const struct dp_checkpoint_dirs *dirs, const char *name, unsigned owner,
                        struct dp_error *error)
 {
     dp_catalog_clear(catalog);
-    const unsigned *id = checkpoint_group->communicator ? NULL : &owner;
-    bool is_listed = !checkpoint_group->is_first_on_node ||
-                     scan(catalog, dirs, DP_TIER_LOCAL, name, checkpoint_group, id, error);
-    gather(catalog, checkpoint_group, dirs->heap);
-    if (checkpoint_group->rank == 0 && dirs->directories[DP_TIER_SHARED])
-        is_listed = is_listed && scan(catalog, dirs, DP_TIER_SHARED, name, checkpoint_group, id, error);
-    spread(catalog, checkpoint_group, dirs->heap);
-    judge(catalog, checkpoint_group->size);
+    const unsigned *id = group->communicator ? NULL : &owner;
+    bool is_listed = !group->is_first_on_node || scan(catalog, dirs, DP_TIER_LOCAL, name, group, id, error);
+    gather(catalog, group, dirs->heap);
+    if (group->rank == 0 && dirs->paths[DP_TIER_SHARED])
+        is_listed = is_listed && scan(catalog, dirs, DP_TIER_SHARED, name, group, id, error);
+    spread(catalog, group, dirs->heap);
+    judge(catalog, group->size);
     return is_listed;
 }
 

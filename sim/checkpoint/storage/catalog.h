@@ -45,7 +45,7 @@ bool dp_catalog_scan(struct dp_catalog *catalog, const struct dp_checkpoint_dirs
 /* Collective: replaces the catalog with what the checkpoint group has now. One rank of each node lists its
  * scratch, and rank 0 the persistent directory. It fails on a rank that cannot, and the catalog is then of no
  * use. */
-bool dp_catalog_survey(struct dp_catalog *catalog, const struct dp_checkpoint_group *checkpoint_group,
+bool dp_catalog_survey(struct dp_catalog *catalog, const struct dp_checkpoint_group *group,
                        const struct dp_checkpoint_dirs *dirs, const char *name, unsigned owner,
                        struct dp_error *error);
 

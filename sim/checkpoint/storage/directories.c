@@ -9,7 +9,7 @@ struct dp_checkpoint_dirs dp_dirs_of(struct dp_process *self, const struct dp_co
     return (struct dp_checkpoint_dirs){
         .self = self,
         .heap = &self->heap,
-        .directories = {[DP_TIER_LOCAL] = local, [DP_TIER_SHARED] = config->persistent},
+        .paths = {[DP_TIER_LOCAL] = local, [DP_TIER_SHARED] = config->persistent},
         .scratch = config->scratch,
         .mount = {strcmp(config->scratch, "/") == 0 ? "" : config->scratch, DP_VOLUME_LOCAL},
         .meta = config->meta,
@@ -29,12 +29,12 @@ static bool make_directory(const struct dp_checkpoint_dirs *dirs, enum dp_tier t
     return !path || dp_store_of(dirs)->mkdir(plain_client(dirs, tier), path, error);
 }
 
-bool dp_dirs_make_directories(const struct dp_checkpoint_dirs *dirs, struct dp_error *error)
+bool dp_dirs_create(const struct dp_checkpoint_dirs *dirs, struct dp_error *error)
 {
-    const char *local = dirs->directories[DP_TIER_LOCAL];
+    const char *local = dirs->paths[DP_TIER_LOCAL];
     return make_directory(dirs, DP_TIER_LOCAL, dirs->scratch, error) &&
            (strcmp(local, dirs->scratch) == 0 || make_directory(dirs, DP_TIER_LOCAL, local, error)) &&
-           make_directory(dirs, DP_TIER_SHARED, dirs->directories[DP_TIER_SHARED], error) &&
+           make_directory(dirs, DP_TIER_SHARED, dirs->paths[DP_TIER_SHARED], error) &&
            (!dirs->has_checksums || make_directory(dirs, DP_TIER_SHARED, dirs->meta, error));
 }
 
@@ -44,7 +44,7 @@ struct dp_location dp_locate(const struct dp_checkpoint_dirs *dirs, enum dp_tier
     const bool is_checksum = kind == DP_FILE_SHA || kind == DP_FILE_STAGED_SHA;
     struct dp_location file;
     file.tier = is_checksum ? DP_TIER_SHARED : tier;
-    char *name = stpcpy(stpcpy(file.path, is_checksum ? dirs->meta : dirs->directories[tier]), "/");
+    char *name = stpcpy(stpcpy(file.path, is_checksum ? dirs->meta : dirs->paths[tier]), "/");
     dp_format_file_name(name, sizeof file.path - (size_t)(name - file.path), part, kind);
     return file;
 }
@@ -116,7 +116,7 @@ static bool list(const struct dp_checkpoint_dirs *dirs, enum dp_tier tier, const
 bool dp_dirs_list(const struct dp_checkpoint_dirs *dirs, enum dp_tier tier, const char *prefix,
                   struct dp_words *names, struct dp_error *error)
 {
-    return list(dirs, tier, dirs->directories[tier], prefix, names, error);
+    return list(dirs, tier, dirs->paths[tier], prefix, names, error);
 }
 
 void dp_free_names(struct dp_words names)
@@ -126,8 +126,8 @@ void dp_free_names(struct dp_words names)
     dp_free(names.items);
 }
 
-bool dp_dirs_list_scratch_directories(const struct dp_checkpoint_dirs *dirs, struct dp_words *paths,
-                                      struct dp_error *error)
+bool dp_dirs_list_scratches(const struct dp_checkpoint_dirs *dirs, struct dp_words *paths,
+                            struct dp_error *error)
 {
     enum { MOST_DIGITS = 10 };
     struct dp_words names;

@@ -16,10 +16,10 @@ enum { DP_PATH_SIZE = 1024 };
 struct dp_checkpoint_dirs {
     struct dp_process *self;
     struct dp_heap *heap;
-    const char *directories[DP_TIER_COUNT]; /* this node's scratch, and persistent or null */
-    const char *scratch;                    /* as the config gives it */
-    struct dp_mount mount;                  /* of that, on the local volume */
-    const char *meta;                       /* or null */
+    const char *paths[DP_TIER_COUNT]; /* this node's scratch, and persistent or null */
+    const char *scratch;              /* as the config gives it */
+    struct dp_mount mount;            /* of that, on the local volume */
+    const char *meta;                 /* or null */
     bool has_checksums;
     bool expects_checksums; /* of VeloC's files too */
     bool is_free;           /* a fixed time stands for all that is done, so nothing else takes any */
@@ -33,7 +33,7 @@ struct dp_location {
 /* `local` is this node's own directory. */
 struct dp_checkpoint_dirs dp_dirs_of(struct dp_process *self, const struct dp_config *config,
                                      const char *local);
-bool dp_dirs_make_directories(const struct dp_checkpoint_dirs *dirs, struct dp_error *error);
+bool dp_dirs_create(const struct dp_checkpoint_dirs *dirs, struct dp_error *error);
 
 static inline const struct dp_store *dp_store_of(const struct dp_checkpoint_dirs *dirs)
 {
@@ -85,8 +85,8 @@ void dp_free_names(struct dp_words names);
 
 /* Adds every directory in which some placement of ranks keeps scratch files: `scratch`, and each virtual
  * node's in it. */
-bool dp_dirs_list_scratch_directories(const struct dp_checkpoint_dirs *dirs, struct dp_words *paths,
-                                      struct dp_error *error);
+bool dp_dirs_list_scratches(const struct dp_checkpoint_dirs *dirs, struct dp_words *paths,
+                            struct dp_error *error);
 
 /* A few bytes of a file, and a whole small file. In the shared tier, what is written is made durable. */
 bool dp_dirs_read(const struct dp_checkpoint_dirs *dirs, const struct dp_location *file, uint64_t offset,

@@ -49,7 +49,7 @@ static bool copy(const struct dp_flush *flush, struct dp_pass pass, struct dp_er
            dp_part_seal(dirs, DP_TIER_SHARED, part, error) &&
            (!pass.digest || store_checksum(flush, pass.digest, error)) &&
            publish(flush, DP_FILE_STAGED_DATA, error) &&
-           (!flush->stays_staged || dp_dirs_sync(dirs, dirs->directories[DP_TIER_SHARED], error));
+           (!flush->stays_staged || dp_dirs_sync(dirs, dirs->paths[DP_TIER_SHARED], error));
 }
 
 /* A published copy must not be staged again: a torn file would then stand in front of it. */
@@ -75,7 +75,7 @@ static bool store(struct dp_flush *flush, struct dp_error *error)
                (dp_part_check(dirs, part, pass, error) == DP_FOUND && store_checksum(flush, &digest, error));
     const bool is_done = flush->is_resumed && is_published(flush);
     flush->stays_staged &= !is_done;
-    if (is_done ? !dp_dirs_sync(dirs, dirs->directories[DP_TIER_SHARED], error) : !copy(flush, pass, error))
+    if (is_done ? !dp_dirs_sync(dirs, dirs->paths[DP_TIER_SHARED], error) : !copy(flush, pass, error))
         return false;
     /* VeloC makes this copy too. The checkpoint is safe without it. */
     if (flush->original && !copy_to_original(flush, pass.from, error))

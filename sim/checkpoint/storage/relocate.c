@@ -4,42 +4,42 @@
 
 #include <string.h>
 
-/* The set of directories as it was on the node that had `directory`. No real cluster does this work, so it is
+/* The directories as they were on the node that had `directory`. No real cluster does this work, so it is
  * free. */
 static struct dp_checkpoint_dirs dirs_in(const struct dp_checkpoint_dirs *dirs, const char *directory)
 {
     struct dp_checkpoint_dirs other = *dirs;
-    other.directories[DP_TIER_LOCAL] = directory;
+    other.paths[DP_TIER_LOCAL] = directory;
     other.is_free = true;
     return other;
 }
 
-static bool belongs_in(const struct dp_checkpoint_dirs *dirs,
-                       const struct dp_checkpoint_group *checkpoint_group, unsigned owner)
+static bool belongs_in(const struct dp_checkpoint_dirs *dirs, const struct dp_checkpoint_group *group,
+                       unsigned owner)
 {
-    if (owner >= (unsigned)checkpoint_group->size)
+    if (owner >= (unsigned)group->size)
         return true;
     char *home = dp_store_of(dirs)->local_directory(dirs->self, dirs->heap, dirs->scratch,
-                                                    dp_checkpoint_group_node(checkpoint_group, (int)owner));
-    const bool is_home = strcmp(home, dirs->directories[DP_TIER_LOCAL]) == 0;
+                                                    dp_checkpoint_group_node(group, (int)owner));
+    const bool is_home = strcmp(home, dirs->paths[DP_TIER_LOCAL]) == 0;
     dp_free(home);
     return is_home;
 }
 
-bool dp_has_misplaced_files(const struct dp_checkpoint_dirs *dirs,
-                            const struct dp_checkpoint_group *checkpoint_group, const char *name)
+bool dp_has_misplaced_files(const struct dp_checkpoint_dirs *dirs, const struct dp_checkpoint_group *group,
+                            const char *name)
 {
     const struct dp_checkpoint_dirs root = dirs_in(dirs, dirs->scratch);
     struct dp_words directories = {0};
     struct dp_error told_later;
-    bool is_tidy = dp_dirs_list_scratch_directories(&root, &directories, &told_later);
+    bool is_tidy = dp_dirs_list_scratches(&root, &directories, &told_later);
     const bool has_nodes = directories.count > 1;
     for (size_t i = 0; is_tidy && has_nodes && i < directories.count; i++) {
         const struct dp_checkpoint_dirs other = dirs_in(dirs, directories.items[i]);
         struct dp_listing listing;
         is_tidy = dp_list_files(&listing, &other, DP_TIER_LOCAL, name, NULL, &told_later);
         for (size_t j = 0; is_tidy && j < listing.count; j = dp_listing_next_part(&listing, j))
-            is_tidy = belongs_in(&other, checkpoint_group, listing.files[j].part.owner);
+            is_tidy = belongs_in(&other, group, listing.files[j].part.owner);
         dp_free(listing.files);
     }
     dp_free_names(directories);
@@ -83,12 +83,12 @@ static bool move_files(const struct dp_checkpoint_dirs *from, const struct dp_ch
 bool dp_relocate_files(const struct dp_checkpoint_dirs *dirs, const char *name, unsigned owner,
                        struct dp_error *error)
 {
-    const struct dp_checkpoint_dirs home = dirs_in(dirs, dirs->directories[DP_TIER_LOCAL]);
+    const struct dp_checkpoint_dirs home = dirs_in(dirs, dirs->paths[DP_TIER_LOCAL]);
     struct dp_words directories = {0};
-    bool is_moved = dp_dirs_list_scratch_directories(&home, &directories, error);
+    bool is_moved = dp_dirs_list_scratches(&home, &directories, error);
     for (size_t i = 0; is_moved && i < directories.count; i++) {
         const struct dp_checkpoint_dirs other = dirs_in(dirs, directories.items[i]);
-        if (strcmp(directories.items[i], home.directories[DP_TIER_LOCAL]) != 0)
+        if (strcmp(directories.items[i], home.paths[DP_TIER_LOCAL]) != 0)
             is_moved = move_files(&other, &home, name, owner, error);
     }
     dp_free_names(directories);
