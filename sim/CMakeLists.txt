@@ -11,7 +11,7 @@ find_library(CSV_LIBRARY csv REQUIRED)
 
 # EXPORTS names a version script in cmake/exports. Calls within the library bind at link time.
 function(doppel_link_library name exports)
-  set(script "${CMAKE_CURRENT_SOURCE_DIR}/cmake/exports/${exports}.map")
+  set(script "${PROJECT_SOURCE_DIR}/sim/cmake/exports/${exports}.map")
   add_library(${name} SHARED ${ARGN})
   target_link_libraries(${name} PRIVATE doppel_strict)
   target_link_options(${name} PRIVATE "LINKER:--version-script=${script}" LINKER:-Bsymbolic-functions
@@ -84,11 +84,7 @@ doppel_add_library(doppel-audit audit realm/rl/audit.c)
 target_compile_options(doppel-audit PRIVATE -ffreestanding -fno-stack-protector -fno-sanitize=all)
 target_link_options(doppel-audit PRIVATE -nostdlib -fno-sanitize=all)
 
-# libmpi_abi.so.1: the MPI front.
-doppel_sources(sources sim/api/mpi)
-doppel_add_library(mpi_abi public ${sources} $<TARGET_OBJECTS:doppel_stub>)
-target_link_libraries(mpi_abi PRIVATE doppel_inside)
-target_compile_options(mpi_abi PRIVATE -fno-plt)
+add_subdirectory(api/mpi)
 
 # libveloc-client.so: the VeloC front.
 doppel_sources(sources sim/api/veloc)

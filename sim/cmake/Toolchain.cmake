@@ -11,7 +11,15 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # so that libraries in a private prefi
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
-file(CREATE_LINK "${PROJECT_SOURCE_DIR}/sim/include" "${PROJECT_BINARY_DIR}/include" SYMBOLIC)
+
+# The public headers, which the generated mpi.h joins. A link in the folder's place would lead it into the source.
+file(REMOVE "${PROJECT_BINARY_DIR}/include")
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/include")
+file(GLOB headers CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/sim/include/*")
+foreach(header IN LISTS headers)
+  get_filename_component(name "${header}" NAME)
+  file(CREATE_LINK "${header}" "${PROJECT_BINARY_DIR}/include/${name}" SYMBOLIC)
+endforeach()
 
 # Fortran is optional. Its bindings rely on the array descriptors of gfortran 12.
 include(CheckLanguage)
@@ -41,7 +49,7 @@ set(DOPPEL_PROGRAM_FLAGS -fstack-clash-protection -fno-optimize-sibling-calls)
 # What code that includes Doppel's private headers needs.
 add_library(doppel_headers INTERFACE)
 target_include_directories(doppel_headers INTERFACE
-  "${PROJECT_SOURCE_DIR}/sim" "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/sim/include")
+  "${PROJECT_SOURCE_DIR}/sim" "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/sim/include" "${PROJECT_BINARY_DIR}/include")
 # These two have no pkg-config file to say where they are. SimGrid's headers include Boost's.
 find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
 find_path(BOOST_INCLUDE_DIR boost/version.hpp REQUIRED)

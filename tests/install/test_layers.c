@@ -6,23 +6,35 @@ static void includes_point_down(void **state)
     (void)state;
     /* Each layer, and those above or beside it. */
     const char *layers[][2] = {
-        {"sim/base", "xml|platform|realm|transports|message|checkpoint|runtime|api|study|cli|entry"},
-        {"sim/xml", "platform|realm|transports|message|checkpoint|runtime|api|study|cli|entry"},
-        {"sim/platform", "realm|transports|message|checkpoint|runtime|api|study|cli|entry"},
-        {"sim/realm", "transports|message|checkpoint|runtime|api|study|cli|entry"},
-        {"transports", "message|checkpoint|runtime|api|study|cli|entry"},
-        {"sim/message", "checkpoint|runtime|api|study|cli|entry|realm/(sg|rl)"},
-        {"sim/checkpoint", "runtime|api|study|cli|entry|realm/(sg|rl)"},
-        {"sim/runtime", "message|checkpoint|api|study|cli|entry"},
+        {"sim/base", "xml|platform|realm|transports|message|checkpoint|runtime|mpi|api|study|cli|entry"},
+        {"sim/xml", "platform|realm|transports|message|checkpoint|runtime|mpi|api|study|cli|entry"},
+        {"sim/platform", "realm|transports|message|checkpoint|runtime|mpi|api|study|cli|entry"},
+        {"sim/realm", "transports|message|checkpoint|runtime|mpi|api|study|cli|entry"},
+        {"transports", "message|checkpoint|runtime|mpi|api|study|cli|entry"},
+        {"sim/message", "checkpoint|runtime|mpi|api|study|cli|entry|realm/(sg|rl)"},
+        {"sim/checkpoint", "runtime|mpi|api|study|cli|entry|realm/(sg|rl)"},
+        {"sim/runtime", "message|checkpoint|mpi|api|study|cli|entry"},
+        {"sim/mpi", "checkpoint|runtime|api|study|cli|entry|realm/(sg|rl)"},
         {"sim/api", "study|cli|entry|realm/(sg|rl)"},
-        {"sim/calibration", "api|study|cli|entry"},
-        {"sim/study", "api|cli|entry"},
+        {"sim/calibration", "mpi|api|study|cli|entry"},
+        {"sim/study", "mpi|api|cli|entry"},
     };
     for (size_t i = 0; i < sizeof layers / sizeof *layers; i++) {
         const struct result found =
             run("cd \"$SOURCE\" && grep -rnE '#include *[<\"](\\.\\.|%s)/' %s", layers[i][1], layers[i][0]);
         assert_status(found, 1);
     }
+}
+
+/* The compiler lists what the core includes, directly or not. */
+static void the_mpi_core_knows_no_abi(void **state)
+{
+    (void)state;
+    const struct result found =
+        run("cd \"$SOURCE\" && cc -M -MG -nostdinc -I. -Isim -Isim/include $(find sim/mpi -name '*.[ch]')");
+    assert_status(found, 0);
+    assert_contains(found.out, "sim/mpi/call.h");
+    assert_lacks(found.out, "mpi.h");
 }
 
 static void simgrid_stays_in_its_realm(void **state)
@@ -55,8 +67,8 @@ static void only_launch_picks_a_realm(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {TEST(includes_point_down), TEST(simgrid_stays_in_its_realm),
-                                       TEST(the_entry_knows_one_header_of_the_runtime),
-                                       TEST(only_launch_picks_a_realm)};
+    const struct CMUnitTest tests[] = {
+        TEST(includes_point_down), TEST(the_mpi_core_knows_no_abi), TEST(simgrid_stays_in_its_realm),
+        TEST(the_entry_knows_one_header_of_the_runtime), TEST(only_launch_picks_a_realm)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-/* mpi.h, and its agreement with the library. */
+/* mpi.h, the table that it is generated from, and its agreement with the library and the manual. */
 #include "support/harness.h"
 
 static void it_compiles_in_every_dialect(void **state)
@@ -17,7 +17,7 @@ static void it_compiles_in_every_dialect(void **state)
 static void it_declares_exactly_what_the_library_defines(void **state)
 {
     (void)state;
-    assert_status(run("doppelcc -E -P \"$SOURCE/sim/include/mpi.h\" | tr '\\n;' ' \\n' | grep -v typedef |"
+    assert_status(run("doppelcc -E -P \"$BUILD/include/mpi.h\" | tr '\\n;' ' \\n' | grep -v typedef |"
                       "grep -oE 'P?MPI_[A-Za-z0-9_]+ *\\(' | tr -d ' (' | sort > declared"),
                   0);
     assert_status(run("nm -D --defined-only \"$BUILD/lib/libmpi_abi.so.1\" > symbols &&"
@@ -32,15 +32,38 @@ static void the_manual_lists_exactly_what_it_declares(void **state)
 {
     (void)state;
     assert_status(
-        run("sed -nE 's/^DOPPEL_MPI\\([A-Za-z_]+, ([A-Za-z0-9_]+),.*/\\1/p' \"$SOURCE/sim/include/mpi.h\" |"
-            "grep -vE '_(toint|fromint|c2f|f2c)$' | sort > declared"),
-        0);
-    assert_status(run("sed -n '/^## Calls/,/^## [^C]/p' \"$SOURCE/docs/reference/mpi.md\" | grep '^|' | cut "
-                      "-d '|' -f 3 |"
-                      "grep -oE '\\b[A-Z][a-z0-9_]+' | grep -vx Calls | sort > listed"),
+        run("sed -n '/^## Calls/,/^## [^C]/p' \"$SOURCE/docs/reference/mpi.md\" | grep '^|' > table"), 0);
+    assert_status(run("diff table \"$BUILD/sim/api/mpi/calls.md\""), 0);
+
+    assert_status(run("sed -nE 's/^[A-Za-z_]+ PMPI_([A-Za-z0-9_]+)\\(.*/\\1/p' \"$BUILD/include/mpi.h\" | "
+                      "sort > declared"),
                   0);
+    assert_status(
+        run("cut -d '|' -f 3 table | grep -oE '\\b[A-Z][a-z0-9_]+' | grep -vx Calls | sort > listed"), 0);
     assert_contains(read_file("declared"), "\nSend\n");
     assert_status(run("diff declared listed"), 0);
+}
+
+static void a_mistake_in_the_table_is_named(void **state)
+{
+    (void)state;
+    static const char *const rows[][2] = {
+        {"Send: Comm comm, Nonsense tag", "Send: 'in Nonsense' is not a kind"},
+        {"Send: out Root root", "Send: 'out Root' is not a kind"},
+        {"Send: Comm", "Send: 'Comm' is not an argument"},
+        {"Send quick: Comm comm", "Send: 'quick' is not a flag"},
+        {"Send: like Recv", "Send: no earlier row is named 'Recv'"},
+        {"Send: Buffer buf(count), Count count", "Send: 'buf' lacks an operand"},
+        {"Send fortran: String name", "Send: 'in String' has no form in Fortran"},
+    };
+    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
+        write_file("calls", rows[i][0]);
+        const struct result result =
+            run("\"$BUILD/sim/api/mpi/mpi_generator\" \"$SOURCE/sim/api/mpi/mpi.h.in\" "
+                "\"$SOURCE/sim/api/mpi/kinds.table\" calls");
+        assert_status(result, 1);
+        assert_contains(result.err, rows[i][1]);
+    }
 }
 
 int main(void)
@@ -49,6 +72,7 @@ int main(void)
         TEST(it_compiles_in_every_dialect),
         TEST(it_declares_exactly_what_the_library_defines),
         TEST(the_manual_lists_exactly_what_it_declares),
+        TEST(a_mistake_in_the_table_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

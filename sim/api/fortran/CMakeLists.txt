@@ -4,18 +4,17 @@ set(modules lib/doppel/fortran)
 set(CMAKE_Fortran_MODULE_DIRECTORY "${PROJECT_BINARY_DIR}/${modules}")
 file(MAKE_DIRECTORY "${CMAKE_Fortran_MODULE_DIRECTORY}")
 
-set(base "${PROJECT_SOURCE_DIR}/sim/base")
-add_executable(fortran_generator generate.c table.c "${base}/error.c" "${base}/os/files.c" "${base}/heap.c" "${base}/text/text.c")
-target_link_libraries(fortran_generator PRIVATE doppel_strict ${CMAKE_DL_LIBS})
-set_target_properties(fortran_generator PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+# What api/mpi has generated.
+set(generated "${CMAKE_CURRENT_BINARY_DIR}/../mpi")
+cmake_path(NORMAL_PATH generated)
+set_source_files_properties("${generated}/fortran.c" "${generated}/mpi.f90" PROPERTIES GENERATED ON)
+add_custom_command(OUTPUT "${CMAKE_Fortran_MODULE_DIRECTORY}/mpif.h"
+  COMMAND "${CMAKE_COMMAND}" -E copy "${generated}/mpif.h" "${CMAKE_Fortran_MODULE_DIRECTORY}"
+  DEPENDS "${generated}/mpif.h" VERBATIM)
 
-set(inputs "${PROJECT_SOURCE_DIR}/sim/include/mpi.h" "${CMAKE_CURRENT_SOURCE_DIR}/mpi.table")
-add_custom_command(OUTPUT bindings.c mpi.f90 mpif.h "${CMAKE_Fortran_MODULE_DIRECTORY}/mpif.h"
-  COMMAND fortran_generator ${inputs}
-  COMMAND "${CMAKE_COMMAND}" -E copy mpif.h "${CMAKE_Fortran_MODULE_DIRECTORY}"
-  DEPENDS fortran_generator ${inputs} VERBATIM)
-
-add_library(doppel-fortran STATIC bindings.c clocks.c regions.c mpi.f90 veloc.f90)
+add_library(doppel-fortran STATIC "${generated}/fortran.c" "${generated}/mpi.f90" clocks.c regions.c veloc.f90
+            "${CMAKE_Fortran_MODULE_DIRECTORY}/mpif.h")
+add_dependencies(doppel-fortran mpi_bindings)
 set_target_properties(doppel-fortran PROPERTIES ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 target_link_libraries(doppel-fortran PRIVATE doppel_strict INTERFACE mpi_abi veloc-client)
 target_include_directories(doppel-fortran PUBLIC "${CMAKE_Fortran_MODULE_DIRECTORY}")
@@ -24,7 +23,7 @@ target_include_directories(doppel-fortran PUBLIC "${CMAKE_Fortran_MODULE_DIRECTO
 target_compile_options(doppel-fortran PRIVATE -g0)
 
 # The standard calls common blocks obsolescent, but mpif.h has no other way to share a variable.
-set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/mpi.f90" PROPERTIES COMPILE_OPTIONS "-std=gnu;-Wno-pedantic")
+set_source_files_properties("${generated}/mpi.f90" PROPERTIES COMPILE_OPTIONS "-std=gnu;-Wno-pedantic")
 
 # ISO_Fortran_binding.h belongs to the Fortran compiler.
 execute_process(COMMAND "${CMAKE_Fortran_COMPILER}" -print-file-name=include

@@ -1,0 +1,23 @@
+# libmpi_abi.so.1: the MPI front. It is the core, the map of the standard ABI, and entry points that are generated
+# along with mpi.h, Fortran's bindings and the manual's list of calls.
+set(base "${PROJECT_SOURCE_DIR}/sim/base")
+doppel_sources(sources sim/api/mpi/generator)
+add_executable(mpi_generator ${sources} "${base}/error.c" "${base}/os/files.c" "${base}/heap.c" "${base}/text/text.c")
+target_link_libraries(mpi_generator PRIVATE doppel_strict ${CMAKE_DL_LIBS})
+set_target_properties(mpi_generator PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
+set(inputs mpi.h.in kinds.table calls.table)
+list(TRANSFORM inputs PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
+set(header "${PROJECT_BINARY_DIR}/include/mpi.h")
+add_custom_command(OUTPUT "${header}" entry_points.c mpif.h mpi.f90 fortran.c calls.md
+  COMMAND mpi_generator ${inputs}
+  COMMAND "${CMAKE_COMMAND}" -E rename mpi.h "${header}"
+  DEPENDS mpi_generator ${inputs} VERBATIM)
+add_custom_target(mpi_bindings DEPENDS "${header}")
+
+doppel_sources(sources sim/mpi)
+doppel_add_library(mpi_abi public ${sources} comm_of.c standard.c entry_points.c $<TARGET_OBJECTS:doppel_stub>)
+add_dependencies(mpi_abi mpi_bindings)
+target_link_libraries(mpi_abi PRIVATE doppel_inside)
+target_compile_options(mpi_abi PRIVATE -fno-plt)
+install(FILES "${header}" DESTINATION include)

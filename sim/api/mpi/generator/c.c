@@ -1,0 +1,161 @@
+/* The C binding: the prototypes of mpi.h, and the entry points that stand between them and the core. */
+#include "api/mpi/generator/table.h"
+
+#include <string.h>
+
+#define PROTOTYPES "@PROTOTYPES@\n"
+
+static void add_item(struct dp_text *list, const char *separator, const char *item)
+{
+    if (item)
+        dp_text_print(list, "%s%s", list->length ? separator : "", item);
+}
+
+static void write_signature(struct dp_text *out, const char *prefix, const struct call *call)
+{
+    struct dp_text parameters = {.heap = out->heap};
+    EACH_ARGUMENT (argument, call)
+        add_item(&parameters, ", ", field_of(out->heap, argument, C));
+    dp_text_print(out, "%s %s_%s(%s)", call->result ? call->result : "int", prefix, call->name,
+                  call->count ? parameters.bytes : "void");
+}
+
+void write_c_header(struct dp_text *out, const struct table *table)
+{
+    const char *mark = strstr(table->header, PROTOTYPES);
+    DP_ASSERT(mark);
+    dp_text_append(out, table->header, (size_t)(mark - table->header));
+    for (size_t i = 0; i < table->count; i++) {
+        const struct call *call = &table->calls[i];
+        if (i == 0 || call->area != call[-1].area)
+            dp_text_print(out, "\n/* %s */\n", call->area);
+        write_signature(out, "MPI", call);
+        dp_text_print(out, ";\n");
+        write_signature(out, "PMPI", call);
+        dp_text_print(out, ";\n");
+    }
+    dp_text_print(out, "%s", mark + strlen(PROTOTYPES));
+}
+
+/* What the arguments add to each part of an entry point. */
+struct body {
+    struct dp_text variables, early, checks, passed, values, after, success, last;
+};
+
+static bool is_absorbed(const struct call *call, const struct argument *argument)
+{
+    EACH_ARGUMENT (other, call)
+        if (other->absorbs_operands && dp_words_hold(other->operands, argument->name))
+            return true;
+    return false;
+}
+
+static void add_statement(struct dp_text *text, int depth, const char *statement)
+{
+    if (statement)
+        dp_text_print(text, "%*s%s;\n", 4 * depth, "", statement);
+}
+
+static void add_check(struct dp_text *checks, const struct argument *argument, enum field field)
+{
+    struct dp_heap *heap = checks->heap;
+    const char *check = field_of(heap, argument, field);
+    if (check && argument->unless)
+        check = dp_format(heap, "(%s || (%s))", field_of(heap, argument->unless, CHECK), check);
+    add_item(checks, " &&\n        ", check);
+}
+
+static void add_argument(struct body *body, const struct argument *argument)
+{
+    struct dp_heap *heap = body->variables.heap;
+    const char *variable = field_of(heap, argument, CORE);
+    const char *passed = variable ? expand(heap, "@", argument) : argument->name;
+    if (!variable || strcmp(variable, "-") != 0) {
+        add_statement(&body->variables, 1, variable);
+        add_item(&body->passed, ", ", passed);
+    }
+    add_check(&body->early, argument, EARLY);
+    add_check(&body->checks, argument, CHECK);
+    if (argument->value)
+        dp_text_print(&body->values, "        *%s = %s;\n", passed, expand(heap, argument->value, argument));
+    add_statement(&body->after, 2, field_of(heap, argument, AFTER));
+    add_statement(&body->success, 3, field_of(heap, argument, SUCCESS));
+    add_statement(&body->last, 1, field_of(heap, argument, LAST));
+}
+
+static void write_core_call(struct dp_text *out, const struct call *call, const char *passed)
+{
+    const char *action = expand(out->heap, call->action, &(struct argument){.name = "", .kind_name = ""});
+    if (*action == '{') {
+        dp_text_print(out, "        %s\n", action);
+        return;
+    }
+    const int name_length = (int)strcspn(action, "(");
+    const char *list = action[name_length] ? action + name_length + 1 : "...)", *dots = strstr(list, "...");
+    if (dots)
+        list = dp_format(out->heap, "%.*s%s%s", (int)(dots - list), list, passed, dots + strlen("..."));
+    dp_text_print(out, "        dp_mpi_%.*s(&call%s%s;\n", name_length, action, *list == ')' ? "" : ", ",
+                  list);
+}
+
+static void write_checked_call(struct dp_text *out, const struct call *call)
+{
+    const struct dp_text empty = {.heap = out->heap};
+    struct body body = {empty, empty, empty, empty, empty, empty, empty, empty};
+    EACH_ARGUMENT (argument, call)
+        if (!is_absorbed(call, argument))
+            add_argument(&body, argument);
+    add_item(&body.early, " &&\n        ", body.checks.bytes);
+
+    dp_text_print(out, "%s    if (%s) {\n%s", text_of(body.variables),
+                  body.early.length ? body.early.bytes : "true", text_of(body.values));
+    if (!body.values.length)
+        write_core_call(out, call, text_of(body.passed));
+    dp_text_print(out, "%s", text_of(body.after));
+    if (body.success.length)
+        dp_text_print(out, "        if (!call.error) {\n%s        }\n", body.success.bytes);
+    dp_text_print(out, "    }\n%s", text_of(body.last));
+}
+
+/* The handler of its first communicator hears of it. */
+static void write_refusal(struct dp_text *out, const struct call *call)
+{
+    const char *comm = NULL;
+    EACH_ARGUMENT (argument, call)
+        if (!comm && strcmp(argument->kind_name, "Comm") == 0 && strcmp(argument->intent, "in") == 0)
+            comm = argument->name;
+    dp_text_print(out, "    refuse(&call, %s, \"%s\");\n", comm ? comm : "MPI_COMM_NULL", call->action);
+}
+
+static void write_body(struct dp_text *out, const struct call *call)
+{
+    const bool is_stateless = dp_is_among("stateless", call->flags);
+    if (is_stateless)
+        dp_text_print(out, "    struct dp_mpi_call call = {.name = \"MPI_%s\"};\n", call->name);
+    else
+        dp_text_print(out, "    struct dp_mpi_call call = dp_mpi_enter%s(\"MPI_%s\", %s);\n",
+                      dp_is_among("anytime", call->flags) ? "_anytime" : "", call->name,
+                      "__builtin_return_address(0)");
+    (dp_is_among("unsupported", call->flags) ? write_refusal : write_checked_call)(out, call);
+    dp_text_print(out, "    return %sCODE_FROM(dp_mpi_return(&call));\n",
+                  is_stateless ? "!call.error ? MPI_SUCCESS : " : "");
+}
+
+/* MPI_X is a weak alias of PMPI_X, so that a profiling library can replace it. */
+void write_entry_points(struct dp_text *out, const struct table *table)
+{
+    dp_text_print(out, "/* " NOTICE " */\n#include \"api/mpi/arguments.h\"\n\n"
+                       "#pragma GCC diagnostic ignored \"-Wunused-parameter\"\n");
+    for (const struct call *call = table->calls; call != table->calls + table->count; call++) {
+        dp_text_print(out, "\n%s", dp_is_among("fast", call->flags) ? "__attribute__((flatten)) " : "");
+        write_signature(out, "PMPI", call);
+        dp_text_print(out, "\n{\n");
+        if (call->result)
+            dp_text_print(out, "    return %s;\n", call->action);
+        else
+            write_body(out, call);
+        dp_text_print(out, "}\n");
+        write_signature(out, "MPI", call);
+        dp_text_print(out, " __attribute__((weak, alias(\"PMPI_%s\")));\n", call->name);
+    }
+}

@@ -1,0 +1,68 @@
+/* calls.table and kinds.table, as the generator reads them, and what it writes from them. */
+#pragma once
+
+#include "base/text/text.h"
+
+#define NOTICE "Generated when Doppel was built."
+
+enum field { C, CORE, EARLY, CHECK, AFTER, SUCCESS, LAST, FORTRAN, FIELD_COUNT };
+
+struct kind {
+    const char *names;               /* with its intents, between blanks */
+    const char *fields[FIELD_COUNT]; /* null if it lacks one */
+};
+
+struct argument {
+    const struct kind *kind;
+    const char *intent, *kind_name, *name;
+    struct dp_words operands;
+    bool absorbs_operands;
+    const struct argument *unless; /* or null */
+    const char *value;             /* or null */
+};
+
+struct call {
+    const char *area, *name;
+    const char *flags;  /* between blanks */
+    const char *result; /* the type of one that returns no error code, or null */
+    const char *action; /* what follows =>, or its default */
+    struct argument *arguments;
+    size_t count;
+};
+
+struct table {
+    struct dp_heap *heap;
+    const char *header; /* the text of mpi.h.in */
+    struct kind *kinds;
+    struct call *calls;
+    size_t kind_count, count;
+};
+
+#define EACH_ARGUMENT(each, call) \
+    for (const struct argument *each = (call)->arguments; each != (call)->arguments + (call)->count; each++)
+
+bool read_kinds(struct table *table, const char *text, struct dp_error *error);
+bool read_calls(struct table *table, const char *text, struct dp_error *error);
+
+/* Fills in the placeholders that kinds.table describes. Null for a null text, or one that needs an operand
+ * that the argument lacks. */
+const char *expand(struct dp_heap *heap, const char *text, const struct argument *argument);
+
+static inline const char *field_of(struct dp_heap *heap, const struct argument *argument, enum field field)
+{
+    return expand(heap, argument->kind->fields[field], argument);
+}
+
+static inline const char *text_of(struct dp_text text)
+{
+    return text.length ? text.bytes : "";
+}
+
+void write_c_header(struct dp_text *out, const struct table *table);
+void write_entry_points(struct dp_text *out, const struct table *table);
+void write_fortran_header(struct dp_text *out, const struct table *table);
+void write_fortran_module(struct dp_text *out, const struct table *table);
+void write_fortran_bindings(struct dp_text *out, const struct table *table);
+
+/* False unless each argument of each call that Fortran has can be passed from there. */
+bool check_fortran_forms(const struct table *table, struct dp_error *error);

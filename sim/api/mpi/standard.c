@@ -1,0 +1,71 @@
+#include "api/mpi/standard.h"
+
+#include <stddef.h>
+
+#define SAME(name, ...) _Static_assert(MPI_##name == DP_MPI_##name, "MPI_" #name " is passed as it is");
+DP_MPI_CONSTANTS(SAME)
+DP_MPI_ERROR_CLASSES(SAME)
+
+_Static_assert(sizeof(MPI_Status) == sizeof(struct dp_mpi_status) &&
+                   offsetof(MPI_Status, MPI_SOURCE) == offsetof(struct dp_mpi_status, source) &&
+                   offsetof(MPI_Status, MPI_TAG) == offsetof(struct dp_mpi_status, tag) &&
+                   offsetof(MPI_Status, MPI_ERROR) == offsetof(struct dp_mpi_status, error),
+               "a status is passed as it is");
+
+#define HANDLE(name, ...) [DP_MPI_ID_##name] = MPI_##name,
+void *const dp_mpi_standard_handles[DP_MPI_PREDEFINED_COUNT] = {DP_MPI_PREDEFINED(HANDLE)};
+
+/* The extension is a handle, which is a pointer, used as a constant index. */
+#define TYPE(name, ...) [TYPE_INDEX(MPI_##name)] = &dp_mpi_named_types[DP_MPI_ID_##name],
+__extension__ const struct dp_mpi_recipe *const dp_mpi_standard_types[NAMED_TYPE_LIMIT] = {
+    DP_MPI_NAMED_TYPES(TYPE)};
+
+static void handle_error(dp_mpi_function *function, uint32_t comm, int code)
+{
+    MPI_Comm handle = handle_for(comm);
+    ((MPI_Comm_errhandler_function *)function)(&handle, &code);
+}
+
+static void reduce(dp_mpi_function *function, void *in, void *inout, int count, uint32_t datatype)
+{
+    MPI_Datatype handle = handle_for(datatype);
+    ((MPI_User_function *)function)(in, inout, &count, &handle);
+}
+
+static int query_request(dp_mpi_function *function, void *state, struct dp_mpi_status *status)
+{
+    return ((MPI_Grequest_query_function *)function)(state, (MPI_Status *)status);
+}
+
+/* The ABI's predefined callbacks are marks, not code: null does nothing, and the other copies the value. */
+static int copy_attribute(dp_mpi_function *function, enum dp_mpi_kind kind, uint32_t owner, int key,
+                          void *state, void *value, void **copy, int *is_copied)
+{
+    if (!function || function == (dp_mpi_function *)MPI_COMM_DUP_FN) {
+        *copy = value;
+        *is_copied = function != NULL;
+        return MPI_SUCCESS;
+    }
+    if (kind == DP_MPI_COMM)
+        return ((MPI_Comm_copy_attr_function *)function)(handle_for(owner), key, state, value, copy,
+                                                         is_copied);
+    return ((MPI_Type_copy_attr_function *)function)(handle_for(owner), key, state, value, copy, is_copied);
+}
+
+static int delete_attribute(dp_mpi_function *function, enum dp_mpi_kind kind, uint32_t owner, int key,
+                            void *state, void *value)
+{
+    if (!function)
+        return MPI_SUCCESS;
+    if (kind == DP_MPI_COMM)
+        return ((MPI_Comm_delete_attr_function *)function)(handle_for(owner), key, value, state);
+    return ((MPI_Type_delete_attr_function *)function)(handle_for(owner), key, value, state);
+}
+
+const struct dp_mpi_callers dp_mpi_standard_callers = {
+    .handle_error = handle_error,
+    .reduce = reduce,
+    .query_request = query_request,
+    .copy_attribute = copy_attribute,
+    .delete_attribute = delete_attribute,
+};

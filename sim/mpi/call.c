@@ -1,0 +1,65 @@
+/* Entering a call, and recording its failure. environment/errhandler.c raises it. */
+#include "mpi/call.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+void dp_mpi_add_slot(struct dp_mpi *mpi)
+{
+    struct dp_mpi_slots *ids = &mpi->ids;
+    const uint32_t index = ids->count;
+    if (index == DP_MPI_SLOT_LIMIT)
+        dp_abort(mpi->self, DP_MPI_ERR_NO_MEM,
+                 "%s: %d requests and other objects exist at once, which is the limit", mpi->self->call,
+                 DP_MPI_SLOT_LIMIT);
+    DP_APPEND(&mpi->self->heap, ids->slots, ids->count,
+              (struct dp_mpi_slot){.id = index, .next_free = index + 1});
+}
+
+enum dp_mpi_stage dp_mpi_stage(void)
+{
+    return dp_self && dp_self->mpi ? dp_self->mpi->stage : DP_MPI_UNSTARTED;
+}
+
+static struct dp_process *running_rank(const char *name)
+{
+    if (!dp_self) {
+        dp_say("%s was called outside a job: before the program started, or in one that does not link "
+               "libmpi_abi directly, as doppelcc would",
+               name);
+        exit(DP_EXIT_USAGE);
+    }
+    return dp_self;
+}
+
+void dp_mpi_refuse_entry(const char *name)
+{
+    dp_abort(running_rank(name), DP_MPI_ERR_OTHER, "%s: MPI_ERR_OTHER: called %s", name,
+             dp_mpi_stage() == DP_MPI_UNSTARTED ? "before MPI_Init" : "after MPI_Finalize");
+}
+
+struct dp_mpi_call dp_mpi_enter_anytime(const char *name, const void *call_site)
+{
+    struct dp_process *self = running_rank(name);
+    if (!self->mpi) {
+        self->mpi = DP_NEW(&self->heap, struct dp_mpi);
+        self->mpi->self = self;
+        self->mpi->last_error_code = DP_MPI_ERR_LASTCODE;
+    }
+    dp_enter_call(self, name, call_site);
+    return (struct dp_mpi_call){.self = self, .mpi = self->mpi, .name = name};
+}
+
+void dp_mpi_record_failure(struct dp_mpi_call *call, int error_class, const char *format, ...)
+{
+    if (call->error != DP_MPI_SUCCESS)
+        return;
+    if (!call->mpi) /* a stateless call is entered only now */
+        *call = dp_mpi_enter_anytime(call->name, NULL);
+    call->error = error_class;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(call->mpi->cause, sizeof call->mpi->cause, format, arguments);
+    va_end(arguments);
+}

@@ -1,0 +1,72 @@
+/* Collectives on call->comm, and reduction operators. With a null `request` a collective blocks. A buffer or
+ * a list of parts that is all zero stands for MPI_IN_PLACE, or for one that counts only at the root. */
+#pragma once
+
+#include "mpi/datatypes/datatypes.h"
+#include "mpi/point_to_point/request.h"
+
+/* Runs a collective to its end, or starts it and hands it over to a request. */
+void dp_mpi_run(struct dp_mpi_call *call, struct dp_coll_schedule *collective,
+                struct dp_mpi_request **request);
+
+bool dp_mpi_root(struct dp_mpi_call *call, int root);
+
+/* For a rank that is not the root: MPI_ERR_BUFFER if `mine` is in place. */
+bool dp_mpi_not_in_place(struct dp_mpi_call *call, struct dp_buffer mine);
+
+/* MPI_ERR_BUFFER if the same data is given both to send and to receive. */
+bool dp_mpi_distinct(struct dp_mpi_call *call, struct dp_buffer mine, struct dp_buffer other);
+
+void dp_mpi_barrier(struct dp_mpi_call *call, struct dp_mpi_request **request);
+void dp_mpi_bcast(struct dp_mpi_call *call, struct dp_buffer buffer, int root,
+                  struct dp_mpi_request **request);
+void dp_mpi_gather(struct dp_mpi_call *call, struct dp_buffer mine, struct dp_buffer each, int root,
+                   struct dp_mpi_request **request);
+void dp_mpi_gatherv(struct dp_mpi_call *call, struct dp_buffer mine, const struct dp_buffer parts[], int root,
+                    struct dp_mpi_request **request);
+void dp_mpi_scatter(struct dp_mpi_call *call, struct dp_buffer each, struct dp_buffer mine, int root,
+                    struct dp_mpi_request **request);
+void dp_mpi_scatterv(struct dp_mpi_call *call, const struct dp_buffer parts[], struct dp_buffer mine,
+                     int root, struct dp_mpi_request **request);
+void dp_mpi_allgather(struct dp_mpi_call *call, struct dp_buffer mine, struct dp_buffer each,
+                      struct dp_mpi_request **request);
+void dp_mpi_allgatherv(struct dp_mpi_call *call, struct dp_buffer mine, const struct dp_buffer parts[],
+                       struct dp_mpi_request **request);
+void dp_mpi_alltoall(struct dp_mpi_call *call, struct dp_buffer outgoing, struct dp_buffer incoming,
+                     struct dp_mpi_request **request);
+void dp_mpi_alltoallv(struct dp_mpi_call *call, const struct dp_buffer outgoing[],
+                      const struct dp_buffer incoming[], struct dp_mpi_request **request);
+
+/* Reductions check their own buffers, since which of them count depends on the rank. */
+void dp_mpi_reduce(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf, int64_t count,
+                   const struct dp_mpi_recipe *type, const struct dp_operator *op, int root,
+                   struct dp_mpi_request **request);
+void dp_mpi_reduce_scatter(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf, const int counts[],
+                           const struct dp_mpi_recipe *type, const struct dp_operator *op,
+                           struct dp_mpi_request **request);
+
+typedef void dp_mpi_reduction(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf, int64_t count,
+                              const struct dp_mpi_recipe *type, const struct dp_operator *op,
+                              struct dp_mpi_request **request);
+dp_mpi_reduction dp_mpi_allreduce, dp_mpi_scan, dp_mpi_exscan, dp_mpi_reduce_scatter_block;
+
+struct dp_mpi_op {
+    uint32_t id;
+    const struct dp_operator *reduction; /* null for those that only one-sided calls take */
+    const char *name;                    /* null for a user's */
+    unsigned family;
+};
+
+/* By id, from DP_MPI_ID_SUM. */
+extern const struct dp_mpi_op dp_mpi_named_ops[];
+
+/* What a predefined operator does to a type, if it is defined on it, and what a user's does. */
+bool dp_mpi_named_reduction(struct dp_mpi_call *call, const struct dp_mpi_op *op,
+                            const struct dp_mpi_recipe *type, struct dp_operator *reduction);
+struct dp_operator dp_mpi_users_reduction(const struct dp_mpi_op *op, struct dp_mpi_datatype *datatype);
+
+void dp_mpi_op_create(struct dp_mpi_call *call, dp_mpi_function *function, bool commutes,
+                      struct dp_mpi_op **op);
+void dp_mpi_op_free(struct dp_mpi_call *call, struct dp_mpi_op **op);
+void dp_mpi_reduce_local(struct dp_mpi_call *call, struct dp_buffer in, struct dp_buffer inout,
+                         const struct dp_operator *op);

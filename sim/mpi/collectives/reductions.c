@@ -1,0 +1,101 @@
+/* Reductions and scans. */
+#include "mpi/collectives/collectives.h"
+
+struct operands {
+    struct dp_buffer mine, result;
+};
+
+/* A rank that gets no result may give anything as `recvbuf`. */
+static bool check_operands(struct dp_mpi_call *call, bool gets_result, const void *sendbuf, void *recvbuf,
+                           int64_t count, const struct dp_mpi_recipe *type, struct operands *operands)
+{
+    operands->mine = DP_IN_PLACE;
+    if (sendbuf != DP_MPI_IN_PLACE && !dp_mpi_buffer(call, sendbuf, count, type->layout, &operands->mine))
+        return false;
+    operands->result = operands->mine;
+    if (!gets_result)
+        return dp_mpi_not_in_place(call, operands->mine);
+    return dp_mpi_buffer(call, recvbuf, count, type->layout, &operands->result) &&
+           dp_mpi_distinct(call, operands->mine, operands->result);
+}
+
+void dp_mpi_reduce(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf, int64_t count,
+                   const struct dp_mpi_recipe *type, const struct dp_operator *op, int root,
+                   struct dp_mpi_request **request)
+{
+    struct dp_comm *communicator = call->comm->communicator;
+    struct operands operands;
+    if (check_operands(call, communicator->rank == root, sendbuf, recvbuf, count, type, &operands))
+        dp_mpi_run(call, dp_reduce(communicator, operands.mine, operands.result, op, root), request);
+}
+
+void dp_mpi_allreduce(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf, int64_t count,
+                      const struct dp_mpi_recipe *type, const struct dp_operator *op,
+                      struct dp_mpi_request **request)
+{
+    struct operands operands;
+    if (check_operands(call, true, sendbuf, recvbuf, count, type, &operands))
+        dp_mpi_run(call, dp_allreduce(call->comm->communicator, operands.mine, operands.result, op), request);
+}
+
+void dp_mpi_scan(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf, int64_t count,
+                 const struct dp_mpi_recipe *type, const struct dp_operator *op,
+                 struct dp_mpi_request **request)
+{
+    struct operands operands;
+    if (check_operands(call, true, sendbuf, recvbuf, count, type, &operands))
+        dp_mpi_run(call, dp_scan(call->comm->communicator, operands.mine, operands.result, op), request);
+}
+
+void dp_mpi_exscan(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf, int64_t count,
+                   const struct dp_mpi_recipe *type, const struct dp_operator *op,
+                   struct dp_mpi_request **request)
+{
+    struct dp_comm *communicator = call->comm->communicator;
+
+    /* Rank 0 gets no result, but if it alone accepted aliased buffers it would wait for the others
+     * for ever. */
+    const bool uses_recvbuf = communicator->rank > 0 || sendbuf == DP_MPI_IN_PLACE || sendbuf == recvbuf;
+    struct operands operands;
+    if (check_operands(call, uses_recvbuf, sendbuf, recvbuf, count, type, &operands))
+        dp_mpi_run(call, dp_exclusive_scan(communicator, operands.mine, operands.result, op), request);
+}
+
+/* Of `total` items, this rank gets `share`. */
+static bool check_shares(struct dp_mpi_call *call, const void *sendbuf, int64_t total, void *recvbuf,
+                         int64_t share, const struct dp_mpi_recipe *type, struct operands *operands)
+{
+    const bool is_in_place = sendbuf == DP_MPI_IN_PLACE;
+    return dp_mpi_buffer(call, recvbuf, share, type->layout, &operands->result) &&
+           dp_mpi_buffer(call, is_in_place ? recvbuf : sendbuf, total, type->layout, &operands->mine) &&
+           (is_in_place || dp_mpi_distinct(call, operands->mine, operands->result));
+}
+
+void dp_mpi_reduce_scatter(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf, const int counts[],
+                           const struct dp_mpi_recipe *type, const struct dp_operator *op,
+                           struct dp_mpi_request **request)
+{
+    struct dp_comm *communicator = call->comm->communicator;
+    int64_t total = 0;
+    for (int rank = 0; rank < communicator->size; rank++) {
+        if (counts[rank] < 0) {
+            dp_mpi_fail(call, DP_MPI_ERR_COUNT, "the count for rank %d is %d", rank, counts[rank]);
+            return;
+        }
+        total += counts[rank];
+    }
+    struct operands operands;
+    if (check_shares(call, sendbuf, total, recvbuf, counts[communicator->rank], type, &operands))
+        dp_mpi_run(call, dp_reduce_scatter(communicator, operands.mine, counts, operands.result, op),
+                   request);
+}
+
+void dp_mpi_reduce_scatter_block(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf, int64_t count,
+                                 const struct dp_mpi_recipe *type, const struct dp_operator *op,
+                                 struct dp_mpi_request **request)
+{
+    struct dp_comm *communicator = call->comm->communicator;
+    struct operands operands;
+    if (check_shares(call, sendbuf, count * communicator->size, recvbuf, count, type, &operands))
+        dp_mpi_run(call, dp_reduce_scatter(communicator, operands.mine, NULL, operands.result, op), request);
+}

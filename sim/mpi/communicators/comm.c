@@ -1,0 +1,195 @@
+/* Communicators. */
+#include "mpi/environment/environment.h"
+#include "mpi/info/info.h"
+#include "mpi/point_to_point/request.h"
+#include "mpi/topologies/topologies.h"
+
+_Static_assert((int)DP_COMM_NAME_SIZE == DP_MPI_MAX_OBJECT_NAME, "the name is kept in the dp_comm");
+
+static struct dp_mpi_comm *new_comm(struct dp_comm *communicator, struct dp_mpi_errhandler *errhandler)
+{
+    struct dp_mpi_comm *comm = DP_NEW(&communicator->process->heap, struct dp_mpi_comm);
+    comm->communicator = communicator;
+    comm->attributes.kind = DP_MPI_COMM;
+    comm->errhandler = dp_mpi_errhandler_retain(errhandler);
+    comm->users = 1;
+    return comm;
+}
+
+struct dp_mpi_comm *dp_mpi_comm_predefined(struct dp_comm *communicator, uint32_t id, const char *name)
+{
+    struct dp_mpi_comm *comm = new_comm(communicator, dp_mpi_shared(&dp_mpi_errors_are_fatal));
+    comm->id = comm->attributes.owner = id;
+    dp_mpi_copy_string(communicator->name, sizeof communicator->name, name);
+    return comm;
+}
+
+/* For one made from call->comm, whose error handler it inherits. Null for a null communicator. */
+static struct dp_mpi_comm *derive(struct dp_mpi_call *call, struct dp_comm *communicator)
+{
+    if (!communicator)
+        return NULL;
+    struct dp_mpi_comm *comm = new_comm(communicator, call->comm->errhandler);
+    comm->id = comm->attributes.owner = dp_mpi_id_new(call->mpi, DP_MPI_COMM, comm);
+    return comm;
+}
+
+void dp_mpi_comm_destroy(struct dp_mpi_comm *comm)
+{
+    dp_mpi_errhandler_release(comm->communicator->process->mpi, comm->errhandler);
+    dp_comm_release(comm->communicator);
+    dp_free(comm->grid);
+    dp_free(comm);
+}
+
+/* Ends the program's use of a communicator. */
+static void give_up(struct dp_mpi *mpi, struct dp_mpi_comm **comm)
+{
+    dp_mpi_id_free(mpi, (*comm)->id);
+    dp_mpi_comm_release(*comm);
+    *comm = NULL;
+}
+
+/* The standard's hints for a communicator. They are promises that a program may make, and none is
+ * relied on. */
+static const char *const assertions[] = {
+    "mpi_assert_no_any_tag",
+    "mpi_assert_no_any_source",
+    "mpi_assert_exact_length",
+    "mpi_assert_allow_overtaking",
+};
+
+static void take_hints(struct dp_mpi_comm *comm, const struct dp_mpi_info *hints)
+{
+    for (size_t i = 0; hints && i < DP_COUNT_OF(assertions); i++) {
+        const char *value = dp_mpi_hint(hints, assertions[i]);
+        if (strcmp(value, "true") == 0)
+            comm->assertions |= 1U << i;
+        else if (strcmp(value, "false") == 0)
+            comm->assertions &= ~(1U << i);
+    }
+}
+
+void dp_mpi_comm_set_info(struct dp_mpi_call *call, const struct dp_mpi_info *hints)
+{
+    take_hints(call->comm, hints);
+}
+
+void dp_mpi_comm_get_info(struct dp_mpi_call *call, struct dp_mpi_info **hints)
+{
+    dp_mpi_info_create(call, hints);
+    for (size_t i = 0; i < DP_COUNT_OF(assertions); i++)
+        dp_mpi_info_set(call, *hints, assertions[i], call->comm->assertions & (1U << i) ? "true" : "false");
+}
+
+void dp_mpi_comm_set_name(struct dp_mpi_call *call, const char *name)
+{
+    dp_mpi_store_name(call->comm->communicator->name, DP_COMM_NAME_SIZE, name);
+}
+
+void dp_mpi_comm_group(struct dp_mpi_call *call, struct dp_mpi_group **group)
+{
+    dp_group_retain(call->comm->communicator->group);
+    *group = dp_mpi_group_of(call->mpi, call->comm->communicator->group);
+}
+
+void dp_mpi_comm_compare(struct dp_mpi_call *call, const struct dp_mpi_comm *other, int *result)
+{
+    const int likeness =
+        dp_mpi_group_likeness(&call->self->heap, call->comm->communicator->group, other->communicator->group);
+    *result = likeness == DP_MPI_IDENT && call->comm != other ? DP_MPI_CONGRUENT : likeness;
+}
+
+void dp_mpi_comm_dup(struct dp_mpi_call *call, const struct dp_mpi_info *hints, struct dp_mpi_comm **made,
+                     struct dp_mpi_request **request)
+{
+    struct dp_mpi_comm *original = call->comm;
+    struct dp_coll_schedule *agreement = NULL;
+    struct dp_comm *communicator = request ? dp_comm_duplicate_start(original->communicator, &agreement)
+                                           : dp_comm_duplicate(original->communicator);
+    struct dp_mpi_comm *copy = *made = derive(call, communicator);
+    DP_ASSERT(copy);
+    copy->grid = dp_mpi_grid_copy(&call->self->heap, original->grid);
+    take_hints(copy, hints);
+    if (!dp_mpi_attributes_copy(call, &original->attributes, &copy->attributes)) {
+        if (agreement)
+            dp_coll_free(agreement);
+        dp_mpi_attributes_clear(call, &copy->attributes);
+        give_up(call->mpi, made);
+    } else if (request) {
+        *request = dp_mpi_collective_request(call, agreement);
+    }
+}
+
+void dp_mpi_comm_create(struct dp_mpi_call *call, const struct dp_mpi_group *group, struct dp_mpi_comm **made)
+{
+    if (dp_group_contains(&call->self->heap, call->comm->communicator->group, group->members))
+        *made = derive(call, dp_comm_create(call->comm->communicator, group->members));
+    else
+        dp_mpi_fail(call, DP_MPI_ERR_GROUP, "the group has members that the communicator lacks");
+}
+
+/* The tag tells apart the calls of concurrent threads, and there are none. */
+void dp_mpi_comm_create_group(struct dp_mpi_call *call, const struct dp_mpi_group *group, int tag,
+                              struct dp_mpi_comm **made)
+{
+    if (tag >= 0)
+        dp_mpi_comm_create(call, group, made);
+    else
+        dp_mpi_fail(call, DP_MPI_ERR_TAG, "the tag is %d", tag);
+}
+
+void dp_mpi_comm_split(struct dp_mpi_call *call, int colour, int key, struct dp_mpi_comm **made)
+{
+    if (colour >= 0 || colour == DP_MPI_UNDEFINED)
+        *made = derive(call, dp_comm_split(call->comm->communicator, colour, key));
+    else
+        dp_mpi_fail(call, DP_MPI_ERR_ARG, "the color is %d, neither MPI_UNDEFINED nor at least 0", colour);
+}
+
+/* The node is the only resource that ranks are known to share. */
+static bool colour_for(struct dp_mpi_call *call, int split_type, const struct dp_mpi_info *hints, int *colour)
+{
+    *colour = DP_MPI_UNDEFINED;
+    switch (split_type) {
+    case DP_MPI_COMM_TYPE_SHARED:
+        *colour = call->self->node;
+        return true;
+    case DP_MPI_COMM_TYPE_HW_GUIDED:
+    case DP_MPI_COMM_TYPE_RESOURCE_GUIDED:
+        if (strcmp(dp_mpi_hint(hints, "mpi_hw_resource_type"), "mpi_shared_memory") == 0)
+            *colour = call->self->node;
+        return true;
+    case DP_MPI_COMM_TYPE_HW_UNGUIDED:
+    case DP_MPI_UNDEFINED:
+        return true;
+    default:
+        return dp_mpi_fail(call, DP_MPI_ERR_ARG, "%d is not a type of split", split_type);
+    }
+}
+
+void dp_mpi_comm_split_type(struct dp_mpi_call *call, int split_type, int key,
+                            const struct dp_mpi_info *hints, struct dp_mpi_comm **made)
+{
+    int colour;
+    if (!colour_for(call, split_type, hints, &colour))
+        return;
+    dp_mpi_comm_split(call, colour, key, made);
+    if (*made)
+        take_hints(*made, hints);
+}
+
+static bool may_be_freed(struct dp_mpi_call *call)
+{
+    if (call->comm == call->mpi->world || call->comm == call->mpi->alone)
+        return dp_mpi_fail(call, DP_MPI_ERR_COMM, "a predefined communicator cannot be freed");
+    return dp_comm_is_ready(call->comm->communicator) ||
+           dp_mpi_fail(call, DP_MPI_ERR_COMM,
+                       "the MPI_Comm_idup that makes the communicator has not completed");
+}
+
+void dp_mpi_comm_free(struct dp_mpi_call *call, struct dp_mpi_comm **comm)
+{
+    if (may_be_freed(call) && dp_mpi_attributes_clear(call, &(*comm)->attributes))
+        give_up(call->mpi, comm);
+}

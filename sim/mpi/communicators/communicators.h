@@ -1,0 +1,83 @@
+/* Groups and communicators. The communicator that a call works on is call->comm. */
+#pragma once
+
+#include "mpi/communicators/attributes.h"
+
+struct dp_mpi_group {
+    uint32_t id;
+    struct dp_group *members;
+};
+
+/* Takes over the caller's use of `members`. */
+struct dp_mpi_group *dp_mpi_group_of(struct dp_mpi *mpi, struct dp_group *members);
+
+/* MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL. */
+int dp_mpi_group_likeness(struct dp_heap *heap, const struct dp_group *one, const struct dp_group *other);
+
+enum dp_mpi_sense { DP_MPI_INCLUDE, DP_MPI_EXCLUDE };
+
+typedef struct dp_group *dp_mpi_set_operation(struct dp_heap *heap, const struct dp_group *one,
+                                              const struct dp_group *other);
+
+void dp_mpi_group_rank(struct dp_mpi_call *call, const struct dp_mpi_group *group, int *rank);
+void dp_mpi_group_translate_ranks(struct dp_mpi_call *call, const struct dp_mpi_group *from, int count,
+                                  const int ranks[], const struct dp_mpi_group *to, int translated[]);
+void dp_mpi_group_compare(struct dp_mpi_call *call, const struct dp_mpi_group *one,
+                          const struct dp_mpi_group *other, int *result);
+void dp_mpi_group_combine(struct dp_mpi_call *call, dp_mpi_set_operation *operation,
+                          const struct dp_mpi_group *one, const struct dp_mpi_group *other,
+                          struct dp_mpi_group **made);
+void dp_mpi_group_of_ranks(struct dp_mpi_call *call, enum dp_mpi_sense sense,
+                           const struct dp_mpi_group *group, int count, const int ranks[],
+                           struct dp_mpi_group **made);
+void dp_mpi_group_of_ranges(struct dp_mpi_call *call, enum dp_mpi_sense sense,
+                            const struct dp_mpi_group *group, int count, int ranges[][3],
+                            struct dp_mpi_group **made);
+void dp_mpi_group_free(struct dp_mpi_call *call, struct dp_mpi_group **group);
+
+struct dp_mpi_comm {
+    uint32_t id;
+    struct dp_comm *communicator;
+    struct dp_mpi_attributes attributes;
+    struct dp_mpi_errhandler *errhandler;
+    struct dp_mpi_grid *grid; /* its Cartesian topology, or null */
+    unsigned assertions;      /* a bit for each of the standard's hints that is true */
+    int users;
+};
+
+/* A communicator with one user. It takes over the caller's use of `communicator`. */
+struct dp_mpi_comm *dp_mpi_comm_predefined(struct dp_comm *communicator, uint32_t id, const char *name);
+
+/* Keeps a communicator usable past MPI_Comm_free. */
+static inline void dp_mpi_comm_retain(struct dp_mpi_comm *comm)
+{
+    comm->users++;
+}
+
+void dp_mpi_comm_destroy(struct dp_mpi_comm *comm);
+
+static inline void dp_mpi_comm_release(struct dp_mpi_comm *comm)
+{
+    if (--comm->users == 0)
+        dp_mpi_comm_destroy(comm);
+}
+
+struct dp_mpi_request;
+
+/* With a `request`, it does not wait. */
+void dp_mpi_comm_dup(struct dp_mpi_call *call, const struct dp_mpi_info *hints, struct dp_mpi_comm **made,
+                     struct dp_mpi_request **request);
+void dp_mpi_comm_create(struct dp_mpi_call *call, const struct dp_mpi_group *group,
+                        struct dp_mpi_comm **made);
+void dp_mpi_comm_create_group(struct dp_mpi_call *call, const struct dp_mpi_group *group, int tag,
+                              struct dp_mpi_comm **made);
+void dp_mpi_comm_split(struct dp_mpi_call *call, int colour, int key, struct dp_mpi_comm **made);
+void dp_mpi_comm_split_type(struct dp_mpi_call *call, int split_type, int key,
+                            const struct dp_mpi_info *hints, struct dp_mpi_comm **made);
+void dp_mpi_comm_free(struct dp_mpi_call *call, struct dp_mpi_comm **comm);
+
+void dp_mpi_comm_group(struct dp_mpi_call *call, struct dp_mpi_group **group);
+void dp_mpi_comm_compare(struct dp_mpi_call *call, const struct dp_mpi_comm *other, int *result);
+void dp_mpi_comm_set_name(struct dp_mpi_call *call, const char *name);
+void dp_mpi_comm_set_info(struct dp_mpi_call *call, const struct dp_mpi_info *hints);
+void dp_mpi_comm_get_info(struct dp_mpi_call *call, struct dp_mpi_info **hints);

@@ -1,0 +1,53 @@
+/* Starting and ending, errors, the clock and memory. */
+#pragma once
+
+#include "mpi/call.h"
+
+/* `provided` may be null. */
+void dp_mpi_init(struct dp_mpi_call *call, const struct dp_mpi_callers *callers, int required, int *provided);
+void dp_mpi_finalize(struct dp_mpi_call *call);
+_Noreturn void dp_mpi_abort(struct dp_mpi_call *call, int code);
+void dp_mpi_is_thread_main(struct dp_mpi_call *call, int *flag);
+
+void dp_mpi_get_processor_name(struct dp_mpi_call *call, const char **name);
+void dp_mpi_alloc_mem(struct dp_mpi_call *call, int64_t size, const struct dp_mpi_info *hints, void *result);
+void dp_mpi_free_mem(struct dp_mpi_call *call, void *base);
+
+#define DP_MPI_WTICK 1e-9
+
+/* Programs read the clock from any thread and at any time, so this is no call on MPI's state. Before the job
+ * starts, the job's clock stands at zero. */
+static inline double dp_mpi_wtime(void)
+{
+    struct dp_process *self = dp_self;
+    return self ? self->realm->read_clock(self) : 0;
+}
+
+/* It lives for as long as the program or a communicator uses it. */
+struct dp_mpi_errhandler {
+    uint32_t id;
+    dp_mpi_function *function; /* null in a predefined one, which counts no users */
+    int users;
+    int program_users; /* those that MPI_Errhandler_free may end */
+};
+
+extern const struct dp_mpi_errhandler dp_mpi_errors_are_fatal, dp_mpi_errors_abort, dp_mpi_errors_return;
+
+struct dp_mpi_errhandler *dp_mpi_errhandler_retain(struct dp_mpi_errhandler *handler);
+void dp_mpi_errhandler_release(struct dp_mpi *mpi, struct dp_mpi_errhandler *handler);
+
+void dp_mpi_comm_create_errhandler(struct dp_mpi_call *call, dp_mpi_function *function,
+                                   struct dp_mpi_errhandler **handler);
+void dp_mpi_comm_set_errhandler(struct dp_mpi_call *call, struct dp_mpi_errhandler *handler);
+void dp_mpi_comm_get_errhandler(struct dp_mpi_call *call, struct dp_mpi_errhandler **handler);
+void dp_mpi_comm_call_errhandler(struct dp_mpi_call *call, int code);
+void dp_mpi_errhandler_free(struct dp_mpi_call *call, struct dp_mpi_errhandler **handler);
+
+/* "MPI_ERR_RANK" and the like, or null for a code that is none of the standard's classes. */
+const char *dp_mpi_class_name(int code);
+
+void dp_mpi_error_class(struct dp_mpi_call *call, int code, int *error_class);
+void dp_mpi_error_string(struct dp_mpi_call *call, int code, const char **text);
+void dp_mpi_add_error_class(struct dp_mpi_call *call, int *error_class);
+void dp_mpi_add_error_code(struct dp_mpi_call *call, int error_class, int *code);
+void dp_mpi_add_error_string(struct dp_mpi_call *call, int code, const char *text);

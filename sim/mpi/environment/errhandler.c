@@ -1,0 +1,97 @@
+/* What happens when a call fails. */
+#include "mpi/communicators/communicators.h"
+#include "mpi/environment/environment.h"
+
+const struct dp_mpi_errhandler dp_mpi_errors_are_fatal = {.id = DP_MPI_ID_ERRORS_ARE_FATAL},
+                               dp_mpi_errors_abort = {.id = DP_MPI_ID_ERRORS_ABORT},
+                               dp_mpi_errors_return = {.id = DP_MPI_ID_ERRORS_RETURN};
+
+struct dp_mpi_errhandler *dp_mpi_errhandler_retain(struct dp_mpi_errhandler *handler)
+{
+    if (handler->function)
+        handler->users++;
+    return handler;
+}
+
+void dp_mpi_errhandler_release(struct dp_mpi *mpi, struct dp_mpi_errhandler *handler)
+{
+    if (handler->function && --handler->users == 0) {
+        dp_mpi_id_free(mpi, handler->id);
+        dp_free(handler);
+    }
+}
+
+static _Noreturn void end_job(const struct dp_mpi_call *call)
+{
+    const char *class_name = dp_mpi_class_name(call->error);
+    if (class_name && call->error != DP_MPI_SUCCESS)
+        dp_abort(call->self, call->error, "%s: %s: %s", call->name, class_name, call->mpi->cause);
+    dp_abort(call->self, DP_MPI_ERR_UNKNOWN, "%s: error code %d: %s", call->name, call->error,
+             call->mpi->cause);
+}
+
+/* Since MPI 4.0, a failure that concerns no communicator is MPI_COMM_SELF's. Older programs expect it at
+ * MPI_COMM_WORLD, and never choose a handler for the other. */
+static const struct dp_mpi_comm *hearer_of(const struct dp_mpi_call *call)
+{
+    if (call->comm)
+        return call->comm;
+    return call->mpi->has_alone_errhandler ? call->mpi->alone : call->mpi->world;
+}
+
+int dp_mpi_raise(struct dp_mpi_call *call)
+{
+    if (call->is_raised)
+        return call->error;
+    call->is_raised = true;
+    const struct dp_mpi_comm *comm = hearer_of(call);
+    if (comm && comm->errhandler->function)
+        call->mpi->callers->handle_error(comm->errhandler->function, comm->id, call->error);
+    else if (!comm || comm->errhandler != &dp_mpi_errors_return)
+        end_job(call);
+    if (call->holds_comm)
+        dp_mpi_comm_release(call->comm);
+    return call->error;
+}
+
+void dp_mpi_comm_create_errhandler(struct dp_mpi_call *call, dp_mpi_function *function,
+                                   struct dp_mpi_errhandler **handler)
+{
+    *handler = DP_NEW(&call->self->heap, struct dp_mpi_errhandler);
+    **handler = (struct dp_mpi_errhandler){dp_mpi_id_new(call->mpi, DP_MPI_ERRHANDLER, *handler), function,
+                                           .users = 1, .program_users = 1};
+}
+
+void dp_mpi_comm_set_errhandler(struct dp_mpi_call *call, struct dp_mpi_errhandler *handler)
+{
+    struct dp_mpi_errhandler *old = call->comm->errhandler;
+    call->comm->errhandler = dp_mpi_errhandler_retain(handler);
+    dp_mpi_errhandler_release(call->mpi, old);
+    call->mpi->has_alone_errhandler |= call->comm == call->mpi->alone;
+}
+
+void dp_mpi_comm_get_errhandler(struct dp_mpi_call *call, struct dp_mpi_errhandler **handler)
+{
+    *handler = dp_mpi_errhandler_retain(call->comm->errhandler);
+    if ((*handler)->function)
+        (*handler)->program_users++;
+}
+
+void dp_mpi_comm_call_errhandler(struct dp_mpi_call *call, int code)
+{
+    dp_mpi_fail(call, code, "raised by the program");
+    dp_mpi_raise(call);
+    call->error = DP_MPI_SUCCESS;
+}
+
+void dp_mpi_errhandler_free(struct dp_mpi_call *call, struct dp_mpi_errhandler **handler)
+{
+    if ((*handler)->function && (*handler)->program_users == 0) {
+        dp_mpi_fail(call, DP_MPI_ERR_ERRHANDLER, "the error handler was freed already");
+        return;
+    }
+    if ((*handler)->function)
+        (*handler)->program_users--;
+    dp_mpi_errhandler_release(call->mpi, *handler);
+    *handler = NULL;
+}

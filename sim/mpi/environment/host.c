@@ -1,0 +1,43 @@
+/* The host's name and its memory. */
+#include "base/arch/arch.h"
+#include "mpi/environment/environment.h"
+#include "mpi/info/info.h"
+
+#include <stdlib.h>
+
+void dp_mpi_get_processor_name(struct dp_mpi_call *call, const char **name)
+{
+    *name = call->self->job->node_names[call->self->node];
+}
+
+/* A cache line, unless the program asks for a greater power of two. */
+static size_t alignment_for(const struct dp_mpi_info *hints)
+{
+    const long wanted = strtol(dp_mpi_hint(hints, "mpi_minimum_memory_alignment"), NULL, 10);
+    return wanted > DP_CACHE_LINE && (wanted & (wanted - 1)) == 0 ? (size_t)wanted : DP_CACHE_LINE;
+}
+
+void dp_mpi_alloc_mem(struct dp_mpi_call *call, int64_t size, const struct dp_mpi_info *hints, void *result)
+{
+    if (size < 0) {
+        dp_mpi_fail(call, DP_MPI_ERR_ARG, "the size is %" PRId64, size);
+        return;
+    }
+    const size_t alignment = alignment_for(hints);
+    char *block = dp_try_alloc(&call->self->heap, (size_t)size + alignment);
+    if (!block) {
+        dp_mpi_fail(call, DP_MPI_ERR_NO_MEM, "there is no memory for %" PRId64 " bytes", size);
+        return;
+    }
+    void *base = block + (-(uintptr_t)block & (alignment - 1));
+    dp_map_put(&call->mpi->allocations, (uintptr_t)base, block);
+    memcpy(result, &base, sizeof base);
+}
+
+void dp_mpi_free_mem(struct dp_mpi_call *call, void *base)
+{
+    void *block = dp_map_remove(&call->mpi->allocations, (uintptr_t)base);
+    if (base && !block)
+        dp_mpi_fail(call, DP_MPI_ERR_BASE, "the address is not from MPI_Alloc_mem, or was freed already");
+    dp_free(block);
+}

@@ -1,0 +1,61 @@
+/* Starting and ending MPI in a rank. */
+#include "mpi/environment/environment.h"
+#include "mpi/point_to_point/request.h"
+
+/* A rank's state needs no particular thread, but nothing locks it, so MPI_THREAD_MULTIPLE is
+ * never granted. */
+static int level_for(int required)
+{
+    if (required <= DP_MPI_THREAD_SINGLE)
+        return DP_MPI_THREAD_SINGLE;
+    return required <= DP_MPI_THREAD_FUNNELED ? DP_MPI_THREAD_FUNNELED : DP_MPI_THREAD_SERIALIZED;
+}
+
+void dp_mpi_init(struct dp_mpi_call *call, const struct dp_mpi_callers *callers, int required, int *provided)
+{
+    struct dp_mpi *mpi = call->mpi;
+    if (mpi->stage != DP_MPI_UNSTARTED) {
+        dp_mpi_fail(call, DP_MPI_ERR_OTHER, "MPI can be initialised only once");
+        return;
+    }
+    dp_endpoint_join(call->self);
+    mpi->callers = callers;
+    mpi->world = dp_mpi_comm_predefined(dp_comm_world(call->self), DP_MPI_ID_COMM_WORLD, "MPI_COMM_WORLD");
+    mpi->alone = dp_mpi_comm_predefined(dp_comm_alone(call->self), DP_MPI_ID_COMM_SELF, "MPI_COMM_SELF");
+    mpi->empty_group = DP_NEW(&call->self->heap, struct dp_mpi_group);
+    *mpi->empty_group =
+        (struct dp_mpi_group){DP_MPI_ID_GROUP_EMPTY, dp_group_of_list(&call->self->heap, 0, NULL)};
+    mpi->allocations.heap = &call->self->heap;
+    mpi->thread_level = level_for(required);
+    mpi->main_thread = pthread_self();
+    mpi->stage = DP_MPI_RUNNING;
+    if (provided)
+        *provided = mpi->thread_level;
+}
+
+void dp_mpi_finalize(struct dp_mpi_call *call)
+{
+    struct dp_mpi *mpi = call->mpi;
+    const void *call_site = call->self->call_site;
+
+    /* Libraries learn of the end through these callbacks, and may still use all of MPI in them. */
+    dp_mpi_attributes_clear(call, &mpi->alone->attributes);
+    dp_mpi_attributes_clear(call, &mpi->world->attributes);
+    dp_enter_call(call->self, call->name, call_site);
+    dp_mpi_messaging_drain(call);
+    dp_mpi_return(call); /* while there is a handler to hear of a failure */
+
+    dp_endpoint_leave(call->self);
+    mpi->world = mpi->alone = NULL;
+    mpi->stage = DP_MPI_FINALIZED;
+}
+
+void dp_mpi_abort(struct dp_mpi_call *call, int code)
+{
+    dp_abort(call->self, code, "MPI_Abort was called with code %d", code);
+}
+
+void dp_mpi_is_thread_main(struct dp_mpi_call *call, int *flag)
+{
+    *flag = pthread_equal(pthread_self(), call->mpi->main_thread) != 0;
+}

@@ -1,0 +1,248 @@
+/* Each test is one look at the requests, and each wait repeats that look. */
+#include "mpi/point_to_point/completion.h"
+
+static inline bool is_active(const struct dp_mpi_request *request)
+{
+    return request && request->is_active;
+}
+
+static inline bool is_done(const struct dp_mpi_request *request)
+{
+    return request->operation->is_done && (!request->partner || request->partner->own.is_done);
+}
+
+static inline void await(struct dp_mpi_call *call, struct dp_mpi_request *request)
+{
+    if (!is_active(request))
+        return;
+    if (!request->operation->is_done)
+        dp_wait(call->self, request->operation);
+    if (request->partner)
+        dp_wait(call->self, &request->partner->own);
+}
+
+static void report_empty(struct dp_mpi_call *call, struct dp_mpi_status *status)
+{
+    dp_mpi_report(call, &DP_MPI_EMPTY_STATUS, status);
+    if (status)
+        status->error = DP_MPI_SUCCESS;
+}
+
+/* The callback always gets a status to fill in. */
+static void query(struct dp_mpi_call *call, const struct dp_mpi_request *request,
+                  struct dp_mpi_status *status)
+{
+    struct dp_mpi_status ignored = {0};
+    struct dp_mpi_status *filled = status ? status : &ignored;
+    dp_mpi_report(call, &DP_MPI_EMPTY_STATUS, filled);
+    if (request->callbacks.query)
+        dp_mpi_callback_result(
+            call,
+            call->mpi->callers->query_request(request->callbacks.query, request->callbacks.state, filled),
+            "query");
+}
+
+/* Of a request that is done. */
+static inline void report(struct dp_mpi_call *call, const struct dp_mpi_request *request,
+                          struct dp_mpi_status *status)
+{
+    const struct dp_status *outcome = &request->operation->status;
+    if (request->action == DP_MPI_GENERALIZED) {
+        query(call, request, status);
+    } else if (!status && outcome->code != DP_STATUS_TRUNCATED) {
+        return;
+    } else if (request->action == DP_MPI_RECEIVE && outcome->code != DP_STATUS_CANCELLED) {
+        dp_mpi_report(call, outcome, status);
+    } else {
+        struct dp_status empty = DP_MPI_EMPTY_STATUS;
+        if (outcome->code == DP_STATUS_CANCELLED)
+            empty.code = DP_STATUS_CANCELLED;
+        dp_mpi_report(call, &empty, status);
+        if (outcome->code == DP_STATUS_TRUNCATED)
+            dp_mpi_fail(call, DP_MPI_ERR_TRUNCATE,
+                        "the amount of data sent is not the amount to be received");
+    }
+    if (outcome->code == DP_STATUS_TRUNCATED)
+        dp_mpi_hold_comm(call, request->comm);
+}
+
+/* Reports on a request that is done, if it is active, and leaves it null or inactive. */
+static DP_ALWAYS_INLINE void complete(struct dp_mpi_call *call, struct dp_mpi_request **place,
+                                      struct dp_mpi_status *status)
+{
+    struct dp_mpi_request *request = *place;
+    if (!is_active(request)) {
+        report_empty(call, status);
+        return;
+    }
+    report(call, request, status);
+    request->is_active = false;
+    if (!request->is_persistent) {
+        dp_mpi_request_retire(call, request);
+        *place = NULL;
+    }
+}
+
+/* For the calls with an array of statuses, of which this request's is number `place`. They set the statuses'
+ * errors if and only if some request failed. */
+static DP_ALWAYS_INLINE void complete_among(struct dp_mpi_call *call, struct dp_mpi_request **request,
+                                            struct dp_mpi_status statuses[], int place)
+{
+    const bool had_failed = call->error != DP_MPI_SUCCESS;
+    call->error = DP_MPI_SUCCESS;
+    complete(call, request, statuses ? &statuses[place] : NULL);
+    if (!had_failed && call->error == DP_MPI_SUCCESS)
+        return;
+    if (statuses) {
+        for (int earlier = 0; !had_failed && earlier < place; earlier++)
+            statuses[earlier].error = DP_MPI_SUCCESS;
+        statuses[place].error = call->error;
+    }
+    call->error = DP_MPI_ERR_IN_STATUS;
+}
+
+static bool are_all_done(int count, struct dp_mpi_request *const requests[])
+{
+    for (int i = 0; i < count; i++)
+        if (is_active(requests[i]) && !is_done(requests[i]))
+            return false;
+    return true;
+}
+
+/* False if there are active requests and none is done. Otherwise `first` is the first that is, or
+ * MPI_UNDEFINED. */
+static bool find_done(int count, struct dp_mpi_request *const requests[], int *first)
+{
+    bool has_active = false;
+    *first = DP_MPI_UNDEFINED;
+    for (int i = 0; i < count; i++) {
+        if (!is_active(requests[i]))
+            continue;
+        if (is_done(requests[i])) {
+            *first = i;
+            return true;
+        }
+        has_active = true;
+    }
+    return !has_active;
+}
+
+static bool test_all(struct dp_mpi_call *call, int count, struct dp_mpi_request *const requests[])
+{
+    if (are_all_done(count, requests))
+        return true;
+    return dp_mpi_poll(call) && are_all_done(count, requests);
+}
+
+/* Messages move even if a request is done already, so that one which always is cannot starve the others. */
+static bool test_any(struct dp_mpi_call *call, int count, struct dp_mpi_request *const requests[], int *first)
+{
+    if (!find_done(count, requests, first))
+        return dp_mpi_poll(call) && find_done(count, requests, first);
+    dp_progress(call->self);
+    return find_done(count, requests, first);
+}
+
+static void wait_any(struct dp_mpi_call *call, int count, struct dp_mpi_request *const requests[], int *first)
+{
+    dp_progress(call->self);
+    while (!find_done(count, requests, first))
+        dp_progress_wait(call->self, DP_FOREVER);
+}
+
+static void complete_any(struct dp_mpi_call *call, struct dp_mpi_request *requests[], int first,
+                         struct dp_mpi_status *status)
+{
+    if (first == DP_MPI_UNDEFINED)
+        report_empty(call, status);
+    else
+        complete(call, &requests[first], status);
+}
+
+/* How many were done, or MPI_UNDEFINED. */
+static int complete_some(struct dp_mpi_call *call, int count, struct dp_mpi_request *requests[], int first,
+                         int indices[], struct dp_mpi_status statuses[])
+{
+    if (first == DP_MPI_UNDEFINED)
+        return DP_MPI_UNDEFINED;
+    int done = 0;
+    for (int i = first; i < count; i++) {
+        if (is_active(requests[i]) && is_done(requests[i])) {
+            indices[done] = i;
+            complete_among(call, &requests[i], statuses, done++);
+        }
+    }
+    return done;
+}
+
+void dp_mpi_wait(struct dp_mpi_call *call, struct dp_mpi_request **request, struct dp_mpi_status *status)
+{
+    await(call, *request);
+    complete(call, request, status);
+}
+
+void dp_mpi_waitall(struct dp_mpi_call *call, int count, struct dp_mpi_request *requests[],
+                    struct dp_mpi_status statuses[])
+{
+    for (int i = 0; i < count; i++) {
+        await(call, requests[i]);
+        complete_among(call, &requests[i], statuses, i);
+    }
+}
+
+void dp_mpi_waitany(struct dp_mpi_call *call, int count, struct dp_mpi_request *requests[], int *index,
+                    struct dp_mpi_status *status)
+{
+    wait_any(call, count, requests, index);
+    complete_any(call, requests, *index, status);
+}
+
+void dp_mpi_waitsome(struct dp_mpi_call *call, int count, struct dp_mpi_request *requests[], int *done,
+                     int indices[], struct dp_mpi_status statuses[])
+{
+    int first;
+    wait_any(call, count, requests, &first);
+    *done = complete_some(call, count, requests, first, indices, statuses);
+}
+
+void dp_mpi_test(struct dp_mpi_call *call, struct dp_mpi_request **request, int *flag,
+                 struct dp_mpi_status *status)
+{
+    *flag = test_all(call, 1, request);
+    if (*flag)
+        complete(call, request, status);
+}
+
+void dp_mpi_testall(struct dp_mpi_call *call, int count, struct dp_mpi_request *requests[], int *flag,
+                    struct dp_mpi_status statuses[])
+{
+    *flag = test_all(call, count, requests);
+    for (int i = 0; *flag && i < count; i++)
+        complete_among(call, &requests[i], statuses, i);
+}
+
+void dp_mpi_testany(struct dp_mpi_call *call, int count, struct dp_mpi_request *requests[], int *index,
+                    int *flag, struct dp_mpi_status *status)
+{
+    *flag = test_any(call, count, requests, index);
+    if (*flag)
+        complete_any(call, requests, *index, status);
+}
+
+void dp_mpi_testsome(struct dp_mpi_call *call, int count, struct dp_mpi_request *requests[], int *done,
+                     int indices[], struct dp_mpi_status statuses[])
+{
+    int first;
+    const bool has_ended = test_any(call, count, requests, &first);
+    *done = has_ended ? complete_some(call, count, requests, first, indices, statuses) : 0;
+}
+
+void dp_mpi_request_get_status(struct dp_mpi_call *call, struct dp_mpi_request *request, int *flag,
+                               struct dp_mpi_status *status)
+{
+    *flag = test_all(call, 1, &request);
+    if (!is_active(request))
+        report_empty(call, status);
+    else if (*flag)
+        report(call, request, status);
+}

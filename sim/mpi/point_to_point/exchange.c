@@ -1,0 +1,44 @@
+/* A send and a receive in one request. */
+#include "mpi/point_to_point/transfer.h"
+
+/* Starts both. Gives the receive, whose partner is the send. */
+static struct dp_mpi_request *exchange(struct dp_mpi_call *call, struct dp_mpi_request *sending,
+                                       struct dp_buffer incoming, struct dp_envelope from)
+{
+    struct dp_mpi_request *receiving =
+        dp_mpi_transfer_request(call, DP_MPI_RECEIVE, &(struct dp_mpi_transfer){from, incoming});
+    receiving->partner = sending;
+    dp_mpi_start(call, sending);
+    dp_mpi_start(call, receiving);
+    return receiving;
+}
+
+void dp_mpi_isendrecv(struct dp_mpi_call *call, struct dp_buffer outgoing, struct dp_envelope to,
+                      struct dp_buffer incoming, struct dp_envelope from, struct dp_mpi_request **request)
+{
+    struct dp_mpi_request *sending =
+        dp_mpi_transfer_request(call, DP_MPI_SEND, &(struct dp_mpi_transfer){to, outgoing});
+    *request = dp_mpi_request_open(call, exchange(call, sending, incoming, from));
+}
+
+void dp_mpi_isendrecv_replace(struct dp_mpi_call *call, struct dp_buffer buffer, struct dp_envelope to,
+                              struct dp_envelope from, struct dp_mpi_request **request)
+{
+    struct dp_mpi_request *sending = dp_mpi_copied_send(call, &(struct dp_mpi_transfer){to, buffer});
+    if (sending)
+        *request = dp_mpi_request_open(call, exchange(call, sending, buffer, from));
+}
+
+void dp_mpi_sendrecv_replace(struct dp_mpi_call *call, struct dp_buffer buffer, struct dp_envelope to,
+                             struct dp_envelope from, struct dp_mpi_status *status)
+{
+    struct dp_mpi_request *sending = dp_mpi_copied_send(call, &(struct dp_mpi_transfer){to, buffer});
+    if (!sending)
+        return;
+    struct dp_mpi_request *receiving = exchange(call, sending, buffer, from);
+    dp_wait(call->self, &receiving->own);
+    dp_wait(call->self, &sending->own);
+    dp_mpi_report(call, &receiving->own.status, status);
+    dp_mpi_request_destroy(sending);
+    dp_mpi_request_destroy(receiving);
+}
