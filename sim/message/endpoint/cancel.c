@@ -87,12 +87,13 @@ struct dp_request **dp_pending_requests(const struct dp_endpoint *endpoint, stru
     *count = 0;
     for (struct dp_match *match = NULL; (match = dp_match_next(&endpoint->posted, match));)
         DP_APPEND(heap, pending, *count, dp_request_at(&match->link));
+    const size_t posted = *count;
     const struct dp_map *rendezvous = &endpoint->rendezvous;
     for (size_t i = 0; i < rendezvous->capacity; i++)
         if (rendezvous->slots[i].value)
             DP_APPEND(heap, pending, *count, rendezvous->slots[i].value);
-    if (rendezvous->count)
-        qsort(pending + *count - rendezvous->count, rendezvous->count, sizeof *pending, compare_ids);
+    if (*count > posted)
+        qsort(pending + posted, *count - posted, sizeof *pending, compare_ids);
     return pending;
 }
 
