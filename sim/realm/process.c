@@ -13,11 +13,17 @@ void dp_add_observer(struct dp_process *self, dp_observer *observer)
     DP_APPEND(&self->heap, self->observers, self->observer_count, observer);
 }
 
-void dp_notify_observers(struct dp_process *self, enum dp_call_event event)
+static void notify_all(struct dp_process *self, enum dp_call_event event)
 {
     const bool begins = event == DP_CALL_BEGINS || event == DP_CALLBACK_BEGINS;
     for (size_t i = 0; i < self->observer_count; i++)
         self->observers[begins ? i : self->observer_count - 1 - i](self, event);
+}
+
+/* A simulated rank mostly has the compute meter alone, which this reaches by a jump. */
+void dp_notify_observers(struct dp_process *self, enum dp_call_event event)
+{
+    (self->observer_count == 1 ? self->observers[0] : notify_all)(self, event);
 }
 
 struct dp_control dp_control_copy(struct dp_heap *heap, struct dp_control message)
