@@ -1,7 +1,5 @@
 #include "base/error.h"
 
-#include "base/diagnostics.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -51,31 +49,17 @@ void dp_diagnostics_add(enum dp_diagnostic kind, const char *line)
 }
 
 /* Not through stdio: in a simulation `stderr` may belong to a rank. */
-static __attribute__((format(printf, 3, 0))) void say(int descriptor, enum dp_diagnostic kind,
-                                                      const char *format, va_list arguments)
+void dp_say_as(enum dp_diagnostic kind, const char *format, ...)
 {
     char line[4096] = DP_SAY_PREFIX, *text = line + strlen(DP_SAY_PREFIX);
+    va_list arguments;
+    va_start(arguments, format);
     vsnprintf(text, sizeof line - strlen(DP_SAY_PREFIX), format, arguments);
+    va_end(arguments);
     dp_diagnostics_add(kind, text);
     size_t length = strlen(line);
     line[length++] = '\n';
-    write_whole(descriptor, line, length);
-}
-
-void dp_say_to(int descriptor, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    say(descriptor, DP_DIAGNOSTIC_ERROR, format, arguments);
-    va_end(arguments);
-}
-
-void dp_say_as(enum dp_diagnostic kind, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    say(STDERR_FILENO, kind, format, arguments);
-    va_end(arguments);
+    write_whole(STDERR_FILENO, line, length);
 }
 
 void dp_assertion_failed(const char *condition, const char *file, int line)

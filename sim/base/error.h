@@ -34,9 +34,23 @@ void dp_error_prefix(struct dp_error *error, const char *format, ...) DP_PRINTF(
 
 #define DP_SAY_PREFIX "doppel: "
 
+/* If this names a file, every process of a run logs its lines there too, each with its kind. */
+#define DP_DIAGNOSTICS_VARIABLE "DOPPEL_DIAGNOSTICS"
+
+enum dp_diagnostic {
+    DP_DIAGNOSTIC_ERROR = 'E',   /* why something cannot be done */
+    DP_DIAGNOSTIC_VERDICT = 'V', /* the supervisor's: what became of a rank or a job */
+    DP_DIAGNOSTIC_WARNING = 'W',
+    DP_DIAGNOSTIC_NOTICE = 'N',
+};
+
 /* Writes "doppel: TEXT\n" to standard error in one piece. */
-#define dp_say(...) dp_say_to(2, __VA_ARGS__)
-void dp_say_to(int descriptor, const char *format, ...) DP_PRINTF(2);
+void dp_say_as(enum dp_diagnostic kind, const char *format, ...) DP_PRINTF(2);
+#define dp_say(...) dp_say_as(DP_DIAGNOSTIC_ERROR, __VA_ARGS__)
+#define dp_warn(...) dp_say_as(DP_DIAGNOSTIC_WARNING, "warning: " __VA_ARGS__)
+
+/* Only logs a line, which reaches standard error in another way. */
+void dp_diagnostics_add(enum dp_diagnostic kind, const char *line);
 
 _Noreturn void dp_assertion_failed(const char *condition, const char *file, int line);
 

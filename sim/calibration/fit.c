@@ -4,6 +4,8 @@
 
 #include "base/text/units.h"
 
+#include <gsl/gsl_sort_double.h>
+#include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -54,24 +56,16 @@ struct fitter {
     size_t error_count;
 };
 
-static int ascending(const void *first, const void *second)
-{
-    const double one = *(const double *)first, other = *(const double *)second;
-    return (one > other) - (one < other);
-}
-
 /* A mean, as a long run's time is. Of five runs or more, the slowest and the fastest are left out. */
 static double measured(const struct sample *sample, const char *line, int bytes)
 {
-    double seconds[DP_MOST_LIVE_RUNS], sum = 0;
+    double seconds[DP_MOST_LIVE_RUNS];
     size_t count = 0;
     for (; count < DP_MOST_LIVE_RUNS && sample->runs[count]; count++)
         seconds[count] = dp_probe_figure(sample->runs[count], line, bytes);
-    qsort(seconds, count, sizeof *seconds, ascending);
+    gsl_sort(seconds, 1, count);
     const size_t trimmed = count >= 5;
-    for (size_t i = trimmed; i + trimmed < count; i++)
-        sum += seconds[i];
-    return sum / (double)(count - 2 * trimmed);
+    return gsl_stats_mean(seconds + trimmed, 1, count - 2 * trimmed);
 }
 
 static struct dp_probe_task task_of_path(const struct path *path)
@@ -180,7 +174,7 @@ static bool print_errors(struct fitter *fitter)
         print_row(fitter, steps[i].title, steps[i].bytes,
                   measured(&fitter->figures[i], steps[i].line, steps[i].bytes), predicted);
     }
-    qsort(fitter->errors, fitter->error_count, sizeof *fitter->errors, ascending);
+    gsl_sort(fitter->errors, 1, fitter->error_count);
     const double typical = fitter->errors[fitter->error_count / 2];
     printf("\nA core does %s a second. The error left is %.1f%% at the median, and %.1f%% at worst.\n",
            dp_scaled_label(1 / fitter->model->figures[DP_FLOP], "flop").text, 100 * typical,

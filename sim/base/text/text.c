@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static void reserve(struct dp_text *text, size_t more)
@@ -118,6 +119,17 @@ bool dp_words_hold(struct dp_words words, const char *word)
         if (strcmp(words.items[i], word) == 0)
             return true;
     return false;
+}
+
+static int compare_words(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+void dp_words_sort(struct dp_words words)
+{
+    if (words.count > 0)
+        qsort(words.items, words.count, sizeof *words.items, compare_words);
 }
 
 struct dp_words dp_split(struct dp_heap *heap, const char *text, const char *separators)

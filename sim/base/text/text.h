@@ -40,6 +40,7 @@ const char *dp_quote_word(struct dp_heap *heap, const char *word);
 const char *dp_words_for_shell(struct dp_heap *heap, struct dp_words words);
 
 bool dp_words_hold(struct dp_words words, const char *word);
+void dp_words_sort(struct dp_words words);
 
 /* The non-empty pieces of `text` between any of `separators`. */
 struct dp_words dp_split(struct dp_heap *heap, const char *text, const char *separators);

@@ -15,7 +15,8 @@ static int wanted_parity(const struct dp_config *config)
     return config->redundancy == DP_REDUNDANCY_RS ? config->parity : 1;
 }
 
-struct dp_code dp_code_for(const struct dp_config *config, int members)
+/* For two members or more. */
+static struct dp_code code_for(const struct dp_config *config, int members)
 {
     if (config->redundancy == DP_REDUNDANCY_PARTNER)
         return (struct dp_code){.level = DP_LEVEL_PARTNER, .members = members, .data = 1, .parity = 1};
@@ -159,7 +160,7 @@ struct dp_redundancy_set dp_find_redundancy_set(const struct dp_config *config, 
             join_group(&set, block, rank_in_placement, own_placement);
     }
     if (set.code.members > 1)
-        set.code = dp_code_for(config, set.code.members);
+        set.code = code_for(config, set.code.members);
     dp_free(rank_in_placement);
     dp_free(census.order);
     dp_free(census.first_placement);

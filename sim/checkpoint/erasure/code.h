@@ -20,9 +20,6 @@ struct dp_code {
     int32_t members, data, parity;
 };
 
-/* For two members or more. */
-struct dp_code dp_code_for(const struct dp_config *config, int members);
-
 /* For one that was read from a file. */
 bool dp_code_is_valid(struct dp_code code);
 

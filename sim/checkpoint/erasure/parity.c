@@ -30,7 +30,8 @@ static uint64_t crc_of_header(const struct header *header)
     return dp_crc(0, (const char *)header + start, header_size(header->manifest.code) - start);
 }
 
-int dp_set_manifest_index(const struct dp_set_manifest *manifest, uint64_t rank)
+/* Or -1. */
+static int index_of_rank(const struct dp_set_manifest *manifest, uint64_t rank)
 {
     for (int member = 0; member < manifest->code.members; member++)
         if (manifest->members[member].rank == rank)
@@ -92,7 +93,7 @@ static enum dp_finding read_header(const struct dp_checkpoint_dirs *dirs, const 
         return finding;
     const struct dp_set_manifest *manifest = &header->manifest;
     const bool is_sound = dp_code_is_valid(manifest->code) && header->own_crc == crc_of_header(header);
-    const int member = is_sound ? dp_set_manifest_index(manifest, part->owner) : -1;
+    const int member = is_sound ? index_of_rank(manifest, part->owner) : -1;
     return (member >= 0 && dp_block_offset(manifest, member, dp_code_width(manifest->code)) == size)
                ? DP_FOUND
                : DP_FINDING(DP_DAMAGED, error, "%s is damaged", file->path);
@@ -102,7 +103,7 @@ static enum dp_finding check_blocks(const struct dp_checkpoint_dirs *dirs, const
                                     const struct header *header, struct dp_error *error)
 {
     const struct dp_set_manifest *manifest = &header->manifest;
-    const int member = dp_set_manifest_index(manifest, header->stamp.owner);
+    const int member = index_of_rank(manifest, header->stamp.owner);
     struct dp_pass pass = {.from = file, .weight = dp_part_weight(dirs, manifest->members[member].size)};
     uint64_t crcs[DP_MOST_MEMBERS];
     for (int block = 0; block < manifest->code.parity; block++) {

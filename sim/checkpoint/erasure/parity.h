@@ -34,6 +34,3 @@ bool dp_parity_finish(const struct dp_checkpoint_dirs *dirs, const struct dp_ran
 /* Reads the header of a part's parity file and, if `checks_blocks`, all the rest. */
 enum dp_finding dp_parity_read(const struct dp_checkpoint_dirs *dirs, const struct dp_rank_part *part,
                                bool checks_blocks, struct dp_set_manifest *manifest, struct dp_error *error);
-
-/* The index of a rank in the manifest, or -1. */
-int dp_set_manifest_index(const struct dp_set_manifest *manifest, uint64_t rank);

@@ -98,7 +98,7 @@ static bool run(struct dp_exchange *exchange, const struct dp_rank_part *part, c
     exchange->parity = parity_stream.file;
     is_done &= dp_run_exchange(exchange, error) && !dp_checkpoint_group_is_broken(exchange->group);
     if (is_done && (exchange->wants[exchange->member] & DP_HOLDS_DATA))
-        is_done = dp_dirs_finish(dirs, exchange->data, data->tier, part->size, error);
+        is_done = dp_finish_file(exchange->data, data->tier, part->size, error);
     if (is_done && (exchange->wants[exchange->member] & DP_HOLDS_PARITY))
         is_done =
             dp_parity_finish(dirs, part, exchange->manifest, exchange->member, exchange->block_crcs, error);

@@ -1,5 +1,4 @@
-/* The partner, XOR and Reed-Solomon levels. Each call is collective over a redundancy set of two members or
- * more. */
+/* The partner, XOR and Reed-Solomon levels. Each call is collective over a redundancy set of two or more. */
 #pragma once
 
 #include "checkpoint/erasure/code.h"
@@ -23,8 +22,7 @@ bool dp_encode(struct dp_coder coder, const struct dp_rank_part *part, const str
 bool dp_rebuild(struct dp_coder coder, struct dp_rank_part *part, struct dp_location *data, bool *has_data,
                 struct dp_error *failure);
 
-/* Collective over the whole checkpoint group. False if all of the attempt's parity was made by the sets of
- * today. Otherwise gives the set that this rank had then, which has no members if no parity file tells of
- * it. */
+/* Collective over the whole checkpoint group. False if today's sets made all of the attempt's parity.
+ * Otherwise gives the set that this rank had then, which has no members if no parity file tells of it. */
 bool dp_find_former_redundancy_set(struct dp_coder coder, const struct dp_rank_part *part,
                                    struct dp_redundancy_set *former);

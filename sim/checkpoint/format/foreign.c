@@ -14,14 +14,14 @@ static enum dp_finding verify_by_layout(const struct dp_checkpoint_dirs *dirs, s
         return DP_UNREADABLE;
     input.offset = pass.offset;
     struct dp_table table;
-    const enum dp_region_format layout = dp_table_read(&input, pass.size, &table, error);
+    const enum dp_region_format format = dp_table_read(&input, pass.size, &table, error);
     dp_table_clear(&table);
     dp_stream_close(&input);
-    if (layout == DP_REGION_FORMAT_TORN || (layout == DP_REGION_FORMAT_OTHER && expects_regions)) {
+    if (format == DP_REGION_FORMAT_TORN || (format == DP_REGION_FORMAT_OTHER && expects_regions)) {
         dp_error_prefix(error, "%s is damaged", pass.from->path);
         return DP_DAMAGED;
     }
-    return layout != DP_REGION_FORMAT_UNREADABLE && dp_run_pass(dirs, pass, &part->crc, error)
+    return format != DP_REGION_FORMAT_UNREADABLE && dp_run_pass(dirs, pass, &part->crc, error)
                ? DP_FOUND
                : DP_UNREADABLE;
 }

@@ -108,10 +108,10 @@ static enum dp_region_format read_table(struct dp_stream *input, uint64_t size, 
         return DP_REGION_FORMAT_UNREADABLE;
     if (count > (size - COUNT_SIZE) / ENTRY_SIZE)
         return DP_REGION_FORMAT_OTHER;
-    const enum dp_region_format layout = read_entries(input, count, table, error);
+    const enum dp_region_format format = read_entries(input, count, table, error);
     const uint64_t expected = dp_table_file_size(table);
-    if (layout != DP_REGION_FORMAT_REGIONS || expected == size)
-        return layout;
+    if (format != DP_REGION_FORMAT_REGIONS || expected == size)
+        return format;
     dp_error_set(error, "it has %" PRIu64 " bytes, and its table of regions accounts for %" PRIu64, size,
                  expected);
     return DP_REGION_FORMAT_TORN;
@@ -121,9 +121,9 @@ enum dp_region_format dp_table_read(struct dp_stream *input, uint64_t size, stru
                                     struct dp_error *error)
 {
     *table = (struct dp_table){0};
-    const enum dp_region_format layout = read_table(input, size, table, error);
+    const enum dp_region_format format = read_table(input, size, table, error);
     table->crc = input->crc;
-    if (layout != DP_REGION_FORMAT_REGIONS)
+    if (format != DP_REGION_FORMAT_REGIONS)
         dp_table_clear(table);
-    return layout;
+    return format;
 }

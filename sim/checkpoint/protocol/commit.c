@@ -95,7 +95,7 @@ static bool write_regions(struct dp_checkpointer *checkpointer, const struct dp_
     struct dp_pace pace = dp_pace_start(checkpointer->self, DP_PHASE_CHECKPOINT, part->version, part->size);
     output.pace = &pace;
     const bool is_written = dp_table_write(regions, &output, error) &&
-                            dp_dirs_finish(dirs, output.file, DP_TIER_LOCAL, part->size, error);
+                            dp_finish_file(output.file, DP_TIER_LOCAL, part->size, error);
     part->crc = output.crc;
     dp_stream_close(&output);
     return is_written;

@@ -133,15 +133,14 @@ int64_t dp_restart_region_size(struct dp_checkpointer *checkpointer, int id)
     if (checkpointer->choice.is_valid && !checkpointer->has_table) {
         struct dp_stream input;
         struct dp_error error;
-        const enum dp_region_format layout =
+        const enum dp_region_format format =
             dp_stream_open(&input, &checkpointer->dirs, &checkpointer->data, DP_ACCESS_READ, 0, &error)
                 ? dp_table_read(&input, checkpointer->part.size, &checkpointer->table, &error)
                 : DP_REGION_FORMAT_UNREADABLE;
         dp_stream_close(&input);
-        if (layout ==
-            DP_REGION_FORMAT_UNREADABLE) /* the program would take it for a region that was not stored */
+        if (format == DP_REGION_FORMAT_UNREADABLE) /* or the program would think that it was not stored */
             dp_stop_job(checkpointer->self, "cannot tell the size of region %d: %s", id, error.text);
-        checkpointer->has_table = layout == DP_REGION_FORMAT_REGIONS;
+        checkpointer->has_table = format == DP_REGION_FORMAT_REGIONS;
     }
     const struct dp_table_entry *entry =
         checkpointer->choice.is_valid ? dp_table_find(&checkpointer->table, id) : NULL;

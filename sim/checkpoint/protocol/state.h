@@ -170,8 +170,7 @@ void dp_resume_flush(struct dp_checkpointer *checkpointer);
 void dp_join_flush(struct dp_checkpointer *checkpointer);
 bool dp_collect_flush(struct dp_checkpointer *checkpointer, struct dp_error *error);
 
-/* As dp_vote, after waiting for this rank's flush: so all learn too whether the flush
- * counts. */
+/* As dp_vote, after waiting for this rank's flush: so all learn too whether the flush counts. */
 bool dp_vote_after_flush(struct dp_checkpointer *checkpointer, struct dp_ballot *ballot, const char *what);
 
 /* Does now the clean-up tasks that no flush has taken. */

@@ -5,7 +5,6 @@
 #include "checkpoint/format/foreign.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -255,11 +254,6 @@ static bool check_directory(const char *path, bool *exists, struct dp_heap *heap
            DP_FAIL(error, "cannot list %s: " DP_NO_PARENT, path);
 }
 
-static int compare_names(const void *left, const void *right)
-{
-    return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 bool dp_audit_run(struct dp_audit *audit, const struct dp_config *config, const struct dp_store *store,
                   struct dp_heap *heap, struct dp_error *error)
 {
@@ -285,8 +279,7 @@ bool dp_audit_run(struct dp_audit *audit, const struct dp_config *config, const 
     for (size_t i = 0; i < auditor.dirs_count; i++)
         if (!add_names(&auditor.all_dirs[i], DP_TIER_LOCAL, &names, error))
             return false;
-    if (names.count > 0)
-        qsort(names.items, names.count, sizeof *names.items, compare_names);
+    dp_words_sort(names);
     for (size_t i = 0; i < names.count; i++)
         if ((i == 0 || strcmp(names.items[i - 1], names.items[i]) != 0) &&
             !audit_name(audit, &auditor, names.items[i], error))

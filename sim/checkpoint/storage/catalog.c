@@ -93,8 +93,7 @@ static void add_part(struct dp_catalog *catalog, struct dp_heap *heap, enum dp_t
                     is_id ? 0 : files[first].part.owner);
 }
 
-/* A rank reads no scratch but its node's. Files of ranks that the checkpoint group lacks count wherever they
- * are. */
+/* A rank reads no scratch but its node's. Files of ranks that the group lacks count wherever they are. */
 static bool is_within_reach(const struct dp_checkpoint_group *group, enum dp_tier tier, unsigned owner)
 {
     return !group || tier == DP_TIER_SHARED || owner >= (unsigned)group->size ||

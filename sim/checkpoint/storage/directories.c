@@ -99,8 +99,7 @@ bool dp_dirs_sync(const struct dp_checkpoint_dirs *dirs, const char *shared_dire
     return dp_store_of(dirs)->syncdir(plain_client(dirs, DP_TIER_SHARED), shared_directory, error);
 }
 
-/* A node may never have had its scratch, but a shared directory that is gone may be one that is not mounted.
- */
+/* A node may never have had its scratch, but a shared directory that is gone may just not be mounted. */
 static bool list(const struct dp_checkpoint_dirs *dirs, enum dp_tier tier, const char *path,
                  const char *prefix, struct dp_words *names, struct dp_error *error)
 {
@@ -157,11 +156,10 @@ bool dp_dirs_read(const struct dp_checkpoint_dirs *dirs, const struct dp_locatio
     return is_read;
 }
 
-bool dp_dirs_finish(const struct dp_checkpoint_dirs *dirs, struct dp_file *file, enum dp_tier tier,
-                    uint64_t size, struct dp_error *error)
+bool dp_finish_file(struct dp_file *file, enum dp_tier tier, uint64_t size, struct dp_error *error)
 {
-    const struct dp_store *store = dp_store_of(dirs);
-    return store->ftruncate(file, size, error) && (tier == DP_TIER_LOCAL || store->fsync(file, error));
+    return file->store->ftruncate(file, size, error) &&
+           (tier == DP_TIER_LOCAL || file->store->fsync(file, error));
 }
 
 bool dp_dirs_patch(const struct dp_checkpoint_dirs *dirs, const struct dp_location *file, uint64_t offset,
@@ -172,7 +170,7 @@ bool dp_dirs_patch(const struct dp_checkpoint_dirs *dirs, const struct dp_locati
     if (!output)
         return false;
     const bool is_written = dp_store_write(output, offset, bytes, size, error) &&
-                            dp_dirs_finish(dirs, output, file->tier, file_size, error);
+                            dp_finish_file(output, file->tier, file_size, error);
     store->close(output);
     return is_written;
 }

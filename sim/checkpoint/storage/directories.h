@@ -61,7 +61,7 @@ static inline struct dp_store_client dp_client_of(const struct dp_checkpoint_dir
     return (struct dp_store_client){dirs->self, &dirs->mount, tier == DP_TIER_LOCAL ? 1 : 0, weight};
 }
 
-/* A file that is opened to be written keeps what it holds: see dp_dirs_finish. */
+/* A file that is opened to be written keeps what it holds: see dp_finish_file. */
 enum dp_access { DP_ACCESS_READ = O_RDONLY, DP_ACCESS_WRITE = O_RDWR | O_CREAT };
 
 /* Accounts for computing on `size` bytes of that weight. */
@@ -99,5 +99,4 @@ bool dp_dirs_patch(const struct dp_checkpoint_dirs *dirs, const struct dp_locati
                    const void *bytes, size_t size, uint64_t file_size, struct dp_error *error);
 
 /* Cuts off what an open file held beyond `size`, and makes it durable if its tier is the shared one. */
-bool dp_dirs_finish(const struct dp_checkpoint_dirs *dirs, struct dp_file *file, enum dp_tier tier,
-                    uint64_t size, struct dp_error *error);
+bool dp_finish_file(struct dp_file *file, enum dp_tier tier, uint64_t size, struct dp_error *error);

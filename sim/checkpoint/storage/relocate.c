@@ -4,8 +4,7 @@
 
 #include <string.h>
 
-/* The directories as they were on the node that had `directory`. No real cluster does this work, so it is
- * free. */
+/* The directories as they were on the node that had `directory`. No real cluster does this, so it is free. */
 static struct dp_checkpoint_dirs dirs_in(const struct dp_checkpoint_dirs *dirs, const char *directory)
 {
     struct dp_checkpoint_dirs other = *dirs;

@@ -97,7 +97,7 @@ bool dp_run_pass(const struct dp_checkpoint_dirs *dirs, struct dp_pass pass, uin
     const bool is_done =
         (!pass.to || dp_stream_open(&output, dirs, pass.to, DP_ACCESS_WRITE, pass.weight, error)) &&
         pump(&pass, &input, output.file, error) &&
-        (!pass.to || dp_dirs_finish(dirs, output.file, pass.to->tier, pass.size, error));
+        (!pass.to || dp_finish_file(output.file, pass.to->tier, pass.size, error));
     *crc = input.crc;
     dp_stream_close(&output);
     dp_stream_close(&input);

@@ -1,6 +1,5 @@
 #include "realm/rl/rank.h"
 
-#include "base/diagnostics.h"
 #include "realm/rl/store.h"
 
 #include <dirent.h>

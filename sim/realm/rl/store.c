@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -68,11 +67,6 @@ static char *local_directory(struct dp_process *self, struct dp_heap *heap, cons
                                               : dp_copy_text(heap, scratch);
 }
 
-static int by_name(const void *left, const void *right)
-{
-    return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 static bool list(struct dp_store_client client, const char *path, const char *prefix, struct dp_heap *heap,
                  struct dp_words *names, struct dp_error *error)
 {
@@ -87,8 +81,7 @@ static bool list(struct dp_store_client client, const char *path, const char *pr
     }
     const bool is_whole = errno == 0 || dp_store_fail("list", path, error);
     closedir(stream);
-    if (names->count > 0)
-        qsort(names->items, names->count, sizeof *names->items, by_name);
+    dp_words_sort(*names);
     return is_whole;
 }
 

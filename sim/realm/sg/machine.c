@@ -1,5 +1,4 @@
 /* The simulation, as the supervisor sees it. */
-#include "base/diagnostics.h"
 #include "base/hash.h"
 #include "base/os/files.h"
 #include "realm/sg/abort_trap.h"

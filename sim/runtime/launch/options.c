@@ -1,6 +1,5 @@
 #include "runtime/launch/options.h"
 
-#include "base/diagnostics.h"
 #include "base/os/files.h"
 #include "base/text/units.h"
 #include "runtime/faults/delay.h"

@@ -1,6 +1,5 @@
 #include "runtime/launch/replay.h"
 
-#include "base/diagnostics.h"
 #include "base/os/files.h"
 
 #include <errno.h>

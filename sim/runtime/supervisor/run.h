@@ -2,7 +2,6 @@
  * the steps that have become due and sets the alarm. */
 #pragma once
 
-#include "base/diagnostics.h"
 #include "runtime/faults/crashes.h"
 #include "runtime/faults/schedule.h"
 #include "runtime/streams/input.h"

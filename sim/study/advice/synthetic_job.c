@@ -6,22 +6,16 @@
 
 struct dp_scenario dp_synthetic_job_scenario(struct dp_heap *heap)
 {
-    enum { JOB, CHECKPOINT, ELEMENT_COUNT };
     const char *program = dp_library_path(heap, "../share/doppel/scenarios/programs/stand_in");
-    struct dp_element *elements = DP_NEW_ARRAY(heap, struct dp_element, ELEMENT_COUNT);
-    elements[JOB].name = "job";
-    elements[CHECKPOINT].name = "checkpoint";
-    dp_attribute_set(heap, &elements[JOB], "program", program);
-    dp_attribute_set(heap, &elements[JOB], "args", "${checkpoint}");
-    struct dp_scenario scenario = {
-        .heap = heap,
-        .path = program,
-        .name = "the stand-in",
-        .root = {.name = "scenario", .children = elements, .child_count = ELEMENT_COUNT},
-        .point_count = 1,
-        .seed_count = 1,
-    };
-    DP_APPEND(heap, scenario.jobs, scenario.job_count, &elements[JOB]);
+    struct dp_scenario scenario = {.heap = heap,
+                                   .path = program,
+                                   .name = "the stand-in",
+                                   .root.name = "scenario",
+                                   .point_count = 1,
+                                   .seed_count = 1};
+    dp_element_add(heap, &scenario.root, "job", "program", program, "args", "${checkpoint}", NULL);
+    dp_element_add(heap, &scenario.root, "checkpoint", NULL);
+    DP_APPEND(heap, scenario.jobs, scenario.job_count, dp_scenario_find(&scenario, "job"));
     return scenario;
 }
 

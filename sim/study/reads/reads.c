@@ -1,6 +1,5 @@
 #include "study/reads/reads.h"
 
-#include "base/diagnostics.h"
 #include "base/os/files.h"
 #include "study/reads/log.h"
 #include "study/run/fingerprint.h"

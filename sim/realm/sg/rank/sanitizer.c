@@ -1,8 +1,6 @@
 /* What AddressSanitizer must be told. Its functions are there only in a program that was built with it. */
 #include "realm/sg/rank/internal.h"
 
-#include "base/diagnostics.h"
-
 #include <dlfcn.h>
 
 void __asan_register_globals(void *globals, size_t count) __attribute__((weak));

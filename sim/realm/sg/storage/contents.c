@@ -4,8 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -20,17 +18,6 @@ struct dp_chunk {
 };
 
 static const unsigned char zeros[CHUNK_SIZE];
-
-static bool open_spill(struct dp_chunk_pool *pool)
-{
-    const char *directory = getenv("TMPDIR");
-    char *path = dp_format(NULL, "%s/doppel-store-XXXXXX", directory && *directory ? directory : P_tmpdir);
-    pool->spill = mkostemp(path, O_CLOEXEC);
-    if (pool->spill >= 0)
-        unlink(path);
-    dp_free(path);
-    return pool->spill >= 0;
-}
 
 void dp_chunk_pool_close(struct dp_chunk_pool *pool)
 {
@@ -82,7 +69,7 @@ static void drop_chunk(struct dp_chunk_pool *pool, struct dp_chunk *chunk)
 static struct dp_chunk *new_chunk(struct dp_chunk_pool *pool, size_t room)
 {
     const bool spills = pool->memory_used >= pool->memory_limit;
-    if (spills && pool->spill < 0 && !open_spill(pool))
+    if (spills && pool->spill < 0 && (pool->spill = dp_open_nameless_file()) < 0)
         return NULL;
     struct dp_chunk *chunk = DP_NEW(NULL, struct dp_chunk);
     chunk->sharers = 1;

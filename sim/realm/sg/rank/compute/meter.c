@@ -3,7 +3,6 @@
  * uncounted. */
 #include "realm/sg/rank/internal.h"
 
-#include "base/diagnostics.h"
 #include "base/hash.h"
 #include "realm/sg/rank/compute/filter.h"
 #include "realm/sg/rank/compute/record.h"
