@@ -151,7 +151,7 @@ struct dp_mpi_call dp_mpi_enter_anytime(const char *name, const void *call_site)
 _Noreturn void dp_mpi_refuse_entry(const char *name);
 
 /* Ends the job, naming the call, unless MPI is initialised and not finalised. */
-static inline struct dp_mpi_call dp_mpi_enter(const char *name, const void *call_site)
+static DP_ALWAYS_INLINE struct dp_mpi_call dp_mpi_enter(const char *name, const void *call_site)
 {
     struct dp_process *self = dp_self;
     if (!self || !self->mpi || self->mpi->stage != DP_MPI_RUNNING)
@@ -176,14 +176,14 @@ static inline bool dp_mpi_false(void)
 __attribute__((cold, noinline)) int dp_mpi_raise(struct dp_mpi_call *call);
 
 /* What the call returns, after running the error handler if it failed. */
-static inline int dp_mpi_return(struct dp_mpi_call *call)
+static DP_ALWAYS_INLINE int dp_mpi_return(struct dp_mpi_call *call)
 {
     dp_leave_call(call->self);
     return call->error == DP_MPI_SUCCESS ? DP_MPI_SUCCESS : dp_mpi_raise(call);
 }
 
 /* MPI_ERR_ARG if it is null. */
-static inline bool dp_mpi_pointer(struct dp_mpi_call *call, const void *pointer, const char *name)
+static DP_ALWAYS_INLINE bool dp_mpi_pointer(struct dp_mpi_call *call, const void *pointer, const char *name)
 {
     return pointer || dp_mpi_fail(call, DP_MPI_ERR_ARG, "%s is a null pointer", name);
 }

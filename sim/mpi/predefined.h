@@ -2,7 +2,7 @@
 #pragma once
 
 /* With its layout, and the operators that it takes: see datatypes/named.c. Fortran's are as gfortran lays
- * them out. */
+ * them out. MPI_Type_match_size relies on the order of those with a size in their name. */
 /* clang-format off */
 #define DP_MPI_NAMED_TYPES(X) \
     X(CHAR, CHAR_LAYOUT, INTEGER) \

@@ -18,6 +18,13 @@ static inline int int_or_undefined(int64_t count)
     return count >= 0 && count <= INT_MAX ? (int)count : MPI_UNDEFINED;
 }
 
+/* Gives the object that a handle was found to name, and fails if that is null. */
+#define FOUND(call, object, error_class, noun, handle, null)                       \
+    ((object) ? (object)                                                           \
+              : (dp_mpi_fail(call, error_class, "the " noun " is %s",              \
+                             (handle) == (null) ? #null : "invalid or was freed"), \
+                 NULL))
+
 /* ---- From objects to handles ---- */
 
 #define HANDLE_OF(kind, type, null, convert)                             \
@@ -38,20 +45,17 @@ HANDLE_OF(request, MPI_Request, MPI_REQUEST_NULL, plain_handle)
 /* ---- Communicators, and the objects that bring one. Taking one sets call->comm. ---- */
 
 /* Null unless the handle names a communicator. */
-static inline struct dp_mpi_comm *find_comm(const struct dp_mpi *mpi, MPI_Comm handle)
+static DP_ALWAYS_INLINE struct dp_mpi_comm *find_comm(const struct dp_mpi *mpi, MPI_Comm handle)
 {
     if (handle == MPI_COMM_WORLD)
         return mpi->world;
     return handle == MPI_COMM_SELF ? mpi->alone : dp_mpi_object(mpi, DP_MPI_COMM, ID_FROM(handle));
 }
 
-static inline struct dp_mpi_comm *take_comm(struct dp_mpi_call *call, MPI_Comm handle)
+static DP_ALWAYS_INLINE struct dp_mpi_comm *take_comm(struct dp_mpi_call *call, MPI_Comm handle)
 {
-    struct dp_mpi_comm *comm = call->comm = find_comm(call->mpi, handle);
-    if (!comm)
-        dp_mpi_fail(call, DP_MPI_ERR_COMM, "the communicator is %s",
-                    handle == MPI_COMM_NULL ? "MPI_COMM_NULL" : "invalid or was freed");
-    return comm;
+    call->comm = find_comm(call->mpi, handle);
+    return FOUND(call, call->comm, DP_MPI_ERR_COMM, "communicator", handle, MPI_COMM_NULL);
 }
 
 /* A call's second, which leaves call->comm alone unless it is bad. */
@@ -79,10 +83,7 @@ static inline struct dp_mpi_request *take_request(struct dp_mpi_call *call, MPI_
     struct dp_mpi_request *request = dp_mpi_object(call->mpi, DP_MPI_REQUEST, ID_FROM(handle));
     if (request)
         call->comm = request->comm;
-    else
-        dp_mpi_fail(call, DP_MPI_ERR_REQUEST, "the request is %s",
-                    handle == MPI_REQUEST_NULL ? "MPI_REQUEST_NULL" : "invalid or was freed");
-    return request;
+    return FOUND(call, request, DP_MPI_ERR_REQUEST, "request", handle, MPI_REQUEST_NULL);
 }
 
 /* `comm` hears of the failure, if it is a communicator. */
@@ -134,11 +135,9 @@ static inline struct dp_mpi_datatype *take_derived(struct dp_mpi_call *call, MPI
                                                    bool may_be_freed)
 {
     struct dp_mpi_datatype *datatype = dp_mpi_object(call->mpi, DP_MPI_DATATYPE, ID_FROM(handle));
-    if (datatype && (may_be_freed || !datatype->is_freed))
-        return datatype;
-    dp_mpi_fail(call, DP_MPI_ERR_TYPE, "the datatype is %s",
-                handle == MPI_DATATYPE_NULL ? "MPI_DATATYPE_NULL" : "invalid or was freed");
-    return NULL;
+    if (datatype && datatype->is_freed && !may_be_freed)
+        datatype = NULL;
+    return FOUND(call, datatype, DP_MPI_ERR_TYPE, "datatype", handle, MPI_DATATYPE_NULL);
 }
 
 static inline struct dp_mpi_datatype *take_datatype(struct dp_mpi_call *call, MPI_Datatype handle)
@@ -252,10 +251,7 @@ static inline struct dp_mpi_group *take_group(struct dp_mpi_call *call, MPI_Grou
     struct dp_mpi_group *group = handle == MPI_GROUP_EMPTY
                                      ? call->mpi->empty_group
                                      : dp_mpi_object(call->mpi, DP_MPI_GROUP, ID_FROM(handle));
-    if (!group)
-        dp_mpi_fail(call, DP_MPI_ERR_GROUP, "the group is %s",
-                    handle == MPI_GROUP_NULL ? "MPI_GROUP_NULL" : "invalid or was freed");
-    return group;
+    return FOUND(call, group, DP_MPI_ERR_GROUP, "group", handle, MPI_GROUP_NULL);
 }
 
 static inline struct dp_mpi_info *take_info(struct dp_mpi_call *call, MPI_Info handle)
@@ -263,10 +259,7 @@ static inline struct dp_mpi_info *take_info(struct dp_mpi_call *call, MPI_Info h
     struct dp_mpi_info *info = handle == MPI_INFO_ENV
                                    ? dp_mpi_info_env(call)
                                    : dp_mpi_object(call->mpi, DP_MPI_INFO, ID_FROM(handle));
-    if (!info)
-        dp_mpi_fail(call, DP_MPI_ERR_INFO, "the info object is %s",
-                    handle == MPI_INFO_NULL ? "MPI_INFO_NULL" : "invalid or was freed");
-    return info;
+    return FOUND(call, info, DP_MPI_ERR_INFO, "info object", handle, MPI_INFO_NULL);
 }
 
 static inline struct dp_mpi_errhandler *take_errhandler(struct dp_mpi_call *call, MPI_Errhandler handle)
@@ -287,10 +280,7 @@ static inline struct dp_mpi_op *take_op(struct dp_mpi_call *call, MPI_Op handle)
         if (handle_for(id) == handle)
             return dp_mpi_shared(&dp_mpi_named_ops[id - DP_MPI_ID_SUM]);
     struct dp_mpi_op *op = dp_mpi_object(call->mpi, DP_MPI_OP, ID_FROM(handle));
-    if (!op)
-        dp_mpi_fail(call, DP_MPI_ERR_OP, "the operator is %s",
-                    handle == MPI_OP_NULL ? "MPI_OP_NULL" : "invalid or was freed");
-    return op;
+    return FOUND(call, op, DP_MPI_ERR_OP, "operator", handle, MPI_OP_NULL);
 }
 
 /* An operator that is defined on the datatype. */

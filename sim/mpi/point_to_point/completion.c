@@ -43,8 +43,8 @@ static void query(struct dp_mpi_call *call, const struct dp_mpi_request *request
 }
 
 /* Of a request that is done. */
-static inline void report(struct dp_mpi_call *call, const struct dp_mpi_request *request,
-                          struct dp_mpi_status *status)
+static DP_ALWAYS_INLINE void report(struct dp_mpi_call *call, const struct dp_mpi_request *request,
+                                    struct dp_mpi_status *status)
 {
     const struct dp_status *outcome = &request->operation->status;
     if (request->action == DP_MPI_GENERALIZED) {

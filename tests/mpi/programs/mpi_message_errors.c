@@ -95,6 +95,24 @@ static void the_requests_handler_hears(void)
     EXPECT(handled_class == MPI_ERR_TRUNCATE);
 }
 
+/* By then only the message keeps its communicator alive. */
+static void the_messages_handler_hears(void)
+{
+    MPI_Errhandler handler;
+    MPI_Message message;
+    MPI_Comm comm;
+    MPI_Comm_dup(WORLD, &comm);
+    MPI_Comm_create_errhandler(note_error, &handler);
+    MPI_Comm_set_errhandler(comm, handler);
+    MPI_Errhandler_free(&handler);
+    MPI_Send(&number, 1, MPI_INT, partner(), 0, comm);
+    MPI_Mprobe(partner(), 0, comm, &message, MPI_STATUS_IGNORE);
+    MPI_Comm_free(&comm);
+    handled_class = MPI_SUCCESS;
+    EXPECT_CLASS(MPI_Mrecv(NULL, 0, MPI_INT, &message, MPI_STATUS_IGNORE), MPI_ERR_TRUNCATE);
+    EXPECT(handled_class == MPI_ERR_TRUNCATE && message == MPI_MESSAGE_NULL);
+}
+
 static void misused_requests(void)
 {
     MPI_Request request, stale;
@@ -169,8 +187,8 @@ int main(int argc, char **argv)
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
 
     void (*const cases[])(void) = {bad_arguments, errors_in_statuses};
-    void (*const strict_cases[])(void) = {the_requests_handler_hears, misused_requests, a_callback_fails,
-                                          too_little_is_attached};
+    void (*const strict_cases[])(void) = {the_requests_handler_hears, the_messages_handler_hears,
+                                          misused_requests, a_callback_fails, too_little_is_attached};
     run_in_turn(cases, COUNT_OF(cases));
     run_in_turn(strict_cases, is_strict ? COUNT_OF(strict_cases) : 0);
     truncate_to(0, 1, is_strict);

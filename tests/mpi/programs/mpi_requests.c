@@ -214,11 +214,30 @@ static void a_freed_receive_goes_on(void)
     EXPECT(request == MPI_REQUEST_NULL && number == partner());
 }
 
+/* More than an entry point keeps on its stack. */
+static void a_long_array_completes(void)
+{
+    enum { MANY = 300 };
+    MPI_Request requests[2 * MANY];
+    int sent[MANY], got[MANY], index;
+    for (int i = 0; i < MANY; i++) {
+        sent[i] = i;
+        MPI_Irecv(&got[i], 1, MPI_INT, partner(), i, WORLD, &requests[i]);
+        MPI_Isend(&sent[i], 1, MPI_INT, partner(), i, WORLD, &requests[MANY + i]);
+    }
+    MPI_Waitany(2 * MANY, requests, &index, MPI_STATUS_IGNORE);
+    for (int i = 0; i < 2 * MANY; i++)
+        EXPECT((requests[i] == MPI_REQUEST_NULL) == (i == index));
+    MPI_Waitall(2 * MANY, requests, MPI_STATUSES_IGNORE);
+    for (int i = 0; i < MANY; i++)
+        EXPECT(got[i] == i && requests[i] == MPI_REQUEST_NULL && requests[MANY + i] == MPI_REQUEST_NULL);
+}
+
 int main(int argc, char **argv)
 {
-    void (*const cases[])(void) = {nothing_is_active,        one_at_a_time,
-                                   cancelled_receives,       generalized,
-                                   collectives_among_others, a_freed_receive_goes_on};
+    void (*const cases[])(void) = {
+        nothing_is_active,        one_at_a_time,           cancelled_receives,    generalized,
+        collectives_among_others, a_freed_receive_goes_on, a_long_array_completes};
     begin(&argc, &argv);
     run_in_turn(cases, COUNT_OF(cases));
     if (argc > 1 && strcmp(argv[1], "recall") == 0)
