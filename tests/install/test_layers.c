@@ -65,10 +65,21 @@ static void only_launch_picks_a_realm(void **state)
                         "launch\nvm\n");
 }
 
+/* GSL is under the GPL, so it stays out of every library that a program links. */
+static void only_the_command_uses_gsl(void **state)
+{
+    (void)state;
+    assert_string_equal(
+        run("cd \"$SOURCE\" && grep -rl '<gsl/' sim transports | cut -d / -f 2 | sort -u").out,
+        "calibration\nstudy\n");
+    assert_string_equal(run("cd \"$BUILD\" && grep -l libgsl bin/doppel lib/*.so*").out, "bin/doppel\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(includes_point_down), TEST(the_mpi_core_knows_no_abi), TEST(simgrid_stays_in_its_realm),
-        TEST(the_entry_knows_one_header_of_the_runtime), TEST(only_launch_picks_a_realm)};
+        TEST(includes_point_down),        TEST(the_mpi_core_knows_no_abi),
+        TEST(simgrid_stays_in_its_realm), TEST(the_entry_knows_one_header_of_the_runtime),
+        TEST(only_launch_picks_a_realm),  TEST(only_the_command_uses_gsl)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
