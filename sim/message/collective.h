@@ -1,6 +1,6 @@
 /* Collectives over a communicator. Each call builds a schedule and moves no data. A blocking collective is
  *
- *     dp_coll_run_once(dp_barrier(communicator));
+ *     dp_coll_run_once(dp_barrier(comm));
  *
  * Every member builds the same schedules in the same order, and several may run at once. A schedule keeps its
  * communicator and types alive. Lists of parts or counts are read only while it is built. */
@@ -29,47 +29,45 @@ static inline bool dp_is_in_place(struct dp_buffer mine)
     return !mine.type;
 }
 
-struct dp_coll_schedule *dp_barrier(struct dp_comm *communicator);
-struct dp_coll_schedule *dp_broadcast(struct dp_comm *communicator, struct dp_buffer buffer, int root);
+struct dp_coll_schedule *dp_barrier(struct dp_comm *comm);
+struct dp_coll_schedule *dp_broadcast(struct dp_comm *comm, struct dp_buffer buffer, int root);
 
 /* `result` gives the count and type on every rank; in dp_reduce its memory is used only at the root. */
-struct dp_coll_schedule *dp_reduce(struct dp_comm *communicator, struct dp_buffer mine,
-                                   struct dp_buffer result, const struct dp_operator *op, int root);
-struct dp_coll_schedule *dp_allreduce(struct dp_comm *communicator, struct dp_buffer mine,
-                                      struct dp_buffer result, const struct dp_operator *op);
+struct dp_coll_schedule *dp_reduce(struct dp_comm *comm, struct dp_buffer mine, struct dp_buffer result,
+                                   const struct dp_operator *op, int root);
+struct dp_coll_schedule *dp_allreduce(struct dp_comm *comm, struct dp_buffer mine, struct dp_buffer result,
+                                      const struct dp_operator *op);
 
 /* Over the members up to this one, or those before it. The latter leaves member 0's `result` alone. */
-struct dp_coll_schedule *dp_scan(struct dp_comm *communicator, struct dp_buffer mine, struct dp_buffer result,
+struct dp_coll_schedule *dp_scan(struct dp_comm *comm, struct dp_buffer mine, struct dp_buffer result,
                                  const struct dp_operator *op);
-struct dp_coll_schedule *dp_exclusive_scan(struct dp_comm *communicator, struct dp_buffer mine,
+struct dp_coll_schedule *dp_exclusive_scan(struct dp_comm *comm, struct dp_buffer mine,
                                            struct dp_buffer result, const struct dp_operator *op);
 
 /* Reduces `all`, and gives member i the next counts[i] items, or an equal share if `counts` is null. `result`
  * may start where `all` does. */
-struct dp_coll_schedule *dp_reduce_scatter(struct dp_comm *communicator, struct dp_buffer all,
-                                           const int *counts, struct dp_buffer result,
-                                           const struct dp_operator *op);
+struct dp_coll_schedule *dp_reduce_scatter(struct dp_comm *comm, struct dp_buffer all, const int *counts,
+                                           struct dp_buffer result, const struct dp_operator *op);
 
 /* `each` is the place of member 0's part; those of the others follow it. Where there is a root, only the
  * root's `each` is looked at. */
-struct dp_coll_schedule *dp_gather(struct dp_comm *communicator, struct dp_buffer mine, struct dp_buffer each,
+struct dp_coll_schedule *dp_gather(struct dp_comm *comm, struct dp_buffer mine, struct dp_buffer each,
                                    int root);
-struct dp_coll_schedule *dp_scatter(struct dp_comm *communicator, struct dp_buffer mine,
-                                    struct dp_buffer each, int root);
-struct dp_coll_schedule *dp_allgather(struct dp_comm *communicator, struct dp_buffer mine,
-                                      struct dp_buffer each);
+struct dp_coll_schedule *dp_scatter(struct dp_comm *comm, struct dp_buffer mine, struct dp_buffer each,
+                                    int root);
+struct dp_coll_schedule *dp_allgather(struct dp_comm *comm, struct dp_buffer mine, struct dp_buffer each);
 
 /* The same for parts of any size and place: `parts` lists one for each member. */
-struct dp_coll_schedule *dp_gather_parts(struct dp_comm *communicator, struct dp_buffer mine,
+struct dp_coll_schedule *dp_gather_parts(struct dp_comm *comm, struct dp_buffer mine,
                                          const struct dp_buffer *parts, int root);
-struct dp_coll_schedule *dp_scatter_parts(struct dp_comm *communicator, struct dp_buffer mine,
+struct dp_coll_schedule *dp_scatter_parts(struct dp_comm *comm, struct dp_buffer mine,
                                           const struct dp_buffer *parts, int root);
-struct dp_coll_schedule *dp_allgather_parts(struct dp_comm *communicator, struct dp_buffer mine,
+struct dp_coll_schedule *dp_allgather_parts(struct dp_comm *comm, struct dp_buffer mine,
                                             const struct dp_buffer *parts);
 
 /* Every member sends a part to every member. To swap the `incoming` parts in place, all members give
  * DP_IN_PLACE, or a null list, as `outgoing`. */
-struct dp_coll_schedule *dp_alltoall(struct dp_comm *communicator, struct dp_buffer each_outgoing,
+struct dp_coll_schedule *dp_alltoall(struct dp_comm *comm, struct dp_buffer each_outgoing,
                                      struct dp_buffer each_incoming);
-struct dp_coll_schedule *dp_alltoall_parts(struct dp_comm *communicator, const struct dp_buffer *outgoing,
+struct dp_coll_schedule *dp_alltoall_parts(struct dp_comm *comm, const struct dp_buffer *outgoing,
                                            const struct dp_buffer *incoming);

@@ -54,32 +54,29 @@ static uint32_t draw_own_context(struct dp_process *self)
 }
 
 /* Takes over one use of `group`. */
-static struct dp_comm *new_communicator(struct dp_process *self, struct dp_group *group, int rank,
-                                        uint32_t context)
+static struct dp_comm *new_comm(struct dp_process *self, struct dp_group *group, int rank, uint32_t context)
 {
-    struct dp_comm *communicator = DP_NEW(&self->heap, struct dp_comm);
-    *communicator = (struct dp_comm){
+    struct dp_comm *comm = DP_NEW(&self->heap, struct dp_comm);
+    *comm = (struct dp_comm){
         .process = self, .group = group, .rank = rank, .size = group->size, .context = context, .users = 1};
-    return communicator;
+    return comm;
 }
 
 struct dp_comm *dp_comm_world(struct dp_process *self)
 {
     const struct dp_job_facts *facts = &self->job->facts;
-    return new_communicator(self, dp_group_of_range(&self->heap, facts->rank_count, facts->first_task, 1),
-                            self->rank, WORLD_CONTEXT);
+    return new_comm(self, dp_group_of_range(&self->heap, facts->rank_count, facts->first_task, 1), self->rank,
+                    WORLD_CONTEXT);
 }
 
 struct dp_comm *dp_comm_alone(struct dp_process *self)
 {
-    return new_communicator(self, dp_group_of_range(&self->heap, 1, dp_process_id(self), 1), 0,
-                            ALONE_CONTEXT);
+    return new_comm(self, dp_group_of_range(&self->heap, 1, dp_process_id(self), 1), 0, ALONE_CONTEXT);
 }
 
 struct dp_comm *dp_comm_of_tasks(struct dp_process *self)
 {
-    return new_communicator(self, dp_group_of_range(&self->heap, INT_MAX, 0, 1), dp_process_id(self),
-                            TASKS_CONTEXT);
+    return new_comm(self, dp_group_of_range(&self->heap, INT_MAX, 0, 1), dp_process_id(self), TASKS_CONTEXT);
 }
 
 static struct dp_envelope envelope_for(struct dp_comm *parent, int peer)
@@ -127,9 +124,9 @@ struct dp_comm *dp_comm_create(struct dp_comm *parent, struct dp_group *group)
         checked_context(self, greatest(parent, group, rank, contexts->lowest_unused), UPPER_HALF);
     contexts->lowest_unused = context + DP_LANE_COUNT;
     dp_group_retain(group);
-    struct dp_comm *communicator = new_communicator(self, group, rank, context);
-    communicator->on_loss = parent->on_loss;
-    return communicator;
+    struct dp_comm *comm = new_comm(self, group, rank, context);
+    comm->on_loss = parent->on_loss;
+    return comm;
 }
 
 struct dp_comm *dp_comm_duplicate(struct dp_comm *parent)
@@ -141,16 +138,16 @@ struct dp_comm *dp_comm_duplicate_start(struct dp_comm *parent, struct dp_coll_s
 {
     struct dp_process *self = parent->process;
     dp_group_retain(parent->group);
-    struct dp_comm *communicator = new_communicator(
-        self, parent->group, parent->rank, parent->rank == 0 ? draw_own_context(self) : UNAGREED_CONTEXT);
-    *agreement = dp_broadcast(parent, dp_bytes(&communicator->context, sizeof communicator->context), 0);
+    struct dp_comm *comm = new_comm(self, parent->group, parent->rank,
+                                    parent->rank == 0 ? draw_own_context(self) : UNAGREED_CONTEXT);
+    *agreement = dp_broadcast(parent, dp_bytes(&comm->context, sizeof comm->context), 0);
     dp_coll_start(*agreement);
-    return communicator;
+    return comm;
 }
 
-bool dp_comm_is_ready(const struct dp_comm *communicator)
+bool dp_comm_is_ready(const struct dp_comm *comm)
 {
-    return communicator->context != UNAGREED_CONTEXT;
+    return comm->context != UNAGREED_CONTEXT;
 }
 
 /* In a split only the parent's first member, the judge, sees every wish. It sorts them and scatters verdicts
@@ -259,20 +256,20 @@ struct dp_comm *dp_comm_split(struct dp_comm *parent, int colour, int key)
     struct dp_group *group = find_group(parent, (struct wish){colour, key, parent->rank});
     if (!group)
         return NULL;
-    struct dp_comm *communicator = dp_comm_create(parent, group);
+    struct dp_comm *comm = dp_comm_create(parent, group);
     dp_group_release(group);
-    return communicator;
+    return comm;
 }
 
-void dp_comm_retain(struct dp_comm *communicator)
+void dp_comm_retain(struct dp_comm *comm)
 {
-    communicator->users++;
+    comm->users++;
 }
 
-void dp_comm_release(struct dp_comm *communicator)
+void dp_comm_release(struct dp_comm *comm)
 {
-    if (--communicator->users > 0)
+    if (--comm->users > 0)
         return;
-    dp_group_release(communicator->group);
-    dp_free(communicator);
+    dp_group_release(comm->group);
+    dp_free(comm);
 }

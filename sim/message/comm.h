@@ -23,8 +23,7 @@ enum dp_collective_kind {
     DP_COLLECTIVE_KINDS
 };
 
-/* What becomes of a communicator's requests when a process is gone. One that fails has DP_STATUS_PEER_LOST.
- */
+/* What becomes of a communicator's requests when a process is gone. Failures are DP_STATUS_PEER_LOST. */
 enum dp_on_loss {
     DP_ON_LOSS_WAIT,   /* nothing: the job is about to end or restart */
     DP_ON_LOSS_FAIL,   /* those that name the process fail */
@@ -57,14 +56,13 @@ static inline int dp_world_rank(const struct dp_process *self, int id)
 }
 
 /* The node of a member that is in this process's world. */
-static inline int dp_comm_node(const struct dp_comm *communicator, int rank)
+static inline int dp_comm_node(const struct dp_comm *comm, int rank)
 {
-    const struct dp_process *self = communicator->process;
-    return self->job->node_of_rank[dp_world_rank(self, dp_group_member(communicator->group, rank))];
+    const struct dp_process *self = comm->process;
+    return self->job->node_of_rank[dp_world_rank(self, dp_group_member(comm->group, rank))];
 }
 
-/* Every rank of its world, or this one alone. Each is made at most once per process, with no communication.
- */
+/* Every rank of its world, or this one alone. Each is made at most once per process, with no messages. */
 struct dp_comm *dp_comm_world(struct dp_process *self);
 struct dp_comm *dp_comm_alone(struct dp_process *self);
 
@@ -74,10 +72,9 @@ struct dp_comm *dp_comm_of_tasks(struct dp_process *self);
 /* Collective over `parent`. */
 struct dp_comm *dp_comm_duplicate(struct dp_comm *parent);
 
-/* As dp_comm_duplicate, without waiting: the communicator is ready once `*agreement`, started here, is done.
- */
+/* As dp_comm_duplicate, without waiting: it is ready once `*agreement`, started here, is done. */
 struct dp_comm *dp_comm_duplicate_start(struct dp_comm *parent, struct dp_coll_schedule **agreement);
-bool dp_comm_is_ready(const struct dp_comm *communicator);
+bool dp_comm_is_ready(const struct dp_comm *comm);
 
 /* Collective over `group` alone, whose members are all in `parent`. Null, at once, for any other rank. */
 struct dp_comm *dp_comm_create(struct dp_comm *parent, struct dp_group *group);
@@ -86,10 +83,10 @@ struct dp_comm *dp_comm_create(struct dp_comm *parent, struct dp_group *group);
  * negative colour. */
 struct dp_comm *dp_comm_split(struct dp_comm *parent, int colour, int key);
 
-static inline bool dp_comm_is_revoked(const struct dp_comm *communicator)
+static inline bool dp_comm_is_revoked(const struct dp_comm *comm)
 {
-    return communicator->on_loss == DP_ON_LOSS_REVOKE && communicator->process->has_lost_peer;
+    return comm->on_loss == DP_ON_LOSS_REVOKE && comm->process->has_lost_peer;
 }
 
-void dp_comm_retain(struct dp_comm *communicator);
-void dp_comm_release(struct dp_comm *communicator);
+void dp_comm_retain(struct dp_comm *comm);
+void dp_comm_release(struct dp_comm *comm);

@@ -76,9 +76,8 @@ struct dp_type {
     bool has_lower_mark, has_upper_mark;
 
     bool is_derived;
-    enum dp_unit id; /* of a predefined type */
-    const struct dp_type
-        *unit; /* the predefined type that all the data is of; null if it is mixed or empty */
+    enum dp_unit id;            /* of a predefined type */
+    const struct dp_type *unit; /* the predefined type of all its data; null if that is mixed or empty */
     size_t alignment;
     size_t scalars; /* in one item */
 

@@ -25,8 +25,7 @@ void dp_progress_add_hook(struct dp_process *self, dp_progress_hook *hook);
 /* Connects to a task whose port is open. One of another world is met, or heard from, before it is sent to. */
 void dp_endpoint_meet(struct dp_process *self, int task, int node);
 
-/* The task has ended or, if `is_lost`, failed, and the rank goes on. Requests then fail as dp_on_loss says.
- */
+/* The task has ended or, if `is_lost`, failed, and the rank goes on. Requests fail as dp_on_loss says. */
 void dp_endpoint_retire(struct dp_process *self, int task, bool is_lost);
 bool dp_endpoint_has_lost(const struct dp_process *self, int task);
 
@@ -178,7 +177,7 @@ struct dp_status dp_message_status(const struct dp_message *message);
 
 /* Hides a probed message from probes and receives, and keeps it for dp_receive_claimed. */
 void dp_message_claim(struct dp_process *self, struct dp_message *message);
-void dp_receive_claimed(struct dp_request *request, struct dp_comm *communicator, struct dp_message *message,
+void dp_receive_claimed(struct dp_request *request, struct dp_comm *comm, struct dp_message *message,
                         struct dp_buffer buffer);
 
 /* The process's `describe_wait`. */

@@ -29,7 +29,7 @@ struct dp_peer {
 };
 
 struct doppel_socket {
-    struct dp_link link; /* among its peer's, or native messaging's listeners or files */
+    struct dp_link link; /* among its peer's sockets, the listeners or the files */
     enum doppel_side side;
     struct dp_peer *peer; /* null for a listener or a file */
     int port;             /* the server's */
@@ -59,7 +59,7 @@ struct doppel_type {
 struct dp_native {
     struct dp_process *self;
     struct dp_heap *heap;
-    struct dp_comm *communicator; /* of all the job's tasks */
+    struct dp_comm *comm; /* of all the job's tasks */
     int task;
     const char *card; /* its host and its name, a line each */
     bool is_serving, is_closing;
@@ -200,7 +200,7 @@ struct dp_native_message *dp_native_message_write(struct dp_native *native, stru
 /* The type that has the message's name and version, or failing that its name; or null. */
 doppel_type *dp_native_message_type(const struct dp_native *native, const struct dp_native_message *message);
 
-/* Unpacks it as `type`, which may be null. A message that does not fit is freed, and its caller told. */
+/* Unpacks it as `type`, or as its own for null. One that does not fit is freed, and its caller told. */
 int dp_native_message_open(struct dp_native *native, struct dp_native_message *message, doppel_type *type);
 
 /* ---- inbox.c ---- */

@@ -61,8 +61,7 @@ struct dp_tasks {
 struct dp_tasks *dp_tasks_of(struct dp_native *native);
 
 /* Leaves the pack buffer to the caller. What is sent to a task that has ended is dropped. */
-int dp_mail_send(struct dp_native *native, int destination, int tag,
-                 const struct dp_pack_buffer *pack_buffer);
+int dp_mail_send(struct dp_native *native, int destination, int tag, const struct dp_pack_buffer *buffer);
 
 /* The oldest that matches, still in the mailbox; null once the deadline has passed. */
 struct dp_pack_buffer *dp_mail_await(struct dp_native *native, int source, int tag, double deadline);
@@ -74,7 +73,7 @@ struct dp_pack_buffer *dp_mail_ask(struct dp_native *native, int manager, int ta
 /* A new pack buffer at the end of this task's own mailbox. */
 struct dp_pack_buffer *dp_mail_deposit(struct dp_native *native, int source, int tag);
 
-/* For native messaging: a message that holds a pack buffer, and a DP_NOTICE_EVENT. */
+/* What dp_native hands on: a message that holds a pack buffer, and a DP_NOTICE_EVENT. */
 void dp_mail_take_message(struct dp_native *native, struct dp_native_message *message);
 void dp_mail_take_event(struct dp_native *native, const struct dp_control *notice);
 

@@ -98,7 +98,7 @@ static int finish_call(struct dp_native *native, int call, doppel_type *type, do
 {
     struct dp_native_message *message;
     if (dp_call_finish(native, call, deadline, &message) < 0 ||
-        dp_native_message_open(native, message, type ? type : dp_native_message_type(native, message)) < 0)
+        dp_native_message_open(native, message, type) < 0)
         return native->error.code;
     if (answer)
         *answer = &message->view;

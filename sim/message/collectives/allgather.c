@@ -6,13 +6,13 @@ enum algorithm { AUTO, RECURSIVE_DOUBLING, BRUCK, RING };
 
 void dp_coll_ring_allgather(struct dp_coll_schedule *schedule, const struct dp_parts *parts, int source)
 {
-    const struct dp_comm *communicator = dp_coll_comm(schedule);
-    const int next = dp_neighbour(communicator, 1), previous = dp_neighbour(communicator, -1);
-    for (int round = 0; round < communicator->size - 1; round++) {
-        if (communicator->rank != source)
-            dp_coll_receive(schedule, previous, dp_parts_at(parts, dp_neighbour(communicator, -round - 1)));
+    const struct dp_comm *comm = dp_coll_comm(schedule);
+    const int next = dp_neighbour(comm, 1), previous = dp_neighbour(comm, -1);
+    for (int round = 0; round < comm->size - 1; round++) {
+        if (comm->rank != source)
+            dp_coll_receive(schedule, previous, dp_parts_at(parts, dp_neighbour(comm, -round - 1)));
         if (next != source)
-            dp_coll_send(schedule, next, dp_parts_at(parts, dp_neighbour(communicator, -round)));
+            dp_coll_send(schedule, next, dp_parts_at(parts, dp_neighbour(comm, -round)));
         dp_coll_wait(schedule);
     }
 }
@@ -33,27 +33,27 @@ static void transfer_parts(struct dp_coll_schedule *schedule,
  * and those after it, and twice as many after each round. */
 static void bruck(struct dp_coll_schedule *schedule, const struct dp_parts *parts, int source)
 {
-    const struct dp_comm *communicator = dp_coll_comm(schedule);
-    for (int held = 1; held < communicator->size; held *= 2) {
-        const int count = held < communicator->size - held ? held : communicator->size - held;
-        const int from = dp_neighbour(communicator, held), to = dp_neighbour(communicator, -held);
-        if (communicator->rank != source)
+    const struct dp_comm *comm = dp_coll_comm(schedule);
+    for (int held = 1; held < comm->size; held *= 2) {
+        const int count = held < comm->size - held ? held : comm->size - held;
+        const int from = dp_neighbour(comm, held), to = dp_neighbour(comm, -held);
+        if (comm->rank != source)
             transfer_parts(schedule, dp_coll_receive, from, parts, from, count);
         if (to != source)
-            transfer_parts(schedule, dp_coll_send, to, parts, communicator->rank, count);
+            transfer_parts(schedule, dp_coll_send, to, parts, comm->rank, count);
         dp_coll_wait(schedule);
     }
 }
 
 static void recursive_doubling(struct dp_coll_schedule *schedule, const struct dp_parts *parts, int source)
 {
-    const struct dp_comm *communicator = dp_coll_comm(schedule);
-    for (int held = 1; held < communicator->size; held *= 2) {
-        const int peer = communicator->rank ^ held;
-        if (communicator->rank != source)
+    const struct dp_comm *comm = dp_coll_comm(schedule);
+    for (int held = 1; held < comm->size; held *= 2) {
+        const int peer = comm->rank ^ held;
+        if (comm->rank != source)
             transfer_parts(schedule, dp_coll_receive, peer, parts, peer & -held, held);
         if (peer != source)
-            transfer_parts(schedule, dp_coll_send, peer, parts, communicator->rank & -held, held);
+            transfer_parts(schedule, dp_coll_send, peer, parts, comm->rank & -held, held);
         dp_coll_wait(schedule);
     }
 }
@@ -83,11 +83,10 @@ static void allgather(struct dp_coll_schedule *schedule, enum algorithm algorith
         dp_coll_logarithmic_allgather(schedule, parts, DP_NOBODY);
 }
 
-struct dp_coll_schedule *dp_allgather(struct dp_comm *communicator, struct dp_buffer mine,
-                                      struct dp_buffer each)
+struct dp_coll_schedule *dp_allgather(struct dp_comm *comm, struct dp_buffer mine, struct dp_buffer each)
 {
-    struct dp_coll_schedule *schedule = dp_coll_new(communicator, DP_ALLGATHER);
-    const struct dp_parts parts = dp_equal_parts(communicator, each);
+    struct dp_coll_schedule *schedule = dp_coll_new(comm, DP_ALLGATHER);
+    const struct dp_parts parts = dp_equal_parts(comm, each);
     allgather(schedule, choose(dp_coll_params(schedule), dp_buffer_size(each)), mine, &parts);
     return schedule;
 }
@@ -102,40 +101,38 @@ static bool are_adjacent(const struct dp_buffer *listed, int count)
     return true;
 }
 
-/* Bundles need their parts side by side. Where they are not, they are gathered packed, and then put
- * in place. */
+/* Bundles need their parts side by side. Others are gathered packed, and then put in place. */
 static void allgather_bundled(struct dp_coll_schedule *schedule, enum algorithm algorithm,
                               struct dp_buffer mine, const struct dp_buffer *listed)
 {
-    const struct dp_comm *communicator = dp_coll_comm(schedule);
-    const bool needs_packing = !are_adjacent(listed, communicator->size);
-    size_t *starts = dp_coll_memory(schedule, (size_t)communicator->size + 1, sizeof *starts);
+    const struct dp_comm *comm = dp_coll_comm(schedule);
+    const bool needs_packing = !are_adjacent(listed, comm->size);
+    size_t *starts = dp_coll_memory(schedule, (size_t)comm->size + 1, sizeof *starts);
     starts[0] = 0;
-    for (int i = 0; i < communicator->size; i++)
+    for (int i = 0; i < comm->size; i++)
         starts[i + 1] = starts[i] + (needs_packing ? dp_buffer_size(listed[i]) : listed[i].count);
-    const size_t total = starts[communicator->size];
+    const size_t total = starts[comm->size];
     const struct dp_parts parts = {.whole = needs_packing ? dp_coll_packed(schedule, 1, total)
                                                           : dp_buffer_slice(listed[0], 0, total),
-                                   .count = communicator->size,
+                                   .count = comm->size,
                                    .starts = starts};
 
-    dp_coll_copy(schedule, listed[communicator->rank], mine);
-    allgather(schedule, algorithm, listed[communicator->rank], &parts);
-    for (int i = 0; needs_packing && i < communicator->size; i++)
+    dp_coll_copy(schedule, listed[comm->rank], mine);
+    allgather(schedule, algorithm, listed[comm->rank], &parts);
+    for (int i = 0; needs_packing && i < comm->size; i++)
         dp_coll_copy(schedule, listed[i], dp_parts_at(&parts, i));
 }
 
-struct dp_coll_schedule *dp_allgather_parts(struct dp_comm *communicator, struct dp_buffer mine,
+struct dp_coll_schedule *dp_allgather_parts(struct dp_comm *comm, struct dp_buffer mine,
                                             const struct dp_buffer *parts)
 {
-    struct dp_coll_schedule *schedule = dp_coll_new(communicator, DP_ALLGATHER);
+    struct dp_coll_schedule *schedule = dp_coll_new(comm, DP_ALLGATHER);
     size_t total_size = 0;
-    for (int i = 0; i < communicator->size; i++)
+    for (int i = 0; i < comm->size; i++)
         total_size += dp_buffer_size(parts[i]);
-    const enum algorithm algorithm =
-        choose(dp_coll_params(schedule), total_size / (size_t)communicator->size);
+    const enum algorithm algorithm = choose(dp_coll_params(schedule), total_size / (size_t)comm->size);
     if (algorithm == RING)
-        allgather(schedule, RING, mine, &(struct dp_parts){.listed = parts, .count = communicator->size});
+        allgather(schedule, RING, mine, &(struct dp_parts){.listed = parts, .count = comm->size});
     else
         allgather_bundled(schedule, algorithm, mine, parts);
     return schedule;

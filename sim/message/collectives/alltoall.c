@@ -51,8 +51,8 @@ static void deliver(const struct dp_coll_schedule *schedule, struct dp_buffer ea
 static void bruck(struct dp_coll_schedule *schedule, const struct dp_parts *outgoing,
                   const struct dp_parts *incoming)
 {
-    const struct dp_comm *communicator = dp_coll_comm(schedule);
-    const int rank = communicator->rank, count = communicator->size;
+    const struct dp_comm *comm = dp_coll_comm(schedule);
+    const int rank = comm->rank, count = comm->size;
     const size_t part_size = dp_buffer_size(dp_parts_at(outgoing, 0));
     const struct dp_parts held = {.whole = dp_coll_packed(schedule, count, part_size), .count = count};
     const struct dp_buffer leaving = dp_coll_packed(schedule, count / 2, part_size);
@@ -66,8 +66,8 @@ static void bruck(struct dp_coll_schedule *schedule, const struct dp_parts *outg
     for (int bit = 1; bit < count; bit *= 2) {
         const size_t size = count_with_bit(count, bit) * part_size;
         dp_coll_work(schedule, fill_bundle, leaving, held.whole, bit);
-        dp_coll_exchange(schedule, dp_neighbour(communicator, bit), dp_buffer_slice(leaving, 0, size),
-                         dp_neighbour(communicator, -bit), dp_buffer_slice(arriving, 0, size));
+        dp_coll_exchange(schedule, dp_neighbour(comm, bit), dp_buffer_slice(leaving, 0, size),
+                         dp_neighbour(comm, -bit), dp_buffer_slice(arriving, 0, size));
         dp_coll_work(schedule, empty_bundle, held.whole, arriving, bit);
     }
     dp_coll_work(schedule, deliver, dp_parts_at(incoming, 0), held.whole, count);
@@ -84,12 +84,11 @@ static bool travels(const struct dp_parts *parts, int peer)
 static void direct(struct dp_coll_schedule *schedule, const struct dp_parts *outgoing,
                    const struct dp_parts *incoming, bool one_at_a_time)
 {
-    const struct dp_comm *communicator = dp_coll_comm(schedule);
+    const struct dp_comm *comm = dp_coll_comm(schedule);
     dp_coll_relays_nothing(schedule);
-    dp_coll_copy(schedule, dp_parts_at(incoming, communicator->rank),
-                 dp_parts_at(outgoing, communicator->rank));
-    for (int distance = 1; distance < communicator->size; distance++) {
-        const int from = dp_neighbour(communicator, -distance), to = dp_neighbour(communicator, distance);
+    dp_coll_copy(schedule, dp_parts_at(incoming, comm->rank), dp_parts_at(outgoing, comm->rank));
+    for (int distance = 1; distance < comm->size; distance++) {
+        const int from = dp_neighbour(comm, -distance), to = dp_neighbour(comm, distance);
         if (travels(incoming, from))
             dp_coll_receive(schedule, from, dp_parts_at(incoming, from));
         if (travels(outgoing, to))
@@ -102,18 +101,18 @@ static void direct(struct dp_coll_schedule *schedule, const struct dp_parts *out
 /* Members whose ranks add up to the round swap parts, so that room for one part is enough. */
 static void swap_in_place(struct dp_coll_schedule *schedule, const struct dp_parts *parts)
 {
-    const struct dp_comm *communicator = dp_coll_comm(schedule);
+    const struct dp_comm *comm = dp_coll_comm(schedule);
     size_t largest = 0;
-    for (int i = 0; i < communicator->size; i++) {
+    for (int i = 0; i < comm->size; i++) {
         const size_t size = dp_buffer_size(dp_parts_at(parts, i));
         largest = size > largest ? size : largest;
     }
     const struct dp_buffer scratch = dp_coll_packed(schedule, 1, largest);
 
     dp_coll_relays_nothing(schedule);
-    for (int round = 0; round < communicator->size; round++) {
-        const int peer = (round + communicator->size - communicator->rank) % communicator->size;
-        if (peer == communicator->rank || !travels(parts, peer))
+    for (int round = 0; round < comm->size; round++) {
+        const int peer = (round + comm->size - comm->rank) % comm->size;
+        if (peer == comm->rank || !travels(parts, peer))
             continue;
         const struct dp_buffer part = dp_parts_at(parts, peer);
         const struct dp_buffer leaving = dp_buffer_slice(scratch, 0, dp_buffer_size(part));
@@ -131,16 +130,15 @@ static enum algorithm choose(const struct dp_params *params, int members, size_t
     return part_size > (size_t)params->coll_part_limit ? PAIRWISE : LINEAR;
 }
 
-struct dp_coll_schedule *dp_alltoall(struct dp_comm *communicator, struct dp_buffer each_outgoing,
+struct dp_coll_schedule *dp_alltoall(struct dp_comm *comm, struct dp_buffer each_outgoing,
                                      struct dp_buffer each_incoming)
 {
-    struct dp_coll_schedule *schedule = dp_coll_new(communicator, DP_ALLTOALL);
+    struct dp_coll_schedule *schedule = dp_coll_new(comm, DP_ALLTOALL);
     const bool is_in_place = dp_is_in_place(each_outgoing);
     const struct dp_buffer each = is_in_place ? each_incoming : each_outgoing;
-    const struct dp_parts outgoing = dp_equal_parts(communicator, each),
-                          incoming = dp_equal_parts(communicator, each_incoming);
-    const enum algorithm algorithm =
-        choose(dp_coll_params(schedule), communicator->size, dp_buffer_size(each));
+    const struct dp_parts outgoing = dp_equal_parts(comm, each),
+                          incoming = dp_equal_parts(comm, each_incoming);
+    const enum algorithm algorithm = choose(dp_coll_params(schedule), comm->size, dp_buffer_size(each));
     if (algorithm == BRUCK)
         bruck(schedule, &outgoing, &incoming);
     else if (is_in_place)
@@ -150,13 +148,13 @@ struct dp_coll_schedule *dp_alltoall(struct dp_comm *communicator, struct dp_buf
     return schedule;
 }
 
-struct dp_coll_schedule *dp_alltoall_parts(struct dp_comm *communicator, const struct dp_buffer *outgoing,
+struct dp_coll_schedule *dp_alltoall_parts(struct dp_comm *comm, const struct dp_buffer *outgoing,
                                            const struct dp_buffer *incoming)
 {
-    struct dp_coll_schedule *schedule = dp_coll_new(communicator, DP_ALLTOALL);
-    const struct dp_parts incoming_parts = {.listed = incoming, .count = communicator->size};
+    struct dp_coll_schedule *schedule = dp_coll_new(comm, DP_ALLTOALL);
+    const struct dp_parts incoming_parts = {.listed = incoming, .count = comm->size};
     if (outgoing)
-        direct(schedule, &(struct dp_parts){.listed = outgoing, .count = communicator->size}, &incoming_parts,
+        direct(schedule, &(struct dp_parts){.listed = outgoing, .count = comm->size}, &incoming_parts,
                dp_coll_params(schedule)->coll_alltoall == PAIRWISE);
     else
         swap_in_place(schedule, &incoming_parts);

@@ -5,13 +5,13 @@
 enum algorithm { AUTO, BINOMIAL, SCATTER_ALLGATHER, SCATTER_RING };
 
 /* By dissemination: after each round, a member has heard from twice as many. */
-struct dp_coll_schedule *dp_barrier(struct dp_comm *communicator)
+struct dp_coll_schedule *dp_barrier(struct dp_comm *comm)
 {
-    struct dp_coll_schedule *schedule = dp_coll_new(communicator, DP_BARRIER);
+    struct dp_coll_schedule *schedule = dp_coll_new(comm, DP_BARRIER);
     const struct dp_buffer nothing = dp_bytes(NULL, 0);
-    for (int distance = 1; distance < communicator->size; distance *= 2)
-        dp_coll_exchange(schedule, dp_neighbour(communicator, distance), nothing,
-                         dp_neighbour(communicator, -distance), nothing);
+    for (int distance = 1; distance < comm->size; distance *= 2)
+        dp_coll_exchange(schedule, dp_neighbour(comm, distance), nothing, dp_neighbour(comm, -distance),
+                         nothing);
     return schedule;
 }
 
@@ -33,24 +33,24 @@ void dp_coll_tree_broadcast(struct dp_coll_schedule *schedule, struct dp_buffer 
 static void broadcast_in_parts(struct dp_coll_schedule *schedule, struct dp_buffer buffer, int root,
                                bool by_ring)
 {
-    const struct dp_comm *communicator = dp_coll_comm(schedule);
+    const struct dp_comm *comm = dp_coll_comm(schedule);
     const size_t size = dp_buffer_size(buffer);
     const bool needs_packing = !dp_buffer_is_run(buffer);
     const struct dp_parts parts = {.whole = needs_packing ? dp_coll_packed(schedule, 1, size)
                                                           : dp_bytes(dp_buffer_start(buffer), size),
-                                   .count = communicator->size};
-    if (needs_packing && communicator->rank == root)
+                                   .count = comm->size};
+    if (needs_packing && comm->rank == root)
         dp_coll_copy(schedule, parts.whole, buffer);
 
     struct dp_tree tree;
-    dp_tree_init(&tree, communicator, root);
+    dp_tree_init(&tree, comm, root);
     dp_coll_tree_scatter(schedule, &tree, &parts, 0);
     if (by_ring)
         dp_coll_ring_allgather(schedule, &parts, root);
     else
         dp_coll_logarithmic_allgather(schedule, &parts, root);
 
-    if (needs_packing && communicator->rank != root)
+    if (needs_packing && comm->rank != root)
         dp_coll_copy(schedule, buffer, parts.whole);
 }
 
@@ -65,11 +65,10 @@ static enum algorithm choose(const struct dp_params *params, int members, size_t
     return size / (size_t)members > (size_t)params->coll_part_limit ? SCATTER_RING : SCATTER_ALLGATHER;
 }
 
-struct dp_coll_schedule *dp_broadcast(struct dp_comm *communicator, struct dp_buffer buffer, int root)
+struct dp_coll_schedule *dp_broadcast(struct dp_comm *comm, struct dp_buffer buffer, int root)
 {
-    struct dp_coll_schedule *schedule = dp_coll_new(communicator, DP_BROADCAST);
-    const enum algorithm algorithm =
-        choose(dp_coll_params(schedule), communicator->size, dp_buffer_size(buffer));
+    struct dp_coll_schedule *schedule = dp_coll_new(comm, DP_BROADCAST);
+    const enum algorithm algorithm = choose(dp_coll_params(schedule), comm->size, dp_buffer_size(buffer));
     if (algorithm == BINOMIAL)
         dp_coll_tree_broadcast(schedule, buffer, root);
     else

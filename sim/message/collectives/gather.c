@@ -48,11 +48,11 @@ static struct dp_parts holding_place(struct dp_coll_schedule *schedule, const st
 static void binomial(struct dp_coll_schedule *schedule, enum direction direction, struct dp_buffer mine,
                      struct dp_buffer each, int root)
 {
-    const struct dp_comm *communicator = dp_coll_comm(schedule);
+    const struct dp_comm *comm = dp_coll_comm(schedule);
     struct dp_tree tree;
-    dp_tree_init(&tree, communicator, root);
+    dp_tree_init(&tree, comm, root);
     const struct dp_parts parts = holding_place(schedule, &tree, mine, each);
-    const struct dp_buffer my_part = dp_parts_at(&parts, communicator->rank - tree.span.first);
+    const struct dp_buffer my_part = dp_parts_at(&parts, comm->rank - tree.span.first);
     if (direction == TO_ROOT) {
         dp_coll_copy(schedule, my_part, mine);
         tree_gather(schedule, &tree, &parts);
@@ -66,16 +66,16 @@ static void binomial(struct dp_coll_schedule *schedule, enum direction direction
 static void linear(struct dp_coll_schedule *schedule, enum direction direction, struct dp_buffer mine,
                    const struct dp_parts *parts, int root)
 {
-    const struct dp_comm *communicator = dp_coll_comm(schedule);
+    const struct dp_comm *comm = dp_coll_comm(schedule);
     dp_coll_relays_nothing(schedule);
-    if (communicator->rank != root) {
+    if (comm->rank != root) {
         (direction == TO_ROOT ? dp_coll_send : dp_coll_receive)(schedule, root, mine);
         return;
     }
     if (direction == TO_ROOT)
         dp_coll_copy(schedule, dp_parts_at(parts, root), mine);
-    for (int distance = 1; distance < communicator->size; distance++) {
-        const int peer = dp_neighbour(communicator, distance);
+    for (int distance = 1; distance < comm->size; distance++) {
+        const int peer = dp_neighbour(comm, distance);
         (direction == TO_ROOT ? dp_coll_receive : dp_coll_send)(schedule, peer, dp_parts_at(parts, peer));
     }
     if (direction == FROM_ROOT && !dp_is_in_place(mine))
@@ -90,52 +90,50 @@ static enum algorithm choose(const struct dp_params *params, int members, size_t
     return members < DP_SMALL_COMM || part_size > (size_t)params->coll_part_limit ? LINEAR : BINOMIAL;
 }
 
-static struct dp_coll_schedule *move_equal_parts(struct dp_comm *communicator, enum direction direction,
+static struct dp_coll_schedule *move_equal_parts(struct dp_comm *comm, enum direction direction,
                                                  struct dp_buffer mine, struct dp_buffer each, int root)
 {
-    struct dp_coll_schedule *schedule =
-        dp_coll_new(communicator, direction == TO_ROOT ? DP_GATHER : DP_SCATTER);
-    const struct dp_buffer model = communicator->rank == root ? each : mine;
-    if (choose(dp_coll_params(schedule), communicator->size, dp_buffer_size(model)) == BINOMIAL) {
+    struct dp_coll_schedule *schedule = dp_coll_new(comm, direction == TO_ROOT ? DP_GATHER : DP_SCATTER);
+    const struct dp_buffer model = comm->rank == root ? each : mine;
+    if (choose(dp_coll_params(schedule), comm->size, dp_buffer_size(model)) == BINOMIAL) {
         binomial(schedule, direction, mine, each, root);
     } else {
-        const struct dp_parts parts = dp_equal_parts(communicator, model);
+        const struct dp_parts parts = dp_equal_parts(comm, model);
         linear(schedule, direction, mine, &parts, root);
     }
     return schedule;
 }
 
 /* Only the root knows the sizes, so no other member could relay them. */
-static struct dp_coll_schedule *move_listed_parts(struct dp_comm *communicator, enum direction direction,
+static struct dp_coll_schedule *move_listed_parts(struct dp_comm *comm, enum direction direction,
                                                   struct dp_buffer mine, const struct dp_buffer *parts,
                                                   int root)
 {
-    struct dp_coll_schedule *schedule =
-        dp_coll_new(communicator, direction == TO_ROOT ? DP_GATHER : DP_SCATTER);
-    linear(schedule, direction, mine, &(struct dp_parts){.listed = parts, .count = communicator->size}, root);
+    struct dp_coll_schedule *schedule = dp_coll_new(comm, direction == TO_ROOT ? DP_GATHER : DP_SCATTER);
+    linear(schedule, direction, mine, &(struct dp_parts){.listed = parts, .count = comm->size}, root);
     return schedule;
 }
 
-struct dp_coll_schedule *dp_gather(struct dp_comm *communicator, struct dp_buffer mine, struct dp_buffer each,
+struct dp_coll_schedule *dp_gather(struct dp_comm *comm, struct dp_buffer mine, struct dp_buffer each,
                                    int root)
 {
-    return move_equal_parts(communicator, TO_ROOT, mine, each, root);
+    return move_equal_parts(comm, TO_ROOT, mine, each, root);
 }
 
-struct dp_coll_schedule *dp_scatter(struct dp_comm *communicator, struct dp_buffer mine,
-                                    struct dp_buffer each, int root)
+struct dp_coll_schedule *dp_scatter(struct dp_comm *comm, struct dp_buffer mine, struct dp_buffer each,
+                                    int root)
 {
-    return move_equal_parts(communicator, FROM_ROOT, mine, each, root);
+    return move_equal_parts(comm, FROM_ROOT, mine, each, root);
 }
 
-struct dp_coll_schedule *dp_gather_parts(struct dp_comm *communicator, struct dp_buffer mine,
+struct dp_coll_schedule *dp_gather_parts(struct dp_comm *comm, struct dp_buffer mine,
                                          const struct dp_buffer *parts, int root)
 {
-    return move_listed_parts(communicator, TO_ROOT, mine, parts, root);
+    return move_listed_parts(comm, TO_ROOT, mine, parts, root);
 }
 
-struct dp_coll_schedule *dp_scatter_parts(struct dp_comm *communicator, struct dp_buffer mine,
+struct dp_coll_schedule *dp_scatter_parts(struct dp_comm *comm, struct dp_buffer mine,
                                           const struct dp_buffer *parts, int root)
 {
-    return move_listed_parts(communicator, FROM_ROOT, mine, parts, root);
+    return move_listed_parts(comm, FROM_ROOT, mine, parts, root);
 }

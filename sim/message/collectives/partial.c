@@ -1,5 +1,4 @@
-/* Reductions of which each member gets its own piece: a share of the vector, or a prefix of the communicator.
- */
+/* Reductions of which each member gets its own piece: a share of the vector, or a prefix of the ranks. */
 #include "message/collectives/reduction.h"
 
 static int reversed_bits(int corner, int cube_size)
@@ -31,17 +30,16 @@ static const size_t *corner_starts(struct dp_coll_schedule *schedule, const stru
 }
 
 /* Halving in rank order leaves each corner's shares at another corner, so one more round takes them home. */
-struct dp_coll_schedule *dp_reduce_scatter(struct dp_comm *communicator, struct dp_buffer all,
-                                           const int *counts, struct dp_buffer result,
-                                           const struct dp_operator *op)
+struct dp_coll_schedule *dp_reduce_scatter(struct dp_comm *comm, struct dp_buffer all, const int *counts,
+                                           struct dp_buffer result, const struct dp_operator *op)
 {
-    struct dp_coll_schedule *schedule = dp_coll_new(communicator, DP_REDUCE_SCATTER);
-    const struct dp_cube cube = dp_cube_of(communicator, DP_NOBODY);
+    struct dp_coll_schedule *schedule = dp_coll_new(comm, DP_REDUCE_SCATTER);
+    const struct dp_cube cube = dp_cube_of(comm, DP_NOBODY);
     const int mirror = reversed_bits(cube.corner, cube.size);
     struct dp_reduction reduction = dp_reduction_begin(schedule, op, all, NULL);
     dp_reduction_halve(&reduction, &cube, corner_starts(schedule, &cube, counts, result));
 
-    if (dp_cube_actor(&cube, mirror) != communicator->rank)
+    if (dp_cube_actor(&cube, mirror) != comm->rank)
         dp_coll_receive(schedule, dp_cube_actor(&cube, mirror), result);
     if (!cube.acts)
         return schedule;
@@ -50,7 +48,7 @@ struct dp_coll_schedule *dp_reduce_scatter(struct dp_comm *communicator, struct 
     const int end = dp_cube_first_member(&cube, mirror + 1);
     for (int member = dp_cube_first_member(&cube, mirror); member < end; member++) {
         share = dp_buffer_slice(share, (ptrdiff_t)share.count, share_of(counts, member, result));
-        if (member == communicator->rank)
+        if (member == comm->rank)
             dp_coll_copy(schedule, result, share);
         else
             dp_coll_send(schedule, member, share);
@@ -62,16 +60,15 @@ struct dp_coll_schedule *dp_reduce_scatter(struct dp_comm *communicator, struct 
 static void scan(struct dp_coll_schedule *schedule, const struct dp_operator *op, struct dp_buffer running,
                  const struct dp_buffer *exclusive)
 {
-    const struct dp_comm *communicator = dp_coll_comm(schedule);
-    const struct dp_buffer scratch =
-        communicator->rank > 0 ? dp_coll_buffer_like(schedule, running) : running;
-    for (int distance = 1; distance < communicator->size; distance *= 2) {
-        const bool receives = distance <= communicator->rank;
+    const struct dp_comm *comm = dp_coll_comm(schedule);
+    const struct dp_buffer scratch = comm->rank > 0 ? dp_coll_buffer_like(schedule, running) : running;
+    for (int distance = 1; distance < comm->size; distance *= 2) {
+        const bool receives = distance <= comm->rank;
         const struct dp_buffer incoming = exclusive && distance == 1 ? *exclusive : scratch;
         if (receives)
-            dp_coll_receive(schedule, communicator->rank - distance, incoming);
-        if (distance < communicator->size - communicator->rank)
-            dp_coll_send(schedule, communicator->rank + distance, running);
+            dp_coll_receive(schedule, comm->rank - distance, incoming);
+        if (distance < comm->size - comm->rank)
+            dp_coll_send(schedule, comm->rank + distance, running);
         if (receives && exclusive && distance > 1)
             dp_coll_combine(schedule, op, incoming, *exclusive);
         if (receives)
@@ -79,22 +76,21 @@ static void scan(struct dp_coll_schedule *schedule, const struct dp_operator *op
     }
 }
 
-struct dp_coll_schedule *dp_scan(struct dp_comm *communicator, struct dp_buffer mine, struct dp_buffer result,
+struct dp_coll_schedule *dp_scan(struct dp_comm *comm, struct dp_buffer mine, struct dp_buffer result,
                                  const struct dp_operator *op)
 {
-    struct dp_coll_schedule *schedule = dp_coll_new(communicator, DP_SCAN);
+    struct dp_coll_schedule *schedule = dp_coll_new(comm, DP_SCAN);
     dp_coll_copy(schedule, result, mine);
     scan(schedule, op, result, NULL);
     return schedule;
 }
 
-struct dp_coll_schedule *dp_exclusive_scan(struct dp_comm *communicator, struct dp_buffer mine,
+struct dp_coll_schedule *dp_exclusive_scan(struct dp_comm *comm, struct dp_buffer mine,
                                            struct dp_buffer result, const struct dp_operator *op)
 {
-    struct dp_coll_schedule *schedule = dp_coll_new(communicator, DP_SCAN);
+    struct dp_coll_schedule *schedule = dp_coll_new(comm, DP_SCAN);
     const struct dp_buffer operand = dp_is_in_place(mine) ? result : mine;
-    const struct dp_buffer running =
-        communicator->rank > 0 ? dp_coll_buffer_like(schedule, operand) : operand;
+    const struct dp_buffer running = comm->rank > 0 ? dp_coll_buffer_like(schedule, operand) : operand;
     dp_coll_copy(schedule, running, operand);
     scan(schedule, op, running, &result);
     return schedule;

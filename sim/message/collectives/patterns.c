@@ -1,9 +1,9 @@
 #include "message/collectives/patterns.h"
 
-struct dp_parts dp_equal_parts(const struct dp_comm *communicator, struct dp_buffer each)
+struct dp_parts dp_equal_parts(const struct dp_comm *comm, struct dp_buffer each)
 {
-    return (struct dp_parts){.whole = dp_buffer_slice(each, 0, each.count * (size_t)communicator->size),
-                             .count = communicator->size};
+    return (struct dp_parts){.whole = dp_buffer_slice(each, 0, each.count * (size_t)comm->size),
+                             .count = comm->size};
 }
 
 static size_t start_of(const struct dp_parts *parts, size_t index)
@@ -28,9 +28,9 @@ struct dp_buffer dp_parts_at(const struct dp_parts *parts, int index)
     return parts->listed ? parts->listed[index] : dp_parts_span(parts, (struct dp_span){index, index + 1});
 }
 
-void dp_tree_init(struct dp_tree *tree, const struct dp_comm *communicator, int root)
+void dp_tree_init(struct dp_tree *tree, const struct dp_comm *comm, int root)
 {
-    struct dp_span span = {0, communicator->size};
+    struct dp_span span = {0, comm->size};
     int leader = root;
     tree->parent = DP_NOBODY;
     tree->span = span;
@@ -41,13 +41,13 @@ void dp_tree_init(struct dp_tree *tree, const struct dp_comm *communicator, int 
         const int middle = span.end - (span.end - span.first) / 2;
         const struct dp_span lower = {span.first, middle}, upper = {middle, span.end};
         const struct dp_span handed = leader < middle ? upper : lower;
-        if (communicator->rank == leader)
+        if (comm->rank == leader)
             tree->children[tree->child_count++] = handed;
-        if (communicator->rank == handed.first) {
+        if (comm->rank == handed.first) {
             tree->parent = leader;
             tree->span = handed;
         }
-        span = communicator->rank < middle ? lower : upper;
+        span = comm->rank < middle ? lower : upper;
         if (span.first == handed.first)
             leader = handed.first;
     }

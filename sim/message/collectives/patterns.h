@@ -14,12 +14,10 @@ static inline bool dp_is_power_of_two(int number)
 }
 
 /* The member `distance` places after this one, round the ring. `distance` is at most one lap, either way. */
-static inline int dp_neighbour(const struct dp_comm *communicator, int distance)
+static inline int dp_neighbour(const struct dp_comm *comm, int distance)
 {
-    const int place = communicator->rank + distance;
-    return place < 0                     ? place + communicator->size
-           : place >= communicator->size ? place - communicator->size
-                                         : place;
+    const int place = comm->rank + distance;
+    return place < 0 ? place + comm->size : place >= comm->size ? place - comm->size : place;
 }
 
 /* From `first` up to, but without, `end`. */
@@ -36,7 +34,7 @@ struct dp_parts {
 };
 
 /* `each` and those that follow it, one for each member. */
-struct dp_parts dp_equal_parts(const struct dp_comm *communicator, struct dp_buffer each);
+struct dp_parts dp_equal_parts(const struct dp_comm *comm, struct dp_buffer each);
 
 struct dp_buffer dp_parts_at(const struct dp_parts *parts, int index);
 
@@ -49,8 +47,7 @@ static inline struct dp_buffer dp_parts_span(const struct dp_parts *parts, struc
 }
 
 /* This member's place in a binomial tree that is made by halving the communicator again and again. Whatever
- * the root, every subtree is a span of members. So its parts travel in one piece, and operands stay in order.
- */
+ * the root, every subtree is a span of members. So its parts travel in one piece, and operands keep order. */
 struct dp_tree {
     int parent; /* DP_NOBODY at the root */
     struct dp_span span;
@@ -58,7 +55,7 @@ struct dp_tree {
     struct dp_span children[31]; /* largest first; a child is the first member of its span */
 };
 
-void dp_tree_init(struct dp_tree *tree, const struct dp_comm *communicator, int root);
+void dp_tree_init(struct dp_tree *tree, const struct dp_comm *comm, int root);
 
 void dp_coll_tree_broadcast(struct dp_coll_schedule *schedule, struct dp_buffer buffer, int root);
 

@@ -61,14 +61,14 @@ static enum reduce_algorithm choose_reduce(const struct dp_params *params, int m
     return is_large && members >= 4 ? REDUCE_RABENSEIFNER : REDUCE_BINOMIAL;
 }
 
-struct dp_coll_schedule *dp_reduce(struct dp_comm *communicator, struct dp_buffer mine,
-                                   struct dp_buffer result, const struct dp_operator *op, int root)
+struct dp_coll_schedule *dp_reduce(struct dp_comm *comm, struct dp_buffer mine, struct dp_buffer result,
+                                   const struct dp_operator *op, int root)
 {
-    struct dp_coll_schedule *schedule = dp_coll_new(communicator, DP_REDUCE);
-    const bool is_root = communicator->rank == root;
+    struct dp_coll_schedule *schedule = dp_coll_new(comm, DP_REDUCE);
+    const bool is_root = comm->rank == root;
     struct dp_reduction reduction = dp_reduction_begin(
         schedule, op, !is_root && dp_is_in_place(mine) ? result : mine, is_root ? &result : NULL);
-    if (choose_reduce(dp_coll_params(schedule), communicator->size, result) == REDUCE_BINOMIAL)
+    if (choose_reduce(dp_coll_params(schedule), comm->size, result) == REDUCE_BINOMIAL)
         binomial(&reduction, root);
     else
         halve_and_gather(&reduction, root);
@@ -120,20 +120,19 @@ static void halve_and_allgather(struct dp_reduction *reduction, struct dp_buffer
 static void ring(struct dp_coll_schedule *schedule, const struct dp_operator *op, struct dp_buffer mine,
                  struct dp_buffer result)
 {
-    const struct dp_comm *communicator = dp_coll_comm(schedule);
+    const struct dp_comm *comm = dp_coll_comm(schedule);
     const bool is_in_place = dp_is_in_place(mine);
-    const struct dp_parts totals = {.whole = result, .count = communicator->size};
-    const struct dp_parts operands = {.whole = is_in_place ? result : mine, .count = communicator->size};
+    const struct dp_parts totals = {.whole = result, .count = comm->size};
+    const struct dp_parts operands = {.whole = is_in_place ? result : mine, .count = comm->size};
     const struct dp_buffer scratch =
         is_in_place ? dp_coll_buffer_like(schedule, dp_parts_at(&totals, 0)) : result;
 
-    struct dp_buffer outgoing = dp_parts_at(&operands, dp_neighbour(communicator, -1));
-    for (int round = 2; round <= communicator->size; round++) {
-        const int index = dp_neighbour(communicator, -round);
+    struct dp_buffer outgoing = dp_parts_at(&operands, dp_neighbour(comm, -1));
+    for (int round = 2; round <= comm->size; round++) {
+        const int index = dp_neighbour(comm, -round);
         const struct dp_buffer total = dp_parts_at(&totals, index);
         const struct dp_buffer incoming = is_in_place ? dp_buffer_slice(scratch, 0, total.count) : total;
-        dp_coll_exchange(schedule, dp_neighbour(communicator, 1), outgoing, dp_neighbour(communicator, -1),
-                         incoming);
+        dp_coll_exchange(schedule, dp_neighbour(comm, 1), outgoing, dp_neighbour(comm, -1), incoming);
         dp_coll_combine(schedule, op, is_in_place ? incoming : dp_parts_at(&operands, index), total);
         outgoing = total;
     }
@@ -161,12 +160,12 @@ static enum allreduce_algorithm choose_allreduce(const struct dp_params *params,
     return algorithm == RING && !op->commutes ? RABENSEIFNER : algorithm;
 }
 
-struct dp_coll_schedule *dp_allreduce(struct dp_comm *communicator, struct dp_buffer mine,
-                                      struct dp_buffer result, const struct dp_operator *op)
+struct dp_coll_schedule *dp_allreduce(struct dp_comm *comm, struct dp_buffer mine, struct dp_buffer result,
+                                      const struct dp_operator *op)
 {
-    struct dp_coll_schedule *schedule = dp_coll_new(communicator, DP_ALLREDUCE);
+    struct dp_coll_schedule *schedule = dp_coll_new(comm, DP_ALLREDUCE);
     struct dp_reduction reduction = dp_reduction_begin(schedule, op, mine, &result);
-    switch (choose_allreduce(dp_coll_params(schedule), communicator->size, result, op)) {
+    switch (choose_allreduce(dp_coll_params(schedule), comm->size, result, op)) {
     case RABENSEIFNER:
         halve_and_allgather(&reduction, result);
         break;

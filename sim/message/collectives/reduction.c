@@ -78,15 +78,15 @@ void dp_reduction_settle(struct dp_reduction *reduction)
     reduction->holder = 0;
 }
 
-struct dp_cube dp_cube_of(const struct dp_comm *communicator, int favourite)
+struct dp_cube dp_cube_of(const struct dp_comm *comm, int favourite)
 {
     struct dp_cube cube = {.size = 1, .favourite = favourite};
-    while (cube.size <= communicator->size / 2)
+    while (cube.size <= comm->size / 2)
         cube.size *= 2;
-    cube.paired = communicator->size - cube.size;
-    cube.corner = dp_cube_corner(&cube, communicator->rank);
-    cube.twin = cube.corner < cube.paired ? communicator->rank ^ 1 : DP_NOBODY;
-    cube.acts = dp_cube_actor(&cube, cube.corner) == communicator->rank;
+    cube.paired = comm->size - cube.size;
+    cube.corner = dp_cube_corner(&cube, comm->rank);
+    cube.twin = cube.corner < cube.paired ? comm->rank ^ 1 : DP_NOBODY;
+    cube.acts = dp_cube_actor(&cube, cube.corner) == comm->rank;
     return cube;
 }
 

@@ -39,7 +39,7 @@ struct dp_cube {
     bool acts;
 };
 
-struct dp_cube dp_cube_of(const struct dp_comm *communicator, int favourite);
+struct dp_cube dp_cube_of(const struct dp_comm *comm, int favourite);
 int dp_cube_corner(const struct dp_cube *cube, int member);
 int dp_cube_first_member(const struct dp_cube *cube, int corner);
 int dp_cube_actor(const struct dp_cube *cube, int corner);
@@ -48,6 +48,5 @@ int dp_cube_actor(const struct dp_cube *cube, int corner);
 void dp_reduction_fold(struct dp_reduction *reduction, const struct dp_cube *cube);
 
 /* Recursive halving, after folding: cuts the vector into a part for each corner, at `starts` or evenly, and
- * leaves an acting member with the whole reduction of one. Its number is the corner's with the
- * bits reversed. */
+ * leaves an acting member with the whole reduction of one. Its number is the corner's, bit-reversed. */
 void dp_reduction_halve(struct dp_reduction *reduction, const struct dp_cube *cube, const size_t *starts);

@@ -37,7 +37,7 @@ struct chunk {
 
 struct dp_coll_schedule {
     struct dp_request request;
-    struct dp_comm *communicator;
+    struct dp_comm *comm;
     struct dp_operator op;
     int tag;
 
@@ -63,9 +63,9 @@ static size_t aligned(size_t size)
     return (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
 }
 
-static void *allocate(const struct dp_comm *communicator, size_t header_size, size_t size)
+static void *allocate(const struct dp_comm *comm, size_t header_size, size_t size)
 {
-    struct dp_process *self = communicator->process;
+    struct dp_process *self = comm->process;
     void *memory = size <= PTRDIFF_MAX ? dp_try_alloc(&self->heap, header_size + size) : NULL;
     if (!memory)
         dp_abort(self, EXIT_FAILURE, "out of memory: a collective in %s needs %zu bytes of working space",
@@ -75,7 +75,7 @@ static void *allocate(const struct dp_comm *communicator, size_t header_size, si
 
 static void *add_chunk(struct dp_coll_schedule *schedule, size_t size)
 {
-    struct chunk *chunk = allocate(schedule->communicator, sizeof *chunk, size);
+    struct chunk *chunk = allocate(schedule->comm, sizeof *chunk, size);
     chunk->next = schedule->chunks;
     schedule->chunks = chunk;
     return chunk->memory;
@@ -126,48 +126,48 @@ struct dp_buffer dp_coll_buffer_like(struct dp_coll_schedule *schedule, struct d
 }
 
 /* Enough that a logarithmic algorithm on a few items makes no second allocation. */
-static size_t room_for(const struct dp_comm *communicator)
+static size_t room_for(const struct dp_comm *comm)
 {
     const size_t round = 2 * aligned(sizeof(struct step)) + aligned(sizeof(struct local_step));
     size_t room = 2 * aligned(sizeof(struct transfer)) + 2 * round;
-    for (int reach = communicator->size; reach > 1; reach /= 2)
+    for (int reach = comm->size; reach > 1; reach /= 2)
         room += round;
     return room;
 }
 
 /* Each kind is counted apart. So members that call different collectives never take each other's data, and a
  * call that only the root refused does not put the communicator out of step for the other kinds. */
-static int next_tag(struct dp_comm *communicator, enum dp_collective_kind kind)
+static int next_tag(struct dp_comm *comm, enum dp_collective_kind kind)
 {
-    const uint32_t turn = communicator->collectives[kind]++ % (INT_MAX / DP_COLLECTIVE_KINDS);
+    const uint32_t turn = comm->collectives[kind]++ % (INT_MAX / DP_COLLECTIVE_KINDS);
     return (int)(turn * DP_COLLECTIVE_KINDS + kind);
 }
 
-struct dp_coll_schedule *dp_coll_new(struct dp_comm *communicator, enum dp_collective_kind kind)
+struct dp_coll_schedule *dp_coll_new(struct dp_comm *comm, enum dp_collective_kind kind)
 {
-    const size_t room = room_for(communicator);
-    struct dp_coll_schedule *schedule = allocate(communicator, sizeof *schedule, room);
+    const size_t room = room_for(comm);
+    struct dp_coll_schedule *schedule = allocate(comm, sizeof *schedule, room);
     *schedule = (struct dp_coll_schedule){
         .request.is_done = true,
-        .communicator = communicator,
-        .tag = next_tag(communicator, kind),
+        .comm = comm,
+        .tag = next_tag(comm, kind),
         .end = &schedule->first,
         .relays = true,
         .spare = schedule->room,
         .spare_size = room,
     };
-    dp_comm_retain(communicator);
+    dp_comm_retain(comm);
     return schedule;
 }
 
 const struct dp_comm *dp_coll_comm(const struct dp_coll_schedule *schedule)
 {
-    return schedule->communicator;
+    return schedule->comm;
 }
 
 const struct dp_params *dp_coll_params(const struct dp_coll_schedule *schedule)
 {
-    return &schedule->communicator->process->job->facts.params;
+    return &schedule->comm->process->job->facts.params;
 }
 
 void dp_coll_relays_nothing(struct dp_coll_schedule *schedule)
@@ -294,7 +294,7 @@ static void start_transfer(struct dp_coll_schedule *schedule, const struct step 
     transfer->expected_size = step->kind == STEP_RECEIVE ? dp_buffer_size(step->buffer) : 0;
     schedule->transfers_under_way++;
 
-    const struct dp_envelope envelope = {.communicator = schedule->communicator,
+    const struct dp_envelope envelope = {.communicator = schedule->comm,
                                          .lane = DP_LANE_COLLECTIVE,
                                          .peer = step->number,
                                          .tag = schedule->tag};
@@ -314,7 +314,7 @@ static const struct local_step *as_local(const struct step *step)
 
 static void do_work(const struct dp_coll_schedule *schedule, const struct local_step *local)
 {
-    struct dp_process *self = schedule->communicator->process;
+    struct dp_process *self = schedule->comm->process;
     local->work(schedule, local->step.buffer, local->from, local->step.number);
     self->realm->note_cpu_cost(self, DP_CPU_COST_COPY, dp_buffer_size(local->step.buffer));
 }
@@ -349,7 +349,7 @@ static void advance(struct dp_coll_schedule *schedule)
 
 void dp_coll_start(struct dp_coll_schedule *schedule)
 {
-    struct dp_process *self = schedule->communicator->process;
+    struct dp_process *self = schedule->comm->process;
     self->realm->note_cpu_cost(self, DP_CPU_COST_COLLECTIVE, 0);
     schedule->request.is_done = schedule->is_spoilt = false;
     schedule->request.status.code = schedule->known_code;
@@ -365,7 +365,7 @@ struct dp_request *dp_coll_request(struct dp_coll_schedule *schedule)
 static void wait_for_run(struct dp_coll_schedule *schedule)
 {
     if (!schedule->request.is_done)
-        dp_wait(schedule->communicator->process, &schedule->request);
+        dp_wait(schedule->comm->process, &schedule->request);
 }
 
 void dp_coll_free(struct dp_coll_schedule *schedule)
@@ -381,7 +381,7 @@ void dp_coll_free(struct dp_coll_schedule *schedule)
         schedule->chunks = chunk->next;
         dp_free(chunk);
     }
-    dp_comm_release(schedule->communicator);
+    dp_comm_release(schedule->comm);
     dp_free(schedule);
 }
 

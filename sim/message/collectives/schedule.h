@@ -7,7 +7,7 @@
 
 #include "message/collective.h"
 
-struct dp_coll_schedule *dp_coll_new(struct dp_comm *communicator, enum dp_collective_kind kind);
+struct dp_coll_schedule *dp_coll_new(struct dp_comm *comm, enum dp_collective_kind kind);
 
 const struct dp_comm *dp_coll_comm(const struct dp_coll_schedule *schedule);
 const struct dp_params *dp_coll_params(const struct dp_coll_schedule *schedule);

@@ -3,22 +3,20 @@
 
 #include <stdlib.h>
 
-bool dp_is_doomed(const struct dp_comm *communicator, int peer)
+bool dp_is_doomed(const struct dp_comm *comm, int peer)
 {
-    return communicator->on_loss == DP_ON_LOSS_FAIL
-               ? dp_map_get(&communicator->process->endpoint->retired, (uint64_t)peer) != NULL
-               : dp_comm_is_revoked(communicator);
+    return comm->on_loss == DP_ON_LOSS_FAIL
+               ? dp_map_get(&comm->process->endpoint->retired, (uint64_t)peer) != NULL
+               : dp_comm_is_revoked(comm);
 }
 
 static bool is_doomed(const struct dp_request *request)
 {
-    const struct dp_envelope envelope = request->envelope;
+    const struct dp_comm *comm = request->envelope.communicator;
+    const int rank = request->envelope.peer;
     if (request->stage != DP_STAGE_POSTED)
-        return dp_is_doomed(envelope.communicator, request->channel->peer);
-    return dp_is_doomed(envelope.communicator,
-                        envelope.peer == DP_ANY_SOURCE
-                            ? DP_ANY_SOURCE
-                            : dp_group_member(envelope.communicator->group, envelope.peer));
+        return dp_is_doomed(comm, request->channel->peer);
+    return dp_is_doomed(comm, rank == DP_ANY_SOURCE ? DP_ANY_SOURCE : dp_group_member(comm->group, rank));
 }
 
 static void note_early_end(struct dp_request *request)

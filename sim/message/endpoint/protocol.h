@@ -136,7 +136,7 @@ static inline void dp_endpoint_notify(struct dp_endpoint *endpoint)
 /* ---- cancel.c ---- */
 
 /* Whether a request on the communicator must fail, if it is for this process or for DP_ANY_SOURCE. */
-bool dp_is_doomed(const struct dp_comm *communicator, int peer);
+bool dp_is_doomed(const struct dp_comm *comm, int peer);
 void dp_fail_if_doomed(struct dp_request *request);
 
 /* For a send that no receive will take. */

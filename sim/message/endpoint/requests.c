@@ -118,8 +118,7 @@ static void look_for_credit(struct dp_channel *channel, enum dp_lane lane, size_
         dp_progress(channel->all->process);
 }
 
-/* Out of credit, a message goes by rendezvous rather than wait: a receive may be waiting for this very one.
- */
+/* Out of credit, a message goes by rendezvous at once: a receive may be waiting for this very one. */
 static void start_protocol(struct dp_request *send, struct dp_channel *channel, enum dp_send_mode mode)
 {
     const size_t size = dp_buffer_size(send->buffer);
@@ -143,9 +142,9 @@ static void start_protocol(struct dp_request *send, struct dp_channel *channel, 
 
 static inline bool is_doomed(const struct dp_request *send, const struct dp_channel *channel)
 {
-    const struct dp_comm *communicator = send->envelope.communicator;
-    return __builtin_expect(communicator->on_loss != DP_ON_LOSS_WAIT, 0) &&
-           dp_endpoint_of(channel)->retired.count && dp_is_doomed(communicator, channel->peer);
+    const struct dp_comm *comm = send->envelope.communicator;
+    return __builtin_expect(comm->on_loss != DP_ON_LOSS_WAIT, 0) && dp_endpoint_of(channel)->retired.count &&
+           dp_is_doomed(comm, channel->peer);
 }
 
 void dp_send_begin(struct dp_request *request, enum dp_send_mode mode)
@@ -167,7 +166,7 @@ void dp_send_begin(struct dp_request *request, enum dp_send_mode mode)
 
 enum dp_status_code dp_send_and_wait(struct dp_request *request)
 {
-    const struct dp_comm *communicator = request->envelope.communicator;
+    const struct dp_comm *comm = request->envelope.communicator;
     struct dp_channel *channel = route(request->envelope, dp_buffer_size(request->buffer));
     if (is_doomed(request, channel))
         return DP_STATUS_PEER_LOST;
@@ -175,10 +174,10 @@ enum dp_status_code dp_send_and_wait(struct dp_request *request)
         return DP_STATUS_OK;
     *request =
         (struct dp_request){.is_waited = true, .envelope = request->envelope, .buffer = request->buffer};
-    prepare(request, communicator->rank);
+    prepare(request, comm->rank);
     start_protocol(request, channel, DP_SEND_STANDARD);
     dp_endpoint_notify(dp_endpoint_of(channel));
-    dp_wait(communicator->process, request);
+    dp_wait(comm->process, request);
     return request->status.code;
 }
 
@@ -263,13 +262,12 @@ void dp_message_claim(struct dp_process *self, struct dp_message *message)
     dp_message_unqueue(self->endpoint, message);
 }
 
-void dp_receive_claimed(struct dp_request *request, struct dp_comm *communicator, struct dp_message *message,
+void dp_receive_claimed(struct dp_request *request, struct dp_comm *comm, struct dp_message *message,
                         struct dp_buffer buffer)
 {
     const struct dp_match_key key = message->match.key;
-    const struct dp_envelope from = {communicator, (enum dp_lane)(key.context - communicator->context),
-                                     key.source, key.tag};
+    const struct dp_envelope from = {comm, (enum dp_lane)(key.context - comm->context), key.source, key.tag};
     prepare(dp_request_fill(request, from, buffer), from.peer);
     deliver(request, message);
-    dp_endpoint_notify(communicator->process->endpoint);
+    dp_endpoint_notify(comm->process->endpoint);
 }

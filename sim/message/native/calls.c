@@ -1,4 +1,4 @@
-/* Messages that are answered: the program's calls, and native messaging's own. */
+/* Messages that are answered: the program's calls, echoes, and copies to and from regions. */
 #include "message/native.h"
 
 #include <stdio.h>

@@ -101,8 +101,7 @@ int dp_native_receive(struct dp_native *native, doppel_type *type, doppel_socket
             return native->error.code;
     dp_list_remove(&message->link);
     dp_native_message_unindex(message);
-    const int status =
-        dp_native_message_open(native, message, type ? type : dp_native_message_type(native, message));
+    const int status = dp_native_message_open(native, message, type);
     if (status == 0)
         *received = &message->view;
     return status;
@@ -158,7 +157,7 @@ static int handle(struct dp_native *native, struct dp_native_message *message)
         memcpy(&event, dp_native_message_body(message), sizeof event);
         dp_native_message_free(message);
         dp_native_tell_event(native, event);
-    } else if (dp_native_message_open(native, message, dp_native_message_type(native, message)) < 0) {
+    } else if (dp_native_message_open(native, message, NULL) < 0) {
         return native->error.code;
     } else if (run_handlers(native, &message->view)) {
         dp_native_message_unindex(message);

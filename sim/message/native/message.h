@@ -1,5 +1,4 @@
-/* What a task sends to another through the native interface, or writes to a file: a head, a name and a body.
- */
+/* A native message, as it goes to another task or to a file: a head, a name and a body. */
 #pragma once
 
 #include "message/endpoint.h"

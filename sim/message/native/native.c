@@ -27,7 +27,7 @@ int dp_native_new_id(struct dp_native *native)
 
 static struct dp_envelope envelope_for(const struct dp_native *native, int task)
 {
-    return (struct dp_envelope){.communicator = native->communicator, .lane = DP_LANE_DIRECT, .peer = task};
+    return (struct dp_envelope){.communicator = native->comm, .lane = DP_LANE_DIRECT, .peer = task};
 }
 
 static struct dp_buffer bytes_of(const struct dp_native_message *message)
@@ -124,7 +124,7 @@ static bool collect(struct dp_native *native)
         peer->is_connected = true;
         enqueue(native, peer, &peer->arriving, message);
         dp_message_claim(native->self, probed);
-        dp_receive_claimed(&message->request, native->communicator, probed, bytes_of(message));
+        dp_receive_claimed(&message->request, native->comm, probed, bytes_of(message));
     }
     return has_any;
 }
@@ -243,7 +243,7 @@ struct dp_native *dp_native_of(struct dp_process *self)
     *native = (struct dp_native){
         .self = self,
         .heap = heap,
-        .communicator = dp_comm_of_tasks(self),
+        .comm = dp_comm_of_tasks(self),
         .task = task,
         .alarm = DP_FOREVER,
         .peers_by_task = {.heap = heap},
@@ -252,7 +252,7 @@ struct dp_native *dp_native_of(struct dp_process *self)
         .exposures = {.heap = heap},
         .random = dp_random_stream(dp_hash_add(self->job->facts.seed, (uint64_t)task), "program"),
     };
-    native->communicator->on_loss = DP_ON_LOSS_FAIL;
+    native->comm->on_loss = DP_ON_LOSS_FAIL;
     native->error = dp_local_error(native, 0, "");
     struct dp_link *const lists[] = {&native->busy_peers, &native->listeners, &native->files, &native->inbox,
                                      &native->spare_exposures};

@@ -27,12 +27,6 @@ static struct entry key_of_card(int task)
     return key;
 }
 
-/* Null if it is absent. */
-static const char *look_up(struct dp_native *native, const struct entry *key)
-{
-    return dp_look_up(native->self, key->text);
-}
-
 static doppel_socket *add_socket(struct dp_native *native, struct dp_link *list, doppel_socket model)
 {
     doppel_socket *socket = DP_NEW(native->heap, doppel_socket);
@@ -118,7 +112,7 @@ static int server_of(struct dp_native *native, const char *host, int port)
     if (strcmp(host, dp_native_host(native)) == 0 && dp_native_serves(native, port))
         return native->task;
     const struct entry key = key_of_port(host, port);
-    const char *task = look_up(native, &key);
+    const char *task = dp_look_up(native->self, key.text);
     return task ? (int)strtol(task, NULL, 10) : -1;
 }
 
@@ -191,7 +185,7 @@ static int read_card(struct dp_native *native, struct dp_peer *peer)
     if (!peer->is_connected && peer->state == DP_PEER_AWAITED)
         dp_peer_reach(native, peer, DP_FOREVER);
     const struct entry key = key_of_card(peer->task);
-    const char *card = peer->task == native->task ? native->card : look_up(native, &key);
+    const char *card = peer->task == native->task ? native->card : dp_look_up(native->self, key.text);
     if (!card)
         return dp_native_fail(native, DOPPEL_GONE, "no task %d has ever taken messages", peer->task);
     const char *name = strchr(card, '\n') + 1;

@@ -86,6 +86,7 @@ static bool unpack(struct dp_native *native, struct dp_native_message *message, 
 
 int dp_native_message_open(struct dp_native *native, struct dp_native_message *message, doppel_type *type)
 {
+    type = type ? type : dp_native_message_type(native, message);
     struct doppel_message *view = &message->view;
     struct dp_error error;
     view->is_call = message->head.kind == DP_NATIVE_CALL;

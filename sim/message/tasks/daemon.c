@@ -34,13 +34,13 @@ void dp_daemon_subscribe(struct dp_native *native, enum dp_event event, int subj
 
 /* ---- Hosts ---- */
 
-static void put_host(struct dp_pack_buffer *pack_buffer, int id, const char *name)
+static void put_host(struct dp_pack_buffer *buffer, int id, const char *name)
 {
-    dp_pack_buffer_put_int(pack_buffer, id);
-    dp_pack_buffer_put_text(pack_buffer, name);
-    dp_pack_buffer_put_text(pack_buffer, DP_ARCHITECTURE);
-    dp_pack_buffer_put_int(pack_buffer, HOST_SPEED);
-    dp_pack_buffer_put_int(pack_buffer, 0);
+    dp_pack_buffer_put_int(buffer, id);
+    dp_pack_buffer_put_text(buffer, name);
+    dp_pack_buffer_put_text(buffer, DP_ARCHITECTURE);
+    dp_pack_buffer_put_int(buffer, HOST_SPEED);
+    dp_pack_buffer_put_int(buffer, 0);
 }
 
 static struct dp_control next_host(struct dp_native *native, int node)

@@ -1,5 +1,4 @@
-/* Pack buffers between tasks. They travel as messages of native messaging, and wait in a mailbox of their
- * own. */
+/* Pack buffers between tasks. They travel as native messages, and wait in a mailbox of their own. */
 #include "message/tasks.h"
 
 struct dp_tasks *dp_tasks_of(struct dp_native *native)
@@ -12,7 +11,7 @@ struct dp_tasks *dp_tasks_of(struct dp_native *native)
     return native->tasks;
 }
 
-static struct dp_pack_buffer *pack_buffer_at(struct dp_match *match)
+static struct dp_pack_buffer *buffer_at(struct dp_match *match)
 {
     return DP_CONTAINER_OF(match, struct dp_pack_buffer, match);
 }
@@ -31,21 +30,20 @@ static struct dp_match_key key_of(int source, int tag)
 
 struct dp_pack_buffer *dp_mail_deposit(struct dp_native *native, int source, int tag)
 {
-    struct dp_pack_buffer *pack_buffer = dp_pack_buffer_new(native->heap);
-    pack_buffer->source = source;
-    pack_buffer->tag = tag;
-    pack_buffer->match.key = key_of(source, tag);
-    pack_buffer->mailbox = &dp_tasks_of(native)->mailbox;
-    dp_match_add(pack_buffer->mailbox, &pack_buffer->match);
-    return pack_buffer;
+    struct dp_pack_buffer *buffer = dp_pack_buffer_new(native->heap);
+    buffer->source = source;
+    buffer->tag = tag;
+    buffer->match.key = key_of(source, tag);
+    buffer->mailbox = &dp_tasks_of(native)->mailbox;
+    dp_match_add(buffer->mailbox, &buffer->match);
+    return buffer;
 }
 
 void dp_mail_take_message(struct dp_native *native, struct dp_native_message *message)
 {
-    struct dp_pack_buffer *pack_buffer = dp_mail_deposit(native, message->head.origin, message->head.version);
-    pack_buffer->role = (enum dp_pack_buffer_role)message->head.call_id;
-    dp_text_append(&pack_buffer->contents, dp_native_message_body(message),
-                   dp_native_message_body_size(message));
+    struct dp_pack_buffer *buffer = dp_mail_deposit(native, message->head.origin, message->head.version);
+    buffer->role = (enum dp_pack_buffer_role)message->head.call_id;
+    dp_text_append(&buffer->contents, dp_native_message_body(message), dp_native_message_body_size(message));
 }
 
 static void queue_host_event(struct dp_native *native, const struct dp_control *notice)
@@ -68,16 +66,16 @@ void dp_mail_take_event(struct dp_native *native, const struct dp_control *notic
     const bool is_exit = notice->event.kind == DP_EVENT_TASK_ENDED;
     const bool is_for_manager = notice->event.tag == DP_EVENT_FOR_MANAGER;
     const int tag = !is_for_manager ? notice->event.tag : is_exit ? SM_TASKX : SM_HOSTX;
-    struct dp_pack_buffer *pack_buffer = dp_mail_deposit(native, dp_host_id(0), tag);
+    struct dp_pack_buffer *buffer = dp_mail_deposit(native, dp_host_id(0), tag);
     if (notice->event.kind == DP_EVENT_HOST_ADDED)
-        dp_pack_buffer_put_int(pack_buffer, 1);
-    dp_pack_buffer_put_int(pack_buffer,
+        dp_pack_buffer_put_int(buffer, 1);
+    dp_pack_buffer_put_int(buffer,
                            is_exit ? dp_task_id(notice->event.subject) : dp_host_id(notice->event.subject));
     if (tag != SM_TASKX)
         return;
-    dp_pack_buffer_put_int(pack_buffer, notice->event.wait_status);
+    dp_pack_buffer_put_int(buffer, notice->event.wait_status);
     for (int i = 0; i < TIMES_OF_AN_EXIT; i++)
-        dp_pack_buffer_put_int(pack_buffer, 0);
+        dp_pack_buffer_put_int(buffer, 0);
 }
 
 /* ---- Out ---- */
@@ -97,8 +95,8 @@ static int send_as(struct dp_native *native, int task, struct dp_pack_buffer lab
 static struct dp_pack_buffer *first_unseen_request(struct dp_tasks *tasks)
 {
     EACH_PACK_BUFFER(match, &tasks->mailbox)
-    if (pack_buffer_at(match)->role == DP_PACK_BUFFER_REQUEST && !pack_buffer_at(match)->handle)
-        return pack_buffer_at(match);
+    if (buffer_at(match)->role == DP_PACK_BUFFER_REQUEST && !buffer_at(match)->handle)
+        return buffer_at(match);
     return NULL;
 }
 
@@ -126,17 +124,17 @@ static bool pass_requests_on(struct dp_native *native)
     return has_any;
 }
 
-int dp_mail_send(struct dp_native *native, int destination, int tag, const struct dp_pack_buffer *pack_buffer)
+int dp_mail_send(struct dp_native *native, int destination, int tag, const struct dp_pack_buffer *buffer)
 {
     const int task = dp_task_of_id(destination);
     const int node = destination == TIDPVMD ? native->self->node : dp_node_of_id(destination);
     if (task != DP_NO_TASK)
         return send_as(native, task, (struct dp_pack_buffer){.source = dp_task_id(native->task), .tag = tag},
-                       &pack_buffer->contents);
+                       &buffer->contents);
     if (node < 0)
         return DP_REFUSED_BAD_REQUEST;
     const int status =
-        dp_daemon_obey(native, node, tag, (struct dp_pack_buffer){.contents = pack_buffer->contents});
+        dp_daemon_obey(native, node, tag, (struct dp_pack_buffer){.contents = buffer->contents});
     pass_requests_on(native);
     return status;
 }
@@ -150,7 +148,7 @@ struct dp_pack_buffer *dp_mail_await(struct dp_native *native, int source, int t
         pass_requests_on(native);
         struct dp_match *match = dp_match_search(&dp_tasks_of(native)->mailbox, &key);
         if (match)
-            return pack_buffer_at(match);
+            return buffer_at(match);
         if (dp_native_wait(native, deadline))
             continue;
         if (has_looked)
@@ -166,10 +164,10 @@ static struct dp_pack_buffer *take_reply(struct dp_native *native, int tag)
 {
     EACH_PACK_BUFFER(match, &dp_tasks_of(native)->mailbox)
     {
-        if (pack_buffer_at(match)->tag == tag && pack_buffer_at(match)->role != DP_PACK_BUFFER_REQUEST &&
-            !pack_buffer_at(match)->handle) {
-            dp_pack_buffer_unqueue(pack_buffer_at(match));
-            return pack_buffer_at(match);
+        if (buffer_at(match)->tag == tag && buffer_at(match)->role != DP_PACK_BUFFER_REQUEST &&
+            !buffer_at(match)->handle) {
+            dp_pack_buffer_unqueue(buffer_at(match));
+            return buffer_at(match);
         }
     }
     return NULL;

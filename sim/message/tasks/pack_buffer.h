@@ -24,24 +24,24 @@ struct dp_pack_buffer {
 struct dp_pack_buffer *dp_pack_buffer_new(struct dp_heap *heap);
 
 /* Takes it out of its mailbox, if it is in one. */
-void dp_pack_buffer_unqueue(struct dp_pack_buffer *pack_buffer);
+void dp_pack_buffer_unqueue(struct dp_pack_buffer *buffer);
 
 /* Unqueues it too. Null is harmless. */
-void dp_pack_buffer_free(struct dp_pack_buffer *pack_buffer);
+void dp_pack_buffer_free(struct dp_pack_buffer *buffer);
 
-void dp_pack_buffer_put_int(struct dp_pack_buffer *pack_buffer, int number);
-void dp_pack_buffer_put_text(struct dp_pack_buffer *pack_buffer, const char *text);
+void dp_pack_buffer_put_int(struct dp_pack_buffer *buffer, int number);
+void dp_pack_buffer_put_text(struct dp_pack_buffer *buffer, const char *text);
 
 /* Each overdraws the pack buffer if what it asks for is not there, and then gives null, 0 or "". Pointers
  * lead into the pack buffer. */
-const void *dp_pack_buffer_take(struct dp_pack_buffer *pack_buffer, size_t size);
-int dp_pack_buffer_take_int(struct dp_pack_buffer *pack_buffer);
-char *dp_pack_buffer_take_text(struct dp_pack_buffer *pack_buffer);
+const void *dp_pack_buffer_take(struct dp_pack_buffer *buffer, size_t size);
+int dp_pack_buffer_take_int(struct dp_pack_buffer *buffer);
+char *dp_pack_buffer_take_text(struct dp_pack_buffer *buffer);
 
 /* The number of items that follow, which the pack buffer could really hold. */
-int dp_pack_buffer_take_count(struct dp_pack_buffer *pack_buffer);
+int dp_pack_buffer_take_count(struct dp_pack_buffer *buffer);
 
-static inline size_t dp_pack_buffer_left(const struct dp_pack_buffer *pack_buffer)
+static inline size_t dp_pack_buffer_left(const struct dp_pack_buffer *buffer)
 {
-    return pack_buffer->contents.length - pack_buffer->cursor;
+    return buffer->contents.length - buffer->cursor;
 }
