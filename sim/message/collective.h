@@ -46,7 +46,7 @@ struct dp_coll_schedule *dp_exclusive_scan(struct dp_comm *comm, struct dp_buffe
 
 /* Reduces `all`, and gives member i the next counts[i] items, or an equal share if `counts` is null. `result`
  * may start where `all` does. */
-struct dp_coll_schedule *dp_reduce_scatter(struct dp_comm *comm, struct dp_buffer all, const int *counts,
+struct dp_coll_schedule *dp_reduce_scatter(struct dp_comm *comm, struct dp_buffer all, const size_t *counts,
                                            struct dp_buffer result, const struct dp_operator *op);
 
 /* `each` is the place of member 0's part; those of the others follow it. Where there is a root, only the

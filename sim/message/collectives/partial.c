@@ -9,14 +9,14 @@ static int reversed_bits(int corner, int cube_size)
     return reversed;
 }
 
-static size_t share_of(const int *counts, int member, struct dp_buffer result)
+static size_t share_of(const size_t *counts, int member, struct dp_buffer result)
 {
-    return counts ? (size_t)counts[member] : result.count;
+    return counts ? counts[member] : result.count;
 }
 
 /* Where the shares of each corner's members start. Null if that is evenly spaced. */
 static const size_t *corner_starts(struct dp_coll_schedule *schedule, const struct dp_cube *cube,
-                                   const int *counts, struct dp_buffer result)
+                                   const size_t *counts, struct dp_buffer result)
 {
     if (!counts && cube->paired == 0)
         return NULL;
@@ -30,7 +30,7 @@ static const size_t *corner_starts(struct dp_coll_schedule *schedule, const stru
 }
 
 /* Halving in rank order leaves each corner's shares at another corner, so one more round takes them home. */
-struct dp_coll_schedule *dp_reduce_scatter(struct dp_comm *comm, struct dp_buffer all, const int *counts,
+struct dp_coll_schedule *dp_reduce_scatter(struct dp_comm *comm, struct dp_buffer all, const size_t *counts,
                                            struct dp_buffer result, const struct dp_operator *op)
 {
     struct dp_coll_schedule *schedule = dp_coll_new(comm, DP_REDUCE_SCATTER);

@@ -41,9 +41,9 @@ void dp_mpi_alltoallv(struct dp_mpi_call *call, const struct dp_buffer outgoing[
 void dp_mpi_reduce(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf, int64_t count,
                    const struct dp_mpi_recipe *type, const struct dp_operator *op, int root,
                    struct dp_mpi_request **request);
-void dp_mpi_reduce_scatter(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf, const int counts[],
-                           const struct dp_mpi_recipe *type, const struct dp_operator *op,
-                           struct dp_mpi_request **request);
+void dp_mpi_reduce_scatter(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf,
+                           struct dp_mpi_counts counts, const struct dp_mpi_recipe *type,
+                           const struct dp_operator *op, struct dp_mpi_request **request);
 
 typedef void dp_mpi_reduction(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf, int64_t count,
                               const struct dp_mpi_recipe *type, const struct dp_operator *op,

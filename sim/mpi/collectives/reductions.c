@@ -71,23 +71,25 @@ static bool check_shares(struct dp_mpi_call *call, const void *sendbuf, int64_t 
            (is_in_place || dp_mpi_distinct(call, operands->mine, operands->result));
 }
 
-void dp_mpi_reduce_scatter(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf, const int counts[],
-                           const struct dp_mpi_recipe *type, const struct dp_operator *op,
-                           struct dp_mpi_request **request)
+void dp_mpi_reduce_scatter(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf,
+                           struct dp_mpi_counts counts, const struct dp_mpi_recipe *type,
+                           const struct dp_operator *op, struct dp_mpi_request **request)
 {
     struct dp_comm *communicator = call->comm->communicator;
+    size_t *shares = DP_NEW_ARRAY(&call->self->heap, size_t, communicator->size);
     int64_t total = 0;
-    for (int rank = 0; rank < communicator->size; rank++) {
-        if (counts[rank] < 0) {
-            dp_mpi_fail(call, DP_MPI_ERR_COUNT, "the count for rank %d is %d", rank, counts[rank]);
-            return;
-        }
-        total += counts[rank];
+    for (int rank = 0; rank < communicator->size && !call->error; rank++) {
+        const int64_t count = dp_mpi_count_at(counts, rank);
+        if (count < 0 || __builtin_add_overflow(total, count, &total))
+            dp_mpi_fail(call, DP_MPI_ERR_COUNT, "the count for rank %d is %" PRId64, rank, count);
+        shares[rank] = (size_t)count;
     }
     struct operands operands;
-    if (check_shares(call, sendbuf, total, recvbuf, counts[communicator->rank], type, &operands))
-        dp_mpi_run(call, dp_reduce_scatter(communicator, operands.mine, counts, operands.result, op),
+    if (!call->error &&
+        check_shares(call, sendbuf, total, recvbuf, (int64_t)shares[communicator->rank], type, &operands))
+        dp_mpi_run(call, dp_reduce_scatter(communicator, operands.mine, shares, operands.result, op),
                    request);
+    dp_free(shares);
 }
 
 void dp_mpi_reduce_scatter_block(struct dp_mpi_call *call, const void *sendbuf, void *recvbuf, int64_t count,
