@@ -53,6 +53,8 @@ static void every_link_has_its_page_and_heading(void **state)
             "  esac || echo $page $link; echo >&2; done");
     assert_string_equal(broken.out, "");
     assert_true(count_of(broken.err, "\n") > 50);
+    /* Only docs/ is installed, so no link may leave it. */
+    assert_string_equal(run("grep -F '](../../' \"$SOURCE\"/docs/*/*.md").out, "");
 }
 
 static void the_generated_pages_are_current(void **state)
@@ -60,10 +62,12 @@ static void the_generated_pages_are_current(void **state)
     (void)state;
     assert_status(run("\"$SOURCE/tests/install/make-reference\" \"$BUILD\" ."), 0);
     assert_int_equal(count_of(read_file("parameters.md"), "\n| `"), dp_param_count);
-    assert_int_equal(count_of(read_file("options.md"), "\n| `"), count_of(run("doppel run --help").out, "\n  -"));
-    assert_status(run("for page in options.md parameters.md; do diff \"$SOURCE/docs/reference/$page\" $page || "
-                      "{ echo 'Run tests/install/make-reference build docs/reference'; exit 1; }; done"),
-                  0);
+    assert_int_equal(count_of(read_file("options.md"), "\n| `"),
+                     count_of(run("doppel run --help").out, "\n  -"));
+    assert_status(
+        run("for page in options.md parameters.md; do diff \"$SOURCE/docs/reference/$page\" $page || "
+            "{ echo 'Run tests/install/make-reference build docs/reference'; exit 1; }; done"),
+        0);
 }
 
 int main(void)
