@@ -65,14 +65,6 @@ static void add_notice(struct reader *reader, const char *notice)
     dp_words_add(reader->heap, &reader->config->notices, notice, strlen(notice));
 }
 
-static char *with_case(char *text, char from, char to)
-{
-    for (char *letter = text; *letter; letter++)
-        if (*letter >= from && *letter <= from + ('z' - 'a'))
-            *letter = (char)(*letter - from + to);
-    return text;
-}
-
 static bool parse_boolean(const char *text, bool *value, struct dp_error *error)
 {
     int index;
@@ -149,9 +141,9 @@ static bool apply(struct reader *reader, const struct key *key, const struct dp_
         return parse_directory(text, !setting->section || strpbrk(setting->value, "\"'"), reader->heap, field,
                                error);
     case CHOICE:
-        return dp_parse_choice(with_case(text, 'A', 'a'), key->text, field, error);
+        return dp_parse_choice(dp_lower_case(text), key->text, field, error);
     case BOOLEAN:
-        return parse_boolean(with_case(text, 'A', 'a'), field, error);
+        return parse_boolean(dp_lower_case(text), field, error);
     case COUNT:
         return parse_count(text, key, field, error);
     case INTERVAL:
@@ -185,7 +177,7 @@ static bool could_be_for(struct reader *reader, const struct key *key, const str
         return apply(&trial, key, setting, &ignored);
     bool flag;
     (void)strtod(text, &end);
-    return *end != '\0' && !parse_boolean(with_case(text, 'A', 'a'), &flag, &ignored);
+    return *end != '\0' && !parse_boolean(dp_lower_case(text), &flag, &ignored);
 }
 
 /* Programs keep keys of their own in VeloC's file, and many are near one of ours. So a key is taken for a
@@ -250,7 +242,7 @@ static bool take_the_rest(struct reader *reader, const struct dp_settings *setti
 static void take_environment(struct reader *reader)
 {
     for (size_t i = 0; i < DP_COUNT_OF(KEYS); i++) {
-        char *variable = with_case(dp_format(reader->heap, "VELOC_%s", KEYS[i].name), 'a', 'A');
+        char *variable = dp_checkpoint_variable(reader->heap, KEYS[i].name);
         const char *value = getenv(variable);
         if (value) {
             struct dp_setting *setting = DP_NEW(reader->heap, struct dp_setting);
@@ -359,4 +351,30 @@ const char *dp_config_keys(struct dp_heap *heap)
     for (size_t i = 0; i < DP_COUNT_OF(KEYS); i++)
         dp_text_print(&names, "%s ", KEYS[i].name);
     return names.bytes;
+}
+
+char *dp_checkpoint_variable(struct dp_heap *heap, const char *key)
+{
+    char *name = dp_format(heap, "VELOC_%s", key);
+    for (char *letter = name; *letter; letter++)
+        if (*letter >= 'a' && *letter <= 'z') /* whatever the program's locale */
+            *letter -= 'a' - 'A';
+    return name;
+}
+
+struct dp_words dp_checkpoint_variables(struct dp_heap *heap)
+{
+    struct dp_words names = {0};
+    for (size_t i = 0; i < DP_COUNT_OF(KEYS); i++) {
+        const char *name = dp_checkpoint_variable(heap, KEYS[i].name);
+        if (getenv(name))
+            dp_words_add(heap, &names, name, strlen(name));
+    }
+    return names;
+}
+
+void dp_unset_checkpoint_variables(struct dp_heap *heap)
+{
+    for (size_t i = 0; i < DP_COUNT_OF(KEYS); i++)
+        unsetenv(dp_checkpoint_variable(heap, KEYS[i].name));
 }

@@ -36,3 +36,10 @@ bool dp_config_read(struct dp_config *config, const char *path, struct dp_heap *
 
 /* Every key, between blanks. */
 const char *dp_config_keys(struct dp_heap *heap);
+
+/* The variable that overrides a key: "VELOC_MODE" for "mode". */
+char *dp_checkpoint_variable(struct dp_heap *heap, const char *key);
+
+/* Those that are set. A shell exports them for real jobs, so the runs of a study do not inherit them. */
+struct dp_words dp_checkpoint_variables(struct dp_heap *heap);
+void dp_unset_checkpoint_variables(struct dp_heap *heap);

@@ -1,10 +1,10 @@
 #include "base/os/files.h"
 #include "base/text/units.h"
+#include "checkpoint/config.h"
 #include "cli/commands.h"
 #include "runtime/launch/launch.h"
 #include "study/explore/exploration.h"
 #include "study/run/regression.h"
-#include "study/scenario/environment.h"
 
 #include <stdio.h>
 #include <stdlib.h>

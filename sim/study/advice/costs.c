@@ -4,7 +4,6 @@
 #include "checkpoint/config.h"
 #include "runtime/launch/launch.h"
 #include "study/advice/synthetic_job.h"
-#include "study/scenario/environment.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 #include "study/reads/reads.h"
 
 #include "base/os/files.h"
+#include "checkpoint/config.h"
 #include "study/reads/log.h"
 #include "study/run/fingerprint.h"
-#include "study/scenario/environment.h"
 #include "study/scenario/paths.h"
 #include "study/scenario/values.h"
 

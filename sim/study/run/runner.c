@@ -8,7 +8,6 @@
 #include "runtime/launch/launch.h"
 #include "study/reads/log.h"
 #include "study/reads/reads.h"
-#include "study/scenario/environment.h"
 #include "study/scenario/paths.h"
 
 #include <dirent.h>

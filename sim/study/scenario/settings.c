@@ -2,7 +2,6 @@
 
 #include "checkpoint/config.h"
 #include "checkpoint/ini.h"
-#include "study/scenario/environment.h"
 #include "study/scenario/paths.h"
 
 /* The first value of a key stands, and an empty one leaves the key out. */
