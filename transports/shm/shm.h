@@ -76,7 +76,7 @@ void dp_shm_disarm(struct dp_listener *base);
 
 /* connection.c */
 
-/* Makes sockets of those who wait in the acceptor. */
+/* Makes sockets of the connections that the acceptor holds. */
 void dp_shm_admit(struct dp_shm_listener *listener);
 
 /* Takes the peer's doorbell, if it has come. */

@@ -33,7 +33,7 @@ struct dp_pvm *dp_pvm_enter(const char *call, const void *call_site);
 /* Closes it: deals with an error as PvmAutoErr says, and returns `result`. */
 int dp_pvm_conclude(struct dp_pvm *pvm, int result);
 
-/* The pack buffer's buffer, which is made if it has none, and then owns it. */
+/* The PVM buffer that owns `pack_buffer`. One is made if there is none. */
 struct dp_pvm_buffer *dp_pvm_buffer_for(struct dp_pvm *pvm, struct dp_pack_buffer *pack_buffer);
 
 /* Null is harmless. */

@@ -76,8 +76,8 @@ unsigned char *dp_code_tables(struct dp_code code, const int *sources, int targe
 /* The nodes that have ranks, in order. */
 struct census {
     int nodes;
-    int *order;           /* of each of the job's nodes among these */
-    int *first_placement; /* how many ranks the nodes before have; one more entry closes the last node */
+    int *order;          /* of each of the job's nodes among these */
+    int *first_position; /* how many ranks the nodes before have; one more entry closes the last node */
 };
 
 static struct census take_census(const int *node_of_rank, int ranks, struct dp_heap *heap)
@@ -86,35 +86,35 @@ static struct census take_census(const int *node_of_rank, int ranks, struct dp_h
     for (int rank = 0; rank < ranks; rank++)
         bound = node_of_rank[rank] < bound ? bound : node_of_rank[rank] + 1;
     struct census census = {.order = DP_NEW_ARRAY(heap, int, bound),
-                            .first_placement = DP_NEW_ARRAY(heap, int, bound + 1)};
+                            .first_position = DP_NEW_ARRAY(heap, int, bound + 1)};
     for (int rank = 0; rank < ranks; rank++)
         census.order[node_of_rank[rank]]++;
     for (int node = 0; node < bound; node++) {
         const int population = census.order[node];
         census.order[node] = census.nodes;
         if (population > 0) {
-            census.first_placement[census.nodes + 1] = census.first_placement[census.nodes] + population;
+            census.first_position[census.nodes + 1] = census.first_position[census.nodes] + population;
             census.nodes++;
         }
     }
     return census;
 }
 
-/* The ranks of neighbouring nodes, seated node by node. They are dealt out to as many sets as the fullest
+/* The ranks of neighbouring nodes, listed node by node. They are dealt out to as many sets as the fullest
  * node has ranks, so those of one node all go to different sets. */
 struct block {
-    int first_placement, rank_placements, groups;
+    int first_position, ranks, sets;
 };
 
 static struct block block_of(const struct census *census, int index, int blocks)
 {
     const int first = (int)((int64_t)census->nodes * index / blocks);
     const int end = (int)((int64_t)census->nodes * (index + 1) / blocks);
-    struct block block = {census->first_placement[first],
-                          census->first_placement[end] - census->first_placement[first], 1};
+    struct block block = {census->first_position[first],
+                          census->first_position[end] - census->first_position[first], 1};
     for (int node = first; node < end; node++)
-        if (census->first_placement[node + 1] - census->first_placement[node] > block.groups)
-            block.groups = census->first_placement[node + 1] - census->first_placement[node];
+        if (census->first_position[node + 1] - census->first_position[node] > block.sets)
+            block.sets = census->first_position[node + 1] - census->first_position[node];
     return block;
 }
 
@@ -126,43 +126,39 @@ static int count_blocks(const struct dp_config *config, int nodes)
     return blocks > 0 ? blocks : 1;
 }
 
-static void join_group(struct dp_redundancy_set *set, struct block block, const int *rank_in_placement,
-                       int rank_placement)
+static void join_set(struct dp_redundancy_set *set, struct block block, const int *rank_at, int position)
 {
-    set->index = (rank_placement - block.first_placement) / block.groups;
-    for (int i = (rank_placement - block.first_placement) % block.groups; i < block.rank_placements;
-         i += block.groups)
-        set->ranks[set->code.members++] = rank_in_placement[block.first_placement + i];
+    set->index = (position - block.first_position) / block.sets;
+    for (int i = (position - block.first_position) % block.sets; i < block.ranks; i += block.sets)
+        set->ranks[set->code.members++] = rank_at[block.first_position + i];
 }
 
 struct dp_redundancy_set dp_find_redundancy_set(const struct dp_config *config, const int *node_of_rank,
                                                 int ranks, int rank, struct dp_heap *heap)
 {
     const struct census census = take_census(node_of_rank, ranks, heap);
-    int *rank_in_placement = DP_NEW_ARRAY(heap, int, ranks + census.nodes),
-        *placed_count = rank_in_placement + ranks;
-    int own_placement = 0;
+    int *rank_at = DP_NEW_ARRAY(heap, int, ranks + census.nodes), *placed_count = rank_at + ranks;
+    int own_position = 0;
     for (int other = 0; other < ranks; other++) {
         const int node = census.order[node_of_rank[other]],
-                  rank_placement = census.first_placement[node] + placed_count[node]++;
-        rank_in_placement[rank_placement] = other;
-        own_placement = other == rank ? rank_placement : own_placement;
+                  position = census.first_position[node] + placed_count[node]++;
+        rank_at[position] = other;
+        own_position = other == rank ? position : own_position;
     }
     struct dp_redundancy_set set = {.nodes = census.nodes, .smallest_set = ranks};
     const int blocks = count_blocks(config, census.nodes);
     for (int i = 0; i < blocks; i++) {
         const struct block block = block_of(&census, i, blocks);
-        set.smallest_set = least(set.smallest_set, block.rank_placements / block.groups);
-        if (block.rank_placements < 2 * block.groups)
-            set.unprotected_ranks += 2 * block.groups - block.rank_placements;
-        if (own_placement >= block.first_placement &&
-            own_placement < block.first_placement + block.rank_placements)
-            join_group(&set, block, rank_in_placement, own_placement);
+        set.smallest_set = least(set.smallest_set, block.ranks / block.sets);
+        if (block.ranks < 2 * block.sets)
+            set.unprotected_ranks += 2 * block.sets - block.ranks;
+        if (own_position >= block.first_position && own_position < block.first_position + block.ranks)
+            join_set(&set, block, rank_at, own_position);
     }
     if (set.code.members > 1)
         set.code = code_for(config, set.code.members);
-    dp_free(rank_in_placement);
+    dp_free(rank_at);
     dp_free(census.order);
-    dp_free(census.first_placement);
+    dp_free(census.first_position);
     return set;
 }

@@ -221,8 +221,8 @@ static void destroy(struct dp_checkpointer *checkpointer)
     dp_free(checkpointer);
 }
 
-/* If each restart began a level's interval anew, a job that fails more often than that would never reach it.
- */
+/* If each restart began a level's interval anew, a job that fails more often than that would never
+ * reach it. */
 static double interval_start(const struct dp_process *self, double now, double interval)
 {
     return self->job->facts.incarnation > 0 && interval > 0 ? now - fmod(now, interval) : now;

@@ -168,8 +168,8 @@ static bool name_attempt(struct dp_checkpointer *checkpointer, uint64_t fingerpr
     return true;
 }
 
-/* So that a restart can finish the flush. Most need no mark: without an interval, every version is flushed.
- */
+/* So that a restart can finish the flush. Most need no mark: without an interval, every version
+ * is flushed. */
 static bool mark_flush_due(const struct dp_checkpointer *checkpointer, struct dp_error *error)
 {
     const char *original = checkpointer->draft.original ? checkpointer->draft.original : "";

@@ -288,8 +288,8 @@ bool dp_search(struct dp_checkpointer *checkpointer, int least, int most)
     dp_corrupt_if_late(checkpointer);
     checkpointer->has_met_damage = false;
 
-    /* Decay does not strike every rank at once. In another job's version, that points to VeloC or the config.
-     */
+    /* Decay does not strike every rank at once. In another job's version, that points to VeloC or
+     * the config. */
     const bool are_all_inherited = checkpointer->self->job->facts.incarnation == 0 && !series->is_written;
     struct dp_error at_stake = {
         .text = ""}; /* the newest version that is of no use here, and may be to someone */

@@ -67,8 +67,8 @@ void dp_unlock_series(struct dp_process *self, struct dp_series *series)
 
 static const char CANNOT_LOOK[] = "cannot look for checkpoints";
 
-/* Collective. Rank 0 also fetches the files of one rank too many, by which alone VeloC's show their number.
- */
+/* Collective. Rank 0 also fetches the files of one rank too many, by which alone VeloC's show
+ * their number. */
 static bool relocate(struct dp_checkpointer *checkpointer)
 {
     const struct dp_checkpoint_group *group = &checkpointer->group;

@@ -86,10 +86,10 @@ static int take(int *descriptor)
     return taken;
 }
 
-static struct dp_relay relay_from(int source, const struct dp_start *start, int stream)
+static struct dp_child_stream stream_from(int source, const struct dp_start *start, int stream)
 {
     fcntl(source, F_SETFL, O_NONBLOCK);
-    return (struct dp_relay){.source = source, .writer = start->writers[stream]};
+    return (struct dp_child_stream){.source = source, .writer = start->writers[stream]};
 }
 
 /* Returns 0 or the cause of failure. */
@@ -112,11 +112,12 @@ static int spawn(struct dp_child *child, const struct dp_child_config *config, i
         waitpid(pid, NULL, 0);
         return cause;
     }
-    *child = (struct dp_child){.pid = pid,
-                               .control = take(&pairs[CONTROL][0]),
-                               .lifeline = take(&pairs[LIFELINE][1]),
-                               .relays = {relay_from(take(&pairs[OUTPUT][0]), config->start, STDOUT_FILENO),
-                                          relay_from(take(&pairs[ERRORS][0]), config->start, STDERR_FILENO)}};
+    *child =
+        (struct dp_child){.pid = pid,
+                          .control = take(&pairs[CONTROL][0]),
+                          .lifeline = take(&pairs[LIFELINE][1]),
+                          .streams = {stream_from(take(&pairs[OUTPUT][0]), config->start, STDOUT_FILENO),
+                                      stream_from(take(&pairs[ERRORS][0]), config->start, STDERR_FILENO)}};
     return 0;
 }
 
@@ -139,27 +140,27 @@ void dp_child_signal(const struct dp_child *child, int signal)
     kill(leads_its_group ? -child->pid : child->pid, signal);
 }
 
-static void close_relay(struct dp_relay *relay)
+static void close_stream(struct dp_child_stream *stream)
 {
-    if (relay->source >= 0)
-        close(take(&relay->source));
+    if (stream->source >= 0)
+        close(take(&stream->source));
 }
 
-bool dp_relay_pump(struct dp_relay *relay)
+bool dp_child_stream_pump(struct dp_child_stream *stream)
 {
-    if (relay->source < 0)
+    if (stream->source < 0)
         return false;
     char chunk[1 << 16];
-    const ssize_t length = TEMP_FAILURE_RETRY(read(relay->source, chunk, sizeof chunk));
+    const ssize_t length = TEMP_FAILURE_RETRY(read(stream->source, chunk, sizeof chunk));
     if (length <= 0) {
         if (length == 0 || errno != EAGAIN)
-            close_relay(relay);
+            close_stream(stream);
         return false;
     }
-    relay->has_ended_line |= memchr(chunk, '\n', (size_t)length) != NULL;
-    /* An output queue that has failed ends the source too, so that the rank meets a broken pipe. */
-    if (!dp_writer_put(relay->writer, chunk, (size_t)length))
-        close_relay(relay);
+    stream->has_ended_line |= memchr(chunk, '\n', (size_t)length) != NULL;
+    /* An output queue that has failed closes the source too, so that the rank meets a broken pipe. */
+    if (!dp_writer_put(stream->writer, chunk, (size_t)length))
+        close_stream(stream);
     return true;
 }
 
@@ -168,10 +169,10 @@ void dp_child_close(struct dp_child *child)
     /* A pipe's worth is all that the child itself can have left; a process that escaped it could write for
      * ever. */
     enum { MOST_CHUNKS = 64 };
-    for (size_t i = 0; i < DP_COUNT_OF(child->relays); i++) {
-        for (int chunk = 0; chunk < MOST_CHUNKS && dp_relay_pump(&child->relays[i]); chunk++)
+    for (size_t i = 0; i < DP_COUNT_OF(child->streams); i++) {
+        for (int chunk = 0; chunk < MOST_CHUNKS && dp_child_stream_pump(&child->streams[i]); chunk++)
             continue;
-        close_relay(&child->relays[i]);
+        close_stream(&child->streams[i]);
     }
     if (child->control >= 0)
         close(child->control);

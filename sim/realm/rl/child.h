@@ -7,7 +7,7 @@
 #include <sys/types.h>
 
 /* One of a child's output streams. */
-struct dp_relay {
+struct dp_child_stream {
     int source; /* -1 once it has closed */
     struct dp_writer *writer;
     bool has_ended_line; /* since the launcher last cleared this */
@@ -18,7 +18,7 @@ struct dp_child {
     pid_t pid;
     int control;
     int lifeline; /* when this closes, as on the launcher's death, the kernel kills the child and its own */
-    struct dp_relay relays[2];
+    struct dp_child_stream streams[2];
 };
 
 struct dp_child_config {
@@ -38,4 +38,4 @@ void dp_child_signal(const struct dp_child *child, int signal);
 void dp_child_close(struct dp_child *child);
 
 /* Passes on some of what is ready. False if nothing was; at the end of the stream, `source` is closed. */
-bool dp_relay_pump(struct dp_relay *relay);
+bool dp_child_stream_pump(struct dp_child_stream *stream);

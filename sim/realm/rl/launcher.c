@@ -198,8 +198,8 @@ static struct dp_task *start_task(struct dp_machine *machine, const struct dp_st
     dp_heap_init(&task->heap);
     dp_list_init(&task->backlog);
     dp_map_put(&launcher->tasks, (uint64_t)child.pid, task);
-    watch(launcher, child.relays[OUTPUT].source, child.pid, OUTPUT);
-    watch(launcher, child.relays[ERRORS].source, child.pid, ERRORS);
+    watch(launcher, child.streams[OUTPUT].source, child.pid, OUTPUT);
+    watch(launcher, child.streams[ERRORS].source, child.pid, ERRORS);
     watch(launcher, child.control, child.pid, CONTROL);
     return task;
 }
@@ -309,9 +309,9 @@ static void read_signals(struct launcher *launcher)
     }
 }
 
-static void note_unfinished_line(struct launcher *launcher, const struct dp_relay *relay)
+static void note_unfinished_line(struct launcher *launcher, const struct dp_child_stream *stream)
 {
-    if (launcher->next_showing == DP_FOREVER && dp_writer_is_mid_line(relay->writer))
+    if (launcher->next_showing == DP_FOREVER && dp_writer_is_mid_line(stream->writer))
         launcher->next_showing = now(&launcher->machine) + SHOWING_SECONDS;
 }
 
@@ -324,29 +324,29 @@ static void show_unfinished_lines(struct launcher *launcher)
     for (size_t i = 0; i < launcher->tasks.capacity; i++) {
         struct dp_task *task = launcher->tasks.slots[i].value;
         for (enum source source = OUTPUT; task && source <= ERRORS; source++) {
-            struct dp_relay *relay = &task->child.relays[source];
-            if (!relay->has_ended_line)
-                dp_writer_show(relay->writer, time);
-            relay->has_ended_line = false;
-            note_unfinished_line(launcher, relay);
+            struct dp_child_stream *stream = &task->child.streams[source];
+            if (!stream->has_ended_line)
+                dp_writer_show(stream->writer, time);
+            stream->has_ended_line = false;
+            note_unfinished_line(launcher, stream);
         }
     }
 }
 
 static void pump(struct launcher *launcher, struct dp_task *task, enum source source)
 {
-    struct dp_relay *relay = &task->child.relays[source];
-    if (relay->is_paused || relay->source < 0)
+    struct dp_child_stream *stream = &task->child.streams[source];
+    if (stream->is_paused || stream->source < 0)
         return;
-    relay->is_paused = relay->writer->output_queue->backlog.length > 0;
-    if (relay->is_paused)
-        watch_for(launcher, EPOLL_CTL_DEL, 0, relay->source, task->child.pid, source);
+    stream->is_paused = stream->writer->output_queue->backlog.length > 0;
+    if (stream->is_paused)
+        watch_for(launcher, EPOLL_CTL_DEL, 0, stream->source, task->child.pid, source);
     else
-        dp_relay_pump(relay);
-    note_unfinished_line(launcher, relay);
+        dp_child_stream_pump(stream);
+    note_unfinished_line(launcher, stream);
 }
 
-/* Each paused relay passes something on, so that none is starved by a busier one. */
+/* Each paused stream passes something on, so that none is starved by a busier one. */
 static void drain(struct launcher *launcher, struct dp_output_queue *output_queue)
 {
     if (!output_queue || (dp_output_queue_flush(output_queue) && output_queue->backlog.length > 0))
@@ -354,12 +354,12 @@ static void drain(struct launcher *launcher, struct dp_output_queue *output_queu
     for (size_t i = 0; i < launcher->tasks.capacity; i++) {
         struct dp_task *task = launcher->tasks.slots[i].value;
         for (enum source source = OUTPUT; task && source <= ERRORS; source++) {
-            struct dp_relay *relay = &task->child.relays[source];
-            if (relay->is_paused && relay->writer->output_queue == output_queue) {
-                relay->is_paused = false;
-                watch(launcher, relay->source, task->child.pid, source);
-                dp_relay_pump(relay);
-                note_unfinished_line(launcher, relay);
+            struct dp_child_stream *stream = &task->child.streams[source];
+            if (stream->is_paused && stream->writer->output_queue == output_queue) {
+                stream->is_paused = false;
+                watch(launcher, stream->source, task->child.pid, source);
+                dp_child_stream_pump(stream);
+                note_unfinished_line(launcher, stream);
             }
         }
     }

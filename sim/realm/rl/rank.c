@@ -147,15 +147,15 @@ static void *run_offload(void *argument)
     offload->work(offload->argument, &heap);
     dp_heap_release(&heap);
     atomic_store(&offload->is_done, true);
-    eventfd_write(offload->rank->offload_bell, 1);
+    eventfd_write(offload->rank->offload_doorbell, 1);
     return NULL;
 }
 
-static void on_offload_bell(struct dp_watcher *watcher, uint32_t epoll_events)
+static void on_offload_doorbell(struct dp_watcher *watcher, uint32_t epoll_events)
 {
     (void)epoll_events;
     eventfd_t rings;
-    eventfd_read(DP_CONTAINER_OF(watcher, struct dp_rl_rank, offload_watcher)->offload_bell, &rings);
+    eventfd_read(DP_CONTAINER_OF(watcher, struct dp_rl_rank, offload_watcher)->offload_doorbell, &rings);
 }
 
 static struct dp_offload *offload_start(struct dp_process *self, dp_work *work, void *argument)
@@ -296,12 +296,12 @@ struct dp_process *dp_rl_rank_open(struct dp_error *error)
     if (!launch)
         stand_alone(rank);
 
-    rank->offload_bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (rank->offload_bell < 0) {
+    rank->offload_doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (rank->offload_doorbell < 0) {
         dp_error_set(error, "cannot create an eventfd: %s", strerror(errno));
         return NULL;
     }
-    rank->offload_watcher.on_ready = on_offload_bell;
-    dp_rl_watch(self, rank->offload_bell, EPOLLIN, &rank->offload_watcher);
+    rank->offload_watcher.on_ready = on_offload_doorbell;
+    dp_rl_watch(self, rank->offload_doorbell, EPOLLIN, &rank->offload_watcher);
     return self;
 }

@@ -16,7 +16,7 @@ struct dp_rl_rank {
     struct dp_watcher control_watcher;
     struct dp_job_files files; /* its locks, if it was started bare */
 
-    int offload_bell; /* an eventfd that background threads ring as they end */
+    int offload_doorbell; /* an eventfd that background threads ring as they end */
     struct dp_watcher offload_watcher;
 };
 

@@ -62,8 +62,8 @@ static bool follow_rankfile(struct lister *lister, struct dp_error *error)
     return true;
 }
 
-/* Deals `wanted` ranks round the entries, or round the candidates if there are none. 0 stands for one round.
- */
+/* Deals `wanted` ranks round the entries, or round the candidates if there are none. 0 stands for
+ * one round. */
 static bool deal_round(struct lister *lister, struct dp_host_entries entries, int wanted,
                        struct dp_error *error)
 {

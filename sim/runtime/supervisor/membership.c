@@ -222,7 +222,7 @@ static int kill_task(const struct dp_run *run, int task)
     return 0;
 }
 
-/* A vacant post goes to whoever asks, and a filled one only where its holder says. Saying so twice is
+/* Any task may name the first manager, and only the manager its successor. Naming it twice is
  * harmless, since a manager that was written for PVM tells every host. */
 static int appoint(const struct dp_task_record *record, int task)
 {

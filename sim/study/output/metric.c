@@ -77,17 +77,17 @@ static size_t unforeseen_length(const char *line, const char *place)
     return length > strspn(place, DIGITS ".") ? length : dp_nonfinite_length(place);
 }
 
-/* The line with `synthetic_job` for each unforeseen number. Stops at the one that would cover `*offset`, and
+/* The line with `substitute` for each unforeseen number. Stops at the one that would cover `*offset`, and
  * moves that to its place in the line, or else to the line's end. */
-static const char *with_stand_ins(struct dp_heap *heap, const char *line, const char *synthetic_job,
-                                  size_t *offset)
+static const char *with_substitutes(struct dp_heap *heap, const char *line, const char *substitute,
+                                    size_t *offset)
 {
     struct dp_text text = {.heap = heap};
     const char *place = line;
     for (size_t length; *place; place += length ? length : 1) {
         length = unforeseen_length(line, place);
         const size_t before = text.length;
-        dp_text_append(&text, length ? synthetic_job : place, length ? strlen(synthetic_job) : 1);
+        dp_text_append(&text, length ? substitute : place, length ? strlen(substitute) : 1);
         if (length && before <= *offset && *offset < text.length)
             break;
     }
@@ -98,16 +98,16 @@ static const char *with_stand_ins(struct dp_heap *heap, const char *line, const 
 /* "residual NaN" is a later print than "residual 0.5", even if the pattern knows only digits. */
 static bool find_unforeseen(struct match *match, const char *line)
 {
-    static const char *const stand_ins[] = {"0", "0.0", "0.0e+00", "0.0E+00", "0.0D+00"};
+    static const char *const substitutes[] = {"0", "0.0", "0.0e+00", "0.0E+00", "0.0D+00"};
     const char *first = line;
     while (*first && !unforeseen_length(line, first))
         first++;
-    for (size_t i = 0; *first && i < DP_COUNT_OF(stand_ins); i++) {
+    for (size_t i = 0; *first && i < DP_COUNT_OF(substitutes); i++) {
         size_t offset = SIZE_MAX;
-        if (!find_last_match(match, with_stand_ins(match->heap, line, stand_ins[i], &offset)))
+        if (!find_last_match(match, with_substitutes(match->heap, line, substitutes[i], &offset)))
             continue;
         offset = (size_t)(match->group - match->line) + strcspn(match->group, DIGITS);
-        with_stand_ins(match->heap, line, stand_ins[i], &offset);
+        with_substitutes(match->heap, line, substitutes[i], &offset);
         match->line = line;
         match->start = match->group = line + offset;
         match->end = match->group_end = match->group + unforeseen_length(line, match->group);

@@ -7,7 +7,7 @@
  *   record  the path of its compute record, if it kept one
  *   units   by metric, those that its value does not allow for
  *
- * Only a point's first run has events, until and links. study/doubt.c adds what took no effect. */
+ * Only a point's first run has events, until and links. doubt.c adds what took no effect. */
 #pragma once
 
 #include "study/run/runner.h"
