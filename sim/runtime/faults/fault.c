@@ -6,9 +6,9 @@
 #include <limits.h>
 #include <string.h>
 
-/* In the order of DP_FAULT_KEYS. */
 enum { MOST_HOSTS = 1 << 22 };
 
+/* In the order of DP_FAULT_KEYS. */
 enum key { RANK, HOST, AT, DURING, VERSION, PROGRESS, LEVEL, LINK, RAIL, FOR, FACTOR, TRANSPORT };
 #define BIT(key) (1u << (key))
 #define MOMENT_KEYS (BIT(DURING) | BIT(VERSION) | BIT(PROGRESS))
@@ -112,9 +112,11 @@ static bool check_keys(const struct dp_fault *fault, unsigned given, struct dp_e
 static bool parse_words(struct dp_heap *heap, struct dp_words words, struct dp_fault *fault,
                         struct dp_error *error)
 {
+    struct dp_text names = {.heap = heap};
+    for (size_t i = 0; i < DP_COUNT_OF(kinds); i++)
+        dp_text_print(&names, "%s%s", i > 0 ? "|" : "", kinds[i].name);
     int kind;
-    if (!dp_parse_choice(words.count ? words.items[0] : "", "kill|crash|corrupt|cut|slow|break", &kind,
-                         error))
+    if (!dp_parse_choice(words.count ? words.items[0] : "", names.bytes, &kind, error))
         return false;
     fault->kind = (enum dp_fault_kind)kind;
 

@@ -19,7 +19,7 @@ const struct dp_element_rule dp_element_rules[] = {
      "${name} stands for each of the values, or of ranges such as 1..64:x2"},
     {"job", "program", NULL, true, "A program, its arguments, and the options of doppel run"},
     {"checkpoint", "", NULL, false, "Checkpoint settings, in the file that ${checkpoint} names"},
-    {"fault", "kind", NULL, true, "A kill, crash, corrupt, cut, slow or break, as for --fault"},
+    {"fault", "kind", NULL, true, "A fault of any kind that --fault takes"},
     {"param", "name value", "", true, "One of the parameters that doppel params lists"},
     {"input", "path", "as", true, "A file to copy into each run's working directory"},
     {"metric", "name pattern", "decimal", true, "A column for a number that the program prints"},
