@@ -79,6 +79,18 @@ static bool copy_element(struct dp_review *review, struct dp_element *element, s
     return true;
 }
 
+/* SimGrid 4.0 crashes on a fat tree, torus or dragonfly that stands in no zone. */
+static bool copy_into_zone(struct dp_review *review, struct dp_element *cluster,
+                           struct dp_element *parent_copy)
+{
+    struct dp_element *zone =
+        dp_element_add(review->heap, parent_copy, "zone", "id", "doppel outermost", "routing", "Full", NULL);
+    map_line(review, cluster);
+    const bool is_copied = copy_element(review, cluster, dp_element_add(review->heap, zone, "cluster", NULL));
+    map_line(review, cluster);
+    return is_copied;
+}
+
 static bool review_child(struct dp_review *review, struct dp_element *element,
                          const struct dp_element *parent, struct dp_element *parent_copy)
 {
@@ -93,8 +105,11 @@ static bool review_child(struct dp_review *review, struct dp_element *element,
     dp_review_state(review, element);
     if (!dp_review_quantities(review, element) || !dp_review_profiles(review, element))
         return blame(review, element);
-    return !element->name ||
-           copy_element(review, element, dp_element_add(review->heap, parent_copy, element->name, NULL));
+    if (!element->name)
+        return true;
+    if (element == review->outermost && dp_element_is(element, "cluster"))
+        return copy_into_zone(review, element, parent_copy);
+    return copy_element(review, element, dp_element_add(review->heap, parent_copy, element->name, NULL));
 }
 
 /* Doppel's own disks, which change elsewhere, are there only where the platform has none. */

@@ -34,8 +34,8 @@ static const struct rule {
     {"network/latency-factor", .use = MODELLED, .models = FLOW_MODELS " Constant"},
     {"network/bandwidth-factor smpi/bw-factor smpi/lat-factor", .use = MODELLED, .models = FLOW_MODELS},
     {"smpi/IB-penalty-factors", .use = PASSED, .models = "IB"},
-    {"host/model", .use = PASSED, .neutral = "default"}, /* which would bring a network model of its own */
-    {"cpu/optim", .use = PASSED, .neutral = "TI"},       /* the same times, for fewer platforms */
+    {"host/model", .use = PASSED, .neutral = "default compound"},
+    {"cpu/optim", .use = PASSED, .neutral = "TI"}, /* the same times, for fewer platforms */
     {"smpi/os smpi/or smpi/ois smpi/send-is-detached-thresh smpi/async-small-thresh smpi/host-speed "
      "smpi/simulate-computation smpi/init smpi/wtime smpi/test smpi/iprobe",
      .use = MODELLED},
@@ -61,14 +61,16 @@ static const struct rule {
     {"smpi/comp-adjustment-file smpi/replay", .use = REFUSED},
 };
 
-/* Old versions of SimGrid parted the words of a key with underscores. */
-static const char *modern_key(struct dp_heap *heap, const char *old)
+/* The spelling that every supported SimGrid takes. Old ones parted the words of a key with underscores. */
+static const char *usual_key(struct dp_heap *heap, const char *old)
 {
     static const char *const renamings[][2] = {
         {"TCP-gamma", "network/TCP-gamma"},
         {"workstation/model", "host/model"},
         {"clean-atexit", "debug/clean-atexit"},
         {"verbose-exit", "debug/verbose-exit"},
+        {"precision/timing", "surf/precision"},
+        {"precision/work-amount", "maxmin/precision"},
         {"smpi/running-power", "smpi/host-speed"},
         {"smpi/async-small-thres", "smpi/async-small-thresh"},
         {"smpi/send-is-detached-thres", "smpi/send-is-detached-thresh"},
@@ -104,8 +106,10 @@ bool dp_review_setting(struct dp_review *review, const char *key, const char *va
 {
     struct dp_platform *platform = review->platform;
     struct dp_setting *setting = DP_NEW(platform->heap, struct dp_setting);
-    *setting = (struct dp_setting){modern_key(platform->heap, key),
+    *setting = (struct dp_setting){usual_key(platform->heap, key),
                                    dp_trim(dp_copy_text(platform->heap, value)), line};
+    if (strcmp(setting->key, "network/model") == 0 && strcmp(setting->value, "raw") == 0)
+        setting->value = "CM02"; /* as Doppel sets it up, it is what SimGrid 4 calls raw */
     if (strcmp(setting->key, "path") == 0) {
         dp_words_add(review->heap, &review->search_path, value, strlen(value));
         return true;

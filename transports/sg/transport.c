@@ -1,11 +1,9 @@
-/* The simulated transport. A frame is copied when it is sent, and crosses the platform as a flow of its own,
- * or the host's memory on a timer. It waits in its socket's outbox until those before it have landed too, and
- * then in the receiver's inbox until that polls. */
+/* The simulated transport. A frame is copied when it is sent, and travels as a flow. It waits in its socket's
+ * outbox until those before it have landed too, and then in the receiver's inbox until that polls. */
 #include "transports/transport.h"
 
 #include "base/hash.h"
 #include "base/text/units.h"
-#include "realm/sg/network/locality.h"
 #include "realm/sg/network/flow.h"
 #include "realm/sg/network/routes.h"
 
@@ -14,8 +12,7 @@
 
 enum {
     FRAME_OVERHEAD = 64, /* what a frame takes from the window beyond its bytes */
-    FRAGMENT_SIZE = 32 * 1024,
-    MOST_FLOWS = 256, /* of one socket: SimGrid's cost per flow grows with their number */
+    MOST_FLOWS = 256,    /* of one socket: SimGrid's cost per flow grows with their number */
 };
 
 struct listener {
@@ -33,14 +30,12 @@ struct end {
     struct end *peer;
     struct listener *listener; /* null once it is closed */
     struct dp_link link;
-    int rank, host, package;
+    int rank;
 
     struct dp_link outbox;
-    struct frame *last_flow; /* the newest in the outbox that is a flow over links, or null */
-    int flow_count;
+    struct dp_flow_route route;
     int64_t frames_sent;
-    size_t unread;     /* what the peer has yet to poll */
-    double busy_until; /* of the memory link */
+    size_t unread; /* what the peer has yet to poll */
 
     bool is_known;   /* to its user */
     bool was_full;   /* a send was turned away */
@@ -51,8 +46,6 @@ struct end {
 struct connection {
     struct end ends[2];
     size_t references; /* open ends and frames */
-    int rail;
-    bool has_route; /* or else it crosses the host's memory */
     bool is_cut;
 };
 
@@ -61,10 +54,6 @@ struct frame {
     struct dp_link link;
     struct end *from;
     struct dp_flow flow;
-    double delay;    /* how long it is held once it has landed */
-    double overhead; /* to the receiver */
-    struct dp_task *sender;
-    size_t size;
     alignas(8) unsigned char bytes[];
 };
 
@@ -93,7 +82,7 @@ static void let_go(struct connection *connection)
 static struct frame *new_frame(struct end *from, size_t size)
 {
     struct frame *frame = dp_resize(NULL, NULL, sizeof *frame + size);
-    *frame = (struct frame){.from = from, .size = size};
+    *frame = (struct frame){.from = from, .flow.size = size};
     from->connection->references++;
     from->unread += size + FRAME_OVERHEAD;
     dp_list_append(&from->outbox, &frame->link);
@@ -103,7 +92,7 @@ static struct frame *new_frame(struct end *from, size_t size)
 static bool is_full(const struct end *end)
 {
     const int64_t window = end->listener->task->world->simulation.params->sim_window;
-    return end->unread >= (size_t)window || end->flow_count >= MOST_FLOWS;
+    return end->unread >= (size_t)window || end->route.flow_count >= MOST_FLOWS;
 }
 
 static void offer_room(struct end *end)
@@ -118,7 +107,7 @@ static void offer_room(struct end *end)
 static void free_frame(struct frame *frame)
 {
     struct end *from = frame->from;
-    from->unread -= frame->size + FRAME_OVERHEAD;
+    from->unread -= frame->flow.size + FRAME_OVERHEAD;
     offer_room(from);
     dp_list_remove(&frame->link);
     dp_free(frame);
@@ -130,9 +119,9 @@ static void record_delivery(struct dp_world *world, const struct frame *frame)
     const int from = frame->from->rank, to = frame->from->peer->rank;
     uint64_t hash = dp_hash_add_time(world->event_hash, dp_bridge_now());
     hash = dp_hash_add(hash, (uint64_t)from << 32 | (uint64_t)to);
-    world->event_hash = dp_hash_add(hash, frame->size);
+    world->event_hash = dp_hash_add(hash, frame->flow.size);
     if (world->simulation.params->sim_log_events)
-        dp_world_log("deliver from=%d to=%d bytes=%zu", from, to, frame->size);
+        dp_world_log("deliver from=%d to=%d bytes=%zu", from, to, frame->flow.size);
 }
 
 /* Moves what has landed from the front of the outbox to the peer, which is open if there is any. */
@@ -142,7 +131,7 @@ static void deliver(struct end *from)
     for (struct frame *frame; (frame = first_of(&from->outbox)) && !frame->flow.sender;) {
         dp_list_remove(&frame->link);
         dp_list_append(&to->listener->inbox, &frame->link);
-        if (frame->size > 0)
+        if (frame->flow.size > 0)
             record_delivery(to->listener->task->world, frame);
         else
             to->has_ending = true;
@@ -152,8 +141,6 @@ static void deliver(struct end *from)
 
 static void empty_outbox(struct end *end)
 {
-    end->last_flow = NULL;
-    end->flow_count = 0;
     DP_LIST_EACH (link, &end->outbox) {
         struct frame *frame = DP_CONTAINER_OF(link, struct frame, link);
         dp_flow_cancel(&frame->flow);
@@ -184,92 +171,13 @@ static void break_connection(struct connection *connection, bool has_detour)
 
 static void on_flow_end(struct dp_flow *flow, bool has_arrived)
 {
-    struct frame *frame = DP_CONTAINER_OF(flow, struct frame, flow);
-    struct end *from = frame->from;
-    if (!has_arrived) {
-        break_connection(from->connection, flow->has_detour);
-        return;
-    }
-    if (from->last_flow == frame)
-        from->last_flow = NULL;
-    if (frame->delay > 0) {
-        dp_flow_schedule(flow, frame->sender, dp_bridge_now() + frame->delay);
-        frame->delay = 0;
-        return;
-    }
-    from->flow_count -= from->connection->has_route;
-    offer_room(from);
-    deliver(from);
-}
-
-/* How long a frame keeps the memory between two ranks busy. Only a rendezvous has a body above the eager
- * limit. `slowdown` is for the copy that goes from the sender's processor to the receiver's. */
-static double copying_time(const struct dp_params *params, size_t body_size, double bytes, double slowdown)
-{
-    if (body_size <= (size_t)params->shm_max_inline)
-        return slowdown * bytes / params->sim_inline_bandwidth;
-    const double one_copy = bytes / params->sim_memory_bandwidth;
-    if (body_size > (size_t)params->shm_eager_limit && params->shm_single_copy)
-        return params->sim_single_copy_time + slowdown * one_copy;
-    return ceil(bytes / FRAGMENT_SIZE) * params->sim_fragment_time + one_copy + slowdown * one_copy;
-}
-
-/* Charges the sender, and returns how long from now the platform's costs hold the frame. */
-static double apply_costs(struct frame *frame, const struct dp_path_costs *costs, double body_bytes)
-{
-    if (costs->overhead.count + costs->transit.count == 0 && !frame->sender->overheads)
-        return 0;
-    frame->overhead = dp_curve_at(&costs->overhead, body_bytes);
-    return dp_task_occupy(frame->sender, frame->overhead) - dp_bridge_now() +
-           dp_curve_at(&costs->transit, body_bytes);
-}
-
-static void cross_memory(struct end *end, struct frame *frame, size_t body_size, double bytes)
-{
-    struct dp_task *task = frame->sender;
-    const struct dp_params *params = task->world->simulation.params;
-    const struct dp_path_costs *costs = &task->world->costs.shm;
-    double arrival = apply_costs(frame, costs, (double)body_size * task->frame_weight);
-    if (costs->transit.count > 0) {
-        arrival += dp_bridge_now();
-    } else if (task->world->costs.loopback.count > 0 && !task->world->costs.has_own_memory) {
-        arrival += dp_bridge_now() + dp_curve_at(&task->world->costs.loopback, bytes);
+    struct end *from = DP_CONTAINER_OF(flow, struct frame, flow)->from;
+    if (has_arrived) {
+        offer_room(from);
+        deliver(from);
     } else {
-        const struct dp_distance distance = dp_distance_between(params, end->package, end->peer->package);
-        end->busy_until = fmax(end->busy_until, dp_bridge_now() + arrival) +
-                          copying_time(params, body_size, bytes, distance.slowdown);
-        arrival = end->busy_until + params->sim_memory_latency + distance.latency;
+        break_connection(from->connection, flow->has_detour);
     }
-    dp_flow_schedule(&frame->flow, task, arrival);
-}
-
-/* A frame that leaves with a larger one joins its flow: sharing the route, it would delay it as much. */
-static void cross_network(struct end *end, struct frame *frame, size_t body_size, double bytes)
-{
-    struct dp_task *task = frame->sender;
-    frame->delay += apply_costs(frame, &task->world->costs.network, (double)body_size * task->frame_weight);
-    if (end->last_flow && frame->delay <= end->last_flow->delay && frame->size <= end->last_flow->size &&
-        dp_flow_extend(&end->last_flow->flow, bytes))
-        return;
-    dp_flow_send(&frame->flow, task, end->peer->host, end->connection->rail, bytes);
-    end->last_flow = frame;
-    end->flow_count++;
-}
-
-static void launch(struct end *end, struct frame *frame, size_t body_size)
-{
-    struct dp_task *task = end->listener->task;
-    const double bytes = (double)frame->size * task->frame_weight;
-    end->frames_sent++;
-    frame->sender = task;
-    frame->delay = dp_delays_of(&task->world->delays, end->rank, end->peer->rank, end->frames_sent);
-    frame->flow.on_end = on_flow_end;
-    if (bytes == 0)
-        deliver(end);
-    else if (!end->connection->has_route)
-        cross_memory(end, frame, body_size, bytes);
-    else
-        cross_network(end, frame, body_size, bytes);
 }
 
 static enum dp_io socket_send(struct dp_socket *socket, const struct dp_frame *parts)
@@ -285,8 +193,12 @@ static enum dp_io socket_send(struct dp_socket *socket, const struct dp_frame *p
     }
     struct frame *frame = new_frame(end, parts->head_size + parts->body_size);
     dp_frame_copy(frame->bytes, parts);
-    dp_task_stir(end->listener->task);
-    launch(end, frame, parts->body_size);
+    struct dp_task *task = end->listener->task;
+    dp_task_stir(task);
+    frame->flow.on_end = on_flow_end;
+    frame->flow.delay = dp_delays_of(&task->world->delays, end->rank, end->peer->rank, ++end->frames_sent);
+    dp_flow_start(&frame->flow, task, &end->route, parts->body_size);
+    deliver(end);
     return DP_IO_DONE;
 }
 
@@ -317,8 +229,6 @@ static void open_end(struct connection *connection, int side, struct listener *l
         .peer = &connection->ends[!side],
         .listener = listener,
         .rank = task->process.rank,
-        .package = dp_task_package(task),
-        .host = task->host,
     };
     dp_list_init(&end->outbox);
     dp_list_append(&listener->ends, &end->link);
@@ -339,11 +249,9 @@ static struct dp_socket *connect_to(struct dp_listener *base, struct dp_address 
         dp_abort(&task->process, DP_EXIT_USAGE, "%s", error->text);
     struct connection *connection = DP_NEW(NULL, struct connection);
     const enum dp_path path = task->host == peer->task->host && !shuns_shm ? DP_PATH_SHM : DP_PATH_NETWORK;
-    const int rail = dp_network_working_rail(task->world, task->host, peer->task->host);
-    connection->rail = rail == DP_NO_RAIL ? 0 : rail;
-    connection->has_route = dp_network_takes_route(task->world, task->host, peer->task->host, shuns_shm);
     open_end(connection, 0, listener, peer, path);
     open_end(connection, 1, peer, listener, path);
+    dp_flow_routes_open(&connection->ends[0].route, &connection->ends[1].route, task, peer->task, shuns_shm);
     connection->ends[0].is_known = true;
     return &connection->ends[0].socket;
 }
@@ -366,10 +274,10 @@ static void tell_ending(const struct dp_port *port, struct end *end)
     struct dp_error error;
     if (end->socket.was_last_path)
         dp_error_set(&error, "the route to host '%s' was down for %s (failover.timeout)",
-                     world->machine.hosts[end->peer->host].name,
+                     world->machine.hosts[end->route.host].name,
                      dp_time_label(world->simulation.params->failover_timeout).text);
     else if (end->connection->is_cut)
-        dp_error_set(&error, "rail %d is down", end->connection->rail);
+        dp_error_set(&error, "rail %d is down", end->route.rail);
     else
         dp_error_set(&error, DP_PEER_LEFT);
     port->handlers->on_error(port->user, &end->socket, &error);
@@ -380,11 +288,11 @@ static void hand_up(const struct dp_port *port, const struct frame *frame)
     struct end *to = frame->from->peer;
     if (!to->listener)
         return;
-    if (frame->size > 0) {
+    if (frame->flow.size > 0) {
         to->is_known = true;
-        if (frame->overhead > 0)
-            dp_task_occupy(to->listener->task, frame->overhead);
-        port->handlers->on_frame(port->user, &to->socket, frame->bytes, frame->size);
+        if (frame->flow.overhead > 0)
+            dp_task_occupy(to->listener->task, frame->flow.overhead);
+        port->handlers->on_frame(port->user, &to->socket, frame->bytes, frame->flow.size);
     } else if (to->is_known) {
         tell_ending(port, to);
     } else {

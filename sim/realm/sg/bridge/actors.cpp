@@ -23,7 +23,7 @@ Stack stack_below(const void *frame)
 /* A permanent receiver lets a transfer start at once. Ours never runs: it only says where the mailbox is. */
 void give_mailbox(Host &host)
 {
-    if (!host.mailbox) {
+    if (USES_MAILBOXES && !host.mailbox) {
         host.mailbox = s4u::Mailbox::by_name(host.host->get_name());
         host.mailbox->set_receiver(s4u::Actor::init("receiver", host.host));
     }
@@ -40,7 +40,7 @@ template <class Wait> dp_actor_result take_time(dp_actor *actor, Wait wait)
         actor->is_killed = true;
         outcome = DP_ACTOR_RESULT_KILLED;
     } catch (const simgrid::Exception &) {
-        outcome = DP_ACTOR_RESULT_KILLED; /* its host or its disk has failed */
+        outcome = DP_ACTOR_RESULT_KILLED; /* what it waited for was cancelled with it */
     }
     arrive_on(actor->stack);
     return outcome;
@@ -61,12 +61,10 @@ void live(dp_actor *actor, void (*body)(void *), void *argument)
         simgrid::ForcefulKillException::do_throw(); /* SimGrid expects back what we caught */
 }
 
-/* On the first rail that works. */
-dp_actor_result cross_network(dp_actor *actor, Way way, double bytes)
+dp_actor_result cross_network(dp_actor *actor, s4u::Host *from, s4u::Host *to, double bytes)
 {
-    while (way.rail + 1 < rail_count(actor->bridge) && !is_passable(actor->bridge, way))
-        way.rail++;
-    const dp_transfer &transfer = start_awaited_transfer(actor, way, bytes);
+    const int rail = std::max(working_rail(actor->bridge, from, to), 0); /* with none, it stalls at once */
+    const dp_transfer &transfer = start_awaited_transfer(actor, {from, to, rail}, bytes);
     book_departures(actor->bridge);
     actor->bell->acquire();
     return transfer.state == dp_transfer::LANDED ? DP_ACTOR_RESULT_DONE : DP_ACTOR_RESULT_LINK_DOWN;
@@ -105,7 +103,7 @@ dp_actor *dp_actor_start(dp_bridge *bridge, int host, void (*body)(void *), void
     give_mailbox(host_at(bridge, host));
     actor->bell = s4u::Semaphore::create(0);
     actor->actor =
-        s4u::Actor::create("rank", host_at(bridge, host).host, [=] { live(actor, body, argument); });
+        SIMGRID_ADD_ACTOR("rank", host_at(bridge, host).host, [=] { live(actor, body, argument); });
     return actor;
 }
 
@@ -153,7 +151,7 @@ dp_actor_result dp_actor_use_disk(dp_actor *actor, dp_disk *handle, double bytes
         io->start();
         const dp_actor_result outcome =
             !near || near == far ? DP_ACTOR_RESULT_DONE
-                                 : cross_network(actor, {writes ? near : far, writes ? far : near, 0}, bytes);
+                                 : cross_network(actor, writes ? near : far, writes ? far : near, bytes);
         if (outcome == DP_ACTOR_RESULT_DONE) {
             io->wait();
             actor->idle_io = io;

@@ -28,7 +28,7 @@ struct dp_bridge_config {
     struct dp_steps latency_factor, bandwidth_factor; /* each replaces the model's own, unless it is empty */
 };
 
-/* Null on failure. For some faults SimGrid ends the process instead: see shield.h. */
+/* Null on failure. For some faults SimGrid ends the process instead: see abort_trap.h. */
 struct dp_bridge *dp_bridge_open(const struct dp_bridge_config *wanted, const struct dp_bridge_hooks *hooks,
                                  struct dp_error *error);
 
@@ -87,6 +87,11 @@ bool dp_bridge_route(const struct dp_bridge *bridge, int from, int to, struct dp
 
 /* Whether bytes can travel both ways now. */
 bool dp_bridge_is_passable(const struct dp_bridge *bridge, int from, int to, int rail);
+
+enum { DP_NO_RAIL = -1 };
+
+/* The first on which they can, or DP_NO_RAIL. */
+int dp_bridge_working_rail(const struct dp_bridge *bridge, int from, int to);
 
 bool dp_bridge_has_link(struct dp_bridge *bridge, const char *name);
 

@@ -5,9 +5,6 @@
  */
 #include "realm/sg/bridge/state.hpp"
 
-#include <simgrid/kernel/resource/Model.hpp>
-#include <simgrid/kernel/resource/NetworkModelIntf.hpp>
-
 namespace
 {
 
@@ -26,13 +23,6 @@ dp_steps parse_factors(const std::string &text)
     if (!dp_parse_factors(nullptr, text.c_str(), &factors, &error))
         throw std::invalid_argument(error.text);
     return factors;
-}
-
-dp_steps own_latency_factor(const std::string &model)
-{
-    if (model != "SMPI" && model != "IB")
-        return parse_factors(std::to_string(config::get_value<double>("network/latency-factor")));
-    return parse_factors(config::get_value<std::string>("smpi/lat-factor"));
 }
 
 /* The model IB counts a flow against the others until it has seen it finish, which a cancelled one never
@@ -65,10 +55,8 @@ void choose_flow_model(dp_bridge *bridge, const dp_bridge_config *wanted)
     }
     FlowModel &flows = bridge->flows;
     flows.model = network_model(bridge);
-    flows.latency_factor =
-        wanted->latency_factor.count > 0 ? wanted->latency_factor : own_latency_factor(model);
-    config::set_value<std::string>("smpi/lat-factor", "0:0"); /* SimGrid waits out none */
-    config::set_value<double>("network/latency-factor", 0);
+    const dp_steps own_factor = parse_factors(take_latency_factor(model));
+    flows.latency_factor = wanted->latency_factor.count > 0 ? wanted->latency_factor : own_factor;
     flows.window = config::get_value<double>("network/TCP-gamma");
     flows.weight = config::get_value<double>("network/weight-S");
     flows.weighs_latency = model != "CM02" || flows.weight > 0;
@@ -77,10 +65,9 @@ void choose_flow_model(dp_bridge *bridge, const dp_bridge_config *wanted)
         finish_cancelled_flows(flows.model);
     flows.precision = config::get_value<double>("surf/precision");
     if (wanted->bandwidth_factor.count > 0)
-        bridge->engine->get_netzone_root()->get_network_model()->set_bw_factor_cb(
-            [factor = wanted->bandwidth_factor](double bytes, auto &&...) {
-                return dp_steps_at(&factor, bytes);
-            });
+        set_bandwidth_factor(
+            bridge->engine->get_netzone_root(),
+            [factor = wanted->bandwidth_factor](double bytes) { return dp_steps_at(&factor, bytes); });
 }
 
 void adjust_flow(const dp_transfer &transfer)

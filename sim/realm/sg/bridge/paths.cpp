@@ -1,5 +1,6 @@
-/* The ways between hosts that transfers take, and what cuts them. Links are never off to SimGrid, which would
- * tell of a failed transfer only to an actor that waits for it. */
+/* The ways between hosts that transfers take, and what cuts them. Nothing is ever off to SimGrid, which would
+ * tell of a failed transfer only to an actor that waits for it, and whose versions differ in what fails with
+ * a host. */
 #include "realm/sg/bridge/state.hpp"
 
 namespace
@@ -8,6 +9,8 @@ namespace
 std::vector<const void *> parts_of(const dp_bridge *bridge, Way way)
 {
     std::vector<const void *> parts;
+    if (way.from == way.to)
+        parts.push_back(way.from->get_netpoint()); /* it needs the host, but no attachment */
     for (const s4u::Host *end : {way.from, way.to})
         if (way.from != way.to && end != bridge->outside_server)
             parts.push_back(host_at(bridge, bridge->host_numbers.at(end)).host);
@@ -21,8 +24,6 @@ void list_as_user(dp_bridge *bridge, Path &path)
 {
     for (const void *part : parts_of(bridge, path.way))
         bridge->users[{part, path.way.rail}].push_back(&path);
-    if (path.way.from == path.way.to)
-        bridge->users[{path.way.from->get_netpoint(), 0}].push_back(&path);
 }
 
 void stall_users(dp_bridge *bridge, Part part)
@@ -71,9 +72,17 @@ bool is_passable(const dp_bridge *bridge, Way way)
     if (bridge->cuts.empty())
         return true;
     const auto parts = parts_of(bridge, way);
-    return way.from->is_on() && std::none_of(parts.begin(), parts.end(), [=](const void *part) {
-               return bridge->cuts.count({part, way.rail}) > 0;
-           });
+    return std::none_of(parts.begin(), parts.end(), [=](const void *part) {
+        return bridge->cuts.count({part, way.rail}) > 0;
+    });
+}
+
+int working_rail(const dp_bridge *bridge, s4u::Host *from, s4u::Host *to)
+{
+    for (int rail = 0; rail < rail_count(bridge); rail++)
+        if (is_passable(bridge, {from, to, rail}))
+            return rail;
+    return DP_NO_RAIL;
 }
 
 void cut(dp_bridge *bridge, Part part, bool cuts)
@@ -89,6 +98,11 @@ bool dp_bridge_is_passable(const dp_bridge *bridge, int from, int to, int rail)
     return is_passable(bridge, {host_at(bridge, from).host, host_at(bridge, to).host, rail});
 }
 
+int dp_bridge_working_rail(const dp_bridge *bridge, int from, int to)
+{
+    return working_rail(bridge, host_at(bridge, from).host, host_at(bridge, to).host);
+}
+
 void dp_bridge_cut_host(dp_bridge *bridge, int host, int rail, bool cuts)
 {
     cut(bridge, {host_at(bridge, host).host, rail}, cuts);
@@ -96,11 +110,11 @@ void dp_bridge_cut_host(dp_bridge *bridge, int host, int rail, bool cuts)
 
 void dp_bridge_switch_host(dp_bridge *bridge, int host, bool is_on)
 {
-    s4u::Host *own = host_at(bridge, host).host;
-    for (int rail = 0; rail < rail_count(bridge); rail++)
-        cut(bridge, {own, rail}, !is_on);
-    if (is_on)
-        return own->turn_on();
-    stall_users(bridge, {own->get_netpoint(), 0}); /* what it sends to itself needs no attachment */
-    own->turn_off();
+    Host &own = host_at(bridge, host);
+    own.is_off = !is_on;
+    for (const void *part : std::initializer_list<const void *>{own.host, own.host->get_netpoint()})
+        for (int rail = 0; rail < rail_count(bridge); rail++)
+            cut(bridge, {part, rail}, !is_on);
+    for (const s4u::ActorPtr &actor : own.host->get_all_actors()) /* none if it was off */
+        actor->kill();
 }

@@ -2,7 +2,8 @@
 #include "realm/sg/bridge/state.hpp"
 
 #include <simgrid/kernel/ProfileBuilder.hpp>
-#include <simgrid/kernel/routing/ClusterZone.hpp>
+#include <simgrid/kernel/routing/NetPoint.hpp>
+#include <simgrid/kernel/routing/StarZone.hpp>
 
 #include <sstream>
 
@@ -23,7 +24,7 @@ void start_engine(dp_bridge *bridge, dp_words settings)
     int count = int(words.size());
     bridge->engine = new s4u::Engine(&count, arguments.data());
     config::set_default<std::string>("network/model", "CM02");
-    config::set_default<std::string>("host/model", "compound"); /* the usual one brings its own network */
+    config::set_default<std::string>("host/model", PLAIN_HOST_MODEL);
 }
 
 void find_clusters(dp_bridge *bridge)
@@ -50,16 +51,23 @@ void refuse_unworkable_settings()
         throw std::invalid_argument("SimGrid's own tracing is not supported");
 }
 
+/* Hosts themselves are announced when they are sealed, which is not always in file order. */
 void load(dp_bridge *bridge, const char *platform)
 {
-    s4u::Host::on_creation_cb([bridge](s4u::Host &host) {
-        const int number = int(bridge->hosts.size());
-        if (!bridge->is_loaded && bridge->host_numbers.emplace(&host, number).second)
-            bridge->hosts.push_back({&host, number, nullptr, nullptr});
-    });
+    using kernel::routing::NetPoint;
+    std::unordered_map<const NetPoint *, size_t> order;
+    const auto listening =
+        NetPoint::on_creation.connect([&](const NetPoint &point) { order.emplace(&point, order.size()); });
     bridge->engine->load_platform(platform);
     bridge->engine->seal_platform();
-    bridge->is_loaded = true;
+    NetPoint::on_creation.disconnect(listening);
+    std::vector<s4u::Host *> hosts = bridge->engine->get_all_hosts();
+    std::sort(hosts.begin(), hosts.end(),
+              [&](auto *a, auto *b) { return order.at(a->get_netpoint()) < order.at(b->get_netpoint()); });
+    for (s4u::Host *host : hosts) {
+        const int number = bridge->host_numbers[host] = int(bridge->hosts.size());
+        bridge->hosts.push_back({host, number, nullptr, nullptr, false});
+    }
     find_clusters(bridge);
 }
 
@@ -96,13 +104,14 @@ void listen(dp_bridge *bridge)
 }
 
 /* A zone beside the sealed platform, whose routes borrow the platform's links. */
-s4u::NetZone *outside_of(dp_bridge *bridge)
+kernel::routing::NetZoneImpl *outside_of(dp_bridge *bridge)
 {
     if (!bridge->outside) {
-        bridge->outside = s4u::create_star_zone("doppel outside");
-        share_models(bridge, bridge->outside->get_impl());
-        bridge->outside_server = bridge->outside->create_host("doppel outside server", 1.0)->seal();
-        bridge->outside->add_route(bridge->outside_server->get_netpoint(), nullptr, nullptr, nullptr, {});
+        bridge->outside = new kernel::routing::StarZone("doppel outside"); /* lasts as long as the engine */
+        share_models(bridge, bridge->outside);
+        bridge->outside_server = add_proxy(bridge->outside, "server");
+        bridge->outside->add_route(bridge->outside_server->get_netpoint(), nullptr, nullptr, nullptr, {},
+                                   true);
     }
     return bridge->outside;
 }
@@ -127,6 +136,11 @@ void share_models(const dp_bridge *bridge, kernel::routing::NetZoneImpl *zone)
     zone->set_host_model(root->get_host_model());
 }
 
+s4u::Host *add_proxy(kernel::routing::NetZoneImpl *zone, const std::string &name)
+{
+    return zone->get_iface()->SIMGRID_ADD(host)(zone->get_name() + " " + name, 1.0)->seal();
+}
+
 dp_bridge *dp_bridge_open(const dp_bridge_config *wanted, const dp_bridge_hooks *hooks, dp_error *error)
 {
     auto *bridge = new dp_bridge{}; /* lasts as long as SimGrid's callbacks: for ever */
@@ -136,6 +150,7 @@ dp_bridge *dp_bridge_open(const dp_bridge_config *wanted, const dp_bridge_hooks 
     try {
         start_engine(bridge, wanted->settings);
         refuse_unworkable_settings();
+        count_flows_once(bridge->flows.model);
         load(bridge, wanted->platform);
         choose_flow_model(bridge, wanted);
         lay_rails(bridge, wanted->rails);
@@ -163,7 +178,7 @@ dp_host_facts dp_bridge_host(const dp_bridge *bridge, int host)
 
 bool dp_bridge_host_is_on(const dp_bridge *bridge, int host)
 {
-    return host_at(bridge, host).host->is_on();
+    return !host_at(bridge, host).is_off;
 }
 
 void dp_bridge_vary_speed(dp_bridge *bridge, int host, dp_speed_source *next, void *user)
@@ -237,7 +252,8 @@ dp_disk *dp_bridge_add_disk(dp_bridge *bridge, int host, double read_bandwidth, 
 {
     outside_of(bridge);
     s4u::Host *owner = host == DP_NO_HOST ? bridge->outside_server : host_at(bridge, host).host;
-    return reinterpret_cast<dp_disk *>(owner->create_disk("doppel", read_bandwidth, write_bandwidth)->seal());
+    return reinterpret_cast<dp_disk *>(
+        owner->SIMGRID_ADD(disk)("doppel", read_bandwidth, write_bandwidth)->seal());
 }
 
 void dp_bridge_connect_outside(dp_bridge *bridge, int host, int neighbour)
@@ -250,8 +266,8 @@ void dp_bridge_connect_outside(dp_bridge *bridge, int host, int neighbour)
     std::reverse(back.begin(), back.end());
     if (out.empty() || back.empty())
         return;
-    s4u::NetZone *zone = outside_of(bridge);
-    inside.proxy = zone->create_host(std::string("doppel outside ") + inside.host->get_cname(), 1.0)->seal();
+    kernel::routing::NetZoneImpl *zone = outside_of(bridge);
+    inside.proxy = add_proxy(zone, "host " + inside.host->get_name());
     bridge->host_numbers[inside.proxy] = host;
     kernel::routing::NetPoint *point = inside.proxy->get_netpoint();
     zone->add_route(point, nullptr, nullptr, nullptr, first_hop(out), false);

@@ -25,7 +25,7 @@ class Rail : public kernel::routing::NetZoneImpl
     {
         s4u::Host *&proxy = proxies[host];
         if (!proxy) {
-            proxy = get_iface()->create_host(get_name() + " " + host->get_name(), 1.0)->seal();
+            proxy = add_proxy(this, host->get_name());
             originals[proxy->get_netpoint()] = host;
         }
         return proxy;
@@ -35,7 +35,8 @@ class Rail : public kernel::routing::NetZoneImpl
     {
         s4u::Link *&copy = copies[link];
         if (!copy) {
-            copy = get_iface()->create_link(get_name() + " " + link->get_name(), bandwidth_of(bridge, link));
+            copy = get_iface()->SIMGRID_ADD(link)(get_name() + " " + link->get_name(),
+                                                  bandwidth_of(bridge, link));
             copy->set_latency(link->get_latency())->set_sharing_policy(link->get_sharing_policy())->seal();
         }
         return copy;

@@ -7,9 +7,9 @@ extern "C" {
 }
 #undef _Noreturn
 
+#include "realm/sg/bridge/version.hpp"
+
 #include <simgrid/kernel/Timer.hpp>
-#include <simgrid/s4u.hpp>
-#include <xbt/config.hpp>
 
 #include <algorithm>
 #include <boost/functional/hash.hpp>
@@ -20,9 +20,6 @@ extern "C" {
 #include <optional>
 #include <set>
 
-namespace s4u = simgrid::s4u;
-namespace kernel = simgrid::kernel;
-namespace config = simgrid::config;
 namespace intrusive = boost::intrusive;
 
 /* Known only under AddressSanitizer. */
@@ -36,6 +33,7 @@ struct Host {
     int cluster;
     s4u::Mailbox *mailbox; /* made for its first actor */
     s4u::Host *proxy;      /* its double in the outside zone */
+    bool is_off;
 };
 
 /* One way between two hosts, which may be in the outside zone. */
@@ -144,10 +142,9 @@ struct dp_bridge {
     std::unordered_map<const s4u::Link *, LinkState> link_states;
     bool has_changed_latency;
 
-    bool is_loaded;            /* hosts made since are proxy hosts */
     std::vector<Rail *> rails; /* from rail 1 */
 
-    s4u::NetZone *outside; /* where shared storage is, unless the platform says */
+    kernel::routing::NetZoneImpl *outside; /* where shared storage is, unless the platform says */
     s4u::Host *outside_server;
 };
 
@@ -170,6 +167,7 @@ inline int rail_count(const dp_bridge *bridge)
 
 /* For a zone that is made beside the sealed platform. */
 void share_models(const dp_bridge *bridge, kernel::routing::NetZoneImpl *zone);
+s4u::Host *add_proxy(kernel::routing::NetZoneImpl *zone, const std::string &name);
 
 /* flows.cpp */
 
@@ -200,6 +198,7 @@ double latency_of(const dp_bridge *bridge, const Path &path);
 
 /* Both ways, since acknowledgements travel back. */
 bool is_passable(const dp_bridge *bridge, Way way);
+int working_rail(const dp_bridge *bridge, s4u::Host *from, s4u::Host *to);
 
 /* In the engine. A cut stalls the transfers that need the part. */
 void cut(dp_bridge *bridge, Part part, bool cuts);

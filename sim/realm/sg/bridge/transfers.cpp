@@ -1,8 +1,6 @@
 /* Transfers. One waits for the engine, then for its route's latency, and then flows in SimGrid. */
 #include "realm/sg/bridge/state.hpp"
 
-#include <simgrid/simix.hpp>
-
 #include <cmath>
 
 using State = s4u::Activity::State;
@@ -168,7 +166,7 @@ uint64_t whole_bytes(double bytes)
 void prepare_for_transfers(dp_bridge *bridge)
 {
     bridge->engine->set_default_comm_data_copy_callback(on_flow_end);
-    s4u::Activity::on_completion_cb([](const s4u::Activity &activity) {
+    s4u::Comm::on_completion_cb([](const s4u::Activity &activity) {
         if (void *direct = activity.get_data<void>(); direct && activity.get_state() == State::FINISHED)
             on_flow_end(nullptr, direct, 0);
     });
@@ -231,7 +229,7 @@ dp_transfer *dp_transfer_start(dp_actor *sender, int to, int rail, double bytes,
     dp_transfer &transfer =
         add_transfer(sender, {host_at(sender->bridge, sender->host).host, receiver.host, rail}, bytes);
     transfer.tag = tag;
-    transfer.is_direct = rail > 0; /* no mailbox is on a proxy host */
+    transfer.is_direct = !USES_MAILBOXES || rail > 0; /* no mailbox is on a proxy host */
     if (!transfer.is_direct) {
         transfer.put = receiver.mailbox->put_init(&transfer, 1);
         transfer.get = receiver.mailbox->get_init()->set_dst_data(&transfer.tag, sizeof tag); /* left alone */

@@ -5,11 +5,36 @@
 #define FIRST_RETRY 1e-3
 #define RETRY_GROWTH 0.125 /* of the time that the route has been cut */
 
-/* When to try again a route that has been cut since `since`, or DP_FOREVER to give up. */
-static double retry_time(const struct dp_world *world, double since)
+enum { FRAGMENT_SIZE = 32 * 1024 };
+
+/* A spawned task has no placement, and counts as being in the first socket. */
+static int socket_of(const struct dp_task *task)
 {
-    const double now = dp_bridge_now(), limit = since + world->simulation.params->failover_timeout;
-    return now < limit ? fmin(limit, now + fmax(FIRST_RETRY, (now - since) * RETRY_GROWTH)) : DP_FOREVER;
+    const struct dp_rank_placement *placements = task->process.job->rank_placements;
+    return placements ? placements[task->process.rank].socket : 0;
+}
+
+void dp_flow_routes_open(struct dp_flow_route *out, struct dp_flow_route *back, const struct dp_task *from,
+                         const struct dp_task *to, bool shuns_memory)
+{
+    const int rail = dp_bridge_working_rail(from->world->scheduler.bridge, from->host, to->host);
+    *out = *back = (struct dp_flow_route){
+        .host = to->host,
+        .rail = rail == DP_NO_RAIL ? 0 : rail,
+        .has_links = dp_network_takes_route(from->world, from->host, to->host, shuns_memory),
+        /* A task that is free to move between sockets is taken to be in the wrong one. */
+        .crosses_sockets = socket_of(from) != socket_of(to) || socket_of(from) == DP_NO_SOCKET,
+    };
+    back->host = from->host;
+}
+
+static void begin(struct dp_flow *flow, struct dp_task *sender)
+{
+    flow->sender = sender;
+    flow->cut_since = DP_FOREVER;
+    flow->route->flow_count += flow->route->has_links;
+    dp_list_append(&sender->flows, &flow->link);
+    dp_scheduler_hold(&sender->world->scheduler);
 }
 
 void dp_flow_cancel(struct dp_flow *flow)
@@ -18,6 +43,9 @@ void dp_flow_cancel(struct dp_flow *flow)
     if (!sender)
         return;
     flow->sender = NULL;
+    flow->route->flow_count -= flow->route->has_links;
+    if (flow->route->newest == flow)
+        flow->route->newest = NULL;
     dp_list_remove(&flow->link);
     if (flow->transfer)
         dp_transfer_drop(flow->transfer);
@@ -34,31 +62,116 @@ void dp_flow_lose(struct dp_flow *flow)
     flow->on_end(flow, false);
 }
 
+static void arrive(struct dp_timer *timer)
+{
+    dp_flow_on_landed(DP_CONTAINER_OF(timer, struct dp_flow, timer));
+}
+
+static void land_at(struct dp_flow *flow, struct dp_task *sender, double time)
+{
+    begin(flow, sender);
+    flow->timer.fire = arrive;
+    dp_timer_set(&sender->world->scheduler, &flow->timer, time);
+}
+
 void dp_flow_on_landed(void *tag)
 {
     struct dp_flow *flow = tag;
-    struct dp_scheduler *scheduler = &flow->sender->world->scheduler;
-    dp_scheduler_hold(scheduler); /* until the receiver is awake */
+    struct dp_task *sender = flow->sender;
+    dp_scheduler_hold(&sender->world->scheduler); /* until the receiver is awake */
     dp_flow_cancel(flow);
-    flow->on_end(flow, true);
-    dp_scheduler_release(scheduler);
+    if (flow->delay > 0) {
+        land_at(flow, sender, dp_bridge_now() + flow->delay);
+        flow->delay = 0;
+    } else {
+        flow->on_end(flow, true);
+    }
+    dp_scheduler_release(&sender->world->scheduler);
+}
+
+/* Charges the sender, and returns how long from now the platform's costs hold the flow. */
+static double apply_costs(struct dp_flow *flow, struct dp_task *sender, const struct dp_path_costs *costs,
+                          size_t body_size)
+{
+    if (costs->overhead.count + costs->transit.count == 0 && !sender->overheads)
+        return 0;
+    const double bytes = (double)body_size * sender->frame_weight;
+    flow->overhead = dp_curve_at(&costs->overhead, bytes);
+    return dp_task_occupy(sender, flow->overhead) - dp_bridge_now() + dp_curve_at(&costs->transit, bytes);
+}
+
+/* How long a frame keeps the memory between two ranks busy. Only a rendezvous has a body above the eager
+ * limit. `slowdown` is for the copy that goes from the sender's processor to the receiver's. */
+static double copying_time(const struct dp_params *params, size_t body_size, double bytes, double slowdown)
+{
+    if (body_size <= (size_t)params->shm_max_inline)
+        return slowdown * bytes / params->sim_inline_bandwidth;
+    const double one_copy = bytes / params->sim_memory_bandwidth;
+    if (body_size > (size_t)params->shm_eager_limit && params->shm_single_copy)
+        return params->sim_single_copy_time + slowdown * one_copy;
+    return ceil(bytes / FRAGMENT_SIZE) * params->sim_fragment_time + one_copy + slowdown * one_copy;
+}
+
+static void cross_memory(struct dp_flow *flow, struct dp_task *sender, size_t body_size, double bytes)
+{
+    const struct dp_params *params = sender->world->simulation.params;
+    const struct dp_platform_costs *costs = &sender->world->costs;
+    struct dp_flow_route *route = flow->route;
+    double time = dp_bridge_now();
+    const double held = apply_costs(flow, sender, &costs->shm, body_size);
+    if (costs->shm.transit.count > 0) {
+        time += held;
+    } else if (costs->loopback.count > 0 && !costs->has_own_memory) {
+        time = time + dp_curve_at(&costs->loopback, bytes) + held;
+    } else {
+        const bool is_far = route->crosses_sockets;
+        route->busy_until =
+            fmax(route->busy_until, time + held) +
+            copying_time(params, body_size, bytes, is_far ? params->sim_cross_socket_slowdown : 1);
+        time =
+            route->busy_until + params->sim_memory_latency + (is_far ? params->sim_cross_socket_latency : 0);
+    }
+    land_at(flow, sender, time);
+}
+
+/* A flow that leaves with a larger one joins it: sharing the route, it would delay it as much. */
+static void cross_links(struct dp_flow *flow, struct dp_task *sender, size_t body_size, double bytes)
+{
+    struct dp_flow_route *route = flow->route;
+    const struct dp_flow *before = route->newest;
+    flow->delay += apply_costs(flow, sender, &sender->world->costs.network, body_size);
+    if (before && flow->delay <= before->delay && flow->size <= before->size &&
+        dp_transfer_extend(before->transfer, bytes))
+        return;
+    begin(flow, sender);
+    route->newest = flow;
+    flow->transfer = dp_transfer_start(sender->thread.actor, route->host, route->rail, bytes, flow);
+}
+
+void dp_flow_start(struct dp_flow *flow, struct dp_task *sender, struct dp_flow_route *route,
+                   size_t body_size)
+{
+    const double bytes = (double)flow->size * sender->frame_weight;
+    flow->route = route;
+    if (bytes > 0)
+        (route->has_links ? cross_links : cross_memory)(flow, sender, body_size, bytes);
+}
+
+/* When to try again a route that is cut, or DP_FOREVER to give up. The limit runs from the first cut, or a
+ * link that is never up for long enough would hold us for ever. */
+static double retry_time(const struct dp_world *world, double *cut_since)
+{
+    const double now = dp_bridge_now(), since = *cut_since = fmin(*cut_since, now);
+    const double limit = since + world->simulation.params->failover_timeout;
+    return now < limit ? fmin(limit, now + fmax(FIRST_RETRY, (now - since) * RETRY_GROWTH)) : DP_FOREVER;
 }
 
 static bool has_detour(const struct dp_flow *flow)
 {
-    const struct dp_task *sender = flow->sender;
-    return !dp_bridge_is_passable(sender->world->scheduler.bridge, sender->host, flow->host, flow->rail) &&
-           dp_network_working_rail(sender->world, sender->host, flow->host) != DP_NO_RAIL;
-}
-
-static void retry(struct dp_timer *timer)
-{
-    struct dp_flow *flow = DP_CONTAINER_OF(timer, struct dp_flow, timer);
-    flow->has_detour = has_detour(flow);
-    if (flow->has_detour)
-        dp_flow_lose(flow);
-    else
-        dp_transfer_retry(flow->transfer);
+    const struct dp_bridge *bridge = flow->sender->world->scheduler.bridge;
+    const int from = flow->sender->host, to = flow->route->host;
+    return !dp_bridge_is_passable(bridge, from, to, flow->route->rail) &&
+           dp_bridge_working_rail(bridge, from, to) != DP_NO_RAIL;
 }
 
 static void give_up(struct dp_timer *timer)
@@ -68,55 +181,28 @@ static void give_up(struct dp_timer *timer)
     dp_flow_lose(flow);
 }
 
+static void retry(struct dp_timer *timer)
+{
+    struct dp_flow *flow = DP_CONTAINER_OF(timer, struct dp_flow, timer);
+    if (has_detour(flow))
+        give_up(timer);
+    else
+        dp_transfer_retry(flow->transfer);
+}
+
 void dp_flow_on_stalled(void *tag)
 {
     struct dp_flow *flow = tag;
     struct dp_world *world = flow->sender->world;
-    /* The limit runs from the first cut, or a link that is never up for long enough would hold us
-     * for ever. */
-    flow->cut_since = fmin(flow->cut_since, dp_bridge_now());
-    const double time = retry_time(world, flow->cut_since);
+    const double time = retry_time(world, &flow->cut_since);
     flow->timer.fire = time == DP_FOREVER ? give_up : retry;
     dp_timer_set(&world->scheduler, &flow->timer, time == DP_FOREVER ? 0 : time);
-}
-
-static void begin(struct dp_flow *flow, struct dp_task *sender)
-{
-    *flow = (struct dp_flow){.on_end = flow->on_end, .sender = sender, .cut_since = DP_FOREVER};
-    dp_list_append(&sender->flows, &flow->link);
-    dp_scheduler_hold(&sender->world->scheduler);
-}
-
-void dp_flow_send(struct dp_flow *flow, struct dp_task *sender, int host, int rail, double bytes)
-{
-    begin(flow, sender);
-    flow->host = host;
-    flow->rail = rail;
-    flow->transfer = dp_transfer_start(sender->thread.actor, host, rail, bytes, flow);
-}
-
-static void arrive(struct dp_timer *timer)
-{
-    dp_flow_on_landed(DP_CONTAINER_OF(timer, struct dp_flow, timer));
-}
-
-void dp_flow_schedule(struct dp_flow *flow, struct dp_task *sender, double arrival)
-{
-    begin(flow, sender);
-    flow->timer.fire = arrive;
-    dp_timer_set(&sender->world->scheduler, &flow->timer, arrival);
-}
-
-bool dp_flow_extend(struct dp_flow *flow, double bytes)
-{
-    return flow->transfer && dp_transfer_extend(flow->transfer, bytes);
 }
 
 bool dp_flow_use_disk(struct dp_task *task, struct dp_disk *disk, double bytes, bool writes)
 {
     for (double cut_since = DP_FOREVER; !dp_task_use_disk(task, disk, bytes, writes);) {
-        cut_since = fmin(cut_since, dp_bridge_now());
-        const double time = retry_time(task->world, cut_since);
+        const double time = retry_time(task->world, &cut_since);
         if (time == DP_FOREVER)
             return false;
         dp_task_sleep(task, time - dp_bridge_now());

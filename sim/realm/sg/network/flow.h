@@ -1,37 +1,54 @@
-/* Bytes on their way from a rank to a host. A flow whose route is cut is tried again, ever less often, until
- * another rail works or failover.timeout has passed. */
+/* Every movement of bytes in a simulation: over the platform's links, through a host's memory, or to a disk.
+ * What it costs in time, to processors too, is decided here. A flow whose route is cut is tried again, ever
+ * less often, until another rail works or failover.timeout has passed. */
 #pragma once
 
 #include "realm/sg/world.h"
 
+/* One direction between two ranks. It must outlast its flows. */
+struct dp_flow_route {
+    int host, rail;         /* where it leads, and by which */
+    bool has_links;         /* or else it crosses the host's memory */
+    bool crosses_sockets;   /* of the host's processors */
+    double busy_until;      /* of that memory */
+    int flow_count;         /* under way over links */
+    struct dp_flow *newest; /* of those, until it has crossed them */
+};
+
 struct dp_flow {
-    /* Set by the owner. Called once, unless the flow is cancelled; it may free the flow. A flow is lost if
-     * its route stays cut or its sender is killed. */
+    /* Set by the owner. `on_end` is called once for a flow that is under way, unless it is cancelled, and may
+     * free it. A flow is lost if its route stays cut or its sender is killed. */
     void (*on_end)(struct dp_flow *flow, bool has_arrived);
+    size_t size;
+    double delay; /* how long it is held once it has crossed */
 
     struct dp_task *sender; /* null unless it is under way */
+    double overhead;        /* which the owner charges to the receiver */
+    bool has_detour;        /* it was lost because its rail is down and another is not */
+
+    struct dp_flow_route *route;
     struct dp_link link;
     struct dp_transfer *transfer;
     struct dp_timer timer;
-    int host, rail;
     double cut_since;
-    bool has_detour; /* it was lost because its rail is down and another is not */
 };
 
-/* In a rank or one of its offloads, which waits. False if the disk stays out of reach. */
-bool dp_flow_use_disk(struct dp_task *task, struct dp_disk *disk, double bytes, bool writes);
+/* Both directions between two ranks, on the first rail that works. */
+void dp_flow_routes_open(struct dp_flow_route *out, struct dp_flow_route *back, const struct dp_task *from,
+                         const struct dp_task *to, bool shuns_memory);
 
-/* In the sender: over the platform's links, or on a timer. */
-void dp_flow_send(struct dp_flow *flow, struct dp_task *sender, int host, int rail, double bytes);
-void dp_flow_schedule(struct dp_flow *flow, struct dp_task *sender, double arrival);
-
-/* Adds to a flow over links. False if it has left already. */
-bool dp_flow_extend(struct dp_flow *flow, double bytes);
+/* In the sender, which goes on. `body_size` is the part of its size that is the program's. Afterwards the
+ * flow is not under way if it takes no time, or if it travels with the one before. */
+void dp_flow_start(struct dp_flow *flow, struct dp_task *sender, struct dp_flow_route *route,
+                   size_t body_size);
 
 /* Harmless on one that is not under way. */
 void dp_flow_cancel(struct dp_flow *flow);
 
 void dp_flow_lose(struct dp_flow *flow);
+
+/* In a rank or one of its offloads, which waits. False if the disk stays out of reach. */
+bool dp_flow_use_disk(struct dp_task *task, struct dp_disk *disk, double bytes, bool writes);
 
 /* For the bridge. */
 void dp_flow_on_landed(void *tag);

@@ -70,11 +70,3 @@ bool dp_network_takes_route(struct dp_world *world, int one, int other, bool shu
     dp_free(route.items);
     return exists;
 }
-
-int dp_network_working_rail(const struct dp_world *world, int one, int other)
-{
-    for (int rail = 0; rail < world->simulation.rails; rail++)
-        if (dp_bridge_is_passable(world->scheduler.bridge, one, other, rail))
-            return rail;
-    return DP_NO_RAIL;
-}

@@ -14,8 +14,3 @@ bool dp_network_takes_route(struct dp_world *world, int one, int other, bool shu
 
 /* Fails unless bytes can travel both ways between two hosts. */
 bool dp_network_check_route(struct dp_world *world, int one, int other, struct dp_error *error);
-
-enum { DP_NO_RAIL = -1 };
-
-/* The first rail on which two hosts reach each other now, or DP_NO_RAIL. */
-int dp_network_working_rail(const struct dp_world *world, int one, int other);
