@@ -47,6 +47,23 @@ static void simgrid_stays_in_its_realm(void **state)
                      count_of(found.out, "\n"));
 }
 
+static void one_header_knows_the_versions_of_simgrid(void **state)
+{
+    (void)state;
+    assert_string_equal(run("cd \"$SOURCE\" && grep -rlE '^#.*\\bSIMGRID_VERSION' sim transports").out,
+                        "sim/realm/sg/bridge/version.hpp\n");
+}
+
+static void one_folder_names_processors(void **state)
+{
+    (void)state;
+    assert_string_equal(run("cd \"$SOURCE\" && grep -rlE '__(x86_64|aarch64)__|\\b(R|EM)_(X86_64|AARCH64)|"
+                            "__builtin_(ia32|cpu)|__asm__ volatile\\(\"[^\"]|CACHE_LINE =' sim transports | "
+                            "xargs dirname | sort -u")
+                            .out,
+                        "sim/base/arch\n");
+}
+
 /* The entry loads the runtime by name, so it may know no more of it than those names. */
 static void the_entry_knows_one_header_of_the_runtime(void **state)
 {
@@ -78,8 +95,9 @@ static void only_the_command_uses_gsl(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(includes_point_down),        TEST(the_mpi_core_knows_no_abi),
-        TEST(simgrid_stays_in_its_realm), TEST(the_entry_knows_one_header_of_the_runtime),
-        TEST(only_launch_picks_a_realm),  TEST(only_the_command_uses_gsl)};
+        TEST(includes_point_down),         TEST(the_mpi_core_knows_no_abi),
+        TEST(simgrid_stays_in_its_realm),  TEST(one_header_knows_the_versions_of_simgrid),
+        TEST(one_folder_names_processors), TEST(the_entry_knows_one_header_of_the_runtime),
+        TEST(only_launch_picks_a_realm),   TEST(only_the_command_uses_gsl)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

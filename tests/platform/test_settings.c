@@ -156,6 +156,7 @@ static void what_is_not_modelled_is_refused_by_name(void **state)
         {"smpi/os:0:1", "SIZE:SECONDS:SECONDS_PER_BYTE"},
         {"smpi/host-speed:fast", "smpi/host-speed"},
         {"surf/precision:0", "surf/precision"},
+        {"precision/timing:0", "above 0"},
         {"network/weight-S:-1", "network/weight-S"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
@@ -166,7 +167,8 @@ static void what_bears_on_no_time_changes_nothing(void **state)
 {
     assert_near(arrival(state,
                         "cpu/optim:TI network/optim:Full smpi/privatization:yes smpi/coll-selector:default "
-                        "smpi/cpu-threshold:0.000001 plugin:host_energy",
+                        "smpi/cpu-threshold:0.000001 plugin:host_energy network/model:raw "
+                        "host/model:compound precision/work-amount:1e-5",
                         PAIR, 1000),
                 LATENCY + 1000 / BANDWIDTH, 1e-8);
 }

@@ -5,7 +5,7 @@
  * both ends copying at once; at the end, a stream of frames. When a copy is denied, the line moves back. */
 #include "message/endpoint/protocol.h"
 
-enum { CACHE_LINE = 64 };
+#include "base/arch/arch.h"
 
 static void assign_id(struct dp_request *request)
 {
@@ -158,7 +158,7 @@ static void copy_directly(struct dp_request *receive, uint64_t address, bool is_
     struct dp_channel *channel = receive->channel;
     const size_t size = receive->status.size;
     receive->end =
-        is_waited && is_worth_splitting(channel->all->process, size) ? size / 2 & -(size_t)CACHE_LINE : 0;
+        is_waited && is_worth_splitting(channel->all->process, size) ? size / 2 & -(size_t)DP_CACHE_LINE : 0;
     if (receive->end && !send_cts(receive, address_of(receive)))
         receive->end = 0;
     char *back = (char *)dp_buffer_start(receive->buffer) + receive->end;
