@@ -94,9 +94,9 @@ static int send_as(struct dp_native *native, int task, struct dp_pack_buffer lab
 
 static struct dp_pack_buffer *first_unseen_request(struct dp_tasks *tasks)
 {
-    EACH_PACK_BUFFER(match, &tasks->mailbox)
-    if (buffer_at(match)->role == DP_PACK_BUFFER_REQUEST && !buffer_at(match)->handle)
-        return buffer_at(match);
+    EACH_PACK_BUFFER (match, &tasks->mailbox)
+        if (buffer_at(match)->role == DP_PACK_BUFFER_REQUEST && !buffer_at(match)->handle)
+            return buffer_at(match);
     return NULL;
 }
 
@@ -162,8 +162,7 @@ struct dp_pack_buffer *dp_mail_await(struct dp_native *native, int source, int t
 /* It may come from a task to which the manager has passed the request. */
 static struct dp_pack_buffer *take_reply(struct dp_native *native, int tag)
 {
-    EACH_PACK_BUFFER(match, &dp_tasks_of(native)->mailbox)
-    {
+    EACH_PACK_BUFFER (match, &dp_tasks_of(native)->mailbox) {
         if (buffer_at(match)->tag == tag && buffer_at(match)->role != DP_PACK_BUFFER_REQUEST &&
             !buffer_at(match)->handle) {
             dp_pack_buffer_unqueue(buffer_at(match));
