@@ -132,7 +132,8 @@ static void gdb_stops_in_one_rank(void **state)
     require_command("gdb");
     build_large("");
     const struct result result =
-        run(SIMULATE "-n 3 gdb -nx -batch -readnever -ex 'break add' -ex run -ex backtrace --args ./large");
+        run(SIMULATE
+            "-n 3 gdb -nx -batch -readnever -ex 'break -qualified add' -ex run -ex backtrace --args ./large");
     assert_status(result, 0);
     assert_contains(result.out, " in add (");
     assert_contains(result.out, " in main (");

@@ -247,7 +247,7 @@ static void a_terminal_shows_progress(void **state)
 {
     (void)state;
     write_study();
-    assert_contains(run("script -qec 'doppel whatif s.xml' /dev/null </dev/null").out,
+    assert_contains(run("TERM=xterm script -qec 'doppel whatif s.xml' /dev/null </dev/null").out,
                     "[###############               ] 2 of 4 runs, about ");
 }
 

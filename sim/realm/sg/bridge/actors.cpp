@@ -66,7 +66,7 @@ dp_actor_result cross_network(dp_actor *actor, s4u::Host *from, s4u::Host *to, d
     const int rail = std::max(working_rail(actor->bridge, from, to), 0); /* with none, it stalls at once */
     const dp_transfer &transfer = start_awaited_transfer(actor, {from, to, rail}, bytes);
     book_departures(actor->bridge);
-    actor->bell->acquire();
+    actor->semaphore->acquire();
     return transfer.state == dp_transfer::LANDED ? DP_ACTOR_RESULT_DONE : DP_ACTOR_RESULT_LINK_DOWN;
 }
 
@@ -101,7 +101,7 @@ dp_actor *dp_actor_start(dp_bridge *bridge, int host, void (*body)(void *), void
     actor->bridge = bridge;
     actor->host = host;
     give_mailbox(host_at(bridge, host));
-    actor->bell = s4u::Semaphore::create(0);
+    actor->semaphore = s4u::Semaphore::create(0);
     actor->actor =
         SIMGRID_ADD_ACTOR("rank", host_at(bridge, host).host, [=] { live(actor, body, argument); });
     return actor;
@@ -110,7 +110,7 @@ dp_actor *dp_actor_start(dp_bridge *bridge, int host, void (*body)(void *), void
 void dp_actor_wake(dp_actor *actor)
 {
     if (dp_bridge_host_is_on(actor->bridge, actor->host))
-        actor->bell->release();
+        actor->semaphore->release();
 }
 
 void dp_actor_kill(dp_actor *actor)
@@ -121,7 +121,7 @@ void dp_actor_kill(dp_actor *actor)
 dp_actor_result dp_actor_block(dp_actor *actor)
 {
     return take_time(actor, [actor] {
-        actor->bell->acquire();
+        actor->semaphore->acquire();
         return DP_ACTOR_RESULT_DONE;
     });
 }

@@ -1,4 +1,4 @@
-/* Rail 0 is the platform's own network. Each further rail is a zone of proxy hosts for the hosts, whose
+/* Rail 0 is the platform's own network. Each further rail is a zone with a proxy for each host, whose
  * routes are the platform's over copies of its links. Proxy hosts and copies are made on first use. */
 #include "realm/sg/bridge/state.hpp"
 

@@ -82,8 +82,8 @@ struct dp_actor {
     dp_bridge *bridge;
     int host;
     s4u::ActorPtr actor;
-    s4u::SemaphorePtr bell; /* on which it blocks */
-    s4u::IoPtr idle_io;     /* null, or its last one, to be started again */
+    s4u::SemaphorePtr semaphore; /* on which it blocks */
+    s4u::IoPtr idle_io;          /* null, or its last one, to be started again */
     Stack stack;
     bool is_killed;
     std::list<dp_transfer> under_way, landed;

@@ -13,7 +13,7 @@ void retire(dp_transfer &transfer)
     dp_actor *sender = transfer.sender;
     sender->landed.splice(sender->landed.end(), sender->under_way, transfer.place);
     if (transfer.is_awaited)
-        sender->bell->release();
+        sender->semaphore->release();
 }
 
 void land(dp_transfer &transfer)

@@ -364,11 +364,11 @@ static int wrap_munmap(void *address, size_t size)
     return result;
 }
 
-/* std::fstream comes through the two that runtimes call. */
+/* std::fstream comes through the three that runtimes call. */
 const struct dp_redirect dp_resource_redirects[] = {
     DP_REDIRECT_BOTH("fopen64", wrap_fopen),
     DP_REDIRECT_BOTH("fclose", wrap_fclose),
-    DP_REDIRECT("fopen", wrap_fopen),
+    DP_REDIRECT_BOTH("fopen", wrap_fopen),
     DP_REDIRECT("fdopen", wrap_fdopen),
     DP_REDIRECT("freopen", wrap_freopen),
     DP_REDIRECT("freopen64", wrap_freopen),
