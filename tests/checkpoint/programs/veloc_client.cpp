@@ -9,6 +9,7 @@
 
 #define REQUIRE(condition) ((condition) ? void() : (std::cerr << "failed: " #condition "\n", std::abort()))
 
+/* NOLINTNEXTLINE(bugprone-exception-escape): only the serializer throws, and the client catches that */
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
