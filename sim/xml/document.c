@@ -38,8 +38,14 @@ static bool refuse_expansion(struct reader *reader, long line)
     return fail_at(reader, line);
 }
 
+#if LIBXML_VERSION >= 21200
+typedef const xmlError complaint;
+#else
+typedef xmlError complaint;
+#endif
+
 /* The first error is the cause, and the rest follow from it. */
-static void note_complaint(void *context, xmlErrorPtr problem)
+static void note_complaint(void *context, complaint *problem)
 {
     struct reader *reader = context;
     if (reader->has_failed || problem->level < XML_ERR_ERROR || problem->domain == XML_FROM_NAMESPACE)
