@@ -52,8 +52,12 @@ static void note_complaint(void *context, complaint *problem)
         return;
     const char *message = problem->message ? problem->message : "";
     const long line = problem->line + reader->lines_skipped;
-    if (problem->code == XML_ERR_ENTITY_LOOP) {
+    /* The codes and the words differ between versions of libxml2. */
+    if (problem->code == XML_ERR_ENTITY_LOOP || strstr(message, "Maximum entity")) {
         refuse_expansion(reader, line);
+    } else if (problem->code == XML_ERR_INVALID_ENCODING || strstr(message, "not proper UTF-8")) {
+        dp_error_set(reader->error, "not well-formed XML: save it as UTF-8, or declare its encoding");
+        fail_at(reader, line);
     } else if (strstr(message, "Excessive depth")) {
         refuse_depth(reader, line);
     } else {

@@ -76,7 +76,7 @@ static void saved_forms_are_read(void **state)
             .out,
         "ok    caf\303\251");
     assert_refused(run("sed -i 's/ encoding=[^?]*//' plain.xml; doppel test plain.xml"),
-                   "plain.xml:3: not well-formed XML: Input is not proper UTF-8");
+                   "plain.xml:3: not well-formed XML: save it as UTF-8");
 }
 
 int main(void)
