@@ -72,7 +72,8 @@ static void a_live_rank_carries_no_runtime(void **state)
 
 static void a_program_may_use_the_runtimes_libraries(void **state)
 {
-    write_file("json.c", "#include <jansson.h>\nint main(void) { return !json_pack(\"{si}\", \"a\", 1); }\n");
+    write_file("json.c", "#include <jansson.h>\njson_t *kept;\nint main(void) { return !(kept = "
+                         "json_pack(\"{si}\", \"a\", 1)); }\n");
     assert_status(run("doppelcc json.c $(pkg-config --cflags --libs jansson) -o json"), 0);
     assert_status(run("doppel run -n 2 %s --report r.json ./json", realm(state)), 0);
     assert_string_equal(json_text_at("r.json", "outcome"), "completed");

@@ -135,13 +135,25 @@ static int64_t time_allocations(struct dp_stopwatch *watch, void *(*allocate)(si
     return dp_stopwatch_lap(watch);
 }
 
+/* An executable that is not position-independent can make its own import of malloc the one that libc calls,
+ * and that this library would call if it took the function's address. */
+static void *unowned_malloc(size_t size)
+{
+    return malloc(size);
+}
+
+static void unowned_free(void *block)
+{
+    free(block);
+}
+
 double dp_memory_time_bookkeeping(struct dp_stopwatch *watch)
 {
     enum { TRIALS = 4, BLOCKS = 64 };
     double noted = INFINITY, plain = INFINITY;
     for (int trial = 0; trial < TRIALS; trial++) {
         noted = fmin(noted, (double)time_allocations(watch, wrap_malloc, wrap_free, BLOCKS));
-        plain = fmin(plain, (double)time_allocations(watch, malloc, free, BLOCKS));
+        plain = fmin(plain, (double)time_allocations(watch, unowned_malloc, unowned_free, BLOCKS));
     }
     return fmax(noted - plain, 0) / (2 * BLOCKS);
 }
@@ -292,13 +304,6 @@ static void wrap_sized_aligned_delete_array(void *block, size_t size, size_t ali
 {
     (void)size;
     wrap_aligned_delete_array(block, alignment);
-}
-
-/* An executable that is not position-independent can make its own import of malloc the one that
- * libc calls. */
-static void *unowned_malloc(size_t size)
-{
-    return malloc(size);
 }
 
 static void *unowned_calloc(size_t count, size_t size)
