@@ -1,4 +1,5 @@
 /* Really computes, and does not call doppel_compute. Usage: computing MODE NUMBER... */
+#include <limits.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -117,7 +118,7 @@ static int allocates(void)
     enum { WARMING = 3, COUNTED = 4, MOST_BLOCKS = 1 << 16 };
     static char *blocks[MOST_BLOCKS], *volatile lasting;
     const int count = (int)number[0];
-    long faults = 0;
+    long faults = LONG_MAX; /* the least, since the kernel may take pages for reasons of its own */
     for (int step = 0; step < WARMING + COUNTED; step++) {
         const long before = page_faults();
         for (int i = 0; i < count; i++)
@@ -125,7 +126,8 @@ static int allocates(void)
                 memset(blocks[i], 1, (size_t)number[1]);
         if (number[2] > 0 && !lasting)
             lasting = malloc(1 << 16);
-        faults += step < WARMING ? 0 : page_faults() - before;
+        const long met = page_faults() - before;
+        faults = step >= WARMING && met < faults ? met : faults;
         MPI_Barrier(MPI_COMM_WORLD);
         for (int i = 0; i < count; i++) {
             if (!blocks[i] || blocks[i][0] != 1 || blocks[i][(size_t)number[1] / 2] != 1)
@@ -135,7 +137,7 @@ static int allocates(void)
         MPI_Barrier(MPI_COMM_WORLD);
     }
     if (rank == 0)
-        printf("%ld\n", faults / COUNTED);
+        printf("%ld\n", faults);
     return 0;
 }
 
@@ -143,7 +145,7 @@ static int allocates(void)
 static int doubles(void)
 {
     enum { WARMING = 3, COUNTED = 4 };
-    long faults = 0;
+    long faults = LONG_MAX; /* the least, since the kernel may take pages for reasons of its own */
     for (int step = 0; step < WARMING + COUNTED; step++) {
         const long before = page_faults();
         char *array = NULL;
@@ -154,11 +156,12 @@ static int doubles(void)
             array = larger;
         }
         free(array);
-        faults += step < WARMING ? 0 : page_faults() - before;
+        const long met = page_faults() - before;
+        faults = step >= WARMING && met < faults ? met : faults;
         MPI_Barrier(MPI_COMM_WORLD);
     }
     if (rank == 0)
-        printf("%ld\n", faults / COUNTED);
+        printf("%ld\n", faults);
     return 0;
 }
 
