@@ -104,13 +104,15 @@ static void many_jobs_leak_nothing(void **state)
 {
     (void)state;
     /* Each round is a job that completes, one that fails and one that is refused. Freed memory must come back
-     * at once for its size to tell. */
+     * at once for its size to tell. The VM may close a client's descriptors just after the client ends. */
     const struct result result =
         run("export ASAN_OPTIONS=quarantine_size_mb=0:thread_local_quarantine_size_kb=0;" WITH_VM
             "rounds() { for i in $(seq $1); do doppel run --vm uri -n 2 \"$SHIPPED/halo\" 1 8;"
             "doppel run --vm uri -n 1 false; doppel run --vm uri -n 1 --fault 'kill rank=5 at=1' true; done "
             ">/dev/null 2>&1; };"
-            "usage() { " SLOTS_USED "ls /proc/$vm/fd | wc -l; grep -c memfd /proc/$vm/maps; };"
+            "descriptors() { for i in $(seq 10); do ls /proc/$vm/fd | wc -l; sleep 0.03; done | sort -n | "
+            "head -n 1; };"
+            "usage() { " SLOTS_USED "descriptors; grep -c memfd /proc/$vm/maps; };"
             "memory() { awk '/^RssAnon/ { print $2 }' /proc/$vm/status; };"
             "rounds 5; usage >before; first=$(memory); rounds %d; usage >after; test $(($(memory) - first)) "
             "-lt %d",
